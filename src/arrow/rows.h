@@ -1,0 +1,80 @@
+/* Output rows, held column by column in Arrow's layout. Nothing in them is ever null.
+ *
+ * A scheme describes its columns as data, so that writing and verifying exist once. */
+#ifndef EVT_ARROW_ROWS_H
+#define EVT_ARROW_ROWS_H
+
+#include "base/buffer.h"
+#include "base/str.h"
+
+typedef enum {
+    EVT_INT32,
+    EVT_INT64,
+    EVT_FLOAT32,
+    EVT_FLOAT64,
+    EVT_TIMESTAMP, /* Microseconds, in UTC. */
+    EVT_UTF8       /* Per row only. */
+} evt_value_type;
+
+/* Every shape but the first is a list in each row. */
+typedef enum {
+    EVT_PER_ROW,
+    EVT_PER_EVENT, /* `length` entries. */
+    EVT_OFFSETS,   /* `length` + 1 entries that rise from 0 to the size of the group's lists. */
+    EVT_IN_GROUP   /* As long as the others of its group, which may have no offsets. */
+} evt_shape;
+
+typedef struct {
+    const char *name;
+    evt_value_type type;
+    evt_shape shape;
+    int group;       /* From 1, for EVT_OFFSETS and EVT_IN_GROUP. */
+    bool tokens;     /* `n_tokens` is the sum of the sizes of the lists that have this. */
+    bool rising;     /* Entries never fall within a row. */
+    int64_t limit;   /* If positive, values are from 0 to limit - 1. */
+    const char *doc; /* A line for the dataset's card. */
+} evt_field;
+
+/* The columns that every history starts with. The last two are int64. */
+enum { EVT_ENTITY_ID, EVT_LENGTH, EVT_N_TOKENS, EVT_COMMON_FIELDS };
+
+#define EVT_MAX_FIELDS 32
+
+typedef struct {
+    evt_field fields[EVT_MAX_FIELDS];
+    size_t count;
+} evt_schema;
+
+typedef struct {
+    evt_buffer values;
+    evt_buffer offsets; /* int32[rows + 1] from 0, for lists (in entries) and strings (in bytes). */
+} evt_values;
+
+typedef struct {
+    const evt_schema *schema;
+    size_t count;
+    evt_values columns[EVT_MAX_FIELDS];
+} evt_rows;
+
+/* Bytes in one value; 1 for a string. */
+size_t evt_value_width(evt_value_type type);
+
+static inline bool evt_field_has_offsets(const evt_field *field) {
+    return field->shape != EVT_PER_ROW || field->type == EVT_UTF8;
+}
+
+/* Start with no rows. `rows` is zeroed, or was used before and keeps its memory. */
+evtok_status evt_rows_begin(evt_context *ctx, evt_rows *rows, const evt_schema *schema);
+
+/* Close a row: it holds what was appended to each column's `values` since the last one. */
+evtok_status evt_rows_end_row(evt_context *ctx, evt_rows *rows);
+
+/* The entries of one row's list, or the bytes of its string, or its single value. */
+const void *evt_rows_cell(const evt_rows *rows, size_t column, size_t row, size_t *count);
+
+/* XXH64 of each column's offsets and then its values, each seeded with the hash before it. */
+uint64_t evt_rows_checksum(const evt_rows *rows);
+
+void evt_rows_free(evt_rows *rows);
+
+#endif

@@ -1,0 +1,36 @@
+/* A growing array of bytes, or of any items. Zeroed means empty. */
+#ifndef EVT_BASE_BUFFER_H
+#define EVT_BASE_BUFFER_H
+
+#include "base/memory.h"
+
+typedef struct {
+    void *data;
+    size_t size; /* In bytes, like `capacity`. */
+    size_t capacity;
+} evt_buffer;
+
+evtok_status evt_buffer_grow(evt_context *ctx, evt_buffer *buffer, size_t extra);
+
+/* Make room for `extra` bytes past `size`. Afterwards `data` is not NULL. */
+static inline evtok_status evt_buffer_reserve(evt_context *ctx, evt_buffer *buffer, size_t extra) {
+    if (buffer->data && extra <= buffer->capacity - buffer->size) return EVTOK_OK;
+    return evt_buffer_grow(ctx, buffer, extra);
+}
+
+/* Add `extra` unset bytes and return their start; NULL means EVTOK_NO_MEMORY. */
+static inline void *evt_buffer_extend(evt_context *ctx, evt_buffer *buffer, size_t extra) {
+    if (evt_buffer_reserve(ctx, buffer, extra) != EVTOK_OK) return NULL;
+    buffer->size += extra;
+    return (char *)buffer->data + (buffer->size - extra);
+}
+
+/* Forget the contents, and give `size` unset bytes; NULL means EVTOK_NO_MEMORY. */
+void *evt_buffer_reuse(evt_context *ctx, evt_buffer *buffer, size_t size);
+
+evtok_status evt_buffer_append(evt_context *ctx, evt_buffer *buffer, const void *data, size_t size);
+
+/* Leaves the buffer empty and usable. */
+void evt_buffer_free(evt_buffer *buffer);
+
+#endif

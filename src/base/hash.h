@@ -1,0 +1,32 @@
+/* Hashes that are the same on every machine. Stored formats depend on them. */
+#ifndef EVT_BASE_HASH_H
+#define EVT_BASE_HASH_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* One step of SplitMix64. It is a bijection, so an integer id can be had back from its hash. */
+static inline uint64_t evt_mix(uint64_t x) {
+    x += 0x9e3779b97f4a7c15U;
+    x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9U;
+    x = (x ^ (x >> 27)) * 0x94d049bb133111ebU;
+    return x ^ (x >> 31);
+}
+
+uint64_t evt_unmix(uint64_t x);
+
+/* XXH64. */
+uint64_t evt_hash(const void *data, size_t size, uint64_t seed);
+
+/* XXH64 with seed 0, of data that comes in pieces. */
+typedef struct {
+    uint64_t lanes[4];
+    uint64_t size;
+    uint8_t pending[32];
+} evt_checksum;
+
+void evt_checksum_begin(evt_checksum *checksum);
+void evt_checksum_add(evt_checksum *checksum, const void *data, size_t size);
+uint64_t evt_checksum_value(const evt_checksum *checksum);
+
+#endif

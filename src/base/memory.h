@@ -1,0 +1,38 @@
+/* The one allocator. It counts against the cap, and can be made to fail in tests.
+ *
+ * A function that returns NULL has set the context's message; its caller returns EVTOK_NO_MEMORY.
+ * Memory is aligned to 16 bytes, and must be freed before its account goes away. */
+#ifndef EVT_BASE_MEMORY_H
+#define EVT_BASE_MEMORY_H
+
+#include <stdatomic.h>
+
+#include "base/context.h"
+
+#define EVT_KIB ((size_t)1 << 10)
+#define EVT_MIB ((size_t)1 << 20)
+
+struct evt_memory {
+    size_t cap; /* 0: none. */
+    atomic_size_t used;
+    atomic_size_t allocations; /* How many have been asked for. */
+    size_t fail_at;            /* For tests: the allocation with this number, from 1, fails. */
+};
+
+/* Room for `count` items of `size` bytes, zeroed or not. A count of 0 is fine. */
+void *evt_alloc(evt_context *ctx, size_t count, size_t size);
+void *evt_alloc_zeroed(evt_context *ctx, size_t count, size_t size);
+
+/* `data` may be NULL. After a failure it is unchanged, and still the caller's. */
+void *evt_resize(evt_context *ctx, void *data, size_t size);
+
+void evt_free(void *data);
+
+/* Count memory that something else allocates, such as a backend's reader. */
+evtok_status evt_memory_reserve(evt_context *ctx, size_t size);
+void evt_memory_release(evt_context *ctx, size_t size);
+
+/* What is left under the cap; SIZE_MAX without one. */
+size_t evt_memory_left(const evt_context *ctx);
+
+#endif

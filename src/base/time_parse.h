@@ -1,0 +1,62 @@
+/* Reading times from text, and working out how a column spells them. */
+#ifndef EVT_BASE_TIME_PARSE_H
+#define EVT_BASE_TIME_PARSE_H
+
+#include "base/calendar.h"
+
+typedef enum {
+    EVT_TIME_ISO = 0, /* A date, then optionally "T" or a space, a clock, a fraction, an offset. */
+    EVT_TIME_SECONDS, /* Numbers since 1970, with an optional fraction or exponent. */
+    EVT_TIME_MILLISECONDS,
+    EVT_TIME_MICROSECONDS,
+    EVT_TIME_NANOSECONDS,
+    EVT_TIME_COMPACT, /* YYYYMMDD, then optionally HHMM or HHMMSS. */
+    EVT_TIME_PATTERN  /* In the style of strptime. */
+} evt_time_style;
+
+typedef struct {
+    evt_time_style style;
+    const char *pattern; /* For EVT_TIME_PATTERN. Borrowed. */
+} evt_time_format;
+
+typedef struct {
+    int64_t time;   /* Rounded down to microseconds. */
+    bool absolute;  /* It had an offset, or was a count since 1970. Otherwise it is wall-clock. */
+    bool date_only; /* No time of day was given. */
+} evt_parsed_time;
+
+/* Read a `time_format`: s, ms, us, ns, or a pattern. A bad one is EVTOK_USAGE. */
+evtok_status evt_time_format_parse(evt_context *ctx, evt_time_format *out, const char *text);
+
+/* For messages: "ISO 8601", "Unix seconds", the pattern itself. */
+const char *evt_time_format_name(const evt_time_format *format);
+
+/* Blanks around the text are ignored. False unless it is a time in the years 0 to 9999. */
+bool evt_time_parse(const evt_time_format *format, evt_str text, evt_parsed_time *out);
+
+/* The same for a cell of a numeric column; the counting styles format no text. */
+bool evt_time_from_int(const evt_time_format *format, int64_t value, evt_parsed_time *out);
+bool evt_time_from_double(const evt_time_format *format, double value, evt_parsed_time *out);
+
+/* What a column's cells have shown about its format. Zeroed means that none was seen. */
+typedef struct {
+    int64_t cells;     /* Those that some format can read. The others are left for the reader. */
+    uint32_t excluded; /* A bit for each candidate that a cell has ruled out. */
+    char example[48];
+} evt_time_probe;
+
+/* A cell that would rule out every remaining candidate changes nothing: it is a bad cell. */
+void evt_time_probe_add(evt_time_probe *probe, evt_str cell);
+
+/* Pool the evidence of another file. */
+void evt_time_probe_merge(evt_time_probe *probe, const evt_time_probe *other);
+
+/* Whether more cells are not worth reading. */
+bool evt_time_probe_done(const evt_time_probe *probe);
+
+/* The verdict on what was seen; ISO 8601 if that is nothing. Where it takes a `time_format` to
+ * tell, EVTOK_USAGE with a message that quotes a cell and lists the choices. */
+evtok_status evt_time_probe_settle(evt_context *ctx, evt_time_format *out,
+                                   const evt_time_probe *probe);
+
+#endif

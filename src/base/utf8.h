@@ -1,0 +1,18 @@
+/* UTF-8, strictly: no overlong forms, surrogates or code points past U+10FFFF. */
+#ifndef EVT_BASE_UTF8_H
+#define EVT_BASE_UTF8_H
+
+#include <stdint.h>
+
+#include "base/str.h"
+
+/* The size of the longest valid prefix. Fast on ASCII. */
+size_t evt_utf8_valid_size(evt_str text);
+
+/* Decode the first character and return its size; 0 if it is broken or `text` is empty. */
+size_t evt_utf8_decode(evt_str text, uint32_t *code_point);
+
+/* Write at most 4 bytes, and return how many. */
+size_t evt_utf8_encode(char *out, uint32_t code_point);
+
+#endif

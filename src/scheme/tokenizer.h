@@ -1,0 +1,45 @@
+/* A fitted tokenizer of any scheme. It is always made from its stored text, so the one that a
+ * build encodes with is the one that it saves. */
+#ifndef EVT_SCHEME_TOKENIZER_H
+#define EVT_SCHEME_TOKENIZER_H
+
+#include "arrow/rows.h"
+#include "spec/spec.h"
+
+#define EVT_TOKENIZER_FILE "tokenizer.json"
+#define EVT_FORMAT_VERSION 1
+
+/* How one field's cells fared in encoding. */
+typedef struct {
+    int64_t cells;
+    int64_t missing;
+    int64_t unknown; /* Present, but not known to the tokenizer. */
+} evt_tally;
+
+struct evtok_tokenizer {
+    const struct evt_scheme *scheme;
+    evtok_spec *spec; /* The part that a tokenizer keeps. */
+    void *model;      /* The scheme's own. */
+    evt_buffer stored;
+    uint64_t checksum; /* XXH64 of `stored`. */
+    char headline[128];
+};
+
+/* `origin` names the text in messages. */
+evtok_status evt_tokenizer_parse(evt_context *ctx, evtok_tokenizer **out, evt_str text,
+                                 const char *origin);
+
+/* The columns of its rows. Their names live as long as the tokenizer. */
+void evt_tokenizer_schema(const evtok_tokenizer *tokenizer, evt_id_type id_type, evt_schema *out);
+
+/* Spell out one row, which has passed the checks of its schema. As text: lines for the profile and
+ * the events. As JSON: further entries of a map that the caller has opened. */
+evtok_status evt_tokenizer_show_text(const evtok_tokenizer *tokenizer, const evt_rows *rows,
+                                     size_t row, evt_text *text);
+evtok_status evt_tokenizer_show_json(const evtok_tokenizer *tokenizer, const evt_rows *rows,
+                                     size_t row, evt_json *json);
+
+/* Refuse a stored file that is not of `format`, or is of a newer version. */
+evtok_status evt_check_stored_format(evt_context *ctx, const evt_node *root, const char *format);
+
+#endif

@@ -1,0 +1,145 @@
+/* A checked spec. Everything in it lives in its arena. */
+#ifndef EVT_SPEC_SPEC_H
+#define EVT_SPEC_SPEC_H
+
+#include "base/json.h"
+#include "base/time_parse.h"
+#include "base/zone.h"
+
+/* A column that the spec names, and where. */
+typedef struct {
+    const char *name; /* NULL: not given. */
+    uint32_t line;
+} evt_name;
+
+typedef enum {
+    EVT_CATEGORICAL,
+    EVT_NUMERIC,
+    EVT_SIGNED,
+    EVT_TEXTUAL,
+    EVT_MILESTONE,
+    EVT_ROLES
+} evt_role;
+
+/* A column with a role. No column has two; one listed as numeric and as signed is signed. */
+typedef struct {
+    evt_name column;
+    evt_role role;
+} evt_declared;
+
+typedef enum {
+    EVT_FORMAT_DETECT = 0,
+    EVT_FORMAT_CSV,
+    EVT_FORMAT_TSV,
+    EVT_FORMAT_PARQUET,
+    EVT_FORMAT_ARROW
+} evt_source_format;
+
+typedef struct {
+    char delimiter;       /* 0: detect it. */
+    const char **columns; /* The names of the columns of a file with no header. */
+    size_t n_columns;
+} evt_csv_options;
+
+typedef struct {
+    const char *name; /* Unique. By default the stem of the first path. */
+    const evt_node *node;
+    const char **paths; /* As written, so relative to the spec's `folder`. */
+    size_t n_paths;
+    evt_source_format format;
+    evt_csv_options csv;
+
+    bool profile;
+    evt_name entity;
+    evt_name time;                      /* Event sources have one. */
+    const evt_time_format *time_format; /* For `time` and milestones. NULL: work it out. */
+    evt_declared *declared;             /* By role, then as written. */
+    size_t n_declared;
+} evt_source;
+
+typedef struct {
+    const char *name;
+    double share;
+} evt_split;
+
+typedef enum { EVT_ID_DETECT = 0, EVT_ID_INT64, EVT_ID_STRING } evt_id_type;
+
+/* One of a scheme's options, under `tokenizer:`. */
+typedef enum { EVT_OPTION_INT, EVT_OPTION_BOOL } evt_option_kind;
+typedef struct {
+    const char *name;
+    evt_option_kind kind;
+    size_t offset; /* Of an int64_t or a bool in the scheme's struct of options. */
+    int64_t fallback, min, max;
+} evt_option;
+
+/* What a scheme tells the spec about itself. */
+typedef struct {
+    const char *name;
+    const evt_option *options;
+    size_t n_options;
+    size_t options_size;
+    /* Further rules, run last. A fault is EVTOK_USAGE, by way of evt_spec_fail(). */
+    evtok_status (*check)(evt_context *ctx, const evtok_spec *spec);
+} evt_scheme_rules;
+
+#define EVT_MAX_SOURCES 1024
+#define EVT_MAX_SPLITS 16
+#define EVT_MAX_SHARDS 65536
+
+struct evtok_spec {
+    evt_arena arena;
+    const char *origin; /* For messages: the file's path, or "spec". */
+    const char *folder; /* May be NULL. */
+    const evt_node *root;
+
+    const evt_scheme_rules *scheme;
+    const void *options; /* The scheme's struct, filled in. */
+
+    evt_source *sources; /* As written. At most one is a profile. */
+    size_t n_sources;
+    evt_id_type id_type;
+    const evt_zone *zone;
+
+    evt_split splits[EVT_MAX_SPLITS]; /* "train" first if it is there, then by name. */
+    size_t n_splits;                  /* At least 1. The shares add up to 1. */
+    uint64_t seed;
+    int64_t until, fit_until; /* Inclusive. INT64_MAX: none. */
+    int64_t min_events;       /* At most max_events. */
+    int64_t max_events;       /* INT64_MAX: none. */
+
+    evtok_table_format output_format;
+    int64_t shards; /* 0: it follows the rows kept. */
+};
+
+typedef struct {
+    const evt_scheme_rules *const *schemes; /* The first is the default. */
+    size_t n_schemes;
+    const char *origin;
+    const char *folder;
+} evt_spec_setting;
+
+/* From YAML text, of which JSON is a part. Every fault is EVTOK_USAGE and names its line. */
+evtok_status evt_spec_from_text(evt_context *ctx, evtok_spec **out, evt_str text,
+                                const evt_spec_setting *setting);
+
+/* Write the part of a spec that a tokenizer keeps, as a map: the scheme, all of its options, the
+ * time zone, the limits on events, and each source's name and declarations. That leaves out where
+ * and how data is stored, the splits, the seed, the cut-offs and the output. Specs that mean the
+ * same give the same text. */
+void evt_spec_write_kept(evt_json *json, const evtok_spec *spec);
+
+/* Read that back. Its sources have no paths. `node` need not outlive the spec. */
+evtok_status evt_spec_from_kept(evt_context *ctx, evtok_spec **out, const evt_node *node,
+                                const evt_spec_setting *setting);
+
+/* Check that a tokenizer, which keeps `kept`, can encode `spec`: the same scheme; every source is
+ * one of its sources, of the same kind, with the same columns in the same roles; and no option
+ * that `spec` gives under `tokenizer:` differs. */
+evtok_status evt_spec_check_fits(evt_context *ctx, const evtok_spec *spec, const evtok_spec *kept);
+
+/* Fail with EVTOK_USAGE and "ORIGIN, line N: MESSAGE". A line of 0 is left out. */
+evtok_status evt_spec_fail(evt_context *ctx, const evtok_spec *spec, uint32_t line,
+                           const char *format, ...) EVT_PRINTF(4, 5);
+
+#endif

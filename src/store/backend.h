@@ -1,0 +1,18 @@
+/* Calls to the backend for tables and compression: checked, and with the path in each error. */
+#ifndef EVT_STORE_BACKEND_H
+#define EVT_STORE_BACKEND_H
+
+#include "base/buffer.h"
+
+/* After a failure `table` is zeroed; closing a zeroed table does nothing. */
+evtok_status evt_backend_open_table(evt_context *ctx, evtok_table *table, const char *path,
+                                    evtok_table_format format);
+evtok_status evt_backend_read_table(evt_context *ctx, struct ArrowArrayStream *stream,
+                                    const evtok_table *table, const char *path,
+                                    const evtok_table_request *request);
+void evt_backend_close_table(const evt_context *ctx, evtok_table *table);
+
+/* Append one Zstandard frame to `out`. */
+evtok_status evt_backend_compress(evt_context *ctx, evt_buffer *out, const void *data, size_t size);
+
+#endif

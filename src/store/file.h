@@ -1,0 +1,52 @@
+/* Reading and writing files: plain local ones directly, the rest through the backend.
+ * Every error names the path. A file that does not exist is EVTOK_NOT_FOUND. */
+#ifndef EVT_STORE_FILE_H
+#define EVT_STORE_FILE_H
+
+#include "base/buffer.h"
+#include "base/str.h"
+
+typedef enum { EVT_NOTHING = 0, EVT_FILE, EVT_FOLDER } evt_file_kind;
+
+typedef struct {
+    const char *path;
+    evt_file_kind kind;
+    int64_t size;
+} evt_file_info;
+
+/* That nothing is there is no failure. */
+evtok_status evt_file_stat(evt_context *ctx, evt_file_info *out, const char *path);
+
+typedef struct evt_input evt_input;
+
+/* `path` must outlive the input. */
+evtok_status evt_input_open(evt_context *ctx, evt_input **out, const char *path, evtok_codec codec);
+
+/* Fills the buffer unless the file ends first. */
+evtok_status evt_input_read(evt_context *ctx, evt_input *input, void *buffer, size_t size,
+                            size_t *got);
+void evt_input_close(evt_input *input);
+
+typedef struct evt_output evt_output;
+
+/* Create a file, and the folders above it. The output copies `path`, and buffers small writes. */
+evtok_status evt_output_open(evt_context *ctx, evt_output **out, const char *path);
+evtok_status evt_output_write(evt_context *ctx, evt_output *output, const void *data, size_t size);
+
+/* Bytes written so far, and their XXH64. */
+int64_t evt_output_size(const evt_output *output);
+uint64_t evt_output_checksum(const evt_output *output);
+
+/* Flush and close. The data is on its way to the disk; a commit waits for it. */
+evtok_status evt_output_finish(evt_context *ctx, evt_output *output);
+
+/* Finished or not. */
+void evt_output_free(evt_output *output);
+
+/* Append the whole file to `out`. */
+evtok_status evt_file_read(evt_context *ctx, evt_buffer *out, const char *path);
+
+/* Create or replace a file in one step, durably. */
+evtok_status evt_file_replace(evt_context *ctx, const char *path, evt_str contents);
+
+#endif

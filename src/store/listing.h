@@ -1,0 +1,19 @@
+/* Finding files. Results are appended to `files` as evt_file_info, sorted by the bytes of their
+ * paths, which live in `arena`. */
+#ifndef EVT_STORE_LISTING_H
+#define EVT_STORE_LISTING_H
+
+#include "base/arena.h"
+#include "store/file.h"
+
+/* Every file below `folder`, hidden or not. */
+evtok_status evt_list_folder(evt_context *ctx, evt_buffer *files, evt_arena *arena,
+                             const char *folder);
+
+/* The data files that `path`, relative to `folder`, stands for. A file stands for itself. A folder
+ * stands for the files below it, less those with a name on the way that starts with "." or "_".
+ * A glob has *, ?, [a-z] and **, and only `path` can hold them. No match is EVTOK_NOT_FOUND. */
+evtok_status evt_list_matches(evt_context *ctx, evt_buffer *files, evt_arena *arena,
+                              const char *folder, const char *path);
+
+#endif

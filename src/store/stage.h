@@ -1,0 +1,25 @@
+/* Making a folder appear whole or not at all: lock, write a sibling, sync, exchange the two. */
+#ifndef EVT_STORE_STAGE_H
+#define EVT_STORE_STAGE_H
+
+#include "base/context.h"
+
+typedef struct evt_stage evt_stage;
+
+/* Says whether the folder at `path`, which holds something, may be replaced; if not, why. */
+typedef evtok_status (*evt_replace_check)(evt_context *ctx, const char *path);
+
+/* Lock `path` against other builds, and clear away what a killed one left. Unless `path` is absent
+ * or an empty folder, `check` must pass, both now and at the commit. */
+evtok_status evt_stage_begin(evt_context *ctx, evt_stage **out, const char *path,
+                             evt_replace_check check);
+
+/* The folder to write into. */
+const char *evt_stage_folder(const evt_stage *stage);
+
+evtok_status evt_stage_commit(evt_context *ctx, evt_stage *stage);
+
+/* Unlock, and remove what was not committed or was replaced. It allocates nothing. */
+void evt_stage_free(evt_stage *stage);
+
+#endif
