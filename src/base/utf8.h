@@ -15,4 +15,9 @@ size_t evt_utf8_decode(evt_str text, uint32_t *code_point);
 /* Write at most 4 bytes, and return how many. */
 size_t evt_utf8_encode(char *out, uint32_t code_point);
 
+/* Take the first character off `text`, which is not empty, and write it as a terminal may be shown
+ * it: control characters and broken bytes become escapes. Returns the size written. */
+#define EVT_SHOWN_SIZE 8
+size_t evt_utf8_show(char *out, evt_str *text);
+
 #endif

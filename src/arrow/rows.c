@@ -1,0 +1,76 @@
+#include "arrow/rows.h"
+
+#include "base/hash.h"
+
+size_t evt_value_width(evt_value_type type) {
+    if (type == EVT_UTF8) return 1;
+    return type == EVT_INT32 || type == EVT_FLOAT32 ? 4 : 8;
+}
+
+static evtok_status add_offset(evt_context *ctx, evt_values *column, const evt_field *field) {
+    size_t entries = column->values.size / evt_value_width(field->type);
+    if (entries > INT32_MAX) {
+        return EVT_FAIL(ctx, EVTOK_INVALID,
+                        "a row group's '%s' exceeds 2^31 entries; set max_events", field->name);
+    }
+    int32_t *offset = evt_buffer_extend(ctx, &column->offsets, sizeof *offset);
+    if (!offset) return EVTOK_NO_MEMORY;
+    *offset = (int32_t)entries;
+    return EVTOK_OK;
+}
+
+static evtok_status add_offsets(evt_context *ctx, evt_rows *rows) {
+    for (size_t i = 0; i < rows->schema->count; i++) {
+        const evt_field *field = &rows->schema->fields[i];
+        if (evt_field_has_offsets(field)) EVT_TRY(add_offset(ctx, &rows->columns[i], field));
+    }
+    return EVTOK_OK;
+}
+
+evtok_status evt_rows_begin(evt_context *ctx, evt_rows *rows, const evt_schema *schema) {
+    rows->schema = schema;
+    rows->count = 0;
+    for (size_t i = 0; i < schema->count; i++) {
+        rows->columns[i].offsets.size = 0;
+        if (!evt_buffer_reuse(ctx, &rows->columns[i].values, 0)) return EVTOK_NO_MEMORY;
+    }
+    return add_offsets(ctx, rows);
+}
+
+evtok_status evt_rows_end_row(evt_context *ctx, evt_rows *rows) {
+    EVT_TRY(add_offsets(ctx, rows));
+    rows->count++;
+    return EVTOK_OK;
+}
+
+const void *evt_rows_cell(const evt_rows *rows, size_t column, size_t row, size_t *count) {
+    const evt_field *field = &rows->schema->fields[column];
+    size_t start = row;
+    *count = 1;
+    if (evt_field_has_offsets(field)) {
+        const int32_t *offsets = rows->columns[column].offsets.data;
+        start = (size_t)offsets[row];
+        *count = (size_t)offsets[row + 1] - start;
+    }
+    return (const char *)rows->columns[column].values.data + start * evt_value_width(field->type);
+}
+
+uint64_t evt_rows_checksum(const evt_rows *rows) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < rows->schema->count; i++) {
+        const evt_values *column = &rows->columns[i];
+        if (evt_field_has_offsets(&rows->schema->fields[i])) {
+            hash = evt_hash(column->offsets.data, column->offsets.size, hash);
+        }
+        hash = evt_hash(column->values.data, column->values.size, hash);
+    }
+    return hash;
+}
+
+void evt_rows_free(evt_rows *rows) {
+    for (size_t i = 0; i < EVT_MAX_FIELDS; i++) {
+        evt_buffer_free(&rows->columns[i].values);
+        evt_buffer_free(&rows->columns[i].offsets);
+    }
+    rows->count = 0;
+}

@@ -1,0 +1,39 @@
+#include "base/buffer.h"
+
+#include <string.h>
+
+#define FIRST_CAPACITY 64
+
+evtok_status evt_buffer_grow(evt_context *ctx, evt_buffer *buffer, size_t extra) {
+    size_t needed = extra > SIZE_MAX - buffer->size ? SIZE_MAX : buffer->size + extra;
+    /* Spare room counts against the cap, so large buffers take less of it. */
+    size_t spare = buffer->capacity < 4 * EVT_MIB ? buffer->capacity : buffer->capacity / 4;
+    size_t capacity = evt_max(evt_max(needed, FIRST_CAPACITY), buffer->capacity + spare);
+
+    if (buffer->size == 0) evt_buffer_free(buffer);
+    void *data = evt_alloc(ctx, capacity, 1);
+    if (!data) return EVTOK_NO_MEMORY;
+    if (buffer->data) memcpy(data, buffer->data, buffer->size);
+    evt_free(buffer->data);
+    buffer->data = data;
+    buffer->capacity = capacity;
+    return EVTOK_OK;
+}
+
+void *evt_buffer_reuse(evt_context *ctx, evt_buffer *buffer, size_t size) {
+    buffer->size = 0;
+    return evt_buffer_extend(ctx, buffer, size);
+}
+
+evtok_status evt_buffer_append(evt_context *ctx, evt_buffer *buffer, const void *data,
+                               size_t size) {
+    void *room = evt_buffer_extend(ctx, buffer, size);
+    if (!room) return EVTOK_NO_MEMORY;
+    if (size > 0) memcpy(room, data, size);
+    return EVTOK_OK;
+}
+
+void evt_buffer_free(evt_buffer *buffer) {
+    evt_free(buffer->data);
+    *buffer = (evt_buffer){0};
+}

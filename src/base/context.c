@@ -1,0 +1,148 @@
+#include "base/context.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/number.h"
+#include "base/parallel.h"
+#include "base/utf8.h"
+
+#define MAX_THREADS 1024
+
+/* Messages quote users' data and end up on terminals, so they are one line of valid UTF-8. */
+static void format_message(evtok_error *out, const char *format, va_list arguments) {
+    char raw[sizeof out->message];
+    if (vsnprintf(raw, sizeof raw, format, arguments) < 0) raw[0] = '\0';
+
+    size_t size = 0;
+    for (evt_str rest = evt_str_of(raw); rest.size > 0;) {
+        char shown[EVT_SHOWN_SIZE];
+        size_t length = evt_utf8_show(shown, &rest);
+        if (size + length >= sizeof out->message) break;
+        memcpy(out->message + size, shown, length);
+        size += length;
+    }
+    out->message[size] = '\0';
+}
+
+void evt_set_error(evt_context *ctx, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    format_message(&ctx->error, format, arguments);
+    va_end(arguments);
+}
+
+void evt_warn(const evtok_options *options, const char *format, ...) {
+    if (!options->on_warning) return;
+    evtok_error warning;
+    va_list arguments;
+    va_start(arguments, format);
+    format_message(&warning, format, arguments);
+    va_end(arguments);
+    options->on_warning(options->user_data, warning.message);
+}
+
+evtok_status evt_fail_errno(evt_context *ctx, int number, const char *action, const char *path) {
+    char room[128] = "unknown error";
+#if defined(__GLIBC__) && defined(_GNU_SOURCE)
+    const char *reason = strerror_r(number, room, sizeof room);
+#else
+    const char *reason = strerror_r(number, room, sizeof room) == 0 ? room : "unknown error";
+#endif
+    evt_set_error(ctx, "cannot %s '%s': %s", action, path, reason);
+    return number == ENOENT ? EVTOK_NOT_FOUND : EVTOK_IO;
+}
+
+void evtok_cancel_request(evtok_cancel *cancel) {
+    __atomic_store_n(&cancel->requested, 1, __ATOMIC_RELAXED);
+}
+
+static bool is_raised(const evtok_cancel *flag) {
+    return flag && __atomic_load_n(&flag->requested, __ATOMIC_RELAXED);
+}
+
+evtok_status evt_check_cancel(evt_context *ctx) {
+    if (!is_raised(ctx->cancel) && !is_raised(ctx->abandoned)) return EVTOK_OK;
+    return EVT_FAIL(ctx, EVTOK_CANCELLED, "cancelled");
+}
+
+/* A caller built against another release has a shorter or a longer struct. */
+static evtok_status copy_options(evt_context *ctx, evtok_options *options,
+                                 const evtok_options *given) {
+    if (given->struct_size < sizeof(size_t)) {
+        return EVT_FAIL(ctx, EVTOK_USAGE, "the options have no size; use EVTOK_OPTIONS_INIT");
+    }
+    const unsigned char *bytes = (const unsigned char *)given;
+    for (size_t i = sizeof *options; i < given->struct_size; i++) {
+        if (bytes[i] == 0) continue;
+        return EVT_FAIL(ctx, EVTOK_USAGE, "an option is set that evtok %s does not know",
+                        EVTOK_VERSION);
+    }
+    size_t shared = given->struct_size < sizeof *options ? given->struct_size : sizeof *options;
+    memcpy(options, given, shared);
+    return EVTOK_OK;
+}
+
+evtok_status evt_context_begin(evt_context *ctx, evtok_options *options,
+                               const evtok_options *given) {
+    *ctx = (evt_context){0};
+    *options = (evtok_options){0};
+    if (given) EVT_TRY(copy_options(ctx, options, given));
+    options->struct_size = sizeof *options;
+
+    if (options->threads < 0 || options->threads > MAX_THREADS) {
+        return EVT_FAIL(ctx, EVTOK_USAGE, "the number of threads must be from 1 to %d",
+                        MAX_THREADS);
+    }
+    if (options->memory < 0) return EVT_FAIL(ctx, EVTOK_USAGE, "the memory cap is negative");
+    if (options->backend && options->backend->struct_size < sizeof(evtok_backend)) {
+        return EVT_FAIL(ctx, EVTOK_USAGE, "the backend's struct_size is too small");
+    }
+    if (options->threads == 0) options->threads = (int64_t)evt_machine_cores();
+    if (options->memory == 0) options->memory = (int64_t)(evt_machine_memory() / 2);
+    ctx->backend = options->backend;
+    ctx->cancel = options->cancel;
+    return EVTOK_OK;
+}
+
+evtok_status evt_context_end(const evt_context *ctx, evtok_status status, evtok_error *error) {
+    if (error && status != EVTOK_OK) *error = ctx->error;
+    return status;
+}
+
+const char *evtok_version(void) {
+    return EVTOK_VERSION;
+}
+
+/* The power of 1024 that a unit such as "", "M", "MB" or "MiB" stands for; -1 if it is none. */
+static int unit_power(evt_str unit) {
+    static const char *const units[][3] = {{"", "b", "b"},
+                                           {"k", "kb", "kib"},
+                                           {"m", "mb", "mib"},
+                                           {"g", "gb", "gib"},
+                                           {"t", "tb", "tib"}};
+    for (int power = 0; power < 5; power++) {
+        for (size_t i = 0; i < 3; i++) {
+            if (evt_str_equal_folded(unit, evt_str_of(units[power][i]))) return power;
+        }
+    }
+    return -1;
+}
+
+evtok_status evtok_size_parse(int64_t *bytes, const char *text, evtok_error *error) {
+    *bytes = 0;
+    size_t digits = strspn(text, "0123456789.");
+    int power = unit_power(evt_str_trim(evt_str_of(text + digits)));
+    double size = 0;
+    if (power >= 0 && evt_parse_double((evt_str){text, digits}, &size)) {
+        size *= (double)(INT64_C(1) << (10 * power));
+    }
+    if (size >= 1 && size < 0x1p62) {
+        *bytes = (int64_t)size;
+        return EVTOK_OK;
+    }
+    evt_context ctx = {0};
+    evt_set_error(&ctx, "'%s' is not a size; write one like 512M or 4G", text);
+    return evt_context_end(&ctx, EVTOK_USAGE, error);
+}

@@ -1,0 +1,126 @@
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/text.h"
+
+/* Large blocks are mapped directly. malloc keeps freed memory in each thread's own pool, where it
+ * would count towards the process's size but not towards the cap. Sanitizers only see malloc. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || defined(EVT_MALLOC_ONLY)
+#define MAP_FROM SIZE_MAX
+#else
+#define MAP_FROM (256 * EVT_KIB)
+#endif
+
+#define HUGE_PAGE (2 * EVT_MIB)
+#define MAX_SIZE (SIZE_MAX / 4)
+
+typedef struct {
+    _Alignas(16) size_t size; /* With the header. */
+    evt_memory *memory;
+} header;
+
+_Static_assert(sizeof(header) == EVT_ALLOC_OVERHEAD, "the overhead is the header");
+
+/* Huge pages save most of the time that first touching memory takes, but must be aligned. */
+static void *map_pages(size_t size) {
+    size_t slack = size >= HUGE_PAGE ? HUGE_PAGE : 0;
+    char *start =
+        mmap(NULL, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED) return NULL;
+    if (slack == 0) return start;
+
+    size_t skipped = -(uintptr_t)start % HUGE_PAGE;
+    if (skipped > 0) munmap(start, skipped);
+    munmap(start + skipped + size, slack - skipped);
+#ifdef MADV_HUGEPAGE
+    madvise(start + skipped, size, MADV_HUGEPAGE);
+#endif
+    return start + skipped;
+}
+
+/* What a block really takes. Mapped ones are whole pages of any size that systems use. */
+static size_t footprint(size_t size) {
+    const size_t page = 64 * EVT_KIB;
+    return size < MAP_FROM ? size : (size + page - 1) / page * page;
+}
+
+evtok_status evt_memory_reserve(evt_context *ctx, size_t size) {
+    evt_memory *memory = ctx->memory;
+    if (!memory) return EVTOK_OK;
+    size_t used = atomic_load(&memory->used);
+    do {
+        if (memory->cap > 0 && used + size > memory->cap) {
+            return EVT_FAIL(ctx, EVTOK_NO_MEMORY,
+                            "the memory cap of %s is too small for this data; raise --memory",
+                            evt_size(memory->cap).text);
+        }
+    } while (!atomic_compare_exchange_weak(&memory->used, &used, used + size));
+    return EVTOK_OK;
+}
+
+void evt_memory_release(evt_context *ctx, size_t size) {
+    if (ctx->memory) atomic_fetch_sub(&ctx->memory->used, size);
+}
+
+size_t evt_memory_left(const evt_context *ctx) {
+    if (!ctx->memory || ctx->memory->cap == 0) return SIZE_MAX;
+    return ctx->memory->cap - atomic_load(&ctx->memory->used);
+}
+
+static void *out_of_memory(evt_context *ctx) {
+    evt_set_error(ctx, "the machine is out of memory; set a lower cap with --memory");
+    return NULL;
+}
+
+static bool is_made_to_fail(evt_memory *memory) {
+    return memory && atomic_fetch_add(&memory->allocations, 1) + 1 == memory->fail_at;
+}
+
+void *evt_alloc(evt_context *ctx, size_t count, size_t size) {
+    if (size > 0 && count > MAX_SIZE / size) return out_of_memory(ctx);
+    if (is_made_to_fail(ctx->memory)) return out_of_memory(ctx);
+
+    size_t total = footprint(count * size + sizeof(header));
+    if (evt_memory_reserve(ctx, total) != EVTOK_OK) return NULL;
+    header *block = total >= MAP_FROM ? map_pages(total) : malloc(total);
+    if (!block) {
+        evt_memory_release(ctx, total);
+        return out_of_memory(ctx);
+    }
+    *block = (header){total, ctx->memory};
+    return block + 1;
+}
+
+void *evt_alloc_zeroed(evt_context *ctx, size_t count, size_t size) {
+    void *data = evt_alloc(ctx, count, size);
+    if (data && count * size < MAP_FROM) memset(data, 0, count * size); /* Mappings are zeroed. */
+    return data;
+}
+
+void *evt_resize(evt_context *ctx, void *data, size_t size) {
+    void *moved = evt_alloc(ctx, size, 1);
+    if (!moved || !data) return moved;
+    size_t old_size = ((header *)data - 1)->size - sizeof(header);
+    memcpy(moved, data, old_size < size ? old_size : size);
+    evt_free(data);
+    return moved;
+}
+
+void evt_free(void *data) {
+    if (!data) return;
+    header *block = (header *)data - 1;
+    header facts = *block;
+    if (facts.size >= MAP_FROM) {
+        munmap(block, facts.size);
+    } else {
+        free(block);
+    }
+    if (facts.memory) atomic_fetch_sub(&facts.memory->used, facts.size);
+}
+
+void evtok_text_free(char *text) {
+    evt_free(text);
+}

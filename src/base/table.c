@@ -1,0 +1,93 @@
+#include "base/table.h"
+
+#include "base/hash.h"
+
+#define FIRST_SLOTS 16
+#define MAX_STRINGS (UINT32_C(1) << 30)
+
+struct evt_table_slot {
+    uint32_t hash;
+    uint32_t number; /* The index plus 1, so that 0 is a free slot. */
+};
+
+static uint32_t hash_of(evt_str key) {
+    return (uint32_t)evt_hash(key.data, key.size, 0);
+}
+
+/* The slot that holds `key`, or else the free one where it belongs. */
+static struct evt_table_slot *locate(const evt_table *table, evt_str key, uint32_t hash) {
+    for (size_t at = hash & table->mask;; at = (at + 1) & table->mask) {
+        struct evt_table_slot *slot = &table->slots[at];
+        if (slot->number == 0) return slot;
+        if (slot->hash == hash && evt_str_equal(evt_table_key(table, slot->number - 1), key)) {
+            return slot;
+        }
+    }
+}
+
+uint32_t evt_table_find(const evt_table *table, evt_str key) {
+    if (table->count == 0) return EVT_ABSENT;
+    return locate(table, key, hash_of(key))->number - 1;
+}
+
+static evtok_status grow(evt_context *ctx, evt_table *table) {
+    if (table->count >= MAX_STRINGS) {
+        return EVT_FAIL(ctx, EVTOK_NO_MEMORY, "more than a billion distinct values");
+    }
+    size_t old_size = table->slots ? table->mask + 1 : 0;
+    size_t size = evt_max(2 * old_size, FIRST_SLOTS);
+    struct evt_table_slot *slots = evt_alloc_zeroed(ctx, size, sizeof *slots);
+    if (!slots) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < old_size; i++) {
+        if (table->slots[i].number == 0) continue;
+        size_t at = table->slots[i].hash & (size - 1);
+        while (slots[at].number != 0)
+            at = (at + 1) & (size - 1);
+        slots[at] = table->slots[i];
+    }
+    evt_free(table->slots);
+    table->slots = slots;
+    table->mask = size - 1;
+    return EVTOK_OK;
+}
+
+static evtok_status store(evt_context *ctx, evt_table *table, evt_str key) {
+    EVT_TRY(evt_buffer_reserve(ctx, &table->starts, 2 * sizeof(size_t)));
+    EVT_TRY(evt_buffer_append(ctx, &table->bytes, key.data, key.size));
+    size_t *starts = table->starts.data;
+    starts[0] = 0;
+    starts[++table->count] = table->bytes.size;
+    table->starts.size = ((size_t)table->count + 1) * sizeof(size_t);
+    return EVTOK_OK;
+}
+
+evtok_status evt_table_add(evt_context *ctx, evt_table *table, evt_str key, uint32_t *index) {
+    if (!table->slots || table->count > table->mask / 2) EVT_TRY(grow(ctx, table));
+    uint32_t hash = hash_of(key);
+    struct evt_table_slot *slot = locate(table, key, hash);
+    if (slot->number == 0) {
+        EVT_TRY(store(ctx, table, key));
+        *slot = (struct evt_table_slot){hash, table->count};
+    }
+    *index = slot->number - 1;
+    return EVTOK_OK;
+}
+
+size_t evt_table_footprint(const evt_table *table) {
+    size_t slots = table->slots ? (table->mask + 1) * sizeof *table->slots : 0;
+    return slots + table->starts.capacity + table->bytes.capacity;
+}
+
+void evt_table_clear(evt_table *table) {
+    if (table->slots) memset(table->slots, 0, (table->mask + 1) * sizeof *table->slots);
+    table->count = 0;
+    table->starts.size = 0;
+    table->bytes.size = 0;
+}
+
+void evt_table_free(evt_table *table) {
+    evt_free(table->slots);
+    evt_buffer_free(&table->starts);
+    evt_buffer_free(&table->bytes);
+    *table = (evt_table){0};
+}

@@ -1,0 +1,88 @@
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/utf8.h"
+
+void evt_text_add(evt_text *text, evt_str piece) {
+    if (text->status != EVTOK_OK) return;
+    text->status = evt_buffer_append(text->ctx, &text->buffer, piece.data, piece.size);
+}
+
+void evt_text_printf(evt_text *text, const char *format, ...) {
+    if (text->status != EVTOK_OK) return;
+    va_list arguments;
+    va_start(arguments, format);
+    int size = vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+
+    size_t room = size < 0 ? SIZE_MAX : (size_t)size + 1;
+    text->status = evt_buffer_reserve(text->ctx, &text->buffer, room);
+    if (text->status != EVTOK_OK) return;
+    va_start(arguments, format);
+    (void)vsnprintf((char *)text->buffer.data + text->buffer.size, room, format, arguments);
+    va_end(arguments);
+    text->buffer.size += room - 1;
+}
+
+void evt_text_add_shown(evt_text *text, evt_str piece) {
+    while (piece.size > 0) {
+        char shown[EVT_SHOWN_SIZE];
+        size_t size = evt_utf8_show(shown, &piece);
+        evt_text_add(text, (evt_str){shown, size});
+    }
+}
+
+evt_str evt_text_str(const evt_text *text) {
+    return (evt_str){text->buffer.data ? text->buffer.data : "", text->buffer.size};
+}
+
+evtok_status evt_text_finish(evt_text *text, evtok_status status, char **out) {
+    *out = NULL;
+    if (status == EVTOK_OK) {
+        evt_text_add(text, (evt_str){"", 1});
+        status = text->status;
+    }
+    if (status == EVTOK_OK) {
+        *out = text->buffer.data;
+        text->buffer = (evt_buffer){0};
+    }
+    evt_text_free(text);
+    return status;
+}
+
+void evt_text_free(evt_text *text) {
+    evt_buffer_free(&text->buffer);
+}
+
+evt_short_text evt_count(int64_t count) {
+    char digits[24];
+    size_t size = (size_t)snprintf(digits, sizeof digits, "%" PRId64, count);
+    evt_short_text out = {{0}};
+    size_t at = 0;
+    for (size_t i = 0; i < size; i++) {
+        out.text[at++] = digits[i];
+        size_t left = size - 1 - i;
+        if (left > 0 && left % 3 == 0 && digits[i] != '-') out.text[at++] = ',';
+    }
+    return out;
+}
+
+evt_short_text evt_size(uint64_t bytes) {
+    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB"};
+    unsigned power = 0;
+    while (power < 4 && bytes >> (10 * (power + 1)) > 0)
+        power++;
+    /* In tenths, since "%.1f" would follow the locale. */
+    uint64_t tenths = (uint64_t)((double)bytes * 10 / (double)(UINT64_C(1) << (10 * power)) + 0.5);
+    evt_short_text out;
+    if (tenths % 10 == 0) {
+        (void)snprintf(out.text, sizeof out.text, "%" PRIu64 " %s", tenths / 10, units[power]);
+    } else {
+        (void)snprintf(out.text, sizeof out.text, "%" PRIu64 ".%d %s", tenths / 10,
+                       (int)(tenths % 10), units[power]);
+    }
+    return out;
+}

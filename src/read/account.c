@@ -1,0 +1,20 @@
+#include "read/account.h"
+
+const evt_wording *evt_reason_wording(evt_reason reason) {
+    static const evt_wording wordings[EVT_REASONS] = {
+        [EVT_LEFT_NO_ENTITY] = {"no_entity", "with no entity"},
+        [EVT_LEFT_NO_TIME] = {"no_time", "with no time"},
+        [EVT_LEFT_UNTIL] = {"after_until", "after `until`"},
+        [EVT_LEFT_MIN_EVENTS] = {"min_events", "of entities under `min_events`"},
+        [EVT_LEFT_MAX_EVENTS] = {"max_events", "beyond `max_events`"},
+    };
+    return &wordings[reason];
+}
+
+const evt_wording *evt_cell_event_wording(evt_cell_event event) {
+    static const evt_wording wordings[EVT_CELL_EVENTS] = {
+        [EVT_CELL_BAD_NUMBER] = {"bad_number", "not a number, read as missing"},
+        [EVT_CELL_UNTIL] = {"after_until", "after `until`, left out"},
+    };
+    return &wordings[event];
+}
