@@ -20,11 +20,17 @@ static inline int64_t evt_floor_div(int64_t value, int64_t divisor) {
     return value / divisor - (value % divisor < 0);
 }
 
+static inline int64_t evt_floor_mod(int64_t value, int64_t divisor) {
+    int64_t rest = value % divisor;
+    return rest < 0 ? rest + divisor : rest;
+}
+
 bool evt_date_valid(evt_date date);
 int64_t evt_date_to_days(evt_date date);
 evt_date evt_date_from_days(int64_t days);
 
-/* These add no NUL, and return the size, which is at most EVT_TIME_SIZE. */
+/* These add no NUL, and return the size, which is at most EVT_TIME_SIZE. Years outside 0 to 9999
+ * have a sign. */
 #define EVT_TIME_SIZE 48
 size_t evt_format_date(char *out, int64_t days); /* 2024-01-02 */
 

@@ -5,8 +5,12 @@
 #include "base/node.h"
 #include "base/text.h"
 
-/* The tree copies what it needs of `text`. A fault is EVTOK_INVALID, and names its line. */
+/* The tree copies what it needs of `text`. A fault is EVTOK_INVALID, and names its line. Beyond
+ * RFC 8259 it takes a byte order mark, and the numbers NaN, Infinity and -Infinity. */
 evtok_status evt_json_parse(evt_context *ctx, const evt_node **out, evt_arena *arena, evt_str text);
+
+/* The size of the RFC 8259 number that `text` starts with; 0 if there is none. */
+size_t evt_json_number_size(evt_str text);
 
 /* Writes to `text`, where a failure sticks. Start with `evt_json json = {.text = &text};`.
  * Entries go on indented lines of their own, except within a container opened inline. A newline
@@ -30,9 +34,9 @@ void evt_json_key_str(evt_json *json, evt_str key);
 void evt_json_null(evt_json *json);
 void evt_json_bool(evt_json *json, bool value);
 void evt_json_int(evt_json *json, int64_t value);
-void evt_json_double(evt_json *json, double value); /* Exact. Null unless finite. */
-void evt_json_string(evt_json *json, evt_str value);
-void evt_json_time(evt_json *json, int64_t time); /* ISO 8601 in UTC. Null for EVT_NO_TIME. */
+void evt_json_double(evt_json *json, double value);  /* Exact. Null unless finite. */
+void evt_json_string(evt_json *json, evt_str value); /* Broken UTF-8 becomes U+FFFD. */
+void evt_json_time(evt_json *json, int64_t time);    /* ISO 8601 in UTC. Null for EVT_NO_TIME. */
 void evt_json_node(evt_json *json, const evt_node *node);
 
 /* A key and its value. */

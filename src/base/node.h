@@ -6,14 +6,7 @@
 
 #define EVT_MAX_DEPTH 64
 
-typedef enum {
-    EVT_NULL = 0,
-    EVT_BOOL,
-    EVT_NUMBER,
-    EVT_STRING,
-    EVT_LIST,
-    EVT_MAP
-} evt_node_kind;
+typedef enum { EVT_NULL = 0, EVT_BOOL, EVT_NUMBER, EVT_STRING, EVT_LIST, EVT_MAP } evt_node_kind;
 
 typedef struct evt_node {
     evt_node_kind kind;

@@ -16,8 +16,20 @@ bool evt_parse_int64(evt_str text, int64_t *out);
  * refuses blanks around the number, hexadecimal and empty text. */
 bool evt_parse_double(evt_str text, double *out);
 
+/* A number in any of those spellings, if it is exactly an int64: "7.0", "1e6". */
+bool evt_parse_whole(evt_str text, int64_t *out);
+
+/* The number times 10^`power`, rounded down, without passing through a double. */
+bool evt_parse_scaled(evt_str text, int power, int64_t *out);
+
+/* `digits` times 10^`power`, correctly rounded. */
+double evt_decimal_to_double(uint64_t digits, int power);
+
 size_t evt_format_int64(char *out, int64_t value);
 size_t evt_format_uint64(char *out, uint64_t value);
+
+/* With leading zeros up to `width` digits. */
+size_t evt_format_padded(char *out, uint64_t value, size_t width);
 
 /* The shortest digits that read back at that width, as Polars prints them: "3.0", "-0.0", "NaN",
  * "inf", "0.00001", "1e-6", "1.5e+21". */
