@@ -4,6 +4,13 @@
 
 #include "base/buffer.h"
 
+/* A file's bytes, unpacked. A read gives 0 bytes only at the end. */
+evtok_status evt_backend_open_input(evt_context *ctx, void **input, const char *path,
+                                    evtok_codec codec);
+evtok_status evt_backend_read_input(evt_context *ctx, void *input, const char *path, void *buffer,
+                                    size_t size, size_t *got);
+void evt_backend_close_input(const evtok_backend *backend, void *input);
+
 /* After a failure `table` is zeroed; closing a zeroed table does nothing. */
 evtok_status evt_backend_open_table(evt_context *ctx, evtok_table *table, const char *path,
                                     evtok_table_format format);

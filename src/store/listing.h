@@ -6,13 +6,16 @@
 #include "base/arena.h"
 #include "store/file.h"
 
-/* Every file below `folder`, hidden or not. */
+/* Every file below `folder`, hidden or not. What is neither a file nor a folder to go into (a
+ * broken or looping link, a pipe) is listed as a file of size 0. */
 evtok_status evt_list_folder(evt_context *ctx, evt_buffer *files, evt_arena *arena,
                              const char *folder);
 
 /* The data files that `path`, relative to `folder`, stands for. A file stands for itself. A folder
  * stands for the files below it, less those with a name on the way that starts with "." or "_".
- * A glob has *, ?, [a-z] and **, and only `path` can hold them. No match is EVTOK_NOT_FOUND. */
+ * A glob has *, ?, [a-z] and **, and only `path` can hold them. A name that exists as it is written
+ * is no pattern. Links are followed, except back to a folder on the way. No match is
+ * EVTOK_NOT_FOUND. */
 evtok_status evt_list_matches(evt_context *ctx, evt_buffer *files, evt_arena *arena,
                               const char *folder, const char *path);
 

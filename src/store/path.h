@@ -12,6 +12,12 @@ char *evt_path_join(evt_context *ctx, evt_arena *arena, const char *folder, cons
 /* The folder that holds `path`; "." for a bare name. */
 char *evt_path_parent(evt_context *ctx, evt_arena *arena, const char *path);
 
+/* A hidden sibling: "a/b" and ".x" give "a/.b.x". */
+char *evt_path_hidden(evt_context *ctx, evt_arena *arena, const char *path, const char *suffix);
+
+/* Without trailing slashes; "/" stays. */
+evt_str evt_path_trim(evt_str path);
+
 /* The part after the last slash. */
 const char *evt_path_name(const char *path);
 

@@ -10,7 +10,9 @@ typedef struct evt_stage evt_stage;
 typedef evtok_status (*evt_replace_check)(evt_context *ctx, const char *path);
 
 /* Lock `path` against other builds, and clear away what a killed one left. Unless `path` is absent
- * or an empty folder, `check` must pass, both now and at the commit. */
+ * or an empty folder, `check` must pass, both now and at the commit. The folders above `path` are
+ * created. A link stays, and the folder that it leads to is replaced. A file, the current folder
+ * and a mount point are EVTOK_USAGE; a place that another build holds is EVTOK_IO. */
 evtok_status evt_stage_begin(evt_context *ctx, evt_stage **out, const char *path,
                              evt_replace_check check);
 

@@ -1,0 +1,134 @@
+#include "store/backend.h"
+
+#include <stdint.h>
+
+#include "store/file.h"
+
+/* The callbacks that the caller's struct is large enough to hold; the others are NULL. */
+static evtok_backend callbacks(const evtok_backend *given) {
+    evtok_backend known = {0};
+    if (given) {
+        memcpy(&known, given,
+               given->struct_size < sizeof known ? given->struct_size : sizeof known);
+    }
+    return known;
+}
+
+static const char *cause(evtok_error *error) {
+    error->message[sizeof error->message - 1] = '\0';
+    return error->message[0] ? error->message : "the backend gave no reason";
+}
+
+static evtok_status fail_to_read(evt_context *ctx, evtok_status status, const char *path,
+                                 evtok_error *error) {
+    return EVT_FAIL(ctx, status, "cannot read '%s': %s", path, cause(error));
+}
+
+static evtok_status fail_without_backend(evt_context *ctx, const char *path, const char *kind) {
+    return EVT_FAIL(ctx, EVTOK_USAGE,
+                    "cannot read '%s': %s files need a backend, and the options give none for them",
+                    path, kind);
+}
+
+/* So that a missing file gets the same status and words under every backend. */
+static evtok_status need_file(evt_context *ctx, const char *path) {
+    evt_file_info info;
+    EVT_TRY(evt_file_stat(ctx, &info, path));
+    if (info.kind == EVT_NOTHING) {
+        return EVT_FAIL(ctx, EVTOK_NOT_FOUND, "cannot open '%s': no such file", path);
+    }
+    if (info.kind == EVT_FOLDER) {
+        return EVT_FAIL(ctx, EVTOK_IO, "cannot read '%s': it is a folder", path);
+    }
+    return EVTOK_OK;
+}
+
+evtok_status evt_backend_open_input(evt_context *ctx, void **input, const char *path,
+                                    evtok_codec codec) {
+    *input = NULL;
+    EVT_TRY(need_file(ctx, path));
+    evtok_backend backend = callbacks(ctx->backend);
+    if (!backend.open_input || !backend.read_input || !backend.close_input) {
+        return fail_without_backend(ctx, path, "compressed");
+    }
+    evtok_error error = {{0}};
+    evtok_status status = backend.open_input(backend.state, input, path, codec, &error);
+    if (status == EVTOK_OK) return EVTOK_OK;
+    *input = NULL;
+    return fail_to_read(ctx, status, path, &error);
+}
+
+evtok_status evt_backend_read_input(evt_context *ctx, void *input, const char *path, void *buffer,
+                                    size_t size, size_t *got) {
+    const evtok_backend *backend = ctx->backend;
+    evtok_error error = {{0}};
+    *got = 0;
+    evtok_status status = backend->read_input(backend->state, input, buffer, size, got, &error);
+    if (status == EVTOK_OK && *got <= size) return EVTOK_OK;
+    *got = 0;
+    return fail_to_read(ctx, status == EVTOK_OK ? EVTOK_IO : status, path, &error);
+}
+
+void evt_backend_close_input(const evtok_backend *backend, void *input) {
+    backend->close_input(backend->state, input);
+}
+
+evtok_status evt_backend_open_table(evt_context *ctx, evtok_table *table, const char *path,
+                                    evtok_table_format format) {
+    *table = (evtok_table){0};
+    EVT_TRY(need_file(ctx, path));
+    evtok_backend backend = callbacks(ctx->backend);
+    if (!backend.open_table || !backend.read_table || !backend.close_table) {
+        return fail_without_backend(ctx, path, format == EVTOK_PARQUET ? "Parquet" : "Arrow");
+    }
+    evtok_error error = {{0}};
+    evtok_status status = backend.open_table(backend.state, table, path, format, &error);
+    if (status == EVTOK_OK) {
+        if (table->schema && table->n_groups >= 0) return EVTOK_OK;
+        backend.close_table(backend.state, table->handle);
+        status = EVTOK_IO;
+    }
+    *table = (evtok_table){0};
+    return fail_to_read(ctx, status, path, &error);
+}
+
+evtok_status evt_backend_read_table(evt_context *ctx, struct ArrowArrayStream *stream,
+                                    const evtok_table *table, const char *path,
+                                    const evtok_table_request *request) {
+    const evtok_backend *backend = ctx->backend;
+    evtok_error error = {{0}};
+    *stream = (struct ArrowArrayStream){0};
+    evtok_status status =
+        backend->read_table(backend->state, stream, table->handle, request, &error);
+    if (status == EVTOK_OK && stream->release) return EVTOK_OK;
+    *stream = (struct ArrowArrayStream){0};
+    return fail_to_read(ctx, status == EVTOK_OK ? EVTOK_IO : status, path, &error);
+}
+
+void evt_backend_close_table(const evt_context *ctx, evtok_table *table) {
+    if (table->schema) ctx->backend->close_table(ctx->backend->state, table->handle);
+    *table = (evtok_table){0};
+}
+
+evtok_status evt_backend_compress(evt_context *ctx, evt_buffer *out, const void *data,
+                                  size_t size) {
+    evtok_backend backend = callbacks(ctx->backend);
+    if (!backend.compress) {
+        return EVT_FAIL(ctx, EVTOK_USAGE,
+                        "writing Parquet needs a backend that compresses, and the options give "
+                        "none; `output: {format: arrow}` needs no backend");
+    }
+    /* At least Zstandard's own bound. A size that would overflow fails to be reserved. */
+    size_t capacity = size < SIZE_MAX / 2 ? size + size / 256 + 128 : SIZE_MAX;
+    EVT_TRY(evt_buffer_reserve(ctx, out, capacity));
+
+    evtok_error error = {{0}};
+    size_t written = 0;
+    char *end = (char *)out->data + out->size;
+    evtok_status status =
+        backend.compress(backend.state, end, capacity, &written, data, size, &error);
+    if (status == EVTOK_OK && written > capacity) status = EVTOK_IO;
+    if (status != EVTOK_OK) return EVT_FAIL(ctx, status, "cannot compress: %s", cause(&error));
+    out->size += written;
+    return EVTOK_OK;
+}

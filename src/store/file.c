@@ -1,0 +1,105 @@
+#include "store/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "store/backend.h"
+#include "store/local.h"
+
+#define READ_STEP (64 * EVT_KIB)
+
+struct evt_input {
+    const char *path;
+    int file;                     /* A plain local file, unless `backend` is set. */
+    const evtok_backend *backend; /* The one that owns `handle`. */
+    void *handle;
+    bool ended;
+};
+
+evtok_status evt_file_stat(evt_context *ctx, evt_file_info *out, const char *path) {
+    *out = (evt_file_info){.path = path};
+    evt_local_entry entry;
+    EVT_TRY(evt_local_only(ctx, path));
+    EVT_TRY(evt_local_stat(ctx, &entry, path));
+    if (entry.kind == EVT_LOCAL_FOLDER) out->kind = EVT_FOLDER;
+    if (entry.kind == EVT_LOCAL_FILE || entry.kind == EVT_LOCAL_SPECIAL) out->kind = EVT_FILE;
+    out->size = entry.size;
+    return EVTOK_OK;
+}
+
+static evtok_status open_input(evt_context *ctx, evt_input *input, evtok_codec codec) {
+    EVT_TRY(evt_local_only(ctx, input->path));
+    if (codec != EVTOK_CODEC_NONE) {
+        input->backend = ctx->backend;
+        return evt_backend_open_input(ctx, &input->handle, input->path, codec);
+    }
+    input->file = evt_local_open(input->path, O_RDONLY);
+    return input->file >= 0 ? EVTOK_OK : evt_local_fail(ctx, errno, "open", input->path);
+}
+
+evtok_status evt_input_open(evt_context *ctx, evt_input **out, const char *path,
+                            evtok_codec codec) {
+    *out = NULL;
+    evt_input *input = evt_alloc_zeroed(ctx, 1, sizeof *input);
+    if (!input) return EVTOK_NO_MEMORY;
+    input->path = path;
+    evtok_status status = open_input(ctx, input, codec);
+    if (status == EVTOK_OK) {
+        *out = input;
+    } else {
+        evt_free(input);
+    }
+    return status;
+}
+
+evtok_status evt_input_read(evt_context *ctx, evt_input *input, void *buffer, size_t size,
+                            size_t *got) {
+    if (!input->backend) return evt_local_read(ctx, input->file, input->path, buffer, size, got);
+    *got = 0;
+    while (*got < size && !input->ended) {
+        size_t count = 0;
+        EVT_TRY(evt_backend_read_input(ctx, input->handle, input->path, (char *)buffer + *got,
+                                       size - *got, &count));
+        *got += count;
+        input->ended = count == 0;
+    }
+    return EVTOK_OK;
+}
+
+void evt_input_close(evt_input *input) {
+    if (!input) return;
+    if (input->backend) {
+        evt_backend_close_input(input->backend, input->handle);
+    } else {
+        close(input->file);
+    }
+    evt_free(input);
+}
+
+/* The size is only a hint: a pipe has none, and a file can grow. */
+static evtok_status read_rest(evt_context *ctx, evt_buffer *out, evt_input *input) {
+    evt_file_info info;
+    EVT_TRY(evt_file_stat(ctx, &info, input->path));
+    for (size_t step = (size_t)info.size + 1;; step = READ_STEP) {
+        EVT_TRY(evt_check_cancel(ctx));
+        EVT_TRY(evt_buffer_reserve(ctx, out, step));
+        size_t got = 0;
+        EVT_TRY(evt_input_read(ctx, input, (char *)out->data + out->size, step, &got));
+        out->size += got;
+        if (got < step) return EVTOK_OK;
+    }
+}
+
+evtok_status evt_file_read(evt_context *ctx, evt_buffer *out, const char *path) {
+    evt_input *input = NULL;
+    EVT_TRY(evt_input_open(ctx, &input, path, EVTOK_CODEC_NONE));
+    evtok_status status = read_rest(ctx, out, input);
+    evt_input_close(input);
+    return status;
+}
+
+evtok_status evt_file_replace(evt_context *ctx, const char *path, evt_str contents) {
+    EVT_TRY(evt_local_only(ctx, path));
+    return evt_local_replace(ctx, path, contents);
+}

@@ -1,0 +1,203 @@
+#include "store/listing.h"
+
+#include <stdlib.h>
+
+#include "store/glob.h"
+#include "store/local.h"
+#include "store/path.h"
+
+typedef struct {
+    evt_buffer *files;
+    evt_arena *arena;
+    bool everything; /* Otherwise data files only. */
+} search;
+
+/* The folders that are being listed, innermost first. */
+typedef struct trail {
+    const evt_local_entry *folder;
+    const struct trail *above;
+} trail;
+
+/* The first part of a glob, and what follows it. An empty name means that the glob has ended. */
+typedef struct {
+    evt_str name;
+    const char *rest;
+} glob_part;
+
+static evtok_status follow(evt_context *ctx, const search *found, const evt_local_entry *entry,
+                           const char *glob, const trail *above);
+
+static glob_part first_part(const char *glob) {
+    glob += strspn(glob, "/");
+    size_t size = strcspn(glob, "/");
+    return (glob_part){{glob, size}, glob + size};
+}
+
+static bool on_trail(const trail *at, const evt_local_entry *entry) {
+    for (; at; at = at->above) {
+        if (entry->kind == EVT_LOCAL_FOLDER && evt_local_same(at->folder, entry)) return true;
+    }
+    return false;
+}
+
+/* Tools keep their own files among the data under such names: _SUCCESS, .part-0.crc. */
+static bool is_aside(const char *name) {
+    return name[0] == '.' || name[0] == '_';
+}
+
+static bool part_matches(evt_str part, const char *name) {
+    if (evt_str_is(part, "*")) return !is_aside(name);
+    if (name[0] == '.' && part.data[0] != '.') return false;
+    return evt_glob_match(part, evt_str_of(name));
+}
+
+static evtok_status add_file(evt_context *ctx, const search *found, const evt_local_entry *entry) {
+    if (!found->everything && entry->kind == EVT_LOCAL_BROKEN_LINK) {
+        return EVT_FAIL(ctx, EVTOK_NOT_FOUND, "'%s' is a link that leads nowhere", entry->path);
+    }
+    if (!found->everything && entry->kind == EVT_LOCAL_SPECIAL) {
+        return EVT_FAIL(ctx, EVTOK_USAGE,
+                        "'%s' is a pipe or a device, not a file; save its data to a file first",
+                        entry->path);
+    }
+    evt_file_info info = {.kind = EVT_FILE, .size = entry->size};
+    info.path = evt_arena_copy(ctx, found->arena, evt_str_of(entry->path));
+    if (!info.path) return EVTOK_NO_MEMORY;
+    return evt_buffer_append(ctx, found->files, &info, sizeof info);
+}
+
+/* Follow `glob` from one entry of the folder that it is being matched in. */
+static evtok_status follow_child(evt_context *ctx, const search *found,
+                                 const evt_local_entry *child, const char *glob,
+                                 const trail *here) {
+    if (on_trail(here, child)) return found->everything ? add_file(ctx, found, child) : EVTOK_OK;
+    const char *name = evt_path_name(child->path);
+    glob_part part = first_part(glob);
+    if (part.name.size == 0) {
+        if (!found->everything && is_aside(name)) return EVTOK_OK;
+        return follow(ctx, found, child, "", here);
+    }
+    if (evt_str_is(part.name, "**")) {
+        return is_aside(name) ? EVTOK_OK : follow(ctx, found, child, glob, here);
+    }
+    return part_matches(part.name, name) ? follow(ctx, found, child, part.rest, here) : EVTOK_OK;
+}
+
+static evtok_status follow_children(evt_context *ctx, const search *found,
+                                    const evt_local_entry *folder, const char *glob,
+                                    const trail *above) {
+    evt_buffer list = {0};
+    evt_arena arena = {0};
+    const trail here = {folder, above};
+    evtok_status status = evt_local_list(ctx, &list, &arena, folder->path);
+    const evt_local_entry *children = list.data;
+    for (size_t i = 0; status == EVTOK_OK && i < list.size / sizeof *children; i++) {
+        status = follow_child(ctx, found, &children[i], glob, &here);
+    }
+    evt_buffer_free(&list);
+    evt_arena_free(&arena);
+    return status;
+}
+
+static evtok_status stat_child(evt_context *ctx, evt_local_entry *out, evt_arena *arena,
+                               const char *folder, evt_str name) {
+    const char *text = evt_arena_copy(ctx, arena, name);
+    const char *path = text ? evt_path_join(ctx, arena, folder, text) : NULL;
+    return path ? evt_local_stat(ctx, out, path) : EVTOK_NO_MEMORY;
+}
+
+/* Follow a part of a glob as the name that it spells if there is one, and else as a pattern. */
+static evtok_status follow_part(evt_context *ctx, const search *found,
+                                const evt_local_entry *folder, const char *glob,
+                                const trail *above) {
+    glob_part part = first_part(glob);
+    evt_arena arena = {0};
+    evt_local_entry child = {0};
+    evtok_status status = stat_child(ctx, &child, &arena, folder->path, part.name);
+    if (status == EVTOK_OK && child.kind != EVT_LOCAL_NOTHING) {
+        status = follow(ctx, found, &child, part.rest, above);
+    } else if (status == EVTOK_OK && evt_glob_is_pattern(part.name)) {
+        status = follow_children(ctx, found, folder, glob, above);
+    }
+    evt_arena_free(&arena);
+    return status;
+}
+
+/* Add the files that `glob` stands for, starting at `entry`. */
+static evtok_status follow(evt_context *ctx, const search *found, const evt_local_entry *entry,
+                           const char *glob, const trail *above) {
+    if (entry->kind == EVT_LOCAL_NOTHING) return EVTOK_OK;
+    if (entry->kind != EVT_LOCAL_FOLDER) return *glob ? EVTOK_OK : add_file(ctx, found, entry);
+
+    glob_part part = first_part(glob);
+    if (part.name.size == 0) return follow_children(ctx, found, entry, "", above);
+    if (!evt_str_is(part.name, "**")) return follow_part(ctx, found, entry, glob, above);
+
+    /* Here ** is no folder at all, or one and maybe more. Where it ends the glob or another one
+     * follows, the first reading covers the second. */
+    EVT_TRY(follow(ctx, found, entry, part.rest, above));
+    evt_str next = first_part(part.rest).name;
+    if (next.size == 0 || evt_str_is(next, "**")) return EVTOK_OK;
+    return follow_children(ctx, found, entry, glob, above);
+}
+
+static int compare_paths(const void *a, const void *b) {
+    return strcmp(((const evt_file_info *)a)->path, ((const evt_file_info *)b)->path);
+}
+
+/* Sort the files after the first `start` bytes, and drop those that a glob reached twice. */
+static void sort_from(evt_buffer *files, size_t start) {
+    size_t count = (files->size - start) / sizeof(evt_file_info);
+    if (count == 0) return;
+    evt_file_info *infos = (evt_file_info *)files->data + start / sizeof *infos;
+    qsort(infos, count, sizeof *infos, compare_paths);
+    size_t kept = 1;
+    for (size_t i = 1; i < count; i++) {
+        if (compare_paths(&infos[kept - 1], &infos[i]) != 0) infos[kept++] = infos[i];
+    }
+    files->size = start + kept * sizeof *infos;
+}
+
+evtok_status evt_list_folder(evt_context *ctx, evt_buffer *files, evt_arena *arena,
+                             const char *folder) {
+    const search found = {files, arena, true};
+    size_t start = files->size;
+    evt_local_entry entry;
+    EVT_TRY(evt_local_only(ctx, folder));
+    EVT_TRY(evt_local_stat(ctx, &entry, folder));
+    EVT_TRY(follow_children(ctx, &found, &entry, "", NULL));
+    sort_from(files, start);
+    return EVTOK_OK;
+}
+
+static evtok_status follow_glob(evt_context *ctx, const search *found, const char *folder,
+                                const char *glob) {
+    if (*glob == '/') folder = "/";
+    evt_local_entry start;
+    EVT_TRY(evt_local_stat(ctx, &start, *folder ? folder : "."));
+    start.path = folder;
+    return follow(ctx, found, &start, glob, NULL);
+}
+
+evtok_status evt_list_matches(evt_context *ctx, evt_buffer *files, evt_arena *arena,
+                              const char *folder, const char *path) {
+    const search found = {files, arena, false};
+    size_t start = files->size;
+    const char *whole = evt_path_join(ctx, arena, folder, path);
+    if (!whole) return EVTOK_NO_MEMORY;
+    evt_local_entry entry;
+    EVT_TRY(evt_local_only(ctx, whole));
+    EVT_TRY(evt_local_stat(ctx, &entry, whole));
+
+    const char *complaint = "there is no file or folder";
+    if (entry.kind != EVT_LOCAL_NOTHING) {
+        complaint = "there is no data file in the folder";
+        EVT_TRY(follow(ctx, &found, &entry, "", NULL));
+    } else if (evt_glob_is_pattern(evt_str_of(path))) {
+        complaint = "no file matches";
+        EVT_TRY(follow_glob(ctx, &found, folder ? folder : "", path));
+    }
+    if (files->size == start) return EVT_FAIL(ctx, EVTOK_NOT_FOUND, "%s '%s'", complaint, whole);
+    sort_from(files, start);
+    return EVTOK_OK;
+}

@@ -1,0 +1,96 @@
+#include "store/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "store/local.h"
+
+#define BUFFER_SIZE (64 * EVT_KIB)
+
+/* The disk starts on each stretch of this size while the build goes on, which leaves the commit
+ * little to wait for. */
+#define SYNC_STEP ((int64_t)(4 * EVT_MIB))
+
+struct evt_output {
+    int file; /* -1 once it is closed. */
+    int64_t written;
+    int64_t syncing; /* The bytes before this are on their way to the disk. */
+    evt_checksum checksum;
+    size_t buffered;
+    char buffer[BUFFER_SIZE];
+    char path[];
+};
+
+evtok_status evt_output_open(evt_context *ctx, evt_output **out, const char *path) {
+    *out = NULL;
+    EVT_TRY(evt_local_only(ctx, path));
+    EVT_TRY(evt_local_make_parents(ctx, path));
+    size_t path_size = strlen(path) + 1;
+    evt_output *output = evt_alloc_zeroed(ctx, 1, sizeof *output + path_size);
+    if (!output) return EVTOK_NO_MEMORY;
+    memcpy(output->path, path, path_size);
+    evt_checksum_begin(&output->checksum);
+
+    output->file = evt_local_open(path, O_WRONLY | O_CREAT | O_TRUNC);
+    if (output->file < 0) {
+        evtok_status status = evt_local_fail(ctx, errno, "create", path);
+        evt_free(output);
+        return status;
+    }
+    *out = output;
+    return EVTOK_OK;
+}
+
+static evtok_status write_through(evt_context *ctx, evt_output *output, const void *data,
+                                  size_t size) {
+    EVT_TRY(evt_local_write(ctx, output->file, output->path, data, size));
+    output->written += (int64_t)size;
+
+    /* Whole steps only: writing to a page that is on its way can stall. */
+    int64_t end = output->written - output->written % SYNC_STEP;
+    if (end > output->syncing) {
+        evt_local_start_sync(output->file, output->syncing, end - output->syncing);
+        output->syncing = end;
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status flush(evt_context *ctx, evt_output *output) {
+    EVT_TRY(write_through(ctx, output, output->buffer, output->buffered));
+    output->buffered = 0;
+    return EVTOK_OK;
+}
+
+evtok_status evt_output_write(evt_context *ctx, evt_output *output, const void *data, size_t size) {
+    if (size == 0) return EVTOK_OK;
+    evt_checksum_add(&output->checksum, data, size);
+    if (size > BUFFER_SIZE - output->buffered) EVT_TRY(flush(ctx, output));
+    if (size >= BUFFER_SIZE) return write_through(ctx, output, data, size);
+    memcpy(output->buffer + output->buffered, data, size);
+    output->buffered += size;
+    return EVTOK_OK;
+}
+
+int64_t evt_output_size(const evt_output *output) {
+    return output->written + (int64_t)output->buffered;
+}
+
+uint64_t evt_output_checksum(const evt_output *output) {
+    return evt_checksum_value(&output->checksum);
+}
+
+evtok_status evt_output_finish(evt_context *ctx, evt_output *output) {
+    EVT_TRY(flush(ctx, output));
+    evt_local_start_sync(output->file, output->syncing, output->written - output->syncing);
+    int file = output->file;
+    output->file = -1;
+    return evt_local_close(ctx, file, output->path);
+}
+
+void evt_output_free(evt_output *output) {
+    if (!output) return;
+    if (output->file >= 0) close(output->file);
+    evt_free(output);
+}

@@ -1,0 +1,260 @@
+/* A build into OUT has three hidden siblings, none of which outlasts it:
+ *
+ *     .OUT.evtok-lock   held with flock()
+ *     .OUT.evtok-new    what is being written or thrown away; never worth keeping
+ *     .OUT.evtok-old    the earlier OUT, whole, while two renames stand in for an exchange */
+#include "store/stage.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "store/local.h"
+#include "store/path.h"
+
+struct evt_stage {
+    evt_arena arena;
+    const char *path;   /* As given, for messages. */
+    const char *target; /* Absolute, with links resolved. */
+    const char *parent;
+    const char *lock_path, *fresh, *aside;
+    evt_replace_check check;
+    int lock; /* -1 until it is held. */
+};
+
+/* ---- Finding the place ---- */
+
+static evtok_status refuse(evt_context *ctx, const evt_stage *stage, const char *reason) {
+    return EVT_FAIL(ctx, EVTOK_USAGE, "cannot build in '%s': %s", stage->path, reason);
+}
+
+static evtok_status stat_target(evt_context *ctx, evt_local_entry *out, const evt_stage *stage,
+                                const char *path) {
+    EVT_TRY(evt_local_stat(ctx, out, path));
+    if (out->kind == EVT_LOCAL_NOTHING || out->kind == EVT_LOCAL_FOLDER) return EVTOK_OK;
+    if (out->kind == EVT_LOCAL_BROKEN_LINK) {
+        return refuse(ctx, stage, "it is a link that leads nowhere");
+    }
+    return refuse(ctx, stage, "it is a file, and a dataset is a folder");
+}
+
+static bool is_mount_point(const evt_local_entry *folder, const evt_local_entry *parent) {
+#ifdef STATX_ATTR_MOUNT_ROOT
+    /* This also knows a bind mount from the same device. */
+    struct statx status;
+    if (statx(AT_FDCWD, folder->path, 0, 0, &status) == 0 &&
+        (status.stx_attributes_mask & STATX_ATTR_MOUNT_ROOT)) {
+        return (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+    }
+#endif
+    return folder->device != parent->device || evt_local_same(folder, parent);
+}
+
+/* Refuse, before any work is done, a folder that another cannot take the place of. */
+static evtok_status check_movable(evt_context *ctx, const evt_stage *stage,
+                                  const evt_local_entry *folder) {
+    evt_local_entry other;
+    EVT_TRY(evt_local_stat(ctx, &other, "."));
+    if (evt_local_same(folder, &other)) {
+        return refuse(ctx, stage,
+                      "a build replaces the whole folder, and this is the current one; name a "
+                      "folder inside it");
+    }
+    EVT_TRY(evt_local_stat(ctx, &other, stage->parent));
+    if (is_mount_point(folder, &other)) {
+        return refuse(ctx, stage,
+                      "a build replaces the whole folder, and this is a mount point; name a "
+                      "folder inside it");
+    }
+    return EVTOK_OK;
+}
+
+/* Every spelling of one place must come to the same target, and so to the same lock. */
+static evtok_status resolve_target(evt_context *ctx, evt_stage *stage, const char *path,
+                                   bool exists) {
+    evt_arena *arena = &stage->arena;
+    if (exists) {
+        EVT_TRY(evt_local_resolve(ctx, &stage->target, arena, path));
+        stage->parent = evt_path_parent(ctx, arena, stage->target);
+        return stage->parent ? EVTOK_OK : EVTOK_NO_MEMORY;
+    }
+    const char *parent = evt_path_parent(ctx, arena, path);
+    if (!parent) return EVTOK_NO_MEMORY;
+    EVT_TRY(evt_local_resolve(ctx, &stage->parent, arena, parent));
+    stage->target = evt_path_join(ctx, arena, stage->parent, evt_path_name(path));
+    return stage->target ? EVTOK_OK : EVTOK_NO_MEMORY;
+}
+
+static evtok_status find_place(evt_context *ctx, evt_stage *stage, const char *given) {
+    evt_arena *arena = &stage->arena;
+    stage->path = evt_arena_copy(ctx, arena, evt_path_trim(evt_str_of(given)));
+    if (!stage->path) return EVTOK_NO_MEMORY;
+    EVT_TRY(evt_local_make_parents(ctx, stage->path));
+
+    evt_local_entry entry;
+    EVT_TRY(stat_target(ctx, &entry, stage, stage->path));
+    bool exists = entry.kind == EVT_LOCAL_FOLDER;
+    EVT_TRY(resolve_target(ctx, stage, stage->path, exists));
+    if (exists) EVT_TRY(check_movable(ctx, stage, &entry));
+
+    stage->lock_path = evt_path_hidden(ctx, arena, stage->target, ".evtok-lock");
+    stage->fresh = evt_path_hidden(ctx, arena, stage->target, ".evtok-new");
+    stage->aside = evt_path_hidden(ctx, arena, stage->target, ".evtok-old");
+    return stage->lock_path && stage->fresh && stage->aside ? EVTOK_OK : EVTOK_NO_MEMORY;
+}
+
+/* ---- Locking ---- */
+
+static bool has_name(int file, const char *path) {
+    struct stat opened;
+    struct stat named;
+    return fstat(file, &opened) == 0 && lstat(path, &named) == 0 && opened.st_dev == named.st_dev &&
+           opened.st_ino == named.st_ino;
+}
+
+/* A holder removes the file before it lets go. So a lock on a file that has lost its name means
+ * nothing, and is taken again on the file that has the name now. */
+static evtok_status lock(evt_context *ctx, evt_stage *stage) {
+    for (int attempt = 0; attempt < 100; attempt++) {
+        int file = evt_local_open(stage->lock_path, O_RDWR | O_CREAT | O_NOFOLLOW);
+        if (file < 0) return evt_local_fail(ctx, errno, "write beside", stage->path);
+        int number = flock(file, LOCK_EX | LOCK_NB) == 0 ? 0 : errno;
+        if (number == 0 && has_name(file, stage->lock_path)) {
+            stage->lock = file;
+            return EVTOK_OK;
+        }
+        close(file);
+        if (number == EWOULDBLOCK) break;
+        if (number != 0 && number != EINTR) return evt_local_fail(ctx, number, "lock", stage->path);
+    }
+    return EVT_FAIL(ctx, EVTOK_IO,
+                    "another build is writing to '%s'; wait for it, or choose another folder",
+                    stage->path);
+}
+
+/* ---- Beginning ---- */
+
+static evtok_status clear_fresh(evt_context *ctx, const evt_stage *stage) {
+    int number = evt_local_remove_tree(stage->fresh);
+    return number == 0 ? EVTOK_OK : evt_local_fail(ctx, number, "remove", stage->fresh);
+}
+
+/* Put back a folder that a killed build had set aside, unless its successor arrived. */
+static evtok_status recover(evt_context *ctx, const evt_stage *stage) {
+    EVT_TRY(clear_fresh(ctx, stage));
+    if (access(stage->aside, F_OK) != 0) return EVTOK_OK;
+    if (rename(stage->aside, stage->target) == 0) return EVTOK_OK;
+    if (errno != ENOTEMPTY && errno != EEXIST) {
+        return evt_local_fail(ctx, errno, "put back", stage->aside);
+    }
+    if (rename(stage->aside, stage->fresh) != 0) {
+        return evt_local_fail(ctx, errno, "remove", stage->aside);
+    }
+    return clear_fresh(ctx, stage);
+}
+
+/* Look at what is at the target now, and check that it may go. */
+static evtok_status check_target(evt_context *ctx, evt_local_entry *target,
+                                 const evt_stage *stage) {
+    EVT_TRY(stat_target(ctx, target, stage, stage->target));
+    if (target->kind == EVT_LOCAL_NOTHING) return EVTOK_OK;
+
+    evt_buffer entries = {0};
+    evt_arena arena = {0};
+    evtok_status status = evt_local_list(ctx, &entries, &arena, stage->target);
+    bool empty = entries.size == 0;
+    evt_buffer_free(&entries);
+    evt_arena_free(&arena);
+    return status != EVTOK_OK || empty ? status : stage->check(ctx, stage->path);
+}
+
+static evtok_status begin(evt_context *ctx, evt_stage *stage, const char *path) {
+    EVT_TRY(find_place(ctx, stage, path));
+    EVT_TRY(lock(ctx, stage));
+    EVT_TRY(recover(ctx, stage));
+    evt_local_entry target;
+    EVT_TRY(check_target(ctx, &target, stage));
+    if (mkdir(stage->fresh, 0777) != 0) {
+        return evt_local_fail(ctx, errno, "write beside", stage->path);
+    }
+    /* A private folder stays private, where the file system has permissions. */
+    if (target.kind == EVT_LOCAL_FOLDER) {
+        (void)chmod(stage->fresh, (mode_t)(target.permissions | S_IRWXU));
+    }
+    return EVTOK_OK;
+}
+
+evtok_status evt_stage_begin(evt_context *ctx, evt_stage **out, const char *path,
+                             evt_replace_check check) {
+    *out = NULL;
+    if (!*path) return EVT_FAIL(ctx, EVTOK_USAGE, "the output path is empty");
+    EVT_TRY(evt_local_only(ctx, path));
+    evt_stage *stage = evt_alloc(ctx, 1, sizeof *stage);
+    if (!stage) return EVTOK_NO_MEMORY;
+    *stage = (evt_stage){.check = check, .lock = -1};
+
+    evtok_status status = begin(ctx, stage, path);
+    if (status == EVTOK_OK) {
+        *out = stage;
+    } else {
+        evt_stage_free(stage);
+    }
+    return status;
+}
+
+const char *evt_stage_folder(const evt_stage *stage) {
+    return stage->fresh;
+}
+
+/* ---- Committing ---- */
+
+/* Swap the fresh folder and the target. Gives 0 or an errno. */
+static int exchange(const evt_stage *stage) {
+#ifdef RENAME_EXCHANGE
+    if (renameat2(AT_FDCWD, stage->fresh, AT_FDCWD, stage->target, RENAME_EXCHANGE) == 0) return 0;
+    if (errno != EINVAL && errno != ENOSYS && errno != ENOTSUP) return errno;
+#endif
+    /* Wherever this stops short, the next build's recover() finishes or undoes it. */
+    if (rename(stage->target, stage->aside) != 0) return errno;
+    if (rename(stage->fresh, stage->target) != 0) {
+        int number = errno;
+        (void)rename(stage->aside, stage->target);
+        return number;
+    }
+    (void)rename(stage->aside, stage->fresh);
+    return 0;
+}
+
+static int move(const char *from, const char *to) {
+    return rename(from, to) == 0 ? 0 : errno;
+}
+
+evtok_status evt_stage_commit(evt_context *ctx, evt_stage *stage) {
+    evt_local_entry target;
+    EVT_TRY(evt_local_sync_tree(ctx, stage->fresh));
+    EVT_TRY(check_target(ctx, &target, stage));
+    EVT_TRY(evt_check_cancel(ctx));
+
+    bool replacing = target.kind == EVT_LOCAL_FOLDER;
+    int number = replacing ? exchange(stage) : move(stage->fresh, stage->target);
+    if (number != 0) return evt_local_fail(ctx, number, "put the dataset at", stage->path);
+
+    /* A commit that fails must leave what was there before. */
+    evtok_status status = evt_local_sync(ctx, stage->parent);
+    if (status != EVTOK_OK) (void)(replacing ? exchange(stage) : move(stage->target, stage->fresh));
+    return status;
+}
+
+void evt_stage_free(evt_stage *stage) {
+    if (!stage) return;
+    if (stage->lock >= 0) {
+        evt_local_remove_tree(stage->fresh);
+        unlink(stage->lock_path);
+        close(stage->lock);
+    }
+    evt_arena_free(&stage->arena);
+    evt_free(stage);
+}
