@@ -1,0 +1,33 @@
+#include "spec/nearest.h"
+
+#include <stdint.h>
+
+/* Whether `whole` starts with `part`, as "categorical" does with "cat". */
+static bool abbreviates(evt_str part, evt_str whole) {
+    if (part.size < 3 || part.size > whole.size) return false;
+    return evt_str_equal_folded(part, (evt_str){whole.data, part.size});
+}
+
+/* Two swapped letters may count as two edits, so that many pass in all but the shortest names. */
+static size_t edits_allowed(size_t size) {
+    if (size < 4) return size / 2;
+    return size < 9 ? 2 : size / 3;
+}
+
+const char *evt_nearest_name(evt_str wrong, const char *const *names, size_t count) {
+    const char *nearest = NULL;
+    size_t least = SIZE_MAX;
+    wrong = evt_str_trim(wrong);
+    for (size_t i = 0; i < count; i++) {
+        evt_str name = evt_str_trim(evt_str_of(names[i]));
+        size_t distance = evt_str_distance(wrong, name);
+        size_t longer = wrong.size > name.size ? wrong.size : name.size;
+        bool close = distance <= edits_allowed(longer) || abbreviates(wrong, name) ||
+                     abbreviates(name, wrong);
+        if (close && distance < least) {
+            nearest = names[i];
+            least = distance;
+        }
+    }
+    return nearest;
+}
