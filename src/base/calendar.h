@@ -25,6 +25,11 @@ static inline int64_t evt_floor_mod(int64_t value, int64_t divisor) {
     return rest < 0 ? rest + divisor : rest;
 }
 
+/* Whether it is in the years 0 to 9999. */
+static inline bool evt_time_in_range(int64_t time) {
+    return time >= -719528 * EVT_DAY && time < 2932897 * EVT_DAY;
+}
+
 bool evt_date_valid(evt_date date);
 int64_t evt_date_to_days(evt_date date);
 evt_date evt_date_from_days(int64_t days);

@@ -31,10 +31,13 @@ evtok_status evt_time_format_parse(evt_context *ctx, evt_time_format *out, const
 /* For messages: "ISO 8601", "Unix seconds", the pattern itself. */
 const char *evt_time_format_name(const evt_time_format *format);
 
-/* Blanks around the text are ignored. False unless it is a time in the years 0 to 9999. */
+/* Blanks around the text are ignored. False unless it is a time in the years 0 to 9999 as written:
+ * an offset, or 24:00, may carry it up to a day further. Under a format that is all digits, "50101"
+ * and "50101.0" stand for "050101", since that is what numeric columns make of it. */
 bool evt_time_parse(const evt_time_format *format, evt_str text, evt_parsed_time *out);
 
-/* The same for a cell of a numeric column; the counting styles format no text. */
+/* The same for a cell of a numeric column; the counting styles format no text. A double is
+ * rounded to the nearest microsecond. */
 bool evt_time_from_int(const evt_time_format *format, int64_t value, evt_parsed_time *out);
 bool evt_time_from_double(const evt_time_format *format, double value, evt_parsed_time *out);
 
@@ -48,14 +51,15 @@ typedef struct {
 /* A cell that would rule out every remaining candidate changes nothing: it is a bad cell. */
 void evt_time_probe_add(evt_time_probe *probe, evt_str cell);
 
-/* Pool the evidence of another file. */
+/* Pool the evidence of another file. The order of merging changes nothing. */
 void evt_time_probe_merge(evt_time_probe *probe, const evt_time_probe *other);
 
 /* Whether more cells are not worth reading. */
 bool evt_time_probe_done(const evt_time_probe *probe);
 
 /* The verdict on what was seen; ISO 8601 if that is nothing. Where it takes a `time_format` to
- * tell, EVTOK_USAGE with a message that quotes a cell and lists the choices. */
+ * tell, or merged files contradict each other, EVTOK_USAGE with a message that quotes a cell and
+ * lists the choices. */
 evtok_status evt_time_probe_settle(evt_context *ctx, evt_time_format *out,
                                    const evt_time_probe *probe);
 

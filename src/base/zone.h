@@ -11,8 +11,12 @@ typedef struct evt_zone evt_zone;
 evtok_status evt_zone_load(evt_context *ctx, const evt_zone **out, evt_arena *arena,
                            const char *name);
 
-/* The same from the bytes of a TZif file. */
+/* The same from the bytes of a TZif file. A damaged one is EVTOK_INVALID. */
 evtok_status evt_zone_parse(evt_context *ctx, const evt_zone **out, evt_arena *arena, evt_str file);
+
+/* The same for a constant offset, in seconds east of UTC. */
+evtok_status evt_zone_fixed(evt_context *ctx, const evt_zone **out, evt_arena *arena,
+                            int32_t offset);
 
 /* Both take and give microseconds, and saturate. A wall-clock time that occurs twice is the
  * earlier moment; one that is skipped is read with the offset from before the change. */
