@@ -8,6 +8,7 @@
 #define EVT_MANIFEST_FILE "manifest.json"
 #define EVT_CARD_FILE "README.md"
 #define EVT_DEFAULT_VIEW "data"
+#define EVT_DATASET_FORMAT "evtok-dataset"
 
 typedef struct {
     int64_t entities, events, tokens;
@@ -62,19 +63,70 @@ typedef struct {
     size_t n_shards;
 } evt_manifest;
 
+/* Sums stop at INT64_MAX. */
+void evt_counts_add(evt_counts *sum, evt_counts part);
+bool evt_counts_equal(evt_counts a, evt_counts b);
+
+evt_counts evt_shard_counts(const evt_shard_entry *shard);
+evt_counts evt_manifest_counts(const evt_manifest *manifest);
+
+/* "parquet" or "arrow": the manifest's word for a format, and the extension of its files. */
+const char *evt_table_format_name(evtok_table_format format);
+
+/* Whether the file's name has that format's extension. */
+bool evt_table_format_matches(evtok_table_format format, const char *path);
+
+/* Whether no earlier shard has the view of this one, which is how to visit each view once. */
+bool evt_manifest_starts_view(const evt_manifest *manifest, size_t shard);
+
+/* The checksum of the content: XXH64 of the tokenizer's checksum and then, for each shard, of its
+ * view, its split and its row groups' checksums. Names end in a NUL; checksums are 8 bytes,
+ * little-endian. */
+uint64_t evt_manifest_checksum(const evt_manifest *manifest);
+
+/* A checksum or a hash as it is stored: 16 hexadecimal digits. */
+evt_short_text evt_hex(uint64_t value);
+
+/* Add the counts and lengths of `part` to those of `split`. Tallies are left alone. */
+void evt_split_entry_merge(evt_split_entry *split, const evt_split_entry *part);
+
 /* Add the histories in `rows` to a split's counts and lengths. */
 void evt_split_entry_add(evt_split_entry *split, const evt_rows *rows);
 
 /* Describe `rows`, which are not empty, as a row group. */
 void evt_group_entry_of(evt_group_entry *out, const evt_rows *rows);
 
+/* The text of manifest.json, and that of the card. */
+void evt_manifest_write(evt_text *text, const evt_manifest *manifest);
+void evt_card_write(evt_text *text, const evt_manifest *manifest, const evt_schema *schema,
+                    const char *headline);
+
+/* Read the text back. What `out` points to lives in `arena`. Any damage is EVTOK_INVALID: counts
+ * add up, hash ranges are in order, and each shard has a path of its own inside the folder. */
+evtok_status evt_manifest_parse(evt_context *ctx, evt_manifest *out, evt_arena *arena,
+                                evt_str text);
+
+/* The same from the dataset in `folder`, whose manifest is left in the empty buffer `stored`.
+ * If there is none, EVTOK_NOT_FOUND. */
+evtok_status evt_manifest_load(evt_context *ctx, evt_manifest *out, evt_arena *arena,
+                               evt_buffer *stored, const char *folder);
+
+/* The part of parsing that looks at how the entries fit together. */
+evtok_status evt_manifest_check(evt_context *ctx, const evt_manifest *manifest);
+
 /* Write the manifest, the tokenizer and the card into the folder that holds the shards. */
 evtok_status evt_dataset_write_files(evt_context *ctx, const char *folder,
                                      const evt_manifest *manifest,
                                      const evtok_tokenizer *tokenizer);
 
-/* Two evt_replace_checks. The first refuses anything, and says to pass --overwrite if it is a
- * dataset. The second passes a dataset that evtok wrote, if the folder holds nothing else. */
+/* Refuse a table file in a view's folder that is no shard, as EVTOK_INVALID: tools that read the
+ * folder would take it for one. */
+evtok_status evt_dataset_check_foreign(evt_context *ctx, const char *folder,
+                                       const evt_manifest *manifest);
+
+/* Two evt_replace_checks, whose refusals are EVTOK_USAGE. The first refuses anything, and says to
+ * pass --overwrite if it is a dataset. The second passes a dataset that evtok wrote, if the folder
+ * holds nothing else. */
 evtok_status evt_dataset_keep(evt_context *ctx, const char *path);
 evtok_status evt_dataset_may_replace(evt_context *ctx, const char *path);
 

@@ -1,0 +1,125 @@
+/* The Hugging Face dataset card: a YAML header that `datasets` reads, and a page in Markdown. */
+#include <inttypes.h>
+
+#include "arrow/import.h"
+#include "base/utf8.h"
+#include "dataset/manifest.h"
+
+static void add(evt_text *text, const char *piece) {
+    evt_text_add(text, evt_str_of(piece));
+}
+
+/* The inside of a double-quoted YAML string. All but printable ASCII is escaped, because YAML
+ * forbids some other characters and breaks lines at others. */
+static void add_yaml(evt_text *text, const char *name) {
+    evt_str rest = evt_str_of(name);
+    while (rest.size > 0) {
+        uint32_t code = 0;
+        size_t size = evt_utf8_decode(rest, &code);
+        if (size == 0) {
+            size = 1;
+            code = 0xfffd;
+        }
+        if (code >= ' ' && code <= '~' && code != '"' && code != '\\') {
+            evt_text_add(text, (evt_str){rest.data, 1});
+        } else {
+            evt_text_printf(text, "\\U%08" PRIx32, code);
+        }
+        rest = (evt_str){rest.data + size, rest.size - size};
+    }
+}
+
+/* Markdown that renders as just the text: whatever could start markup becomes a reference. */
+static void add_markdown(evt_text *text, const char *name) {
+    while (*name) {
+        size_t plain = strcspn(name, "!#$&*:<>@[\\]^_`{|}~");
+        evt_text_add_shown(text, (evt_str){name, plain});
+        name += plain;
+        if (*name) evt_text_printf(text, "&#%d;", *name++);
+    }
+}
+
+static bool view_has_split(const evt_manifest *manifest, const char *view, size_t split) {
+    for (size_t i = 0; i < manifest->n_shards; i++) {
+        const evt_shard_entry *shard = &manifest->shards[i];
+        if (shard->split == split && strcmp(shard->view, view) == 0) return true;
+    }
+    return false;
+}
+
+/* `datasets` caches a local folder by its name and its configs, so the checksum is what makes it
+ * see new content. It refuses a split with no file. */
+static void write_config(evt_text *text, const evt_manifest *manifest, const char *view,
+                         bool is_default) {
+    add(text, "- config_name: \"");
+    add_yaml(text, view);
+    add(text, is_default ? "\"\n  default: true\n" : "\"\n");
+    evt_text_printf(text, "  description: \"Content checksum %s\"\n  data_files:\n",
+                    evt_hex(evt_manifest_checksum(manifest)).text);
+    for (size_t i = 0; i < manifest->n_splits; i++) {
+        if (!view_has_split(manifest, view, i)) continue;
+        add(text, "  - split: \"");
+        add_yaml(text, manifest->splits[i].name);
+        add(text, "\"\n    path: \"");
+        add_yaml(text, view);
+        add(text, "/");
+        add_yaml(text, manifest->splits[i].name);
+        evt_text_printf(text, "/part-*.%s\"\n", evt_table_format_name(manifest->format));
+    }
+}
+
+static void write_header(evt_text *text, const evt_manifest *manifest) {
+    add(text, "---\ntags:\n- evtok\n");
+    if (manifest->n_shards > 0) add(text, "configs:\n");
+    for (size_t i = 0; i < manifest->n_shards; i++) {
+        if (!evt_manifest_starts_view(manifest, i)) continue;
+        write_config(text, manifest, manifest->shards[i].view, i == 0);
+    }
+    add(text, "---\n");
+}
+
+static void write_splits(evt_text *text, const evt_manifest *manifest) {
+    add(text, "\n## Splits\n\n| split | histories | events | tokens |\n|---|--:|--:|--:|\n");
+    for (size_t i = 0; i < manifest->n_splits; i++) {
+        evt_counts counts = manifest->splits[i].counts;
+        add(text, "| ");
+        add_markdown(text, manifest->splits[i].name);
+        evt_text_printf(text, " | %s | %s | %s |\n", evt_count(counts.entities).text,
+                        evt_count(counts.events).text, evt_count(counts.tokens).text);
+    }
+}
+
+/* Columns and their descriptions are the scheme's own words, and may be Markdown. */
+static void write_columns(evt_text *text, const evt_schema *schema) {
+    add(text, "\n## Columns\n\n| column | type | meaning |\n|---|---|---|\n");
+    for (size_t i = 0; i < schema->count; i++) {
+        const evt_field *field = &schema->fields[i];
+        evt_text_printf(text, "| `%s` | %s%s | %s |\n", field->name,
+                        field->shape == EVT_PER_ROW ? "" : "list of ",
+                        evt_value_type_name(field->type), field->doc ? field->doc : "");
+    }
+}
+
+static void write_sources(evt_text *text, const evt_manifest *manifest) {
+    add(text, "\n## Sources\n\n| source | rows read | rows kept |\n|---|--:|--:|\n");
+    for (size_t i = 0; i < manifest->n_sources; i++) {
+        const evt_account *source = &manifest->sources[i];
+        add(text, "| ");
+        add_markdown(text, source->name);
+        evt_text_printf(text, " | %s | %s |\n", evt_count(source->read).text,
+                        evt_count(source->kept).text);
+    }
+}
+
+void evt_card_write(evt_text *text, const evt_manifest *manifest, const evt_schema *schema,
+                    const char *headline) {
+    write_header(text, manifest);
+    add(text, "\n# Tokenized event histories\n\n"
+              "This dataset was built with evtok. One row is the history of one entity.\n"
+              "`" EVT_TOKENIZER_FILE "` says what the ids stand for, and `" EVT_MANIFEST_FILE
+              "` accounts for every row of the input.\n\n");
+    evt_text_printf(text, "The tokenizer is %s.\n", headline);
+    write_splits(text, manifest);
+    write_columns(text, schema);
+    write_sources(text, manifest);
+}

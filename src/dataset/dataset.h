@@ -1,0 +1,76 @@
+/* An open dataset, and reading its rows. Contexts given to these calls carry the backend. */
+#ifndef EVT_DATASET_DATASET_H
+#define EVT_DATASET_DATASET_H
+
+#include "dataset/manifest.h"
+#include "read/entity.h"
+
+struct evtok_dataset {
+    evt_arena arena;
+    const char *path;
+    const evtok_backend *backend; /* The one that it was opened with. May be NULL. */
+    evt_buffer stored;            /* The text of the manifest. */
+    evt_manifest manifest;
+    evtok_tokenizer *tokenizer;
+    evt_schema schema;
+    evt_schema id_schema; /* Just the first column of `schema`. */
+};
+
+/* evtok_dataset_open(), under a context's memory account and backend. */
+evtok_status evt_dataset_open(evt_context *ctx, evtok_dataset **out, const char *path);
+
+/* Where a history is. Shards are numbered as in the manifest. */
+typedef struct {
+    size_t shard, group, row;
+} evt_place;
+
+/* Find an entity, reading only the ids of row groups whose hash range holds it.
+ * EVTOK_NOT_FOUND means that it is absent, and nothing else. */
+evtok_status evt_dataset_find(evt_context *ctx, evt_place *out, const evtok_dataset *dataset,
+                              evt_entity entity);
+
+/* Open a shard, read one row group as evt_shard_read() does, and close it. */
+evtok_status evt_dataset_read_group(evt_context *ctx, evt_rows *rows, const evtok_dataset *dataset,
+                                    size_t shard, size_t group);
+
+/* A shard's open file. Several threads may read from it at once. */
+typedef struct {
+    const evtok_dataset *dataset;
+    const evt_shard_entry *entry;
+    const char *path;
+    evtok_table table;
+    evt_arena arena;
+} evt_shard;
+
+/* Check the file's size, columns and row groups. A missing file is EVTOK_INVALID, like any other
+ * damage. The shard must be closed, after a failure too. */
+evtok_status evt_shard_open(evt_context *ctx, evt_shard *out, const evtok_dataset *dataset,
+                            size_t shard);
+
+/* The same, but first read the whole file and check its checksum. */
+evtok_status evt_shard_open_checked(evt_context *ctx, evt_shard *out, const evtok_dataset *dataset,
+                                    size_t shard);
+
+/* Replace `rows`, which is zeroed or was used before, with a row group. It is checked against the
+ * rules of the schema, and against the manifest's counts, hash range and checksum. */
+evtok_status evt_shard_read(evt_context *ctx, evt_rows *rows, const evt_shard *shard, size_t group);
+
+/* The same for the ids alone, which no checksum covers. */
+evtok_status evt_shard_read_ids(evt_context *ctx, evt_rows *rows, const evt_shard *shard,
+                                size_t group);
+
+/* If `status` is EVTOK_INVALID, put the file and the row group before the message. Returns it. */
+evtok_status evt_shard_locate(evt_context *ctx, evtok_status status, const evt_shard *shard,
+                              size_t group);
+
+/* Leaves it zeroed; closing a zeroed shard does nothing. */
+void evt_shard_close(const evt_context *ctx, evt_shard *shard);
+
+/* Check that no view has an entity in two splits. It holds one row group's ids for each split. */
+evtok_status evt_dataset_check_overlap(evt_context *ctx, const evtok_dataset *dataset);
+
+/* evtok_dataset_verify(), with options that evt_context_begin() has filled in. */
+evtok_status evt_dataset_verify(evt_context *ctx, const evtok_dataset *dataset,
+                                const evtok_options *options);
+
+#endif

@@ -1,0 +1,30 @@
+/* Rows as histories: the columns that all of them have, and the rules that a schema states. */
+#ifndef EVT_DATASET_HISTORY_H
+#define EVT_DATASET_HISTORY_H
+
+#include "arrow/rows.h"
+#include "read/entity.h"
+
+/* The row's entity, which borrows from `rows`. Its id is not empty. */
+evt_entity evt_history_entity(const evt_rows *rows, size_t row);
+
+/* The value in an int64 column, such as EVT_LENGTH or EVT_N_TOKENS. */
+static inline int64_t evt_history_int(const evt_rows *rows, size_t column, size_t row) {
+    return ((const int64_t *)rows->columns[column].values.data)[row];
+}
+
+/* Check that ids are valid, and come in order without repeats. Other columns need not be there. */
+evtok_status evt_histories_check_ids(evt_context *ctx, const evt_rows *rows);
+
+/* Check the ids, and every rule of the schema. A fault is EVTOK_INVALID, and names the entity and
+ * the column. */
+evtok_status evt_histories_check(evt_context *ctx, const evt_rows *rows);
+
+/* Refuse `entity` unless it comes after `previous`. */
+evtok_status evt_history_check_order(evt_context *ctx, evt_entity previous, evt_entity entity);
+
+/* Fail with `status` and "entity 'ID' COMPLAINT". */
+evtok_status evt_history_fail(evt_context *ctx, evtok_status status, evt_entity entity,
+                              const char *complaint);
+
+#endif

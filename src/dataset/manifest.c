@@ -1,0 +1,130 @@
+/* Filling in a manifest's entries, and what follows from them. */
+#include "dataset/manifest.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "dataset/history.h"
+
+static int64_t add_saturating(int64_t a, int64_t b) {
+    return b > INT64_MAX - a ? INT64_MAX : a + b;
+}
+
+void evt_counts_add(evt_counts *sum, evt_counts part) {
+    sum->entities = add_saturating(sum->entities, part.entities);
+    sum->events = add_saturating(sum->events, part.events);
+    sum->tokens = add_saturating(sum->tokens, part.tokens);
+}
+
+bool evt_counts_equal(evt_counts a, evt_counts b) {
+    return a.entities == b.entities && a.events == b.events && a.tokens == b.tokens;
+}
+
+evt_counts evt_shard_counts(const evt_shard_entry *shard) {
+    evt_counts sum = {0};
+    for (size_t i = 0; i < shard->n_groups; i++)
+        evt_counts_add(&sum, shard->groups[i].counts);
+    return sum;
+}
+
+evt_counts evt_manifest_counts(const evt_manifest *manifest) {
+    evt_counts sum = {0};
+    for (size_t i = 0; i < manifest->n_splits; i++) {
+        evt_counts_add(&sum, manifest->splits[i].counts);
+    }
+    return sum;
+}
+
+const char *evt_table_format_name(evtok_table_format format) {
+    return format == EVTOK_ARROW ? "arrow" : "parquet";
+}
+
+bool evt_table_format_matches(evtok_table_format format, const char *path) {
+    const char *dot = strrchr(path, '.');
+    return dot && strcmp(dot + 1, evt_table_format_name(format)) == 0;
+}
+
+bool evt_manifest_starts_view(const evt_manifest *manifest, size_t shard) {
+    for (size_t i = shard; i > 0; i--) {
+        if (strcmp(manifest->shards[i - 1].view, manifest->shards[shard].view) == 0) return false;
+    }
+    return true;
+}
+
+static void checksum_number(evt_checksum *checksum, uint64_t number) {
+    uint8_t bytes[8];
+    for (size_t i = 0; i < sizeof bytes; i++)
+        bytes[i] = (uint8_t)(number >> (8 * i));
+    evt_checksum_add(checksum, bytes, sizeof bytes);
+}
+
+static void checksum_name(evt_checksum *checksum, const char *name) {
+    evt_checksum_add(checksum, name, strlen(name) + 1);
+}
+
+uint64_t evt_manifest_checksum(const evt_manifest *manifest) {
+    evt_checksum checksum;
+    evt_checksum_begin(&checksum);
+    checksum_number(&checksum, manifest->tokenizer_checksum);
+    for (size_t i = 0; i < manifest->n_shards; i++) {
+        const evt_shard_entry *shard = &manifest->shards[i];
+        checksum_name(&checksum, shard->view);
+        checksum_name(&checksum, manifest->splits[shard->split].name);
+        for (size_t group = 0; group < shard->n_groups; group++) {
+            checksum_number(&checksum, shard->groups[group].checksum);
+        }
+    }
+    return evt_checksum_value(&checksum);
+}
+
+evt_short_text evt_hex(uint64_t value) {
+    evt_short_text hex;
+    (void)snprintf(hex.text, sizeof hex.text, "%016" PRIx64, value);
+    return hex;
+}
+
+/* Call this before the counts take in the new histories. */
+static void widen_lengths(evt_split_entry *split, int64_t min, int64_t max) {
+    if (split->counts.entities == 0 || min < split->lengths.min) split->lengths.min = min;
+    if (max > split->lengths.max) split->lengths.max = max;
+}
+
+void evt_split_entry_merge(evt_split_entry *split, const evt_split_entry *part) {
+    if (part->counts.entities == 0) return;
+    widen_lengths(split, part->lengths.min, part->lengths.max);
+    for (size_t i = 0; i < EVT_LENGTH_BINS; i++)
+        split->lengths.bins[i] += part->lengths.bins[i];
+    evt_counts_add(&split->counts, part->counts);
+}
+
+static evt_counts counts_of_row(const evt_rows *rows, size_t row) {
+    return (evt_counts){1, evt_history_int(rows, EVT_LENGTH, row),
+                        evt_history_int(rows, EVT_N_TOKENS, row)};
+}
+
+static size_t length_bin(int64_t length) {
+    size_t bin = 0;
+    for (; length > 0 && bin < EVT_LENGTH_BINS - 1; length /= 2)
+        bin++;
+    return bin;
+}
+
+void evt_split_entry_add(evt_split_entry *split, const evt_rows *rows) {
+    for (size_t row = 0; row < rows->count; row++) {
+        evt_counts counts = counts_of_row(rows, row);
+        widen_lengths(split, counts.events, counts.events);
+        split->lengths.bins[length_bin(counts.events)]++;
+        evt_counts_add(&split->counts, counts);
+    }
+}
+
+void evt_group_entry_of(evt_group_entry *out, const evt_rows *rows) {
+    *out = (evt_group_entry){
+        .first_hash = evt_history_entity(rows, 0).hash,
+        .last_hash = evt_history_entity(rows, rows->count - 1).hash,
+        .checksum = evt_rows_checksum(rows),
+    };
+    for (size_t row = 0; row < rows->count; row++) {
+        evt_counts_add(&out->counts, counts_of_row(rows, row));
+    }
+}

@@ -1,0 +1,190 @@
+/* Reading a shard's row groups, and checking them against the manifest. */
+#include "arrow/import.h"
+#include "arrow/stream.h"
+#include "dataset/dataset.h"
+#include "dataset/history.h"
+#include "store/backend.h"
+#include "store/file.h"
+#include "store/path.h"
+
+#define CHUNK_SIZE (256 * EVT_KIB)
+
+static evtok_status find_file(evt_context *ctx, evt_shard *out, const evtok_dataset *dataset,
+                              size_t shard) {
+    *out = (evt_shard){.dataset = dataset, .entry = &dataset->manifest.shards[shard]};
+    out->path = evt_path_join(ctx, &out->arena, dataset->path, out->entry->path);
+    if (!out->path) return EVTOK_NO_MEMORY;
+
+    evt_file_info info;
+    EVT_TRY(evt_file_stat(ctx, &info, out->path));
+    if (info.kind != EVT_FILE) {
+        return EVT_FAIL(ctx, EVTOK_INVALID, "the shard '%s' is missing", out->path);
+    }
+    if (info.size == out->entry->size) return EVTOK_OK;
+    return EVT_FAIL(ctx, EVTOK_INVALID,
+                    "the shard '%s' was %s or replaced: it has %s bytes, but the manifest has %s",
+                    out->path, info.size < out->entry->size ? "truncated" : "altered",
+                    evt_count(info.size).text, evt_count(out->entry->size).text);
+}
+
+static evtok_status checksum_input(evt_context *ctx, uint64_t *out, evt_input *input, void *chunk) {
+    evt_checksum checksum;
+    evt_checksum_begin(&checksum);
+    for (size_t got = CHUNK_SIZE; got == CHUNK_SIZE;) {
+        EVT_TRY(evt_check_cancel(ctx));
+        EVT_TRY(evt_input_read(ctx, input, chunk, CHUNK_SIZE, &got));
+        evt_checksum_add(&checksum, chunk, got);
+    }
+    *out = evt_checksum_value(&checksum);
+    return EVTOK_OK;
+}
+
+static evtok_status check_file_checksum(evt_context *ctx, const evt_shard *shard) {
+    void *chunk = evt_alloc(ctx, CHUNK_SIZE, 1);
+    if (!chunk) return EVTOK_NO_MEMORY;
+    evt_input *input = NULL;
+    uint64_t checksum = 0;
+    evtok_status status = evt_input_open(ctx, &input, shard->path, EVTOK_CODEC_NONE);
+    if (status == EVTOK_OK) status = checksum_input(ctx, &checksum, input, chunk);
+    evt_input_close(input);
+    evt_free(chunk);
+    if (status != EVTOK_OK || checksum == shard->entry->checksum) return status;
+    return EVT_FAIL(ctx, EVTOK_INVALID,
+                    "the shard '%s' was altered or replaced: its checksum is %s, but the manifest "
+                    "has %s",
+                    shard->path, evt_hex(checksum).text, evt_hex(shard->entry->checksum).text);
+}
+
+/* A file that vanishes after it was found is damage too, and must not read as an absent entity. */
+static evtok_status as_damage(evtok_status status) {
+    return status == EVTOK_NOT_FOUND ? EVTOK_INVALID : status;
+}
+
+static evtok_status open_table(evt_context *ctx, evt_shard *shard) {
+    const evtok_dataset *dataset = shard->dataset;
+    EVT_TRY(as_damage(
+        evt_backend_open_table(ctx, &shard->table, shard->path, dataset->manifest.format)));
+    if (evt_import_check(ctx, &dataset->schema, shard->table.schema) != EVTOK_OK) {
+        return EVT_FAIL(ctx, EVTOK_INVALID, "the shard '%s' has the wrong columns: %s", shard->path,
+                        ctx->error.message);
+    }
+    if (shard->table.n_groups == (int64_t)shard->entry->n_groups) return EVTOK_OK;
+    return EVT_FAIL(ctx, EVTOK_INVALID,
+                    "the shard '%s' has %s row groups, but the manifest has %zu", shard->path,
+                    evt_count(shard->table.n_groups).text, shard->entry->n_groups);
+}
+
+evtok_status evt_shard_open(evt_context *ctx, evt_shard *out, const evtok_dataset *dataset,
+                            size_t shard) {
+    EVT_TRY(find_file(ctx, out, dataset, shard));
+    return open_table(ctx, out);
+}
+
+evtok_status evt_shard_open_checked(evt_context *ctx, evt_shard *out, const evtok_dataset *dataset,
+                                    size_t shard) {
+    EVT_TRY(find_file(ctx, out, dataset, shard));
+    EVT_TRY(check_file_checksum(ctx, out));
+    return open_table(ctx, out);
+}
+
+void evt_shard_close(const evt_context *ctx, evt_shard *shard) {
+    evt_backend_close_table(ctx, &shard->table);
+    evt_arena_free(&shard->arena);
+    *shard = (evt_shard){0};
+}
+
+evtok_status evt_shard_locate(evt_context *ctx, evtok_status status, const evt_shard *shard,
+                              size_t group) {
+    if (status != EVTOK_INVALID) return status;
+    return EVT_FAIL(ctx, status, "'%s', row group %zu: %s", shard->path, group, ctx->error.message);
+}
+
+/* It stops early once there are more rows than there should be. */
+static evtok_status import_batches(evt_context *ctx, evt_rows *rows, const evt_shard *shard,
+                                   size_t group, struct ArrowArrayStream *stream,
+                                   const struct ArrowSchema *layout) {
+    EVT_TRY(evt_shard_locate(ctx, evt_import_check(ctx, rows->schema, layout), shard, group));
+    while ((int64_t)rows->count <= shard->entry->groups[group].counts.entities) {
+        struct ArrowArray batch = {0};
+        EVT_TRY(evt_check_cancel(ctx));
+        EVT_TRY(evt_stream_next(ctx, stream, &batch, shard->path));
+        if (!batch.release) break;
+        evtok_status status = evt_import_append(ctx, rows, layout, &batch);
+        evt_array_release(&batch);
+        EVT_TRY(evt_shard_locate(ctx, status, shard, group));
+    }
+    return EVTOK_OK;
+}
+
+/* Read the file's first columns, as many as `schema` has. */
+static evtok_status import_group(evt_context *ctx, evt_rows *rows, const evt_shard *shard,
+                                 size_t group, const evt_schema *schema) {
+    int32_t columns[EVT_MAX_FIELDS];
+    for (int32_t i = 0; i < EVT_MAX_FIELDS; i++)
+        columns[i] = i;
+    const evtok_table_request request = {
+        .first_group = (int64_t)group,
+        .n_groups = 1,
+        .columns = columns,
+        .n_columns = (int64_t)schema->count,
+        .batch_rows = shard->entry->groups[group].counts.entities,
+    };
+    EVT_TRY(evt_rows_begin(ctx, rows, schema));
+
+    struct ArrowArrayStream stream = {0};
+    struct ArrowSchema layout = {0};
+    evtok_status status =
+        evt_backend_read_table(ctx, &stream, &shard->table, shard->path, &request);
+    if (status == EVTOK_OK) status = evt_stream_schema(ctx, &stream, &layout, shard->path);
+    if (status == EVTOK_OK) status = import_batches(ctx, rows, shard, group, &stream, &layout);
+    evt_schema_release(&layout);
+    evt_stream_release(&stream);
+    return as_damage(status);
+}
+
+/* The ids have passed their own check. */
+static evtok_status check_extent(evt_context *ctx, const evt_rows *rows,
+                                 const evt_group_entry *entry) {
+    if ((int64_t)rows->count != entry->counts.entities) {
+        return EVT_FAIL(ctx, EVTOK_INVALID, "it does not hold the manifest's %s histories",
+                        evt_count(entry->counts.entities).text);
+    }
+    if (evt_history_entity(rows, 0).hash != entry->first_hash ||
+        evt_history_entity(rows, rows->count - 1).hash != entry->last_hash) {
+        return EVT_FAIL(ctx, EVTOK_INVALID, "its entities do not span the manifest's hash range");
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status check_group(evt_context *ctx, const evt_rows *rows,
+                                const evt_group_entry *entry) {
+    EVT_TRY(evt_histories_check(ctx, rows));
+    EVT_TRY(check_extent(ctx, rows, entry));
+    evt_group_entry found;
+    evt_group_entry_of(&found, rows);
+    if (!evt_counts_equal(found.counts, entry->counts)) {
+        return EVT_FAIL(ctx, EVTOK_INVALID,
+                        "it holds %s events and %s tokens, but the manifest has %s and %s",
+                        evt_count(found.counts.events).text, evt_count(found.counts.tokens).text,
+                        evt_count(entry->counts.events).text, evt_count(entry->counts.tokens).text);
+    }
+    if (found.checksum == entry->checksum) return EVTOK_OK;
+    return EVT_FAIL(ctx, EVTOK_INVALID,
+                    "its values were altered: their checksum is %s, but the manifest has %s",
+                    evt_hex(found.checksum).text, evt_hex(entry->checksum).text);
+}
+
+evtok_status evt_shard_read(evt_context *ctx, evt_rows *rows, const evt_shard *shard,
+                            size_t group) {
+    EVT_TRY(import_group(ctx, rows, shard, group, &shard->dataset->schema));
+    evtok_status status = check_group(ctx, rows, &shard->entry->groups[group]);
+    return evt_shard_locate(ctx, status, shard, group);
+}
+
+evtok_status evt_shard_read_ids(evt_context *ctx, evt_rows *rows, const evt_shard *shard,
+                                size_t group) {
+    EVT_TRY(import_group(ctx, rows, shard, group, &shard->dataset->id_schema));
+    evtok_status status = evt_histories_check_ids(ctx, rows);
+    if (status == EVTOK_OK) status = check_extent(ctx, rows, &shard->entry->groups[group]);
+    return evt_shard_locate(ctx, status, shard, group);
+}

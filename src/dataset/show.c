@@ -1,0 +1,72 @@
+/* Spelling out one history. */
+#include "dataset/dataset.h"
+#include "dataset/history.h"
+
+static evtok_status find_place(evt_context *ctx, evt_place *out, const evtok_dataset *dataset,
+                               const char *entity) {
+    if (entity && entity[0] == '\0') {
+        return EVT_FAIL(ctx, EVTOK_NOT_FOUND, "no entity has an empty id");
+    }
+    if (entity) return evt_dataset_find(ctx, out, dataset, evt_entity_of_text(evt_str_of(entity)));
+    if (dataset->manifest.n_shards == 0) {
+        return EVT_FAIL(ctx, EVTOK_NOT_FOUND, "the dataset '%s' has no history", dataset->path);
+    }
+    *out = (evt_place){0};
+    return EVTOK_OK;
+}
+
+static evtok_status write_json(evt_text *text, const evtok_dataset *dataset, const evt_rows *rows,
+                               size_t row, const char *split) {
+    evt_json json = {.text = text};
+    evt_json_open(&json, '{');
+    evt_json_key(&json, "entity_id");
+    if (dataset->manifest.id_type == EVT_ID_INT64) {
+        evt_json_int(&json, evt_history_int(rows, EVT_ENTITY_ID, row));
+    } else {
+        evt_short_text room;
+        evt_json_string(&json, evt_entity_spell(evt_history_entity(rows, row), &room));
+    }
+    evt_json_put_string(&json, "split", split);
+    evt_json_put_int(&json, "length", evt_history_int(rows, EVT_LENGTH, row));
+    evt_json_put_int(&json, "n_tokens", evt_history_int(rows, EVT_N_TOKENS, row));
+    EVT_TRY(evt_tokenizer_show_json(dataset->tokenizer, rows, row, &json));
+    evt_json_close(&json, '}');
+    return EVTOK_OK;
+}
+
+static evtok_status write_text(evt_text *text, const evtok_dataset *dataset, const evt_rows *rows,
+                               size_t row, const char *split) {
+    int64_t length = evt_history_int(rows, EVT_LENGTH, row);
+    int64_t tokens = evt_history_int(rows, EVT_N_TOKENS, row);
+    evt_short_text room;
+    evt_text_add(text, evt_str_of("Entity "));
+    evt_text_add_shown(text, evt_entity_spell(evt_history_entity(rows, row), &room));
+    evt_text_add(text, evt_str_of(" ("));
+    evt_text_add_shown(text, evt_str_of(split));
+    evt_text_printf(text, "): %s %s, %s %s\n", evt_count(length).text,
+                    length == 1 ? "event" : "events", evt_count(tokens).text,
+                    tokens == 1 ? "token" : "tokens");
+    return evt_tokenizer_show_text(dataset->tokenizer, rows, row, text);
+}
+
+static evtok_status show(evt_text *text, evt_rows *rows, const evtok_dataset *dataset,
+                         const char *entity, evtok_style style) {
+    const evt_manifest *manifest = &dataset->manifest;
+    evt_place place = {0};
+    EVT_TRY(find_place(text->ctx, &place, dataset, entity));
+    EVT_TRY(evt_dataset_read_group(text->ctx, rows, dataset, place.shard, place.group));
+    const char *split = manifest->splits[manifest->shards[place.shard].split].name;
+    if (style == EVTOK_JSON) return write_json(text, dataset, rows, place.row, split);
+    return write_text(text, dataset, rows, place.row, split);
+}
+
+evtok_status evtok_dataset_show(char **text, const evtok_dataset *dataset, const char *entity,
+                                evtok_style style, evtok_error *error) {
+    evt_context ctx = {.backend = dataset->backend};
+    evt_text page = {.ctx = &ctx};
+    evt_rows rows = {0};
+    *text = NULL;
+    evtok_status status = show(&page, &rows, dataset, entity, style);
+    evt_rows_free(&rows);
+    return evt_context_end(&ctx, evt_text_finish(&page, status, text), error);
+}

@@ -1,0 +1,151 @@
+/* Checking a whole dataset. What the manifest can show by itself was checked when it was read. */
+#include "base/parallel.h"
+#include "dataset/dataset.h"
+#include "dataset/history.h"
+
+/* What a backend's reader takes, besides the batch that it hands over. */
+#define READER_ALLOWANCE (40 * EVT_MIB)
+
+typedef struct {
+    const evtok_dataset *dataset;
+    evt_split_entry *found; /* For each worker, what it has seen of each split. */
+    evt_meter meter;
+} verifier;
+
+/* One shard's working space. */
+typedef struct {
+    evt_shard shard;
+    evt_rows rows;
+    evt_entity last; /* Of the row group before; its text is in `last_text`. */
+    evt_buffer last_text;
+} shard_walk;
+
+static evtok_status check_seam(evt_context *ctx, shard_walk *walk, size_t group) {
+    if (group > 0) {
+        evt_entity first = evt_history_entity(&walk->rows, 0);
+        evtok_status status = evt_history_check_order(ctx, walk->last, first);
+        EVT_TRY(evt_shard_locate(ctx, status, &walk->shard, group));
+    }
+    walk->last = evt_history_entity(&walk->rows, walk->rows.count - 1);
+    if (walk->last.text.size == 0) return EVTOK_OK;
+    walk->last_text.size = 0;
+    EVT_TRY(evt_buffer_append(ctx, &walk->last_text, walk->last.text.data, walk->last.text.size));
+    walk->last.text.data = walk->last_text.data;
+    return EVTOK_OK;
+}
+
+static evtok_status walk_shard(evt_context *ctx, shard_walk *walk, evt_split_entry *found,
+                               evt_meter *meter) {
+    for (size_t group = 0; group < walk->shard.entry->n_groups; group++) {
+        EVT_TRY(evt_shard_read(ctx, &walk->rows, &walk->shard, group));
+        EVT_TRY(check_seam(ctx, walk, group));
+        evt_split_entry_add(found, &walk->rows);
+        meter->done += (int64_t)walk->rows.count;
+        meter->rows += (int64_t)walk->rows.count;
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status verify_shard(evt_context *ctx, void *state, size_t task, size_t worker) {
+    verifier *verify = state;
+    const evt_manifest *manifest = &verify->dataset->manifest;
+    size_t slot = worker * manifest->n_splits + manifest->shards[task].split;
+
+    shard_walk walk = {0};
+    evtok_status status = evt_shard_open_checked(ctx, &walk.shard, verify->dataset, task);
+    if (status == EVTOK_OK) status = walk_shard(ctx, &walk, &verify->found[slot], &verify->meter);
+    evt_buffer_free(&walk.last_text);
+    evt_rows_free(&walk.rows);
+    evt_shard_close(ctx, &walk.shard);
+    return status;
+}
+
+/* Roughly the bytes of a row group, on the high side. */
+static double estimate_size(const evt_schema *schema, evt_counts counts) {
+    double size = 0;
+    for (size_t i = 0; i < schema->count; i++) {
+        const evt_field *field = &schema->fields[i];
+        int64_t entries = field->shape == EVT_IN_GROUP ? counts.tokens : counts.events;
+        if (field->shape == EVT_PER_ROW) entries = 0;
+        size += (double)entries * (double)evt_value_width(field->type);
+        size += (double)counts.entities * (double)sizeof(int64_t);
+    }
+    return size;
+}
+
+/* A row group is held twice: as the backend's batch, and as rows. */
+static size_t shard_cost(const void *state, size_t task) {
+    const evtok_dataset *dataset = ((const verifier *)state)->dataset;
+    const evt_shard_entry *shard = &dataset->manifest.shards[task];
+    const double ceiling = (double)(SIZE_MAX / 8);
+    double largest = 0;
+    for (size_t i = 0; i < shard->n_groups; i++) {
+        double size = estimate_size(&dataset->schema, shard->groups[i].counts);
+        if (size > largest) largest = size;
+    }
+    return READER_ALLOWANCE + 2 * (size_t)(largest < ceiling ? largest : ceiling);
+}
+
+static evtok_status check_lengths(evt_context *ctx, const verifier *verify, size_t n_workers) {
+    const evt_manifest *manifest = &verify->dataset->manifest;
+    for (size_t split = 0; split < manifest->n_splits; split++) {
+        evt_split_entry sum = {0};
+        for (size_t worker = 0; worker < n_workers; worker++) {
+            evt_split_entry_merge(&sum, &verify->found[worker * manifest->n_splits + split]);
+        }
+        const evt_split_entry *stated = &manifest->splits[split];
+        if (memcmp(&sum.lengths, &stated->lengths, sizeof sum.lengths) == 0) continue;
+        return EVT_FAIL(ctx, EVTOK_INVALID,
+                        "the lengths that %s in '%s' gives for split '%s' are not those of its "
+                        "histories",
+                        EVT_MANIFEST_FILE, verify->dataset->path, stated->name);
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status verify_shards(evt_context *ctx, const evtok_dataset *dataset,
+                                  const evtok_options *options) {
+    const evt_manifest *manifest = &dataset->manifest;
+    if (manifest->n_shards == 0) return EVTOK_OK;
+    size_t threads = (size_t)options->threads;
+    verifier verify = {
+        .dataset = dataset,
+        .meter = {.step = "verify", .total = evt_manifest_counts(manifest).entities},
+    };
+    const evt_job job = {
+        .n_tasks = manifest->n_shards,
+        .n_workers = threads < manifest->n_shards ? threads : manifest->n_shards,
+        .run = verify_shard,
+        .state = &verify,
+        .cost = shard_cost,
+        .budget = (size_t)options->memory,
+        .meter = &verify.meter,
+        .options = options,
+    };
+    verify.found = evt_alloc_zeroed(ctx, job.n_workers * manifest->n_splits, sizeof *verify.found);
+    if (!verify.found) return EVTOK_NO_MEMORY;
+    evtok_status status = evt_job_run(ctx, &job);
+    if (status == EVTOK_OK) status = check_lengths(ctx, &verify, job.n_workers);
+    evt_free(verify.found);
+    return status;
+}
+
+evtok_status evt_dataset_verify(evt_context *ctx, const evtok_dataset *dataset,
+                                const evtok_options *options) {
+    EVT_TRY(verify_shards(ctx, dataset, options));
+    EVT_TRY(evt_dataset_check_foreign(ctx, dataset->path, &dataset->manifest));
+    return evt_dataset_check_overlap(ctx, dataset);
+}
+
+evtok_status evtok_dataset_verify(const evtok_dataset *dataset, const evtok_options *options,
+                                  evtok_error *error) {
+    evt_context ctx;
+    evtok_options settled;
+    evtok_status status = evt_context_begin(&ctx, &settled, options);
+    if (status != EVTOK_OK) return evt_context_end(&ctx, status, error);
+
+    evt_memory memory = {.cap = (size_t)settled.memory};
+    ctx.memory = &memory;
+    if (!ctx.backend) ctx.backend = dataset->backend;
+    return evt_context_end(&ctx, evt_dataset_verify(&ctx, dataset, &settled), error);
+}
