@@ -16,7 +16,8 @@ evtok_status evt_packed_new(evt_context *ctx, evt_packed **out, evtok_table_form
 evtok_status evt_packed_fill(evt_context *ctx, evt_packed *packed, const evt_rows *rows);
 void evt_packed_free(evt_packed *packed);
 
-/* One thread at a time uses a writer. */
+/* One thread at a time uses a writer. It borrows the names in its schema, and takes groups of its
+ * own format and schema. After a failure it can only be freed. */
 typedef struct evt_shard_writer evt_shard_writer;
 
 evtok_status evt_shard_writer_open(evt_context *ctx, evt_shard_writer **out, const char *path,

@@ -1,0 +1,132 @@
+#include "dataset/parquet/dictionary.h"
+
+#include "dataset/parquet/encoding.h"
+
+enum {
+    MAX_ENTRIES = UINT16_MAX,
+    MAX_STRING_BYTES = 4 << 20,
+    /* A dictionary pays if its entries are used this often on average. */
+    NUMBER_USES = 8,
+    STRING_USES = 2,
+    TRIAL_ENTRIES = 8192,
+    SLOT_BITS = 17,
+    MAX_PROBES = 128 /* Bounds the time spent on values that hash alike. */
+};
+
+static size_t entry_limit(size_t n_values, size_t uses) {
+    return n_values / uses < MAX_ENTRIES ? n_values / uses : MAX_ENTRIES;
+}
+
+/* Whether one more entry is too many. A column that starts with almost no repeats, as ids and
+ * exact times do, is given up early. */
+static bool is_hopeless(size_t n_entries, size_t limit, size_t n_seen) {
+    if (n_entries == TRIAL_ENTRIES && n_seen < TRIAL_ENTRIES + TRIAL_ENTRIES / 32) return true;
+    return n_entries == limit;
+}
+
+static inline uint64_t number_at(const char *values, size_t index, size_t width) {
+    uint64_t value = 0;
+    memcpy(&value, values + index * width, width);
+    return value;
+}
+
+/* Returns the number of entries, or 0 to give up. A slot holds an index plus 1. Inlined, so that
+ * each width gets a loop of its own. */
+__attribute__((always_inline)) static inline size_t
+index_numbers(const evt_dictionary *dictionary, const char *values, size_t count, size_t width) {
+    uint16_t *slots = dictionary->slots.data;
+    uint16_t *indices = dictionary->indices.data;
+    char *entries = dictionary->entries.data;
+    size_t limit = entry_limit(count, NUMBER_USES);
+    size_t n_entries = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        uint64_t value = number_at(values, i, width);
+        /* Multiplying by the golden ratio spreads a dense range of ids with few collisions. */
+        size_t home = (size_t)(value * 0x9e3779b97f4a7c15U >> (64 - SLOT_BITS));
+        size_t at = home;
+        while (slots[at] != 0 && number_at(entries, slots[at] - 1U, width) != value) {
+            if (++at == home + MAX_PROBES) return 0;
+        }
+        if (slots[at] == 0) {
+            if (is_hopeless(n_entries, limit, i)) return 0;
+            memcpy(entries + n_entries * width, &value, width);
+            slots[at] = (uint16_t)++n_entries;
+        }
+        indices[i] = (uint16_t)(slots[at] - 1);
+    }
+    return n_entries;
+}
+
+/* Whether values repeat mostly side by side, as the times of one order's lines do. The compressor
+ * removes such runs by itself, and indices would only add to the size. */
+static bool is_mostly_runs(const evt_dictionary *dictionary, size_t count) {
+    const uint16_t *indices = dictionary->indices.data;
+    size_t n_runs = 1;
+    for (size_t i = 1; i < count; i++) {
+        n_runs += indices[i] != indices[i - 1];
+        if (n_runs > 2 * dictionary->count) return false;
+    }
+    return true;
+}
+
+evtok_status evt_dictionary_of_numbers(evt_context *ctx, evt_dictionary *dictionary,
+                                       const void *values, size_t count, size_t width) {
+    dictionary->count = 0;
+    dictionary->entries.size = 0;
+    if (count < NUMBER_USES) return EVTOK_OK;
+    if (memcmp(values, (const char *)values + width, (count - 1) * width) == 0) {
+        dictionary->count = 1;
+        return evt_buffer_append(ctx, &dictionary->entries, values, width);
+    }
+
+    size_t slots_size = (((size_t)1 << SLOT_BITS) + MAX_PROBES) * sizeof(uint16_t);
+    if (!evt_buffer_reuse(ctx, &dictionary->slots, slots_size) ||
+        !evt_buffer_reuse(ctx, &dictionary->indices, count * sizeof(uint16_t)) ||
+        !evt_buffer_reuse(ctx, &dictionary->entries, entry_limit(count, NUMBER_USES) * width)) {
+        return EVTOK_NO_MEMORY;
+    }
+    memset(dictionary->slots.data, 0, slots_size);
+    dictionary->count = width == 4 ? index_numbers(dictionary, values, count, 4)
+                                   : index_numbers(dictionary, values, count, 8);
+    if (dictionary->count > 256 && is_mostly_runs(dictionary, count)) dictionary->count = 0;
+    dictionary->entries.size = dictionary->count * width;
+    return EVTOK_OK;
+}
+
+evtok_status evt_dictionary_of_strings(evt_context *ctx, evt_dictionary *dictionary,
+                                       const char *bytes, const int32_t *offsets, size_t count) {
+    dictionary->count = 0;
+    dictionary->entries.size = 0;
+    evt_table_clear(&dictionary->strings);
+    uint16_t *indices = evt_buffer_reuse(ctx, &dictionary->indices, count * sizeof *indices);
+    if (!indices) return EVTOK_NO_MEMORY;
+
+    size_t limit = entry_limit(count, STRING_USES);
+    for (size_t i = 0; i < count; i++) {
+        evt_str text = {bytes + offsets[i], (size_t)(offsets[i + 1] - offsets[i])};
+        uint32_t index = evt_table_find(&dictionary->strings, text);
+        if (index == EVT_ABSENT) {
+            if (is_hopeless(dictionary->strings.count, limit, i)) return EVTOK_OK;
+            if (dictionary->entries.size + text.size > MAX_STRING_BYTES) return EVTOK_OK;
+            EVT_TRY(evt_table_add(ctx, &dictionary->strings, text, &index));
+            EVT_TRY(evt_encode_string(ctx, &dictionary->entries, text));
+        }
+        indices[i] = (uint16_t)index;
+    }
+    dictionary->count = dictionary->strings.count;
+    return EVTOK_OK;
+}
+
+size_t evt_dictionary_index_width(const evt_dictionary *dictionary) {
+    if (dictionary->count == 1) return 0;
+    return dictionary->count <= 256 ? 1 : 2;
+}
+
+void evt_dictionary_free(evt_dictionary *dictionary) {
+    evt_buffer_free(&dictionary->entries);
+    evt_buffer_free(&dictionary->indices);
+    evt_buffer_free(&dictionary->slots);
+    evt_table_free(&dictionary->strings);
+    dictionary->count = 0;
+}

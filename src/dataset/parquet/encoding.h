@@ -1,0 +1,33 @@
+/* Parquet's encodings of levels and values. Each function appends to a page. */
+#ifndef EVT_DATASET_PARQUET_ENCODING_H
+#define EVT_DATASET_PARQUET_ENCODING_H
+
+#include "base/buffer.h"
+#include "base/str.h"
+
+/* The numbers are Parquet's. */
+typedef enum {
+    EVT_PARQUET_PLAIN = 0,
+    EVT_PARQUET_RLE = 3,
+    EVT_PARQUET_DELTA = 5,
+    EVT_PARQUET_DICTIONARY = 8
+} evt_parquet_encoding;
+
+/* The repetition and then the definition levels of the lists that `offsets` bound. An empty list
+ * has one level, and any other has one for each entry. */
+evtok_status evt_encode_levels(evt_context *ctx, size_t *n_levels, evt_buffer *page,
+                               const int32_t *offsets, size_t n_rows);
+
+/* PLAIN: one string. */
+evtok_status evt_encode_string(evt_context *ctx, evt_buffer *page, evt_str text);
+
+/* RLE_DICTIONARY: indices of `width` bytes, which is 1 or 2. With a width of 0 they are all 0, and
+ * `indices` is not read. */
+evtok_status evt_encode_indices(evt_context *ctx, evt_buffer *page, const uint16_t *indices,
+                                size_t count, size_t width);
+
+/* DELTA_BINARY_PACKED. */
+evtok_status evt_encode_deltas(evt_context *ctx, evt_buffer *page, const int64_t *values,
+                               size_t count);
+
+#endif

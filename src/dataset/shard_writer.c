@@ -1,0 +1,97 @@
+#include "dataset/shard_writer.h"
+
+#include "dataset/ipc/container.h"
+#include "dataset/parquet/container.h"
+
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "evtok stores values as they lie in memory, so it needs a little-endian machine"
+#endif
+
+struct evt_packed {
+    evtok_table_format format;
+    const evt_rows *rows; /* Arrow IPC needs no packing. */
+    evt_parquet_group parquet;
+};
+
+struct evt_shard_writer {
+    evtok_table_format format;
+    evt_schema schema;
+    evt_output *output;
+    evt_parquet_footer parquet_footer;
+    evt_buffer ipc_blocks;
+};
+
+evtok_status evt_packed_new(evt_context *ctx, evt_packed **out, evtok_table_format format) {
+    *out = evt_alloc_zeroed(ctx, 1, sizeof **out);
+    if (!*out) return EVTOK_NO_MEMORY;
+    (*out)->format = format;
+    return EVTOK_OK;
+}
+
+evtok_status evt_packed_fill(evt_context *ctx, evt_packed *packed, const evt_rows *rows) {
+    packed->rows = rows;
+    if (packed->format == EVTOK_ARROW) return EVTOK_OK;
+    return evt_parquet_group_pack(ctx, &packed->parquet, rows);
+}
+
+void evt_packed_free(evt_packed *packed) {
+    if (!packed) return;
+    evt_parquet_group_free(&packed->parquet);
+    evt_free(packed);
+}
+
+static evtok_status start_file(evt_context *ctx, evt_shard_writer *writer, const char *path) {
+    EVT_TRY(evt_output_open(ctx, &writer->output, path));
+    if (writer->format == EVTOK_ARROW) {
+        return evt_ipc_write_start(ctx, writer->output, &writer->schema);
+    }
+    return evt_parquet_write_start(ctx, writer->output);
+}
+
+evtok_status evt_shard_writer_open(evt_context *ctx, evt_shard_writer **out, const char *path,
+                                   evtok_table_format format, const evt_schema *schema) {
+    *out = NULL;
+    evt_shard_writer *writer = evt_alloc_zeroed(ctx, 1, sizeof *writer);
+    if (!writer) return EVTOK_NO_MEMORY;
+    writer->format = format;
+    writer->schema = *schema;
+
+    evtok_status status = start_file(ctx, writer, path);
+    if (status != EVTOK_OK) {
+        evt_shard_writer_free(writer);
+        return status;
+    }
+    *out = writer;
+    return EVTOK_OK;
+}
+
+evtok_status evt_shard_writer_append(evt_context *ctx, evt_shard_writer *writer,
+                                     const evt_packed *packed) {
+    if (writer->format == EVTOK_ARROW) {
+        return evt_ipc_write_batch(ctx, writer->output, &writer->ipc_blocks, packed->rows);
+    }
+    return evt_parquet_write_group(ctx, writer->output, &writer->parquet_footer, &writer->schema,
+                                   &packed->parquet);
+}
+
+evtok_status evt_shard_writer_finish(evt_context *ctx, evt_shard_writer *writer, int64_t *size,
+                                     uint64_t *checksum) {
+    evt_output *output = writer->output;
+    if (writer->format == EVTOK_ARROW) {
+        EVT_TRY(evt_ipc_write_end(ctx, output, &writer->ipc_blocks, &writer->schema));
+    } else {
+        EVT_TRY(evt_parquet_write_end(ctx, output, &writer->parquet_footer, &writer->schema));
+    }
+    EVT_TRY(evt_output_finish(ctx, output));
+    *size = evt_output_size(output);
+    *checksum = evt_output_checksum(output);
+    return EVTOK_OK;
+}
+
+void evt_shard_writer_free(evt_shard_writer *writer) {
+    if (!writer) return;
+    evt_output_free(writer->output);
+    evt_buffer_free(&writer->parquet_footer.groups);
+    evt_buffer_free(&writer->ipc_blocks);
+    evt_free(writer);
+}
