@@ -1,0 +1,141 @@
+#include "actions.h"
+
+#include <stdio.h>
+
+#include "console.h"
+
+static evtok_style style_of(const evt_cli_arguments *arguments) {
+    return arguments->flags[EVT_FLAG_JSON] ? EVTOK_JSON : EVTOK_TEXT;
+}
+
+static bool is_quiet(const evt_cli_arguments *arguments) {
+    return arguments->flags[EVT_FLAG_QUIET] != NULL;
+}
+
+/* A spec that cannot be opened is bad usage, as much as one that is wrong. */
+static evtok_status load_spec(evtok_spec **spec, const char *path, const evtok_options *options,
+                              evtok_error *error) {
+    evtok_status status = evtok_spec_load(spec, path, options, error);
+    if (status == EVTOK_NOT_FOUND || status == EVTOK_IO || status == EVTOK_INVALID) {
+        return EVTOK_USAGE;
+    }
+    return status;
+}
+
+static evtok_status print_info(const char *path, evtok_style style, const evtok_options *options,
+                               evtok_error *error) {
+    evtok_dataset *dataset = NULL;
+    char *text = NULL;
+    evtok_status status = evtok_dataset_open(&dataset, path, options, error);
+    if (status == EVTOK_OK) status = evtok_dataset_info(&text, dataset, style, error);
+    if (status == EVTOK_OK) evt_cli_print(options->user_data, text);
+    evtok_text_free(text);
+    evtok_dataset_free(dataset);
+    return status;
+}
+
+static evtok_status print_build_summary(const char *path, double seconds,
+                                        const evtok_options *options, evtok_error *error) {
+    /* The dataset is published, so a late signal must not report the build as cancelled. */
+    evtok_options uncancelled = *options;
+    uncancelled.cancel = NULL;
+    evtok_status status = print_info(path, EVTOK_BRIEF, &uncancelled, error);
+    if (status != EVTOK_OK) return status;
+
+    /* Whole numbers, because a host program's locale may spell the decimal point its own way. */
+    long hundredths = (long)(seconds * 100);
+    printf("Built %s in %ld.%02ld s\n", path, hundredths / 100, hundredths % 100);
+    return EVTOK_OK;
+}
+
+evtok_status evt_cli_build(const evt_cli_arguments *arguments, const evtok_options *options,
+                           evtok_error *error) {
+    const char *output = arguments->flags[EVT_FLAG_OUTPUT];
+    const char *saved = arguments->flags[EVT_FLAG_TOKENIZER];
+    double start = evt_cli_seconds();
+    evtok_spec *spec = NULL;
+    evtok_tokenizer *tokenizer = NULL;
+
+    evtok_status status = load_spec(&spec, arguments->operands[0], options, error);
+    if (status == EVTOK_OK && saved) {
+        status = evtok_tokenizer_load(&tokenizer, saved, options, error);
+    }
+    if (status == EVTOK_OK) {
+        evtok_options build_options = *options;
+        build_options.tokenizer = tokenizer;
+        build_options.overwrite = arguments->flags[EVT_FLAG_OVERWRITE] != NULL;
+        status = evtok_build(spec, output, &build_options, error);
+    }
+    evtok_tokenizer_free(tokenizer);
+    evtok_spec_free(spec);
+
+    if (status != EVTOK_OK || is_quiet(arguments)) return status;
+    return print_build_summary(output, evt_cli_seconds() - start, options, error);
+}
+
+evtok_status evt_cli_fit(const evt_cli_arguments *arguments, const evtok_options *options,
+                         evtok_error *error) {
+    evtok_spec *spec = NULL;
+    evtok_tokenizer *tokenizer = NULL;
+
+    evtok_status status = load_spec(&spec, arguments->operands[0], options, error);
+    if (status == EVTOK_OK) status = evtok_fit(&tokenizer, spec, options, error);
+    if (status == EVTOK_OK) {
+        status = evtok_tokenizer_save(tokenizer, arguments->flags[EVT_FLAG_OUTPUT], options, error);
+    }
+    if (status == EVTOK_OK && !is_quiet(arguments)) {
+        evt_cli_print(options->user_data, evtok_tokenizer_headline(tokenizer));
+    }
+    evtok_tokenizer_free(tokenizer);
+    evtok_spec_free(spec);
+    return status;
+}
+
+evtok_status evt_cli_summary(const evt_cli_arguments *arguments, const evtok_options *options,
+                             evtok_error *error) {
+    evtok_spec *spec = NULL;
+    char *text = NULL;
+
+    evtok_status status = load_spec(&spec, arguments->operands[0], options, error);
+    if (status == EVTOK_OK) {
+        status = evtok_spec_summarize(&text, spec, style_of(arguments), options, error);
+    }
+    if (status == EVTOK_OK) evt_cli_print(options->user_data, text);
+    evtok_text_free(text);
+    evtok_spec_free(spec);
+    return status;
+}
+
+evtok_status evt_cli_info(const evt_cli_arguments *arguments, const evtok_options *options,
+                          evtok_error *error) {
+    return print_info(arguments->operands[0], style_of(arguments), options, error);
+}
+
+evtok_status evt_cli_show(const evt_cli_arguments *arguments, const evtok_options *options,
+                          evtok_error *error) {
+    evtok_dataset *dataset = NULL;
+    char *text = NULL;
+
+    evtok_status status = evtok_dataset_open(&dataset, arguments->operands[0], options, error);
+    if (status == EVTOK_OK) {
+        status =
+            evtok_dataset_show(&text, dataset, arguments->operands[1], style_of(arguments), error);
+    }
+    if (status == EVTOK_OK) evt_cli_print(options->user_data, text);
+    evtok_text_free(text);
+    evtok_dataset_free(dataset);
+    return status;
+}
+
+evtok_status evt_cli_verify(const evt_cli_arguments *arguments, const evtok_options *options,
+                            evtok_error *error) {
+    evtok_dataset *dataset = NULL;
+
+    evtok_status status = evtok_dataset_open(&dataset, arguments->operands[0], options, error);
+    if (status == EVTOK_OK) status = evtok_dataset_verify(dataset, options, error);
+    if (status == EVTOK_OK && !is_quiet(arguments)) {
+        evt_cli_print(options->user_data, "OK: every shard matches the manifest and the tokenizer");
+    }
+    evtok_dataset_free(dataset);
+    return status;
+}

@@ -1,0 +1,23 @@
+/* Reading a command line. Every failure is EVTOK_USAGE. */
+#ifndef EVT_CLI_ARGUMENTS_H
+#define EVT_CLI_ARGUMENTS_H
+
+#include "command.h"
+
+/* Set the message, keeping it to one line whatever the user typed. */
+evtok_status evt_cli_fail_usage(evtok_error *error, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* NULL, and a message, if there is none of that name. */
+const evt_cli_command *evt_cli_find_command(const char *name, evtok_error *error);
+
+/* `words` are those after the command's name, and must outlive `arguments`. Reading stops at
+ * --help, and nothing is then required. */
+evtok_status evt_cli_parse(evt_cli_arguments *arguments, const evt_cli_command *command, int count,
+                           char **words, evtok_error *error);
+
+/* Set the options that --threads, --memory and --tmp give. */
+evtok_status evt_cli_read_resources(evtok_options *options, const evt_cli_arguments *arguments,
+                                    evtok_error *error);
+
+#endif

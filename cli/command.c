@@ -1,0 +1,150 @@
+#include "command.h"
+
+#include "actions.h"
+
+static const evt_cli_flag dataset_flag = {
+    .id = EVT_FLAG_OUTPUT,
+    .letter = 'o',
+    .name = "--output",
+    .value = "OUT",
+    .required = true,
+    .help = "the folder to write the dataset to",
+};
+static const evt_cli_flag tokenizer_output_flag = {
+    .id = EVT_FLAG_OUTPUT,
+    .letter = 'o',
+    .name = "--output",
+    .value = "FILE",
+    .required = true,
+    .help = "the file to write the tokenizer to",
+};
+static const evt_cli_flag tokenizer_flag = {
+    .id = EVT_FLAG_TOKENIZER,
+    .name = "--tokenizer",
+    .value = "FILE",
+    .help = "encode with this tokenizer (or dataset's); fit none",
+};
+static const evt_cli_flag overwrite_flag = {
+    .id = EVT_FLAG_OVERWRITE,
+    .name = "--overwrite",
+    .help = "replace a dataset that evtok wrote to OUT",
+};
+static const evt_cli_flag json_flag = {
+    .id = EVT_FLAG_JSON,
+    .name = "--json",
+    .help = "print JSON instead of text",
+};
+static const evt_cli_flag threads_flag = {
+    .id = EVT_FLAG_THREADS,
+    .name = "--threads",
+    .value = "N",
+    .help = "the number of threads (default: one for each core)",
+};
+static const evt_cli_flag memory_flag = {
+    .id = EVT_FLAG_MEMORY,
+    .name = "--memory",
+    .value = "SIZE",
+    .help = "the memory cap, such as 512M (default: half of RAM)",
+};
+static const evt_cli_flag tmp_flag = {
+    .id = EVT_FLAG_TMP,
+    .name = "--tmp",
+    .value = "DIR",
+    .help = "a local folder for what does not fit under the cap",
+};
+static const evt_cli_flag quiet_flag = {
+    .id = EVT_FLAG_QUIET,
+    .letter = 'q',
+    .name = "--quiet",
+    .help = "print no progress bar and no closing message",
+};
+static const evt_cli_flag help_flag = {
+    .id = EVT_FLAG_HELP,
+    .letter = 'h',
+    .name = "--help",
+    .help = "print this help",
+};
+
+static const char spec_help[] = "a YAML file that names the sources and their columns";
+static const char dataset_help[] = "the folder of a dataset";
+
+static const evt_cli_command build = {
+    .name = "build",
+    .summary = "turn event tables into a tokenized, sharded dataset",
+    .description =
+        "Read the sources, group their events into histories, fit a tokenizer on the\n"
+        "training split, and write every history to shards. The dataset appears whole or\n"
+        "not at all. Threads and the memory cap change the speed, never the result.\n",
+    .examples = "  evtok build spec.yaml -o out\n"
+                "  evtok build spec.yaml -o out --overwrite --memory 512M\n"
+                "  evtok build june.yaml -o june --tokenizer out/tokenizer.json\n",
+    .operands = {{.name = "SPEC", .help = spec_help}},
+    .flags = {&dataset_flag, &tokenizer_flag, &overwrite_flag, &threads_flag, &memory_flag,
+              &tmp_flag, &quiet_flag, &help_flag},
+    .run = evt_cli_build,
+};
+
+static const evt_cli_command fit = {
+    .name = "fit",
+    .summary = "fit a tokenizer, and write no dataset",
+    .description = "Fit a tokenizer on the training split and save it, for use with\n"
+                   "'evtok build --tokenizer'. A file of that name is replaced.\n",
+    .examples = "  evtok fit spec.yaml -o tokenizer.json\n",
+    .operands = {{.name = "SPEC", .help = spec_help}},
+    .flags = {&tokenizer_output_flag, &threads_flag, &memory_flag, &tmp_flag, &quiet_flag,
+              &help_flag},
+    .run = evt_cli_fit,
+};
+
+static const evt_cli_command summary = {
+    .name = "summary",
+    .summary = "describe the sources that a spec names",
+    .description = "Read every source, and print its rows, entities, fields and time range. Use\n"
+                   "it to check a spec against the data before a build.\n",
+    .examples = "  evtok summary spec.yaml\n",
+    .operands = {{.name = "SPEC", .help = spec_help}},
+    .flags = {&json_flag, &threads_flag, &memory_flag, &tmp_flag, &quiet_flag, &help_flag},
+    .run = evt_cli_summary,
+};
+
+static const evt_cli_command info = {
+    .name = "info",
+    .summary = "describe a dataset",
+    .description = "Print a dataset's counts, what became of every row that was read, the rates\n"
+                   "of unknown values, and the lengths of its histories. No shard is read.\n",
+    .examples = "  evtok info out\n"
+                "  evtok info out --json\n",
+    .operands = {{.name = "DATASET", .help = dataset_help}},
+    .flags = {&json_flag, &quiet_flag, &help_flag},
+    .run = evt_cli_info,
+};
+
+static const evt_cli_command show = {
+    .name = "show",
+    .summary = "print one history in readable tokens",
+    .description = "Print one entity's history, with its tokens spelled out. Put '--' before an\n"
+                   "id that starts with a dash.\n",
+    .examples = "  evtok show out\n"
+                "  evtok show out 1042 --json\n"
+                "  evtok show out -- -5\n",
+    .operands = {{.name = "DATASET", .help = dataset_help},
+                 {.name = "ENTITY",
+                  .help = "an entity's id (default: the dataset's first)",
+                  .optional = true}},
+    .flags = {&json_flag, &quiet_flag, &help_flag},
+    .run = evt_cli_show,
+};
+
+static const evt_cli_command verify = {
+    .name = "verify",
+    .summary = "check that a dataset is whole and well formed",
+    .description = "Read every shard, and check it against the manifest, the tokenizer and the\n"
+                   "rules of the format. The exit status is 1 if anything is wrong.\n",
+    .examples = "  evtok verify out\n",
+    .operands = {{.name = "DATASET", .help = dataset_help}},
+    .flags = {&threads_flag, &memory_flag, &quiet_flag, &help_flag},
+    .run = evt_cli_verify,
+};
+
+const evt_cli_command *const evt_cli_commands[] = {&build, &fit,    &summary, &info,
+                                                   &show,  &verify, NULL};

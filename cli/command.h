@@ -1,0 +1,58 @@
+/* The commands and their flags, as the tables that parsing and help are driven by. */
+#ifndef EVT_CLI_COMMAND_H
+#define EVT_CLI_COMMAND_H
+
+#include <stdbool.h>
+
+#include "evtok.h"
+
+typedef enum {
+    EVT_FLAG_OUTPUT,
+    EVT_FLAG_TOKENIZER,
+    EVT_FLAG_OVERWRITE,
+    EVT_FLAG_JSON,
+    EVT_FLAG_THREADS,
+    EVT_FLAG_MEMORY,
+    EVT_FLAG_TMP,
+    EVT_FLAG_QUIET,
+    EVT_FLAG_HELP,
+    EVT_FLAG_COUNT
+} evt_cli_flag_id;
+
+typedef struct {
+    evt_cli_flag_id id;
+    char letter; /* 0: it has only its long name. */
+    bool required;
+    const char *name;  /* With its dashes. */
+    const char *value; /* What help calls its value. NULL: it takes none. */
+    const char *help;
+} evt_cli_flag;
+
+#define EVT_CLI_MAX_OPERANDS 2
+
+typedef struct {
+    const char *operands[EVT_CLI_MAX_OPERANDS]; /* NULL where left out. */
+    const char *flags[EVT_FLAG_COUNT];          /* NULL if not given; "" if it takes no value. */
+} evt_cli_arguments;
+
+typedef struct {
+    const char *name; /* NULL: the command has no further operand. */
+    const char *help;
+    bool optional;
+} evt_cli_operand;
+
+typedef struct {
+    const char *name;
+    const char *summary;
+    const char *description;
+    const char *examples;
+    evt_cli_operand operands[EVT_CLI_MAX_OPERANDS];
+    const evt_cli_flag *flags[EVT_FLAG_COUNT + 1]; /* Ends with NULL. */
+    evtok_status (*run)(const evt_cli_arguments *arguments, const evtok_options *options,
+                        evtok_error *error);
+} evt_cli_command;
+
+/* Ends with NULL. */
+extern const evt_cli_command *const evt_cli_commands[];
+
+#endif

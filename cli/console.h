@@ -1,0 +1,27 @@
+/* What the user sees: results on standard output; progress, warnings and errors on standard error.
+ * Whatever prints takes the progress bar away first. */
+#ifndef EVT_CLI_CONSOLE_H
+#define EVT_CLI_CONSOLE_H
+
+#include <stdbool.h>
+
+#include "evtok.h"
+
+typedef struct {
+    bool bar_shown;
+} evt_cli_console;
+
+/* Send the library's warnings here, and its progress too if a person is watching. */
+void evt_cli_console_attach(evt_cli_console *console, evtok_options *options, bool quiet);
+
+void evt_cli_clear_progress(evt_cli_console *console);
+
+/* Print a result, and end its last line. */
+void evt_cli_print(evt_cli_console *console, const char *text);
+
+void evt_cli_print_error(evt_cli_console *console, const char *message);
+
+/* A steady clock. */
+double evt_cli_seconds(void);
+
+#endif
