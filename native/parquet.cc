@@ -1,0 +1,199 @@
+// Reading Parquet files, a batch at a time, on the caller's thread.
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include <arrow/array/data.h>
+#include <arrow/extension_type.h>
+#include <arrow/util/int_util.h>
+#include <parquet/arrow/reader.h>
+#include <parquet/arrow/schema.h>
+#include <parquet/metadata.h>
+
+#include "failure.h"
+#include "table.h"
+
+namespace evt {
+namespace {
+
+using Footer = std::shared_ptr<parquet::FileMetaData>;
+using Reader = std::unique_ptr<parquet::arrow::FileReader>;
+
+// For each column. It serves page headers and small pages; large pages are read past it.
+constexpr int64_t read_buffer_size = int64_t{64} << 10;
+
+parquet::ArrowReaderProperties decoding_properties() {
+    parquet::ArrowReaderProperties properties;
+    properties.set_use_threads(false);
+    properties.set_pre_buffer(false);
+    // Nanoseconds would overflow outside the years 1677 to 2262.
+    properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
+    return properties;
+}
+
+// The footer is read from the file only if `footer` is null.
+Reader make_reader(const File &file, const Footer &footer,
+                   const parquet::ArrowReaderProperties &decoding) {
+    parquet::ReaderProperties properties(memory_pool());
+    properties.enable_buffered_stream(); // Or else a whole column chunk is held at once.
+    properties.set_buffer_size(read_buffer_size);
+    properties.set_page_checksum_verification(true);
+
+    parquet::arrow::FileReaderBuilder builder;
+    check(builder.Open(file, properties, footer));
+    return check(builder.memory_pool(memory_pool())->properties(decoding)->Build());
+}
+
+void collect_leaves(std::vector<int> &leaves, const parquet::arrow::SchemaField &field) {
+    if (field.is_leaf()) leaves.push_back(field.column_index);
+    for (const auto &child : field.children)
+        collect_leaves(leaves, child);
+}
+
+bool is_dictionary(parquet::Encoding::type encoding) {
+    return encoding == parquet::Encoding::PLAIN_DICTIONARY ||
+           encoding == parquet::Encoding::RLE_DICTIONARY;
+}
+
+// A writer whose dictionary grows too large falls back to plain pages in the middle of a chunk.
+bool is_dictionary_throughout(const parquet::ColumnChunkMetaData &chunk) {
+    // Page counts are optional, but the writers that fall back do record them.
+    return std::ranges::any_of(chunk.encodings(), is_dictionary) &&
+           std::ranges::all_of(chunk.encoding_stats(), [](const auto &pages) {
+               return pages.page_type == parquet::PageType::DICTIONARY_PAGE || pages.count == 0 ||
+                      is_dictionary(pages.encoding);
+           });
+}
+
+// Arrow would hash every plain value to make a dictionary, which costs more than it saves.
+bool suits_dictionary(const parquet::FileMetaData &footer, const Request &request, int leaf) {
+    if (footer.schema()->Column(leaf)->physical_type() != parquet::Type::BYTE_ARRAY) return false;
+    for (int index = request.first_group; index < request.end_group; index++) {
+        const auto group = footer.RowGroup(index);
+        if (group->num_rows() > 0 && !is_dictionary_throughout(*group->ColumnChunk(leaf))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+// Arrow computes offsets itself, but copies dictionary indices from the file.
+void check_indices(const arrow::ArrayData &array) {
+    if (array.dictionary) {
+        const arrow::DataType *type = array.type.get();
+        if (const auto *extension = dynamic_cast<const arrow::ExtensionType *>(type)) {
+            type = extension->storage_type().get();
+        }
+        const arrow::ArrayData indices(
+            dynamic_cast<const arrow::DictionaryType &>(*type).index_type(), array.length,
+            array.buffers, array.GetNullCount(), array.offset);
+        const auto limit = static_cast<uint64_t>(array.dictionary->length);
+        check(arrow::internal::CheckIndexBounds(indices, limit));
+    }
+    for (const auto &child : array.child_data)
+        check_indices(*child);
+}
+
+// No batch spans two row groups: each has dictionaries of its own, and a row count to check.
+class ParquetBatches final : public Batches {
+  public:
+    ParquetBatches(Reader reader, Footer footer, std::vector<int> leaves, const Request &request)
+        : reader_(std::move(reader)), footer_(std::move(footer)), leaves_(std::move(leaves)),
+          schema_(check(reader_->GetRecordBatchReader({}, leaves_))->schema()),
+          group_(request.first_group), end_group_(request.end_group) {
+    }
+
+    std::shared_ptr<arrow::Schema> schema() const override {
+        return schema_;
+    }
+
+    std::shared_ptr<arrow::RecordBatch> next() override {
+        for (; group_ < end_group_; group_++) {
+            if (!batches_) batches_ = check(reader_->GetRecordBatchReader({group_}, leaves_));
+            if (auto batch = check(batches_->Next())) {
+                check(batch->Validate());
+                for (const auto &column : batch->column_data())
+                    check_indices(*column);
+                rows_read_ += batch->num_rows();
+                return batch;
+            }
+            finish_group();
+        }
+        return nullptr;
+    }
+
+  private:
+    void finish_group() {
+        const int64_t expected = footer_->RowGroup(group_)->num_rows();
+        if (rows_read_ != expected) {
+            throw Failure(EVTOK_INVALID, "row group " + std::to_string(group_) + " holds " +
+                                             std::to_string(rows_read_) + " rows instead of " +
+                                             std::to_string(expected));
+        }
+        batches_.reset();
+        rows_read_ = 0;
+    }
+
+    Reader reader_;
+    Footer footer_;
+    std::vector<int> leaves_;
+    std::shared_ptr<arrow::Schema> schema_;
+    int group_;
+    int end_group_;
+    std::unique_ptr<arrow::RecordBatchReader> batches_; // Of group_.
+    int64_t rows_read_ = 0;                             // From group_.
+};
+
+std::vector<int64_t> count_group_rows(const parquet::FileMetaData &footer) {
+    std::vector<int64_t> counts;
+    int64_t total = 0;
+    for (int group = 0; group < footer.num_row_groups(); group++) {
+        const int64_t rows = footer.RowGroup(group)->num_rows();
+        if (rows < 0 || rows > INT64_MAX - total) {
+            throw Failure(EVTOK_INVALID, "the footer holds an impossible number of rows");
+        }
+        total += rows;
+        counts.push_back(rows);
+    }
+    return counts;
+}
+
+class ParquetTable final : public Table {
+  public:
+    explicit ParquetTable(File file)
+        : file_(std::move(file)), opener_(make_reader(file_, nullptr, decoding_properties())),
+          footer_(opener_->parquet_reader()->metadata()) {
+        std::shared_ptr<arrow::Schema> schema;
+        check(opener_->GetSchema(&schema));
+        set_layout(*schema, footer_->num_row_groups(), count_group_rows(*footer_));
+    }
+
+  private:
+    std::unique_ptr<Batches> read(Request request) const override {
+        std::vector<int> leaves;
+        for (const int column : request.columns) {
+            collect_leaves(leaves,
+                           opener_->manifest().schema_fields.at(static_cast<size_t>(column)));
+        }
+        auto decoding = decoding_properties();
+        decoding.set_batch_size(request.batch_rows);
+        for (const int leaf : leaves) {
+            decoding.set_read_dictionary(leaf, request.dictionaries &&
+                                                   suits_dictionary(*footer_, request, leaf));
+        }
+        return std::make_unique<ParquetBatches>(make_reader(file_, footer_, decoding), footer_,
+                                                std::move(leaves), request);
+    }
+
+    File file_;
+    Reader opener_; // Only describes the file. Each request gets a reader of its own.
+    Footer footer_;
+};
+
+} // namespace
+
+std::unique_ptr<Table> open_parquet(File file) {
+    return std::make_unique<ParquetTable>(std::move(file));
+}
+
+} // namespace evt

@@ -1,0 +1,24 @@
+#include "storage.h"
+
+#include <arrow/io/file.h>
+
+#include "failure.h"
+
+namespace evt {
+
+File open_file(const char *path) {
+    // Not mapped: mapped pages count as resident, and a file that shrinks would raise SIGBUS.
+    auto file = arrow::io::ReadableFile::Open(path, memory_pool());
+    if (file.ok()) return *file;
+
+    // Nothing has been read, so the data cannot be at fault.
+    const Failure failure = to_failure(file.status());
+    throw Failure(failure.status == EVTOK_INVALID ? EVTOK_IO : failure.status, failure.what());
+}
+
+// Arrow's default pool keeps freed memory for each thread, which a memory cap cannot afford.
+arrow::MemoryPool *memory_pool() {
+    return arrow::system_memory_pool();
+}
+
+} // namespace evt
