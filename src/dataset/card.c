@@ -118,7 +118,7 @@ void evt_card_write(evt_text *text, const evt_manifest *manifest, const evt_sche
               "This dataset was built with evtok. One row is the history of one entity.\n"
               "`" EVT_TOKENIZER_FILE "` says what the ids stand for, and `" EVT_MANIFEST_FILE
               "` accounts for every row of the input.\n\n");
-    evt_text_printf(text, "The tokenizer is %s.\n", headline);
+    evt_text_printf(text, "Tokenizer: %s\n", headline);
     write_splits(text, manifest);
     write_columns(text, schema);
     write_sources(text, manifest);
