@@ -8,10 +8,9 @@ static bool abbreviates(evt_str part, evt_str whole) {
     return evt_str_equal_folded(part, (evt_str){whole.data, part.size});
 }
 
-/* Two swapped letters may count as two edits, so that many pass in all but the shortest names. */
+/* About one edit in three letters. */
 static size_t edits_allowed(size_t size) {
-    if (size < 4) return size / 2;
-    return size < 9 ? 2 : size / 3;
+    return (size + 1) / 3;
 }
 
 const char *evt_nearest_name(evt_str wrong, const char *const *names, size_t count) {

@@ -100,6 +100,7 @@ struct evtok_spec {
     size_t n_sources;
     evt_id_type id_type;
     const evt_zone *zone;
+    const char *zone_name;
 
     evt_split splits[EVT_MAX_SPLITS]; /* "train" first if it is there, then by name. */
     size_t n_splits;                  /* At least 1. The shares add up to 1. */
@@ -129,14 +130,21 @@ evtok_status evt_spec_from_text(evt_context *ctx, evtok_spec **out, evt_str text
  * same give the same text. */
 void evt_spec_write_kept(evt_json *json, const evtok_spec *spec);
 
-/* Read that back. Its sources have no paths. `node` need not outlive the spec. */
+/* Read that back. Its sources have no paths. `node` need not outlive the spec. A fault is
+ * EVTOK_INVALID. */
 evtok_status evt_spec_from_kept(evt_context *ctx, evtok_spec **out, const evt_node *node,
                                 const evt_spec_setting *setting);
 
 /* Check that a tokenizer, which keeps `kept`, can encode `spec`: the same scheme; every source is
  * one of its sources, of the same kind, with the same columns in the same roles; and no option
- * that `spec` gives under `tokenizer:` differs. */
+ * that `spec` gives under `tokenizer:` differs. Sources and columns may come in another order. */
 evtok_status evt_spec_check_fits(evt_context *ctx, const evtok_spec *spec, const evtok_spec *kept);
+
+/* The source's key for a role, such as "categorical". */
+const char *evt_role_key(evt_role role);
+
+/* NULL if there is none of that name. */
+const evt_source *evt_spec_source(const evtok_spec *spec, const char *name);
 
 /* Fail with EVTOK_USAGE and "ORIGIN, line N: MESSAGE". A line of 0 is left out. */
 evtok_status evt_spec_fail(evt_context *ctx, const evtok_spec *spec, uint32_t line,

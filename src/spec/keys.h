@@ -1,0 +1,84 @@
+/* Reading the keys of a spec. For src/spec alone.
+ *
+ * Each kind of map has a table of its keys, so a new key is a row there and a function. Every
+ * fault is EVTOK_USAGE and names its line. */
+#ifndef EVT_SPEC_KEYS_H
+#define EVT_SPEC_KEYS_H
+
+#include "spec/spec.h"
+
+#define EVT_COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+typedef struct {
+    evt_context *ctx;
+    evtok_spec *spec;
+    const evt_spec_setting *setting;
+    bool kept;          /* The spec comes from a tokenizer, so its sources have no paths. */
+    evt_name entity;    /* For sources that name none. */
+    evt_source *source; /* The one that is being read. */
+} evt_reading;
+
+typedef struct {
+    const char *name;
+    evtok_status (*read)(evt_reading *reading, const evt_node *node); /* NULL: the caller does. */
+} evt_key;
+
+/* Fail at the line of `node`. A macro, so that analysers can see that it fails. */
+#define EVT_REFUSE(reading, node, ...) \
+    (evt_spec_fail((reading)->ctx, (reading)->spec, (node)->line, __VA_ARGS__), EVTOK_USAGE)
+
+/* ---- Values ---- */
+
+/* The entry, or NULL if it is absent or null: a key that is null keeps its default. */
+const evt_node *evt_given(const evt_node *map, const char *key);
+
+/* Refuse unknown keys, then read those that are given, in the table's order. `what` names the map,
+ * as in "a source". */
+evtok_status evt_read_keys(evt_reading *reading, const evt_node *map, const char *what,
+                           const evt_key *keys, size_t n_keys);
+
+/* Fail with "unknown NOUN 'WRONG' in WHAT", and the nearest name or else all of them. */
+evtok_status evt_refuse_unknown(evt_reading *reading, const evt_node *node, const char *noun,
+                                evt_str wrong, const char *what, const char *const *names,
+                                size_t count);
+
+/* Fail with "'KEY' must be WANTED, not ...". */
+evtok_status evt_refuse_value(evt_reading *reading, const evt_node *node, const char *wanted);
+
+/* Put the line of `node` in front of the message of a call that gave EVTOK_USAGE. */
+evtok_status evt_at_node(evt_reading *reading, const evt_node *node, evtok_status status);
+
+/* Any scalar that is not empty, as it was written. */
+evtok_status evt_read_text(evt_reading *reading, const char **out, const evt_node *node);
+evtok_status evt_read_name(evt_reading *reading, evt_name *out, const evt_node *node);
+
+/* A list of such scalars, or one alone. Gives their nodes. */
+evtok_status evt_read_list(evt_reading *reading, const evt_node **items, size_t *count,
+                           const evt_node *node);
+
+evtok_status evt_read_bool(evt_reading *reading, bool *out, const evt_node *node);
+evtok_status evt_read_int(evt_reading *reading, int64_t *out, const evt_node *node, int64_t min,
+                          int64_t max);
+
+/* The position of the value among `names`. */
+evtok_status evt_read_choice(evt_reading *reading, size_t *out, const evt_node *node,
+                             const char *const *names, size_t count);
+
+/* ---- Parts of a spec ---- */
+
+evtok_status evt_read_sources(evt_reading *reading, const evt_node *node);
+evtok_status evt_read_splits(evt_reading *reading, const evt_node *node);
+
+/* Gather the declared columns of the source that is being read. */
+evtok_status evt_read_roles(evt_reading *reading);
+
+/* Fill in the scheme's options. `node` may be NULL. */
+evtok_status evt_read_options(evt_reading *reading, const evt_node *node);
+
+/* A bool is 0 or 1. */
+int64_t evt_option_value(const evtok_spec *spec, const evt_option *option);
+
+/* The name that a path gives a source. It is empty if the path suggests none. */
+evt_str evt_source_name_from(const char *path);
+
+#endif

@@ -1,0 +1,48 @@
+/* The name of a source that the spec leaves unnamed. */
+#include "spec/keys.h"
+
+#include "store/glob.h"
+#include "store/path.h"
+
+static evt_str without_suffix(evt_str name, const char *const *suffixes, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        evt_str suffix = evt_str_of(suffixes[i]);
+        if (name.size <= suffix.size) continue;
+        size_t size = name.size - suffix.size;
+        if (evt_str_equal_folded((evt_str){name.data + size, suffix.size}, suffix)) {
+            return (evt_str){name.data, size};
+        }
+    }
+    return name;
+}
+
+/* Other suffixes stay, since they can be all that tells two files apart: u.data, u.user. */
+static evt_str stem(evt_str name) {
+    static const char *const codecs[] = {".gz", ".gzip", ".zst", ".zstd", ".bz2"};
+    static const char *const formats[] = {".csv",   ".tsv",    ".txt", ".parquet", ".pq",
+                                          ".arrow", ".arrows", ".ipc", ".feather"};
+    name = without_suffix(name, codecs, EVT_COUNT_OF(codecs));
+    return without_suffix(name, formats, EVT_COUNT_OF(formats));
+}
+
+/* Take the last part off `path`. */
+static evt_str take_last(evt_str *path) {
+    size_t end = evt_path_trim(*path).size;
+    size_t start = end;
+    while (start > 0 && path->data[start - 1] != '/') {
+        start--;
+    }
+    path->size = start > 0 ? start - 1 : 0;
+    return (evt_str){path->data + start, end - start};
+}
+
+evt_str evt_source_name_from(const char *path) {
+    evt_str rest = evt_str_of(path);
+    if (evt_glob_is_pattern(rest)) take_last(&rest);
+    while (rest.size > 0) {
+        evt_str part = take_last(&rest);
+        if (evt_str_is(part, ".") || evt_str_is(part, "..")) continue;
+        if (!evt_glob_is_pattern(part)) return stem(part);
+    }
+    return rest;
+}

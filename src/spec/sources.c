@@ -1,0 +1,209 @@
+/* `sources:`, and the keys of each source. */
+#include "spec/keys.h"
+
+#include <inttypes.h>
+
+#include "base/table.h"
+
+static evtok_status read_texts(evt_reading *reading, const char ***out, size_t *count,
+                               const evt_node *node) {
+    const evt_node *items = NULL;
+    EVT_TRY(evt_read_list(reading, &items, count, node));
+    if (*count == 0) return EVT_REFUSE(reading, node, "the list '%s' is empty", node->key.data);
+    *out = evt_arena_alloc(reading->ctx, &reading->spec->arena, *count, sizeof **out);
+    if (!*out) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < *count; i++) {
+        (*out)[i] = items[i].text.data;
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status refuse_repeats(evt_reading *reading, const evt_node *list) {
+    evt_table seen = {0};
+    evtok_status status = EVTOK_OK;
+    for (size_t i = 0; status == EVTOK_OK && i < list->count; i++) {
+        const evt_node *item = &list->items[i];
+        uint32_t first = 0;
+        status = evt_table_add(reading->ctx, &seen, item->text, &first);
+        if (status == EVTOK_OK && first != i) {
+            status = EVT_REFUSE(reading, item, "'%s' is under '%s' twice", item->text.data,
+                                list->key.data);
+        }
+    }
+    evt_table_free(&seen);
+    return status;
+}
+
+/* ---- csv: ---- */
+
+static evtok_status read_delimiter(evt_reading *reading, const evt_node *node) {
+    evt_str text = node->text;
+    if (evt_str_is(text, "tab") || evt_str_is(text, "\\t")) text = evt_str_of("\t");
+    if (text.size != 1 || strchr("\"\r\n", text.data[0])) {
+        return evt_refuse_value(reading, node,
+                                "one ASCII character other than a double quote or a line break, "
+                                "such as \";\" or \"\\t\"");
+    }
+    reading->source->csv.delimiter = text.data[0];
+    return EVTOK_OK;
+}
+
+static evtok_status read_csv_columns(evt_reading *reading, const evt_node *node) {
+    evt_csv_options *csv = &reading->source->csv;
+    EVT_TRY(read_texts(reading, &csv->columns, &csv->n_columns, node));
+    return refuse_repeats(reading, node);
+}
+
+static const evt_key CSV_KEYS[] = {
+    {"delimiter", read_delimiter},
+    {"columns", read_csv_columns},
+};
+
+static evtok_status read_csv(evt_reading *reading, const evt_node *node) {
+    evt_source_format format = reading->source->format;
+    if (format == EVT_FORMAT_PARQUET || format == EVT_FORMAT_ARROW) {
+        return EVT_REFUSE(reading, node, "'csv' is for text files, but the format is %s",
+                          format == EVT_FORMAT_PARQUET ? "parquet" : "arrow");
+    }
+    return evt_read_keys(reading, node, "'csv'", CSV_KEYS, EVT_COUNT_OF(CSV_KEYS));
+}
+
+/* ---- One source ---- */
+
+static evtok_status read_name(evt_reading *reading, const evt_node *node) {
+    return evt_read_text(reading, &reading->source->name, node);
+}
+
+static evtok_status read_path(evt_reading *reading, const evt_node *node) {
+    EVT_TRY(read_texts(reading, &reading->source->paths, &reading->source->n_paths, node));
+    return refuse_repeats(reading, node);
+}
+
+static evtok_status read_format(evt_reading *reading, const evt_node *node) {
+    static const char *const names[] = {"csv", "tsv", "parquet", "arrow", "ipc", "feather"};
+    static const evt_source_format formats[] = {EVT_FORMAT_CSV,     EVT_FORMAT_TSV,
+                                                EVT_FORMAT_PARQUET, EVT_FORMAT_ARROW,
+                                                EVT_FORMAT_ARROW,   EVT_FORMAT_ARROW};
+    size_t choice = 0;
+    EVT_TRY(evt_read_choice(reading, &choice, node, names, EVT_COUNT_OF(names)));
+    reading->source->format = formats[choice];
+    return EVTOK_OK;
+}
+
+static evtok_status read_profile(evt_reading *reading, const evt_node *node) {
+    return evt_read_bool(reading, &reading->source->profile, node);
+}
+
+static evtok_status read_entity(evt_reading *reading, const evt_node *node) {
+    return evt_read_name(reading, &reading->source->entity, node);
+}
+
+static evtok_status read_time(evt_reading *reading, const evt_node *node) {
+    evt_source *source = reading->source;
+    if (source->profile) {
+        return EVT_REFUSE(reading, node,
+                          "a profile has no 'time'; put its time columns under 'milestones'");
+    }
+    if (evt_str_is(node->text, source->entity.name)) {
+        return EVT_REFUSE(reading, node, "'%s' cannot be both the entity and the time",
+                          source->entity.name);
+    }
+    return evt_read_name(reading, &source->time, node);
+}
+
+static evtok_status read_time_format(evt_reading *reading, const evt_node *node) {
+    const char *text = NULL;
+    EVT_TRY(evt_read_text(reading, &text, node));
+    evt_time_format *format =
+        evt_arena_alloc(reading->ctx, &reading->spec->arena, 1, sizeof *format);
+    if (!format) return EVTOK_NO_MEMORY;
+    reading->source->time_format = format;
+    return evt_at_node(reading, node, evt_time_format_parse(reading->ctx, format, text));
+}
+
+/* A key may rely on those above it. The roles are read together, afterwards. */
+static const evt_key SOURCE_KEYS[] = {
+    {"name", read_name},       {"path", read_path},
+    {"format", read_format},   {"csv", read_csv},
+    {"profile", read_profile}, {"entity", read_entity},
+    {"time", read_time},       {"time_format", read_time_format},
+    {"categorical", NULL},     {"numeric", NULL},
+    {"signed", NULL},          {"text", NULL},
+    {"milestones", NULL},
+};
+
+static evtok_status settle_name(evt_reading *reading) {
+    evt_source *source = reading->source;
+    if (source->n_paths == 0 && !reading->kept) {
+        return EVT_REFUSE(reading, source->node, "this source needs a 'path'");
+    }
+    if (source->name) return EVTOK_OK;
+    if (source->n_paths == 0)
+        return EVT_REFUSE(reading, source->node, "this source needs a 'name'");
+
+    evt_str name = evt_source_name_from(source->paths[0]);
+    if (name.size == 0) name = evt_str_of(source->profile ? "profile" : "events");
+    source->name = evt_arena_copy(reading->ctx, &reading->spec->arena, name);
+    return source->name ? EVTOK_OK : EVTOK_NO_MEMORY;
+}
+
+static evtok_status check_against_earlier(evt_reading *reading) {
+    const evt_source *source = reading->source;
+    for (const evt_source *other = reading->spec->sources; other < source; other++) {
+        if (strcmp(other->name, source->name) == 0) {
+            return EVT_REFUSE(reading, source->node,
+                              "the source on line %" PRIu32 " is called '%s' too; give each its "
+                              "own 'name'",
+                              other->node->line, source->name);
+        }
+        if (other->profile && source->profile) {
+            return EVT_REFUSE(reading, source->node,
+                              "'%s' and '%s' are both profiles, and a spec can have only one; "
+                              "join the two tables first",
+                              other->name, source->name);
+        }
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status read_source(evt_reading *reading, const evt_node *node) {
+    evt_source *source = reading->source;
+    source->node = node;
+    source->entity = reading->entity;
+    if (source->entity.line == 0) source->entity.line = node->line;
+    EVT_TRY(evt_read_keys(reading, node, "a source", SOURCE_KEYS, EVT_COUNT_OF(SOURCE_KEYS)));
+    EVT_TRY(settle_name(reading));
+    EVT_TRY(check_against_earlier(reading));
+    if (!source->profile && !source->time.name) {
+        return EVT_REFUSE(reading, node,
+                          "the source '%s' needs a 'time' column, or 'profile: true' if it has one "
+                          "row for each entity",
+                          source->name);
+    }
+    return evt_read_roles(reading);
+}
+
+evtok_status evt_read_sources(evt_reading *reading, const evt_node *node) {
+    evtok_spec *spec = reading->spec;
+    if (node->kind != EVT_LIST) {
+        return evt_refuse_value(reading, node, "a list, with '- ' before each source");
+    }
+    if (node->count == 0 || node->count > EVT_MAX_SOURCES) {
+        return EVT_REFUSE(reading, node, "a spec must have from 1 to %d sources, not %zu",
+                          EVT_MAX_SOURCES, node->count);
+    }
+    spec->sources = evt_arena_alloc(reading->ctx, &spec->arena, node->count, sizeof *spec->sources);
+    if (!spec->sources) return EVTOK_NO_MEMORY;
+    for (; spec->n_sources < node->count; spec->n_sources++) {
+        reading->source = &spec->sources[spec->n_sources];
+        EVT_TRY(read_source(reading, &node->items[spec->n_sources]));
+    }
+    return EVTOK_OK;
+}
+
+const evt_source *evt_spec_source(const evtok_spec *spec, const char *name) {
+    for (size_t i = 0; i < spec->n_sources; i++) {
+        if (strcmp(spec->sources[i].name, name) == 0) return &spec->sources[i];
+    }
+    return NULL;
+}

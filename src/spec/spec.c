@@ -1,0 +1,227 @@
+/* Making a spec, and its top-level keys. */
+#include "spec/spec.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "spec/keys.h"
+#include "spec/tree.h"
+
+evtok_status evt_spec_fail(evt_context *ctx, const evtok_spec *spec, uint32_t line,
+                           const char *format, ...) {
+    char message[sizeof ctx->error.message];
+    va_list arguments;
+    va_start(arguments, format);
+    if (vsnprintf(message, sizeof message, format, arguments) < 0) message[0] = '\0';
+    va_end(arguments);
+    if (line == 0) return EVT_FAIL(ctx, EVTOK_USAGE, "%s: %s", spec->origin, message);
+    return EVT_FAIL(ctx, EVTOK_USAGE, "%s, line %" PRIu32 ": %s", spec->origin, line, message);
+}
+
+/* ---- output: ---- */
+
+static evtok_status read_output_format(evt_reading *reading, const evt_node *node) {
+    static const char *const names[] = {[EVTOK_PARQUET] = "parquet", [EVTOK_ARROW] = "arrow"};
+    size_t choice = 0;
+    EVT_TRY(evt_read_choice(reading, &choice, node, names, EVT_COUNT_OF(names)));
+    reading->spec->output_format = (evtok_table_format)choice;
+    return EVTOK_OK;
+}
+
+static evtok_status read_layout(evt_reading *reading, const evt_node *node) {
+    static const char *const names[] = {"history"};
+    size_t choice = 0;
+    return evt_read_choice(reading, &choice, node, names, EVT_COUNT_OF(names));
+}
+
+static evtok_status read_shards(evt_reading *reading, const evt_node *node) {
+    return evt_read_int(reading, &reading->spec->shards, node, 1, EVT_MAX_SHARDS);
+}
+
+static const evt_key OUTPUT_KEYS[] = {
+    {"format", read_output_format},
+    {"layout", read_layout},
+    {"shards", read_shards},
+};
+
+static evtok_status read_output(evt_reading *reading, const evt_node *node) {
+    return evt_read_keys(reading, node, "'output'", OUTPUT_KEYS, EVT_COUNT_OF(OUTPUT_KEYS));
+}
+
+/* ---- The top level ---- */
+
+static evtok_status read_scheme(evt_reading *reading, const evt_node *node) {
+    const evt_spec_setting *setting = reading->setting;
+    const char **names = evt_alloc(reading->ctx, setting->n_schemes, sizeof *names);
+    if (!names) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < setting->n_schemes; i++) {
+        names[i] = setting->schemes[i]->name;
+    }
+    size_t choice = 0;
+    evtok_status status = evt_read_choice(reading, &choice, node, names, setting->n_schemes);
+    reading->spec->scheme = setting->schemes[choice];
+    evt_free(names);
+    return status;
+}
+
+static evtok_status read_entity(evt_reading *reading, const evt_node *node) {
+    return evt_read_name(reading, &reading->entity, node);
+}
+
+static evtok_status read_entity_type(evt_reading *reading, const evt_node *node) {
+    static const char *const names[] = {"int64", "string"};
+    size_t choice = 0;
+    EVT_TRY(evt_read_choice(reading, &choice, node, names, EVT_COUNT_OF(names)));
+    reading->spec->id_type = choice == 0 ? EVT_ID_INT64 : EVT_ID_STRING;
+    return EVTOK_OK;
+}
+
+static evtok_status read_timezone(evt_reading *reading, const evt_node *node) {
+    evtok_spec *spec = reading->spec;
+    const char *name = NULL;
+    EVT_TRY(evt_read_text(reading, &name, node));
+    EVT_TRY(
+        evt_at_node(reading, node, evt_zone_load(reading->ctx, &spec->zone, &spec->arena, name)));
+    if (spec->zone) spec->zone_name = name;
+    return EVTOK_OK;
+}
+
+static evtok_status read_seed(evt_reading *reading, const evt_node *node) {
+    int64_t seed = 0;
+    EVT_TRY(evt_read_int(reading, &seed, node, 0, INT64_MAX));
+    reading->spec->seed = (uint64_t)seed;
+    return EVTOK_OK;
+}
+
+/* A number is Unix seconds just where a column of such numbers would be. */
+static evtok_status read_cutoff(evt_reading *reading, int64_t *out, const evt_node *node) {
+    evt_time_probe probe = {0};
+    evt_time_format format = {0};
+    evt_parsed_time parsed;
+    if (node->text.size > 0) evt_time_probe_add(&probe, node->text);
+    if (probe.cells == 0 || evt_time_probe_settle(reading->ctx, &format, &probe) != EVTOK_OK ||
+        (format.style != EVT_TIME_ISO && format.style != EVT_TIME_SECONDS) ||
+        !evt_time_parse(&format, node->text, &parsed)) {
+        return evt_refuse_value(reading, node,
+                                "a time such as 2025-01-31 or 2025-01-31T12:00:00Z, or a number "
+                                "that reads only as Unix seconds");
+    }
+    *out = parsed.absolute ? parsed.time : evt_zone_to_utc(reading->spec->zone, parsed.time);
+    return EVTOK_OK;
+}
+
+static evtok_status read_until(evt_reading *reading, const evt_node *node) {
+    return read_cutoff(reading, &reading->spec->until, node);
+}
+
+static evtok_status read_fit_until(evt_reading *reading, const evt_node *node) {
+    return read_cutoff(reading, &reading->spec->fit_until, node);
+}
+
+static evtok_status read_min_events(evt_reading *reading, const evt_node *node) {
+    return evt_read_int(reading, &reading->spec->min_events, node, 0, INT64_MAX);
+}
+
+static evtok_status read_max_events(evt_reading *reading, const evt_node *node) {
+    evtok_spec *spec = reading->spec;
+    EVT_TRY(evt_read_int(reading, &spec->max_events, node, 1, INT64_MAX));
+    if (spec->min_events <= spec->max_events) return EVTOK_OK;
+    return EVT_REFUSE(reading, node,
+                      "'max_events' is %" PRId64 ", less than 'min_events', %" PRId64,
+                      spec->max_events, spec->min_events);
+}
+
+/* A key may rely on those above it. */
+static const evt_key TOP_KEYS[] = {
+    {"scheme", read_scheme},
+    {"entity", read_entity},
+    {"entity_type", read_entity_type},
+    {"timezone", read_timezone},
+    {"sources", evt_read_sources},
+    {"splits", evt_read_splits},
+    {"seed", read_seed},
+    {"until", read_until},
+    {"fit_until", read_fit_until},
+    {"min_events", read_min_events},
+    {"max_events", read_max_events},
+    {"tokenizer", NULL},
+    {"output", read_output},
+};
+
+static evtok_status read_root(evt_reading *reading) {
+    evtok_spec *spec = reading->spec;
+    const evt_node *root = spec->root;
+    reading->entity = (evt_name){.name = "entity_id"};
+    EVT_TRY(evt_read_keys(reading, root, "the spec", TOP_KEYS, EVT_COUNT_OF(TOP_KEYS)));
+    if (spec->n_sources == 0) return EVT_REFUSE(reading, root, "the spec needs 'sources'");
+    EVT_TRY(evt_read_options(reading, evt_given(root, "tokenizer")));
+
+    bool has_events = spec->n_sources > 1 || !spec->sources[0].profile;
+    if (!evt_given(root, "min_events")) spec->min_events = has_events ? 1 : 0;
+    return spec->scheme->check ? spec->scheme->check(reading->ctx, spec) : EVTOK_OK;
+}
+
+/* ---- Making and freeing ---- */
+
+/* A spec with the defaults. Even after a failure, the caller frees it. */
+static evtok_status begin(evt_reading *reading) {
+    const evt_spec_setting *setting = reading->setting;
+    evtok_spec *spec = evt_alloc(reading->ctx, 1, sizeof *spec);
+    if (!spec) return EVTOK_NO_MEMORY;
+    reading->spec = spec;
+    *spec = (evtok_spec){
+        .scheme = setting->schemes[0],
+        .zone_name = "UTC",
+        .splits = {{"train", 1}},
+        .n_splits = 1,
+        .until = INT64_MAX,
+        .fit_until = INT64_MAX,
+        .max_events = INT64_MAX,
+    };
+    const char *origin = setting->origin ? setting->origin : "spec";
+    spec->origin = evt_arena_copy(reading->ctx, &spec->arena, evt_str_of(origin));
+    if (!spec->origin) return EVTOK_NO_MEMORY;
+    if (!setting->folder) return EVTOK_OK;
+    spec->folder = evt_arena_copy(reading->ctx, &spec->arena, evt_str_of(setting->folder));
+    return spec->folder ? EVTOK_OK : EVTOK_NO_MEMORY;
+}
+
+/* Read the keys, if `status` says that there is a tree, and hand the spec over. */
+static evtok_status finish(evt_reading *reading, evtok_spec **out, evtok_status status) {
+    evt_context *ctx = reading->ctx;
+    if (status == EVTOK_INVALID && reading->spec) {
+        status = EVT_FAIL(ctx, EVTOK_USAGE, "%s, %s", reading->spec->origin, ctx->error.message);
+    }
+    if (status == EVTOK_OK) status = read_root(reading);
+    *out = status == EVTOK_OK ? reading->spec : NULL;
+    if (status != EVTOK_OK) evtok_spec_free(reading->spec);
+    return status;
+}
+
+evtok_status evt_spec_from_text(evt_context *ctx, evtok_spec **out, evt_str text,
+                                const evt_spec_setting *setting) {
+    evt_reading reading = {.ctx = ctx, .setting = setting};
+    evtok_status status = begin(&reading);
+    if (status == EVTOK_OK) {
+        status = evt_tree_parse(ctx, &reading.spec->root, &reading.spec->arena, text);
+    }
+    return finish(&reading, out, status);
+}
+
+evtok_status evt_spec_from_kept(evt_context *ctx, evtok_spec **out, const evt_node *node,
+                                const evt_spec_setting *setting) {
+    evt_reading reading = {.ctx = ctx, .setting = setting, .kept = true};
+    evtok_status status = begin(&reading);
+    if (status == EVTOK_OK) {
+        status = evt_tree_copy(ctx, &reading.spec->root, &reading.spec->arena, node);
+    }
+    status = finish(&reading, out, status);
+    return status == EVTOK_USAGE ? EVTOK_INVALID : status;
+}
+
+void evtok_spec_free(evtok_spec *spec) {
+    if (!spec) return;
+    evt_arena_free(&spec->arena);
+    evt_free(spec);
+}

@@ -1,0 +1,80 @@
+/* `splits:`, as names and shares. */
+#include "spec/keys.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/number.h"
+
+#define MAX_NAME 64
+
+/* A little over 1e-6, so that three times 0.333333 passes whatever the rounding. */
+#define SUM_TOLERANCE 1.000001e-6
+
+/* A split's name becomes a folder's, and one that Hugging Face `datasets` must accept. */
+static evtok_status check_name(evt_reading *reading, const evt_node *entry) {
+    static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+    evt_str name = entry->key;
+    if (name.size == 0 || name.size > MAX_NAME || name.data[0] == '_' ||
+        strspn(name.data, allowed) != name.size) {
+        return EVT_REFUSE(reading, entry,
+                          "'%.*s' cannot name a split; use up to %d ASCII letters, digits and "
+                          "underscores, and start with a letter or a digit",
+                          evt_str_shown(name), name.data, MAX_NAME);
+    }
+    if (evt_str_equal_folded(name, evt_str_of("all"))) {
+        return EVT_REFUSE(reading, entry,
+                          "'%s' cannot name a split, since Hugging Face reserves it", name.data);
+    }
+    for (size_t i = 0; i < reading->spec->n_splits; i++) {
+        const char *other = reading->spec->splits[i].name;
+        if (!evt_str_equal_folded(name, evt_str_of(other))) continue;
+        return EVT_REFUSE(
+            reading, entry,
+            "the splits '%s' and '%s' would share a folder on a disk that ignores case", other,
+            name.data);
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status add_split(evt_reading *reading, const evt_node *entry) {
+    evtok_spec *spec = reading->spec;
+    EVT_TRY(check_name(reading, entry));
+    double share = 0;
+    if (!evt_node_double(entry, &share) || !(share >= 0 && share <= 1)) {
+        return evt_refuse_value(reading, entry, "a share from 0 to 1, such as 0.8");
+    }
+    spec->splits[spec->n_splits++] = (evt_split){entry->key.data, share};
+    return EVTOK_OK;
+}
+
+static int compare_splits(const void *a, const void *b) {
+    const char *first = ((const evt_split *)a)->name;
+    const char *second = ((const evt_split *)b)->name;
+    int by_train = (strcmp(second, "train") == 0) - (strcmp(first, "train") == 0);
+    return by_train != 0 ? by_train : strcmp(first, second);
+}
+
+evtok_status evt_read_splits(evt_reading *reading, const evt_node *node) {
+    evtok_spec *spec = reading->spec;
+    if (node->kind != EVT_MAP) {
+        return evt_refuse_value(reading, node, "a map such as {train: 0.9, test: 0.1}");
+    }
+    if (node->count > EVT_MAX_SPLITS) {
+        return EVT_REFUSE(reading, node, "a spec can have at most %d splits", EVT_MAX_SPLITS);
+    }
+    double sum = 0;
+    spec->n_splits = 0;
+    for (size_t i = 0; i < node->count; i++) {
+        EVT_TRY(add_split(reading, &node->items[i]));
+        sum += spec->splits[i].share;
+    }
+    if (fabs(sum - 1) > SUM_TOLERANCE) {
+        char shown[EVT_NUMBER_SIZE];
+        int size = (int)evt_format_float(shown, (float)sum);
+        return EVT_REFUSE(reading, node, "the shares of the splits must add up to 1, not %.*s",
+                          size, shown);
+    }
+    qsort(spec->splits, spec->n_splits, sizeof *spec->splits, compare_splits);
+    return EVTOK_OK;
+}

@@ -1,0 +1,25 @@
+/* A spec as a tree of nodes. A fault is EVTOK_INVALID, with a message that starts "line N: ". */
+#ifndef EVT_SPEC_TREE_H
+#define EVT_SPEC_TREE_H
+
+#include "base/node.h"
+
+/* Both hold for the tree with its aliases written out. */
+#define EVT_MAX_SPEC_NODES 1000000
+#define EVT_MAX_SPEC_BYTES (16 * EVT_MIB)
+
+/* Read one YAML document. Only true, false, null and decimal numbers have a type; all else is a
+ * string. Aliases share nodes, so the tree is safe to walk only after evt_tree_check(). */
+evtok_status evt_yaml_parse(evt_context *ctx, const evt_node **out, evt_arena *arena, evt_str text);
+
+/* Refuse a repeated key, a NUL in a text, and a tree that is too deep or too large. */
+evtok_status evt_tree_check(evt_context *ctx, const evt_node *root);
+
+/* Read JSON or YAML, and check it. */
+evtok_status evt_tree_parse(evt_context *ctx, const evt_node **out, evt_arena *arena, evt_str text);
+
+/* Check a tree, and copy it with its texts. */
+evtok_status evt_tree_copy(evt_context *ctx, const evt_node **out, evt_arena *arena,
+                           const evt_node *root);
+
+#endif
