@@ -90,7 +90,7 @@ static evtok_status check_keys(evt_reading *reading, const evt_node *map, const 
     return status;
 }
 
-evtok_status evt_read_keys(evt_reading *reading, const evt_node *map, const char *what,
+evtok_status evt_take_keys(evt_reading *reading, const evt_node *map, const char *what,
                            const evt_key *keys, size_t n_keys) {
     if (map->kind != EVT_MAP) return refuse_as(reading, map, what, "a map of keys and values");
     EVT_TRY(check_keys(reading, map, what, keys, n_keys));
@@ -105,19 +105,19 @@ static bool is_text(const evt_node *node) {
     return is_scalar(node) && node->text.size > 0;
 }
 
-evtok_status evt_read_text(evt_reading *reading, const char **out, const evt_node *node) {
+evtok_status evt_take_text(evt_reading *reading, const char **out, const evt_node *node) {
     if (!is_text(node)) return evt_refuse_value(reading, node, "a single value");
     *out = node->text.data;
     return EVTOK_OK;
 }
 
-evtok_status evt_read_name(evt_reading *reading, evt_name *out, const evt_node *node) {
+evtok_status evt_take_name(evt_reading *reading, evt_name *out, const evt_node *node) {
     if (!is_text(node)) return evt_refuse_value(reading, node, "the name of a column");
     *out = (evt_name){node->text.data, node->line};
     return EVTOK_OK;
 }
 
-evtok_status evt_read_list(evt_reading *reading, const evt_node **items, size_t *count,
+evtok_status evt_take_list(evt_reading *reading, const evt_node **items, size_t *count,
                            const evt_node *node) {
     *items = node;
     *count = 1;
@@ -132,11 +132,11 @@ evtok_status evt_read_list(evt_reading *reading, const evt_node **items, size_t 
     return EVTOK_OK;
 }
 
-evtok_status evt_read_bool(evt_reading *reading, bool *out, const evt_node *node) {
+evtok_status evt_take_bool(evt_reading *reading, bool *out, const evt_node *node) {
     return evt_node_bool(node, out) ? EVTOK_OK : evt_refuse_value(reading, node, "true or false");
 }
 
-evtok_status evt_read_int(evt_reading *reading, int64_t *out, const evt_node *node, int64_t min,
+evtok_status evt_take_int(evt_reading *reading, int64_t *out, const evt_node *node, int64_t min,
                           int64_t max) {
     int64_t value = 0;
     if (evt_node_int(node, &value) && value >= min && value <= max) {
@@ -149,10 +149,10 @@ evtok_status evt_read_int(evt_reading *reading, int64_t *out, const evt_node *no
     return evt_refuse_value(reading, node, wanted.text);
 }
 
-evtok_status evt_read_choice(evt_reading *reading, size_t *out, const evt_node *node,
+evtok_status evt_take_choice(evt_reading *reading, size_t *out, const evt_node *node,
                              const char *const *names, size_t count) {
     const char *text = NULL;
-    EVT_TRY(evt_read_text(reading, &text, node));
+    EVT_TRY(evt_take_text(reading, &text, node));
     size_t position = position_of(node->text, names, count);
     if (position == count) {
         return evt_refuse_unknown(reading, node, "value", node->text, about_key("", node).text,

@@ -34,7 +34,7 @@ const evt_node *evt_given(const evt_node *map, const char *key);
 
 /* Refuse unknown keys, then read those that are given, in the table's order. `what` names the map,
  * as in "a source". */
-evtok_status evt_read_keys(evt_reading *reading, const evt_node *map, const char *what,
+evtok_status evt_take_keys(evt_reading *reading, const evt_node *map, const char *what,
                            const evt_key *keys, size_t n_keys);
 
 /* Fail with "unknown NOUN 'WRONG' in WHAT", and the nearest name or else all of them. */
@@ -49,31 +49,31 @@ evtok_status evt_refuse_value(evt_reading *reading, const evt_node *node, const 
 evtok_status evt_at_node(evt_reading *reading, const evt_node *node, evtok_status status);
 
 /* Any scalar that is not empty, as it was written. */
-evtok_status evt_read_text(evt_reading *reading, const char **out, const evt_node *node);
-evtok_status evt_read_name(evt_reading *reading, evt_name *out, const evt_node *node);
+evtok_status evt_take_text(evt_reading *reading, const char **out, const evt_node *node);
+evtok_status evt_take_name(evt_reading *reading, evt_name *out, const evt_node *node);
 
 /* A list of such scalars, or one alone. Gives their nodes. */
-evtok_status evt_read_list(evt_reading *reading, const evt_node **items, size_t *count,
+evtok_status evt_take_list(evt_reading *reading, const evt_node **items, size_t *count,
                            const evt_node *node);
 
-evtok_status evt_read_bool(evt_reading *reading, bool *out, const evt_node *node);
-evtok_status evt_read_int(evt_reading *reading, int64_t *out, const evt_node *node, int64_t min,
+evtok_status evt_take_bool(evt_reading *reading, bool *out, const evt_node *node);
+evtok_status evt_take_int(evt_reading *reading, int64_t *out, const evt_node *node, int64_t min,
                           int64_t max);
 
 /* The position of the value among `names`. */
-evtok_status evt_read_choice(evt_reading *reading, size_t *out, const evt_node *node,
+evtok_status evt_take_choice(evt_reading *reading, size_t *out, const evt_node *node,
                              const char *const *names, size_t count);
 
 /* ---- Parts of a spec ---- */
 
-evtok_status evt_read_sources(evt_reading *reading, const evt_node *node);
-evtok_status evt_read_splits(evt_reading *reading, const evt_node *node);
+evtok_status evt_take_sources(evt_reading *reading, const evt_node *node);
+evtok_status evt_take_splits(evt_reading *reading, const evt_node *node);
 
 /* Gather the declared columns of the source that is being read. */
-evtok_status evt_read_roles(evt_reading *reading);
+evtok_status evt_take_roles(evt_reading *reading);
 
 /* Fill in the scheme's options. `node` may be NULL. */
-evtok_status evt_read_options(evt_reading *reading, const evt_node *node);
+evtok_status evt_take_options(evt_reading *reading, const evt_node *node);
 
 /* A bool is 0 or 1. */
 int64_t evt_option_value(const evtok_spec *spec, const evt_option *option);

@@ -11,10 +11,10 @@ static evtok_status read_option(evt_reading *reading, void *field, const evt_opt
                                 const evt_node *node) {
     if (option->kind == EVT_OPTION_BOOL) {
         *(bool *)field = option->fallback != 0;
-        return node ? evt_read_bool(reading, field, node) : EVTOK_OK;
+        return node ? evt_take_bool(reading, field, node) : EVTOK_OK;
     }
     *(int64_t *)field = option->fallback;
-    return node ? evt_read_int(reading, field, node, option->min, option->max) : EVTOK_OK;
+    return node ? evt_take_int(reading, field, node, option->min, option->max) : EVTOK_OK;
 }
 
 static evtok_status check_names(evt_reading *reading, const evt_node *node) {
@@ -24,12 +24,12 @@ static evtok_status check_names(evt_reading *reading, const evt_node *node) {
     for (size_t i = 0; i < scheme->n_options; i++) {
         keys[i].name = scheme->options[i].name;
     }
-    evtok_status status = evt_read_keys(reading, node, "'tokenizer'", keys, scheme->n_options);
+    evtok_status status = evt_take_keys(reading, node, "'tokenizer'", keys, scheme->n_options);
     evt_free(keys);
     return status;
 }
 
-evtok_status evt_read_options(evt_reading *reading, const evt_node *node) {
+evtok_status evt_take_options(evt_reading *reading, const evt_node *node) {
     evtok_spec *spec = reading->spec;
     if (node) EVT_TRY(check_names(reading, node));
     char *options = evt_arena_alloc(reading->ctx, &spec->arena, 1, spec->scheme->options_size);

@@ -67,14 +67,14 @@ static evtok_status declare(evt_reading *reading, role_book *book, const role_li
     return EVTOK_OK;
 }
 
-evtok_status evt_read_roles(evt_reading *reading) {
+evtok_status evt_take_roles(evt_reading *reading) {
     evt_source *source = reading->source;
     role_list lists[EVT_ROLES] = {{0}};
     size_t total = 0;
     for (evt_role role = 0; role < EVT_ROLES; role++) {
         const evt_node *node = evt_given(source->node, evt_role_key(role));
         if (!node) continue;
-        EVT_TRY(evt_read_list(reading, &lists[role].items, &lists[role].count, node));
+        EVT_TRY(evt_take_list(reading, &lists[role].items, &lists[role].count, node));
         if (role == EVT_MILESTONE && !source->profile && lists[role].count > 0) {
             return EVT_REFUSE(reading, node,
                               "only a profile can have 'milestones', and '%s' is an event source",

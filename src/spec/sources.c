@@ -8,7 +8,7 @@
 static evtok_status read_texts(evt_reading *reading, const char ***out, size_t *count,
                                const evt_node *node) {
     const evt_node *items = NULL;
-    EVT_TRY(evt_read_list(reading, &items, count, node));
+    EVT_TRY(evt_take_list(reading, &items, count, node));
     if (*count == 0) return EVT_REFUSE(reading, node, "the list '%s' is empty", node->key.data);
     *out = evt_arena_alloc(reading->ctx, &reading->spec->arena, *count, sizeof **out);
     if (!*out) return EVTOK_NO_MEMORY;
@@ -65,13 +65,13 @@ static evtok_status read_csv(evt_reading *reading, const evt_node *node) {
         return EVT_REFUSE(reading, node, "'csv' is for text files, but the format is %s",
                           format == EVT_FORMAT_PARQUET ? "parquet" : "arrow");
     }
-    return evt_read_keys(reading, node, "'csv'", CSV_KEYS, EVT_COUNT_OF(CSV_KEYS));
+    return evt_take_keys(reading, node, "'csv'", CSV_KEYS, EVT_COUNT_OF(CSV_KEYS));
 }
 
 /* ---- One source ---- */
 
 static evtok_status read_name(evt_reading *reading, const evt_node *node) {
-    return evt_read_text(reading, &reading->source->name, node);
+    return evt_take_text(reading, &reading->source->name, node);
 }
 
 static evtok_status read_path(evt_reading *reading, const evt_node *node) {
@@ -85,17 +85,17 @@ static evtok_status read_format(evt_reading *reading, const evt_node *node) {
                                                 EVT_FORMAT_PARQUET, EVT_FORMAT_ARROW,
                                                 EVT_FORMAT_ARROW,   EVT_FORMAT_ARROW};
     size_t choice = 0;
-    EVT_TRY(evt_read_choice(reading, &choice, node, names, EVT_COUNT_OF(names)));
+    EVT_TRY(evt_take_choice(reading, &choice, node, names, EVT_COUNT_OF(names)));
     reading->source->format = formats[choice];
     return EVTOK_OK;
 }
 
 static evtok_status read_profile(evt_reading *reading, const evt_node *node) {
-    return evt_read_bool(reading, &reading->source->profile, node);
+    return evt_take_bool(reading, &reading->source->profile, node);
 }
 
 static evtok_status read_entity(evt_reading *reading, const evt_node *node) {
-    return evt_read_name(reading, &reading->source->entity, node);
+    return evt_take_name(reading, &reading->source->entity, node);
 }
 
 static evtok_status read_time(evt_reading *reading, const evt_node *node) {
@@ -108,12 +108,12 @@ static evtok_status read_time(evt_reading *reading, const evt_node *node) {
         return EVT_REFUSE(reading, node, "'%s' cannot be both the entity and the time",
                           source->entity.name);
     }
-    return evt_read_name(reading, &source->time, node);
+    return evt_take_name(reading, &source->time, node);
 }
 
 static evtok_status read_time_format(evt_reading *reading, const evt_node *node) {
     const char *text = NULL;
-    EVT_TRY(evt_read_text(reading, &text, node));
+    EVT_TRY(evt_take_text(reading, &text, node));
     evt_time_format *format =
         evt_arena_alloc(reading->ctx, &reading->spec->arena, 1, sizeof *format);
     if (!format) return EVTOK_NO_MEMORY;
@@ -171,7 +171,7 @@ static evtok_status read_source(evt_reading *reading, const evt_node *node) {
     source->node = node;
     source->entity = reading->entity;
     if (source->entity.line == 0) source->entity.line = node->line;
-    EVT_TRY(evt_read_keys(reading, node, "a source", SOURCE_KEYS, EVT_COUNT_OF(SOURCE_KEYS)));
+    EVT_TRY(evt_take_keys(reading, node, "a source", SOURCE_KEYS, EVT_COUNT_OF(SOURCE_KEYS)));
     EVT_TRY(settle_name(reading));
     EVT_TRY(check_against_earlier(reading));
     if (!source->profile && !source->time.name) {
@@ -180,10 +180,10 @@ static evtok_status read_source(evt_reading *reading, const evt_node *node) {
                           "row for each entity",
                           source->name);
     }
-    return evt_read_roles(reading);
+    return evt_take_roles(reading);
 }
 
-evtok_status evt_read_sources(evt_reading *reading, const evt_node *node) {
+evtok_status evt_take_sources(evt_reading *reading, const evt_node *node) {
     evtok_spec *spec = reading->spec;
     if (node->kind != EVT_LIST) {
         return evt_refuse_value(reading, node, "a list, with '- ' before each source");

@@ -24,7 +24,7 @@ evtok_status evt_spec_fail(evt_context *ctx, const evtok_spec *spec, uint32_t li
 static evtok_status read_output_format(evt_reading *reading, const evt_node *node) {
     static const char *const names[] = {[EVTOK_PARQUET] = "parquet", [EVTOK_ARROW] = "arrow"};
     size_t choice = 0;
-    EVT_TRY(evt_read_choice(reading, &choice, node, names, EVT_COUNT_OF(names)));
+    EVT_TRY(evt_take_choice(reading, &choice, node, names, EVT_COUNT_OF(names)));
     reading->spec->output_format = (evtok_table_format)choice;
     return EVTOK_OK;
 }
@@ -32,11 +32,11 @@ static evtok_status read_output_format(evt_reading *reading, const evt_node *nod
 static evtok_status read_layout(evt_reading *reading, const evt_node *node) {
     static const char *const names[] = {"history"};
     size_t choice = 0;
-    return evt_read_choice(reading, &choice, node, names, EVT_COUNT_OF(names));
+    return evt_take_choice(reading, &choice, node, names, EVT_COUNT_OF(names));
 }
 
 static evtok_status read_shards(evt_reading *reading, const evt_node *node) {
-    return evt_read_int(reading, &reading->spec->shards, node, 1, EVT_MAX_SHARDS);
+    return evt_take_int(reading, &reading->spec->shards, node, 1, EVT_MAX_SHARDS);
 }
 
 static const evt_key OUTPUT_KEYS[] = {
@@ -46,7 +46,7 @@ static const evt_key OUTPUT_KEYS[] = {
 };
 
 static evtok_status read_output(evt_reading *reading, const evt_node *node) {
-    return evt_read_keys(reading, node, "'output'", OUTPUT_KEYS, EVT_COUNT_OF(OUTPUT_KEYS));
+    return evt_take_keys(reading, node, "'output'", OUTPUT_KEYS, EVT_COUNT_OF(OUTPUT_KEYS));
 }
 
 /* ---- The top level ---- */
@@ -59,20 +59,20 @@ static evtok_status read_scheme(evt_reading *reading, const evt_node *node) {
         names[i] = setting->schemes[i]->name;
     }
     size_t choice = 0;
-    evtok_status status = evt_read_choice(reading, &choice, node, names, setting->n_schemes);
+    evtok_status status = evt_take_choice(reading, &choice, node, names, setting->n_schemes);
     reading->spec->scheme = setting->schemes[choice];
     evt_free(names);
     return status;
 }
 
 static evtok_status read_entity(evt_reading *reading, const evt_node *node) {
-    return evt_read_name(reading, &reading->entity, node);
+    return evt_take_name(reading, &reading->entity, node);
 }
 
 static evtok_status read_entity_type(evt_reading *reading, const evt_node *node) {
     static const char *const names[] = {"int64", "string"};
     size_t choice = 0;
-    EVT_TRY(evt_read_choice(reading, &choice, node, names, EVT_COUNT_OF(names)));
+    EVT_TRY(evt_take_choice(reading, &choice, node, names, EVT_COUNT_OF(names)));
     reading->spec->id_type = choice == 0 ? EVT_ID_INT64 : EVT_ID_STRING;
     return EVTOK_OK;
 }
@@ -80,7 +80,7 @@ static evtok_status read_entity_type(evt_reading *reading, const evt_node *node)
 static evtok_status read_timezone(evt_reading *reading, const evt_node *node) {
     evtok_spec *spec = reading->spec;
     const char *name = NULL;
-    EVT_TRY(evt_read_text(reading, &name, node));
+    EVT_TRY(evt_take_text(reading, &name, node));
     EVT_TRY(
         evt_at_node(reading, node, evt_zone_load(reading->ctx, &spec->zone, &spec->arena, name)));
     if (spec->zone) spec->zone_name = name;
@@ -89,7 +89,7 @@ static evtok_status read_timezone(evt_reading *reading, const evt_node *node) {
 
 static evtok_status read_seed(evt_reading *reading, const evt_node *node) {
     int64_t seed = 0;
-    EVT_TRY(evt_read_int(reading, &seed, node, 0, INT64_MAX));
+    EVT_TRY(evt_take_int(reading, &seed, node, 0, INT64_MAX));
     reading->spec->seed = (uint64_t)seed;
     return EVTOK_OK;
 }
@@ -120,12 +120,12 @@ static evtok_status read_fit_until(evt_reading *reading, const evt_node *node) {
 }
 
 static evtok_status read_min_events(evt_reading *reading, const evt_node *node) {
-    return evt_read_int(reading, &reading->spec->min_events, node, 0, INT64_MAX);
+    return evt_take_int(reading, &reading->spec->min_events, node, 0, INT64_MAX);
 }
 
 static evtok_status read_max_events(evt_reading *reading, const evt_node *node) {
     evtok_spec *spec = reading->spec;
-    EVT_TRY(evt_read_int(reading, &spec->max_events, node, 1, INT64_MAX));
+    EVT_TRY(evt_take_int(reading, &spec->max_events, node, 1, INT64_MAX));
     if (spec->min_events <= spec->max_events) return EVTOK_OK;
     return EVT_REFUSE(reading, node,
                       "'max_events' is %" PRId64 ", less than 'min_events', %" PRId64,
@@ -138,8 +138,8 @@ static const evt_key TOP_KEYS[] = {
     {"entity", read_entity},
     {"entity_type", read_entity_type},
     {"timezone", read_timezone},
-    {"sources", evt_read_sources},
-    {"splits", evt_read_splits},
+    {"sources", evt_take_sources},
+    {"splits", evt_take_splits},
     {"seed", read_seed},
     {"until", read_until},
     {"fit_until", read_fit_until},
@@ -153,9 +153,9 @@ static evtok_status read_root(evt_reading *reading) {
     evtok_spec *spec = reading->spec;
     const evt_node *root = spec->root;
     reading->entity = (evt_name){.name = "entity_id"};
-    EVT_TRY(evt_read_keys(reading, root, "the spec", TOP_KEYS, EVT_COUNT_OF(TOP_KEYS)));
+    EVT_TRY(evt_take_keys(reading, root, "the spec", TOP_KEYS, EVT_COUNT_OF(TOP_KEYS)));
     if (spec->n_sources == 0) return EVT_REFUSE(reading, root, "the spec needs 'sources'");
-    EVT_TRY(evt_read_options(reading, evt_given(root, "tokenizer")));
+    EVT_TRY(evt_take_options(reading, evt_given(root, "tokenizer")));
 
     bool has_events = spec->n_sources > 1 || !spec->sources[0].profile;
     if (!evt_given(root, "min_events")) spec->min_events = has_events ? 1 : 0;

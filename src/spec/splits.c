@@ -55,7 +55,7 @@ static int compare_splits(const void *a, const void *b) {
     return by_train != 0 ? by_train : strcmp(first, second);
 }
 
-evtok_status evt_read_splits(evt_reading *reading, const evt_node *node) {
+evtok_status evt_take_splits(evt_reading *reading, const evt_node *node) {
     evtok_spec *spec = reading->spec;
     if (node->kind != EVT_MAP) {
         return evt_refuse_value(reading, node, "a map such as {train: 0.9, test: 0.1}");
