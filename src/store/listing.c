@@ -28,8 +28,13 @@ static evtok_status follow(evt_context *ctx, const search *found, const evt_loca
                            const char *glob, const trail *above);
 
 static glob_part first_part(const char *glob) {
-    glob += strspn(glob, "/");
-    size_t size = strcspn(glob, "/");
+    while (*glob == '/') {
+        glob++;
+    }
+    size_t size = 0;
+    while (glob[size] && glob[size] != '/') {
+        size++;
+    }
     return (glob_part){{glob, size}, glob + size};
 }
 
@@ -149,7 +154,7 @@ static int compare_paths(const void *a, const void *b) {
 static void sort_from(evt_buffer *files, size_t start) {
     size_t count = (files->size - start) / sizeof(evt_file_info);
     if (count == 0) return;
-    evt_file_info *infos = (evt_file_info *)files->data + start / sizeof *infos;
+    evt_file_info *infos = (void *)((char *)files->data + start);
     qsort(infos, count, sizeof *infos, compare_paths);
     size_t kept = 1;
     for (size_t i = 1; i < count; i++) {
