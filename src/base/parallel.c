@@ -1,7 +1,6 @@
 #include "base/parallel.h"
 
 #include <pthread.h>
-#include <time.h>
 
 #define REPORT_EVERY_NS 100000000L
 
@@ -82,15 +81,19 @@ static void report(const evt_job *job) {
     job->options->on_progress(job->options->user_data, &progress);
 }
 
+struct timespec evt_deadline(long nanoseconds) {
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_nsec += nanoseconds;
+    deadline.tv_sec += deadline.tv_nsec / 1000000000L;
+    deadline.tv_nsec %= 1000000000L;
+    return deadline;
+}
+
 /* The calling thread does no task, so that callbacks run on it, and on time. */
 static void watch(crew *team) {
     for (bool busy = true; busy;) {
-        struct timespec deadline;
-        clock_gettime(CLOCK_REALTIME, &deadline);
-        deadline.tv_nsec += REPORT_EVERY_NS;
-        deadline.tv_sec += deadline.tv_nsec / 1000000000L;
-        deadline.tv_nsec %= 1000000000L;
-
+        struct timespec deadline = evt_deadline(REPORT_EVERY_NS);
         pthread_mutex_lock(&team->lock);
         int timed_out = 0;
         while (team->live_workers > 0 && !timed_out)

@@ -2,6 +2,8 @@
 #ifndef EVT_BASE_PARALLEL_H
 #define EVT_BASE_PARALLEL_H
 
+#include <time.h>
+
 #include "base/memory.h"
 
 /* How far a step has come. Tasks add to the counters; the calling thread reports them. */
@@ -29,6 +31,9 @@ typedef struct {
 /* Start the tasks in order, and wait for them. After a failure no more start and the running ones
  * see a cancel; the error of the lowest task that failed by itself is returned. */
 evtok_status evt_job_run(evt_context *ctx, const evt_job *job);
+
+/* For pthread_cond_timedwait(): the moment that is under a second from now. */
+struct timespec evt_deadline(long nanoseconds);
 
 /* The cores and the memory that this process may use, with its control group's limits. */
 size_t evt_machine_cores(void);

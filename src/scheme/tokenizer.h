@@ -4,6 +4,7 @@
 #define EVT_SCHEME_TOKENIZER_H
 
 #include "arrow/rows.h"
+#include "base/table.h"
 #include "spec/spec.h"
 
 #define EVT_TOKENIZER_FILE "tokenizer.json"
@@ -22,7 +23,12 @@ struct evtok_tokenizer {
     void *model;      /* The scheme's own. */
     evt_buffer stored;
     uint64_t checksum; /* XXH64 of `stored`. */
+
+    /* What the scheme says of its model. */
     char headline[128];
+    const char *const *fields; /* The names of what encoding tallies. */
+    size_t n_fields;
+    const evt_table *categories; /* No other value of a category can be told from another. */
 };
 
 /* `origin` names the text in messages. */

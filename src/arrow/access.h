@@ -1,0 +1,37 @@
+/* The way from the rows of a batch to the cells of one column.
+ *
+ * Each step on the way (into a struct, through a dictionary) only maps positions to positions, so
+ * the code that reads values sees flat arrays alone. */
+#ifndef EVT_ARROW_ACCESS_H
+#define EVT_ARROW_ACCESS_H
+
+#include "arrow/vector.h"
+
+#define EVT_MAX_STEPS 12
+
+typedef enum { EVT_STEP_CHILD, EVT_STEP_DICTIONARY } evt_step_kind;
+
+typedef struct {
+    evt_step_kind kind;
+    int32_t index;       /* Of the child. */
+    evt_type index_type; /* Of a dictionary's indices. */
+} evt_step;
+
+typedef struct {
+    evt_step steps[EVT_MAX_STEPS];
+    size_t n_steps;
+    evt_type type; /* Of the cells. */
+} evt_access;
+
+/* The way to top-level column `column` of batches with this schema. */
+void evt_access_column(evt_access *out, const struct ArrowSchema *schema, int32_t column);
+
+/* Whether the cells are the entries of a dictionary, so that positions repeat. */
+bool evt_access_is_coded(const evt_access *access);
+
+/* Replace row numbers by positions in the flat array that is returned, or by EVT_NOWHERE. NULL
+ * means that the batch is damaged. */
+const struct ArrowArray *evt_access_follow(const evt_access *access, const struct ArrowArray *batch,
+                                           int64_t *positions, size_t count);
+
+#endif

@@ -1,0 +1,34 @@
+/* One entity's records, in order: what a scheme fits on and encodes. */
+#ifndef EVT_GROUP_HISTORY_H
+#define EVT_GROUP_HISTORY_H
+
+#include "read/ledger.h"
+
+typedef struct {
+    evt_entity entity;
+    const evt_record *profile; /* May be NULL. */
+    const evt_record *const *events;
+    size_t n_events;
+} evt_history;
+
+/* How many events from `start` on have one source, and so can be handled a column at a time. It
+ * stops at a number whose records stay in the first level of cache. */
+static inline size_t evt_stretch_size(const evt_history *history, size_t start) {
+    size_t limit = evt_min(history->n_events, start + 256), end = start + 1;
+    while (end < limit && history->events[end]->source == history->events[start]->source)
+        end++;
+    return end - start;
+}
+
+typedef struct {
+    const evt_layouts *layouts;
+    const evt_survey *survey; /* To say where a repeated profile is. */
+    int64_t min_events, max_events;
+} evt_history_rules;
+
+/* Cut sorted records into histories, which replace the contents of `histories`. What `min_events`
+ * and `max_events` leave out is counted in `ledger`. */
+evtok_status evt_cut_histories(evt_context *ctx, evt_buffer *histories, const evt_buffer *records,
+                               const evt_history_rules *rules, evt_ledger *ledger);
+
+#endif

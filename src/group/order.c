@@ -1,0 +1,89 @@
+/* One stable counting pass over the hash leaves most bins with a single entity. A merge sort that
+ * skips what is in order then finishes each bin, in one pass where the input was in time order. */
+#include "group/order.h"
+
+#define SHORT_RUN 12
+#define MAX_BINS ((size_t)1 << 16)
+
+typedef const evt_record *item;
+
+static inline bool comes_before(item a, item b, const evt_layouts *layouts) {
+    if (a->hash != b->hash) return a->hash < b->hash;
+    if (a->id_size > 0 || b->id_size > 0) {
+        int order =
+            evt_entity_compare(evt_record_entity(a, layouts), evt_record_entity(b, layouts));
+        if (order != 0) return order < 0;
+    }
+    return a->time != b->time ? a->time < b->time : a->origin < b->origin;
+}
+
+static void insertion_sort(item *items, size_t count, const evt_layouts *layouts) {
+    for (size_t i = 1; i < count; i++) {
+        item moving = items[i];
+        size_t at = i;
+        for (; at > 0 && comes_before(moving, items[at - 1], layouts); at--)
+            items[at] = items[at - 1];
+        items[at] = moving;
+    }
+}
+
+/* Merge the sorted items before `middle` with those from it on. */
+static void merge(item *items, size_t middle, size_t count, item *spare,
+                  const evt_layouts *layouts) {
+    if (!comes_before(items[middle], items[middle - 1], layouts)) return;
+    memcpy((void *)spare, (const void *)items, middle * sizeof(item));
+    size_t left = 0, right = middle, out = 0;
+    while (left < middle && right < count) {
+        bool from_right = comes_before(items[right], spare[left], layouts);
+        items[out++] = from_right ? items[right++] : spare[left++];
+    }
+    memcpy((void *)(items + out), (const void *)(spare + left), (middle - left) * sizeof(item));
+}
+
+static evtok_status merge_sort(evt_context *ctx, item *items, size_t count, item *spare,
+                               const evt_layouts *layouts) {
+    for (size_t start = 0; start < count; start += SHORT_RUN)
+        insertion_sort(items + start, evt_min(SHORT_RUN, count - start), layouts);
+    for (size_t width = SHORT_RUN; width < count; width *= 2) {
+        if (count > MAX_BINS) EVT_TRY(evt_check_cancel(ctx));
+        for (size_t start = 0; start + width < count; start += 2 * width)
+            merge(items + start, width, evt_min(2 * width, count - start), spare, layouts);
+    }
+    return EVTOK_OK;
+}
+
+evtok_status evt_sort_records(evt_context *ctx, evt_sorter *sorter, evt_buffer *records,
+                              uint64_t first_hash, uint64_t last_hash, const evt_layouts *layouts) {
+    size_t count = records->size / sizeof(item);
+    if (count < 2) return EVTOK_OK;
+    int shift = 0;
+    while ((last_hash - first_hash) >> shift >= evt_min(count, MAX_BINS))
+        shift++;
+    size_t n_bins = (size_t)((last_hash - first_hash) >> shift) + 1;
+
+    item *from = (item *)records->data;
+    item *to = (item *)evt_buffer_reuse(ctx, &sorter->spare, records->size);
+    size_t *ends = evt_buffer_reuse(ctx, &sorter->bins, (n_bins + 1) * sizeof *ends);
+    if (!to || !ends) return EVTOK_NO_MEMORY;
+    memset(ends, 0, sorter->bins.size);
+    for (size_t i = 0; i < count; i++)
+        ends[((from[i]->hash - first_hash) >> shift) + 1]++;
+    for (size_t bin = 0; bin < n_bins; bin++)
+        ends[bin + 1] += ends[bin];
+    for (size_t i = 0; i < count; i++)
+        to[ends[(from[i]->hash - first_hash) >> shift]++] = from[i];
+
+    for (size_t bin = 0, start = 0; bin < n_bins; start = ends[bin++]) {
+        if (ends[bin] - start < 2) continue;
+        EVT_TRY(merge_sort(ctx, to + start, ends[bin] - start, from, layouts));
+    }
+    evt_buffer sorted = sorter->spare;
+    sorter->spare = *records;
+    *records = sorted;
+    return EVTOK_OK;
+}
+
+void evt_sorter_free(evt_sorter *sorter) {
+    evt_buffer_free(&sorter->spare);
+    evt_buffer_free(&sorter->bins);
+}

@@ -1,0 +1,127 @@
+/* The public calls that run the steps. */
+#include "pipeline/build.h"
+
+#include "dataset/manifest.h"
+#include "store/stage.h"
+
+evtok_status evt_build_context(evt_context *ctx, evt_memory *memory, evtok_options *options,
+                               const evtok_options *given) {
+    EVT_TRY(evt_context_begin(ctx, options, given));
+    if ((size_t)options->memory < EVT_MIN_MEMORY) {
+        return EVT_FAIL(ctx, EVTOK_USAGE, "--memory is %s, and must be at least 64M",
+                        evt_size((uint64_t)options->memory).text);
+    }
+    *memory = (evt_memory){.cap = (size_t)options->memory};
+    ctx->memory = memory;
+    return EVTOK_OK;
+}
+
+static void blame_category(evt_context *ctx, const evt_layouts *layouts) {
+    const evt_dictionary *largest = NULL;
+    size_t largest_size = 0, total = 0;
+    for (size_t i = 0; i < layouts->n_dictionaries; i++) {
+        size_t size = evt_table_footprint(&layouts->dictionaries[i].values);
+        if (size > largest_size) largest = &layouts->dictionaries[i];
+        largest_size = evt_max(largest_size, size);
+        total += size;
+    }
+    if (!largest || !ctx->memory || ctx->memory->cap == 0 || total < ctx->memory->cap / 6) return;
+    evt_set_error(ctx,
+                  "the category '%s' has at least %s distinct values, too many to count under the "
+                  "memory cap of %s; leave it out or list it under `text`, or raise --memory",
+                  largest->name, evt_count(largest->values.count).text,
+                  evt_size(ctx->memory->cap).text);
+}
+
+evtok_status evt_build_end(evt_context *ctx, evt_build *build, evtok_status status) {
+    if (status == EVTOK_NO_MEMORY) blame_category(ctx, &build->layouts);
+    evt_buffer_free(&build->ranges);
+    evt_pile_free(build->pile);
+    evt_ledger_free(&build->ledger);
+    evt_survey_free(&build->survey);
+    evt_layouts_free(&build->layouts);
+    evt_scratch_free(build->scratch);
+    evtok_tokenizer_free(build->fitted);
+    return status;
+}
+
+evtok_status evt_fail_empty(evt_context *ctx, const evt_ledger *ledger, const char *purpose,
+                            const char *cause) {
+    evt_text rows = {.ctx = ctx};
+    evt_ledger_describe(ledger, &rows);
+    evt_str words = evt_text_str(&rows);
+    evtok_status status = rows.status;
+    if (status == EVTOK_OK) {
+        status = EVT_FAIL(ctx, EVTOK_INVALID, "there is nothing to %s: %s (%.*s)", purpose, cause,
+                          (int)words.size, words.data);
+    }
+    evt_text_free(&rows);
+    return status;
+}
+
+static evtok_status check_can_fit(evt_context *ctx, const evtok_spec *spec) {
+    if (strcmp(spec->splits[0].name, "train") == 0) return EVTOK_OK;
+    const evt_node *splits = evt_node_get(spec->root, "splits");
+    return evt_spec_fail(ctx, spec, splits ? splits->line : 0,
+                         "no split is named 'train', so there is nothing to fit on; name one so, "
+                         "or pass --tokenizer");
+}
+
+static evtok_status run_steps(evt_context *ctx, evt_build *build, const char *folder) {
+    const evtok_options *options = build->options;
+    EVT_TRY(evt_scatter(ctx, build, options->tmp ? options->tmp : folder));
+    evt_ledger_warn(&build->ledger, &build->survey, options);
+    if (!build->tokenizer) EVT_TRY(evt_fit(ctx, build));
+    return evt_encode(ctx, build, folder);
+}
+
+evtok_status evt_build_dataset(evt_context *ctx, const evtok_spec *spec, const char *path,
+                               const evtok_options *options) {
+    const evtok_tokenizer *given = options->tokenizer;
+    EVT_TRY(given ? evt_spec_check_fits(ctx, spec, given->spec) : check_can_fit(ctx, spec));
+    evt_stage *stage;
+    EVT_TRY(evt_stage_begin(ctx, &stage, path,
+                            options->overwrite ? evt_dataset_may_replace : evt_dataset_keep));
+
+    evt_build build = {.spec = spec, .options = options, .tokenizer = given};
+    evtok_status status = run_steps(ctx, &build, evt_stage_folder(stage));
+    status = evt_build_end(ctx, &build, status);
+    if (status == EVTOK_OK) status = evt_check_cancel(ctx);
+    if (status == EVTOK_OK) status = evt_stage_commit(ctx, stage);
+    evt_stage_free(stage);
+    return status;
+}
+
+evtok_status evtok_build(const evtok_spec *spec, const char *path, const evtok_options *options,
+                         evtok_error *error) {
+    evt_context ctx;
+    evt_memory memory;
+    evtok_options chosen;
+    evtok_status status = evt_build_context(&ctx, &memory, &chosen, options);
+    if (status == EVTOK_OK) status = evt_build_dataset(&ctx, spec, path, &chosen);
+    return evt_context_end(&ctx, status, error);
+}
+
+static evtok_status fit_alone(evt_context *ctx, evtok_tokenizer **out, evt_build *build) {
+    EVT_TRY(check_can_fit(ctx, build->spec));
+    EVT_TRY(evt_scatter(ctx, build, build->options->tmp));
+    evt_ledger_warn(&build->ledger, &build->survey, build->options);
+    EVT_TRY(evt_fit(ctx, build));
+
+    /* The caller's copy outlives this call's memory account. */
+    ctx->memory = NULL;
+    evt_str stored = {build->fitted->stored.data, build->fitted->stored.size};
+    return evt_tokenizer_parse(ctx, out, stored, EVT_TOKENIZER_FILE);
+}
+
+evtok_status evtok_fit(evtok_tokenizer **out, const evtok_spec *spec, const evtok_options *options,
+                       evtok_error *error) {
+    *out = NULL;
+    evt_context ctx;
+    evt_memory memory;
+    evtok_options chosen;
+    evt_build build = {.spec = spec, .options = &chosen};
+    evtok_status status = evt_build_context(&ctx, &memory, &chosen, options);
+    if (status == EVTOK_OK) status = evt_build_end(&ctx, &build, fit_alone(&ctx, out, &build));
+    return evt_context_end(&ctx, status, error);
+}

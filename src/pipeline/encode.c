@@ -1,0 +1,169 @@
+/* The fourth step: each range becomes a row group in each split's file of its shard. */
+#include "pipeline/shards.h"
+#include "pipeline/sweep.h"
+
+/* An open file's buffer, and what a backend's compressor holds. */
+#define WRITER_SIZE EVT_MIB
+
+typedef struct {
+    evt_row_group *groups; /* For each split. */
+    evt_tally *tallies;    /* For each split, for each field. */
+} writer;
+
+typedef struct {
+    evt_sweep sweep;
+    const evtok_spec *spec;
+    const evtok_tokenizer *tokenizer;
+    evt_schema schema;
+    void *encoder;
+    evt_shards *shards;
+    evt_arena arena;
+    writer *writers;
+    pthread_mutex_t lock; /* Guards `splits`. */
+    evt_split_entry splits[EVT_MAX_SPLITS];
+} encoding;
+
+static evtok_status begin_range(evt_context *ctx, void *state, size_t worker) {
+    encoding *self = state;
+    for (size_t split = 0; split < self->spec->n_splits; split++)
+        EVT_TRY(evt_rows_begin(ctx, &self->writers[worker].groups[split].rows, &self->schema));
+    return EVTOK_OK;
+}
+
+static evtok_status encode_histories(evt_context *ctx, void *state, size_t worker,
+                                     const evt_history *histories, size_t count) {
+    encoding *self = state;
+    const writer *own = &self->writers[worker];
+    for (size_t i = 0; i < count; i++) {
+        size_t split = evt_entity_split(histories[i].entity, self->spec);
+        EVT_TRY(evt_encode_history(ctx, self->tokenizer->scheme, self->encoder, worker,
+                                   &histories[i], &own->groups[split].rows,
+                                   own->tallies + split * self->tokenizer->n_fields));
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status end_range(evt_context *ctx, void *state, size_t worker,
+                              const evt_shard_range *range) {
+    encoding *self = state;
+    evt_row_group *groups = self->writers[worker].groups;
+    for (size_t split = 0; split < self->spec->n_splits; split++) {
+        evt_row_group *group = &groups[split];
+        if (group->rows.count == 0) continue;
+        if (!group->packed) EVT_TRY(evt_packed_new(ctx, &group->packed, self->spec->output_format));
+        evt_group_entry_of(&group->entry, &group->rows);
+        EVT_TRY(evt_packed_fill(ctx, group->packed, &group->rows));
+        pthread_mutex_lock(&self->lock);
+        evt_split_entry_add(&self->splits[split], &group->rows);
+        pthread_mutex_unlock(&self->lock);
+    }
+    return evt_shards_append(ctx, self->shards, range, groups);
+}
+
+static void shed(void *state, size_t worker) {
+    encoding *self = state;
+    evt_row_group *groups = self->writers[worker].groups;
+    for (size_t split = 0; groups && split < self->spec->n_splits; split++) {
+        evt_rows_free(&groups[split].rows);
+        evt_packed_free(groups[split].packed);
+        groups[split].packed = NULL;
+    }
+}
+
+static evtok_status make_writers(evt_context *ctx, encoding *self) {
+    size_t n_splits = self->spec->n_splits, n_tallies = n_splits * self->tokenizer->n_fields;
+    self->writers = evt_arena_alloc(ctx, &self->arena, self->sweep.n_workers, sizeof(writer));
+    if (!self->writers) return EVTOK_NO_MEMORY;
+    for (writer *own = self->writers; own < self->writers + self->sweep.n_workers; own++) {
+        own->groups = evt_arena_alloc(ctx, &self->arena, n_splits, sizeof *own->groups);
+        own->tallies = evt_arena_alloc(ctx, &self->arena, n_tallies, sizeof *own->tallies);
+        if (!own->groups || !own->tallies) return EVTOK_NO_MEMORY;
+    }
+    return EVTOK_OK;
+}
+
+static void add_up_tallies(encoding *self) {
+    size_t n_fields = self->tokenizer->n_fields;
+    evt_tally *total = self->writers[0].tallies;
+    for (size_t worker = 1; worker < self->sweep.n_workers; worker++) {
+        const evt_tally *part = self->writers[worker].tallies;
+        for (size_t i = 0; i < self->spec->n_splits * n_fields; i++) {
+            total[i].cells += part[i].cells;
+            total[i].missing += part[i].missing;
+            total[i].unknown += part[i].unknown;
+        }
+    }
+    for (size_t split = 0; split < self->spec->n_splits; split++) {
+        self->splits[split].name = self->spec->splits[split].name;
+        self->splits[split].tallies = total + split * n_fields;
+    }
+}
+
+static evtok_status write_manifest(evt_context *ctx, encoding *self, evt_build *build,
+                                   const char *folder) {
+    const evtok_spec *spec = self->spec;
+    add_up_tallies(self);
+    evt_manifest manifest = {.scheme = spec->scheme->name,
+                             .format = spec->output_format,
+                             .id_type = build->survey.id_type,
+                             .seed = spec->seed,
+                             .until = spec->until,
+                             .fit_until = build->fitted ? spec->fit_until : INT64_MAX,
+                             .tokenizer_checksum = self->tokenizer->checksum,
+                             .fields = self->tokenizer->fields,
+                             .n_fields = self->tokenizer->n_fields,
+                             .splits = self->splits,
+                             .n_splits = spec->n_splits,
+                             .n_sources = spec->n_sources};
+    EVT_TRY(evt_shards_list(ctx, self->shards, &manifest));
+    if (manifest.n_shards == 0)
+        return evt_fail_empty(ctx, &build->ledger, "write", "no row is left");
+    EVT_TRY(evt_ledger_close(ctx, &build->ledger, &manifest.sources));
+    for (size_t split = 0; split < spec->n_splits; split++) {
+        if (self->splits[split].counts.entities > 0 || spec->splits[split].share == 0) continue;
+        evt_warn(build->options, "no entity falls in the split '%s'", spec->splits[split].name);
+    }
+    return evt_dataset_write_files(ctx, folder, &manifest, self->tokenizer);
+}
+
+static evtok_status run(evt_context *ctx, encoding *self, evt_build *build, const char *folder) {
+    const evt_scheme *scheme = self->tokenizer->scheme;
+    evt_tokenizer_schema(self->tokenizer, build->survey.id_type, &self->schema);
+    EVT_TRY(scheme->encoder_new(ctx, &self->encoder, self->tokenizer, &build->layouts,
+                                (size_t)build->options->threads));
+    /* Half as much again as the rows, for their buffers' spare room and their packed form. */
+    self->sweep.expansion = (3 * scheme->expansion(self->tokenizer, &build->layouts) + 1) / 2;
+    self->sweep.worker_size = self->spec->n_splits * WRITER_SIZE;
+    EVT_TRY(evt_sweep_plan(ctx, &self->sweep));
+    EVT_TRY(make_writers(ctx, self));
+
+    const evt_shard_range *ranges = build->ranges.data;
+    size_t n_shards = self->sweep.n_ranges > 0 ? ranges[self->sweep.n_ranges - 1].shard + 1 : 0;
+    EVT_TRY(evt_shards_new(ctx, &self->shards, folder, self->spec, &self->schema, n_shards));
+    EVT_TRY(evt_sweep_run(ctx, &self->sweep, &build->ledger));
+    for (size_t worker = 0; worker < self->sweep.n_workers; worker++)
+        shed(self, worker);
+    return write_manifest(ctx, self, build, folder);
+}
+
+evtok_status evt_encode(evt_context *ctx, evt_build *build, const char *folder) {
+    encoding self = {.sweep = {.build = build,
+                               .step = "encode",
+                               .visit = encode_histories,
+                               .begin_range = begin_range,
+                               .end_range = end_range,
+                               .shed = shed,
+                               .state = &self},
+                     .spec = build->spec,
+                     .tokenizer = build->tokenizer,
+                     .lock = PTHREAD_MUTEX_INITIALIZER};
+    evtok_status status = run(ctx, &self, build, folder);
+    for (size_t worker = 0; self.writers && worker < self.sweep.n_workers; worker++)
+        shed(&self, worker);
+    evt_shards_free(self.shards);
+    self.tokenizer->scheme->encoder_free(self.encoder);
+    evt_sweep_free(&self.sweep);
+    evt_arena_free(&self.arena);
+    pthread_mutex_destroy(&self.lock);
+    return status;
+}

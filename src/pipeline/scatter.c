@@ -1,0 +1,151 @@
+/* The first step: every part is read once, into records in the pile. */
+#include "base/parallel.h"
+#include "pipeline/build.h"
+#include "pipeline/feeds.h"
+#include "read/convert.h"
+
+/* What a backend's reader holds beyond its batches: in all, and for each column's pages. */
+#define READER_SIZE (8 * EVT_MIB)
+#define READER_COLUMN_SIZE EVT_MIB
+#define LARGEST_PIECE (16 * EVT_MIB)
+
+typedef struct {
+    evt_converter *converter;
+    evt_batch batch;
+    evt_buffer staged;
+} reader;
+
+typedef struct {
+    evt_build *build;
+    evt_convert_rules rules;
+    evt_feeds *feeds;
+    reader *readers;
+    size_t n_readers;
+    evt_meter meter;
+} scatterer;
+
+static evtok_status scatter_piece(evt_context *ctx, scatterer *self, size_t worker) {
+    reader *own = &self->readers[worker];
+    for (;;) {
+        EVT_TRY(evt_batch_advance(ctx, &own->batch));
+        if (own->batch.count == 0) return EVTOK_OK;
+        EVT_TRY(evt_convert(ctx, own->converter, &own->batch, &own->staged));
+        EVT_TRY(evt_pile_add(ctx, self->build->pile, worker, &own->staged, false));
+        self->meter.rows += (int64_t)own->batch.count;
+    }
+}
+
+static evtok_status scatter_part(evt_context *ctx, void *state, size_t task, size_t worker) {
+    scatterer *self = state;
+    reader *own = &self->readers[worker];
+    if (!own->converter) EVT_TRY(evt_converter_new(ctx, &own->converter, &self->rules));
+    evt_feeds_join(self->feeds, task);
+    for (bool found = true; found;) {
+        int64_t progress;
+        EVT_TRY(evt_feeds_next(ctx, self->feeds, task, &own->batch, &found, &progress));
+        if (found) EVT_TRY(scatter_piece(ctx, self, worker));
+        self->meter.done += progress;
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status flush_reader(evt_context *ctx, void *state, size_t task, size_t worker) {
+    (void)worker;
+    scatterer *self = state;
+    return evt_pile_add(ctx, self->build->pile, task, &self->readers[task].staged, true);
+}
+
+static evtok_status read_all(evt_context *ctx, scatterer *self, size_t piece_size) {
+    evt_build *build = self->build;
+    self->readers = evt_alloc_zeroed(ctx, self->n_readers, sizeof *self->readers);
+    if (!self->readers) return EVTOK_NO_MEMORY;
+    EVT_TRY(evt_pile_new(ctx, &build->pile, build->scratch, self->n_readers));
+    EVT_TRY(evt_feeds_new(ctx, &self->feeds, &build->survey, self->n_readers, piece_size));
+    for (size_t i = 0; i < build->survey.n_files; i++)
+        self->meter.total += build->survey.files[i].size;
+
+    evt_job job = {.n_tasks = evt_feeds_tasks(self->feeds),
+                   .n_workers = self->n_readers,
+                   .run = scatter_part,
+                   .state = self,
+                   .meter = &self->meter,
+                   .options = build->options};
+    EVT_TRY(evt_job_run(ctx, &job));
+    job.n_tasks = self->n_readers;
+    job.run = flush_reader;
+    EVT_TRY(evt_job_run(ctx, &job));
+
+    for (size_t i = 0; i < self->n_readers; i++) {
+        const evt_converter *converter = self->readers[i].converter;
+        if (converter) evt_ledger_add(&build->ledger, evt_converter_ledger(converter));
+    }
+    return evt_pile_seal(ctx, build->pile);
+}
+
+static void free_readers(const evt_context *ctx, scatterer *self) {
+    for (size_t i = 0; self->readers && i < self->n_readers; i++) {
+        evt_converter_free(self->readers[i].converter);
+        evt_batch_free(&self->readers[i].batch);
+        evt_buffer_free(&self->readers[i].staged);
+    }
+    evt_free(self->readers);
+    evt_feeds_free(ctx, self->feeds);
+}
+
+/* What a backend may hold for one worker, which the allocator cannot see. */
+static size_t reader_allowance(const evt_survey *survey, size_t piece_size) {
+    size_t most = 0;
+    for (const evt_file *file = survey->files; file < survey->files + survey->n_files; file++) {
+        size_t size = file->codec == EVTOK_CODEC_NONE ? 0 : READER_SIZE;
+        if (!evt_file_is_text(file)) {
+            size = READER_SIZE + file->layout->n_uses * READER_COLUMN_SIZE + 2 * piece_size;
+        }
+        most = evt_max(most, size);
+    }
+    return most;
+}
+
+/* Readers get at most half of the cap. The rest is for records and dictionaries. */
+static size_t count_readers(const evt_context *ctx, const evtok_options *options, size_t each) {
+    return evt_max(evt_min((size_t)options->threads, evt_memory_left(ctx) / 2 / each), 1);
+}
+
+static evtok_status scatter_files(evt_context *ctx, evt_build *build) {
+    size_t left = evt_memory_left(ctx);
+    size_t piece_size = evt_min(left / 64, LARGEST_PIECE);
+    size_t allowance = evt_min(reader_allowance(&build->survey, piece_size), left / 2);
+    size_t own_size = 3 * evt_pile_run_size(ctx) + 2 * EVT_MIB;
+    scatterer self = {.build = build,
+                      .rules = {&build->layouts, build->survey.id_type, build->spec->until},
+                      .n_readers = count_readers(ctx, build->options, allowance + own_size),
+                      .meter = {.step = "read"}};
+
+    EVT_TRY(evt_memory_reserve(ctx, self.n_readers * allowance));
+    evtok_status status = read_all(ctx, &self, piece_size);
+    free_readers(ctx, &self);
+    evt_memory_release(ctx, self.n_readers * allowance);
+    return status;
+}
+
+static evtok_status plan_ranges(evt_context *ctx, evt_build *build) {
+    const evtok_spec *spec = build->spec;
+    int64_t rows = 0;
+    for (size_t i = 0; i < spec->n_sources; i++)
+        rows += evt_source_ledger_kept(&build->ledger.sources[i]);
+    size_t n_shards = spec->shards > 0 ? (size_t)spec->shards : evt_default_shards(rows);
+    return evt_plan_ranges(ctx, &build->ranges, evt_pile_lane_sizes(build->pile), n_shards);
+}
+
+evtok_status evt_scatter(evt_context *ctx, evt_build *build, const char *scratch_folder) {
+    const evtok_spec *spec = build->spec;
+    const evt_table *frozen = build->tokenizer ? build->tokenizer->categories : NULL;
+    build->rules =
+        (evt_history_rules){&build->layouts, &build->survey, spec->min_events, spec->max_events};
+    EVT_TRY(evt_scratch_new(ctx, &build->scratch, scratch_folder));
+    EVT_TRY(evt_layouts_make(ctx, &build->layouts, spec, frozen));
+    EVT_TRY(evt_ledger_make(ctx, &build->ledger, &build->layouts));
+    size_t n_surveyors = count_readers(ctx, build->options, 2 * READER_SIZE);
+    EVT_TRY(evt_survey_make(ctx, &build->survey, &build->layouts, n_surveyors, build->options));
+    EVT_TRY(scatter_files(ctx, build));
+    return plan_ranges(ctx, build);
+}

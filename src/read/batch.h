@@ -1,0 +1,55 @@
+/* A worker's piece of a file, seen a vector of rows at a time, whatever the file's format. */
+#ifndef EVT_READ_BATCH_H
+#define EVT_READ_BATCH_H
+
+#include "arrow/access.h"
+#include "read/file.h"
+
+/* Zeroed at first. A cursor fills it, and it keeps its memory from one piece to the next. */
+typedef struct {
+    const evt_file *file;
+    uint64_t piece; /* Counts the pieces that it has held. */
+
+    /* A piece of a table. */
+    struct ArrowArray array;
+    const evt_access *accesses; /* One for each use. */
+    int64_t first_row;          /* The number of the array's first row in its file. */
+    int64_t start;              /* Where in the array the current rows start. */
+
+    /* A piece of text. */
+    evt_buffer text;
+    evt_csv_scanner scanner;
+    evt_buffer record; /* evt_str[n_columns] */
+    evt_buffer cells;  /* evt_str[n_uses][EVT_VECTOR] */
+
+    /* The current rows, and their line or row numbers. */
+    size_t count;
+    int64_t numbers[EVT_VECTOR];
+} evt_batch;
+
+/* Some of the current rows, in order. */
+typedef struct {
+    size_t count;
+    uint16_t rows[EVT_VECTOR];
+} evt_selection;
+
+void evt_select_all(evt_selection *selection, size_t count);
+
+/* Let go of the last piece, and get ready for one of `file`. */
+void evt_batch_begin(evt_batch *batch, const evt_file *file);
+
+/* Move on to the next rows of the piece. When it is used up, `count` is 0. */
+evtok_status evt_batch_advance(evt_context *ctx, evt_batch *batch);
+
+/* The selected cells of a use. Strings stay valid while the piece does. */
+evtok_status evt_batch_fetch(evt_context *ctx, const evt_batch *batch, size_t use,
+                             const evt_selection *selection, evt_vector *out);
+
+/* For tables: the flat array that holds the selected cells, and their positions in it. */
+evtok_status evt_batch_locate(evt_context *ctx, const evt_batch *batch, size_t use,
+                              const evt_selection *selection, const struct ArrowArray **array,
+                              int64_t *positions);
+
+void evt_batch_free(evt_batch *batch);
+
+#endif

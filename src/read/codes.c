@@ -1,0 +1,121 @@
+/* Categories to codes. A dictionary entry, an integer or a date is spelled and looked up once. */
+#include "read/converter.h"
+
+#define UNSET UINT32_MAX
+#define CACHE_BITS 13
+
+struct evt_coded_bits {
+    uint64_t bits;
+    uint32_t code; /* EVT_CODE_MISSING while the entry is free. */
+};
+
+/* The cells that a cache could not answer. */
+typedef struct {
+    evt_selection selection; /* Their rows in the batch. */
+    uint16_t at[EVT_VECTOR]; /* Their places among the kept rows. */
+    uint32_t codes[EVT_VECTOR];
+} misses;
+
+static void note_miss(misses *missed, const evt_converter *self, size_t at) {
+    missed->at[missed->selection.count] = (uint16_t)at;
+    missed->selection.rows[missed->selection.count++] = self->kept.rows[at];
+}
+
+static evtok_status look_up(evt_context *ctx, evt_converter *self, const evt_slot *slot,
+                            const evt_selection *selection, uint32_t *codes) {
+    if (selection->count == 0) return EVTOK_OK;
+    EVT_TRY(evt_batch_fetch(ctx, self->batch, slot->use, selection, &self->cells));
+    EVT_TRY(evt_converter_spell(ctx, self, slot->use, selection->rows));
+    evt_dictionary *dictionary = &self->rules.layouts->dictionaries[slot->dictionary];
+    return evt_dictionary_encode(ctx, dictionary, codes, self->cells.texts, selection->count);
+}
+
+static evtok_status code_entries(evt_context *ctx, evt_converter *self, const evt_slot *slot,
+                                 uint32_t *codes) {
+    const struct ArrowArray *entries;
+    int64_t positions[EVT_VECTOR];
+    EVT_TRY(evt_batch_locate(ctx, self->batch, slot->use, &self->kept, &entries, positions));
+    size_t n_entries = (size_t)(entries->offset + entries->length);
+    /* Clearing the cache must not cost more than the rows that it serves. */
+    if (n_entries > 16 * (size_t)self->batch->array.length) {
+        return look_up(ctx, self, slot, &self->kept, codes);
+    }
+
+    evt_code_cache *cache = &self->caches[slot->dictionary];
+    if (cache->piece != self->batch->piece) {
+        if (!evt_buffer_reuse(ctx, &cache->by_entry, n_entries * sizeof *codes))
+            return EVTOK_NO_MEMORY;
+        memset(cache->by_entry.data, 0xff, cache->by_entry.size);
+        cache->piece = self->batch->piece;
+    }
+    uint32_t *by_entry = cache->by_entry.data;
+    misses missed;
+    missed.selection.count = 0;
+    for (size_t i = 0; i < self->kept.count; i++) {
+        codes[i] = positions[i] == EVT_NOWHERE ? EVT_CODE_MISSING : by_entry[positions[i]];
+        if (codes[i] == UNSET) note_miss(&missed, self, i);
+    }
+    EVT_TRY(look_up(ctx, self, slot, &missed.selection, missed.codes));
+    for (size_t i = 0; i < missed.selection.count; i++)
+        codes[missed.at[i]] = by_entry[positions[missed.at[i]]] = missed.codes[i];
+    return EVTOK_OK;
+}
+
+static bool same_type(evt_type a, evt_type b) {
+    return a.kind == b.kind && a.width == b.width && a.digits == b.digits && a.zoned == b.zoned;
+}
+
+static evtok_status prepare_bits(evt_context *ctx, evt_code_cache *cache, evt_type type) {
+    if (cache->by_bits && same_type(cache->type, type)) return EVTOK_OK;
+    evt_free(cache->by_bits);
+    cache->type = type;
+    cache->by_bits = evt_alloc_zeroed(ctx, (size_t)1 << CACHE_BITS, sizeof *cache->by_bits);
+    return cache->by_bits ? EVTOK_OK : EVTOK_NO_MEMORY;
+}
+
+static struct evt_coded_bits *entry_for(const evt_code_cache *cache, uint64_t bits) {
+    return &cache->by_bits[bits * UINT64_C(0x9e3779b97f4a7c15) >> (64 - CACHE_BITS)];
+}
+
+static evtok_status code_bits(evt_context *ctx, evt_converter *self, const evt_slot *slot,
+                              uint32_t *codes) {
+    evt_code_cache *cache = &self->caches[slot->dictionary];
+    evt_vector *cells = &self->cells;
+    EVT_TRY(evt_batch_fetch(ctx, self->batch, slot->use, &self->kept, cells));
+    EVT_TRY(prepare_bits(ctx, cache, cells->type));
+
+    uint64_t bits[EVT_VECTOR];
+    const void *values = cells->type.kind == EVT_KIND_FLOAT ? (void *)cells->floats : cells->ints;
+    memcpy(bits, values, cells->count * sizeof *bits);
+    misses missed;
+    missed.selection.count = 0;
+    for (size_t i = 0; i < cells->count; i++) {
+        const struct evt_coded_bits *entry = entry_for(cache, bits[i]);
+        codes[i] = cells->present[i] ? entry->code : EVT_CODE_MISSING;
+        bool known = entry->code != EVT_CODE_MISSING && entry->bits == bits[i];
+        if (cells->present[i] && !known) note_miss(&missed, self, i);
+    }
+    EVT_TRY(look_up(ctx, self, slot, &missed.selection, missed.codes));
+    for (size_t i = 0; i < missed.selection.count; i++) {
+        size_t at = missed.at[i];
+        codes[at] = missed.codes[i];
+        *entry_for(cache, bits[at]) = (struct evt_coded_bits){bits[at], codes[at]};
+    }
+    return EVTOK_OK;
+}
+
+evtok_status evt_converter_codes(evt_context *ctx, evt_converter *self, const evt_slot *slot,
+                                 uint32_t *codes) {
+    const evt_batch *batch = self->batch;
+    /* Setting up a cache does not pay for the few rows of one history being served. */
+    if (evt_file_is_text(batch->file) || batch->array.length < EVT_VECTOR) {
+        return look_up(ctx, self, slot, &self->kept, codes);
+    }
+    const evt_access *access = &batch->accesses[slot->use];
+    if (evt_access_is_coded(access)) return code_entries(ctx, self, slot, codes);
+    evt_kind kind = access->type.kind;
+    if (kind == EVT_KIND_TEXT || kind == EVT_KIND_DECIMAL || kind == EVT_KIND_NULL) {
+        return look_up(ctx, self, slot, &self->kept, codes);
+    }
+    return code_bits(ctx, self, slot, codes);
+}

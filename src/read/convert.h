@@ -1,0 +1,26 @@
+/* Turning a batch's rows into records, a column at a time. One thread uses a converter. */
+#ifndef EVT_READ_CONVERT_H
+#define EVT_READ_CONVERT_H
+
+#include "read/batch.h"
+#include "read/ledger.h"
+
+typedef struct {
+    evt_layouts *layouts; /* Its dictionaries grow. */
+    evt_id_type id_type;
+    int64_t until;
+} evt_convert_rules;
+
+typedef struct evt_converter evt_converter;
+
+evtok_status evt_converter_new(evt_context *ctx, evt_converter **out,
+                               const evt_convert_rules *rules);
+
+/* Append a record to `records` for each of the batch's current rows, or else count the row. */
+evtok_status evt_convert(evt_context *ctx, evt_converter *converter, const evt_batch *batch,
+                         evt_buffer *records);
+
+const evt_ledger *evt_converter_ledger(const evt_converter *converter);
+void evt_converter_free(evt_converter *converter);
+
+#endif

@@ -1,0 +1,43 @@
+/* Reading a delimited file as chunks of whole records, which different threads can then scan. */
+#ifndef EVT_READ_CSV_CHUNKS_H
+#define EVT_READ_CSV_CHUNKS_H
+
+#include "read/csv/scan.h"
+#include "store/file.h"
+
+#define EVT_MAX_LINE_SIZE (64 * EVT_MIB)
+
+typedef struct {
+    const char *path;
+    evt_dialect dialect; /* Set before the first chunk is taken. */
+    evt_input *input;
+    evt_buffer ahead; /* Read, but not yet handed out. */
+    bool at_end;
+    int64_t line; /* Of the start of `ahead`. */
+} evt_csv_reader;
+
+/* Close the reader also after a failure. */
+evtok_status evt_csv_open(evt_context *ctx, evt_csv_reader *reader, const char *path,
+                          evtok_codec codec);
+
+/* Have `size` bytes in `ahead`, unless the file ends first. */
+evtok_status evt_csv_peek(evt_context *ctx, evt_csv_reader *reader, size_t size);
+
+/* Pass over that many bytes of `ahead`. */
+void evt_csv_skip(evt_csv_reader *reader, size_t size);
+
+/* Replace the contents of `text` by about `size` bytes of records, and aim `scanner` at them.
+ * At the end of the file `text` is empty. */
+evtok_status evt_csv_next_chunk(evt_context *ctx, evt_csv_reader *reader, size_t size,
+                                evt_buffer *text, evt_csv_scanner *scanner);
+
+void evt_csv_close(evt_csv_reader *reader);
+
+/* Refuse what is left to scan unless it is UTF-8. */
+evtok_status evt_csv_check_encoding(evt_context *ctx, const evt_csv_scanner *scanner,
+                                    const char *path);
+
+/* The error for EVT_CSV_OPEN_QUOTE. */
+evtok_status evt_csv_fail_quote(evt_context *ctx, const char *path, int64_t line);
+
+#endif

@@ -1,0 +1,48 @@
+/* Cutting delimited text into records and cells.
+ *
+ * A quote opens a cell only as its first character, and is doubled inside one. Anywhere else it is
+ * an ordinary character. A record ends at the dialect's newline; a CR before an LF is dropped. */
+#ifndef EVT_READ_CSV_SCAN_H
+#define EVT_READ_CSV_SCAN_H
+
+#include <stdint.h>
+
+#include "base/str.h"
+
+/* The scanner reads a word at a time, and so needs this many bytes past the end of its text. */
+#define EVT_CSV_PADDING 8
+
+typedef struct {
+    char delimiter;
+    char newline;
+} evt_dialect;
+
+typedef struct {
+    evt_dialect dialect;
+    char *at, *end; /* The text ends in a newline. Quoted cells are unquoted in place. */
+    int64_t line;   /* Of `at`. */
+} evt_csv_scanner;
+
+typedef enum {
+    EVT_CSV_RECORD,
+    EVT_CSV_END,
+    EVT_CSV_OPEN_QUOTE /* A quote is not closed where it should be. */
+} evt_csv_result;
+
+typedef struct {
+    evt_str *cells; /* The first `capacity` cells go here. */
+    size_t capacity;
+    size_t count; /* How many there were. */
+    int64_t line; /* Where the record starts. */
+} evt_csv_record;
+
+/* Scan the next record. Empty lines are not records. */
+evt_csv_result evt_csv_scan(evt_csv_scanner *scanner, evt_csv_record *record);
+
+/* The size of the whole records that start `text`. This agrees with the scanner on any input, so
+ * that the text can be cut there and the pieces scanned at once. */
+size_t evt_csv_whole_size(evt_dialect dialect, evt_str text);
+
+int64_t evt_count_lines(evt_str text, char newline);
+
+#endif

@@ -1,0 +1,133 @@
+#include "read/cursor.h"
+
+#include <stdlib.h>
+
+#include "arrow/stream.h"
+#include "read/bind.h"
+#include "read/csv/header.h"
+#include "store/backend.h"
+
+/* What a cell is taken to need in memory. Free text needs more, and is not read as dictionaries. */
+#define CELL_SIZE 8
+#define TEXT_CELL_SIZE 128
+
+/* Larger pieces of text gain nothing, and leave the cache before they are scanned. */
+#define TEXT_PIECE_SIZE (512 * EVT_KIB)
+
+struct evt_cursor {
+    const evt_file *file;
+    size_t piece_size;
+    evt_csv_reader text;
+
+    struct ArrowArrayStream stream;
+    int32_t *columns;
+    evt_access *accesses;
+    int64_t next_row;
+};
+
+static int compare_columns(const void *a, const void *b) {
+    return *(const int32_t *)a - *(const int32_t *)b;
+}
+
+/* The distinct columns that are used, in rising order. Returns how many there are. */
+static size_t list_columns(const evt_file *file, int32_t *columns) {
+    size_t n_uses = file->layout->n_uses, count = 0;
+    for (size_t use = 0; use < n_uses; use++)
+        columns[use] = file->bindings[use].column;
+    qsort(columns, n_uses, sizeof *columns, compare_columns);
+    for (size_t use = 0; use < n_uses; use++) {
+        if (count == 0 || columns[count - 1] != columns[use]) columns[count++] = columns[use];
+    }
+    return count;
+}
+
+static int64_t rows_in_piece(const evt_layout *layout, size_t piece_size) {
+    size_t row_size = 0;
+    for (size_t use = 0; use < layout->n_uses; use++)
+        row_size += layout->uses[use].purpose == EVT_AS_TEXT ? TEXT_CELL_SIZE : CELL_SIZE;
+    return (int64_t)evt_max(piece_size / evt_max(row_size, 1), EVT_VECTOR);
+}
+
+/* The stream's own schema decides, since only it says which columns come as dictionaries. */
+static evtok_status find_accesses(evt_context *ctx, evt_cursor *cursor,
+                                  const struct ArrowSchema *schema, size_t n_columns) {
+    const evt_file *file = cursor->file;
+    if (schema->n_children != (int64_t)n_columns) {
+        return EVT_FAIL(ctx, EVTOK_IO, "the backend gave other columns of '%s' than were asked for",
+                        file->path);
+    }
+    for (size_t use = 0; use < file->layout->n_uses; use++) {
+        const int32_t *found = bsearch(&file->bindings[use].column, cursor->columns, n_columns,
+                                       sizeof *found, compare_columns);
+        evt_access_column(&cursor->accesses[use], schema, (int32_t)(found - cursor->columns));
+        EVT_TRY(evt_check_type(ctx, file, use, cursor->accesses[use].type));
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status open_stream(evt_context *ctx, evt_cursor *cursor, const evt_part *part,
+                                const evtok_table *table) {
+    const evt_file *file = cursor->file;
+    cursor->columns = evt_alloc(ctx, file->layout->n_uses, sizeof *cursor->columns);
+    cursor->accesses = evt_alloc(ctx, file->layout->n_uses, sizeof *cursor->accesses);
+    if (!cursor->columns || !cursor->accesses) return EVTOK_NO_MEMORY;
+
+    size_t n_columns = list_columns(file, cursor->columns);
+    evtok_table_request request = {.first_group = part->first_group,
+                                   .n_groups = part->n_groups,
+                                   .columns = cursor->columns,
+                                   .n_columns = (int64_t)n_columns,
+                                   .batch_rows = rows_in_piece(file->layout, cursor->piece_size),
+                                   .dictionaries = 1};
+    EVT_TRY(evt_backend_read_table(ctx, &cursor->stream, table, file->path, &request));
+
+    struct ArrowSchema schema;
+    EVT_TRY(evt_stream_schema(ctx, &cursor->stream, &schema, file->path));
+    evtok_status status = find_accesses(ctx, cursor, &schema, n_columns);
+    evt_schema_release(&schema);
+    return status;
+}
+
+evtok_status evt_cursor_open(evt_context *ctx, evt_cursor **out, const evt_part *part,
+                             const evtok_table *table, size_t piece_size) {
+    *out = NULL;
+    evt_cursor *cursor = evt_alloc(ctx, 1, sizeof *cursor);
+    if (!cursor) return EVTOK_NO_MEMORY;
+    *cursor =
+        (evt_cursor){.file = part->file, .piece_size = piece_size, .next_row = part->first_row};
+    evtok_status status = evt_file_is_text(part->file)
+                              ? evt_csv_open_rows(ctx, &cursor->text, part->file)
+                              : open_stream(ctx, cursor, part, table);
+    if (status == EVTOK_OK) {
+        *out = cursor;
+    } else {
+        evt_cursor_close(cursor);
+    }
+    return status;
+}
+
+evtok_status evt_cursor_next(evt_context *ctx, evt_cursor *cursor, evt_batch *batch, bool *found) {
+    *found = false;
+    evt_batch_begin(batch, cursor->file);
+    if (evt_file_is_text(cursor->file)) {
+        size_t size = evt_min(cursor->piece_size, TEXT_PIECE_SIZE);
+        EVT_TRY(evt_csv_next_chunk(ctx, &cursor->text, size, &batch->text, &batch->scanner));
+        *found = batch->text.size > 0;
+        return EVTOK_OK;
+    }
+    EVT_TRY(evt_stream_next(ctx, &cursor->stream, &batch->array, cursor->file->path));
+    *found = batch->array.release != NULL;
+    batch->accesses = cursor->accesses;
+    batch->first_row = cursor->next_row;
+    if (*found) cursor->next_row += batch->array.length;
+    return EVTOK_OK;
+}
+
+void evt_cursor_close(evt_cursor *cursor) {
+    if (!cursor) return;
+    evt_csv_close(&cursor->text);
+    evt_stream_release(&cursor->stream);
+    evt_free(cursor->columns);
+    evt_free(cursor->accesses);
+    evt_free(cursor);
+}

@@ -1,0 +1,45 @@
+#include "read/dictionary.h"
+
+/* Returns how many were not found. */
+static size_t find_all(const evt_table *values, uint32_t *codes, const evt_str *texts,
+                       size_t count) {
+    size_t unseen = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (texts[i].size == 0) {
+            codes[i] = EVT_CODE_MISSING;
+            continue;
+        }
+        uint32_t index = evt_table_find(values, texts[i]);
+        codes[i] = index == EVT_ABSENT ? EVT_CODE_UNSEEN : EVT_FIRST_CODE + index;
+        unseen += index == EVT_ABSENT;
+    }
+    return unseen;
+}
+
+static evtok_status add_unseen(evt_context *ctx, evt_table *values, uint32_t *codes,
+                               const evt_str *texts, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (codes[i] != EVT_CODE_UNSEEN) continue;
+        uint32_t index;
+        EVT_TRY(evt_table_add(ctx, values, texts[i], &index));
+        codes[i] = EVT_FIRST_CODE + index;
+    }
+    return EVTOK_OK;
+}
+
+evtok_status evt_dictionary_encode(evt_context *ctx, evt_dictionary *dictionary, uint32_t *codes,
+                                   const evt_str *texts, size_t count) {
+    if (dictionary->frozen) {
+        find_all(dictionary->frozen, codes, texts, count);
+        return EVTOK_OK;
+    }
+    pthread_rwlock_rdlock(&dictionary->lock);
+    size_t unseen = find_all(&dictionary->values, codes, texts, count);
+    pthread_rwlock_unlock(&dictionary->lock);
+    if (unseen == 0) return EVTOK_OK;
+
+    pthread_rwlock_wrlock(&dictionary->lock);
+    evtok_status status = add_unseen(ctx, &dictionary->values, codes, texts, count);
+    pthread_rwlock_unlock(&dictionary->lock);
+    return status;
+}

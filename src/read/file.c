@@ -1,0 +1,94 @@
+#include "read/file.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define MARK_SIZE 10
+
+typedef struct {
+    const char *suffix;
+    evt_source_format format;
+    evtok_codec codec;
+} known_suffix;
+
+static const known_suffix suffixes[] = {
+    {".gz", EVT_FORMAT_DETECT, EVTOK_CODEC_GZIP},
+    {".gzip", EVT_FORMAT_DETECT, EVTOK_CODEC_GZIP},
+    {".zst", EVT_FORMAT_DETECT, EVTOK_CODEC_ZSTD},
+    {".zstd", EVT_FORMAT_DETECT, EVTOK_CODEC_ZSTD},
+    {".bz2", EVT_FORMAT_DETECT, EVTOK_CODEC_BZIP2},
+    {".tsv", EVT_FORMAT_TSV, EVTOK_CODEC_NONE},
+    {".parquet", EVT_FORMAT_PARQUET, EVTOK_CODEC_NONE},
+    {".pq", EVT_FORMAT_PARQUET, EVTOK_CODEC_NONE},
+    {".arrow", EVT_FORMAT_ARROW, EVTOK_CODEC_NONE},
+    {".arrows", EVT_FORMAT_ARROW, EVTOK_CODEC_NONE},
+    {".ipc", EVT_FORMAT_ARROW, EVTOK_CODEC_NONE},
+    {".feather", EVT_FORMAT_ARROW, EVTOK_CODEC_NONE},
+};
+
+/* Take a known suffix off the name, if it has one. */
+static const known_suffix *take_suffix(evt_str *name) {
+    for (size_t i = 0; i < sizeof suffixes / sizeof *suffixes; i++) {
+        evt_str suffix = evt_str_of(suffixes[i].suffix);
+        if (name->size < suffix.size) continue;
+        evt_str tail = {name->data + name->size - suffix.size, suffix.size};
+        if (!evt_str_equal_folded(tail, suffix)) continue;
+        name->size -= suffix.size;
+        return &suffixes[i];
+    }
+    return NULL;
+}
+
+static evt_source_format format_by_name(const char *path) {
+    evt_str name = evt_str_of(path);
+    const known_suffix *suffix = take_suffix(&name);
+    if (suffix && suffix->codec != EVTOK_CODEC_NONE) suffix = take_suffix(&name);
+    return suffix && suffix->format != EVT_FORMAT_DETECT ? suffix->format : EVT_FORMAT_CSV;
+}
+
+static bool has_mark(const char *start, const char *mark) {
+    return memcmp(start, mark, strlen(mark)) == 0;
+}
+
+/* Names mislead: browsers unpack a .gz and keep its name, and Spark writes a.gz.parquet. */
+static evtok_codec codec_by_mark(const char *start) {
+    if (has_mark(start, "\x1f\x8b")) return EVTOK_CODEC_GZIP;
+    bool skippable_frame = (start[0] & 0xf0) == 0x50 && has_mark(start + 1, "\x2a\x4d\x18");
+    if (has_mark(start, "\x28\xb5\x2f\xfd") || skippable_frame) return EVTOK_CODEC_ZSTD;
+    bool bzip2_block = has_mark(start + 4, "1AY&SY") || has_mark(start + 4, "\x17rE8P\x90");
+    return has_mark(start, "BZh") && bzip2_block ? EVTOK_CODEC_BZIP2 : EVTOK_CODEC_NONE;
+}
+
+static evt_source_format format_by_mark(const char *start) {
+    if (has_mark(start, "PAR1\x15")) return EVT_FORMAT_PARQUET;
+    if (has_mark(start, "ARROW1") && start[6] == '\0') return EVT_FORMAT_ARROW;
+    return has_mark(start, "\xff\xff\xff\xff") ? EVT_FORMAT_ARROW : EVT_FORMAT_DETECT;
+}
+
+static evtok_status read_mark(evt_context *ctx, const char *path, char *start) {
+    evt_input *input;
+    size_t got;
+    EVT_TRY(evt_input_open(ctx, &input, path, EVTOK_CODEC_NONE));
+    evtok_status status = evt_input_read(ctx, input, start, MARK_SIZE, &got);
+    evt_input_close(input);
+    return status;
+}
+
+evtok_status evt_file_detect(evt_context *ctx, evt_file *file) {
+    char start[MARK_SIZE] = {0};
+    EVT_TRY(read_mark(ctx, file->path, start));
+    file->codec = codec_by_mark(start);
+    file->format = file->layout->source->format;
+    if (file->format == EVT_FORMAT_DETECT) file->format = format_by_mark(start);
+    if (file->format == EVT_FORMAT_DETECT) file->format = format_by_name(file->path);
+    if (file->codec == EVTOK_CODEC_NONE || evt_file_is_text(file)) return EVTOK_OK;
+    return EVT_FAIL(ctx, EVTOK_INVALID,
+                    "'%s' is a compressed Parquet or Arrow file; unpack it first", file->path);
+}
+
+evt_place evt_file_place(const evt_file *file, int64_t row) {
+    evt_place place;
+    (void)snprintf(place.text, sizeof place.text, "'%.470s', %s %" PRId64, file->path,
+                   evt_file_is_text(file) ? "line" : "row", row);
+    return place;
+}

@@ -1,0 +1,55 @@
+/* One file of a source, and all that is settled about it before its rows are read. */
+#ifndef EVT_READ_FILE_H
+#define EVT_READ_FILE_H
+
+#include "read/csv/chunks.h"
+#include "read/layout.h"
+
+#define EVT_MAX_COLUMNS 100000
+
+/* How a file serves one of its layout's uses. */
+typedef struct {
+    int32_t column;
+    evt_time_format time_format;
+    evt_time_probe *time_probe; /* Only where the format has to be worked out. */
+} evt_binding;
+
+typedef struct {
+    const char *path;
+    int64_t size;
+    uint64_t index; /* Among all files. */
+    const evt_layout *layout;
+    evt_source_format format;
+    evtok_codec codec;
+
+    size_t n_columns; /* 0: it is empty, and has no bindings. */
+    evt_binding *bindings;
+    bool integer_ids;
+
+    struct {
+        evt_dialect dialect;
+        size_t data_start; /* Bytes before the first row. */
+    } csv;
+
+    int64_t n_groups;
+    int64_t *group_rows; /* NULL where only reading tells. */
+} evt_file;
+
+static inline bool evt_file_is_text(const evt_file *file) {
+    return file->format == EVT_FORMAT_CSV || file->format == EVT_FORMAT_TSV;
+}
+
+static inline evtok_table_format evt_file_table_format(const evt_file *file) {
+    return file->format == EVT_FORMAT_PARQUET ? EVTOK_PARQUET : EVTOK_ARROW;
+}
+
+/* Set `format` and `codec`: from the spec, else the first bytes, else the name. */
+evtok_status evt_file_detect(evt_context *ctx, evt_file *file);
+
+/* For messages: "'a.csv', line 7", or "'a.parquet', row 7". Both count from 1. */
+typedef struct {
+    char text[512];
+} evt_place;
+evt_place evt_file_place(const evt_file *file, int64_t row);
+
+#endif

@@ -1,0 +1,35 @@
+/* Turning a vector of cells of any type into ids, times or numbers.
+ *
+ * None of these fails on a bad cell. They mark it, and the caller decides what that means. */
+#ifndef EVT_READ_VALUES_H
+#define EVT_READ_VALUES_H
+
+#include "arrow/vector.h"
+#include "read/entity.h"
+
+typedef enum { EVT_GOOD = 0, EVT_MISSING, EVT_BAD } evt_verdict;
+
+/* For each cell, an evt_verdict. */
+typedef struct {
+    uint8_t of[EVT_VECTOR];
+    bool all_good;
+} evt_verdicts;
+
+/* An id is bad if it is a float that is too large to be exact. `cells` may be changed, and the ids'
+ * texts borrow from it or from `arena`. */
+evtok_status evt_to_entities(evt_context *ctx, evt_entity *out, evt_verdicts *verdicts,
+                             evt_vector *cells, evt_arena *arena);
+
+typedef struct {
+    const evt_time_format *format; /* For cells that are text or numbers. */
+    const evt_zone *zone;          /* For those that are readings of a wall clock. */
+} evt_time_rules;
+
+/* A cell that is not good gives EVT_NO_TIME. */
+void evt_to_times(int64_t *out, evt_verdicts *verdicts, const evt_vector *cells,
+                  const evt_time_rules *rules);
+
+/* A cell that is not good gives NaN. Only bad ones are marked. */
+void evt_to_numbers(double *out, evt_verdicts *verdicts, const evt_vector *cells);
+
+#endif

@@ -1,0 +1,228 @@
+/* Turning the statistics into vocabularies and cuts, written as the stored tokenizer. */
+#include <stdlib.h>
+
+#include "base/parallel.h"
+#include "scheme/kvt/fit.h"
+#include "stats/quantile.h"
+
+typedef struct {
+    evt_str value;
+    int64_t count;
+} counted;
+
+typedef struct {
+    evt_kvt_fit *fit;
+    evt_kvt_seen *total;
+    double **cuts;      /* For each key. NULL if it has none. */
+    bool *is_text;      /* For each key. */
+    evt_buffer ranked;  /* counted[] */
+    evt_buffer strings; /* evt_str[], to be sorted and written. */
+    evt_table written;
+} finisher;
+
+static evtok_status add_up(evt_context *ctx, finisher *self) {
+    evt_kvt_fit *fit = self->fit;
+    const evt_layouts *layouts = fit->setting.layouts;
+    for (evt_kvt_seen *seen = fit->seen; seen < fit->seen + fit->setting.n_workers; seen++) {
+        if (!seen->counts) continue;
+        if (!self->total) {
+            self->total = seen;
+            continue;
+        }
+        for (size_t i = 0; i < layouts->n_dictionaries; i++) {
+            for (size_t code = 0; code < evt_dictionary_codes(&layouts->dictionaries[i]); code++)
+                self->total->counts[i][code] += seen->counts[i][code];
+        }
+        for (size_t key = 0; key < fit->keys.count; key++)
+            EVT_TRY(evt_counter_merge(ctx, &self->total->texts[key], &seen->texts[key]));
+        evt_kvt_seen_free(fit, seen);
+    }
+    return self->total ? EVTOK_OK : EVT_FAIL(ctx, EVTOK_INVALID, "there is nothing to fit on");
+}
+
+static evtok_status cut_sample(evt_context *ctx, finisher *self, size_t key, evt_buffer *sample) {
+    EVT_TRY(evt_samples_finish(ctx, self->fit->samples, key, sample));
+    if (sample->size == 0) return EVTOK_OK;
+    size_t buckets = (size_t)self->fit->options->num_buckets;
+    double *cuts = evt_alloc(ctx, buckets, sizeof *cuts);
+    if (!cuts) return EVTOK_NO_MEMORY;
+    /* As percentiles, in this order of operations, to round just as NumPy does. */
+    for (size_t i = 1; i < buckets; i++) {
+        double q = (double)i * (100.0 / (double)buckets) / 100;
+        cuts[i - 1] = evt_quantile(sample->data, sample->size / sizeof(double), q);
+    }
+    self->cuts[key] = cuts;
+    return EVTOK_OK;
+}
+
+static evtok_status cut_key(evt_context *ctx, void *state, size_t key, size_t worker) {
+    (void)worker;
+    evt_buffer sample = {0};
+    evtok_status status = cut_sample(ctx, state, key, &sample);
+    evt_buffer_free(&sample);
+    return status;
+}
+
+static size_t cost_of_key(const void *state, size_t key) {
+    return evt_samples_cost(((const finisher *)state)->fit->samples, key);
+}
+
+static evtok_status cut_keys(evt_context *ctx, finisher *self) {
+    evt_meter meter = {.step = "merge"};
+    evt_job job = {.n_tasks = self->fit->keys.count,
+                   .n_workers = (size_t)self->fit->setting.options->threads,
+                   .run = cut_key,
+                   .state = self,
+                   .cost = cost_of_key,
+                   .budget = evt_memory_left(ctx) / 2,
+                   .meter = &meter,
+                   .options = self->fit->setting.options};
+    return evt_job_run(ctx, &job);
+}
+
+static evtok_status add_string(evt_context *ctx, finisher *self, evt_str string) {
+    return evt_buffer_append(ctx, &self->strings, &string, sizeof string);
+}
+
+static int compare_counted(const void *a, const void *b) {
+    const counted *first = a, *second = b;
+    if (first->count != second->count) return first->count > second->count ? -1 : 1;
+    return evt_str_compare(first->value, second->value);
+}
+
+static evtok_status retain_category(evt_context *ctx, finisher *self, size_t index) {
+    const evt_dictionary *dictionary = &self->fit->setting.layouts->dictionaries[index];
+    const evt_kvt_options *options = self->fit->options;
+    self->ranked.size = 0;
+    for (size_t code = 0; code < evt_dictionary_codes(dictionary); code++) {
+        counted entry = {evt_dictionary_value(dictionary, code), self->total->counts[index][code]};
+        /* The dictionary also has the values of other splits, with a count of 0. */
+        if (entry.count == 0 || entry.count < options->min_freq) continue;
+        EVT_TRY(evt_buffer_append(ctx, &self->ranked, &entry, sizeof entry));
+    }
+    counted *ranked = self->ranked.data;
+    size_t count = self->ranked.size / sizeof *ranked, most = (size_t)options->max_values_per_key;
+    if (count > most) qsort(ranked, count, sizeof *ranked, compare_counted);
+    for (size_t i = 0; i < evt_min(count, most); i++)
+        EVT_TRY(add_string(ctx, self, ranked[i].value));
+    return evt_check_cancel(ctx);
+}
+
+/* Add the values that a source's declarations bring, and note which keys are text. */
+static evtok_status add_declared(evt_context *ctx, finisher *self, const evt_source *source) {
+    for (size_t i = 0; i < source->n_declared; i++) {
+        evt_role role = source->declared[i].role;
+        evt_str name = evt_str_of(source->declared[i].column.name);
+        if (role == EVT_TEXTUAL) self->is_text[evt_table_find(&self->fit->keys, name)] = true;
+        if (role == EVT_MILESTONE) EVT_TRY(add_string(ctx, self, name));
+        for (evt_sign sign = 0; role == EVT_SIGNED && sign < EVT_SIGNS; sign++)
+            EVT_TRY(add_string(ctx, self, evt_str_of(evt_kvt_sign_label(sign))));
+    }
+    return EVTOK_OK;
+}
+
+/* Write the gathered strings in order, less those that have an id already. */
+static evtok_status write_strings(evt_context *ctx, finisher *self, evt_json *json) {
+    evt_kvt_sort(&self->strings);
+    const evt_str *strings = self->strings.data;
+    for (size_t i = 0; i < self->strings.size / sizeof *strings; i++) {
+        uint32_t known = self->written.count, index;
+        EVT_TRY(evt_table_add(ctx, &self->written, strings[i], &index));
+        if (index == known) evt_kvt_write_spelling(json, strings[i]);
+    }
+    self->strings.size = 0;
+    return json->text->status;
+}
+
+static evtok_status write_categories(evt_context *ctx, finisher *self, evt_json *json) {
+    const evt_layouts *layouts = self->fit->setting.layouts;
+    for (size_t i = 0; i < layouts->n_dictionaries; i++)
+        EVT_TRY(retain_category(ctx, self, i));
+    for (size_t i = 0; i < layouts->spec->n_sources; i++)
+        EVT_TRY(add_declared(ctx, self, &layouts->spec->sources[i]));
+    return write_strings(ctx, self, json);
+}
+
+static evtok_status write_texts(evt_context *ctx, finisher *self, evt_json *json) {
+    for (uint32_t key = 0; key < self->fit->keys.count; key++) {
+        const evt_table *texts = &self->total->texts[key].strings;
+        if (texts->count > self->fit->options->cardinality_threshold) {
+            evt_str name = evt_table_key(&self->fit->keys, key);
+            return EVT_FAIL(
+                ctx, EVTOK_INVALID,
+                "the text '%.*s' has more distinct values than `cardinality_threshold`; "
+                "raise that, or list the column under `categorical`",
+                evt_str_shown(name), name.data);
+        }
+        for (uint32_t i = 0; i < texts->count; i++)
+            EVT_TRY(add_string(ctx, self, evt_table_key(texts, i)));
+        EVT_TRY(write_strings(ctx, self, json));
+    }
+    return EVTOK_OK;
+}
+
+static void open_vocabulary(evt_json *json, const char *name, size_t n_controls) {
+    evt_json_key(json, name);
+    evt_json_open(json, '[');
+    for (size_t id = 0; id < n_controls; id++)
+        evt_json_string(json, evt_str_of(evt_kvt_control(id)));
+}
+
+static evtok_status write_vocabularies(evt_context *ctx, finisher *self, evt_json *json) {
+    open_vocabulary(json, "keys", EVT_KVT_FIRST_KEY);
+    for (uint32_t key = 0; key < self->fit->keys.count; key++)
+        evt_kvt_write_spelling(json, evt_table_key(&self->fit->keys, key));
+    evt_json_close(json, ']');
+
+    open_vocabulary(json, "values", EVT_KVT_FIRST_VALUE);
+    EVT_TRY(write_categories(ctx, self, json));
+    int64_t first_bucket = EVT_KVT_FIRST_VALUE + self->written.count;
+    for (size_t bucket = 0; bucket <= (size_t)self->fit->options->num_buckets; bucket++)
+        evt_json_string(json, evt_str_of(evt_kvt_bucket(bucket).text));
+    EVT_TRY(write_texts(ctx, self, json));
+    evt_json_close(json, ']');
+    evt_json_put_int(json, "first_bucket", first_bucket);
+    return EVTOK_OK;
+}
+
+static void write_key_facts(const finisher *self, evt_json *json) {
+    const evt_table *keys = &self->fit->keys;
+    evt_json_key(json, "cuts");
+    evt_json_open(json, '{');
+    for (uint32_t key = 0; key < keys->count; key++) {
+        if (!self->cuts[key]) continue;
+        evt_json_key_str(json, evt_table_key(keys, key));
+        evt_json_open_inline(json, '[');
+        for (int64_t i = 0; i + 1 < self->fit->options->num_buckets; i++)
+            evt_json_double(json, self->cuts[key][i]);
+        evt_json_close(json, ']');
+    }
+    evt_json_close(json, '}');
+
+    evt_json_key(json, "low_cardinality");
+    evt_json_open_inline(json, '[');
+    for (uint32_t key = 0; key < keys->count; key++) {
+        if (self->is_text[key]) evt_json_string(json, evt_table_key(keys, key));
+    }
+    evt_json_close(json, ']');
+}
+
+evtok_status evt_kvt_finish(evt_context *ctx, void *state, evt_json *json) {
+    finisher self = {.fit = state};
+    size_t n_keys = self.fit->keys.count;
+    self.cuts = (double **)evt_alloc_zeroed(ctx, n_keys, sizeof(void *));
+    self.is_text = evt_alloc_zeroed(ctx, n_keys, sizeof *self.is_text);
+    evtok_status status = self.cuts && self.is_text ? add_up(ctx, &self) : EVTOK_NO_MEMORY;
+    if (status == EVTOK_OK) status = cut_keys(ctx, &self);
+    if (status == EVTOK_OK) status = write_vocabularies(ctx, &self, json);
+    if (status == EVTOK_OK) write_key_facts(&self, json);
+
+    for (size_t key = 0; self.cuts && key < n_keys; key++)
+        evt_free(self.cuts[key]);
+    evt_free((void *)self.cuts);
+    evt_free(self.is_text);
+    evt_buffer_free(&self.ranked);
+    evt_buffer_free(&self.strings);
+    evt_table_free(&self.written);
+    return status;
+}

@@ -1,0 +1,34 @@
+/* What fitting gathers, shared by observing and finishing. */
+#ifndef EVT_SCHEME_KVT_FIT_H
+#define EVT_SCHEME_KVT_FIT_H
+
+#include "scheme/kvt/kvt.h"
+#include "scheme/kvt/names.h"
+#include "stats/counter.h"
+#include "stats/sample.h"
+
+/* One worker's share. */
+typedef struct {
+    int64_t **counts;   /* For each dictionary, by code. NULL until the worker first observes. */
+    evt_counter *texts; /* For each key: its distinct texts, up to one more than the threshold. */
+} evt_kvt_seen;
+
+typedef struct {
+    uint32_t key;
+    uint64_t key_hash;
+} evt_kvt_slot_key;
+
+typedef struct {
+    evt_fit_setting setting;
+    const evt_kvt_options *options;
+    evt_arena arena;
+    evt_table keys;
+    evt_kvt_slot_key **slot_keys; /* For each source, for each slot. */
+    evt_samples *samples;         /* A group for each key. */
+    evt_kvt_seen *seen;
+} evt_kvt_fit;
+
+/* Let go of a worker's share. */
+void evt_kvt_seen_free(const evt_kvt_fit *fit, evt_kvt_seen *seen);
+
+#endif

@@ -1,0 +1,112 @@
+/* The scheme's table, its options, its rules for specs and its columns. */
+#include "scheme/kvt/model.h"
+
+static const evt_option options[] = {
+    {"num_buckets", EVT_OPTION_INT, offsetof(evt_kvt_options, num_buckets), 100, 1, 1000000},
+    {"cardinality_threshold", EVT_OPTION_INT, offsetof(evt_kvt_options, cardinality_threshold), 100,
+     0, 1000000000},
+    {"min_freq", EVT_OPTION_INT, offsetof(evt_kvt_options, min_freq), 2, 0, INT64_MAX},
+    {"max_values_per_key", EVT_OPTION_INT, offsetof(evt_kvt_options, max_values_per_key), 100000, 0,
+     INT64_MAX},
+    {"sample_size", EVT_OPTION_INT, offsetof(evt_kvt_options, sample_size), 1000000, 1, INT64_MAX},
+};
+
+/* Whether `name` is the key that the scheme makes for a declared column, beside its own. */
+static bool is_made_for(const evt_declared *declared, const char *name) {
+    if (declared->role == EVT_MILESTONE) return strcmp(name, EVT_KVT_MILESTONE_KEY) == 0;
+    size_t size = strlen(declared->column.name);
+    return declared->role == EVT_SIGNED && strncmp(name, declared->column.name, size) == 0 &&
+           strcmp(name + size, EVT_KVT_SIGN_SUFFIX) == 0;
+}
+
+static evtok_status check_clashes(evt_context *ctx, const evtok_spec *spec,
+                                  const evt_declared *maker) {
+    for (size_t i = 0; i < spec->n_sources; i++) {
+        for (size_t j = 0; j < spec->sources[i].n_declared; j++) {
+            const evt_declared *other = &spec->sources[i].declared[j];
+            if (other->role == EVT_MILESTONE || !is_made_for(maker, other->column.name)) continue;
+            return evt_spec_fail(ctx, spec, other->column.line,
+                                 "the column '%s' would share its key with the %s '%s'; rename it",
+                                 other->column.name,
+                                 maker->role == EVT_SIGNED ? "sign of" : "milestone",
+                                 maker->column.name);
+        }
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status check(evt_context *ctx, const evtok_spec *spec) {
+    size_t declared = 0;
+    for (size_t i = 0; i < spec->n_sources; i++) {
+        const evt_source *source = &spec->sources[i];
+        declared += source->n_declared;
+        for (size_t j = 0; j < source->n_declared; j++) {
+            evt_role role = source->declared[j].role;
+            if (role != EVT_SIGNED && role != EVT_MILESTONE) continue;
+            EVT_TRY(check_clashes(ctx, spec, &source->declared[j]));
+        }
+    }
+    if (declared > 0) return EVTOK_OK;
+    return evt_spec_fail(ctx, spec, spec->sources[0].node->line,
+                         "no source has a field to tokenize; list columns under `categorical`, "
+                         "`numeric`, `signed` or `text`");
+}
+
+static void add_column(evt_schema *schema, evt_field field) {
+    schema->fields[schema->count++] = field;
+}
+
+static void add_token_columns(evt_schema *schema, const evt_kvt_model *model, int group,
+                              const char *const *names) {
+    evt_field field = {.type = EVT_INT32, .shape = EVT_IN_GROUP, .group = group};
+    evt_field *added = &schema->fields[schema->count];
+    for (size_t i = 0; i < 3; i++) {
+        field.name = names[i];
+        add_column(schema, field);
+    }
+    added[0].tokens = true;
+    added[0].limit = EVT_KVT_FIRST_KEY + model->keys.count;
+    added[0].doc = "Each token's key: which field it is.";
+    added[1].limit = model->n_values;
+    added[1].doc = "Each token's value: a category, a bucket or a piece of text.";
+    added[2].limit = INT32_MAX;
+    added[2].doc = "Each token's position within its field, from 0.";
+}
+
+static void add_columns(const evtok_tokenizer *tokenizer, evt_schema *schema) {
+    static const char *const of_events[] = {"key_ids", "val_ids", "val_pos"};
+    static const char *const of_profile[] = {"profile_key_ids", "profile_val_ids",
+                                             "profile_val_pos"};
+    int64_t event_sources = 0;
+    for (size_t i = 0; i < tokenizer->spec->n_sources; i++)
+        event_sources += !tokenizer->spec->sources[i].profile;
+
+    add_column(schema, (evt_field){"times", EVT_TIMESTAMP, EVT_PER_EVENT, .rising = true,
+                                   .doc = "Each event's time."});
+    add_column(schema, (evt_field){"sources", EVT_INT32, EVT_PER_EVENT,
+                                   .limit = event_sources > 0 ? event_sources : 1,
+                                   .doc = "Each event's source, counting event sources from 0."});
+    add_column(schema, (evt_field){"event_offsets", EVT_INT32, EVT_OFFSETS, .group = 1,
+                                   .doc = "Where each event's tokens start, and the last end."});
+    add_token_columns(schema, tokenizer->model, 1, of_events);
+    add_token_columns(schema, tokenizer->model, 2, of_profile);
+    add_column(schema, (evt_field){"profile_times", EVT_TIMESTAMP, EVT_IN_GROUP, .group = 2,
+                                   .doc = "A milestone's time; 0 for other profile tokens."});
+}
+
+const evt_scheme evt_kvt_scheme = {
+    .rules = {"kvt", options, sizeof options / sizeof *options, sizeof(evt_kvt_options), check},
+    .fit_new = evt_kvt_fit_new,
+    .observe = evt_kvt_observe,
+    .finish = evt_kvt_finish,
+    .fit_free = evt_kvt_fit_free,
+    .load = evt_kvt_load,
+    .model_free = evt_kvt_model_free,
+    .add_columns = add_columns,
+    .encoder_new = evt_kvt_encoder_new,
+    .encode = evt_kvt_encode,
+    .encoder_free = evt_kvt_encoder_free,
+    .expansion = evt_kvt_expansion,
+    .show_text = evt_kvt_show_text,
+    .show_json = evt_kvt_show_json,
+};

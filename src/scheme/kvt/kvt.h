@@ -1,0 +1,56 @@
+/* The kvt scheme: a key, a value and a time for every field. See docs/schemes.md. */
+#ifndef EVT_SCHEME_KVT_KVT_H
+#define EVT_SCHEME_KVT_KVT_H
+
+#include "scheme/scheme.h"
+
+extern const evt_scheme evt_kvt_scheme;
+
+typedef struct {
+    int64_t num_buckets;
+    int64_t cardinality_threshold;
+    int64_t min_freq;
+    int64_t max_values_per_key;
+    int64_t sample_size;
+} evt_kvt_options;
+
+/* The columns after the common ones. The three of the profile are in the order of the events'. */
+enum {
+    EVT_KVT_TIMES = EVT_COMMON_FIELDS,
+    EVT_KVT_SOURCES,
+    EVT_KVT_EVENT_OFFSETS,
+    EVT_KVT_KEY_IDS,
+    EVT_KVT_VAL_IDS,
+    EVT_KVT_VAL_POS,
+    EVT_KVT_PROFILE_KEY_IDS,
+    EVT_KVT_PROFILE_VAL_IDS,
+    EVT_KVT_PROFILE_VAL_POS,
+    EVT_KVT_PROFILE_TIMES
+};
+
+/* The entries of the scheme's table, by the file that has them. */
+
+evtok_status evt_kvt_fit_new(evt_context *ctx, void **out, const evt_fit_setting *setting);
+evtok_status evt_kvt_observe(evt_context *ctx, void *state, size_t worker,
+                             const evt_history *histories, size_t count);
+void evt_kvt_fit_free(void *state);
+
+evtok_status evt_kvt_finish(evt_context *ctx, void *state, evt_json *json);
+
+evtok_status evt_kvt_load(evt_context *ctx, evtok_tokenizer *tokenizer, const evt_node *root);
+void evt_kvt_model_free(void *state);
+
+evtok_status evt_kvt_encoder_new(evt_context *ctx, void **out, const evtok_tokenizer *tokenizer,
+                                 const evt_layouts *layouts, size_t n_workers);
+void evt_kvt_encoder_free(void *state);
+size_t evt_kvt_expansion(const evtok_tokenizer *tokenizer, const evt_layouts *layouts);
+
+evtok_status evt_kvt_encode(evt_context *ctx, void *state, size_t worker,
+                            const evt_history *history, evt_rows *rows, evt_tally *tallies);
+
+void evt_kvt_show_text(const evtok_tokenizer *tokenizer, const evt_rows *rows, size_t row,
+                       evt_text *text);
+void evt_kvt_show_json(const evtok_tokenizer *tokenizer, const evt_rows *rows, size_t row,
+                       evt_json *json);
+
+#endif

@@ -1,0 +1,158 @@
+#include "scheme/kvt/model.h"
+
+#include <math.h>
+#include <stdio.h>
+
+static int32_t id_of_string(const evt_kvt_model *model, uint32_t index) {
+    int32_t id = EVT_KVT_FIRST_VALUE + (int32_t)index;
+    return id < model->first_bucket ? id : id + (int32_t)model->num_buckets + 1;
+}
+
+int32_t evt_kvt_value_id(const evt_kvt_model *model, evt_str value) {
+    uint32_t index = evt_table_find(&model->strings, value);
+    return index == EVT_ABSENT ? EVT_KVT_UNK : id_of_string(model, index);
+}
+
+bool evt_kvt_value_text(const evt_kvt_model *model, int32_t id, evt_str *text) {
+    int32_t after_buckets = model->first_bucket + (int32_t)model->num_buckets + 1;
+    if (id < EVT_KVT_FIRST_VALUE || (id >= model->first_bucket && id < after_buckets)) return false;
+    if (id >= after_buckets) id -= after_buckets - model->first_bucket;
+    *text = evt_table_key(&model->strings, (uint32_t)(id - EVT_KVT_FIRST_VALUE));
+    return true;
+}
+
+static evtok_status refuse(evt_context *ctx, const evt_node *node, const char *fault) {
+    return EVT_FAIL(ctx, EVTOK_INVALID, "line %u: %s", node->line, fault);
+}
+
+static evtok_status check_fixed(evt_context *ctx, const evt_node *entry, const char *spelling) {
+    if (entry->kind == EVT_STRING && evt_str_is(entry->text, spelling)) return EVTOK_OK;
+    return EVT_FAIL(ctx, EVTOK_INVALID, "line %u: \"%s\" belongs here", entry->line, spelling);
+}
+
+static evtok_status add_data(evt_context *ctx, evt_table *table, const evt_node *entry) {
+    if (entry->kind != EVT_STRING) return refuse(ctx, entry, "a vocabulary holds only strings");
+    uint32_t known = table->count, index;
+    EVT_TRY(evt_table_add(ctx, table, evt_kvt_unescape(entry->text), &index));
+    return index == known ? EVTOK_OK : refuse(ctx, entry, "a vocabulary repeats a string");
+}
+
+static evtok_status load_keys(evt_context *ctx, evt_kvt_model *model, const evt_node *root) {
+    const evt_node *keys;
+    EVT_TRY(evt_node_need(ctx, &keys, root, "keys", EVT_LIST));
+    if (keys->count < EVT_KVT_FIRST_KEY) return refuse(ctx, keys, "control keys are missing");
+    for (size_t id = 0; id < keys->count; id++) {
+        const evt_node *entry = &keys->items[id];
+        EVT_TRY(id < EVT_KVT_FIRST_KEY ? check_fixed(ctx, entry, evt_kvt_control(id))
+                                       : add_data(ctx, &model->keys, entry));
+    }
+    size_t count = model->keys.count;
+    model->key_names = (const char **)evt_arena_alloc(ctx, &model->arena, count, sizeof(char *));
+    model->key_facts = evt_arena_alloc(ctx, &model->arena, count, sizeof *model->key_facts);
+    if (!model->key_names || !model->key_facts) return EVTOK_NO_MEMORY;
+    for (uint32_t i = 0; i < count; i++) {
+        model->key_names[i] = evt_arena_copy(ctx, &model->arena, evt_table_key(&model->keys, i));
+        if (!model->key_names[i]) return EVTOK_NO_MEMORY;
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status load_value(evt_context *ctx, evt_kvt_model *model, const evt_node *entry,
+                               size_t id) {
+    if (id < EVT_KVT_FIRST_VALUE) return check_fixed(ctx, entry, evt_kvt_control(id));
+    size_t first_bucket = (size_t)model->first_bucket;
+    if (id < first_bucket || id - first_bucket > model->num_buckets) {
+        return add_data(ctx, &model->strings, entry);
+    }
+    return check_fixed(ctx, entry, evt_kvt_bucket(id - first_bucket).text);
+}
+
+static evtok_status load_values(evt_context *ctx, evt_kvt_model *model, const evt_node *root) {
+    const evt_node *values;
+    int64_t first_bucket;
+    EVT_TRY(evt_node_need(ctx, &values, root, "values", EVT_LIST));
+    EVT_TRY(evt_node_need_count(ctx, &first_bucket, root, "first_bucket"));
+    if (first_bucket < EVT_KVT_FIRST_VALUE || values->count > INT32_MAX / 2 ||
+        (size_t)first_bucket + model->num_buckets >= values->count) {
+        return refuse(ctx, values, "the values do not hold the buckets");
+    }
+    model->first_bucket = (int32_t)first_bucket;
+    model->n_values = (int32_t)values->count;
+    for (size_t id = 0; id < values->count; id++)
+        EVT_TRY(load_value(ctx, model, &values->items[id], id));
+
+    size_t n_codes = EVT_FIRST_CODE + (size_t)model->strings.count;
+    model->ids_by_code = evt_arena_alloc(ctx, &model->arena, n_codes, sizeof *model->ids_by_code);
+    if (!model->ids_by_code) return EVTOK_NO_MEMORY;
+    model->ids_by_code[EVT_CODE_MISSING] = evt_kvt_value_id(model, evt_str_of(""));
+    model->ids_by_code[EVT_CODE_UNSEEN] = EVT_KVT_UNK;
+    for (uint32_t i = 0; i < model->strings.count; i++)
+        model->ids_by_code[EVT_FIRST_CODE + i] = id_of_string(model, i);
+    return EVTOK_OK;
+}
+
+static evtok_status find_key(evt_context *ctx, evt_kvt_key **out, evt_kvt_model *model,
+                             const evt_node *node, evt_str name) {
+    uint32_t index = evt_table_find(&model->keys, name);
+    if (index == EVT_ABSENT) return refuse(ctx, node, "this is not one of the keys");
+    *out = &model->key_facts[index];
+    return EVTOK_OK;
+}
+
+static evtok_status load_cuts(evt_context *ctx, evt_kvt_model *model, const evt_node *list) {
+    evt_kvt_key *key;
+    EVT_TRY(find_key(ctx, &key, model, list, list->key));
+    if (list->kind != EVT_LIST || list->count + 1 != model->num_buckets) {
+        return refuse(ctx, list, "a key must have num_buckets - 1 cuts");
+    }
+    double *cuts = evt_arena_alloc(ctx, &model->arena, list->count, sizeof *cuts);
+    if (!cuts) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < list->count; i++) {
+        bool good = evt_node_double(&list->items[i], &cuts[i]) && isfinite(cuts[i]);
+        if (!good || (i > 0 && cuts[i] < cuts[i - 1])) {
+            return refuse(ctx, list, "cuts must be finite numbers that never fall");
+        }
+    }
+    key->cuts = cuts;
+    return EVTOK_OK;
+}
+
+static evtok_status load_key_facts(evt_context *ctx, evt_kvt_model *model, const evt_node *root) {
+    const evt_node *cuts, *texts;
+    EVT_TRY(evt_node_need(ctx, &cuts, root, "cuts", EVT_MAP));
+    EVT_TRY(evt_node_need(ctx, &texts, root, "low_cardinality", EVT_LIST));
+    for (size_t i = 0; i < cuts->count; i++)
+        EVT_TRY(load_cuts(ctx, model, &cuts->items[i]));
+    for (size_t i = 0; i < texts->count; i++) {
+        evt_kvt_key *key;
+        EVT_TRY(find_key(ctx, &key, model, &texts->items[i], texts->items[i].text));
+        key->low_cardinality = true;
+    }
+    return EVTOK_OK;
+}
+
+evtok_status evt_kvt_load(evt_context *ctx, evtok_tokenizer *tokenizer, const evt_node *root) {
+    evt_kvt_model *model = evt_alloc_zeroed(ctx, 1, sizeof *model);
+    if (!model) return EVTOK_NO_MEMORY;
+    tokenizer->model = model;
+    model->num_buckets = (size_t)((const evt_kvt_options *)tokenizer->spec->options)->num_buckets;
+    EVT_TRY(load_keys(ctx, model, root));
+    EVT_TRY(load_values(ctx, model, root));
+    EVT_TRY(load_key_facts(ctx, model, root));
+
+    tokenizer->fields = model->key_names;
+    tokenizer->n_fields = model->keys.count;
+    tokenizer->categories = &model->strings;
+    (void)snprintf(tokenizer->headline, sizeof tokenizer->headline, "kvt, %s keys, %s values",
+                   evt_count(EVT_KVT_FIRST_KEY + model->keys.count).text,
+                   evt_count(model->n_values).text);
+    return EVTOK_OK;
+}
+
+void evt_kvt_model_free(void *state) {
+    evt_kvt_model *model = state;
+    evt_table_free(&model->keys);
+    evt_table_free(&model->strings);
+    evt_arena_free(&model->arena);
+    evt_free(model);
+}

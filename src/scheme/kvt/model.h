@@ -1,0 +1,34 @@
+/* A fitted kvt tokenizer, ready to encode and decode. */
+#ifndef EVT_SCHEME_KVT_MODEL_H
+#define EVT_SCHEME_KVT_MODEL_H
+
+#include "scheme/kvt/kvt.h"
+#include "scheme/kvt/names.h"
+
+typedef struct {
+    const double *cuts; /* num_buckets - 1 of them. NULL if training saw no number to cut. */
+    bool low_cardinality;
+} evt_kvt_key;
+
+typedef struct {
+    evt_arena arena;
+    size_t num_buckets;
+
+    /* Key i has the id EVT_KVT_FIRST_KEY + i, and the tally i. */
+    evt_table keys;
+    const char **key_names;
+    evt_kvt_key *key_facts;
+
+    /* The values that are data, as it is written in the input and in the order of their ids. */
+    evt_table strings;
+    int32_t *ids_by_code; /* For a dictionary that is frozen to `strings`. */
+    int32_t first_bucket, n_values;
+} evt_kvt_model;
+
+/* EVT_KVT_UNK for a string that has no id. */
+int32_t evt_kvt_value_id(const evt_kvt_model *model, evt_str value);
+
+/* The data that an id stands for; false for a control token or a bucket. */
+bool evt_kvt_value_text(const evt_kvt_model *model, int32_t id, evt_str *text);
+
+#endif

@@ -1,0 +1,37 @@
+/* The names that the scheme gives to things, and how data is kept from spelling them. */
+#ifndef EVT_SCHEME_KVT_NAMES_H
+#define EVT_SCHEME_KVT_NAMES_H
+
+#include "base/table.h"
+#include "spec/spec.h"
+
+/* Both vocabularies start with control tokens: keys with all of these, values with three. */
+enum { EVT_KVT_PAD, EVT_KVT_MASK, EVT_KVT_UNK, EVT_KVT_USR, EVT_KVT_EVT, EVT_KVT_FIRST_KEY };
+#define EVT_KVT_FIRST_VALUE (EVT_KVT_UNK + 1)
+
+typedef enum { EVT_NEGATIVE, EVT_ZERO, EVT_POSITIVE, EVT_NO_SIGN, EVT_SIGNS } evt_sign;
+
+#define EVT_KVT_MILESTONE_KEY "lifelong"
+#define EVT_KVT_SIGN_SUFFIX "_sign"
+
+const char *evt_kvt_control(size_t id);
+evt_short_text evt_kvt_bucket(size_t bucket);
+const char *evt_kvt_sign_label(evt_sign sign);
+
+/* Whether the text is a control token's, after any number of backslashes. Data that is gets one
+ * more backslash wherever it is spelled. */
+bool evt_kvt_reads_as_control(evt_str text);
+
+/* The data that a spelling stands for. */
+evt_str evt_kvt_unescape(evt_str spelling);
+
+/* Write data as a JSON string, in its spelling. */
+void evt_kvt_write_spelling(evt_json *json, evt_str data);
+
+/* Fill an empty table with the keys that a spec declares, in order. */
+evtok_status evt_kvt_list_keys(evt_context *ctx, evt_table *keys, const evtok_spec *spec);
+
+/* Sort an array of evt_str by their bytes. */
+void evt_kvt_sort(evt_buffer *strings);
+
+#endif

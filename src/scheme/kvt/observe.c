@@ -1,0 +1,159 @@
+/* Gathering statistics from training histories. */
+#include <math.h>
+
+#include "scheme/kvt/fit.h"
+
+static evtok_status find_slot_keys(evt_context *ctx, evt_kvt_fit *fit) {
+    const evt_layouts *layouts = fit->setting.layouts;
+    size_t n_sources = layouts->spec->n_sources;
+    fit->slot_keys =
+        (evt_kvt_slot_key **)evt_arena_alloc(ctx, &fit->arena, n_sources, sizeof(void *));
+    if (!fit->slot_keys) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < n_sources; i++) {
+        const evt_layout *layout = &layouts->sources[i];
+        evt_kvt_slot_key *keys = evt_arena_alloc(ctx, &fit->arena, layout->n_slots, sizeof *keys);
+        if (!keys) return EVTOK_NO_MEMORY;
+        for (size_t s = 0; s < layout->n_slots; s++) {
+            evt_str name = evt_str_of(layout->slots[s].declared->column.name);
+            keys[s].key = evt_table_find(&fit->keys, name);
+            keys[s].key_hash = evt_hash(name.data, name.size, 0);
+        }
+        fit->slot_keys[i] = keys;
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status set_up(evt_context *ctx, evt_kvt_fit *fit) {
+    const evt_fit_setting *setting = &fit->setting;
+    EVT_TRY(evt_kvt_list_keys(ctx, &fit->keys, setting->layouts->spec));
+    EVT_TRY(find_slot_keys(ctx, fit));
+    fit->seen = evt_arena_alloc(ctx, &fit->arena, setting->n_workers, sizeof *fit->seen);
+    if (!fit->seen) return EVTOK_NO_MEMORY;
+    evt_sample_setting sampling = {fit->keys.count, setting->n_workers,
+                                   (uint64_t)fit->options->sample_size, setting->memory,
+                                   setting->scratch};
+    return evt_samples_new(ctx, &fit->samples, &sampling);
+}
+
+evtok_status evt_kvt_fit_new(evt_context *ctx, void **out, const evt_fit_setting *setting) {
+    *out = NULL;
+    evt_kvt_fit *fit = evt_alloc(ctx, 1, sizeof *fit);
+    if (!fit) return EVTOK_NO_MEMORY;
+    *fit = (evt_kvt_fit){.setting = *setting, .options = setting->layouts->spec->options};
+    evtok_status status = set_up(ctx, fit);
+    if (status == EVTOK_OK) {
+        *out = fit;
+    } else {
+        evt_kvt_fit_free(fit);
+    }
+    return status;
+}
+
+void evt_kvt_seen_free(const evt_kvt_fit *fit, evt_kvt_seen *seen) {
+    for (size_t i = 0; seen->counts && i < fit->setting.layouts->n_dictionaries; i++)
+        evt_free(seen->counts[i]);
+    for (size_t i = 0; seen->texts && i < fit->keys.count; i++)
+        evt_counter_free(&seen->texts[i]);
+    evt_free((void *)seen->counts);
+    evt_free(seen->texts);
+    *seen = (evt_kvt_seen){0};
+}
+
+void evt_kvt_fit_free(void *state) {
+    evt_kvt_fit *fit = state;
+    if (!fit) return;
+    for (size_t i = 0; fit->seen && i < fit->setting.n_workers; i++)
+        evt_kvt_seen_free(fit, &fit->seen[i]);
+    evt_samples_free(fit->samples);
+    evt_table_free(&fit->keys);
+    evt_arena_free(&fit->arena);
+    evt_free(fit);
+}
+
+static evtok_status start_seen(evt_context *ctx, const evt_kvt_fit *fit, evt_kvt_seen *seen) {
+    const evt_layouts *layouts = fit->setting.layouts;
+    seen->counts = (int64_t **)evt_alloc_zeroed(ctx, layouts->n_dictionaries, sizeof(void *));
+    seen->texts = evt_alloc_zeroed(ctx, fit->keys.count, sizeof *seen->texts);
+    if (!seen->counts || !seen->texts) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < layouts->n_dictionaries; i++) {
+        size_t n_codes = evt_dictionary_codes(&layouts->dictionaries[i]);
+        seen->counts[i] = evt_alloc_zeroed(ctx, n_codes, sizeof(int64_t));
+        if (!seen->counts[i]) return EVTOK_NO_MEMORY;
+    }
+    return EVTOK_OK;
+}
+
+typedef struct {
+    const evt_kvt_fit *fit;
+    evt_kvt_seen *seen;
+    evt_intake *intakes;
+} observer;
+
+/* Consecutive records of one source in one history. The first is at `position`. */
+typedef struct {
+    const evt_record *const *records;
+    size_t count;
+    uint64_t position;
+} stretch;
+
+static evtok_status observe_numbers(evt_context *ctx, const observer *self, const evt_slot *slot,
+                                    evt_kvt_slot_key key, stretch rows) {
+    evt_intake *intake = &self->intakes[key.key];
+    uint64_t place = rows.records[0]->hash + rows.position;
+    bool magnitude = slot->declared->role == EVT_SIGNED;
+    for (size_t i = 0; i < rows.count; i++) {
+        double value = evt_record_number(rows.records[i], slot->offset);
+        if (value == 0 || !isfinite(value)) continue;
+        uint64_t hash = evt_mix(evt_mix(place + i) ^ key.key_hash);
+        EVT_TRY(evt_intake_add(ctx, intake, hash, magnitude ? fabs(value) : value));
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status observe_texts(evt_context *ctx, const observer *self, const evt_slot *slot,
+                                  evt_kvt_slot_key key, stretch rows) {
+    evt_counter *texts = &self->seen->texts[key.key];
+    for (size_t i = 0; i < rows.count; i++) {
+        if (texts->strings.count > self->fit->options->cardinality_threshold) break;
+        EVT_TRY(evt_counter_add(ctx, texts, evt_record_text(rows.records[i], slot->offset), 1));
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status observe_stretch(evt_context *ctx, const observer *self, stretch rows) {
+    size_t source = rows.records[0]->source;
+    const evt_layout *layout = &self->fit->setting.layouts->sources[source];
+    for (size_t s = 0; s < layout->n_slots; s++) {
+        const evt_slot *slot = &layout->slots[s];
+        evt_kvt_slot_key key = self->fit->slot_keys[source][s];
+        if (slot->purpose == EVT_AS_CATEGORY) {
+            int64_t *counts = self->seen->counts[slot->dictionary];
+            for (size_t i = 0; i < rows.count; i++)
+                counts[evt_record_code(rows.records[i], slot->offset)]++;
+        } else if (slot->purpose == EVT_AS_NUMBER) {
+            EVT_TRY(observe_numbers(ctx, self, slot, key, rows));
+        } else if (slot->purpose == EVT_AS_TEXT) {
+            EVT_TRY(observe_texts(ctx, self, slot, key, rows));
+        }
+    }
+    return EVTOK_OK;
+}
+
+evtok_status evt_kvt_observe(evt_context *ctx, void *state, size_t worker,
+                             const evt_history *histories, size_t count) {
+    evt_kvt_fit *fit = state;
+    observer self = {fit, &fit->seen[worker], evt_samples_intakes(ctx, fit->samples, worker)};
+    if (!self.intakes) return EVTOK_NO_MEMORY;
+    if (!self.seen->counts) EVT_TRY(start_seen(ctx, fit, self.seen));
+
+    for (const evt_history *history = histories; history < histories + count; history++) {
+        if (history->profile)
+            EVT_TRY(observe_stretch(ctx, &self, (stretch){&history->profile, 1, 0}));
+        for (size_t start = 0, size = 0; start < history->n_events; start += size) {
+            size = evt_stretch_size(history, start);
+            EVT_TRY(
+                observe_stretch(ctx, &self, (stretch){history->events + start, size, start + 1}));
+        }
+    }
+    return evt_samples_flush(ctx, fit->samples, worker);
+}

@@ -1,0 +1,216 @@
+/* A row in readable tokens. */
+#include <math.h>
+#include <stdio.h>
+
+#include "base/number.h"
+#include "scheme/kvt/model.h"
+
+#define SHOWN_DIGITS 6
+
+/* The tokens of a row's events, or of its profile. */
+typedef struct {
+    const evt_kvt_model *model;
+    const int32_t *keys, *values;
+    size_t count;
+} tokens;
+
+typedef struct {
+    tokens tokens;
+    const int64_t *times;
+    const int32_t *sources, *offsets;
+    size_t count;
+} events;
+
+static tokens tokens_of(const evtok_tokenizer *tokenizer, const evt_rows *rows, size_t row,
+                        size_t key_column) {
+    tokens out = {.model = tokenizer->model};
+    out.keys = evt_rows_cell(rows, key_column, row, &out.count);
+    out.values = evt_rows_cell(rows, key_column + 1, row, &out.count);
+    return out;
+}
+
+static events events_of(const evtok_tokenizer *tokenizer, const evt_rows *rows, size_t row) {
+    events out = {.tokens = tokens_of(tokenizer, rows, row, EVT_KVT_KEY_IDS)};
+    out.offsets = evt_rows_cell(rows, EVT_KVT_EVENT_OFFSETS, row, &out.count);
+    out.sources = evt_rows_cell(rows, EVT_KVT_SOURCES, row, &out.count);
+    out.times = evt_rows_cell(rows, EVT_KVT_TIMES, row, &out.count);
+    return out;
+}
+
+static const char *source_name(const evtok_spec *kept, int32_t position) {
+    for (size_t i = 0; i < kept->n_sources; i++) {
+        if (!kept->sources[i].profile && position-- == 0) return kept->sources[i].name;
+    }
+    return "";
+}
+
+static const char *key_name(const tokens *from, size_t at) {
+    int32_t id = from->keys[at];
+    if (id < EVT_KVT_FIRST_KEY) return evt_kvt_control((size_t)id);
+    return from->model->key_names[id - EVT_KVT_FIRST_KEY];
+}
+
+/* The spelling of a value that is not data. */
+static evt_short_text control_name(const evt_kvt_model *model, int32_t id) {
+    if (id >= EVT_KVT_FIRST_VALUE) return evt_kvt_bucket((size_t)(id - model->first_bucket));
+    evt_short_text name;
+    (void)snprintf(name.text, sizeof name.text, "%s", evt_kvt_control((size_t)id));
+    return name;
+}
+
+/* The numbers that a token stands for, if it is a bucket: above `low`, and up to `high`. */
+static bool find_range(const tokens *from, size_t at, double *low, double *high) {
+    const evt_kvt_model *model = from->model;
+    int32_t bucket = from->values[at] - model->first_bucket, key = from->keys[at];
+    if (bucket < 0 || (size_t)bucket > model->num_buckets || key < EVT_KVT_FIRST_KEY) return false;
+    *low = *high = 0;
+    if (bucket == 0) return true;
+    const double *cuts = model->key_facts[key - EVT_KVT_FIRST_KEY].cuts;
+    if (!cuts) return false;
+    *low = bucket > 1 ? cuts[bucket - 2] : -INFINITY;
+    *high = (size_t)bucket < model->num_buckets ? cuts[bucket - 1] : INFINITY;
+    return true;
+}
+
+static bool is_milestone(const tokens *from, size_t at, const evtok_spec *kept) {
+    if (strcmp(key_name(from, at), EVT_KVT_MILESTONE_KEY) != 0) return false;
+    /* Where no milestone is declared, a column may have that name. */
+    for (size_t i = 0; i < kept->n_sources; i++) {
+        const evt_source *source = &kept->sources[i];
+        size_t count = source->n_declared;
+        if (count > 0 && source->declared[count - 1].role == EVT_MILESTONE) return true;
+    }
+    return false;
+}
+
+static void add_rounded(evt_text *text, double value) {
+    double magnitude = value == 0 ? 0 : floor(log10(fabs(value)));
+    if (fabs(magnitude) < 15) {
+        double scale = pow(10, fmax(SHOWN_DIGITS - 1 - magnitude, 0));
+        value = round(value * scale) / scale;
+    }
+    char room[EVT_NUMBER_SIZE];
+    size_t size = evt_format_double(room, value);
+    if (size > 2 && memcmp(room + size - 2, ".0", 2) == 0) size -= 2;
+    evt_text_add(text, (evt_str){room, size});
+}
+
+static void add_range(evt_text *text, double low, double high) {
+    if (low == high) {
+        evt_text_printf(text, "(0)");
+        return;
+    }
+    evt_text_printf(text, "(");
+    if (isfinite(low)) add_rounded(text, low);
+    evt_text_printf(text, "..");
+    if (isfinite(high)) add_rounded(text, high);
+    evt_text_printf(text, ")");
+}
+
+static void add_data(evt_text *text, evt_str data) {
+    const char *quote = data.size == 0 || memchr(data.data, ' ', data.size) ? "\"" : "";
+    evt_text_printf(text, "%s%s", quote, evt_kvt_reads_as_control(data) ? "\\" : "");
+    evt_text_add_shown(text, data);
+    evt_text_printf(text, "%s", quote);
+}
+
+static void add_field(evt_text *text, const tokens *from, size_t at) {
+    evt_text_printf(text, "  ");
+    evt_text_add_shown(text, evt_str_of(key_name(from, at)));
+    evt_text_printf(text, "=");
+    evt_str data;
+    double low, high;
+    if (evt_kvt_value_text(from->model, from->values[at], &data)) {
+        add_data(text, data);
+    } else {
+        evt_text_printf(text, "%s", control_name(from->model, from->values[at]).text);
+        if (find_range(from, at, &low, &high)) add_range(text, low, high);
+    }
+}
+
+void evt_kvt_show_text(const evtok_tokenizer *tokenizer, const evt_rows *rows, size_t row,
+                       evt_text *text) {
+    tokens profile = tokens_of(tokenizer, rows, row, EVT_KVT_PROFILE_KEY_IDS);
+    const int64_t *times = evt_rows_cell(rows, EVT_KVT_PROFILE_TIMES, row, &profile.count);
+    if (profile.count > 0) evt_text_printf(text, "profile");
+    for (size_t at = 0; at < profile.count; at++) {
+        add_field(text, &profile, at);
+        if (!is_milestone(&profile, at, tokenizer->spec)) continue;
+        evt_text_printf(text, "@%s", evt_time_text(times[at]).text);
+    }
+    if (profile.count > 0) evt_text_printf(text, "\n");
+
+    events all = events_of(tokenizer, rows, row);
+    for (size_t i = 0; i < all.count; i++) {
+        evt_text_printf(text, "%s  ", evt_time_text(all.times[i]).text);
+        evt_text_add_shown(text, evt_str_of(source_name(tokenizer->spec, all.sources[i])));
+        for (int32_t at = all.offsets[i]; at < all.offsets[i + 1]; at++)
+            add_field(text, &all.tokens, (size_t)at);
+        evt_text_printf(text, "\n");
+    }
+}
+
+/* Leaves the field's map open. */
+static void open_field(evt_json *json, const tokens *from, size_t at) {
+    evt_json_open_inline(json, '{');
+    evt_json_put_string(json, "key", key_name(from, at));
+    evt_str data;
+    if (evt_kvt_value_text(from->model, from->values[at], &data)) {
+        evt_json_key(json, "value");
+        evt_kvt_write_spelling(json, data);
+    } else {
+        evt_json_put_string(json, "value", control_name(from->model, from->values[at]).text);
+    }
+    evt_json_put_int(json, "key_id", from->keys[at]);
+    evt_json_key(json, "val_ids");
+    evt_json_open(json, '[');
+    evt_json_int(json, from->values[at]);
+    evt_json_close(json, ']');
+
+    double low, high;
+    if (!find_range(from, at, &low, &high)) return;
+    evt_json_key(json, "range");
+    evt_json_open(json, '[');
+    evt_json_double(json, low);
+    evt_json_double(json, high);
+    evt_json_close(json, ']');
+}
+
+static void write_event(evt_json *json, const evtok_spec *kept, const events *all, size_t i) {
+    evt_json_open(json, '{');
+    evt_json_key(json, "time");
+    evt_json_time(json, all->times[i]);
+    evt_json_put_string(json, "source", source_name(kept, all->sources[i]));
+    evt_json_key(json, "fields");
+    evt_json_open(json, '[');
+    for (int32_t at = all->offsets[i]; at < all->offsets[i + 1]; at++) {
+        open_field(json, &all->tokens, (size_t)at);
+        evt_json_close(json, '}');
+    }
+    evt_json_close(json, ']');
+    evt_json_close(json, '}');
+}
+
+void evt_kvt_show_json(const evtok_tokenizer *tokenizer, const evt_rows *rows, size_t row,
+                       evt_json *json) {
+    tokens profile = tokens_of(tokenizer, rows, row, EVT_KVT_PROFILE_KEY_IDS);
+    const int64_t *times = evt_rows_cell(rows, EVT_KVT_PROFILE_TIMES, row, &profile.count);
+    evt_json_key(json, "profile");
+    evt_json_open(json, '[');
+    for (size_t at = 0; at < profile.count; at++) {
+        open_field(json, &profile, at);
+        if (is_milestone(&profile, at, tokenizer->spec)) {
+            evt_json_key(json, "time");
+            evt_json_time(json, times[at]);
+        }
+        evt_json_close(json, '}');
+    }
+    evt_json_close(json, ']');
+
+    events all = events_of(tokenizer, rows, row);
+    evt_json_key(json, "events");
+    evt_json_open(json, '[');
+    for (size_t i = 0; i < all.count; i++)
+        write_event(json, tokenizer->spec, &all, i);
+    evt_json_close(json, ']');
+}

@@ -1,0 +1,41 @@
+/* The list of schemes, and the public calls that read a spec, which need it. */
+#include "scheme/kvt/kvt.h"
+#include "store/file.h"
+#include "store/path.h"
+
+static const evt_scheme_rules *const schemes[] = {&evt_kvt_scheme.rules};
+
+evt_spec_setting evt_known_schemes(const char *origin, const char *folder) {
+    return (evt_spec_setting){schemes, sizeof schemes / sizeof(void *), origin, folder};
+}
+
+static evtok_status load_spec(evt_context *ctx, evtok_spec **out, const char *path,
+                              evt_buffer *text, evt_arena *arena) {
+    evtok_status status = evt_file_read(ctx, text, path);
+    if (status != EVTOK_OK) return status == EVTOK_NO_MEMORY ? status : EVTOK_USAGE;
+    const char *folder = evt_path_parent(ctx, arena, path);
+    if (!folder) return EVTOK_NO_MEMORY;
+    evt_spec_setting setting = evt_known_schemes(path, strcmp(folder, ".") == 0 ? NULL : folder);
+    return evt_spec_from_text(ctx, out, (evt_str){text->data, text->size}, &setting);
+}
+
+evtok_status evtok_spec_load(evtok_spec **out, const char *path, const evtok_options *options,
+                             evtok_error *error) {
+    *out = NULL;
+    evt_context ctx;
+    evtok_options chosen;
+    evt_buffer text = {0};
+    evt_arena arena = {0};
+    evtok_status status = evt_context_begin(&ctx, &chosen, options);
+    if (status == EVTOK_OK) status = load_spec(&ctx, out, path, &text, &arena);
+    evt_buffer_free(&text);
+    evt_arena_free(&arena);
+    return evt_context_end(&ctx, status, error);
+}
+
+evtok_status evtok_spec_parse(evtok_spec **out, const char *text, const char *folder,
+                              evtok_error *error) {
+    evt_context ctx = {0};
+    evt_spec_setting setting = evt_known_schemes("spec", folder);
+    return evt_context_end(&ctx, evt_spec_from_text(&ctx, out, evt_str_of(text), &setting), error);
+}

@@ -1,0 +1,29 @@
+#include "stats/counter.h"
+
+evtok_status evt_counter_add(evt_context *ctx, evt_counter *counter, evt_str string,
+                             int64_t count) {
+    uint32_t known = counter->strings.count, index;
+    EVT_TRY(evt_buffer_reserve(ctx, &counter->counts, sizeof count));
+    EVT_TRY(evt_table_add(ctx, &counter->strings, string, &index));
+    if (index == known) return evt_buffer_append(ctx, &counter->counts, &count, sizeof count);
+    ((int64_t *)counter->counts.data)[index] += count;
+    return EVTOK_OK;
+}
+
+evtok_status evt_counter_merge(evt_context *ctx, evt_counter *total, const evt_counter *part) {
+    for (uint32_t i = 0; i < part->strings.count; i++) {
+        evt_str string = evt_table_key(&part->strings, i);
+        EVT_TRY(evt_counter_add(ctx, total, string, evt_counter_count(part, i)));
+    }
+    return EVTOK_OK;
+}
+
+void evt_counter_clear(evt_counter *counter) {
+    evt_table_clear(&counter->strings);
+    counter->counts.size = 0;
+}
+
+void evt_counter_free(evt_counter *counter) {
+    evt_table_free(&counter->strings);
+    evt_buffer_free(&counter->counts);
+}

@@ -1,0 +1,222 @@
+#include "stats/sample.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <string.h>
+
+#include "stats/sort.h"
+
+#define READ_SIZE (192 * EVT_KIB)
+
+typedef struct {
+    uint64_t offset, size;
+} extent;
+
+typedef struct {
+    uint64_t seen;
+    evt_buffer draws;
+    evt_buffer extents; /* Of draws that were spilled. */
+} pool;
+
+struct evt_samples {
+    evt_sample_setting setting;
+    evt_intake **intakes; /* For each worker, once it has asked. */
+    pthread_mutex_t lock; /* Guards the rest. */
+    pool *pools;
+    size_t held;
+};
+
+evtok_status evt_samples_new(evt_context *ctx, evt_samples **out,
+                             const evt_sample_setting *setting) {
+    *out = NULL;
+    evt_samples *samples = evt_alloc(ctx, 1, sizeof *samples);
+    if (!samples) return EVTOK_NO_MEMORY;
+    *samples = (evt_samples){.setting = *setting, .lock = PTHREAD_MUTEX_INITIALIZER};
+    samples->intakes = (evt_intake **)evt_alloc_zeroed(ctx, setting->n_workers, sizeof(void *));
+    samples->pools = evt_alloc_zeroed(ctx, setting->n_groups, sizeof *samples->pools);
+    if (!samples->intakes || !samples->pools) {
+        evt_samples_free(samples);
+        return EVTOK_NO_MEMORY;
+    }
+    *out = samples;
+    return EVTOK_OK;
+}
+
+void evt_samples_free(evt_samples *samples) {
+    if (!samples) return;
+    size_t n_groups = samples->setting.n_groups;
+    for (size_t worker = 0; samples->intakes && worker < samples->setting.n_workers; worker++) {
+        for (size_t group = 0; samples->intakes[worker] && group < n_groups; group++)
+            evt_buffer_free(&samples->intakes[worker][group].draws);
+        evt_free(samples->intakes[worker]);
+    }
+    for (size_t group = 0; samples->pools && group < n_groups; group++) {
+        evt_buffer_free(&samples->pools[group].draws);
+        evt_buffer_free(&samples->pools[group].extents);
+    }
+    pthread_mutex_destroy(&samples->lock);
+    evt_free((void *)samples->intakes);
+    evt_free(samples->pools);
+    evt_free(samples);
+}
+
+evt_intake *evt_samples_intakes(evt_context *ctx, evt_samples *samples, size_t worker) {
+    if (samples->intakes[worker]) return samples->intakes[worker];
+    evt_intake *intakes = evt_alloc(ctx, samples->setting.n_groups, sizeof *intakes);
+    for (size_t group = 0; intakes && group < samples->setting.n_groups; group++)
+        intakes[group] = (evt_intake){.limit = UINT64_MAX};
+    samples->intakes[worker] = intakes;
+    return intakes;
+}
+
+/* How many draws to aim for. The chance of then having fewer than `size` is below e^-50. */
+static double safe_count(const evt_samples *samples) {
+    double size = (double)samples->setting.size;
+    return size + 10 * sqrt(size) + 100;
+}
+
+static uint64_t limit_of(const evt_samples *samples, const pool *group) {
+    if ((double)group->seen <= safe_count(samples)) return UINT64_MAX;
+    return (uint64_t)(safe_count(samples) / (double)group->seen * 0x1p63) * 2;
+}
+
+/* Drop the draws above the limit, from the one at byte `start` on. */
+static void sift(evt_buffer *buffer, size_t start, uint64_t limit) {
+    evt_draw *draws = buffer->data;
+    size_t kept = start / sizeof *draws;
+    for (size_t i = kept; i < buffer->size / sizeof *draws; i++) {
+        evt_draw draw = draws[i];
+        draws[kept] = draw;
+        kept += draw.hash <= limit;
+    }
+    buffer->size = kept * sizeof *draws;
+}
+
+static evtok_status spill(evt_context *ctx, evt_samples *samples) {
+    evt_scratch *scratch = samples->setting.scratch;
+    for (size_t i = 0; i < samples->setting.n_groups; i++) {
+        pool *group = &samples->pools[i];
+        sift(&group->draws, 0, limit_of(samples, group));
+        if (group->draws.size > 0) {
+            extent place = {evt_scratch_claim(scratch, group->draws.size), group->draws.size};
+            EVT_TRY(evt_scratch_write(ctx, scratch, place.offset, group->draws.data, place.size));
+            EVT_TRY(evt_buffer_append(ctx, &group->extents, &place, sizeof place));
+        }
+        evt_buffer_free(&group->draws);
+    }
+    samples->held = 0;
+    return EVTOK_OK;
+}
+
+static evtok_status pour(evt_context *ctx, evt_samples *samples, pool *group, evt_intake *intake) {
+    group->seen += intake->seen;
+    intake->limit = limit_of(samples, group);
+    evt_buffer *draws = &group->draws;
+    size_t capacity = draws->capacity, count = draws->size / sizeof(evt_draw);
+    bool full = draws->size + intake->draws.size > capacity;
+    if (full && (double)count > 1.2 * safe_count(samples)) sift(draws, 0, intake->limit);
+    EVT_TRY(evt_buffer_append(ctx, draws, intake->draws.data, intake->draws.size));
+    samples->held += draws->capacity - capacity;
+    intake->seen = 0;
+    intake->draws.size = 0;
+    /* Many groups grow in step, so the check cannot wait for the end of the flush. */
+    return samples->held > samples->setting.memory ? spill(ctx, samples) : EVTOK_OK;
+}
+
+evtok_status evt_samples_flush(evt_context *ctx, evt_samples *samples, size_t worker) {
+    evt_intake *intakes = samples->intakes[worker];
+    evtok_status status = EVTOK_OK;
+    pthread_mutex_lock(&samples->lock);
+    for (size_t i = 0; intakes && status == EVTOK_OK && i < samples->setting.n_groups; i++) {
+        if (intakes[i].seen > 0) status = pour(ctx, samples, &samples->pools[i], &intakes[i]);
+    }
+    pthread_mutex_unlock(&samples->lock);
+    return status;
+}
+
+/* A little more than the draws under the final limit. */
+static size_t expected_bytes(const evt_samples *samples, const pool *group) {
+    double count = fmin((double)group->seen, 1.02 * safe_count(samples));
+    return (size_t)count * sizeof(evt_draw);
+}
+
+size_t evt_samples_cost(const evt_samples *samples, size_t group) {
+    return expected_bytes(samples, &samples->pools[group]) + 2 * READ_SIZE;
+}
+
+static evtok_status read_back(evt_context *ctx, const evt_samples *samples, const pool *group,
+                              evt_buffer *draws) {
+    const extent *extents = group->extents.data;
+    for (size_t i = 0; i < group->extents.size / sizeof *extents; i++) {
+        for (uint64_t done = 0; done < extents[i].size; done += READ_SIZE) {
+            size_t start = draws->size, size = evt_min(READ_SIZE, extents[i].size - done);
+            void *room = evt_buffer_extend(ctx, draws, size);
+            if (!room) return EVTOK_NO_MEMORY;
+            EVT_TRY(evt_check_cancel(ctx));
+            uint64_t offset = extents[i].offset + done;
+            EVT_TRY(evt_scratch_read(ctx, samples->setting.scratch, offset, room, size));
+            sift(draws, start, limit_of(samples, group));
+        }
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status gather(evt_context *ctx, const evt_samples *samples, pool *group,
+                           evt_buffer *draws) {
+    evt_buffer_free(draws);
+    sift(&group->draws, 0, limit_of(samples, group));
+    if (group->extents.size == 0) {
+        *draws = group->draws;
+        group->draws = (evt_buffer){0};
+        return EVTOK_OK;
+    }
+    EVT_TRY(evt_buffer_reserve(ctx, draws, expected_bytes(samples, group) + READ_SIZE));
+    EVT_TRY(evt_buffer_append(ctx, draws, group->draws.data, group->draws.size));
+    evt_buffer_free(&group->draws);
+    return read_back(ctx, samples, group, draws);
+}
+
+static bool is_smaller(evt_draw a, evt_draw b) {
+    return a.hash != b.hash ? a.hash < b.hash : a.value < b.value;
+}
+
+/* Move the `wanted` smallest draws to the front. Hashes are random, so any pivot will do. */
+static void select_smallest(evt_draw *draws, int64_t count, int64_t wanted) {
+    for (int64_t low = 0, high = count - 1; low < high && wanted <= high;) {
+        evt_draw pivot = draws[low + (high - low) / 2];
+        int64_t left = low, right = high;
+        while (left <= right) {
+            while (is_smaller(draws[left], pivot))
+                left++;
+            while (is_smaller(pivot, draws[right]))
+                right--;
+            if (left > right) break;
+            evt_draw moved = draws[left];
+            draws[left++] = draws[right];
+            draws[right--] = moved;
+        }
+        if (right < wanted) low = left;
+        if (wanted < left) high = right;
+    }
+}
+
+evtok_status evt_samples_finish(evt_context *ctx, evt_samples *samples, size_t group,
+                                evt_buffer *values) {
+    size_t wanted = evt_min(samples->pools[group].seen, samples->setting.size);
+    EVT_TRY(gather(ctx, samples, &samples->pools[group], values));
+    size_t count = values->size / sizeof(evt_draw);
+    if (count < wanted) {
+        return EVT_FAIL(ctx, EVTOK_INVALID,
+                        "the ids' hashes are too uneven to sample by; raise `sample_size`");
+    }
+    if (wanted == 0) return EVTOK_OK;
+    select_smallest(values->data, (int64_t)count, (int64_t)wanted);
+
+    /* The values take half of the room of the draws, and sorting them takes the other half. */
+    char *bytes = values->data;
+    for (size_t i = 0; i < wanted; i++)
+        memcpy(bytes + i * sizeof(double), bytes + i * sizeof(evt_draw) + offsetof(evt_draw, value),
+               sizeof(double));
+    values->size = wanted * sizeof(double);
+    return evt_sort_doubles(ctx, values->data, wanted, bytes + values->size);
+}

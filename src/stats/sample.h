@@ -1,0 +1,62 @@
+/* Samples of numbers, one for each group: the `size` values with the smallest hashes.
+ *
+ * Which values those are does not depend on who saw them or when. After n values of a group, the
+ * hash that just makes it into the sample is close to size / n of the way up, so anything safely
+ * above that is dropped on sight, and what is left can be spilled without being looked at. */
+#ifndef EVT_STATS_SAMPLE_H
+#define EVT_STATS_SAMPLE_H
+
+#include "base/buffer.h"
+#include "store/scratch.h"
+
+typedef struct {
+    uint64_t hash;
+    double value;
+} evt_draw;
+
+/* What one worker has seen of one group since it last flushed. */
+typedef struct {
+    uint64_t limit;
+    uint64_t seen;
+    evt_buffer draws;
+} evt_intake;
+
+typedef struct evt_samples evt_samples;
+
+typedef struct {
+    size_t n_groups, n_workers;
+    uint64_t size;
+    size_t memory; /* Bytes that may be held before they are spilled. */
+    evt_scratch *scratch;
+} evt_sample_setting;
+
+evtok_status evt_samples_new(evt_context *ctx, evt_samples **out,
+                             const evt_sample_setting *setting);
+void evt_samples_free(evt_samples *samples);
+
+/* A worker's intakes, one for each group. NULL means EVTOK_NO_MEMORY. */
+evt_intake *evt_samples_intakes(evt_context *ctx, evt_samples *samples, size_t worker);
+
+/* `value` is not NaN. */
+static inline evtok_status evt_intake_add(evt_context *ctx, evt_intake *intake, uint64_t hash,
+                                          double value) {
+    intake->seen++;
+    if (hash > intake->limit) return EVTOK_OK;
+    evt_draw *draw = evt_buffer_extend(ctx, &intake->draws, sizeof *draw);
+    if (!draw) return EVTOK_NO_MEMORY;
+    *draw = (evt_draw){hash, value};
+    return EVTOK_OK;
+}
+
+/* Pool what a worker has taken in. Workers may do so at the same time. */
+evtok_status evt_samples_flush(evt_context *ctx, evt_samples *samples, size_t worker);
+
+/* The memory that finishing a group takes at most. */
+size_t evt_samples_cost(const evt_samples *samples, size_t group);
+
+/* Replace `values` by a group's sample, as rising doubles. Once for each group, after the last
+ * flush; different groups may be finished at the same time. */
+evtok_status evt_samples_finish(evt_context *ctx, evt_samples *samples, size_t group,
+                                evt_buffer *values);
+
+#endif

@@ -1,0 +1,228 @@
+/* What each source of a spec holds, before any cut-off or limit is applied. */
+#include "base/grid.h"
+#include "base/parallel.h"
+#include "pipeline/build.h"
+
+typedef struct {
+    int64_t entities;
+    int64_t first, last; /* EVT_NO_TIME if it has no event. */
+} extent;
+
+/* Counting needs no histories, so a giant one is no obstacle. */
+typedef struct {
+    const evt_layouts *layouts;
+    extent *sources;
+    evt_table seen; /* Of the current range: source, hash and id. */
+} counter;
+
+typedef struct {
+    evt_build *build;
+    counter *counters;
+    size_t n_counters;
+    evt_arena arena;
+    evt_meter meter;
+} census;
+
+static void widen(extent *span, int64_t time) {
+    if (time == EVT_NO_TIME) return;
+    if (span->first == EVT_NO_TIME || time < span->first) span->first = time;
+    if (time > span->last) span->last = time;
+}
+
+static evtok_status count_records(evt_context *ctx, void *state, evt_slice records) {
+    counter *self = state;
+    struct {
+        uint64_t source, hash;
+        char id[EVT_MAX_ID_SIZE];
+    } key;
+    for (const evt_record *at = records.start; at < records.end; at = evt_record_next(at)) {
+        evt_str id = evt_record_entity(at, self->layouts).text;
+        key.source = at->source;
+        key.hash = at->hash;
+        memcpy(key.id, id.data, id.size);
+        uint32_t known = self->seen.count, index;
+        evt_str bytes = {(const char *)&key, sizeof key - sizeof key.id + id.size};
+        EVT_TRY(evt_table_add(ctx, &self->seen, bytes, &index));
+        self->sources[at->source].entities += index == known;
+        widen(&self->sources[at->source], at->time);
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status count_range(evt_context *ctx, void *state, size_t task, size_t worker) {
+    census *self = state;
+    const evt_shard_range *ranges = self->build->ranges.data;
+    counter *own = &self->counters[worker];
+    evt_table_clear(&own->seen);
+    EVT_TRY(evt_pile_walk(ctx, self->build->pile, ranges[task].range, count_records, own));
+    self->meter.done++;
+    return EVTOK_OK;
+}
+
+/* Leaves the totals in the first counter. */
+static evtok_status count_all(evt_context *ctx, census *self) {
+    evt_build *build = self->build;
+    size_t n_sources = build->spec->n_sources, each = 3 * EVT_RANGE_SIZE;
+    size_t n_ranges = build->ranges.size / sizeof(evt_shard_range);
+    size_t wanted = evt_min((size_t)build->options->threads, n_ranges);
+    EVT_TRY(evt_pile_make_room(ctx, build->pile, wanted * each));
+    size_t n_counters = evt_max(evt_min(wanted, evt_memory_left(ctx) / each), 1);
+    self->counters = evt_arena_alloc(ctx, &self->arena, n_counters, sizeof *self->counters);
+    if (!self->counters) return EVTOK_NO_MEMORY;
+    for (; self->n_counters < n_counters; self->n_counters++) {
+        extent *sources = evt_arena_alloc(ctx, &self->arena, n_sources, sizeof *sources);
+        if (!sources) return EVTOK_NO_MEMORY;
+        for (size_t i = 0; i < n_sources; i++)
+            sources[i] = (extent){0, EVT_NO_TIME, EVT_NO_TIME};
+        self->counters[self->n_counters] =
+            (counter){.layouts = &build->layouts, .sources = sources};
+    }
+
+    self->meter.total = (int64_t)n_ranges;
+    evt_job job = {
+        n_ranges, n_counters, count_range, self, .meter = &self->meter, .options = build->options};
+    EVT_TRY(evt_job_run(ctx, &job));
+    for (const counter *part = self->counters + 1; part < self->counters + n_counters; part++) {
+        for (size_t i = 0; i < n_sources; i++) {
+            extent *total = &self->counters[0].sources[i];
+            total->entities += part->sources[i].entities;
+            widen(total, part->sources[i].first);
+            widen(total, part->sources[i].last);
+        }
+    }
+    return EVTOK_OK;
+}
+
+static int64_t count_files(const evt_build *build, size_t source) {
+    int64_t files = 0;
+    for (size_t i = 0; i < build->survey.n_files; i++)
+        files += build->survey.files[i].layout->index == source;
+    return files;
+}
+
+static const char *kind_of(const evt_source *source) {
+    return source->profile ? "profile" : "event";
+}
+
+static void write_roles(evt_json *json, const evt_source *source) {
+    for (evt_role role = 0; role < EVT_ROLES; role++) {
+        evt_json_key(json, evt_role_key(role));
+        evt_json_open_inline(json, '[');
+        for (size_t i = 0; i < source->n_declared; i++) {
+            if (source->declared[i].role != role) continue;
+            evt_json_string(json, evt_str_of(source->declared[i].column.name));
+        }
+        evt_json_close(json, ']');
+    }
+}
+
+static void write_source(evt_json *json, const evt_build *build, size_t index, extent span) {
+    const evt_source *source = &build->spec->sources[index];
+    const evt_source_ledger *ledger = &build->ledger.sources[index];
+    evt_json_open(json, '{');
+    evt_json_put_string(json, "name", source->name);
+    evt_json_put_string(json, "kind", kind_of(source));
+    evt_json_put_int(json, "files", count_files(build, index));
+    evt_json_put_int(json, "rows", ledger->read);
+    evt_json_put_int(json, "entities", span.entities);
+    evt_json_put_string(json, "entity", source->entity.name);
+    evt_json_put_string(json, "time", source->time.name);
+    write_roles(json, source);
+    evt_json_key(json, "min_time");
+    evt_json_time(json, span.first);
+    evt_json_key(json, "max_time");
+    evt_json_time(json, span.last);
+    evt_json_key(json, "left_out");
+    evt_json_open_inline(json, '{');
+    for (evt_reason reason = 0; reason < EVT_REASONS; reason++) {
+        int64_t rows = ledger->left_out[reason].count;
+        if (rows > 0) evt_json_put_int(json, evt_reason_wording(reason)->key, rows);
+    }
+    evt_json_close(json, '}');
+    evt_json_close(json, '}');
+}
+
+static void write_json(evt_text *text, const evt_build *build, const extent *spans) {
+    evt_json json = {.text = text};
+    evt_json_open(&json, '{');
+    evt_json_key(&json, "sources");
+    evt_json_open(&json, '[');
+    for (size_t i = 0; i < build->spec->n_sources; i++)
+        write_source(&json, build, i, spans[i]);
+    evt_json_close(&json, ']');
+    evt_json_close(&json, '}');
+}
+
+static void write_table(evt_text *text, const evt_build *build, const extent *spans) {
+    static const char *const headings[] = {"source",   "kind",   "files",       "rows",
+                                           "entities", "fields", "first event", "last event"};
+    evt_grid grid = {.ctx = text->ctx, .n_columns = sizeof headings / sizeof *headings};
+    for (size_t i = 0; i < grid.n_columns; i++)
+        evt_grid_text(&grid, evt_str_of(headings[i]));
+    for (size_t i = 0; i < build->spec->n_sources; i++) {
+        const evt_source *source = &build->spec->sources[i];
+        bool timed = spans[i].first != EVT_NO_TIME;
+        evt_grid_text(&grid, evt_str_of(source->name));
+        evt_grid_text(&grid, evt_str_of(kind_of(source)));
+        evt_grid_count(&grid, count_files(build, i));
+        evt_grid_count(&grid, build->ledger.sources[i].read);
+        evt_grid_count(&grid, spans[i].entities);
+        evt_grid_count(&grid, (int64_t)source->n_declared);
+        evt_grid_text(&grid, evt_str_of(timed ? evt_time_text(spans[i].first).text : "-"));
+        evt_grid_text(&grid, evt_str_of(timed ? evt_time_text(spans[i].last).text : "-"));
+    }
+    evt_grid_write(&grid, text);
+}
+
+static void write_fields(evt_text *text, const evt_source *source) {
+    evt_text_add_shown(text, evt_str_of(source->name));
+    for (size_t i = 0; i < source->n_declared; i++) {
+        evt_role role = source->declared[i].role;
+        if (i == 0 || role != source->declared[i - 1].role) {
+            evt_text_printf(text, "\n  %-12s ", evt_role_key(role));
+        } else {
+            evt_text_printf(text, ", ");
+        }
+        evt_text_add_shown(text, evt_str_of(source->declared[i].column.name));
+    }
+    evt_text_printf(text, "\n");
+}
+
+static evtok_status summarize(evt_context *ctx, census *self, evtok_style style, evt_text *text) {
+    evt_build *build = self->build;
+    EVT_TRY(evt_scatter(ctx, build, build->options->tmp));
+    evt_ledger_warn(&build->ledger, &build->survey, build->options);
+    EVT_TRY(count_all(ctx, self));
+
+    ctx->memory = NULL; /* The text outlives this call's memory account. */
+    if (style == EVTOK_JSON) {
+        write_json(text, build, self->counters[0].sources);
+        return EVTOK_OK;
+    }
+    write_table(text, build, self->counters[0].sources);
+    for (size_t i = 0; style == EVTOK_TEXT && i < build->spec->n_sources; i++) {
+        evt_text_printf(text, "\n");
+        write_fields(text, &build->spec->sources[i]);
+    }
+    return EVTOK_OK;
+}
+
+evtok_status evtok_spec_summarize(char **text, const evtok_spec *spec, evtok_style style,
+                                  const evtok_options *options, evtok_error *error) {
+    evt_context ctx;
+    evt_memory memory;
+    evtok_options chosen;
+    evtok_spec uncut = *spec;
+    uncut.until = INT64_MAX;
+    evt_build build = {.spec = &uncut, .options = &chosen};
+    census self = {.build = &build, .meter = {.step = "count"}};
+    evt_text words = {.ctx = &ctx};
+
+    evtok_status status = evt_build_context(&ctx, &memory, &chosen, options);
+    if (status == EVTOK_OK) status = summarize(&ctx, &self, style, &words);
+    for (size_t i = 0; i < self.n_counters; i++)
+        evt_table_free(&self.counters[i].seen);
+    evt_arena_free(&self.arena);
+    status = evt_text_finish(&words, evt_build_end(&ctx, &build, status), text);
+    return evt_context_end(&ctx, status, error);
+}
