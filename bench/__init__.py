@@ -1,0 +1,1 @@
+"""Benchmarks. Run `python -m bench --help` in the root of the repository."""

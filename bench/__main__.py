@@ -1,0 +1,61 @@
+"""Choose cases, run them and print their figures."""
+
+import argparse
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from bench import kvt_cases
+from bench.measure import ROOT, BenchError, Settings
+from bench.report import Report, print_report
+
+CASES: dict[str, Callable[[Settings], Report]] = {
+    "kvt-speed": kvt_cases.speed,
+    "kvt-memory": kvt_cases.memory,
+}
+
+
+def parse_arguments() -> argparse.Namespace:
+    listing = "\n".join(f"  {name:14}{case.__doc__}" for name, case in CASES.items())
+    parser = argparse.ArgumentParser(
+        prog="python -m bench",
+        description="Time evtok against its targets. A miss is marked, and is not a failure.",
+        epilog=f"cases:\n{listing}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("cases", nargs="*", metavar="CASE", help="default: all")
+    parser.add_argument("--events", type=int, default=5_000_000, help="default: %(default)s")
+    parser.add_argument("--runs", type=int, default=3, help="of each command; default: 3")
+    parser.add_argument("--evtok", type=Path, default=ROOT / "build" / "evtok", help="the command")
+    parser.add_argument(
+        "--cache", type=Path, default=ROOT / "build" / "bench", help="a folder for generated data"
+    )
+    arguments = parser.parse_args()
+    for name in arguments.cases:
+        if name not in CASES:
+            parser.error(f"no case '{name}'; choose from {', '.join(CASES)}")
+    if arguments.events < 1 or arguments.runs < 1:
+        parser.error("--events and --runs must be at least 1")
+    if not arguments.evtok.is_file():
+        parser.error(f"{arguments.evtok} is missing; run make")
+    return arguments
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    evtok, cache = arguments.evtok.resolve(), arguments.cache.resolve()
+    cache.mkdir(parents=True, exist_ok=True)
+    print(f"{os.cpu_count()} cores; median wall time and highest RSS of {arguments.runs} runs")
+    for name in arguments.cases or CASES:
+        with tempfile.TemporaryDirectory(dir=cache) as scratch:
+            settings = Settings(evtok, cache, Path(scratch), arguments.events, arguments.runs)
+            try:
+                print_report(CASES[name](settings))
+            except BenchError as error:
+                sys.exit(f"bench: {name}: {error}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,82 @@
+"""The payments workload: events in time order, in one Parquet file."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+ENTITY = "account_id"
+TIME = "booked_at"
+CATEGORIES = {"merchant": 50_000, "category": 300, "country": 20, "channel": 5}
+SIGNED = "amount"
+NUMERIC = "balance"
+
+EVENTS_PER_ENTITY = 50
+CHUNK_ROWS = 1024 * 1024  # pyarrow's default row group, so streaming changes nothing in the file.
+START = 1_704_067_200_000_000  # 2024-01-01, in microseconds.
+SPAN = 365 * 86_400_000_000
+
+
+def cumulative(weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    sums = np.cumsum(weights)
+    return np.asarray(sums / sums[-1])
+
+
+def chunks(events: int) -> Iterator[pa.Table]:
+    random = np.random.default_rng(0)
+    activity = cumulative(random.lognormal(0, 1.2, max(1, events // EVENTS_PER_ENTITY)))
+    zipf = cumulative(1.0 / np.arange(1.0, CATEGORIES["merchant"] + 1))
+    labels = {
+        name: pa.array([f"{name}_{i}" for i in range(count)]) for name, count in CATEGORIES.items()
+    }
+    for first in range(0, events, CHUNK_ROWS):
+        rows = min(CHUNK_ROWS, events - first)
+        earliest, latest = (START + SPAN * row // events for row in (first, first + rows))
+        columns = {
+            ENTITY: np.searchsorted(activity, random.random(rows)),
+            TIME: np.sort(random.integers(earliest, latest, rows)).astype("datetime64[us]"),
+        }
+        for name, count in CATEGORIES.items():
+            if name == "merchant":
+                picks = np.searchsorted(zipf, random.random(rows))
+            else:
+                picks = random.integers(0, count, rows)
+            columns[name] = labels[name].take(picks)
+        signs = np.where(random.random(rows) < 0.8, -1.0, 1.0)
+        columns[SIGNED] = (signs * random.lognormal(3, 1.3, rows)).round(2)
+        columns[NUMERIC] = random.normal(2500, 2000, rows).round(2)
+        yield pa.table(columns)
+
+
+def generate(folder: Path, events: int) -> Path:
+    """Write the events unless `folder` already holds them, and return the file."""
+    path = folder / f"payments-{events}.parquet"
+    if path.exists():
+        return path
+    folder.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(".partial")
+    tables = chunks(events)
+    first = next(tables)
+    with pq.ParquetWriter(partial, first.schema) as writer:
+        writer.write_table(first)
+        for table in tables:
+            writer.write_table(table)
+    return partial.rename(path)
+
+
+def write_spec(path: Path, data: Path, sample_size: int) -> Path:
+    source = {
+        "name": "payments",
+        "path": str(data),
+        "time": TIME,
+        "categorical": list(CATEGORIES),
+        "signed": [SIGNED],
+        "numeric": [NUMERIC],
+    }
+    spec = {"entity": ENTITY, "sources": [source], "tokenizer": {"sample_size": sample_size}}
+    path.write_text(json.dumps(spec, indent=2))
+    return path
