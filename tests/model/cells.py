@@ -1,0 +1,63 @@
+"""What a cell means as text, as a number and as a time."""
+
+import math
+import re
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)", re.I | re.A)
+
+
+def is_missing(cell):
+    return cell is None or cell == ""
+
+
+def text_of(cell):
+    if cell is None:
+        return ""
+    if isinstance(cell, bool):
+        return "true" if cell else "false"
+    if isinstance(cell, float):
+        return float_text(cell)
+    return str(cell)
+
+
+def float_text(value):
+    if math.isnan(value):
+        return "NaN"
+    if math.isinf(value) or value == 0:
+        return repr(value)
+    shortest = Decimal(repr(value))
+    if 1e-5 <= abs(value) < 1e16:
+        return f"{shortest:f}"
+    return f"{shortest.normalize():e}"
+
+
+def is_bad_number(cell):
+    return not is_missing(cell) and not NUMBER.fullmatch(text_of(cell))
+
+
+def number_of(cell):
+    """None where the cell is missing, NaN or no number."""
+    text = text_of(cell)
+    if not NUMBER.fullmatch(text):
+        return None
+    return None if math.isnan(float(text)) else float(text)
+
+
+def time_of(cell, pattern=None):
+    """Microseconds since 1970, or None. A time without an offset is in UTC."""
+    if is_missing(cell):
+        return None
+    if pattern:
+        moment = datetime.strptime(str(cell), pattern)
+    elif isinstance(cell, date):
+        moment = datetime.fromisoformat(cell.isoformat())
+    elif re.fullmatch(r"-?\d+", str(cell)):
+        return int(cell) * 1_000_000
+    else:
+        moment = datetime.fromisoformat(cell)
+    if moment.tzinfo is None:
+        moment = moment.replace(tzinfo=UTC)
+    return (moment - EPOCH) // timedelta(microseconds=1)

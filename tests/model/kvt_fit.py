@@ -1,0 +1,135 @@
+"""Fitting the kvt vocabularies and cuts. Python orders strings as their UTF-8 bytes do."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from tests.model.cells import number_of, text_of
+from tests.model.histories import cut_off, number_columns
+from tests.model.ids import hash_of, mix, xxh64
+
+DEFAULTS = {
+    "num_buckets": 100,
+    "min_freq": 2,
+    "max_values_per_key": 100_000,
+    "sample_size": 1_000_000,
+}
+CONTROL_KEYS = ["[PAD]", "[MASK]", "[UNK]", "[USR]", "[EVT]"]
+CONTROL_VALUES = ["[PAD]", "[MASK]", "[UNK]"]
+SIGNS = ["negative", "positive", "unknown", "zero"]
+READS_LIKE_CONTROL = re.compile(r"\\*(\[(PAD|MASK|UNK|USR|EVT)\]|<bucket_[0-9]+>)")
+
+
+@dataclass
+class Tokenizer:
+    """The entries of tokenizer.json that fitting decides."""
+
+    keys: list
+    values: list
+    first_bucket: int
+    cuts: dict
+    low_cardinality: list
+
+
+def escape(text):
+    return "\\" + text if READS_LIKE_CONTROL.fullmatch(text) else text
+
+
+def declared(spec, role):
+    return {column for source in spec["sources"] for column in source.get(role, [])}
+
+
+def key_names(spec):
+    names = {f"{column}_sign" for column in declared(spec, "signed")}
+    for role in ("categorical", "numeric", "signed", "text"):
+        names |= declared(spec, role)
+    if declared(spec, "milestones"):
+        names.add("lifelong")
+    return sorted(names)
+
+
+def magnitude(record, column):
+    number = number_of(record.cells[column])
+    if number is not None and column in record.source.get("signed", []):
+        return abs(number)
+    return number
+
+
+def training_records(spec, histories):
+    """Yield (entity, position, record) for all that fitting may see."""
+    fit_until = cut_off(spec, "fit_until")
+    for history in histories:
+        if history.split != "train":
+            continue
+        if history.profile:
+            yield history.entity, 0, history.profile
+        for position, event in enumerate(history.events, start=1):
+            if event.time <= fit_until:
+                yield history.entity, position, event
+
+
+def retained(counts, options):
+    frequent = [value for value, count in counts.items() if count >= options["min_freq"]]
+    frequent.sort(key=lambda value: (-counts[value], value))
+    return frequent[: options["max_values_per_key"]]
+
+
+def sample_of(key, candidates, size):
+    def rank(candidate):
+        entity, position, _ = candidate
+        return mix(mix(hash_of(entity) + position) ^ xxh64(key))
+
+    if len(candidates) > size:
+        candidates = sorted(candidates, key=rank)[:size]
+    return sorted(number for _, _, number in candidates)
+
+
+def percentile_cuts(sample, buckets):
+    cuts = []
+    for i in range(1, buckets):
+        place = (len(sample) - 1) * ((i * (100 / buckets)) / 100)
+        j = math.floor(place)
+        t = place - j
+        a, b = sample[j], sample[min(j + 1, len(sample) - 1)]
+        cuts.append(a + (b - a) * t if t < 0.5 else b - (b - a) * (1 - t))
+    return cuts
+
+
+def observe(spec, histories):
+    counts, texts, numbers = defaultdict(Counter), set(), defaultdict(list)
+    for entity, position, record in training_records(spec, histories):
+        for column in record.source.get("categorical", []):
+            counts[column][text_of(record.cells[column])] += 1
+        for column in record.source.get("text", []):
+            texts.add(text_of(record.cells[column]))
+        for column in number_columns(record.source):
+            number = magnitude(record, column)
+            if number and math.isfinite(number):
+                numbers[column].append((entity, position, number))
+    return counts, texts, numbers
+
+
+def fit(spec, histories):
+    options = DEFAULTS | spec.get("tokenizer", {})
+    buckets = options["num_buckets"]
+    counts, texts, numbers = observe(spec, histories)
+
+    categories = declared(spec, "milestones") | set(SIGNS if declared(spec, "signed") else [])
+    for key_counts in counts.values():
+        categories.update(retained(key_counts, options))
+    values = CONTROL_VALUES + [escape(value) for value in sorted(categories)]
+    first_bucket = len(values)
+    values += [f"<bucket_{k}>" for k in range(buckets + 1)]
+    values += [escape(text) for text in sorted(texts - {""})]
+
+    return Tokenizer(
+        keys=CONTROL_KEYS + [escape(name) for name in key_names(spec)],
+        values=list(dict.fromkeys(values)),
+        first_bucket=first_bucket,
+        cuts={
+            key: percentile_cuts(sample_of(key, candidates, options["sample_size"]), buckets)
+            for key, candidates in numbers.items()
+        },
+        low_cardinality=sorted(declared(spec, "text")),
+    )

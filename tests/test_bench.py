@@ -1,0 +1,61 @@
+"""The benchmark's peer gives evtok's output, and its check would notice if it did not."""
+
+import json
+
+import polars as pl
+import pytest
+
+from bench import polars_kvt
+from bench.agree import check_agreement
+from bench.measure import BenchError, Job, run_once
+from bench.payments import generate, write_spec
+from tests.support.workloads import EVENTS
+
+
+def test_polars_agrees_on_the_payments_workload(project, payments_spec):
+    (data,) = payments_spec.parent.glob("*.parquet")
+    polars_kvt.build(data, project.folder / "polars", sample_size=EVENTS)
+    dataset = project.build(spec=payments_spec)
+    check_agreement(dataset.folder, project.folder / "polars", same_sample=True)
+
+
+@pytest.fixture
+def outputs(project):
+    data = generate(project.folder, 5000)
+    write_spec(project.folder / "spec.yaml", data, sample_size=5000)
+    polars_kvt.build(data, project.folder / "polars", sample_size=5000)
+    return project.build().folder, project.folder / "polars"
+
+
+@pytest.mark.parametrize("same_sample", [True, False])
+@pytest.mark.parametrize(
+    "change",
+    [
+        pl.col("val_ids").list.reverse(),
+        pl.col("times").list.reverse(),
+        pl.col("sources").cast(pl.List(pl.Int64)),
+    ],
+    ids=["val_ids", "times", "type"],
+)
+def test_other_rows_are_a_disagreement(outputs, change, same_sample):
+    check_agreement(*outputs, same_sample)
+    (shard,) = outputs[1].glob("data/train/*")
+    pl.read_parquet(shard.read_bytes()).with_columns(change).write_parquet(shard)
+    with pytest.raises(BenchError):
+        check_agreement(*outputs, same_sample)
+
+
+def test_other_cuts_are_a_disagreement_only_with_the_same_sample(outputs):
+    path = outputs[1] / "tokenizer.json"
+    tokenizer = json.loads(path.read_text())
+    tokenizer["cuts"]["balance"][0] -= 1
+    path.write_text(json.dumps(tokenizer))
+    check_agreement(*outputs, same_sample=False)
+    with pytest.raises(BenchError, match="cuts"):
+        check_agreement(*outputs, same_sample=True)
+
+
+def test_a_peak_is_not_inherited_from_the_parent(tmp_path):
+    ballast = b"x" * 200_000_000
+    run = run_once(Job("shell", ["/bin/sh", "-c", ":"], tmp_path / "none"))
+    assert run.peak_mb * 1e6 < len(ballast) / 4

@@ -1,0 +1,84 @@
+"""A dataset appears whole or not at all, and replaces only what it may."""
+
+import signal
+import time
+from contextlib import contextmanager
+
+import pytest
+
+from tests.support.command import TIMEOUT
+from tests.support.dataset import snapshot
+from tests.support.project import events, source, spec_of
+
+
+def test_a_dataset_is_replaced_only_on_request(bank):
+    bank.build()
+    bank.build_fails(status=2, naming=["--overwrite"])
+
+
+def test_overwriting_leaves_no_stale_shard_or_tokenizer(project):
+    table = events(id=range(20), x=range(20))
+    for shards, buckets in [(4, 100), (2, 10)]:
+        spec = spec_of(
+            source(numeric=["x"]), output={"shards": shards}, tokenizer={"num_buckets": buckets}
+        )
+        dataset = project.build_and_compare(spec, "--overwrite", events=table)
+        assert (len(dataset.shards()), len(dataset.rows())) == (shards, 20)
+    assert {path.name for path in project.folder.iterdir()} == {"events.csv", "out", "spec.yaml"}
+
+
+@pytest.mark.parametrize("flags", [[], ["--overwrite"]])
+@pytest.mark.parametrize("name", ["out", "out/notes.txt", "out/manifest.json"])
+def test_what_evtok_did_not_write_is_never_replaced(bank, name, flags):
+    bank.write(name, '{"format": "something else"}')
+    bank.build_fails(*flags, status=2, naming=["out"])
+
+
+@pytest.mark.parametrize("out", ["empty", "empty/"])
+def test_an_empty_folder_needs_no_overwrite(bank, out):
+    (bank.folder / "empty").mkdir()
+    assert bank.build(out=out).manifest["entities"] == 40
+
+
+@contextmanager
+def build_under_way(project, spec):
+    """A long build over `out`, stopped once it has made the folder that it writes into."""
+    before = set(project.folder.iterdir())
+    with project.evtok.start("build", spec, "-o", "out", "--overwrite", "--threads", 1) as process:
+        try:
+            while not any(path.is_dir() for path in set(project.folder.iterdir()) - before):
+                assert process.poll() is None, process.stderr.read()
+                time.sleep(0.001)
+            process.send_signal(signal.SIGSTOP)
+            yield process
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_build_cleans_up(bank, mixed_spec, number):
+    bank.build()
+    before = snapshot(bank.folder), sorted(bank.folder.iterdir())
+    with build_under_way(bank, mixed_spec) as process:
+        process.send_signal(number)
+        process.send_signal(signal.SIGCONT)
+        assert process.wait(TIMEOUT) in (-number, 128 + number)
+    assert (snapshot(bank.folder), sorted(bank.folder.iterdir())) == before
+
+
+def test_a_killed_build_harms_nothing_and_the_next_one_clears_up(bank, mixed_spec):
+    dataset = bank.build()
+    before, entries = snapshot(dataset.folder), sorted(bank.folder.iterdir())
+    with build_under_way(bank, mixed_spec) as process:
+        process.kill()
+    assert snapshot(dataset.folder) == before
+    bank.build("--overwrite")
+    assert sorted(bank.folder.iterdir()) == entries
+
+
+def test_two_builds_do_not_share_an_output(bank, mixed_spec):
+    with build_under_way(bank, mixed_spec) as process:
+        bank.build_fails("--overwrite", status=1, naming=["out"])
+        process.send_signal(signal.SIGCONT)
+        assert process.wait(TIMEOUT) == 0
+    bank.evtok.run("verify", "out")

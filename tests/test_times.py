@@ -1,0 +1,106 @@
+"""The ways in which a file may spell a time."""
+
+from datetime import date, datetime
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from tests.model.cells import time_of
+from tests.support.command import assert_mentions
+from tests.support.dataset import Dataset
+from tests.support.project import T0, events, source, spec_of
+
+
+def write_times(project, cells, path="events.csv", time_format=None, **keys):
+    declared = {"time_format": time_format} if time_format else {}
+    spec = spec_of(source(path, categorical=["x"], **declared), **keys)
+    project.write_spec(spec, events=events(at=cells, x=["a"] * len(cells)))
+
+
+def built_times(project):
+    return project.build().row(1)["times"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "time_format", "expected"),
+    [
+        ("2021-05-01", None, "2021-05-01T00:00"),
+        ("2021-05-01 10:00:00+02:00", None, "2021-05-01T08:00"),
+        ("2021-05-01T10:00:00.123456Z", None, "2021-05-01T10:00:00.123456"),
+        ("9999-12-31", None, "9999-12-31"),
+        ("0001-01-01", None, "0001-01-01"),
+        ("1700000000", None, "2023-11-14T22:13:20"),
+        ("1700000000.25", None, "2023-11-14T22:13:20.25"),
+        ("1700000000123", "ms", "2023-11-14T22:13:20.123"),
+        ("1700000000123456", "us", "2023-11-14T22:13:20.123456"),
+        ("1700000000123456789", "ns", "2023-11-14T22:13:20.123456"),
+        ("960728", "%y%m%d", "1996-07-28"),
+        ("03/04/2020 17:05", "%d/%m/%Y %H:%M", "2020-04-03T17:05"),
+    ],
+)
+def test_times_in_text(project, cell, time_format, expected):
+    write_times(project, [cell], time_format=time_format)
+    assert built_times(project) == [time_of(expected)]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (pa.array([date(2021, 5, 1)]), "2021-05-01"),
+        (pa.array([T0], pa.int32()), "2023-11-14T22:13:20"),
+        (pa.array([T0], pa.timestamp("s")), "2023-11-14T22:13:20"),
+        (pa.array([T0 * 1000 + 1], pa.timestamp("ms", "Asia/Tokyo")), "2023-11-14T22:13:20.001"),
+        (pa.array([-1], pa.timestamp("ns")), "1969-12-31T23:59:59.999999"),
+        (pa.array(["2021-05-01T10:00:00-04:00"]), "2021-05-01T14:00"),
+    ],
+)
+@pytest.mark.parametrize("path", ["events.parquet", "events.arrow"])
+def test_typed_times(project, path, cells, expected):
+    write_times(project, cells, path)
+    assert built_times(project) == [time_of(expected)]
+
+
+def test_placeholder_dates_stored_as_int96(project):
+    moments = [datetime(1, 1, 1), datetime(9999, 12, 31)]
+    project.write_spec(spec_of(source("events.parquet", categorical=["x"])))
+    table = events(at=moments, x=["a", "a"])
+    pq.write_table(table, project.folder / "events.parquet", use_deprecated_int96_timestamps=True)
+    assert built_times(project) == [time_of(moment) for moment in moments]
+
+
+def test_a_clock_change_loses_no_row(project):
+    cells = ["2024-03-10 02:30", "2024-07-01 12:00", "2024-07-01 18:00Z", "2024-11-03 01:30"]
+    write_times(project, cells, timezone="America/New_York")
+    skipped, summer, with_offset, repeated = built_times(project)
+    assert skipped in (time_of("2024-03-10T06:30"), time_of("2024-03-10T07:30"))
+    assert (summer, with_offset) == (time_of("2024-07-01T16:00"), time_of("2024-07-01T18:00"))
+    assert repeated in (time_of("2024-11-03T05:30"), time_of("2024-11-03T06:30"))
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1700000000123", "1700000000124"], "2023-11-14T22:13:20.123"),
+        (["20240131", "20240229"], "2024-01-31"),
+        (["960728", "961231"], "1996-07-28"),
+    ],
+)
+def test_numbers_that_are_plainly_not_seconds_are_read_rightly_or_refused(project, cells, expected):
+    write_times(project, cells)
+    done = project.evtok.run("build", "spec.yaml", "-o", "out", status=None)
+    if done.returncode == 0:
+        assert Dataset(project.folder / "out").row(1)["times"][0] == time_of(expected)
+    else:
+        assert done.returncode == 2
+        assert_mentions(done.stderr, "time_format")
+
+
+def test_an_ambiguous_format_is_refused(project):
+    write_times(project, ["03/04/2020", "05/06/2020"])
+    project.build_fails(status=2, naming=["time_format", "03/04/2020"])
+
+
+def test_a_cell_that_breaks_the_given_format_is_an_error(project):
+    write_times(project, ["2020-01-01"] * 5 + ["03/04/2020"], time_format="%Y-%m-%d")
+    project.build_fails(status=1, naming=["events.csv", 7, "03/04/2020"])
