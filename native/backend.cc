@@ -11,7 +11,8 @@ namespace {
 evtok_status open_input(void *, void **input, const char *path, evtok_codec codec,
                         evtok_error *error) noexcept {
     *input = nullptr;
-    return guard(error, [&] { *input = new Input(open_file(path), codec); });
+    return guard(error,
+                 [&] { *input = std::make_unique<Input>(open_file(path), codec).release(); });
 }
 
 evtok_status read_input(void *, void *input, void *buffer, size_t size, size_t *got,

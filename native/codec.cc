@@ -79,7 +79,8 @@ size_t Input::unpack(std::span<uint8_t> out) {
 }
 
 size_t compress_frame(std::span<uint8_t> out, std::span<const uint8_t> data) {
-    // Arrow does not promise that a codec can be shared between threads.
+    // Arrow does not promise that a codec can be shared between threads. A reused streaming
+    // compressor is under 5% faster, and its frames would not record their size.
     thread_local const std::unique_ptr<arrow::util::Codec> codec =
         check(arrow::util::Codec::Create(arrow::Compression::ZSTD, zstd_level));
     return static_cast<size_t>(
