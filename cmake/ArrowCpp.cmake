@@ -15,6 +15,13 @@ endif()
 if(TARGET Parquet::parquet_shared)
     message(STATUS "Using Arrow ${Arrow_VERSION} from ${Arrow_DIR}")
     target_link_libraries(evtok_arrow INTERFACE Parquet::parquet_shared Arrow::arrow_shared)
+
+    # conda builds Arrow against a C++ library of its own, often newer than the compiler's.
+    get_target_property(arrow_library Arrow::arrow_shared LOCATION)
+    cmake_path(REPLACE_FILENAME arrow_library libstdc++.so.6 OUTPUT_VARIABLE cxx_library)
+    if(EXISTS ${cxx_library})
+        target_link_libraries(evtok_arrow INTERFACE ${cxx_library})
+    endif()
     return()
 endif()
 
