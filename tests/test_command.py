@@ -68,7 +68,8 @@ def test_bad_usage(bank, line, facts):
     "line", ["build absent -o out", "summary absent", "info absent", "show absent", "verify absent"]
 )
 def test_a_path_that_does_not_exist(project, line):
-    project.evtok.fails(*line.split(), status=1, naming=["absent"])
+    status = 2 if line.startswith(("build", "summary")) else 1  # A spec is part of the usage.
+    project.evtok.fails(*line.split(), status=status, naming=["absent"])
 
 
 def test_a_build_closes_with_a_few_lines_and_shows_no_progress_in_a_pipe(project, payments_spec):

@@ -10,8 +10,8 @@ from tests.support.dataset import snapshot
 from tests.support.project import Project, events, read_example, source, spec_of
 from tests.support.workloads import SMALLEST_CAP
 
-# A build fails for want of its scratch folder if and only if it spills.
-NO_SCRATCH = ["--tmp", "no-such-folder"]
+# Nobody can create a file there, so a build fails if and only if it spills.
+NO_SCRATCH = ["--tmp", "/proc"]
 
 
 @pytest.fixture(scope="module", params=["payments_spec", "mixed_spec"])
@@ -35,7 +35,7 @@ def test_threads_change_no_byte(project, large_spec, unspilled, threads):
 @pytest.mark.parametrize("threads", [1, 2, 8])
 def test_spilling_changes_no_byte(project, large_spec, unspilled, threads):
     flags = ["--threads", threads, *SMALLEST_CAP]
-    project.build_fails(*flags, *NO_SCRATCH, spec=large_spec, status=1, naming=["no-such-folder"])
+    project.build_fails(*flags, *NO_SCRATCH, spec=large_spec, status=1, naming=["/proc", "--tmp"])
 
     scratch = project.folder / "scratch"
     scratch.mkdir()

@@ -83,7 +83,7 @@ def test_a_malformed_row(rebuild, bad_row):
 DAMAGES = {
     "cut short": lambda content: content[: len(content) // 2],
     "overwritten at the start": lambda content: content[:4] + b"\xff" * 200 + content[204:],
-    "not that format": lambda content: b"id,at,shop\n1,100,a\n",
+    "not that format": lambda content: b"\x89PNG\r\n\x1a\n" + content[8:40],
 }
 
 
@@ -155,7 +155,7 @@ def test_a_full_disk(rebuild, mixed_spec):
         pytest.skip("mounting a tmpfs is not allowed here")
 
     evtok = rebuild.evtok.behind(*IN_NAMESPACE, ON_TINY_DISK, "sh")
-    evtok.fails("build", mixed_spec, "-o", "disk/out", OVERWRITE, status=1, naming=["space"])
+    evtok.fails("build", mixed_spec, "-o", "disk/out", OVERWRITE, status=1, naming=["disk", "full"])
     left = rebuild.folder / "left"
     assert list(left.iterdir()) == [left / "out"]
     assert snapshot(left / "out") == snapshot(rebuild.folder / "out")

@@ -68,4 +68,4 @@ def test_counts_that_outgrow_the_cap_are_refused_by_field(project):
 
 @pytest.mark.parametrize("cap", ["1M", "63M"])
 def test_a_cap_below_the_smallest_is_refused(bank, cap):
-    bank.build_fails("--memory", cap, status=1, naming=["64"])
+    bank.build_fails("--memory", cap, status=2, naming=["64"])

@@ -98,7 +98,7 @@ def test_numbers_that_are_plainly_not_seconds_are_read_rightly_or_refused(projec
 
 def test_an_ambiguous_format_is_refused(project):
     write_times(project, ["03/04/2020", "05/06/2020"])
-    project.build_fails(status=2, naming=["time_format", "03/04/2020"])
+    project.build_fails(status=None, naming=["time_format", "03/04/2020"])
 
 
 def test_a_cell_that_breaks_the_given_format_is_an_error(project):

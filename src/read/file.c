@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/utf8.h"
+
 #define MARK_SIZE 10
 
 typedef struct {
@@ -65,6 +67,14 @@ static evt_source_format format_by_mark(const char *start) {
     return has_mark(start, "\xff\xff\xff\xff") ? EVT_FORMAT_ARROW : EVT_FORMAT_DETECT;
 }
 
+/* A packed file whose start is damaged should be called that, and not be read as text. */
+static evtok_codec codec_by_name(const char *path, const char *start) {
+    evt_str name = evt_str_of(path);
+    const known_suffix *suffix = take_suffix(&name);
+    bool text = evt_utf8_valid_size((evt_str){start, MARK_SIZE}) > MARK_SIZE - 4;
+    return suffix && !text ? suffix->codec : EVTOK_CODEC_NONE;
+}
+
 static evtok_status read_mark(evt_context *ctx, const char *path, char *start) {
     evt_input *input;
     size_t got;
@@ -78,6 +88,7 @@ evtok_status evt_file_detect(evt_context *ctx, evt_file *file) {
     char start[MARK_SIZE] = {0};
     EVT_TRY(read_mark(ctx, file->path, start));
     file->codec = codec_by_mark(start);
+    if (file->codec == EVTOK_CODEC_NONE) file->codec = codec_by_name(file->path, start);
     file->format = file->layout->source->format;
     if (file->format == EVT_FORMAT_DETECT) file->format = format_by_mark(start);
     if (file->format == EVT_FORMAT_DETECT) file->format = format_by_name(file->path);

@@ -39,9 +39,13 @@ class Encoder:
 
     def fields(self, record):
         """Yield (key, value id, whether the cell is missing)."""
-        for column in record.source.get("categorical", []) + record.source.get("text", []):
+        for column in record.source.get("categorical", []):
             text = text_of(record.cells[column])
             yield column, self.look_up(text), not text
+        for column in record.source.get("text", []):
+            text = text_of(record.cells[column])
+            listed = column in self.tokenizer.low_cardinality
+            yield column, self.look_up(text) if listed else UNK, not text
         for column in number_columns(record.source):
             number = magnitude(record, column)
             yield column, self.bucket(column, number), number is None

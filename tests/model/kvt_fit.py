@@ -97,12 +97,13 @@ def percentile_cuts(sample, buckets):
 
 
 def observe(spec, histories):
-    counts, texts, numbers = defaultdict(Counter), set(), defaultdict(list)
+    counts, texts, numbers = defaultdict(Counter), defaultdict(set), defaultdict(list)
     for entity, position, record in training_records(spec, histories):
         for column in record.source.get("categorical", []):
             counts[column][text_of(record.cells[column])] += 1
         for column in record.source.get("text", []):
-            texts.add(text_of(record.cells[column]))
+            if text := text_of(record.cells[column]):
+                texts[column].add(text)
         for column in number_columns(record.source):
             number = magnitude(record, column)
             if number and math.isfinite(number):
@@ -121,7 +122,7 @@ def fit(spec, histories):
     values = CONTROL_VALUES + [escape(value) for value in sorted(categories)]
     first_bucket = len(values)
     values += [f"<bucket_{k}>" for k in range(buckets + 1)]
-    values += [escape(text) for text in sorted(texts - {""})]
+    values += [escape(text) for text in sorted(set().union(*texts.values()))]
 
     return Tokenizer(
         keys=CONTROL_KEYS + [escape(name) for name in key_names(spec)],
@@ -131,5 +132,5 @@ def fit(spec, histories):
             key: percentile_cuts(sample_of(key, candidates, options["sample_size"]), buckets)
             for key, candidates in numbers.items()
         },
-        low_cardinality=sorted(declared(spec, "text")),
+        low_cardinality=sorted(texts),
     )

@@ -58,9 +58,10 @@ static void encode_sign(const evt_kvt_encoder *self, const evt_kvt_step *step, c
 }
 
 static void encode_short_text(const evt_kvt_model *model, const evt_kvt_step *step, column out) {
+    bool listed = model->key_facts[step->key].low_cardinality;
     for (size_t i = 0; i < out.count; i++) {
         evt_str text = evt_record_text(out.records[i], step->offset);
-        int32_t id = text.size > 0 ? evt_kvt_value_id(model, text) : EVT_KVT_UNK;
+        int32_t id = listed ? evt_kvt_value_id(model, text) : EVT_KVT_UNK;
         out.ids[i * out.stride] = id;
         out.tally->missing += text.size == 0;
         out.tally->unknown += text.size > 0 && id == EVT_KVT_UNK;

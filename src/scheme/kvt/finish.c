@@ -14,7 +14,7 @@ typedef struct {
     evt_kvt_fit *fit;
     evt_kvt_seen *total;
     double **cuts;      /* For each key. NULL if it has none. */
-    bool *is_text;      /* For each key. */
+    
     evt_buffer ranked;  /* counted[] */
     evt_buffer strings; /* evt_str[], to be sorted and written. */
     evt_table written;
@@ -108,12 +108,12 @@ static evtok_status retain_category(evt_context *ctx, finisher *self, size_t ind
     return evt_check_cancel(ctx);
 }
 
-/* Add the values that a source's declarations bring, and note which keys are text. */
+/* Add the values that a source's declarations bring. */
 static evtok_status add_declared(evt_context *ctx, finisher *self, const evt_source *source) {
     for (size_t i = 0; i < source->n_declared; i++) {
         evt_role role = source->declared[i].role;
         evt_str name = evt_str_of(source->declared[i].column.name);
-        if (role == EVT_TEXTUAL) self->is_text[evt_table_find(&self->fit->keys, name)] = true;
+        
         if (role == EVT_MILESTONE) EVT_TRY(add_string(ctx, self, name));
         for (evt_sign sign = 0; role == EVT_SIGNED && sign < EVT_SIGNS; sign++)
             EVT_TRY(add_string(ctx, self, evt_str_of(evt_kvt_sign_label(sign))));
@@ -156,9 +156,8 @@ static evtok_status write_texts(evt_context *ctx, finisher *self, evt_json *json
         }
         for (uint32_t i = 0; i < texts->count; i++)
             EVT_TRY(add_string(ctx, self, evt_table_key(texts, i)));
-        EVT_TRY(write_strings(ctx, self, json));
-    }
-    return EVTOK_OK;
+        }
+    return write_strings(ctx, self, json);
 }
 
 static void open_vocabulary(evt_json *json, const char *name, size_t n_controls) {
@@ -202,7 +201,7 @@ static void write_key_facts(const finisher *self, evt_json *json) {
     evt_json_key(json, "low_cardinality");
     evt_json_open_inline(json, '[');
     for (uint32_t key = 0; key < keys->count; key++) {
-        if (self->is_text[key]) evt_json_string(json, evt_table_key(keys, key));
+        if (self->total->texts[key].strings.count > 0) evt_json_string(json, evt_table_key(keys, key));
     }
     evt_json_close(json, ']');
 }
@@ -211,8 +210,8 @@ evtok_status evt_kvt_finish(evt_context *ctx, void *state, evt_json *json) {
     finisher self = {.fit = state};
     size_t n_keys = self.fit->keys.count;
     self.cuts = (double **)evt_alloc_zeroed(ctx, n_keys, sizeof(void *));
-    self.is_text = evt_alloc_zeroed(ctx, n_keys, sizeof *self.is_text);
-    evtok_status status = self.cuts && self.is_text ? add_up(ctx, &self) : EVTOK_NO_MEMORY;
+    
+    evtok_status status = self.cuts ? add_up(ctx, &self) : EVTOK_NO_MEMORY;
     if (status == EVTOK_OK) status = cut_keys(ctx, &self);
     if (status == EVTOK_OK) status = write_vocabularies(ctx, &self, json);
     if (status == EVTOK_OK) write_key_facts(&self, json);
@@ -220,7 +219,7 @@ evtok_status evt_kvt_finish(evt_context *ctx, void *state, evt_json *json) {
     for (size_t key = 0; self.cuts && key < n_keys; key++)
         evt_free(self.cuts[key]);
     evt_free((void *)self.cuts);
-    evt_free(self.is_text);
+    
     evt_buffer_free(&self.ranked);
     evt_buffer_free(&self.strings);
     evt_table_free(&self.written);

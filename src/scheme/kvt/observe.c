@@ -115,7 +115,8 @@ static evtok_status observe_texts(evt_context *ctx, const observer *self, const 
     evt_counter *texts = &self->seen->texts[key.key];
     for (size_t i = 0; i < rows.count; i++) {
         if (texts->strings.count > self->fit->options->cardinality_threshold) break;
-        EVT_TRY(evt_counter_add(ctx, texts, evt_record_text(rows.records[i], slot->offset), 1));
+        evt_str text = evt_record_text(rows.records[i], slot->offset);
+        if (text.size > 0) EVT_TRY(evt_counter_add(ctx, texts, text, 1));
     }
     return EVTOK_OK;
 }
