@@ -123,21 +123,17 @@ def test_a_bad_spec(rebuild, text, facts):
     rebuild.build_fails(OVERWRITE, status=2, naming=["spec.yaml", *facts])
 
 
-def limit_file_size(project, blocks):
-    project.evtok = project.evtok.behind("sh", "-c", f'ulimit -f {blocks} && exec "$@"', "sh")
-
-
 @pytest.mark.parametrize("cap", [[], SMALLEST_CAP], ids=["shards", "scratch"])
 def test_a_file_that_cannot_grow(rebuild, mixed_spec, cap):
-    limit_file_size(rebuild, 256)
-    rebuild.build_fails(OVERWRITE, *cap, spec=mixed_spec, status=1, naming=["too large"])
+    limited = rebuild.limit_file_size(100_000)
+    limited.build_fails(OVERWRITE, *cap, spec=mixed_spec, status=1, naming=["too large"])
 
 
 def test_fit_keeps_the_earlier_tokenizer_when_it_cannot_write(bank):
     bank.write("tokenizer.json", "earlier")
     before = snapshot(bank.folder)
-    limit_file_size(bank, 1)
-    bank.evtok.fails("fit", "spec.yaml", "-o", "tokenizer.json", status=1, naming=["too large"])
+    evtok = bank.limit_file_size(100).evtok
+    evtok.fails("fit", "spec.yaml", "-o", "tokenizer.json", status=1, naming=["too large"])
     assert snapshot(bank.folder) == before
 
 

@@ -96,9 +96,10 @@ def test_numbers_that_are_plainly_not_seconds_are_read_rightly_or_refused(projec
         assert_mentions(done.stderr, "time_format")
 
 
-def test_an_ambiguous_format_is_refused(project):
-    write_times(project, ["03/04/2020", "05/06/2020"])
-    project.build_fails(status=None, naming=["time_format", "03/04/2020"])
+@pytest.mark.parametrize(("cell", "status"), [("030420", 2), ("03/04/2020", 1)])
+def test_a_format_that_would_be_a_guess_is_refused(project, cell, status):
+    write_times(project, [cell, cell])
+    project.build_fails(status=status, naming=["time_format", cell])
 
 
 def test_a_cell_that_breaks_the_given_format_is_an_error(project):

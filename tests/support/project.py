@@ -71,6 +71,11 @@ class Project:
     def change_spec(self, **keys):
         self.write_spec(yaml.safe_load((self.folder / "spec.yaml").read_bytes()) | keys)
 
+    def limit_file_size(self, size):
+        """The same project, with a command that can write no file of much over `size` bytes."""
+        script = f'ulimit -f {size // 512 + 1} && exec "$@"'
+        return Project(self.evtok.behind("sh", "-c", script, "sh"), self.folder)
+
     def build(self, *flags, spec="spec.yaml", out="out"):
         self.evtok.run("build", spec, "-o", out, *flags)
         return Dataset(self.folder / out)
