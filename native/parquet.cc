@@ -3,9 +3,6 @@
 #include <string>
 #include <utility>
 
-#include <arrow/array/data.h>
-#include <arrow/extension_type.h>
-#include <arrow/util/int_util.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/metadata.h>
@@ -77,23 +74,6 @@ bool suits_dictionary(const parquet::FileMetaData &footer, const Request &reques
     return true;
 }
 
-// Arrow computes offsets itself, but copies dictionary indices from the file.
-void check_indices(const arrow::ArrayData &array) {
-    if (array.dictionary) {
-        const arrow::DataType *type = array.type.get();
-        if (const auto *extension = dynamic_cast<const arrow::ExtensionType *>(type)) {
-            type = extension->storage_type().get();
-        }
-        const arrow::ArrayData indices(
-            dynamic_cast<const arrow::DictionaryType &>(*type).index_type(), array.length,
-            array.buffers, array.GetNullCount(), array.offset);
-        const auto limit = static_cast<uint64_t>(array.dictionary->length);
-        check(arrow::internal::CheckIndexBounds(indices, limit));
-    }
-    for (const auto &child : array.child_data)
-        check_indices(*child);
-}
-
 // No batch spans two row groups: each has dictionaries of its own, and a row count to check.
 class ParquetBatches final : public Batches {
   public:
@@ -111,9 +91,8 @@ class ParquetBatches final : public Batches {
         for (; group_ < end_group_; group_++) {
             if (!batches_) batches_ = check(reader_->GetRecordBatchReader({group_}, leaves_));
             if (auto batch = check(batches_->Next())) {
-                check(batch->Validate());
-                for (const auto &column : batch->column_data())
-                    check_indices(*column);
+                check(batch->Validate()); // The core checks dictionary indices as it reads them.
+
                 rows_read_ += batch->num_rows();
                 return batch;
             }

@@ -67,3 +67,21 @@ const struct ArrowArray *evt_access_follow(const evt_access *access, const struc
     }
     return array;
 }
+
+bool evt_access_copy(evt_vector *out, const evt_access *access, const struct ArrowArray *batch,
+                     int64_t start, size_t count) {
+    evt_kind kind = access->type.kind;
+    bool plain = kind == EVT_KIND_INT || kind == EVT_KIND_FLOAT || kind == EVT_KIND_TIMESTAMP;
+    if (!plain || access->type.width != 8 || access->n_steps != 1 || count == 0) return false;
+    const struct ArrowArray *array = child_of(batch, access->steps[0].index);
+    if (!array || batch->null_count != 0 || array->null_count != 0) return false;
+
+    const int64_t *values =
+        (const int64_t *)array->buffers[1] + array->offset + batch->offset + start;
+    out->type = access->type;
+    out->count = count;
+    memset(out->present, true, count * sizeof *out->present);
+    memcpy(kind == EVT_KIND_FLOAT ? (void *)out->floats : out->ints, values,
+           count * sizeof *values);
+    return true;
+}

@@ -29,6 +29,11 @@ void evt_access_column(evt_access *out, const struct ArrowSchema *schema, int32_
 /* Whether the cells are the entries of a dictionary, so that positions repeat. */
 bool evt_access_is_coded(const evt_access *access);
 
+/* The short way, for a column of 8-byte values with no nulls: fetch `count` rows from `start` on.
+ * False, with nothing done, for any other column. */
+bool evt_access_copy(evt_vector *out, const evt_access *access, const struct ArrowArray *batch,
+                     int64_t start, size_t count);
+
 /* Replace row numbers by positions in the flat array that is returned, or by EVT_NOWHERE. NULL
  * means that the batch is damaged. */
 const struct ArrowArray *evt_access_follow(const evt_access *access, const struct ArrowArray *batch,

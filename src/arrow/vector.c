@@ -84,7 +84,7 @@ int64_t evt_ticks_per_second(int digits) {
 
 static size_t spell_ticks(char *out, int64_t ticks, int digits, int shown_digits) {
     int64_t unit = evt_ticks_per_second(digits);
-    int64_t fraction = (ticks % unit + unit) % unit;
+    int64_t fraction = evt_floor_mod(ticks, unit);
     int32_t nanoseconds = (int32_t)(fraction * (1000000000 / unit));
     return evt_format_datetime(out, evt_floor_div(ticks, unit), nanoseconds, shown_digits);
 }

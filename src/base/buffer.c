@@ -10,11 +10,8 @@ evtok_status evt_buffer_grow(evt_context *ctx, evt_buffer *buffer, size_t extra)
     size_t spare = buffer->capacity < 4 * EVT_MIB ? buffer->capacity : buffer->capacity / 4;
     size_t capacity = evt_max(evt_max(needed, FIRST_CAPACITY), buffer->capacity + spare);
 
-    if (buffer->size == 0) evt_buffer_free(buffer);
-    void *data = evt_alloc(ctx, capacity, 1);
+    void *data = evt_enlarge(ctx, buffer->data, buffer->size, capacity);
     if (!data) return EVTOK_NO_MEMORY;
-    if (buffer->data) memcpy(data, buffer->data, buffer->size);
-    evt_free(buffer->data);
     buffer->data = data;
     buffer->capacity = capacity;
     return EVTOK_OK;

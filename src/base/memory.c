@@ -24,7 +24,17 @@ typedef struct {
 
 _Static_assert(sizeof(header) == EVT_ALLOC_OVERHEAD, "the overhead is the header");
 
-/* Huge pages save most of the time that first touching memory takes, but must be aligned. */
+/* Huge pages save most of the time that first touching memory takes. */
+static void advise_huge_pages(void *start, size_t size) {
+#ifdef MADV_HUGEPAGE
+    if (size >= HUGE_PAGE) madvise(start, size, MADV_HUGEPAGE);
+#else
+    (void)start;
+    (void)size;
+#endif
+}
+
+/* Aligned, where it is large enough for huge pages. */
 static void *map_pages(size_t size) {
     size_t slack = size >= HUGE_PAGE ? HUGE_PAGE : 0;
     char *start =
@@ -35,9 +45,7 @@ static void *map_pages(size_t size) {
     size_t skipped = -(uintptr_t)start % HUGE_PAGE;
     if (skipped > 0) munmap(start, skipped);
     munmap(start + skipped + size, slack - skipped);
-#ifdef MADV_HUGEPAGE
-    madvise(start + skipped, size, MADV_HUGEPAGE);
-#endif
+    advise_huge_pages(start + skipped, size);
     return start + skipped;
 }
 
@@ -100,11 +108,32 @@ void *evt_alloc_zeroed(evt_context *ctx, size_t count, size_t size) {
     return data;
 }
 
-void *evt_resize(evt_context *ctx, void *data, size_t size) {
+#ifdef MREMAP_MAYMOVE
+/* Moving pages copies nothing, and never holds the old block and the new one at once. */
+static void *remap(evt_context *ctx, header *block, size_t size) {
+    if (size > MAX_SIZE || is_made_to_fail(ctx->memory)) return out_of_memory(ctx);
+    size_t total = footprint(size + sizeof(header)), added = total - block->size;
+    if (evt_memory_reserve(ctx, added) != EVTOK_OK) return NULL;
+    header *moved = mremap(block, block->size, total, MREMAP_MAYMOVE);
+    if (moved == MAP_FAILED) {
+        evt_memory_release(ctx, added);
+        return out_of_memory(ctx);
+    }
+    advise_huge_pages(moved, total);
+    moved->size = total;
+    return moved + 1;
+}
+#endif
+
+void *evt_enlarge(evt_context *ctx, void *data, size_t used, size_t size) {
+    if (!data) return evt_alloc(ctx, size, 1);
+#ifdef MREMAP_MAYMOVE
+    header *block = (header *)data - 1;
+    if (block->size >= MAP_FROM && block->memory == ctx->memory) return remap(ctx, block, size);
+#endif
     void *moved = evt_alloc(ctx, size, 1);
-    if (!moved || !data) return moved;
-    size_t old_size = ((header *)data - 1)->size - sizeof(header);
-    memcpy(moved, data, old_size < size ? old_size : size);
+    if (!moved) return NULL;
+    memcpy(moved, data, used);
     evt_free(data);
     return moved;
 }

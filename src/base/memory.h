@@ -34,8 +34,9 @@ struct evt_memory {
 void *evt_alloc(evt_context *ctx, size_t count, size_t size);
 void *evt_alloc_zeroed(evt_context *ctx, size_t count, size_t size);
 
-/* `data` may be NULL. After a failure it is unchanged, and still the caller's. */
-void *evt_resize(evt_context *ctx, void *data, size_t size);
+/* Grow a block to `size` bytes, keeping its first `used`. `data` may be NULL. After a failure it is
+ * unchanged, and still the caller's. */
+void *evt_enlarge(evt_context *ctx, void *data, size_t used, size_t size);
 
 void evt_free(void *data);
 

@@ -29,6 +29,12 @@ static bool is_short_number(const candidate *self, evt_str cell) {
     return evt_parse_double(cell, &value) && fabs(value) < self->below;
 }
 
+/* Counts have no leading zeros, but 030420 may well be a date. */
+static bool is_unpadded_number(const candidate *self, evt_str cell) {
+    bool padded = cell.size > 1 && cell.data[0] == '0' && evt_is_digit(cell.data[1]);
+    return !padded && is_short_number(self, cell);
+}
+
 static bool is_plausible_count(const candidate *self, evt_str cell) {
     double value = 0;
     if (!evt_parse_double(cell, &value)) return false;
@@ -55,7 +61,7 @@ static bool is_compact_date(const candidate *self, evt_str cell) {
 static const candidate CANDIDATES[] = {
     {.format = {EVT_TIME_ISO, NULL}, .fits = parses},
     /* Ahead of YYMMDD, which without its leading zeros would claim numbers such as 101. */
-    {.format = {EVT_TIME_SECONDS, NULL}, .fits = is_short_number, .below = 1e5},
+    {.format = {EVT_TIME_SECONDS, NULL}, .fits = is_unpadded_number, .below = 1e5},
     {.format = {EVT_TIME_COMPACT, NULL}, .fits = is_compact_date},
     {.format = {EVT_TIME_PATTERN, "%y%m%d"},
      .fits = parses,

@@ -36,6 +36,9 @@ size_t evt_utf8_valid_size(evt_str text) {
     while (at < text.size) {
         while (text.size - at >= 8 && is_ascii_word(text.data + at))
             at += 8;
+        while (at < text.size && (uint8_t)text.data[at] < 0x80)
+            at++;
+        if (at == text.size) break;
         uint32_t ignored;
         size_t size = evt_utf8_decode((evt_str){text.data + at, text.size - at}, &ignored);
         if (size == 0) break;

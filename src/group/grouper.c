@@ -5,17 +5,24 @@
 /* A span of lanes is sorted and handed on while its records are still in the core's own cache. */
 #define SPAN_SIZE (384 * EVT_KIB)
 #define SPAN_SIZE_PER_SLICE EVT_KIB
-#define PREFETCH_AHEAD 512
+#define PREFETCH_AHEAD 2048
+#define TAKEN_AT_ONCE 256
 
 /* Point to the records of a slice that lie before the lane `end`, and move its start past them. */
 static evtok_status take_records(evt_context *ctx, evt_buffer *records, evt_slice *slice,
                                  uint32_t end) {
-    const evt_record *at = slice->start;
-    for (; at < slice->end && evt_lane_of(at->hash) < end; at = evt_record_next(at)) {
-        __builtin_prefetch((const char *)at + PREFETCH_AHEAD);
-        const evt_record **next = (const evt_record **)evt_buffer_extend(ctx, records, sizeof at);
-        if (!next) return EVTOK_NO_MEMORY;
-        *next = at;
+    const evt_record *at = slice->start, *last = slice->end;
+    while (at < last && evt_lane_of(at->hash) < end) {
+        EVT_TRY(evt_buffer_reserve(ctx, records, TAKEN_AT_ONCE * sizeof(void *)));
+        const evt_record **next =
+            (const evt_record **)records->data + records->size / sizeof(void *);
+        size_t count = 0;
+        for (; count < TAKEN_AT_ONCE && at < last && evt_lane_of(at->hash) < end; count++) {
+            __builtin_prefetch((const char *)at + PREFETCH_AHEAD);
+            next[count] = at;
+            at = evt_record_next(at);
+        }
+        records->size += count * sizeof(void *);
     }
     slice->start = at;
     return EVTOK_OK;

@@ -11,10 +11,12 @@ typedef struct {
     size_t n_events;
 } evt_history;
 
-/* How many events from `start` on have one source, and so can be handled a column at a time. It
- * stops at a number whose records stay in the first level of cache. */
+/* Few enough that their records stay in the first level of cache. */
+#define EVT_MAX_STRETCH 256
+
+/* How many events from `start` on have one source, and so can be handled a column at a time. */
 static inline size_t evt_stretch_size(const evt_history *history, size_t start) {
-    size_t limit = evt_min(history->n_events, start + 256), end = start + 1;
+    size_t limit = evt_min(history->n_events, start + EVT_MAX_STRETCH), end = start + 1;
     while (end < limit && history->events[end]->source == history->events[start]->source)
         end++;
     return end - start;

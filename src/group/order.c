@@ -40,8 +40,18 @@ static void merge(item *items, size_t middle, size_t count, item *spare,
     memcpy((void *)(items + out), (const void *)(spare + left), (middle - left) * sizeof(item));
 }
 
+/* The usual bin: one integer id, in strictly rising time. */
+static bool is_plainly_sorted(const item *items, size_t count) {
+    uint64_t hash = items[0]->hash, faults = items[0]->id_size;
+    for (size_t i = 1; i < count; i++)
+        faults |=
+            (items[i]->hash ^ hash) | items[i]->id_size | (items[i]->time <= items[i - 1]->time);
+    return faults == 0;
+}
+
 static evtok_status merge_sort(evt_context *ctx, item *items, size_t count, item *spare,
                                const evt_layouts *layouts) {
+    if (is_plainly_sorted(items, count)) return EVTOK_OK;
     for (size_t start = 0; start < count; start += SHORT_RUN)
         insertion_sort(items + start, evt_min(SHORT_RUN, count - start), layouts);
     for (size_t width = SHORT_RUN; width < count; width *= 2) {
@@ -57,7 +67,7 @@ evtok_status evt_sort_records(evt_context *ctx, evt_sorter *sorter, evt_buffer *
     size_t count = records->size / sizeof(item);
     if (count < 2) return EVTOK_OK;
     int shift = 0;
-    while ((last_hash - first_hash) >> shift >= evt_min(count, MAX_BINS))
+    while ((last_hash - first_hash) >> shift >= evt_min(count / 2 + 1, MAX_BINS))
         shift++;
     size_t n_bins = (size_t)((last_hash - first_hash) >> shift) + 1;
 

@@ -9,6 +9,9 @@
 typedef struct {
     evt_buffer held, spilled; /* evt_run[] */
     size_t held_size;
+
+    /* Of the staged records that will be the next run: their bytes in all, and in each lane. */
+    size_t counted;
     uint32_t *lane_sizes;
 } heap;
 
@@ -93,48 +96,49 @@ static bool is_over_share(const evt_context *ctx, const evt_pile *pile, const he
     return own->held_size + evt_pile_run_size(ctx) > spare / pile->n_heaps;
 }
 
-static evtok_status add_run(evt_context *ctx, evt_pile *pile, heap *own, evt_slice records) {
-    if (!own->lane_sizes) own->lane_sizes = evt_alloc(ctx, EVT_LANES, sizeof *own->lane_sizes);
-    if (!own->lane_sizes) return EVTOK_NO_MEMORY;
-    evt_run run;
-    EVT_TRY(evt_buffer_reserve(ctx, &own->held, sizeof run));
-    EVT_TRY(evt_run_sort(ctx, &run, records, own->lane_sizes));
-    EVT_TRY(evt_buffer_append(ctx, &own->held, &run, sizeof run));
-    own->held_size += run.size;
-    pile->held_size += run.size;
-
+/* Make a run of the records that are counted, and take them off the front of `staged`. */
+static evtok_status add_run(evt_context *ctx, evt_pile *pile, heap *own, evt_buffer *staged) {
     pthread_mutex_lock(&pile->lock);
     for (uint32_t lane = 0; lane < EVT_LANES; lane++)
         pile->lane_sizes[lane] += own->lane_sizes[lane];
     pthread_mutex_unlock(&pile->lock);
+
+    evt_run run;
+    EVT_TRY(evt_buffer_reserve(ctx, &own->held, sizeof run));
+    EVT_TRY(evt_run_sort(ctx, &run, evt_slice_of(staged->data, own->counted), own->lane_sizes));
+    EVT_TRY(evt_buffer_append(ctx, &own->held, &run, sizeof run));
+    own->held_size += run.size;
+    pile->held_size += run.size;
+
+    staged->size -= own->counted;
+    memmove(staged->data, (char *)staged->data + own->counted, staged->size);
+    memset(own->lane_sizes, 0, EVT_LANES * sizeof *own->lane_sizes);
+    own->counted = 0;
     return is_over_share(ctx, pile, own) ? spill(ctx, pile, own, 0) : EVTOK_OK;
 }
 
-/* The whole records among the first `size` bytes, which may be none. */
-static evt_slice whole_records(const char *data, size_t size) {
-    size_t whole = 0;
-    while (size - whole >= sizeof(evt_record)) {
-        size_t next = whole + ((const evt_record *)(data + whole))->size;
-        if (next > size) break;
-        whole = next;
+/* Records are counted as they come, while they are in cache. True once a run is full. */
+static bool count_staged(heap *own, const evt_buffer *staged, size_t run_size) {
+    size_t counted = own->counted;
+    while (counted < staged->size) {
+        const evt_record *record = (const evt_record *)((const char *)staged->data + counted);
+        if (counted > 0 && counted + record->size > run_size) break;
+        own->lane_sizes[evt_lane_of(record->hash)] += record->size;
+        counted += record->size;
     }
-    return evt_slice_of(data, whole);
+    own->counted = counted;
+    return counted < staged->size;
 }
 
 evtok_status evt_pile_add(evt_context *ctx, evt_pile *pile, size_t worker, evt_buffer *staged,
                           bool all) {
-    size_t run_size = evt_pile_run_size(ctx), taken = 0;
-    char *data = staged->data;
-    while (staged->size - taken >= (all ? 1 : run_size)) {
-        size_t first_size = ((const evt_record *)(data + taken))->size;
-        size_t size = evt_max(evt_min(run_size, staged->size - taken), first_size);
-        evt_slice records = whole_records(data + taken, size);
-        EVT_TRY(add_run(ctx, pile, &pile->heaps[worker], records));
-        taken += evt_slice_size(records);
-    }
-    staged->size -= taken;
-    if (taken > 0) memmove(data, data + taken, staged->size);
-    return EVTOK_OK;
+    if (staged->size == 0) return EVTOK_OK;
+    heap *own = &pile->heaps[worker];
+    if (!own->lane_sizes) own->lane_sizes = evt_alloc_zeroed(ctx, EVT_LANES, sizeof(uint32_t));
+    if (!own->lane_sizes) return EVTOK_NO_MEMORY;
+    while (count_staged(own, staged, evt_pile_run_size(ctx)))
+        EVT_TRY(add_run(ctx, pile, own, staged));
+    return all ? add_run(ctx, pile, own, staged) : EVTOK_OK;
 }
 
 static int compare_runs(const void *a, const void *b) {
@@ -233,6 +237,17 @@ typedef struct {
     void *state;
     evt_buffer room;
 } walker;
+
+/* The whole records among the first `size` bytes, which may be none. */
+static evt_slice whole_records(const char *data, size_t size) {
+    size_t whole = 0;
+    while (size - whole >= sizeof(evt_record)) {
+        size_t next = whole + ((const evt_record *)(data + whole))->size;
+        if (next > size) break;
+        whole = next;
+    }
+    return evt_slice_of(data, whole);
+}
 
 static evtok_status walk_spilled(evt_context *ctx, const evt_pile *pile, const evt_run *run,
                                  walker *self) {

@@ -14,7 +14,8 @@ void evt_pile_free(evt_pile *pile);
 /* How many bytes of records a worker gathers before they become a run. */
 size_t evt_pile_run_size(const evt_context *ctx);
 
-/* Move records from `staged` to the pile: as many as fill runs, or with `all`, every one. */
+/* Move records from `staged` to the pile: as many as fill runs, or with `all`, every one. Between
+ * calls, a worker only appends to its `staged`. */
 evtok_status evt_pile_add(evt_context *ctx, evt_pile *pile, size_t worker, evt_buffer *staged,
                           bool all);
 evtok_status evt_pile_seal(evt_context *ctx, evt_pile *pile);

@@ -3,6 +3,7 @@
 /* Fences trade the memory of the index against reading past the ends of a range. */
 #define MEMORY_STRIDE (2 * EVT_KIB)
 #define SCRATCH_STRIDE (16 * EVT_KIB)
+#define PREFETCH_AHEAD 1024
 #define WRITE_SIZE (240 * EVT_KIB)
 
 /* A fence is a lane, above the offset at which that lane starts. */
@@ -17,29 +18,46 @@ static evtok_status add_fence(evt_context *ctx, evt_run *run, uint32_t lane, uin
     return evt_buffer_append(ctx, &run->fences, &post, sizeof post);
 }
 
-static evtok_status sort_into(evt_context *ctx, evt_run *run, evt_slice records, uint32_t *lanes) {
-    memset(lanes, 0, EVT_LANES * sizeof *lanes);
-    for (const evt_record *at = records.start; at < records.end; at = evt_record_next(at))
-        lanes[evt_lane_of(at->hash)] += at->size;
+/* Most records are short. Two overlapping copies of a fixed size spare them a call. */
+static void copy_record(char *to, const evt_record *record) {
+    size_t size = record->size;
+    if (size > 2 * sizeof *record) {
+        memcpy(to, record, size);
+        return;
+    }
+    size_t tail = size - sizeof *record;
+    memcpy(to, record, sizeof *record);
+    memcpy(to + tail, (const char *)record + tail, sizeof *record);
+}
 
-    uint32_t offset = 0, fenced = 0;
-    for (uint32_t lane = 0; lane < EVT_LANES; lane++) {
-        if (offset - fenced >= MEMORY_STRIDE) {
-            EVT_TRY(add_fence(ctx, run, lane, offset));
-            fenced = offset;
-        }
+/* The lane at `start`, of `size` bytes, takes the run a stride past its last fence, at *fenced.
+ * Fence its start, and if it is that long by itself, its end too: then nobody reads it by accident.
+ */
+static evtok_status fence_lane(evt_context *ctx, evt_run *run, uint32_t lane, uint64_t start,
+                               uint64_t size, uint64_t stride, uint64_t *fenced) {
+    if (start > *fenced) EVT_TRY(add_fence(ctx, run, lane, start));
+    *fenced = start;
+    if (size < stride || lane + 1 == EVT_LANES) return EVTOK_OK;
+    *fenced = start + size;
+    return add_fence(ctx, run, lane + 1, *fenced);
+}
+
+static evtok_status sort_into(evt_context *ctx, evt_run *run, evt_slice records, uint32_t *lanes) {
+    uint64_t fenced = 0;
+    for (uint32_t lane = 0, offset = 0; lane < EVT_LANES; lane++) {
         uint32_t size = lanes[lane];
+        if (offset + size - fenced >= MEMORY_STRIDE) {
+            EVT_TRY(fence_lane(ctx, run, lane, offset, size, MEMORY_STRIDE, &fenced));
+        }
         lanes[lane] = offset;
         offset += size;
     }
     for (const evt_record *at = records.start; at < records.end; at = evt_record_next(at)) {
+        __builtin_prefetch((const char *)at + PREFETCH_AHEAD);
         uint32_t *next = &lanes[evt_lane_of(at->hash)];
-        memcpy(run->data + *next, at, at->size);
+        copy_record(run->data + *next, at);
         *next += at->size;
     }
-    /* Each entry is now the end of its lane. */
-    for (uint32_t lane = EVT_LANES - 1; lane > 0; lane--)
-        lanes[lane] -= lanes[lane - 1];
     return EVTOK_OK;
 }
 
@@ -83,11 +101,7 @@ static evtok_status merge(evt_context *ctx, spiller *self, evt_slice *rests, uin
                           size_t count) {
     uint64_t fenced = 0;
     for (uint32_t lane = 0; lane < EVT_LANES; lane++) {
-        uint64_t offset = self->written + self->n_pending;
-        if (offset - fenced >= SCRATCH_STRIDE) {
-            EVT_TRY(add_fence(ctx, self->run, lane, offset));
-            fenced = offset;
-        }
+        uint64_t start = self->written + self->n_pending;
         for (size_t i = 0; i < count; i++) {
             if (lanes[i] != lane) continue;
             evt_slice taken = evt_slice_trim(rests[i], (evt_range){lane, lane + 1, 0});
@@ -96,6 +110,9 @@ static evtok_status merge(evt_context *ctx, spiller *self, evt_slice *rests, uin
             rests[i].start = taken.end;
             lanes[i] = taken.end < rests[i].end ? evt_lane_of(taken.end->hash) : EVT_LANES;
         }
+        uint64_t size = self->written + self->n_pending - start;
+        if (start + size - fenced < SCRATCH_STRIDE) continue;
+        EVT_TRY(fence_lane(ctx, self->run, lane, start, size, SCRATCH_STRIDE, &fenced));
     }
     return write_out(ctx, self, self->pending, self->n_pending);
 }

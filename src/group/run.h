@@ -40,7 +40,7 @@ typedef struct {
 } evt_run;
 
 /* Make a run in memory from a copy of `records`, which are under 4 GiB. Those of one lane keep
- * their order. `lane_sizes` has EVT_LANES entries, and receives the bytes in each lane. */
+ * their order. `lane_sizes` has their bytes in each of the EVT_LANES lanes, and is used up. */
 evtok_status evt_run_sort(evt_context *ctx, evt_run *out, evt_slice records, uint32_t *lane_sizes);
 
 /* Merge runs that are in memory into one in scratch space. They are left as they are. */

@@ -72,6 +72,11 @@ evtok_status evt_batch_locate(evt_context *ctx, const evt_batch *batch, size_t u
 evtok_status evt_batch_fetch(evt_context *ctx, const evt_batch *batch, size_t use,
                              const evt_selection *selection, evt_vector *out) {
     if (!evt_file_is_text(batch->file)) {
+        bool all = selection->count == batch->count;
+        if (all && evt_access_copy(out, &batch->accesses[use], &batch->array, batch->start,
+                                   batch->count)) {
+            return EVTOK_OK;
+        }
         const struct ArrowArray *array;
         int64_t positions[EVT_VECTOR];
         EVT_TRY(evt_batch_locate(ctx, batch, use, selection, &array, positions));

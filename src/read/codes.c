@@ -51,7 +51,7 @@ static evtok_status code_entries(evt_context *ctx, evt_converter *self, const ev
     uint32_t *by_entry = cache->by_entry.data;
     misses missed;
     missed.selection.count = 0;
-    for (size_t i = 0; i < self->kept.count; i++) {
+    for (size_t i = 0, count = self->kept.count; i < count; i++) {
         codes[i] = positions[i] == EVT_NOWHERE ? EVT_CODE_MISSING : by_entry[positions[i]];
         if (codes[i] == UNSET) note_miss(&missed, self, i);
     }

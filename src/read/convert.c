@@ -4,6 +4,8 @@
 
 #include "read/converter.h"
 
+#define WRITE_AHEAD 2048
+
 static const evt_layout *layout_of(const evt_converter *self) {
     return self->batch->file->layout;
 }
@@ -130,17 +132,22 @@ static evtok_status place_records(evt_context *ctx, evt_converter *self, evt_buf
     char *at = evt_buffer_extend(ctx, records, total);
     if (!at) return EVTOK_NO_MEMORY;
 
+    uint64_t file = self->batch->file->index << EVT_ROW_BITS;
+    const int64_t *numbers = self->batch->numbers;
+    uint32_t fixed_size = layout->fixed_size;
+    uint16_t source = layout->index;
     for (size_t i = 0; i < count; i++) {
         evt_str id = self->entities[i].text;
         size_t size = padded(ends[i]);
+        __builtin_prefetch(at + WRITE_AHEAD, 1);
         /* Padding may be spilled, and must not carry stale memory to disk. */
-        memset(at + layout->fixed_size - 8, 0, 8);
+        memset(at + fixed_size - 8, 0, 8);
         memset(at + size - 8, 0, 8);
-        *(evt_record *)at =
-            (evt_record){self->entities[i].hash, self->times[i], evt_converter_origin(self, i),
-                         (uint32_t)size,         layout->index,  (uint16_t)id.size};
-        if (id.size > 0) memcpy(at + layout->fixed_size, id.data, id.size);
-        ends[i] = layout->fixed_size + id.size;
+        uint64_t origin = file | (uint64_t)numbers[self->kept.rows[i]];
+        *(evt_record *)at = (evt_record){self->entities[i].hash, self->times[i], origin,
+                                         (uint32_t)size,         source,         (uint16_t)id.size};
+        if (id.size > 0) memcpy(at + fixed_size, id.data, id.size);
+        ends[i] = fixed_size + id.size;
         self->records[i] = at;
         at += size;
     }
@@ -160,8 +167,8 @@ static void fill_text(evt_converter *self, const evt_slot *slot, const evt_str *
 static evtok_status fill_category(evt_context *ctx, evt_converter *self, const evt_slot *slot) {
     uint32_t codes[EVT_VECTOR];
     EVT_TRY(evt_converter_codes(ctx, self, slot, codes));
-    for (size_t i = 0, count = self->kept.count; i < count; i++)
-        *(uint32_t *)(self->records[i] + slot->offset) = codes[i];
+    for (size_t i = 0, count = self->kept.count, offset = slot->offset; i < count; i++)
+        *(uint32_t *)(self->records[i] + offset) = codes[i];
     return EVTOK_OK;
 }
 

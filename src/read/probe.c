@@ -70,6 +70,16 @@ static const evt_time_probe *probe_of(const evt_file *file, size_t use) {
     return file->n_columns > 0 ? file->bindings[use].time_probe : NULL;
 }
 
+/* A few small numbers suit any unit, so a verdict of seconds gives way to the whole source's. */
+static evtok_status settle_time(evt_context *ctx, evt_time_format *format,
+                                const evt_time_probe *own, const evt_time_probe *pooled) {
+    bool settled = evt_time_probe_settle(ctx, format, own) == EVTOK_OK;
+    bool weak = own->cells == 0 || (format->style == EVT_TIME_SECONDS && !evt_time_probe_done(own));
+    if (settled && !weak) return EVTOK_OK;
+    if (evt_time_probe_settle(ctx, format, pooled) == EVTOK_OK) return EVTOK_OK;
+    return evt_time_probe_settle(ctx, format, own);
+}
+
 static evtok_status settle_times(evt_context *ctx, evt_file *files, size_t count, size_t use) {
     evt_time_probe pooled = {0};
     for (size_t i = 0; i < count; i++) {
@@ -79,9 +89,7 @@ static evtok_status settle_times(evt_context *ctx, evt_file *files, size_t count
         const evt_time_probe *own = probe_of(&files[i], use);
         if (!own) continue;
         evt_time_format *format = &files[i].bindings[use].time_format;
-        if (evt_time_probe_done(own) && evt_time_probe_settle(ctx, format, own) == EVTOK_OK)
-            continue;
-        evtok_status status = evt_time_probe_settle(ctx, format, &pooled);
+        evtok_status status = settle_time(ctx, format, own, &pooled);
         if (status == EVTOK_OK) continue;
         return EVT_FAIL(ctx, status, "'%s', column '%s': %s", files[i].path,
                         files[i].layout->uses[use].column.name, ctx->error.message);

@@ -4,10 +4,6 @@
 
 #include "base/number.h"
 
-/* The years 0 to 9999, as for times in text. Differences of such times cannot overflow. */
-#define FIRST_SECOND INT64_C(-62167219200)
-#define LAST_SECOND INT64_C(253402300799)
-
 static void begin_verdicts(evt_verdicts *verdicts, size_t count) {
     memset(verdicts->of, EVT_GOOD, count);
     verdicts->all_good = true;
@@ -74,8 +70,7 @@ static bool from_ticks(int64_t ticks, int digits, int64_t *time) {
         return true;
     }
     int64_t factor = digits == 6 ? 1 : digits == 3 ? 1000 : EVT_SECOND;
-    return !__builtin_mul_overflow(ticks, factor, time) && *time >= FIRST_SECOND * EVT_SECOND &&
-           *time < (LAST_SECOND + 1) * EVT_SECOND;
+    return !__builtin_mul_overflow(ticks, factor, time) && evt_time_in_range(*time);
 }
 
 static evt_verdict verdict_of(bool parsed) {
@@ -127,18 +122,17 @@ void evt_to_times(int64_t *out, evt_verdicts *verdicts, const evt_vector *cells,
     }
 }
 
-/* Dividing two exact doubles rounds once, just as reading the decimal's digits would. */
+/* Nearly every decimal has its digits in its lowest word. */
 static bool small_decimal(double *out, evt_str bytes, int scale) {
-    static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
-                                    1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
-    if (scale < 0 || (size_t)scale >= sizeof powers / sizeof *powers) return false;
     int64_t words[4];
     memset(words, bytes.data[bytes.size - 1] & 0x80 ? 0xff : 0, sizeof words);
     memcpy(words, bytes.data, bytes.size);
     int64_t sign = words[0] < 0 ? -1 : 0;
     if (words[1] != sign || words[2] != sign || words[3] != sign) return false;
-    *out = (double)words[0] / powers[scale];
-    return fabs((double)words[0]) < 0x1p53;
+    double magnitude =
+        evt_decimal_to_double(sign ? -(uint64_t)words[0] : (uint64_t)words[0], -scale);
+    *out = sign ? -magnitude : magnitude;
+    return true;
 }
 
 static double decimal_number(evt_str bytes, int scale) {

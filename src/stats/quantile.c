@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#define SEARCHES 6
+
 double evt_quantile(const double *sorted, size_t count, double q) {
     double position = (double)(count - 1) * q;
     size_t below = (size_t)position;
@@ -10,4 +12,27 @@ double evt_quantile(const double *sorted, size_t count, double q) {
     /* The gap between two finite values of opposite sign can overflow. */
     if (isinf(high - low)) return low * (1 - share) + high * share;
     return share < 0.5 ? low + (high - low) * share : high - (high - low) * (1 - share);
+}
+
+/* Several binary searches advance in step, with no branch on the data, so that none waits for its
+ * own last load. */
+static inline void search(uint32_t *out, const double *values, size_t count, const double *edges,
+                          size_t n_edges) {
+    size_t below[SEARCHES] = {0};
+    for (size_t left = n_edges; left > 1; left -= left / 2) {
+        size_t half = left / 2;
+        for (size_t i = 0; i < count; i++)
+            below[i] += half & -(size_t)(edges[below[i] + half - 1] < values[i]);
+    }
+    for (size_t i = 0; i < count; i++)
+        out[i] = (uint32_t)below[i] + (n_edges > 0 && edges[below[i]] < values[i]);
+}
+
+void evt_count_below(uint32_t *out, const double *values, size_t count, const double *edges,
+                     size_t n_edges) {
+    size_t i = 0;
+    for (; i + SEARCHES <= count; i += SEARCHES)
+        search(out + i, values + i, SEARCHES, edges, n_edges);
+    for (; i < count; i++)
+        search(out + i, values + i, 1, edges, n_edges);
 }

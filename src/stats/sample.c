@@ -80,16 +80,33 @@ static uint64_t limit_of(const evt_samples *samples, const pool *group) {
     return (uint64_t)(safe_count(samples) / (double)group->seen * 0x1p63) * 2;
 }
 
-/* Drop the draws above the limit, from the one at byte `start` on. */
-static void sift(evt_buffer *buffer, size_t start, uint64_t limit) {
-    evt_draw *draws = buffer->data;
-    size_t kept = start / sizeof *draws;
-    for (size_t i = kept; i < buffer->size / sizeof *draws; i++) {
+/* Append the draws that are within the limit to a buffer with room for all. They may lie in that
+ * room. No branch depends on a hash, which nothing could predict. */
+static void keep_within(evt_buffer *buffer, const evt_draw *draws, size_t count, uint64_t limit) {
+    evt_draw *all = buffer->data;
+    size_t kept = buffer->size / sizeof *all;
+    for (size_t i = 0; i < count; i++) {
         evt_draw draw = draws[i];
-        draws[kept] = draw;
+        all[kept] = draw;
         kept += draw.hash <= limit;
     }
-    buffer->size = kept * sizeof *draws;
+    buffer->size = kept * sizeof *all;
+}
+
+evtok_status evt_intake_add(evt_context *ctx, evt_intake *intake, const evt_draw *draws,
+                            size_t count) {
+    EVT_TRY(evt_buffer_reserve(ctx, &intake->draws, count * sizeof *draws));
+    keep_within(&intake->draws, draws, count, intake->limit);
+    intake->seen += count;
+    return EVTOK_OK;
+}
+
+/* Drop the draws above the limit, from the one at byte `start` on. */
+static void sift(evt_buffer *buffer, size_t start, uint64_t limit) {
+    size_t count = (buffer->size - start) / sizeof(evt_draw);
+    if (count == 0) return;
+    buffer->size = start;
+    keep_within(buffer, (const evt_draw *)buffer->data + start / sizeof(evt_draw), count, limit);
 }
 
 static evtok_status spill(evt_context *ctx, evt_samples *samples) {
@@ -180,9 +197,24 @@ static bool is_smaller(evt_draw a, evt_draw b) {
     return a.hash != b.hash ? a.hash < b.hash : a.value < b.value;
 }
 
-/* Move the `wanted` smallest draws to the front. Hashes are random, so any pivot will do. */
-static void select_smallest(evt_draw *draws, int64_t count, int64_t wanted) {
-    for (int64_t low = 0, high = count - 1; low < high && wanted <= high;) {
+/* Nearly all draws are wanted. Move those with hashes that are surely small enough to the front,
+ * and return how many they are. */
+static size_t pass_sure(evt_draw *draws, size_t count, uint64_t sure) {
+    size_t passed = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (draws[i].hash >= sure) continue;
+        evt_draw moved = draws[passed];
+        draws[passed++] = draws[i];
+        draws[i] = moved;
+    }
+    return passed;
+}
+
+/* Move the `wanted` smallest draws to the front. Those before `low` are smaller than the rest.
+ * Hashes are random, so any pivot will do. */
+static void select_smallest(evt_draw *draws, int64_t low, int64_t count, int64_t wanted) {
+    int64_t high = count - 1;
+    while (low < high && wanted <= high) {
         evt_draw pivot = draws[low + (high - low) / 2];
         int64_t left = low, right = high;
         while (left <= right) {
@@ -210,7 +242,12 @@ evtok_status evt_samples_finish(evt_context *ctx, evt_samples *samples, size_t g
                         "the ids' hashes are too uneven to sample by; raise `sample_size`");
     }
     if (wanted == 0) return EVTOK_OK;
-    select_smallest(values->data, (int64_t)count, (int64_t)wanted);
+    if (count > wanted) {
+        double share = 0.98 * (double)wanted / (double)samples->pools[group].seen;
+        size_t sure = pass_sure(values->data, count, (uint64_t)(share * 0x1p64));
+        select_smallest(values->data, sure <= wanted ? (int64_t)sure : 0, (int64_t)count,
+                        (int64_t)wanted);
+    }
 
     /* The values take half of the room of the draws, and sorting them takes the other half. */
     char *bytes = values->data;

@@ -37,16 +37,9 @@ void evt_samples_free(evt_samples *samples);
 /* A worker's intakes, one for each group. NULL means EVTOK_NO_MEMORY. */
 evt_intake *evt_samples_intakes(evt_context *ctx, evt_samples *samples, size_t worker);
 
-/* `value` is not NaN. */
-static inline evtok_status evt_intake_add(evt_context *ctx, evt_intake *intake, uint64_t hash,
-                                          double value) {
-    intake->seen++;
-    if (hash > intake->limit) return EVTOK_OK;
-    evt_draw *draw = evt_buffer_extend(ctx, &intake->draws, sizeof *draw);
-    if (!draw) return EVTOK_NO_MEMORY;
-    *draw = (evt_draw){hash, value};
-    return EVTOK_OK;
-}
+/* Offer values, none of them NaN, with their hashes. */
+evtok_status evt_intake_add(evt_context *ctx, evt_intake *intake, const evt_draw *draws,
+                            size_t count);
 
 /* Pool what a worker has taken in. Workers may do so at the same time. */
 evtok_status evt_samples_flush(evt_context *ctx, evt_samples *samples, size_t worker);

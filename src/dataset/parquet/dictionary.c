@@ -10,6 +10,7 @@ enum {
     STRING_USES = 2,
     TRIAL_ENTRIES = 8192,
     SLOT_BITS = 17,
+    MAX_DIRECT_SLOTS = 1 << 20,
     MAX_PROBES = 128 /* Bounds the time spent on values that hash alike. */
 };
 
@@ -33,7 +34,8 @@ static inline uint64_t number_at(const char *values, size_t index, size_t width)
 /* Returns the number of entries, or 0 to give up. A slot holds an index plus 1. Inlined, so that
  * each width gets a loop of its own. */
 __attribute__((always_inline)) static inline size_t
-index_numbers(const evt_dictionary *dictionary, const char *values, size_t count, size_t width) {
+index_numbers(const evt_page_dictionary *dictionary, const char *values, size_t count,
+              size_t width) {
     uint16_t *slots = dictionary->slots.data;
     uint16_t *indices = dictionary->indices.data;
     char *entries = dictionary->entries.data;
@@ -58,9 +60,29 @@ index_numbers(const evt_dictionary *dictionary, const char *values, size_t count
     return n_entries;
 }
 
+/* The same for ids below a known limit, which are their own slots. */
+static size_t index_ids(const evt_page_dictionary *dictionary, const uint32_t *ids, size_t count) {
+    uint16_t *slots = dictionary->slots.data;
+    uint16_t *indices = dictionary->indices.data;
+    uint32_t *entries = dictionary->entries.data;
+    size_t limit = entry_limit(count, NUMBER_USES);
+    size_t n_entries = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        uint16_t slot = slots[ids[i]];
+        if (slot == 0) {
+            if (is_hopeless(n_entries, limit, i)) return 0;
+            entries[n_entries] = ids[i];
+            slot = slots[ids[i]] = (uint16_t)++n_entries;
+        }
+        indices[i] = (uint16_t)(slot - 1);
+    }
+    return n_entries;
+}
+
 /* Whether values repeat mostly side by side, as the times of one order's lines do. The compressor
  * removes such runs by itself, and indices would only add to the size. */
-static bool is_mostly_runs(const evt_dictionary *dictionary, size_t count) {
+static bool is_mostly_runs(const evt_page_dictionary *dictionary, size_t count) {
     const uint16_t *indices = dictionary->indices.data;
     size_t n_runs = 1;
     for (size_t i = 1; i < count; i++) {
@@ -70,8 +92,9 @@ static bool is_mostly_runs(const evt_dictionary *dictionary, size_t count) {
     return true;
 }
 
-evtok_status evt_dictionary_of_numbers(evt_context *ctx, evt_dictionary *dictionary,
-                                       const void *values, size_t count, size_t width) {
+evtok_status evt_page_dictionary_of_numbers(evt_context *ctx, evt_page_dictionary *dictionary,
+                                            const void *values, size_t count, size_t width,
+                                            int64_t limit) {
     dictionary->count = 0;
     dictionary->entries.size = 0;
     if (count < NUMBER_USES) return EVTOK_OK;
@@ -80,22 +103,29 @@ evtok_status evt_dictionary_of_numbers(evt_context *ctx, evt_dictionary *diction
         return evt_buffer_append(ctx, &dictionary->entries, values, width);
     }
 
-    size_t slots_size = (((size_t)1 << SLOT_BITS) + MAX_PROBES) * sizeof(uint16_t);
+    bool ids = width == 4 && limit > 0 && limit <= MAX_DIRECT_SLOTS;
+    size_t slots_size =
+        (ids ? (size_t)limit : ((size_t)1 << SLOT_BITS) + MAX_PROBES) * sizeof(uint16_t);
     if (!evt_buffer_reuse(ctx, &dictionary->slots, slots_size) ||
         !evt_buffer_reuse(ctx, &dictionary->indices, count * sizeof(uint16_t)) ||
         !evt_buffer_reuse(ctx, &dictionary->entries, entry_limit(count, NUMBER_USES) * width)) {
         return EVTOK_NO_MEMORY;
     }
     memset(dictionary->slots.data, 0, slots_size);
-    dictionary->count = width == 4 ? index_numbers(dictionary, values, count, 4)
-                                   : index_numbers(dictionary, values, count, 8);
+    if (ids) {
+        dictionary->count = index_ids(dictionary, values, count);
+    } else {
+        dictionary->count = width == 4 ? index_numbers(dictionary, values, count, 4)
+                                       : index_numbers(dictionary, values, count, 8);
+    }
     if (dictionary->count > 256 && is_mostly_runs(dictionary, count)) dictionary->count = 0;
     dictionary->entries.size = dictionary->count * width;
     return EVTOK_OK;
 }
 
-evtok_status evt_dictionary_of_strings(evt_context *ctx, evt_dictionary *dictionary,
-                                       const char *bytes, const int32_t *offsets, size_t count) {
+evtok_status evt_page_dictionary_of_strings(evt_context *ctx, evt_page_dictionary *dictionary,
+                                            const char *bytes, const int32_t *offsets,
+                                            size_t count) {
     dictionary->count = 0;
     dictionary->entries.size = 0;
     evt_table_clear(&dictionary->strings);
@@ -118,12 +148,12 @@ evtok_status evt_dictionary_of_strings(evt_context *ctx, evt_dictionary *diction
     return EVTOK_OK;
 }
 
-size_t evt_dictionary_index_width(const evt_dictionary *dictionary) {
+size_t evt_page_dictionary_index_width(const evt_page_dictionary *dictionary) {
     if (dictionary->count == 1) return 0;
     return dictionary->count <= 256 ? 1 : 2;
 }
 
-void evt_dictionary_free(evt_dictionary *dictionary) {
+void evt_page_dictionary_free(evt_page_dictionary *dictionary) {
     evt_buffer_free(&dictionary->entries);
     evt_buffer_free(&dictionary->indices);
     evt_buffer_free(&dictionary->slots);

@@ -11,17 +11,20 @@ typedef struct {
     evt_buffer indices; /* uint16 for each value. May be left unset when `count` is 1. */
     evt_buffer slots;   /* Working space, like `strings`. */
     evt_table strings;
-} evt_dictionary;
+} evt_page_dictionary;
 
-/* Both replace the contents. Numbers are `width` bytes, 4 or 8, and compare by their bits. */
-evtok_status evt_dictionary_of_numbers(evt_context *ctx, evt_dictionary *dictionary,
-                                       const void *values, size_t count, size_t width);
-evtok_status evt_dictionary_of_strings(evt_context *ctx, evt_dictionary *dictionary,
-                                       const char *bytes, const int32_t *offsets, size_t count);
+/* Both replace the contents. Numbers are `width` bytes, 4 or 8, and compare by their bits.
+ * A positive `limit` promises that they are from 0 to limit - 1. */
+evtok_status evt_page_dictionary_of_numbers(evt_context *ctx, evt_page_dictionary *dictionary,
+                                            const void *values, size_t count, size_t width,
+                                            int64_t limit);
+evtok_status evt_page_dictionary_of_strings(evt_context *ctx, evt_page_dictionary *dictionary,
+                                            const char *bytes, const int32_t *offsets,
+                                            size_t count);
 
 /* Bytes that an index needs: 0, 1 or 2. */
-size_t evt_dictionary_index_width(const evt_dictionary *dictionary);
+size_t evt_page_dictionary_index_width(const evt_page_dictionary *dictionary);
 
-void evt_dictionary_free(evt_dictionary *dictionary);
+void evt_page_dictionary_free(evt_page_dictionary *dictionary);
 
 #endif

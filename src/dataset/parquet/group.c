@@ -56,15 +56,16 @@ static evtok_status try_deltas(evt_context *ctx, const column *col, size_t count
 }
 
 static evtok_status choose_encoding(evt_context *ctx, const column *col) {
-    evt_dictionary *dictionary = &col->group->dictionary;
+    evt_page_dictionary *dictionary = &col->group->dictionary;
     evt_value_type type = col->field->type;
     size_t count = values_before(col, col->n_rows);
 
     if (type == EVT_UTF8) {
-        EVT_TRY(evt_dictionary_of_strings(ctx, dictionary, col->values, col->offsets, count));
+        EVT_TRY(evt_page_dictionary_of_strings(ctx, dictionary, col->values, col->offsets, count));
     } else {
         size_t width = evt_value_width(type);
-        EVT_TRY(evt_dictionary_of_numbers(ctx, dictionary, col->values, count, width));
+        EVT_TRY(evt_page_dictionary_of_numbers(ctx, dictionary, col->values, count, width,
+                                               col->field->limit));
     }
     if (dictionary->count > 0) {
         col->chunk->encoding = EVT_PARQUET_DICTIONARY;
@@ -84,7 +85,7 @@ static size_t size_before(const column *col, size_t row) {
     size_t levels = is_list(col) ? 4 * row : 0;
     size_t count = values_before(col, row);
     if (col->chunk->encoding == EVT_PARQUET_DICTIONARY) {
-        return levels + count * evt_dictionary_index_width(&col->group->dictionary);
+        return levels + count * evt_page_dictionary_index_width(&col->group->dictionary);
     }
     if (col->field->type == EVT_UTF8) return 4 * row + (size_t)col->offsets[row];
     return levels + count * evt_value_width(col->field->type);
@@ -156,9 +157,9 @@ static evtok_status add_page(evt_context *ctx, const column *col, page_type type
 static evtok_status encode_values(evt_context *ctx, const column *col, size_t first, size_t count) {
     evt_buffer *page = &col->group->page;
     if (col->chunk->encoding == EVT_PARQUET_DICTIONARY) {
-        const evt_dictionary *dictionary = &col->group->dictionary;
+        const evt_page_dictionary *dictionary = &col->group->dictionary;
         const uint16_t *indices = dictionary->indices.data;
-        size_t width = evt_dictionary_index_width(dictionary);
+        size_t width = evt_page_dictionary_index_width(dictionary);
         return evt_encode_indices(ctx, page, width > 0 ? indices + first : NULL, count, width);
     }
     if (col->chunk->encoding == EVT_PARQUET_DELTA) {
@@ -192,7 +193,7 @@ static evtok_status add_chunk(evt_context *ctx, const column *col) {
     *col->chunk = (evt_parquet_chunk){0};
     EVT_TRY(choose_encoding(ctx, col));
     if (col->chunk->encoding == EVT_PARQUET_DICTIONARY) {
-        const evt_dictionary *dictionary = &col->group->dictionary;
+        const evt_page_dictionary *dictionary = &col->group->dictionary;
         EVT_TRY(add_page(ctx, col, DICTIONARY_PAGE, dictionary->count, &dictionary->entries));
         col->chunk->dictionary_size = col->chunk->size;
     }
@@ -226,7 +227,7 @@ evtok_status evt_parquet_group_pack(evt_context *ctx, evt_parquet_group *group,
 
 void evt_parquet_group_free(evt_parquet_group *group) {
     evt_buffer_free(&group->bytes);
-    evt_dictionary_free(&group->dictionary);
+    evt_page_dictionary_free(&group->dictionary);
     evt_buffer_free(&group->page);
     evt_buffer_free(&group->frame);
 }

@@ -22,7 +22,7 @@ typedef struct {
     evt_buffer bytes; /* The chunks, back to back. */
 
     /* Working space. */
-    evt_dictionary dictionary;
+    evt_page_dictionary dictionary;
     evt_buffer page;
     evt_buffer frame;
 } evt_parquet_group;

@@ -15,8 +15,9 @@ typedef struct {
 
 static void encode_category(const evt_kvt_step *step, column out) {
     int64_t missing = 0, unknown = 0;
+    uint32_t offset = step->offset;
     for (size_t i = 0; i < out.count; i++) {
-        uint32_t code = evt_record_code(out.records[i], step->offset);
+        uint32_t code = evt_record_code(out.records[i], offset);
         int32_t id = step->ids_by_code[code];
         out.ids[i * out.stride] = id;
         missing += code == EVT_CODE_MISSING;
@@ -27,18 +28,24 @@ static void encode_category(const evt_kvt_step *step, column out) {
 }
 
 static void encode_number(const evt_kvt_model *model, const evt_kvt_step *step, column out) {
-    size_t n_cuts = model->num_buckets - 1;
-    int32_t first_bucket = model->first_bucket;
+    if (out.count == 0) return;
+    double values[EVT_MAX_STRETCH];
+    uint32_t below[EVT_MAX_STRETCH];
     for (size_t i = 0; i < out.count; i++) {
         double value = evt_record_number(out.records[i], step->offset);
-        if (step->kind == EVT_KVT_MAGNITUDE) value = fabs(value);
+        values[i] = step->kind == EVT_KVT_MAGNITUDE ? fabs(value) : value;
+    }
+    evt_count_below(below, values, out.count, step->cuts, step->cuts ? model->num_buckets - 1 : 0);
+
+    int32_t first_bucket = model->first_bucket;
+    for (size_t i = 0; i < out.count; i++) {
         int32_t id = EVT_KVT_UNK;
-        if (isnan(value)) {
+        if (isnan(values[i])) {
             out.tally->missing++;
-        } else if (value == 0) {
+        } else if (values[i] == 0) {
             id = first_bucket;
         } else if (step->cuts) {
-            id = first_bucket + 1 + (int32_t)evt_count_below(step->cuts, n_cuts, value);
+            id = first_bucket + 1 + (int32_t)below[i];
         } else {
             out.tally->unknown++;
         }
@@ -107,12 +114,13 @@ static evtok_status encode_fields(evt_context *ctx, const evt_kvt_encoder *self,
     EVT_TRY(add_tokens(ctx, &room, columns, count * width));
     for (size_t s = 0; s < width; s++) {
         const evt_kvt_step *step = &program->steps[s];
-        int32_t key = EVT_KVT_FIRST_KEY + (int32_t)step->key;
-        for (size_t i = 0; i < count; i++)
-            room.keys[i * width + s] = key;
+        room.keys[s] = EVT_KVT_FIRST_KEY + (int32_t)step->key;
         encode_column(self, step,
                       (column){records, count, room.values + s, width, &tallies[step->key]});
     }
+    /* Every record has the first one's keys. */
+    for (size_t done = width, all = count * width; done < all; done *= 2)
+        memcpy(room.keys + done, room.keys, evt_min(done, all - done) * sizeof *room.keys);
     return EVTOK_OK;
 }
 

@@ -13,8 +13,8 @@ typedef struct {
 typedef struct {
     evt_kvt_fit *fit;
     evt_kvt_seen *total;
-    double **cuts;      /* For each key. NULL if it has none. */
-    
+    double **cuts; /* For each key. NULL if it has none. */
+
     evt_buffer ranked;  /* counted[] */
     evt_buffer strings; /* evt_str[], to be sorted and written. */
     evt_table written;
@@ -113,7 +113,7 @@ static evtok_status add_declared(evt_context *ctx, finisher *self, const evt_sou
     for (size_t i = 0; i < source->n_declared; i++) {
         evt_role role = source->declared[i].role;
         evt_str name = evt_str_of(source->declared[i].column.name);
-        
+
         if (role == EVT_MILESTONE) EVT_TRY(add_string(ctx, self, name));
         for (evt_sign sign = 0; role == EVT_SIGNED && sign < EVT_SIGNS; sign++)
             EVT_TRY(add_string(ctx, self, evt_str_of(evt_kvt_sign_label(sign))));
@@ -156,7 +156,7 @@ static evtok_status write_texts(evt_context *ctx, finisher *self, evt_json *json
         }
         for (uint32_t i = 0; i < texts->count; i++)
             EVT_TRY(add_string(ctx, self, evt_table_key(texts, i)));
-        }
+    }
     return write_strings(ctx, self, json);
 }
 
@@ -201,7 +201,8 @@ static void write_key_facts(const finisher *self, evt_json *json) {
     evt_json_key(json, "low_cardinality");
     evt_json_open_inline(json, '[');
     for (uint32_t key = 0; key < keys->count; key++) {
-        if (self->total->texts[key].strings.count > 0) evt_json_string(json, evt_table_key(keys, key));
+        if (self->total->texts[key].strings.count > 0)
+            evt_json_string(json, evt_table_key(keys, key));
     }
     evt_json_close(json, ']');
 }
@@ -210,7 +211,7 @@ evtok_status evt_kvt_finish(evt_context *ctx, void *state, evt_json *json) {
     finisher self = {.fit = state};
     size_t n_keys = self.fit->keys.count;
     self.cuts = (double **)evt_alloc_zeroed(ctx, n_keys, sizeof(void *));
-    
+
     evtok_status status = self.cuts ? add_up(ctx, &self) : EVTOK_NO_MEMORY;
     if (status == EVTOK_OK) status = cut_keys(ctx, &self);
     if (status == EVTOK_OK) status = write_vocabularies(ctx, &self, json);
@@ -219,7 +220,7 @@ evtok_status evt_kvt_finish(evt_context *ctx, void *state, evt_json *json) {
     for (size_t key = 0; self.cuts && key < n_keys; key++)
         evt_free(self.cuts[key]);
     evt_free((void *)self.cuts);
-    
+
     evt_buffer_free(&self.ranked);
     evt_buffer_free(&self.strings);
     evt_table_free(&self.written);

@@ -98,16 +98,17 @@ typedef struct {
 
 static evtok_status observe_numbers(evt_context *ctx, const observer *self, const evt_slot *slot,
                                     evt_kvt_slot_key key, stretch rows) {
-    evt_intake *intake = &self->intakes[key.key];
     uint64_t place = rows.records[0]->hash + rows.position;
     bool magnitude = slot->declared->role == EVT_SIGNED;
+    evt_draw draws[EVT_MAX_STRETCH];
+    size_t count = 0;
     for (size_t i = 0; i < rows.count; i++) {
-        double value = evt_record_number(rows.records[i], slot->offset);
-        if (value == 0 || !isfinite(value)) continue;
-        uint64_t hash = evt_mix(evt_mix(place + i) ^ key.key_hash);
-        EVT_TRY(evt_intake_add(ctx, intake, hash, magnitude ? fabs(value) : value));
+        double value = evt_record_number(rows.records[i], slot->offset), size = fabs(value);
+        draws[count] =
+            (evt_draw){evt_mix(evt_mix(place + i) ^ key.key_hash), magnitude ? size : value};
+        count += (size > 0) & (size < INFINITY);
     }
-    return EVTOK_OK;
+    return count > 0 ? evt_intake_add(ctx, &self->intakes[key.key], draws, count) : EVTOK_OK;
 }
 
 static evtok_status observe_texts(evt_context *ctx, const observer *self, const evt_slot *slot,
@@ -129,8 +130,9 @@ static evtok_status observe_stretch(evt_context *ctx, const observer *self, stre
         evt_kvt_slot_key key = self->fit->slot_keys[source][s];
         if (slot->purpose == EVT_AS_CATEGORY) {
             int64_t *counts = self->seen->counts[slot->dictionary];
+            uint32_t offset = slot->offset;
             for (size_t i = 0; i < rows.count; i++)
-                counts[evt_record_code(rows.records[i], slot->offset)]++;
+                counts[evt_record_code(rows.records[i], offset)]++;
         } else if (slot->purpose == EVT_AS_NUMBER) {
             EVT_TRY(observe_numbers(ctx, self, slot, key, rows));
         } else if (slot->purpose == EVT_AS_TEXT) {
