@@ -1,5 +1,6 @@
 """Timing commands, each run in a process of its own."""
 
+import os
 import shutil
 import statistics
 import subprocess
@@ -43,6 +44,7 @@ class Measurement:
 
 def run_once(job: Job) -> Measurement:
     shutil.rmtree(job.output, ignore_errors=True)
+    os.sync()  # Or else a job that syncs its files would wait for those of the job before.
     launcher = [sys.executable, "-I", "-S", str(ROOT / "bench" / "launch.py")]
     done = subprocess.run(
         [*launcher, *job.argv], cwd=ROOT, capture_output=True, text=True, check=False

@@ -169,7 +169,7 @@ typedef struct evtok_tokenizer evtok_tokenizer;
 typedef struct evtok_dataset evtok_dataset;
 
 typedef struct {
-    const char *step; /* "read", "fit", "encode" or "verify". */
+    const char *step; /* A word such as "read", "fit", "encode" or "verify". */
     double fraction;  /* How much of the step is done, from 0 to 1; negative if unknown. */
     int64_t rows;     /* Rows that the step has handled. */
 } evtok_progress;

@@ -89,7 +89,7 @@ evtok_status evt_dataset_read_group(evt_context *ctx, evt_rows *rows, const evto
 }
 
 /* Sets the row of `place` if the entity is in its row group. */
-static evtok_status search_group(evt_context *ctx, bool *found, evt_place *place,
+static evtok_status search_group(evt_context *ctx, bool *found, evt_row_place *place,
                                  const evtok_dataset *dataset, evt_entity entity) {
     evt_shard file;
     evt_rows ids = {0};
@@ -104,7 +104,7 @@ static evtok_status search_group(evt_context *ctx, bool *found, evt_place *place
     return status;
 }
 
-evtok_status evt_dataset_find(evt_context *ctx, evt_place *out, const evtok_dataset *dataset,
+evtok_status evt_dataset_find(evt_context *ctx, evt_row_place *out, const evtok_dataset *dataset,
                               evt_entity entity) {
     const evt_manifest *manifest = &dataset->manifest;
     bool found = false;
@@ -112,7 +112,7 @@ evtok_status evt_dataset_find(evt_context *ctx, evt_place *out, const evtok_data
         for (size_t group = 0; group < manifest->shards[shard].n_groups; group++) {
             const evt_group_entry *entry = &manifest->shards[shard].groups[group];
             if (entity.hash < entry->first_hash || entity.hash > entry->last_hash) continue;
-            *out = (evt_place){.shard = shard, .group = group};
+            *out = (evt_row_place){.shard = shard, .group = group};
             EVT_TRY(search_group(ctx, &found, out, dataset, entity));
             if (found) return EVTOK_OK;
         }

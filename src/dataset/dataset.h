@@ -22,11 +22,11 @@ evtok_status evt_dataset_open(evt_context *ctx, evtok_dataset **out, const char 
 /* Where a history is. Shards are numbered as in the manifest. */
 typedef struct {
     size_t shard, group, row;
-} evt_place;
+} evt_row_place;
 
 /* Find an entity, reading only the ids of row groups whose hash range holds it.
  * EVTOK_NOT_FOUND means that it is absent, and nothing else. */
-evtok_status evt_dataset_find(evt_context *ctx, evt_place *out, const evtok_dataset *dataset,
+evtok_status evt_dataset_find(evt_context *ctx, evt_row_place *out, const evtok_dataset *dataset,
                               evt_entity entity);
 
 /* Open a shard, read one row group as evt_shard_read() does, and close it. */

@@ -2,7 +2,7 @@
 #include "dataset/dataset.h"
 #include "dataset/history.h"
 
-static evtok_status find_place(evt_context *ctx, evt_place *out, const evtok_dataset *dataset,
+static evtok_status find_place(evt_context *ctx, evt_row_place *out, const evtok_dataset *dataset,
                                const char *entity) {
     if (entity && entity[0] == '\0') {
         return EVT_FAIL(ctx, EVTOK_NOT_FOUND, "no entity has an empty id");
@@ -11,7 +11,7 @@ static evtok_status find_place(evt_context *ctx, evt_place *out, const evtok_dat
     if (dataset->manifest.n_shards == 0) {
         return EVT_FAIL(ctx, EVTOK_NOT_FOUND, "the dataset '%s' has no history", dataset->path);
     }
-    *out = (evt_place){0};
+    *out = (evt_row_place){0};
     return EVTOK_OK;
 }
 
@@ -52,7 +52,7 @@ static evtok_status write_text(evt_text *text, const evtok_dataset *dataset, con
 static evtok_status show(evt_text *text, evt_rows *rows, const evtok_dataset *dataset,
                          const char *entity, evtok_style style) {
     const evt_manifest *manifest = &dataset->manifest;
-    evt_place place = {0};
+    evt_row_place place = {0};
     EVT_TRY(find_place(text->ctx, &place, dataset, entity));
     EVT_TRY(evt_dataset_read_group(text->ctx, rows, dataset, place.shard, place.group));
     const char *split = manifest->splits[manifest->shards[place.shard].split].name;

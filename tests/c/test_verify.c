@@ -27,7 +27,7 @@ static void test_finding_every_entity(void **state) {
         evt_context ctx = {.backend = &toy->backend};
         for (int number = 0; number < 2 * TOY_ENTITIES; number++) {
             evt_short_text room;
-            evt_place at;
+            evt_row_place at;
             toy->reads = 0;
             evtok_status status =
                 evt_dataset_find(&ctx, &at, &toy->dataset, toy_entity(toy, number, &room));

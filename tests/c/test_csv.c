@@ -1,0 +1,83 @@
+/* Delimited text gives the same cells wherever it is cut into chunks. */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "read/csv/chunks.h"
+#include "support/check.h"
+#include "support/draw.h"
+#include "support/files.h"
+
+#define MAX_CELLS 128
+
+/* Spell what the scanner finds, as "line:[cell][cell] ". False at a quote that is left open. */
+static bool spell_chunk(evt_text *out, evt_csv_scanner *scanner) {
+    evt_str cells[MAX_CELLS];
+    evt_csv_record record = {cells, MAX_CELLS, 0, 0};
+    evt_csv_result result;
+    while ((result = evt_csv_scan(scanner, &record)) == EVT_CSV_RECORD) {
+        evt_text_printf(out, "%" PRId64 ":", record.line);
+        for (size_t i = 0; i < record.count; i++)
+            evt_text_printf(out, "[%.*s]", (int)cells[i].size, cells[i].data);
+        evt_text_printf(out, " ");
+    }
+    if (result == EVT_CSV_OPEN_QUOTE) evt_text_printf(out, "%" PRId64 ":open", record.line);
+    return result == EVT_CSV_END;
+}
+
+/* The caller frees the result. */
+static char *spell_file(const char *path, size_t chunk_size) {
+    evt_context ctx = {0};
+    evt_csv_reader reader;
+    evt_buffer chunk = {0};
+    evt_text out = {.ctx = &ctx};
+    assert_ok(&ctx, evt_csv_open(&ctx, &reader, path, EVTOK_CODEC_NONE));
+    reader.dialect = (evt_dialect){.delimiter = ',', .newline = '\n'};
+    evt_csv_scanner scanner;
+    do {
+        assert_ok(&ctx, evt_csv_next_chunk(&ctx, &reader, chunk_size, &chunk, &scanner));
+    } while (chunk.size > 0 && spell_chunk(&out, &scanner));
+    evt_csv_close(&reader);
+    evt_buffer_free(&chunk);
+    char *text;
+    assert_ok(&ctx, evt_text_finish(&out, EVTOK_OK, &text));
+    return text;
+}
+
+static void expect_at_every_offset(sandbox *box, const char *content, const char *expected) {
+    const char *path = sandbox_write(box, "a.csv", content);
+    for (size_t size = 1; size <= strlen(content) + 1; size++) {
+        char *found = spell_file(path, size);
+        assert_string_equal(found, expected);
+        evt_free(found);
+    }
+}
+
+static void test_known_files(void **state) {
+    expect_at_every_offset(*state, "x,\"a\r\nb\"\r\n\r\n\"\"\"\",\n,z",
+                           "1:[x][a\r\nb] 4:[\"][] 5:[][z] ");
+    expect_at_every_offset(*state, "12\" pizza,\"Heat\" (1995)\n\"a\" ,b\n",
+                           "1:[12\" pizza][\"Heat\" (1995)] 2:[a][b] ");
+    expect_at_every_offset(*state, "1,a\n2,\"b\n3,\"c\"\n", "1:[1][a] 2:open");
+    expect_at_every_offset(*state, "1,\"a", "1:open");
+}
+
+static void test_any_text_is_cut_where_the_scanner_would(void **state) {
+    static const char alphabet[] = "aab,,\"\"\n\n\r ";
+    uint64_t seed = 7;
+    for (int trial = 0; trial < 300; trial++) {
+        char content[41] = "";
+        for (size_t i = 0; i + 1 < sizeof content; i++)
+            content[i] = alphabet[draw_between(&seed, 0, sizeof alphabet - 2)];
+        char *whole = spell_file(sandbox_write(*state, "a.csv", content), 4096);
+        expect_at_every_offset(*state, content, whole);
+        evt_free(whole);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        SANDBOX_TEST(test_known_files),
+        SANDBOX_TEST(test_any_text_is_cut_where_the_scanner_would),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,125 @@
+/* Samples, sorting and searching, against qsort and plain loops. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "stats/quantile.h"
+#include "stats/sample.h"
+#include "stats/sort.h"
+#include "support/check.h"
+#include "support/draw.h"
+#include "support/files.h"
+
+#define COUNT 20000
+
+static int by_value(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static int by_hash(const void *a, const void *b) {
+    uint64_t first = ((const evt_draw *)a)->hash, second = ((const evt_draw *)b)->hash;
+    return (first > second) - (first < second);
+}
+
+/* Far apart, few, or equal in all but their last bits. */
+static double draw_value(uint64_t *seed, int kind) {
+    double drawn = (double)draw_between(seed, -1000000, 1000000) + 0.5;
+    if (kind == 0) return ldexp(drawn, (int)draw_between(seed, -900, 900));
+    return kind == 1 ? fmod(drawn, 3) : 1e15 + drawn;
+}
+
+static void test_sorting(void **state) {
+    (void)state;
+    static double values[COUNT], expected[COUNT], spare[COUNT];
+    static const size_t counts[] = {1, 2, 64, 65, COUNT};
+    evt_context ctx = {0};
+    uint64_t seed = 3;
+    for (int trial = 0; trial < 15; trial++) {
+        size_t count = counts[trial / 3];
+        for (size_t i = 0; i < count; i++)
+            values[i] = expected[i] = draw_value(&seed, trial % 3);
+        qsort(expected, count, sizeof *expected, by_value);
+        assert_ok(&ctx, evt_sort_doubles(&ctx, values, count, spare));
+        assert_memory_equal(values, expected, count * sizeof *values);
+    }
+}
+
+static void test_counting_edges_below(void **state) {
+    (void)state;
+    static const double edges[] = {-3, 0, 0, 0, 1, 2, 2, 5, 8, 9, 9};
+    static const double values[] = {-INFINITY, -3, -1, 0, 0.5, 2, 3, 8, 9, 10, INFINITY, NAN, 1};
+    enum { N_VALUES = sizeof values / sizeof *values };
+    for (size_t n_edges = 0; n_edges <= sizeof edges / sizeof *edges; n_edges++) {
+        uint32_t found[N_VALUES];
+        evt_count_below(found, values, N_VALUES, edges, n_edges);
+        for (size_t i = 0; i < N_VALUES; i++) {
+            uint32_t expected = 0;
+            for (size_t edge = 0; edge < n_edges; edge++)
+                expected += edges[edge] < values[i];
+            assert_int_equal(found[i], expected);
+        }
+    }
+}
+
+static void test_a_quantile_between_extremes_is_finite(void **state) {
+    (void)state;
+    static const double values[] = {-1.5e308, 1.5e308};
+    assert_true(evt_quantile(values, 2, 0.5) == 0);
+}
+
+static void offer(evt_context *ctx, evt_samples *samples, const evt_draw *draws) {
+    for (size_t start = 0; start < COUNT; start += 250) {
+        size_t worker = start / 250 % 3;
+        evt_intake *intakes = evt_samples_intakes(ctx, samples, worker);
+        assert_non_null(intakes);
+        assert_ok(ctx, evt_intake_add(ctx, &intakes[1], draws + start, 250));
+        assert_ok(ctx, evt_samples_flush(ctx, samples, worker));
+    }
+}
+
+static void check_sample(sandbox *box, size_t size, size_t memory) {
+    static evt_draw draws[COUNT];
+    static double expected[COUNT];
+    for (size_t i = 0; i < COUNT; i++)
+        draws[i] = (evt_draw){evt_mix(i + size), (double)i};
+
+    evt_context ctx = {0};
+    evt_sample_setting setting = {.n_groups = 2, .n_workers = 3, .size = size, .memory = memory};
+    evt_samples *samples;
+    evt_buffer found = {0};
+    assert_ok(&ctx, evt_scratch_new(&ctx, &setting.scratch, sandbox_root(box)));
+    assert_ok(&ctx, evt_samples_new(&ctx, &samples, &setting));
+    offer(&ctx, samples, draws);
+    assert_ok(&ctx, evt_samples_finish(&ctx, samples, 0, &found));
+    assert_int_equal(found.size, 0);
+    assert_ok(&ctx, evt_samples_finish(&ctx, samples, 1, &found));
+
+    size = evt_min(size, COUNT);
+    qsort(draws, COUNT, sizeof *draws, by_hash);
+    for (size_t i = 0; i < size; i++)
+        expected[i] = draws[i].value;
+    qsort(expected, size, sizeof *expected, by_value);
+    assert_int_equal(found.size, size * sizeof(double));
+    assert_memory_equal(found.data, expected, found.size);
+    evt_buffer_free(&found);
+    evt_samples_free(samples);
+    evt_scratch_free(setting.scratch);
+}
+
+static void test_a_sample_has_the_smallest_hashes_spilled_or_not(void **state) {
+    static const size_t sizes[] = {1, 2, 100, 5000, COUNT - 1, COUNT, COUNT + 1};
+    for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
+        check_sample(*state, sizes[i], SIZE_MAX);
+        check_sample(*state, sizes[i], 10000);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_sorting),
+        cmocka_unit_test(test_counting_edges_below),
+        cmocka_unit_test(test_a_quantile_between_extremes_is_finite),
+        SANDBOX_TEST(test_a_sample_has_the_smallest_hashes_spilled_or_not),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
