@@ -6,6 +6,11 @@ add_library(evtok_testing INTERFACE)
 target_include_directories(evtok_testing INTERFACE src tests/c)
 target_link_libraries(evtok_testing INTERFACE evtok_cli ${evtok_dependencies} PkgConfig::CMOCKA)
 
+# GCC 12 takes a pointer that a call has stored through its argument for that argument's address.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
+    target_compile_options(evtok_testing INTERFACE -Wno-dangling-pointer)
+endif()
+
 file(GLOB support_sources CONFIGURE_DEPENDS tests/c/support/*.c)
 add_library(evtok_test_support STATIC ${support_sources})
 target_link_libraries(evtok_test_support PUBLIC evtok_testing)
