@@ -127,6 +127,9 @@ typedef struct {
     const struct ArrowSchema *schema; /* A struct of the top-level columns. */
     int64_t n_groups;                 /* Row groups, or record batches. An IPC stream is one. */
     const int64_t *group_rows;        /* Rows in each group; NULL where only reading tells. */
+    /* For each column, its unpacked bytes in the group where they are most. It sets how many rows
+     * are read at once, and how much of the memory cap a reader gets. May be NULL. */
+    const int64_t *column_sizes;
 } evtok_table;
 
 typedef struct {

@@ -137,6 +137,26 @@ std::vector<int64_t> count_group_rows(const parquet::FileMetaData &footer) {
     return counts;
 }
 
+std::vector<int64_t> measure_columns(const parquet::FileMetaData &footer,
+                                     const parquet::arrow::SchemaManifest &manifest) {
+    constexpr int64_t largest_chunk = int64_t{1} << 40; // So that no sum overflows.
+    std::vector<int64_t> sizes(manifest.schema_fields.size());
+    for (int index = 0; index < footer.num_row_groups(); index++) {
+        const auto group = footer.RowGroup(index);
+        for (size_t column = 0; column < sizes.size(); column++) {
+            std::vector<int> leaves;
+            collect_leaves(leaves, manifest.schema_fields[column]);
+            int64_t size = 0;
+            for (const int leaf : leaves) {
+                const int64_t stated = group->ColumnChunk(leaf)->total_uncompressed_size();
+                size += std::clamp<int64_t>(stated, 0, largest_chunk);
+            }
+            sizes[column] = std::max(sizes[column], size);
+        }
+    }
+    return sizes;
+}
+
 class ParquetTable final : public Table {
   public:
     explicit ParquetTable(File file)
@@ -144,7 +164,8 @@ class ParquetTable final : public Table {
           footer_(opener_->parquet_reader()->metadata()) {
         std::shared_ptr<arrow::Schema> schema;
         check(opener_->GetSchema(&schema));
-        set_layout(*schema, footer_->num_row_groups(), count_group_rows(*footer_));
+        set_layout(*schema, footer_->num_row_groups(), count_group_rows(*footer_),
+                   measure_columns(*footer_, opener_->manifest()));
     }
 
   private:

@@ -65,17 +65,20 @@ Table::~Table() {
     if (schema_.release) schema_.release(&schema_);
 }
 
-void Table::set_layout(const arrow::Schema &schema, int n_groups, std::vector<int64_t> group_rows) {
+void Table::set_layout(const arrow::Schema &schema, int n_groups, std::vector<int64_t> group_rows,
+                       std::vector<int64_t> column_sizes) {
     check(arrow::ExportSchema(schema, &schema_));
     n_groups_ = n_groups;
     group_rows_ = std::move(group_rows);
+    column_sizes_ = std::move(column_sizes);
 }
 
 evtok_table Table::describe() {
     return {.handle = this,
             .schema = &schema_,
             .n_groups = n_groups_,
-            .group_rows = group_rows_.empty() ? nullptr : group_rows_.data()};
+            .group_rows = group_rows_.empty() ? nullptr : group_rows_.data(),
+            .column_sizes = column_sizes_.empty() ? nullptr : column_sizes_.data()};
 }
 
 Request Table::checked(const evtok_table_request &request) const {

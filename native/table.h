@@ -29,7 +29,7 @@ class Batches {
 
     virtual std::shared_ptr<arrow::Schema> schema() const = 0;
 
-    // Null at the end. Every offset and dictionary index of a batch is within bounds.
+    // Null at the end. Every offset of a batch is within bounds.
     virtual std::shared_ptr<arrow::RecordBatch> next() = 0;
 };
 
@@ -47,8 +47,9 @@ class Table {
     void export_stream(ArrowArrayStream *stream, const evtok_table_request &request) const;
 
   protected:
-    // A constructor calls this once. `group_rows` is empty where only reading tells.
-    void set_layout(const arrow::Schema &schema, int n_groups, std::vector<int64_t> group_rows);
+    // A constructor calls this once. The vectors are empty where only reading tells.
+    void set_layout(const arrow::Schema &schema, int n_groups, std::vector<int64_t> group_rows,
+                    std::vector<int64_t> column_sizes = {});
 
   private:
     virtual std::unique_ptr<Batches> read(Request request) const = 0;
@@ -57,6 +58,7 @@ class Table {
     ArrowSchema schema_ = {};
     int n_groups_ = 0;
     std::vector<int64_t> group_rows_;
+    std::vector<int64_t> column_sizes_;
 };
 
 std::unique_ptr<Table> open_parquet(File file);

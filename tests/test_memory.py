@@ -3,6 +3,8 @@
 import gzip
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from bench.measure import Job, run_once
@@ -69,3 +71,35 @@ def test_counts_that_outgrow_the_cap_are_refused_by_field(project):
 @pytest.mark.parametrize("cap", ["1M", "63M"])
 def test_a_cap_below_the_smallest_is_refused(bank, cap):
     bank.build_fails("--memory", cap, status=2, naming=["64"])
+
+
+def peak_mb(project, *flags):
+    spec, out = project.folder / "spec.yaml", project.folder / "out"
+    return run_once(
+        Job("evtok", [*project.evtok.argv, "build", spec, "-o", out, *flags], out)
+    ).peak_mb
+
+
+def test_long_plain_strings_are_read_a_few_rows_at_a_time(project):
+    rows = 40_000
+    table = events(id=np.arange(rows) % 50, x=["ab"[i % 2] * 8000 for i in range(rows)])
+    pq.write_table(table, project.folder / "events.parquet", use_dictionary=False)
+    project.write_spec(spec_of(source("events.parquet", categorical=["x"])))
+    assert peak_mb(project, *SMALLEST_CAP) < table.nbytes / 2e6
+
+
+def test_a_stored_batch_beyond_the_cap_is_refused_by_file(project):
+    rows = 3_000_000
+    table = events(id=np.arange(rows), at=T0 + np.arange(rows), x=np.ones(rows))
+    with pa.ipc.new_file(project.folder / "events.arrow", table.schema) as writer:
+        writer.write_table(table)
+    project.write_spec(spec_of(source("events.arrow", numeric=["x"])))
+    project.build_fails(*SMALLEST_CAP, status=1, naming=["events.arrow", "--memory"])
+
+
+def test_more_threads_do_not_make_a_wide_file_outgrow_the_cap(project):
+    names = [f"c{i}" for i in range(1000)]
+    rows = "".join(f"{i % 50},{T0 + i}{',1' * len(names)}\n" for i in range(4000))
+    content = f"id,at,{','.join(names)}\n{rows}".encode()
+    project.write_spec(spec_of(source("events.csv", numeric=names)), events=content)
+    assert project.build("--memory", "128M", "--threads", 8).manifest["events"] == 4000

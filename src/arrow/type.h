@@ -30,6 +30,10 @@ typedef struct {
     bool zoned; /* A timestamp that is a moment, and not a reading of a wall clock. */
 } evt_type;
 
+static inline bool evt_kind_is_integer(evt_kind kind) {
+    return kind == EVT_KIND_INT || kind == EVT_KIND_UINT;
+}
+
 /* From the `format` of an ArrowSchema. */
 evt_type evt_type_of(const char *format);
 

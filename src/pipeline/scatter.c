@@ -3,10 +3,9 @@
 #include "pipeline/build.h"
 #include "pipeline/feeds.h"
 #include "read/convert.h"
+#include "read/footprint.h"
 
-/* What a backend's reader holds beyond its batches: in all, and for each column's pages. */
-#define READER_SIZE (8 * EVT_MIB)
-#define READER_COLUMN_SIZE EVT_MIB
+#define SURVEYOR_SIZE (16 * EVT_MIB)
 #define LARGEST_PIECE (16 * EVT_MIB)
 
 typedef struct {
@@ -92,17 +91,27 @@ static void free_readers(const evt_context *ctx, scatterer *self) {
     evt_feeds_free(ctx, self->feeds);
 }
 
-/* What a backend may hold for one worker, which the allocator cannot see. */
-static size_t reader_allowance(const evt_survey *survey, size_t piece_size) {
-    size_t most = 0;
+/* What one worker needs for the most demanding file. */
+typedef struct {
+    size_t unseen; /* A backend's, which the allocator cannot count as it goes. */
+    size_t own;
+} worker_size;
+
+static evtok_status size_worker(evt_context *ctx, worker_size *out, const evt_survey *survey,
+                                size_t piece_size) {
+    *out = (worker_size){0};
     for (const evt_file *file = survey->files; file < survey->files + survey->n_files; file++) {
-        size_t size = file->codec == EVTOK_CODEC_NONE ? 0 : READER_SIZE;
-        if (!evt_file_is_text(file)) {
-            size = READER_SIZE + file->layout->n_uses * READER_COLUMN_SIZE + 2 * piece_size;
-        }
-        most = evt_max(most, size);
+        size_t unseen = file->reader_size + (evt_file_is_text(file) ? 0 : 2 * piece_size);
+        size_t own = evt_converting_size(file) + 3 * evt_pile_run_size(ctx) + 2 * EVT_MIB;
+        *out = (worker_size){evt_max(out->unseen, unseen), evt_max(out->own, own)};
+        if (unseen + own <= evt_memory_left(ctx)) continue;
+        return EVT_FAIL(ctx, EVTOK_NO_MEMORY,
+                        "reading '%s' takes about %s, more than the memory cap leaves; raise "
+                        "--memory, or write the file with smaller %s",
+                        file->path, evt_size(unseen + own).text,
+                        file->batched ? "record batches" : "row groups, or declare fewer columns");
     }
-    return most;
+    return EVTOK_OK;
 }
 
 /* Readers get at most half of the cap. The rest is for records and dictionaries. */
@@ -111,19 +120,18 @@ static size_t count_readers(const evt_context *ctx, const evtok_options *options
 }
 
 static evtok_status scatter_files(evt_context *ctx, evt_build *build) {
-    size_t left = evt_memory_left(ctx);
-    size_t piece_size = evt_min(left / 64, LARGEST_PIECE);
-    size_t allowance = evt_min(reader_allowance(&build->survey, piece_size), left / 2);
-    size_t own_size = 3 * evt_pile_run_size(ctx) + 2 * EVT_MIB;
+    size_t piece_size = evt_min(evt_memory_left(ctx) / 64, LARGEST_PIECE);
+    worker_size each;
+    EVT_TRY(size_worker(ctx, &each, &build->survey, piece_size));
     scatterer self = {.build = build,
                       .rules = {&build->layouts, build->survey.id_type, build->spec->until},
-                      .n_readers = count_readers(ctx, build->options, allowance + own_size),
+                      .n_readers = count_readers(ctx, build->options, each.unseen + each.own),
                       .meter = {.step = "read"}};
 
-    EVT_TRY(evt_memory_reserve(ctx, self.n_readers * allowance));
+    EVT_TRY(evt_memory_reserve(ctx, self.n_readers * each.unseen));
     evtok_status status = read_all(ctx, &self, piece_size);
     free_readers(ctx, &self);
-    evt_memory_release(ctx, self.n_readers * allowance);
+    evt_memory_release(ctx, self.n_readers * each.unseen);
     return status;
 }
 
@@ -144,7 +152,7 @@ evtok_status evt_scatter(evt_context *ctx, evt_build *build, const char *scratch
     EVT_TRY(evt_scratch_new(ctx, &build->scratch, scratch_folder));
     EVT_TRY(evt_layouts_make(ctx, &build->layouts, spec, frozen));
     EVT_TRY(evt_ledger_make(ctx, &build->ledger, &build->layouts));
-    size_t n_surveyors = count_readers(ctx, build->options, 2 * READER_SIZE);
+    size_t n_surveyors = count_readers(ctx, build->options, SURVEYOR_SIZE);
     EVT_TRY(evt_survey_make(ctx, &build->survey, &build->layouts, n_surveyors, build->options));
     EVT_TRY(scatter_files(ctx, build));
     return plan_ranges(ctx, build);

@@ -65,10 +65,14 @@ static bool same_type(evt_type a, evt_type b) {
     return a.kind == b.kind && a.width == b.width && a.digits == b.digits && a.zoned == b.zoned;
 }
 
-static evtok_status prepare_bits(evt_context *ctx, evt_code_cache *cache, evt_type type) {
-    if (cache->by_bits && same_type(cache->type, type)) return EVTOK_OK;
+static evtok_status prepare_bits(evt_context *ctx, evt_code_cache *cache, evt_type type,
+                                 bool whole_as_int) {
+    if (cache->by_bits && same_type(cache->type, type) && cache->whole_as_int == whole_as_int) {
+        return EVTOK_OK;
+    }
     evt_free(cache->by_bits);
     cache->type = type;
+    cache->whole_as_int = whole_as_int;
     cache->by_bits = evt_alloc_zeroed(ctx, (size_t)1 << CACHE_BITS, sizeof *cache->by_bits);
     return cache->by_bits ? EVTOK_OK : EVTOK_NO_MEMORY;
 }
@@ -82,7 +86,8 @@ static evtok_status code_bits(evt_context *ctx, evt_converter *self, const evt_s
     evt_code_cache *cache = &self->caches[slot->dictionary];
     evt_vector *cells = &self->cells;
     EVT_TRY(evt_batch_fetch(ctx, self->batch, slot->use, &self->kept, cells));
-    EVT_TRY(prepare_bits(ctx, cache, cells->type));
+    EVT_TRY(
+        prepare_bits(ctx, cache, cells->type, self->batch->file->bindings[slot->use].whole_as_int));
 
     uint64_t bits[EVT_VECTOR];
     const void *values = cells->type.kind == EVT_KIND_FLOAT ? (void *)cells->floats : cells->ints;

@@ -54,10 +54,20 @@ evtok_status evt_converter_refuse(evt_context *ctx, evt_converter *self, size_t 
                     fault);
 }
 
+static void drop_zero_fractions(evt_vector *cells) {
+    for (evt_str *text = cells->texts; text < cells->texts + cells->count; text++) {
+        if (text->size > 2 && memcmp(text->data + text->size - 2, ".0", 2) == 0) text->size -= 2;
+    }
+}
+
 evtok_status evt_converter_spell(evt_context *ctx, evt_converter *self, size_t use,
                                  const uint16_t *rows) {
     evt_vector *cells = &self->cells;
-    if (cells->type.kind != EVT_KIND_TEXT) return evt_vector_spell(ctx, cells, &self->spellings);
+    if (cells->type.kind != EVT_KIND_TEXT) {
+        EVT_TRY(evt_vector_spell(ctx, cells, &self->spellings));
+        if (self->batch->file->bindings[use].whole_as_int) drop_zero_fractions(cells);
+        return EVTOK_OK;
+    }
     if (evt_file_is_text(self->batch->file)) return EVTOK_OK; /* Checked as a whole. */
     for (size_t i = 0; i < cells->count; i++) {
         if (evt_utf8_valid_size(cells->texts[i]) == cells->texts[i].size) continue;

@@ -9,7 +9,8 @@
 typedef struct {
     uint64_t piece;      /* The piece that `by_entry` belongs to. */
     evt_buffer by_entry; /* uint32[]: for each entry of an Arrow dictionary, its code. */
-    evt_type type;       /* The type that `by_bits` belongs to. */
+    evt_type type;       /* With `whole_as_int`, the cells that `by_bits` belongs to. */
+    bool whole_as_int;
     struct evt_coded_bits *by_bits;
 } evt_code_cache;
 

@@ -7,10 +7,6 @@
 #include "read/csv/header.h"
 #include "store/backend.h"
 
-/* What a cell is taken to need in memory. Free text needs more, and is not read as dictionaries. */
-#define CELL_SIZE 8
-#define TEXT_CELL_SIZE 128
-
 /* Larger pieces of text gain nothing, and leave the cache before they are scanned. */
 #define TEXT_PIECE_SIZE (512 * EVT_KIB)
 
@@ -39,13 +35,6 @@ static size_t list_columns(const evt_file *file, int32_t *columns) {
         if (count == 0 || columns[count - 1] != columns[use]) columns[count++] = columns[use];
     }
     return count;
-}
-
-static int64_t rows_in_piece(const evt_layout *layout, size_t piece_size) {
-    size_t row_size = 0;
-    for (size_t use = 0; use < layout->n_uses; use++)
-        row_size += layout->uses[use].purpose == EVT_AS_TEXT ? TEXT_CELL_SIZE : CELL_SIZE;
-    return (int64_t)evt_max(piece_size / evt_max(row_size, 1), EVT_VECTOR);
 }
 
 /* The stream's own schema decides, since only it says which columns come as dictionaries. */
@@ -77,7 +66,7 @@ static evtok_status open_stream(evt_context *ctx, evt_cursor *cursor, const evt_
                                    .n_groups = part->n_groups,
                                    .columns = cursor->columns,
                                    .n_columns = (int64_t)n_columns,
-                                   .batch_rows = rows_in_piece(file->layout, cursor->piece_size),
+                                   .batch_rows = (int64_t)(cursor->piece_size / file->row_size + 1),
                                    .dictionaries = 1};
     EVT_TRY(evt_backend_read_table(ctx, &cursor->stream, table, file->path, &request));
 

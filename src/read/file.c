@@ -89,6 +89,7 @@ evtok_status evt_file_detect(evt_context *ctx, evt_file *file) {
     EVT_TRY(read_mark(ctx, file->path, start));
     file->codec = codec_by_mark(start);
     if (file->codec == EVTOK_CODEC_NONE) file->codec = codec_by_name(file->path, start);
+    file->batched = has_mark(start, "ARROW1");
     file->format = file->layout->source->format;
     if (file->format == EVT_FORMAT_DETECT) file->format = format_by_mark(start);
     if (file->format == EVT_FORMAT_DETECT) file->format = format_by_name(file->path);

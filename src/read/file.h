@@ -2,6 +2,7 @@
 #ifndef EVT_READ_FILE_H
 #define EVT_READ_FILE_H
 
+#include "arrow/type.h"
 #include "read/csv/chunks.h"
 #include "read/layout.h"
 
@@ -10,6 +11,8 @@
 /* How a file serves one of its layout's uses. */
 typedef struct {
     int32_t column;
+    evt_kind kind;
+    bool whole_as_int; /* Other files hold the column as integers, so 5.0 is their 5. */
     evt_time_format time_format;
     evt_time_probe *time_probe; /* Only where the format has to be worked out. */
 } evt_binding;
@@ -24,7 +27,6 @@ typedef struct {
 
     size_t n_columns; /* 0: it is empty, and has no bindings. */
     evt_binding *bindings;
-    bool integer_ids;
 
     struct {
         evt_dialect dialect;
@@ -33,6 +35,9 @@ typedef struct {
 
     int64_t n_groups;
     int64_t *group_rows; /* NULL where only reading tells. */
+    size_t row_size;     /* About the bytes of the used cells of a row, once read. */
+    size_t reader_size;  /* About what a backend holds to read it, beside the pieces. */
+    bool batched;        /* An Arrow file, whose batches are read whole; not an Arrow stream. */
 } evt_file;
 
 static inline bool evt_file_is_text(const evt_file *file) {

@@ -70,14 +70,24 @@ static const evt_time_probe *probe_of(const evt_file *file, size_t use) {
     return file->n_columns > 0 ? file->bindings[use].time_probe : NULL;
 }
 
-/* A few small numbers suit any unit, so a verdict of seconds gives way to the whole source's. */
+/* A few small numbers suit any unit, so a verdict of seconds gives way to the whole source's. A few
+ * that look like dates, among files of seconds, could be either. */
 static evtok_status settle_time(evt_context *ctx, evt_time_format *format,
                                 const evt_time_probe *own, const evt_time_probe *pooled) {
-    bool settled = evt_time_probe_settle(ctx, format, own) == EVTOK_OK;
-    bool weak = own->cells == 0 || (format->style == EVT_TIME_SECONDS && !evt_time_probe_done(own));
-    if (settled && !weak) return EVTOK_OK;
-    if (evt_time_probe_settle(ctx, format, pooled) == EVTOK_OK) return EVTOK_OK;
-    return evt_time_probe_settle(ctx, format, own);
+    evt_time_format shared;
+    bool agreed = evt_time_probe_settle(ctx, &shared, pooled) == EVTOK_OK;
+    evtok_status status = evt_time_probe_settle(ctx, format, own);
+    if (!agreed || (status == EVTOK_OK && evt_time_probe_done(own))) return status;
+    if (status == EVTOK_OK && format->style == EVT_TIME_COMPACT &&
+        shared.style == EVT_TIME_SECONDS) {
+        return EVT_FAIL(
+            ctx, EVTOK_USAGE,
+            "times such as '%s' look like dates, but the other files have Unix seconds; "
+            "set `time_format: s`, or make this file a source of its own",
+            own->example);
+    }
+    *format = shared;
+    return EVTOK_OK;
 }
 
 static evtok_status settle_times(evt_context *ctx, evt_file *files, size_t count, size_t use) {
@@ -97,8 +107,19 @@ static evtok_status settle_times(evt_context *ctx, evt_file *files, size_t count
     return EVTOK_OK;
 }
 
+/* pandas writes a column of integers as floats, in just those files where it has a gap. */
+static void settle_whole_numbers(evt_file *files, size_t count, size_t use) {
+    bool integers = false;
+    for (size_t i = 0; i < count; i++)
+        integers |= files[i].n_columns > 0 && evt_kind_is_integer(files[i].bindings[use].kind);
+    for (size_t i = 0; integers && i < count; i++)
+        files[i].bindings[use].whole_as_int = files[i].bindings[use].kind == EVT_KIND_FLOAT;
+}
+
 evtok_status evt_settle_formats(evt_context *ctx, evt_file *files, size_t count) {
-    for (size_t use = 0; count > 0 && use < files->layout->n_uses; use++)
+    for (size_t use = 0; count > 0 && use < files->layout->n_uses; use++) {
+        settle_whole_numbers(files, count, use);
         EVT_TRY(settle_times(ctx, files, count, use));
+    }
     return EVTOK_OK;
 }

@@ -6,6 +6,7 @@
 #include "base/parallel.h"
 #include "read/bind.h"
 #include "read/csv/header.h"
+#include "read/footprint.h"
 #include "read/probe.h"
 #include "store/backend.h"
 #include "store/listing.h"
@@ -20,6 +21,26 @@ static int compare_paths(const void *a, const void *b) {
     return strcmp(((const evt_file_info *)a)->path, ((const evt_file_info *)b)->path);
 }
 
+/* One file can be spelled in several ways. */
+static evtok_status refuse_repeats(evt_context *ctx, const evt_file_info *infos, size_t count,
+                                   const evtok_spec *spec, const evt_source *source) {
+    evt_arena arena = {0};
+    evt_table seen = {0};
+    evtok_status status = EVTOK_OK;
+    for (uint32_t i = 0, first = 0; status == EVTOK_OK && i < count; i++) {
+        const char *path;
+        status = evt_file_canonical(ctx, &path, &arena, infos[i].path);
+        if (status == EVTOK_OK) status = evt_table_add(ctx, &seen, evt_str_of(path), &first);
+        if (status != EVTOK_OK || first == i) continue;
+        status = evt_spec_fail(ctx, spec, source->node->line,
+                               "source '%s' lists '%s' twice, which would double its rows",
+                               source->name, infos[i].path);
+    }
+    evt_table_free(&seen);
+    evt_arena_free(&arena);
+    return status;
+}
+
 static evtok_status list_source(evt_context *ctx, evt_buffer *found, evt_arena *arena,
                                 const evtok_spec *spec, const evt_source *source) {
     found->size = 0;
@@ -31,13 +52,7 @@ static evtok_status list_source(evt_context *ctx, evt_buffer *found, evt_arena *
     evt_file_info *infos = found->data;
     size_t count = found->size / sizeof *infos;
     if (count > 1) qsort(infos, count, sizeof *infos, compare_paths);
-    for (size_t i = 1; i < count; i++) {
-        if (compare_paths(&infos[i - 1], &infos[i]) != 0) continue;
-        return evt_spec_fail(ctx, spec, source->node->line,
-                             "source '%s' lists '%s' twice, which would double its rows",
-                             source->name, infos[i].path);
-    }
-    return EVTOK_OK;
+    return source->n_paths > 1 ? refuse_repeats(ctx, infos, count, spec, source) : EVTOK_OK;
 }
 
 static evtok_status list_files(evt_context *ctx, evt_buffer *files, evt_buffer *found,
@@ -63,6 +78,7 @@ static evtok_status list_files(evt_context *ctx, evt_buffer *files, evt_buffer *
 /* A time that is stored as text or as a number takes the spec's format, or else gets a probe. */
 static evtok_status prepare_format(evt_context *ctx, evt_file *file, size_t use, evt_kind kind,
                                    evt_arena *arena) {
+    file->bindings[use].kind = kind;
     if (file->layout->uses[use].purpose != EVT_AS_TIME) return EVTOK_OK;
     if (kind == EVT_KIND_DATE || kind == EVT_KIND_TIMESTAMP) return EVTOK_OK;
     evt_binding *binding = &file->bindings[use];
@@ -82,6 +98,7 @@ static evtok_status survey_text(evt_context *ctx, evt_file *file, const evtok_sp
     EVT_TRY(evt_bind_columns(ctx, file, spec, names));
     for (size_t use = 0; use < file->layout->n_uses; use++)
         EVT_TRY(prepare_format(ctx, file, use, EVT_KIND_TEXT, kept));
+    evt_estimate_footprint(file, NULL);
     return evt_probe_file(ctx, file, NULL);
 }
 
@@ -100,8 +117,6 @@ static evtok_status bind_schema(evt_context *ctx, evt_file *file, const evtok_sp
         evt_access_column(&access, schema, file->bindings[use].column);
         EVT_TRY(evt_check_type(ctx, file, use, access.type));
         EVT_TRY(prepare_format(ctx, file, use, access.type.kind, kept));
-        if (use != file->layout->entity_use) continue;
-        file->integer_ids = access.type.kind == EVT_KIND_INT || access.type.kind == EVT_KIND_UINT;
     }
     return EVTOK_OK;
 }
@@ -130,6 +145,7 @@ static evtok_status survey_table(evt_context *ctx, evt_file *file, const evtok_s
     EVT_TRY(evt_backend_open_table(ctx, &table, file->path, evt_file_table_format(file)));
     evtok_status status = bind_schema(ctx, file, spec, table.schema, kept, passing);
     if (status == EVTOK_OK) status = note_groups(ctx, file, &table, kept);
+    if (status == EVTOK_OK) evt_estimate_footprint(file, &table);
     if (status == EVTOK_OK && file->n_groups > 0) status = evt_probe_file(ctx, file, &table);
     evt_backend_close_table(ctx, &table);
     return status;
@@ -164,7 +180,10 @@ static evtok_status settle_sources(evt_context *ctx, evt_survey *survey) {
 static evt_id_type decide_id_type(const evt_survey *survey, const evtok_spec *spec) {
     if (spec->id_type != EVT_ID_DETECT) return spec->id_type;
     for (size_t i = 0; i < survey->n_files; i++) {
-        if (survey->files[i].n_columns > 0 && !survey->files[i].integer_ids) return EVT_ID_STRING;
+        const evt_file *file = &survey->files[i];
+        if (file->n_columns == 0) continue;
+        evt_kind kind = file->bindings[file->layout->entity_use].kind;
+        if (!evt_kind_is_integer(kind) && kind != EVT_KIND_NULL) return EVT_ID_STRING;
     }
     return EVT_ID_INT64;
 }

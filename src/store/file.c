@@ -6,6 +6,7 @@
 
 #include "store/backend.h"
 #include "store/local.h"
+#include "store/path.h"
 
 #define READ_STEP (64 * EVT_KIB)
 
@@ -26,6 +27,17 @@ evtok_status evt_file_stat(evt_context *ctx, evt_file_info *out, const char *pat
     if (entry.kind == EVT_LOCAL_FILE || entry.kind == EVT_LOCAL_SPECIAL) out->kind = EVT_FILE;
     out->size = entry.size;
     return EVTOK_OK;
+}
+
+evtok_status evt_file_canonical(evt_context *ctx, const char **out, evt_arena *arena,
+                                const char *path) {
+    *out = path;
+    if (evt_path_is_uri(path)) return EVTOK_OK;
+    const char *folder = evt_path_parent(ctx, arena, path);
+    if (!folder) return EVTOK_NO_MEMORY;
+    EVT_TRY(evt_local_resolve(ctx, &folder, arena, folder));
+    *out = evt_path_join(ctx, arena, folder, evt_path_name(path));
+    return *out ? EVTOK_OK : EVTOK_NO_MEMORY;
 }
 
 static evtok_status open_input(evt_context *ctx, evt_input *input, evtok_codec codec) {

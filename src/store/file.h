@@ -3,6 +3,7 @@
 #ifndef EVT_STORE_FILE_H
 #define EVT_STORE_FILE_H
 
+#include "base/arena.h"
 #include "base/buffer.h"
 #include "base/str.h"
 
@@ -16,6 +17,10 @@ typedef struct {
 
 /* That nothing is there is no failure. */
 evtok_status evt_file_stat(evt_context *ctx, evt_file_info *out, const char *path);
+
+/* The one spelling of an existing file's path: its folder is absolute, with no link in it. */
+evtok_status evt_file_canonical(evt_context *ctx, const char **out, evt_arena *arena,
+                                const char *path);
 
 typedef struct evt_input evt_input;
 

@@ -204,14 +204,15 @@ static size_t count_entries(size_t n_distinct, uint64_t step, size_t run) {
     for (size_t i = 0; i < count; i++) {
         values[i] = i / run % n_distinct * step;
     }
-    evt_dictionary dictionary = {0};
-    assert_ok(&ctx, evt_dictionary_of_numbers(&ctx, &dictionary, values, count, sizeof *values));
+    evt_page_dictionary dictionary = {0};
+    assert_ok(&ctx,
+              evt_page_dictionary_of_numbers(&ctx, &dictionary, values, count, sizeof *values, 0));
     size_t n_entries = dictionary.count;
     const uint16_t *indices = dictionary.indices.data;
     for (size_t i = 0; n_entries > 0 && i < count; i++) {
         assert_int_equal(indices[i], i / run % n_distinct);
     }
-    evt_dictionary_free(&dictionary);
+    evt_page_dictionary_free(&dictionary);
     evt_free(values);
     return n_entries;
 }

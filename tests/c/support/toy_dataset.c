@@ -55,7 +55,7 @@ static evtok_status open_table(void *state, evtok_table *table, const char *path
     for (size_t i = 0; i < TOY_SHARDS; i++) {
         if (!strstr(path, PATHS[i])) continue;
         mock_handle *handle = new_handle(toy, toy->rows[i], toy->rows[i]->schema->count);
-        *table = (evtok_table){handle, &handle->view.layout, TOY_GROUPS, NULL};
+        *table = (evtok_table){handle, &handle->view.layout, TOY_GROUPS, NULL, NULL};
         return EVTOK_OK;
     }
     return refuse(error);
