@@ -107,8 +107,8 @@ EVTOK_API void evtok_cancel_request(evtok_cancel *cancel);
 
 /* ---- The backend ----
  *
- * The library reads and writes plain local files by itself. The rest (codecs, and reading Parquet
- * and Arrow files) it asks of a backend; without one, just those things are refused. Callbacks run
+ * The library reads and writes plain local files by itself. The rest (codecs, reading Parquet and
+ * Arrow files, and any path that is a URI) it asks of a backend; without one, just those things are refused. Callbacks run
  * on several threads at once. One that fails writes the cause to `error`, which is never NULL;
  * the library adds the path. */
 
@@ -141,6 +141,12 @@ typedef struct {
     int64_t dictionaries; /* Non-zero: strings that are stored as dictionaries should stay so. */
 } evtok_table_request;
 
+typedef enum { EVTOK_NOTHING = 0, EVTOK_FILE, EVTOK_FOLDER } evtok_entry_kind;
+
+/* Told of one file by `list`. `name` is its path below the folder. A failure ends the listing, and
+ * is what `list` returns. */
+typedef evtok_status (*evtok_file_visitor)(void *visitor, const char *name, int64_t size);
+
 typedef struct {
     size_t struct_size;
     void *state; /* The first argument of every callback. */
@@ -163,6 +169,24 @@ typedef struct {
     /* Make one Zstandard frame, at level 1. `capacity` is enough for any input of that size. */
     evtok_status (*compress)(void *state, void *out, size_t capacity, size_t *written,
                              const void *data, size_t size, evtok_error *error);
+
+    /* The rest is for URIs alone. That nothing is at a path is no failure of stat, list or remove.
+     * A folder exists if a file is below it, and `list` visits all of those, in any order. */
+    evtok_status (*stat)(void *state, evtok_entry_kind *kind, int64_t *size, const char *uri,
+                         evtok_error *error);
+    evtok_status (*list)(void *state, const char *uri, evtok_file_visitor visit, void *visitor,
+                         evtok_error *error);
+
+    /* Create or replace a file. close_output frees the output whether or not it fails; it may
+     * publish a part of the file after a failed write. */
+    evtok_status (*open_output)(void *state, void **output, const char *uri, evtok_error *error);
+    evtok_status (*write_output)(void *state, void *output, const void *data, size_t size,
+                                 evtok_error *error);
+    evtok_status (*close_output)(void *state, void *output, evtok_error *error);
+
+    /* Both act on one file. A move replaces its target, and need not be atomic. */
+    evtok_status (*move)(void *state, const char *from, const char *to, evtok_error *error);
+    evtok_status (*remove)(void *state, const char *uri, evtok_error *error);
 } evtok_backend;
 
 /* ---- Options ---- */
@@ -176,6 +200,13 @@ typedef struct {
     double fraction;  /* How much of the step is done, from 0 to 1; negative if unknown. */
     int64_t rows;     /* Rows that the step has handled. */
 } evtok_progress;
+
+/* The rows of a source that has no `path`. The stream is read at most once, by one thread at a
+ * time, and stays the caller's to release. */
+typedef struct {
+    const char *source; /* Its name in the spec. */
+    struct ArrowArrayStream *stream;
+} evtok_data;
 
 /* Each call uses the fields that concern it. */
 typedef struct {
@@ -191,6 +222,8 @@ typedef struct {
     void (*on_progress)(void *user_data, const evtok_progress *progress);
     void (*on_warning)(void *user_data, const char *message);
     void *user_data;
+    const evtok_data *data;
+    int64_t n_data;
 } evtok_options;
 #define EVTOK_OPTIONS_INIT {.struct_size = sizeof(evtok_options)}
 
@@ -230,6 +263,13 @@ EVTOK_API evtok_status evtok_build(const evtok_spec *spec, const char *path,
 EVTOK_API evtok_status evtok_tokenizer_load(evtok_tokenizer **out, const char *path,
                                             const evtok_options *options, evtok_error *error);
 
+/* The same from the file's text. Both also take a tokenizer that fastpragma saved. */
+EVTOK_API evtok_status evtok_tokenizer_parse(evtok_tokenizer **out, const char *text,
+                                             evtok_error *error);
+
+/* The text of its file, which is JSON. The tokenizer owns it. */
+EVTOK_API const char *evtok_tokenizer_text(const evtok_tokenizer *tokenizer);
+
 /* The file is replaced in one step. */
 EVTOK_API evtok_status evtok_tokenizer_save(const evtok_tokenizer *tokenizer, const char *path,
                                             const evtok_options *options, evtok_error *error);
@@ -237,7 +277,72 @@ EVTOK_API evtok_status evtok_tokenizer_save(const evtok_tokenizer *tokenizer, co
 /* One line on the scheme and the size of its vocabularies. The tokenizer owns the text. */
 EVTOK_API const char *evtok_tokenizer_headline(const evtok_tokenizer *tokenizer);
 
+/* Serving: encode the tables in `options->data` to the rows that a build would write, in one batch
+ * and in the order of their entities' hashes. It starts no thread, and opens no file.
+ *
+ * With a NULL `spec` the tokenizer's own declarations apply, and no cut-off. A spec can name other
+ * columns, limits, `until` or layout, as for a build with a saved tokenizer; its paths and splits
+ * are ignored. A source that is given no table has no rows.
+ *
+ * The caller releases `schema` and `rows`, which may outlive the tokenizer. */
+EVTOK_API evtok_status evtok_tokenizer_encode(struct ArrowSchema *schema, struct ArrowArray *rows,
+                                              const evtok_tokenizer *tokenizer,
+                                              const evtok_spec *spec, const evtok_options *options,
+                                              evtok_error *error);
+
+/* Spell out a batch of rows in the history layout. EVTOK_JSON gives a list, with a map like that
+ * of evtok_dataset_show() for each row. */
+EVTOK_API evtok_status evtok_tokenizer_decode(char **text, const evtok_tokenizer *tokenizer,
+                                              const struct ArrowSchema *schema,
+                                              const struct ArrowArray *rows, evtok_style style,
+                                              evtok_error *error);
+
 EVTOK_API void evtok_tokenizer_free(evtok_tokenizer *tokenizer);
+
+/* ---- Byte-pair encoding, on its own ---- */
+
+typedef struct evtok_bpe evtok_bpe;
+
+/* Whose rules and file format apply: Hugging Face's ByteLevel model with the GPT-2 pattern, or
+ * tiktoken's ranks with the GPT-4 pattern. */
+typedef enum { EVTOK_BPE_BYTE_LEVEL = 0, EVTOK_BPE_TIKTOKEN } evtok_bpe_kind;
+
+typedef struct {
+    size_t struct_size;
+    int64_t kind;          /* An evtok_bpe_kind. */
+    int64_t vocab_size;    /* With the 256 bytes and any special tokens. 0: 4,096. */
+    int64_t min_frequency; /* Of a pair that is merged. 0: 2 for ByteLevel, 1 for tiktoken. */
+    const char *pattern;   /* NULL: the kind's own. Any other needs a build with PCRE2. */
+} evtok_bpe_options;
+#define EVTOK_BPE_OPTIONS_INIT {.struct_size = sizeof(evtok_bpe_options)}
+
+/* Train on a stream with one column, of strings, which stays the caller's to release. The result
+ * does not depend on the order of the texts or the number of threads. */
+EVTOK_API evtok_status evtok_bpe_train(evtok_bpe **out, struct ArrowArrayStream *texts,
+                                       const evtok_bpe_options *rules, const evtok_options *options,
+                                       evtok_error *error);
+
+/* From the text of a Hugging Face tokenizer.json, or of a tiktoken rank file. The latter holds no
+ * pattern, so `pattern` may give one; otherwise it is NULL. */
+EVTOK_API evtok_status evtok_bpe_parse(evtok_bpe **out, const char *text, const char *pattern,
+                                       evtok_error *error);
+
+/* The text of its file, in the format of its kind. */
+EVTOK_API evtok_status evtok_bpe_write(char **text, const evtok_bpe *bpe, evtok_error *error);
+
+EVTOK_API evtok_bpe_kind evtok_bpe_kind_of(const evtok_bpe *bpe);
+EVTOK_API int64_t evtok_bpe_size(const evtok_bpe *bpe);
+
+/* The bytes of a token, which the model owns. NULL if there is no such id. */
+EVTOK_API const char *evtok_bpe_token(size_t *size, const evtok_bpe *bpe, int64_t id);
+
+/* Encode a stream with one column, of strings, to a batch whose one column `ids` has a list of
+ * int32 for each. A null gives an empty list. Text never spells a special token. */
+EVTOK_API evtok_status evtok_bpe_encode(struct ArrowSchema *schema, struct ArrowArray *ids,
+                                        const evtok_bpe *bpe, struct ArrowArrayStream *texts,
+                                        const evtok_options *options, evtok_error *error);
+
+EVTOK_API void evtok_bpe_free(evtok_bpe *bpe);
 
 /* ---- Datasets ---- */
 
@@ -254,6 +359,14 @@ EVTOK_API evtok_status evtok_dataset_info(char **text, const evtok_dataset *data
 EVTOK_API evtok_status evtok_dataset_show(char **text, const evtok_dataset *dataset,
                                           const char *entity, evtok_style style,
                                           evtok_error *error);
+
+/* The same history as one row in the history layout. The caller releases `schema` and `row`. */
+EVTOK_API evtok_status evtok_dataset_history(struct ArrowSchema *schema, struct ArrowArray *row,
+                                             const evtok_dataset *dataset, const char *entity,
+                                             evtok_error *error);
+
+/* The dataset owns it. */
+EVTOK_API const evtok_tokenizer *evtok_dataset_tokenizer(const evtok_dataset *dataset);
 
 /* Read every shard, and check it against the manifest, the tokenizer and the format's rules. */
 EVTOK_API evtok_status evtok_dataset_verify(const evtok_dataset *dataset,

@@ -1,0 +1,44 @@
+/* Byte-pair encoding: one engine for the rules of Hugging Face's ByteLevel model and of tiktoken.
+ * A model is read-only once made, and is freed by evtok_bpe_free(). Texts are valid UTF-8. */
+#ifndef EVT_BPE_BPE_H
+#define EVT_BPE_BPE_H
+
+#include "base/text.h"
+#include "stats/counter.h"
+
+/* Cuts texts into the pieces within which tokens are merged. Threads may share one. */
+typedef struct evt_splitter evt_splitter;
+
+/* A NULL `pattern` is the kind's own. */
+evtok_status evt_splitter_new(evt_context *ctx, evt_splitter **out, evtok_bpe_kind kind,
+                              const char *pattern);
+void evt_splitter_free(evt_splitter *splitter);
+
+/* Count the pieces of a text that occurs `count` times. */
+evtok_status evt_bpe_count(evt_context *ctx, evt_counter *pieces, const evt_splitter *splitter,
+                           evt_str text, int64_t count);
+
+/* A ByteLevel model starts with [UNK], [PAD] and [MASK]. Both kinds have all 256 bytes, even where
+ * `vocab_size` is smaller. The order of `pieces` does not matter. */
+evtok_status evt_bpe_train(evt_context *ctx, evtok_bpe **out, const evt_counter *pieces,
+                           const evtok_bpe_options *rules);
+
+/* A fault is EVTOK_INVALID. */
+evtok_status evt_bpe_parse(evt_context *ctx, evtok_bpe **out, evt_str text, const char *pattern);
+
+/* A Hugging Face file is written on one line. */
+void evt_bpe_write(evt_text *text, const evtok_bpe *bpe);
+
+/* One thread's working space, with a cache of what it has encoded. It starts small, so that making
+ * one for a few texts is cheap, and takes about EVT_BPE_ENCODER_SIZE at most. */
+typedef struct evt_bpe_encoder evt_bpe_encoder;
+#define EVT_BPE_ENCODER_SIZE (6 * EVT_MIB)
+
+evtok_status evt_bpe_encoder_new(evt_context *ctx, evt_bpe_encoder **out, const evtok_bpe *bpe);
+
+/* Append the text's ids to `ids`, as int32. There is at most one for each byte. */
+evtok_status evt_bpe_encode(evt_context *ctx, evt_bpe_encoder *encoder, evt_str text,
+                            evt_buffer *ids);
+void evt_bpe_encoder_free(evt_bpe_encoder *encoder);
+
+#endif
