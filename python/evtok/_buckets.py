@@ -1,0 +1,163 @@
+"""pyarrow's S3 and GCS file systems, from options in Polars' or fsspec's spelling."""
+
+from __future__ import annotations
+
+import datetime
+import math
+import os
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+Settings = dict[str, Any]
+
+_RETRY_SECONDS = 15.0
+_YEAR_SECONDS = 365 * 86400
+
+# Each setting, and its other spellings once the service's prefix is gone.
+_S3_NAMES = {
+    "access_key": ("access_key_id", "key", "username"),
+    "secret_key": ("secret_access_key", "secret", "password"),
+    "session_token": ("token",),
+    "region": ("default_region", "region_name"),
+    "endpoint": ("endpoint_url", "endpoint_override"),
+    "anonymous": ("anon", "skip_signature"),
+    "virtual_hosts": ("virtual_hosted_style_request", "force_virtual_addressing"),
+    "max_retries": (),
+    "role_arn": (),
+    "proxy_url": (),
+    "use_ssl": (),
+    "allow_http": (),  # An endpoint that starts with http:// says as much.
+}
+_GCS_NAMES = {
+    "token": ("bearer_token", "access_token"),
+    "endpoint": ("endpoint_url", "endpoint_override", "base_url"),
+    "anonymous": ("anon", "skip_signature"),
+    "project": ("project_id",),
+    "key_file": ("service_account", "service_account_path", "application_credentials"),
+    "service_account_key": (),
+    "allow_http": (),
+}
+
+
+def _is_set(value: object) -> bool:
+    return str(value).lower() in ("true", "1", "yes", "on")
+
+
+def _variable(*names: str) -> str | None:
+    return next(filter(None, map(os.environ.get, names)), None)
+
+
+def _split_endpoint(endpoint: str, default_scheme: str) -> Settings:
+    scheme, _, host = endpoint.rstrip("/").rpartition("://")
+    return {"scheme": scheme or default_scheme, "endpoint_override": host}
+
+
+def _retry_seconds() -> float:
+    try:
+        seconds = float(_variable("EVTOK_GCS_RETRY_SECONDS") or _RETRY_SECONDS)
+    except ValueError:
+        seconds = 0
+    if not 0 < seconds < math.inf:
+        raise ValueError("EVTOK_GCS_RETRY_SECONDS must be a positive number")
+    return seconds
+
+
+def _connect_s3(bucket: str, settings: Settings, expiry: float) -> Any:
+    from pyarrow import fs
+
+    names = ("access_key", "secret_key", "session_token", "role_arn")
+    arguments = {name: settings[name] for name in names if name in settings}
+    if _is_set(settings.get("anonymous")):
+        arguments = {"anonymous": True}
+    endpoint = settings.get("endpoint") or _variable("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
+    region = settings.get("region") or _variable("AWS_REGION", "AWS_DEFAULT_REGION")
+    if endpoint:
+        secure = _is_set(settings.get("use_ssl", True))
+        arguments |= _split_endpoint(endpoint, "https" if secure else "http")
+    if "max_retries" in settings:
+        attempts = int(settings["max_retries"]) + 1
+        arguments["retry_strategy"] = fs.AwsStandardS3RetryStrategy(attempts)
+    return fs.S3FileSystem(
+        region=region or ("us-east-1" if endpoint else fs.resolve_s3_region(bucket)),
+        proxy_options=settings.get("proxy_url"),
+        force_virtual_addressing=_is_set(settings.get("virtual_hosts")),
+        background_writes=False,  # Or else parts pile up in memory behind a slow network.
+        allow_delayed_open=True,  # A small file takes one request.
+        **arguments,
+    )
+
+
+def _gcs_credentials(settings: Settings, expiry: float) -> Settings:
+    token = settings.get("token")
+    if _is_set(settings.get("anonymous")) or token == "anon":
+        return {"anonymous": True}
+
+    key_file = settings.get("key_file")
+    if isinstance(token, str) and os.path.isfile(token):
+        key_file, token = token, None
+    usual_file = os.path.realpath(_variable("GOOGLE_APPLICATION_CREDENTIALS") or os.curdir)
+    other_file = key_file and os.path.realpath(key_file) != usual_file
+    if other_file or "service_account_key" in settings or not isinstance(token, str | None):
+        raise ValueError(
+            "pyarrow takes a service account's key only from the file that "
+            "GOOGLE_APPLICATION_CREDENTIALS names; set that, or pass a credential_provider, or "
+            "install gcsfs and pass the key in fs_options"
+        )
+    if token in (None, "google_default", "cloud"):
+        return {"anonymous": bool(_variable("STORAGE_EMULATOR_HOST"))}
+    end = datetime.datetime.fromtimestamp(min(expiry, time.time() + _YEAR_SECONDS), datetime.UTC)
+    return {"access_token": token, "credential_token_expiration": end}
+
+
+def _connect_gcs(bucket: str, settings: Settings, expiry: float) -> Any:
+    from pyarrow import fs
+
+    arguments = _gcs_credentials(settings, expiry)
+    if "endpoint" in settings:
+        arguments |= _split_endpoint(settings["endpoint"], "https")
+    elif emulator := _variable("STORAGE_EMULATOR_HOST"):
+        arguments |= _split_endpoint(emulator, "http")
+    return fs.GcsFileSystem(
+        project_id=settings.get("project"),
+        retry_time_limit=datetime.timedelta(seconds=_retry_seconds()),
+        **arguments,
+    )
+
+
+@dataclass(frozen=True)
+class Service:
+    prefix: str
+    names: Mapping[str, tuple[str, ...]]
+    fsspec_package: str
+    connect: Callable[[str, Settings, float], Any]
+
+    def read(self, *layers: Mapping[str, Any]) -> Settings:
+        """Merge options under one spelling. Later ones win, and another service's are skipped."""
+        foreign = tuple(each.prefix for each in SERVICES.values() if each is not self)
+        settings: Settings = {}
+        for options in layers:
+            for name, value in options.items():
+                if value is None or name.lower().startswith(foreign):
+                    continue
+                if name == "client_kwargs":
+                    settings |= self.read(value)
+                else:
+                    settings[self._setting(name)] = value
+        return settings
+
+    def _setting(self, name: str) -> str:
+        bare = name.lower().removeprefix(self.prefix)
+        for setting, others in self.names.items():
+            if bare == setting or bare in others:
+                return setting
+        raise ValueError(
+            f"the storage option '{name}' is not one of {', '.join(self.names)}; for others, "
+            f"install {self.fsspec_package} and pass fs_options, or pass a filesystem"
+        )
+
+
+_S3 = Service("aws_", _S3_NAMES, "s3fs", _connect_s3)
+_GCS = Service("google_", _GCS_NAMES, "gcsfs", _connect_gcs)
+SERVICES = {"s3": _S3, "s3a": _S3, "gs": _GCS, "gcs": _GCS}
