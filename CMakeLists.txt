@@ -6,18 +6,22 @@ project(evtok VERSION ${version} LANGUAGES C
         DESCRIPTION "Raw event tables in; a tokenizer and a sharded dataset of histories out")
 
 option(EVTOK_COMMAND "Build the native command, which needs Arrow C++" ${PROJECT_IS_TOP_LEVEL})
+option(EVTOK_PACKAGE "Build the Python package, which needs Python's headers and CMake 3.26" OFF)
+option(EVTOK_PROGRAMS "Build the C examples and the benchmark's tools" ${PROJECT_IS_TOP_LEVEL})
 option(EVTOK_TESTS "Build the C tests, which need cmocka" OFF)
 option(EVTOK_WERROR "Treat warnings as errors" OFF)
 set(EVTOK_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
+set(EVTOK_PYTHON ${PROJECT_SOURCE_DIR}/.venv/bin/python CACHE FILEPATH
+    "The Python for the package. Its pyarrow supplies Arrow C++ where the system has none")
 
 include(GNUInstallDirs)
 include(cmake/Flags.cmake)
 
 set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(EVTOK_YAML REQUIRED IMPORTED_TARGET yaml-0.1)
-set(evtok_dependencies PkgConfig::EVTOK_YAML Threads::Threads m)
+include(cmake/Yaml.cmake)
+set(evtok_dependencies ${evtok_yaml} Threads::Threads m)
+include(cmake/Pcre2.cmake OPTIONAL)
 
 # The library is compiled once, and linked both ways.
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
@@ -48,7 +52,17 @@ add_library(evtok_cli STATIC ${cli_sources})
 target_include_directories(evtok_cli INTERFACE cli)
 target_link_libraries(evtok_cli PUBLIC evtok_static)
 
-include(cmake/Install.cmake)
+if(NOT SKBUILD)
+    include(cmake/Install.cmake)
+endif()
+
+if(EVTOK_PACKAGE)
+    include(cmake/Python.cmake)
+endif()
+
+if(EVTOK_PROGRAMS)
+    include(cmake/Programs.cmake)
+endif()
 
 if(EVTOK_COMMAND)
     enable_language(CXX)

@@ -11,7 +11,11 @@ PYTHON := "$(VENV)/python"
 CONFIGURE := $(CMAKE) -S . -G Ninja -DCMAKE_MAKE_PROGRAM="$(VENV)/ninja" \
 	-DEVTOK_WERROR=$(WERROR) $(CMAKE_ARGS) >/dev/null
 
-.PHONY: all test demo bench lint format sanitize asan tsan install clean help
+WITH_PACKAGE := EVTOK_BUILD="$(abspath $(BUILD))" PYTHONPATH="$(abspath $(BUILD))/python"
+PYTEST := -m pytest --numprocesses=auto --maxprocesses=8
+
+.PHONY: all package test test-oldest test-install demo bench parity
+.PHONY: lint format sanitize asan tsan install clean help
 .NOTPARALLEL:
 
 all: ## build the command, build/evtok
@@ -19,24 +23,45 @@ all: ## build the command, build/evtok
 	@$(CONFIGURE) -B $(BUILD)
 	@$(CMAKE) --build $(BUILD) --target evtok
 
+package: ## build the Python package, for PYTHONPATH=build/python
+	@scripts/setup build package
+	@$(CONFIGURE) -B $(BUILD) -DEVTOK_PACKAGE=ON
+	@$(CMAKE) --build $(BUILD) --target evtok_python
+
 test: ## run the C tests, then the Python tests; ARGS go to pytest
-	@scripts/setup build test
-	@$(CONFIGURE) -B $(BUILD) -DEVTOK_TESTS=ON
+	@scripts/setup build package test
+	@$(CONFIGURE) -B $(BUILD) -DEVTOK_TESTS=ON -DEVTOK_PACKAGE=ON
 	@$(CMAKE) --build $(BUILD)
 	@$(CTEST) --test-dir $(BUILD)
-	@EVTOK_BUILD="$(abspath $(BUILD))" $(PYTHON) -m pytest --numprocesses=auto --maxprocesses=8 $(ARGS)
+	@$(WITH_PACKAGE) $(PYTHON) $(PYTEST) $(ARGS)
+
+test-oldest: ## run the Python tests on the oldest pyarrow that the package allows
+	@scripts/setup build package test
+	@$(CONFIGURE) -B $(BUILD) -DEVTOK_TESTS=ON -DEVTOK_PACKAGE=ON
+	@$(CMAKE) --build $(BUILD)
+	@$(PYTHON) -m pip install --quiet --disable-pip-version-check --no-deps --upgrade \
+		--target $(BUILD)/oldest --requirement requirements/oldest.txt
+	@$(WITH_PACKAGE):"$(abspath $(BUILD))/oldest" $(PYTHON) $(PYTEST) $(ARGS)
+
+test-install: ## install the last commit with pip, from git and as a wheel, and run the demo
+	@scripts/setup build package
+	@scripts/test-install
 
 demo: all ## build the bank example, and show one history
 	$(BUILD)/evtok build examples/bank/spec.yaml -o $(BUILD)/demo --overwrite
 	$(BUILD)/evtok show $(BUILD)/demo
 
-bench: all ## time evtok beside Polars; ARGS go to the benchmark
+bench: all package ## time evtok beside other tools; ARGS go to the benchmark
 	@scripts/setup bench
-	@$(PYTHON) -m bench $(ARGS)
+	@$(CMAKE) --build $(BUILD) --target evtok_bench_tools
+	@$(WITH_PACKAGE) $(PYTHON) -m bench $(ARGS)
+
+parity: all package ## compare outputs with the tools that evtok replaces; ARGS go to scripts/parity
+	@$(WITH_PACKAGE) scripts/parity $(ARGS)
 
 lint: ## check the layout of all code, then run ruff, mypy and clang-tidy
-	@scripts/setup build lint
-	@$(CONFIGURE) -B $(BUILD) -DEVTOK_TESTS=ON
+	@scripts/setup build package lint
+	@$(CONFIGURE) -B $(BUILD) -DEVTOK_TESTS=ON -DEVTOK_PACKAGE=ON
 	@scripts/lint $(BUILD)
 
 format: ## lay out all code
@@ -65,4 +90,4 @@ clean: ## remove what was built, but not .venv
 	rm -rf $(BUILD)
 
 help: ## print this list
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-10s%s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s%s\n", $$1, $$2 }' Makefile

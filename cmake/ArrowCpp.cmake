@@ -1,8 +1,7 @@
 # Defines evtok_arrow: Arrow C++ with Parquet, from the system or conda if they have it, else from
-# a pyarrow wheel. In that case arrow_wheel_libraries lists the two shared libraries.
+# a pyarrow wheel. In that case arrow_wheel_libraries lists the two shared libraries, and
+# arrow_wheel_services those for S3 and GCS, which the command loads only when it meets a URI.
 
-set(EVTOK_PYTHON ${PROJECT_SOURCE_DIR}/.venv/bin/python CACHE FILEPATH
-    "A Python whose pyarrow supplies Arrow C++ where the system has none")
 set(oldest_arrow 21)
 
 add_library(evtok_arrow INTERFACE)
@@ -43,6 +42,12 @@ foreach(name parquet arrow)
             "-DEVTOK_COMMAND=OFF.")
     endif()
     list(APPEND arrow_wheel_libraries ${library})
+endforeach()
+
+foreach(name s3 gcs)
+    file(GLOB library CONFIGURE_DEPENDS
+         ${wheel}/libarrow_${name}.so.[0-9][0-9][0-9][0-9] ${wheel}/libarrow_${name}.[0-9]*.dylib)
+    list(APPEND arrow_wheel_services ${library})
 endforeach()
 
 message(STATUS "Using Arrow from ${wheel}")

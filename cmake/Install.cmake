@@ -8,7 +8,8 @@ install(FILES include/evtok.h TYPE INCLUDE)
 install(EXPORT evtok NAMESPACE evtok:: FILE evtokTargets.cmake DESTINATION ${config_folder})
 
 write_basic_package_version_file(evtokConfigVersion.cmake COMPATIBILITY SameMinorVersion)
-install(FILES cmake/evtokConfig.cmake ${PROJECT_BINARY_DIR}/evtokConfigVersion.cmake
+configure_file(cmake/evtokConfig.cmake.in evtokConfig.cmake @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/evtokConfig.cmake ${PROJECT_BINARY_DIR}/evtokConfigVersion.cmake
         DESTINATION ${config_folder})
 
 # The paths in evtok.pc start at the file itself, so the prefix can be chosen when installing.

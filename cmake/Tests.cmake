@@ -1,5 +1,6 @@
 # tests/c/test_*.c are cmocka programs for ctest; tests/c/tools/*.c are programs for pytest to run.
 
+find_package(PkgConfig REQUIRED)
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 add_library(evtok_testing INTERFACE)

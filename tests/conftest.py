@@ -1,4 +1,6 @@
 import os
+import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,11 +13,37 @@ from tests.support.project import Project  # noqa: E402
 
 BUILD = Path(os.environ.get("EVTOK_BUILD", ROOT / "build")).absolute()
 
-# Every test runs once for each.
-COMMANDS = {"native": [BUILD / "evtok"]}
+# The package in the build folder, for this process and for those that it starts.
+PACKAGE = str(BUILD / "python")
+sys.path.insert(0, PACKAGE)
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [PACKAGE, os.environ.get("PYTHONPATH")]))
+
+COMMANDS = {"native": [BUILD / "evtok"], "python": [sys.executable, "-m", "evtok"]}
+
+# The commands differ only in their backends. These tests exercise one, so they run under each;
+# EVTOK_ALL_COMMANDS=1 makes every test do so.
+CONFORMANCE = re.compile(
+    r"""test_(backends|command|memory)\.py
+    | test_inputs\.py::test_(the_suffix|format_overrides|parquet|arrow|undeclared)
+    | test_failures\.py::test_a_(missing_file|corrupt_file|bad_time_in|file_that_cannot)
+    | test_determinism\.py::test_threads
+    | test_verify\.py::test_a_(sound|flipped|file_that)""",
+    re.VERBOSE,
+)
 
 
-@pytest.fixture(scope="session", params=COMMANDS)
+def pytest_generate_tests(metafunc):
+    chosen = (mark.args[0] for mark in metafunc.definition.iter_markers("parametrize"))
+    if "evtok" in metafunc.fixturenames and "evtok" not in chosen:
+        both = (
+            CONFORMANCE.search(metafunc.definition.nodeid)
+            or metafunc.definition.get_closest_marker("both_backends")
+            or os.environ.get("EVTOK_ALL_COMMANDS")
+        )
+        metafunc.parametrize("evtok", COMMANDS if both else ["native"], indirect=True)
+
+
+@pytest.fixture(scope="session")
 def evtok(request):
     argv = COMMANDS[request.param]
     if not Path(argv[0]).is_file():

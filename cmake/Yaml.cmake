@@ -1,0 +1,19 @@
+# Sets evtok_yaml to libyaml: as pkg-config knows it, or else from the usual folders.
+
+find_package(PkgConfig QUIET)
+if(PKG_CONFIG_FOUND)
+    pkg_check_modules(EVTOK_YAML IMPORTED_TARGET yaml-0.1)
+endif()
+if(TARGET PkgConfig::EVTOK_YAML)
+    set(evtok_yaml PkgConfig::EVTOK_YAML)
+    return()
+endif()
+
+find_path(EVTOK_YAML_HEADERS yaml.h)
+find_library(EVTOK_YAML_FILE yaml)
+if(NOT EVTOK_YAML_HEADERS OR NOT EVTOK_YAML_FILE)
+    message(FATAL_ERROR "evtok needs libyaml with its header. Install libyaml-dev (Debian, Ubuntu), "
+                        "libyaml-devel (Fedora), libyaml (Homebrew) or yaml (conda).")
+endif()
+include_directories(SYSTEM ${EVTOK_YAML_HEADERS})
+set(evtok_yaml ${EVTOK_YAML_FILE})

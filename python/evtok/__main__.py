@@ -1,0 +1,21 @@
+"""The `evtok` command: the C code of the native one, on the pyarrow backend."""
+
+import os
+import signal
+import sys
+
+from evtok import _core
+from evtok._backend import Backend
+
+
+def main() -> int:
+    # Arrow's default pool keeps freed memory for each thread, which a memory cap cannot afford.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # Outside the C code, which handles it, Ctrl-C has nothing to clean up and needs no traceback.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    words = (b"evtok", *map(os.fsencode, sys.argv[1:]))
+    return _core.cli_main(words, _core.backend_new(Backend()))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

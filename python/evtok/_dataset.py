@@ -1,0 +1,146 @@
+"""A dataset that has been built."""
+
+from __future__ import annotations
+
+import html
+import json
+import operator
+import os
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, SupportsIndex, TypeVar
+
+from evtok import _core
+from evtok._backend import Backend, StrPath
+from evtok._call import BRIEF, JSON, TEXT, Call
+from evtok._progress import ProgressArgument
+from evtok._tokenizer import Tokenizer
+from evtok.errors import DataError, MissingEntityError, MissingFileError, SpecError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+T = TypeVar("T")
+COUNTS = ("entities", "events", "tokens")
+
+
+def _id_text(entity: str | SupportsIndex | None) -> str | None:
+    if hasattr(entity, "as_py"):  # A pyarrow scalar, such as a cell of `entity_id`.
+        entity = entity.as_py()  # type: ignore[union-attr]
+    if entity is None or isinstance(entity, str):
+        return entity
+    return str(operator.index(entity))
+
+
+def _html_row(tag: str, *cells: str) -> str:
+    return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+
+class Dataset:
+    """A folder of histories with its tokenizer. It comes from evtok.build() or evtok.open()."""
+
+    def __init__(self, path: str, backend: Backend, checksum: str | None = None) -> None:
+        # An absolute path stays right when the working folder changes, or in another process.
+        self.path = path if "://" in path else os.path.join(os.getcwd(), path)
+        self._backend = backend
+        call = Call(backend)
+        self._handle = call.run_briefly(_core.dataset_open, os.fsencode(self.path), call)
+        if checksum and checksum != self.manifest["checksum"]:
+            raise DataError(f"the dataset '{self._name}' has changed since it was pickled")
+
+    @property
+    def _name(self) -> str:
+        return self._backend.redact(self.path)
+
+    @cached_property
+    def manifest(self) -> dict[str, Any]:
+        """The content of manifest.json: counts, shards and the row accounting."""
+        return dict(json.loads(_core.dataset_info(self._handle, JSON)))
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        return Tokenizer(_core.dataset_tokenizer(self._handle))
+
+    @property
+    def splits(self) -> list[str]:
+        return list(self.manifest["splits"])
+
+    def files(self, split: str | None = None) -> list[str]:
+        """The paths or URIs of the shards: of one split, or of all."""
+        if split is not None and split not in self.splits:
+            raise SpecError(f"there is no split '{split}'; there are {', '.join(self.splits)}")
+        shards = [shard for shard in self.manifest["shards"] if split in (None, shard["split"])]
+        return [f"{self.path.rstrip('/')}/{shard['path']}" for shard in shards]
+
+    def _look_up(self, find: Callable[..., T], entity: str | SupportsIndex | None, *rest: int) -> T:
+        try:
+            return Call(self._backend).run_briefly(find, self._handle, _id_text(entity), *rest)
+        except MissingFileError as error:
+            # The library has one status for both, and a file's message starts with what failed.
+            if str(error).startswith("cannot "):
+                raise
+            message = str(error)
+        raise MissingEntityError(message)
+
+    def history(self, entity: str | SupportsIndex) -> pa.Table:
+        """The history of an entity, as a table of one row."""
+        from evtok import _frames
+
+        return _frames.table_from(self._look_up(_core.dataset_history, entity))
+
+    def tokens(self, entity: str | SupportsIndex | None = None) -> dict[str, Any]:
+        """A history in readable tokens, as `evtok show --json` gives it; by default the first."""
+        return dict(json.loads(self._look_up(_core.dataset_show, entity, JSON)))
+
+    def show(self, entity: str | SupportsIndex | None = None) -> str:
+        """The same as a page of text."""
+        return self._look_up(_core.dataset_show, entity, TEXT)
+
+    def info(self) -> str:
+        """A page on the counts, the row accounting, the unknown rates and the lengths."""
+        return _core.dataset_info(self._handle, TEXT)
+
+    def verify(
+        self,
+        *,
+        threads: int | None = None,
+        memory: int | str | None = None,
+        progress: ProgressArgument = None,
+    ) -> None:
+        """Read every shard, and raise an error unless it matches the manifest and the tokenizer."""
+        call = Call(self._backend, threads=threads, memory=memory)
+        call.run_at_length(lambda: _core.dataset_verify(self._handle, call), progress)
+
+    def __len__(self) -> int:
+        return int(self.manifest["entities"])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.path, self._backend, self.manifest["checksum"])
+
+    def __repr__(self) -> str:
+        headline = _core.dataset_info(self._handle, BRIEF).partition("\n")[0]
+        return f"<evtok.Dataset {self._name!r}: {headline}>"
+
+    def _repr_html_(self) -> str:
+        rows = [_html_row("th", "split", "histories", "events", "tokens")]
+        for name, split in self.manifest["splits"].items():
+            rows.append(_html_row("td", name, *(f"{split[count]:,}" for count in COUNTS)))
+        return (
+            f"<div><b>evtok.Dataset</b> <code>{html.escape(self._name)}</code>"
+            f"<table>{''.join(rows)}</table>"
+            f"<details><summary>Details</summary><pre>{html.escape(self.info())}</pre></details>"
+            "</div>"
+        )
+
+
+def open(
+    path: StrPath,
+    *,
+    storage_options: dict[str, Any] | None = None,
+    fs_options: dict[str, Any] | None = None,
+    credential_provider: Any = "auto",
+    filesystem: Any = None,
+) -> Dataset:
+    """Open a dataset. This reads its manifest and its tokenizer, and no shard."""
+    backend = Backend(storage_options, fs_options, credential_provider, filesystem)
+    return Dataset(backend.uri_of(path), backend)

@@ -1,0 +1,123 @@
+"""Reading Parquet files, a batch at a time, on the caller's thread."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from evtok._codecs import POOL
+from evtok._tables import Layout, Stream, Table
+from evtok.errors import DataError
+
+READ_BUFFER = 64 << 10  # For each column. Without one, a whole column chunk is held at once.
+DEFAULT_BATCH_ROWS = 65536
+LARGEST_CHUNK = 1 << 40  # So that no sum overflows.
+SMALL_CHUNK = 1 << 20  # Below this, writers keep to their dictionary.
+LARGEST_INDEX = 4  # In bytes. A plain string takes more, for its length alone.
+DICTIONARY_ENCODINGS = {"PLAIN_DICTIONARY", "RLE_DICTIONARY"}
+DICTIONARY_PAGE_START = b"\x15\x04\x15"  # In Thrift: the type is 2, and the unpacked size follows.
+
+
+def _count_leaves(kind: pa.DataType) -> int:
+    if isinstance(kind, pa.BaseExtensionType):
+        return _count_leaves(kind.storage_type)
+    if kind.num_fields == 0:
+        return 1
+    return sum(_count_leaves(kind.field(index).type) for index in range(kind.num_fields))
+
+
+def _dictionary_size(file: pa.NativeFile, chunk: pq.ColumnChunkMetaData) -> int:
+    header = file.read_at(8, chunk.dictionary_page_offset or chunk.data_page_offset)
+    if not header.startswith(DICTIONARY_PAGE_START):
+        return 0
+    zigzag = 0
+    for position, byte in enumerate(header[len(DICTIONARY_PAGE_START) :]):
+        zigzag |= (byte & 0x7F) << 7 * position
+        if byte < 0x80:
+            break
+    return zigzag >> 1
+
+
+def _is_dictionary_throughout(file: pa.NativeFile, chunk: pq.ColumnChunkMetaData) -> bool:
+    """A writer whose dictionary grows too large falls back to plain pages within a chunk.
+
+    pyarrow does not tell the encodings of pages, so this goes by the size of the data pages.
+    """
+    if chunk.physical_type != "BYTE_ARRAY" or DICTIONARY_ENCODINGS.isdisjoint(chunk.encodings):
+        return False
+    excess: int = chunk.total_uncompressed_size - LARGEST_INDEX * chunk.num_values
+    return excess <= SMALL_CHUNK or excess <= _dictionary_size(file, chunk)
+
+
+class ParquetTable:
+    def __init__(self, file: pa.NativeFile) -> None:
+        self._file = file
+        self._footer = None
+        opener = self._open()
+        self._footer = footer = opener.metadata
+        self._schema = opener.schema_arrow
+        self._groups = [footer.row_group(index) for index in range(footer.num_row_groups)]
+        counts = (_count_leaves(field.type) for field in self._schema)
+        edges = itertools.accumulate(counts, initial=0)
+        self._leaves = [range(first, end) for first, end in itertools.pairwise(edges)]
+
+    def _open(self, dictionary_leaves: Sequence[int] = ()) -> pq.ParquetReader:
+        reader = pq.ParquetReader(memory_pool=POOL)  # ParquetFile takes no pool.
+        reader.open(
+            self._file,
+            metadata=self._footer,
+            read_dictionary=dictionary_leaves,
+            buffer_size=READ_BUFFER,
+            pre_buffer=False,
+            coerce_int96_timestamp_unit="us",  # Nanoseconds span only the years 1677 to 2262.
+            page_checksum_verification=True,
+        )
+        return reader
+
+    def _measure(self, leaves: range) -> int:
+        sizes = (
+            sum(group.column(leaf).total_uncompressed_size for leaf in leaves)
+            for group in self._groups
+        )
+        return min(max([0, *sizes]), LARGEST_CHUNK)
+
+    def layout(self) -> Layout:
+        rows = [group.num_rows for group in self._groups]
+        if min(rows, default=0) < 0 or sum(rows) >= 1 << 63:
+            raise DataError("the footer holds an impossible number of rows")
+        return Layout(self._schema, len(rows), rows, list(map(self._measure, self._leaves)))
+
+    def _suits_dictionary(self, groups: range, leaf: int) -> bool:
+        # Arrow would hash every plain value to make a dictionary, which costs more than it saves.
+        filled = [self._groups[index] for index in groups if self._groups[index].num_rows > 0]
+        chunks = (group.column(leaf) for group in filled)
+        return bool(filled) and all(_is_dictionary_throughout(self._file, c) for c in chunks)
+
+    def _batches(
+        self, reader: pq.ParquetReader, groups: range, leaves: list[int], batch_rows: int
+    ) -> Iterator[pa.RecordBatch]:
+        # No batch spans two row groups: each has dictionaries of its own, and a row count to check.
+        for index in groups:
+            rows, expected = 0, self._groups[index].num_rows
+            for batch in reader.iter_batches(batch_rows, [index], leaves, use_threads=False):
+                batch.validate()  # The library checks dictionary indices as it reads them.
+                rows += batch.num_rows
+                yield batch
+                del batch  # Or else two would be held while the next is read.
+            if rows != expected:
+                raise DataError(f"row group {index} holds {rows} rows instead of {expected}")
+
+    def read(
+        self, groups: range, columns: list[int], batch_rows: int, dictionaries: bool
+    ) -> Stream:
+        leaves = [leaf for column in columns for leaf in self._leaves[column]]
+        coded = [leaf for leaf in leaves if dictionaries and self._suits_dictionary(groups, leaf)]
+        reader = self._open(coded)
+        schema = reader.schema_arrow
+        batches = self._batches(reader, groups, leaves, batch_rows or DEFAULT_BATCH_ROWS)
+        return pa.schema([schema.field(column) for column in columns]), batches
+
+
+def open_table(file: pa.NativeFile) -> Table:
+    return ParquetTable(file)

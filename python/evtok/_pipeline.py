@@ -1,0 +1,105 @@
+"""The jobs that read a spec's sources."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias, TypeVar
+
+from evtok import _core, _spec
+from evtok._backend import Backend, StrPath
+from evtok._call import JSON, Call
+from evtok._dataset import Dataset
+from evtok._progress import ProgressArgument
+from evtok._tokenizer import Tokenizer
+
+T = TypeVar("T")
+Spec: TypeAlias = StrPath | Mapping[str, Any]
+
+
+def _run(
+    job: Callable[[_core.SpecHandle], T], spec: Spec, call: Call, progress: ProgressArgument
+) -> T:
+    def work() -> T:
+        if not isinstance(spec, Mapping):
+            return job(_core.spec_load(call.path(spec), call))
+        bare, tables = _spec.split(spec, call.backend.uri_of)
+        handle = _spec.parse(bare)
+        if not tables:
+            return job(handle)
+        from evtok._feeds import feeding
+
+        with feeding(tables, call):
+            return job(handle)
+
+    call.spec_is_dict = isinstance(spec, Mapping)
+    return call.run_at_length(work, progress)
+
+
+def build(
+    spec: Spec,
+    out: StrPath,
+    *,
+    tokenizer: Tokenizer | StrPath | None = None,
+    overwrite: bool = False,
+    threads: int | None = None,
+    memory: int | str | None = None,
+    tmp: StrPath | None = None,
+    progress: ProgressArgument = None,
+    storage_options: dict[str, Any] | None = None,
+    fs_options: dict[str, Any] | None = None,
+    credential_provider: Any = "auto",
+    filesystem: Any = None,
+) -> Dataset:
+    """Build a dataset in the folder `out`. It appears whole or not at all.
+
+    `spec` is the path of a spec file, or a dict whose sources may hold `data` in place of `path`.
+    With `tokenizer`, none is fitted. `memory` is a cap, in bytes or as "512M". `progress` is True,
+    False, None for terminals and notebooks only, or a function that takes a Progress.
+    """
+    backend = Backend(storage_options, fs_options, credential_provider, filesystem)
+    call = Call(backend, threads=threads, memory=memory, tmp=tmp)
+    call.overwrite = overwrite
+    if isinstance(tokenizer, Tokenizer):
+        call.tokenizer = tokenizer._handle
+    elif tokenizer is not None:
+        call.tokenizer = Tokenizer._load(tokenizer, backend)._handle
+    _run(lambda handle: _core.build(handle, call.path(out), call), spec, call, progress)
+    return Dataset(backend.uri_of(out), backend)
+
+
+def fit(
+    spec: Spec,
+    *,
+    threads: int | None = None,
+    memory: int | str | None = None,
+    tmp: StrPath | None = None,
+    progress: ProgressArgument = None,
+    storage_options: dict[str, Any] | None = None,
+    fs_options: dict[str, Any] | None = None,
+    credential_provider: Any = "auto",
+    filesystem: Any = None,
+) -> Tokenizer:
+    """Fit a tokenizer on the spec's `train` split. The arguments are those of build()."""
+    backend = Backend(storage_options, fs_options, credential_provider, filesystem)
+    call = Call(backend, threads=threads, memory=memory, tmp=tmp)
+    return Tokenizer(_run(lambda handle: _core.fit(handle, call), spec, call, progress))
+
+
+def summary(
+    spec: Spec,
+    *,
+    threads: int | None = None,
+    memory: int | str | None = None,
+    tmp: StrPath | None = None,
+    progress: ProgressArgument = None,
+    storage_options: dict[str, Any] | None = None,
+    fs_options: dict[str, Any] | None = None,
+    credential_provider: Any = "auto",
+    filesystem: Any = None,
+) -> dict[str, Any]:
+    """Each source's rows, entities, fields and time range, as `evtok summary --json` gives them."""
+    backend = Backend(storage_options, fs_options, credential_provider, filesystem)
+    call = Call(backend, threads=threads, memory=memory, tmp=tmp)
+    text = _run(lambda handle: _core.spec_summarize(handle, JSON, call), spec, call, progress)
+    return dict(json.loads(text))

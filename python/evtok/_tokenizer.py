@@ -1,0 +1,155 @@
+"""A fitted tokenizer."""
+
+from __future__ import annotations
+
+import datetime
+import json
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from evtok import _core, _spec
+from evtok._backend import Backend, StrPath
+from evtok._call import JSON, Call, Options
+from evtok.errors import SpecError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class Tokenizer:
+    """All that encoding needs. It never changes, so threads may share it.
+
+    It comes from evtok.fit(), Dataset.tokenizer, Tokenizer.load() or Tokenizer.from_json().
+    """
+
+    def __init__(self, handle: _core.TokenizerHandle) -> None:
+        self._handle = handle
+
+    @classmethod
+    def _load(cls, path: StrPath, backend: Backend) -> Tokenizer:
+        call = Call(backend)
+        return cls(call.run_briefly(_core.tokenizer_load, call.path(path), call))
+
+    @classmethod
+    def load(
+        cls,
+        path: StrPath,
+        *,
+        storage_options: dict[str, Any] | None = None,
+        fs_options: dict[str, Any] | None = None,
+        credential_provider: Any = "auto",
+        filesystem: Any = None,
+    ) -> Tokenizer:
+        """Load a tokenizer file, or the tokenizer in the folder of a dataset."""
+        backend = Backend(storage_options, fs_options, credential_provider, filesystem)
+        return cls._load(path, backend)
+
+    def save(
+        self,
+        path: StrPath,
+        *,
+        storage_options: dict[str, Any] | None = None,
+        fs_options: dict[str, Any] | None = None,
+        credential_provider: Any = "auto",
+        filesystem: Any = None,
+    ) -> None:
+        """Write the tokenizer's file, replacing any in one step."""
+        call = Call(Backend(storage_options, fs_options, credential_provider, filesystem))
+        call.run_briefly(_core.tokenizer_save, self._handle, call.path(path), call)
+
+    @classmethod
+    def from_json(cls, text: str) -> Tokenizer:
+        return cls(_core.tokenizer_parse(text))
+
+    def to_json(self) -> str:
+        """The text of the tokenizer's file."""
+        return _core.tokenizer_text(self._handle)
+
+    @property
+    def spec(self) -> dict[str, Any]:
+        """A copy of the spec that it was fitted with, without paths, splits and cut-offs."""
+        return dict(_spec.plain(self._kept))
+
+    @cached_property
+    def _kept(self) -> dict[str, Any]:
+        return dict(json.loads(self.to_json())["spec"])
+
+    @cached_property
+    def _kept_columns(self) -> dict[str, frozenset[str]]:
+        return _columns_by_source(self._kept)
+
+    def encode(
+        self,
+        tables: Mapping[str, Any],
+        *,
+        until: str | datetime.date | None = None,
+        layout: str = "history",
+        spec: Mapping[str, Any] | None = None,
+    ) -> pa.Table:
+        """The rows that a build would write for these tables, with no files and no threads.
+
+        `tables` maps names of sources to anything that `data` takes in a spec. Events after `until`
+        are left out. `spec` takes the place of the tokenizer's own, as in a build that is given it.
+        """
+        if not isinstance(tables, Mapping):
+            example = self._kept["sources"][-1]["name"]
+            raise SpecError(f"give the tables by source, as in encode({{{example!r}: table}})")
+        options = Options()
+        return options.run(self._encode, options, tables, until, layout, spec)
+
+    def _encode(
+        self,
+        options: Options,
+        tables: Mapping[str, Any],
+        until: Any,
+        layout: str,
+        spec: Mapping[str, Any] | None,
+    ) -> pa.Table:
+        from evtok import _frames
+
+        handle, columns = None, self._kept_columns
+        if spec is not None or until is not None or layout != "history":
+            changed, held = _spec.split(self._kept if spec is None else spec, str)
+            if until is not None:
+                changed["until"] = until
+            if layout != "history":
+                changed["output"] = {**changed.get("output", {}), "layout": layout}
+            handle = _spec.parse(changed)
+            if spec is not None:
+                columns = _columns_by_source(changed)
+                tables = {**{table.name: table.data for table in held}, **tables}
+        options.data = tuple(
+            (name, _frames.export(_spec.HeldTable(name, data, columns.get(name, frozenset()))))
+            for name, data in tables.items()
+        )
+        return _frames.table_from(_core.tokenizer_encode(self._handle, handle, options))
+
+    def decode(self, rows: Any) -> list[dict[str, Any]]:
+        """Spell out a table in the history layout: for each row, what Dataset.tokens() gives."""
+        from evtok import _frames
+
+        _, batches = _frames.open_stream(_spec.HeldTable("rows", rows, frozenset()))
+        histories = []
+        for batch in batches:
+            schema, array = batch.__arrow_c_array__()
+            histories += json.loads(_core.tokenizer_decode(self._handle, schema, array, JSON))
+        return histories
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Tokenizer):
+            return NotImplemented
+        return self.to_json() == other.to_json()
+
+    def __hash__(self) -> int:
+        return hash(self.to_json())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).from_json, (self.to_json(),)
+
+    def __repr__(self) -> str:
+        return f"<evtok.Tokenizer: {_core.tokenizer_headline(self._handle)}>"
+
+
+def _columns_by_source(spec: Mapping[str, Any]) -> dict[str, frozenset[str]]:
+    return {s.get("name"): _spec.declared_columns(s, spec) for s in spec["sources"]}

@@ -1,0 +1,129 @@
+/* Loading, saving and serving a tokenizer. */
+#include "ext.h"
+
+static int to_spec_or_none(PyObject *capsule, void *out) {
+    return capsule == Py_None || evt_py_to_spec(capsule, out);
+}
+
+static int to_schema(PyObject *capsule, void *out) {
+    const struct ArrowSchema **schema = (const struct ArrowSchema **)out;
+    *schema = PyCapsule_GetPointer(capsule, "arrow_schema");
+    return *schema != NULL;
+}
+
+static int to_array(PyObject *capsule, void *out) {
+    const struct ArrowArray **array = (const struct ArrowArray **)out;
+    *array = PyCapsule_GetPointer(capsule, "arrow_array");
+    return *array != NULL;
+}
+
+static PyObject *tokenizer_load(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const char *path = NULL;
+    PyObject *settings = NULL;
+    if (!PyArg_ParseTuple(arguments, "yO", &path, &settings)) return NULL;
+    evt_py_options given;
+    if (!evt_py_options_open(&given, settings)) return NULL;
+
+    evtok_tokenizer *tokenizer = NULL;
+    evtok_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    evtok_status status = evtok_tokenizer_load(&tokenizer, path, &given.options, &error);
+    PyEval_RestoreThread(thread);
+    evt_py_options_close(&given);
+    return status == EVTOK_OK ? evt_py_wrap_tokenizer(tokenizer) : evt_py_raise(status, &error);
+}
+
+static PyObject *tokenizer_parse(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const char *text = NULL;
+    if (!PyArg_ParseTuple(arguments, "s", &text)) return NULL;
+
+    evtok_tokenizer *tokenizer = NULL;
+    evtok_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    evtok_status status = evtok_tokenizer_parse(&tokenizer, text, &error);
+    PyEval_RestoreThread(thread);
+    return status == EVTOK_OK ? evt_py_wrap_tokenizer(tokenizer) : evt_py_raise(status, &error);
+}
+
+static PyObject *tokenizer_save(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const evtok_tokenizer *tokenizer = NULL;
+    const char *path = NULL;
+    PyObject *settings = NULL;
+    if (!PyArg_ParseTuple(arguments, "O&yO", evt_py_to_tokenizer, &tokenizer, &path, &settings))
+        return NULL;
+    evt_py_options given;
+    if (!evt_py_options_open(&given, settings)) return NULL;
+
+    evtok_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    evtok_status status = evtok_tokenizer_save(tokenizer, path, &given.options, &error);
+    PyEval_RestoreThread(thread);
+    evt_py_options_close(&given);
+    return evt_py_none_result(status, &error);
+}
+
+static PyObject *tokenizer_text(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const evtok_tokenizer *tokenizer = NULL;
+    if (!PyArg_ParseTuple(arguments, "O&", evt_py_to_tokenizer, &tokenizer)) return NULL;
+    return evt_py_str(evtok_tokenizer_text(tokenizer));
+}
+
+static PyObject *tokenizer_headline(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const evtok_tokenizer *tokenizer = NULL;
+    if (!PyArg_ParseTuple(arguments, "O&", evt_py_to_tokenizer, &tokenizer)) return NULL;
+    return evt_py_str(evtok_tokenizer_headline(tokenizer));
+}
+
+static PyObject *tokenizer_encode(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const evtok_tokenizer *tokenizer = NULL;
+    const evtok_spec *spec = NULL;
+    PyObject *settings = NULL;
+    if (!PyArg_ParseTuple(arguments, "O&O&O", evt_py_to_tokenizer, &tokenizer, to_spec_or_none,
+                          &spec, &settings))
+        return NULL;
+    evt_py_options given;
+    if (!evt_py_options_open(&given, settings)) return NULL;
+
+    struct ArrowSchema schema = {0};
+    struct ArrowArray rows = {0};
+    evtok_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    evtok_status status =
+        evtok_tokenizer_encode(&schema, &rows, tokenizer, spec, &given.options, &error);
+    PyEval_RestoreThread(thread);
+    evt_py_options_close(&given);
+    return evt_py_batch_result(status, &schema, &rows, &error);
+}
+
+static PyObject *tokenizer_decode(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const evtok_tokenizer *tokenizer = NULL;
+    const struct ArrowSchema *schema = NULL;
+    const struct ArrowArray *rows = NULL;
+    int style = EVTOK_TEXT;
+    if (!PyArg_ParseTuple(arguments, "O&O&O&i", evt_py_to_tokenizer, &tokenizer, to_schema, &schema,
+                          to_array, &rows, &style))
+        return NULL;
+
+    char *text = NULL;
+    evtok_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    evtok_status status =
+        evtok_tokenizer_decode(&text, tokenizer, schema, rows, (evtok_style)style, &error);
+    PyEval_RestoreThread(thread);
+    return evt_py_text_result(status, text, &error);
+}
+
+static PyMethodDef functions[] = {
+    {"tokenizer_load", tokenizer_load, METH_VARARGS, NULL},
+    {"tokenizer_parse", tokenizer_parse, METH_VARARGS, NULL},
+    {"tokenizer_save", tokenizer_save, METH_VARARGS, NULL},
+    {"tokenizer_text", tokenizer_text, METH_VARARGS, NULL},
+    {"tokenizer_headline", tokenizer_headline, METH_VARARGS, NULL},
+    {"tokenizer_encode", tokenizer_encode, METH_VARARGS, NULL},
+    {"tokenizer_decode", tokenizer_decode, METH_VARARGS, NULL},
+    {0},
+};
+
+int evt_py_add_tokenizer(PyObject *module) {
+    return PyModule_AddFunctions(module, functions);
+}
