@@ -3,25 +3,21 @@
 #include <stdint.h>
 
 #include "store/file.h"
+#include "store/path.h"
+#include "store/remote.h"
 
-/* The callbacks that the caller's struct is large enough to hold; the others are NULL. */
-static evtok_backend callbacks(const evtok_backend *given) {
-    evtok_backend known = {0};
-    if (given) {
-        memcpy(&known, given,
-               given->struct_size < sizeof known ? given->struct_size : sizeof known);
-    }
-    return known;
+evtok_backend evt_backend_of(const evt_context *ctx) {
+    return ctx->backend ? *ctx->backend : (evtok_backend){0};
 }
 
-static const char *cause(evtok_error *error) {
+const char *evt_backend_cause(evtok_error *error) {
     error->message[sizeof error->message - 1] = '\0';
     return error->message[0] ? error->message : "the backend gave no reason";
 }
 
 static evtok_status fail_to_read(evt_context *ctx, evtok_status status, const char *path,
                                  evtok_error *error) {
-    return EVT_FAIL(ctx, status, "cannot read '%s': %s", path, cause(error));
+    return EVT_FAIL(ctx, status, "cannot read '%s': %s", path, evt_backend_cause(error));
 }
 
 static evtok_status fail_without_backend(evt_context *ctx, const char *path, const char *kind) {
@@ -43,19 +39,30 @@ static evtok_status need_file(evt_context *ctx, const char *path) {
     return EVTOK_OK;
 }
 
+/* A look at a bucket costs a request, so there it waits until opening has failed. */
+static evtok_status before_opening(evt_context *ctx, const char *path) {
+    return evt_path_is_uri(path) ? evt_remote_check(ctx, path) : need_file(ctx, path);
+}
+
+static evtok_status fail_to_open(evt_context *ctx, evtok_status status, const char *path,
+                                 evtok_error *error) {
+    if (evt_path_is_uri(path) && status != EVTOK_CANCELLED) EVT_TRY(need_file(ctx, path));
+    return fail_to_read(ctx, status, path, error);
+}
+
 evtok_status evt_backend_open_input(evt_context *ctx, void **input, const char *path,
                                     evtok_codec codec) {
     *input = NULL;
-    EVT_TRY(need_file(ctx, path));
-    evtok_backend backend = callbacks(ctx->backend);
+    EVT_TRY(before_opening(ctx, path));
+    evtok_backend backend = evt_backend_of(ctx);
     if (!backend.open_input || !backend.read_input || !backend.close_input) {
-        return fail_without_backend(ctx, path, "compressed");
+        return fail_without_backend(ctx, path, evt_path_is_uri(path) ? "remote" : "compressed");
     }
     evtok_error error = {{0}};
     evtok_status status = backend.open_input(backend.state, input, path, codec, &error);
     if (status == EVTOK_OK) return EVTOK_OK;
     *input = NULL;
-    return fail_to_read(ctx, status, path, &error);
+    return fail_to_open(ctx, status, path, &error);
 }
 
 evtok_status evt_backend_read_input(evt_context *ctx, void *input, const char *path, void *buffer,
@@ -76,8 +83,8 @@ void evt_backend_close_input(const evtok_backend *backend, void *input) {
 evtok_status evt_backend_open_table(evt_context *ctx, evtok_table *table, const char *path,
                                     evtok_table_format format) {
     *table = (evtok_table){0};
-    EVT_TRY(need_file(ctx, path));
-    evtok_backend backend = callbacks(ctx->backend);
+    EVT_TRY(before_opening(ctx, path));
+    evtok_backend backend = evt_backend_of(ctx);
     if (!backend.open_table || !backend.read_table || !backend.close_table) {
         return fail_without_backend(ctx, path, format == EVTOK_PARQUET ? "Parquet" : "Arrow");
     }
@@ -89,7 +96,7 @@ evtok_status evt_backend_open_table(evt_context *ctx, evtok_table *table, const 
         status = EVTOK_IO;
     }
     *table = (evtok_table){0};
-    return fail_to_read(ctx, status, path, &error);
+    return fail_to_open(ctx, status, path, &error);
 }
 
 evtok_status evt_backend_read_table(evt_context *ctx, struct ArrowArrayStream *stream,
@@ -112,7 +119,7 @@ void evt_backend_close_table(const evt_context *ctx, evtok_table *table) {
 
 evtok_status evt_backend_compress(evt_context *ctx, evt_buffer *out, const void *data,
                                   size_t size) {
-    evtok_backend backend = callbacks(ctx->backend);
+    evtok_backend backend = evt_backend_of(ctx);
     if (!backend.compress) {
         return EVT_FAIL(ctx, EVTOK_USAGE,
                         "writing Parquet needs a backend that compresses, and the options give "
@@ -128,7 +135,8 @@ evtok_status evt_backend_compress(evt_context *ctx, evt_buffer *out, const void 
     evtok_status status =
         backend.compress(backend.state, end, capacity, &written, data, size, &error);
     if (status == EVTOK_OK && written > capacity) status = EVTOK_IO;
-    if (status != EVTOK_OK) return EVT_FAIL(ctx, status, "cannot compress: %s", cause(&error));
+    if (status != EVTOK_OK)
+        return EVT_FAIL(ctx, status, "cannot compress: %s", evt_backend_cause(&error));
     out->size += written;
     return EVTOK_OK;
 }

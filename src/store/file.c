@@ -7,6 +7,7 @@
 #include "store/backend.h"
 #include "store/local.h"
 #include "store/path.h"
+#include "store/remote.h"
 
 #define READ_STEP (64 * EVT_KIB)
 
@@ -20,6 +21,7 @@ struct evt_input {
 
 evtok_status evt_file_stat(evt_context *ctx, evt_file_info *out, const char *path) {
     *out = (evt_file_info){.path = path};
+    if (evt_path_is_uri(path)) return evt_remote_stat(ctx, out, path);
     evt_local_entry entry;
     EVT_TRY(evt_local_only(ctx, path));
     EVT_TRY(evt_local_stat(ctx, &entry, path));
@@ -41,11 +43,11 @@ evtok_status evt_file_canonical(evt_context *ctx, const char **out, evt_arena *a
 }
 
 static evtok_status open_input(evt_context *ctx, evt_input *input, evtok_codec codec) {
-    EVT_TRY(evt_local_only(ctx, input->path));
-    if (codec != EVTOK_CODEC_NONE) {
+    if (codec != EVTOK_CODEC_NONE || evt_path_is_uri(input->path)) {
         input->backend = ctx->backend;
         return evt_backend_open_input(ctx, &input->handle, input->path, codec);
     }
+    EVT_TRY(evt_local_only(ctx, input->path));
     input->file = evt_local_open(input->path, O_RDONLY);
     return input->file >= 0 ? EVTOK_OK : evt_local_fail(ctx, errno, "open", input->path);
 }
@@ -112,6 +114,7 @@ evtok_status evt_file_read(evt_context *ctx, evt_buffer *out, const char *path) 
 }
 
 evtok_status evt_file_replace(evt_context *ctx, const char *path, evt_str contents) {
+    if (evt_path_is_uri(path)) return evt_remote_replace(ctx, path, contents);
     EVT_TRY(evt_local_only(ctx, path));
     return evt_local_replace(ctx, path, contents);
 }

@@ -34,6 +34,10 @@ void evt_input_close(evt_input *input);
 
 typedef struct evt_output evt_output;
 
+/* The most that an output at or below `path` counts against the memory cap for its upload. It is 0
+ * for a local path. Whoever decides how many outputs are open at once must leave this for each. */
+size_t evt_output_allowance(const char *path);
+
 /* Create a file, and the folders above it. The output copies `path`, and buffers small writes. */
 evtok_status evt_output_open(evt_context *ctx, evt_output **out, const char *path);
 evtok_status evt_output_write(evt_context *ctx, evt_output *output, const void *data, size_t size);

@@ -2,14 +2,18 @@
 
 #include <stdlib.h>
 
+#include "store/bucket_stage.h"
 #include "store/glob.h"
 #include "store/local.h"
 #include "store/path.h"
+#include "store/remote.h"
+#include "store/snapshot.h"
 
 typedef struct {
     evt_buffer *files;
     evt_arena *arena;
-    bool everything; /* Otherwise data files only. */
+    bool everything;              /* Otherwise data files only. */
+    const evt_snapshot *snapshot; /* Stands in for the disk, unless it is NULL. */
 } search;
 
 /* The folders that are being listed, innermost first. */
@@ -26,6 +30,19 @@ typedef struct {
 
 static evtok_status follow(evt_context *ctx, const search *found, const evt_local_entry *entry,
                            const char *glob, const trail *above);
+
+static evtok_status look_at(evt_context *ctx, evt_local_entry *out, const search *found,
+                            const char *path) {
+    if (!found->snapshot) return evt_local_stat(ctx, out, path);
+    *out = evt_snapshot_stat(found->snapshot, path);
+    return EVTOK_OK;
+}
+
+static evtok_status look_into(evt_context *ctx, evt_buffer *entries, evt_arena *arena,
+                              const search *found, const char *folder) {
+    if (!found->snapshot) return evt_local_list(ctx, entries, arena, folder);
+    return evt_snapshot_list(ctx, entries, arena, found->snapshot, folder);
+}
 
 static glob_part first_part(const char *glob) {
     while (*glob == '/') {
@@ -94,7 +111,7 @@ static evtok_status follow_children(evt_context *ctx, const search *found,
     evt_buffer list = {0};
     evt_arena arena = {0};
     const trail here = {folder, above};
-    evtok_status status = evt_local_list(ctx, &list, &arena, folder->path);
+    evtok_status status = look_into(ctx, &list, &arena, found, folder->path);
     const evt_local_entry *children = list.data;
     for (size_t i = 0; status == EVTOK_OK && i < list.size / sizeof *children; i++) {
         status = follow_child(ctx, found, &children[i], glob, &here);
@@ -105,10 +122,10 @@ static evtok_status follow_children(evt_context *ctx, const search *found,
 }
 
 static evtok_status stat_child(evt_context *ctx, evt_local_entry *out, evt_arena *arena,
-                               const char *folder, evt_str name) {
+                               const search *found, const char *folder, evt_str name) {
     const char *text = evt_arena_copy(ctx, arena, name);
     const char *path = text ? evt_path_join(ctx, arena, folder, text) : NULL;
-    return path ? evt_local_stat(ctx, out, path) : EVTOK_NO_MEMORY;
+    return path ? look_at(ctx, out, found, path) : EVTOK_NO_MEMORY;
 }
 
 /* Follow a part of a glob as the name that it spells if there is one, and else as a pattern. */
@@ -118,7 +135,7 @@ static evtok_status follow_part(evt_context *ctx, const search *found,
     glob_part part = first_part(glob);
     evt_arena arena = {0};
     evt_local_entry child = {0};
-    evtok_status status = stat_child(ctx, &child, &arena, folder->path, part.name);
+    evtok_status status = stat_child(ctx, &child, &arena, found, folder->path, part.name);
     if (status == EVTOK_OK && child.kind != EVT_LOCAL_NOTHING) {
         status = follow(ctx, found, &child, part.rest, above);
     } else if (status == EVTOK_OK && evt_glob_is_pattern(part.name)) {
@@ -163,9 +180,38 @@ static void sort_from(evt_buffer *files, size_t start) {
     files->size = start + kept * sizeof *infos;
 }
 
+/* Follow `glob` from `root`, a URI, with one listing of all that is below it. */
+static evtok_status follow_remote(evt_context *ctx, search found, const char *root,
+                                  const char *glob) {
+    evt_snapshot snapshot = {0};
+    found.snapshot = &snapshot;
+    evtok_status status = evt_snapshot_take(ctx, &snapshot, root);
+    if (status == EVTOK_OK) {
+        evt_local_entry start = evt_snapshot_stat(&snapshot, snapshot.root);
+        status = follow(ctx, &found, &start, glob, NULL);
+    }
+    evt_snapshot_free(&snapshot);
+    return status;
+}
+
+/* A staged build is no part of the folder that it is staged in. */
+static evtok_status list_remote_folder(evt_context *ctx, const search *found, const char *folder) {
+    evt_snapshot snapshot = {0};
+    evtok_status status = evt_snapshot_take(ctx, &snapshot, folder);
+    for (size_t i = 0; status == EVTOK_OK && i < snapshot.count; i++) {
+        const evt_file_info *file = &snapshot.files[i];
+        if (evt_is_staging(evt_snapshot_name(&snapshot, i))) continue;
+        evt_local_entry entry = {.path = file->path, .kind = EVT_LOCAL_FILE, .size = file->size};
+        status = add_file(ctx, found, &entry);
+    }
+    evt_snapshot_free(&snapshot);
+    return status;
+}
+
 evtok_status evt_list_folder(evt_context *ctx, evt_buffer *files, evt_arena *arena,
                              const char *folder) {
-    const search found = {files, arena, true};
+    const search found = {files, arena, true, NULL};
+    if (evt_path_is_uri(folder)) return list_remote_folder(ctx, &found, folder);
     size_t start = files->size;
     evt_local_entry entry;
     EVT_TRY(evt_local_only(ctx, folder));
@@ -175,30 +221,69 @@ evtok_status evt_list_folder(evt_context *ctx, evt_buffer *files, evt_arena *are
     return EVTOK_OK;
 }
 
+static evtok_status follow_remote_glob(evt_context *ctx, const search *found, const char *folder,
+                                       const char *glob) {
+    size_t plain = strcspn(glob, "*?[");
+    while (plain > 0 && glob[plain - 1] != '/') {
+        plain--;
+    }
+    const char *start = evt_arena_copy(ctx, found->arena, (evt_str){glob, plain});
+    const char *root = start ? evt_path_join(ctx, found->arena, folder, start) : NULL;
+    return root ? follow_remote(ctx, *found, root, glob + plain) : EVTOK_NO_MEMORY;
+}
+
 static evtok_status follow_glob(evt_context *ctx, const search *found, const char *folder,
                                 const char *glob) {
     if (*glob == '/') folder = "/";
+    if (evt_path_is_uri(folder) || evt_path_is_uri(glob)) {
+        return follow_remote_glob(ctx, found, folder, glob);
+    }
     evt_local_entry start;
     EVT_TRY(evt_local_stat(ctx, &start, *folder ? folder : "."));
     start.path = folder;
     return follow(ctx, found, &start, glob, NULL);
 }
 
+/* Follow a path as it is written, and say whether anything is there. */
+static evtok_status follow_whole(evt_context *ctx, bool *exists, const search *found,
+                                 const char *path) {
+    evt_local_entry entry = {.path = path};
+    if (evt_path_is_uri(path)) {
+        evt_file_info info;
+        EVT_TRY(evt_remote_stat(ctx, &info, path));
+        *exists = info.kind != EVT_NOTHING;
+        if (info.kind == EVT_FOLDER) return follow_remote(ctx, *found, path, "");
+        entry.kind = *exists ? EVT_LOCAL_FILE : EVT_LOCAL_NOTHING;
+        entry.size = info.size;
+    } else {
+        EVT_TRY(evt_local_only(ctx, path));
+        EVT_TRY(evt_local_stat(ctx, &entry, path));
+        *exists = entry.kind != EVT_LOCAL_NOTHING;
+    }
+    return follow(ctx, found, &entry, "", NULL);
+}
+
 evtok_status evt_list_matches(evt_context *ctx, evt_buffer *files, evt_arena *arena,
                               const char *folder, const char *path) {
-    const search found = {files, arena, false};
+    const search found = {files, arena, false, NULL};
     size_t start = files->size;
     const char *whole = evt_path_join(ctx, arena, folder, path);
     if (!whole) return EVTOK_NO_MEMORY;
-    evt_local_entry entry;
-    EVT_TRY(evt_local_only(ctx, whole));
-    EVT_TRY(evt_local_stat(ctx, &entry, whole));
+
+    /* A glob's listing also shows a name that exists as it is written, so a bucket is asked once.
+     */
+    bool is_glob = evt_glob_is_pattern(evt_str_of(path));
+    bool exists = false;
+    if (is_glob && evt_path_is_uri(whole)) {
+        EVT_TRY(evt_remote_check(ctx, whole));
+    } else {
+        EVT_TRY(follow_whole(ctx, &exists, &found, whole));
+    }
 
     const char *complaint = "there is no file or folder";
-    if (entry.kind != EVT_LOCAL_NOTHING) {
+    if (exists) {
         complaint = "there is no data file in the folder";
-        EVT_TRY(follow(ctx, &found, &entry, "", NULL));
-    } else if (evt_glob_is_pattern(evt_str_of(path))) {
+    } else if (is_glob) {
         complaint = "no file matches";
         EVT_TRY(follow_glob(ctx, &found, folder ? folder : "", path));
     }

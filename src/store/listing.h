@@ -7,7 +7,8 @@
 #include "store/file.h"
 
 /* Every file below `folder`, hidden or not. What is neither a file nor a folder to go into (a
- * broken or looping link, a pipe) is listed as a file of size 0. */
+ * broken or looping link, a pipe) is listed as a file of size 0. What a build has staged in a
+ * bucket is left out. */
 evtok_status evt_list_folder(evt_context *ctx, evt_buffer *files, evt_arena *arena,
                              const char *folder);
 

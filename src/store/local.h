@@ -6,7 +6,7 @@
 #include "base/arena.h"
 #include "store/file.h"
 
-/* Refuse a URI. */
+/* Refuse a URI, and any path that holds credentials. */
 evtok_status evt_local_only(evt_context *ctx, const char *path);
 
 /* Like evt_fail_errno(), with plain words for a full disk. */

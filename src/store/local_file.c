@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "store/credentials.h"
 #include "store/path.h"
 
 /* Some systems refuse a larger transfer. */
@@ -13,9 +14,9 @@
 #define MAX_DRAFTS 1000
 
 evtok_status evt_local_only(evt_context *ctx, const char *path) {
-    if (!evt_path_is_uri(path)) return EVTOK_OK;
+    if (!evt_path_is_uri(path)) return evt_refuse_credentials(ctx, path);
     /* The rest of a URI can hold a password, so only the scheme is quoted. */
-    return EVT_FAIL(ctx, EVTOK_USAGE, "'%.*s://' paths are not supported; use a local path",
+    return EVT_FAIL(ctx, EVTOK_USAGE, "'%.*s://' paths are not supported here; use a local path",
                     (int)strcspn(path, ":"), path);
 }
 

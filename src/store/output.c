@@ -6,6 +6,8 @@
 
 #include "base/hash.h"
 #include "store/local.h"
+#include "store/path.h"
+#include "store/remote.h"
 
 #define BUFFER_SIZE (64 * EVT_KIB)
 
@@ -14,7 +16,8 @@
 #define SYNC_STEP ((int64_t)(4 * EVT_MIB))
 
 struct evt_output {
-    int file; /* -1 once it is closed. */
+    int file;          /* -1 for a URI, and once it is closed. */
+    evt_upload upload; /* Open instead of `file`, for a URI. */
     int64_t written;
     int64_t syncing; /* The bytes before this are on their way to the disk. */
     evt_checksum checksum;
@@ -23,30 +26,42 @@ struct evt_output {
     char path[];
 };
 
-evtok_status evt_output_open(evt_context *ctx, evt_output **out, const char *path) {
-    *out = NULL;
+size_t evt_output_allowance(const char *path) {
+    return evt_path_is_uri(path) ? EVT_UPLOAD_SIZE : 0;
+}
+
+static evtok_status create(evt_context *ctx, evt_output *output) {
+    const char *path = output->path;
+    if (evt_path_is_uri(path)) return evt_upload_open(ctx, &output->upload, path);
     EVT_TRY(evt_local_only(ctx, path));
     EVT_TRY(evt_local_make_parents(ctx, path));
+    output->file = evt_local_open(path, O_WRONLY | O_CREAT | O_TRUNC);
+    return output->file >= 0 ? EVTOK_OK : evt_local_fail(ctx, errno, "create", path);
+}
+
+evtok_status evt_output_open(evt_context *ctx, evt_output **out, const char *path) {
+    *out = NULL;
     size_t path_size = strlen(path) + 1;
     evt_output *output = evt_alloc_zeroed(ctx, 1, sizeof *output + path_size);
     if (!output) return EVTOK_NO_MEMORY;
     memcpy(output->path, path, path_size);
     evt_checksum_begin(&output->checksum);
+    output->file = -1;
 
-    output->file = evt_local_open(path, O_WRONLY | O_CREAT | O_TRUNC);
-    if (output->file < 0) {
-        evtok_status status = evt_local_fail(ctx, errno, "create", path);
+    evtok_status status = create(ctx, output);
+    if (status == EVTOK_OK) {
+        *out = output;
+    } else {
         evt_free(output);
-        return status;
     }
-    *out = output;
-    return EVTOK_OK;
+    return status;
 }
 
 static evtok_status write_through(evt_context *ctx, evt_output *output, const void *data,
                                   size_t size) {
-    EVT_TRY(evt_local_write(ctx, output->file, output->path, data, size));
     output->written += (int64_t)size;
+    if (output->upload.backend) return evt_upload_write(ctx, &output->upload, data, size);
+    EVT_TRY(evt_local_write(ctx, output->file, output->path, data, size));
 
     /* Whole steps only: writing to a page that is on its way can stall. */
     int64_t end = output->written - output->written % SYNC_STEP;
@@ -83,6 +98,7 @@ uint64_t evt_output_checksum(const evt_output *output) {
 
 evtok_status evt_output_finish(evt_context *ctx, evt_output *output) {
     EVT_TRY(flush(ctx, output));
+    if (output->upload.backend) return evt_upload_close(ctx, &output->upload);
     evt_local_start_sync(output->file, output->syncing, output->written - output->syncing);
     int file = output->file;
     output->file = -1;
@@ -92,5 +108,6 @@ evtok_status evt_output_finish(evt_context *ctx, evt_output *output) {
 void evt_output_free(evt_output *output) {
     if (!output) return;
     if (output->file >= 0) close(output->file);
+    evt_upload_abandon(&output->upload);
     evt_free(output);
 }

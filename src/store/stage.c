@@ -12,10 +12,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "store/bucket_stage.h"
 #include "store/local.h"
 #include "store/path.h"
 
 struct evt_stage {
+    evt_bucket_stage *bucket; /* For a URI. It then does all the work. */
     evt_arena arena;
     const char *path;   /* As given, for messages. */
     const char *target; /* Absolute, with links resolved. */
@@ -172,6 +174,9 @@ static evtok_status check_target(evt_context *ctx, evt_local_entry *target,
 }
 
 static evtok_status begin(evt_context *ctx, evt_stage *stage, const char *path) {
+    if (evt_path_is_uri(path))
+        return evt_bucket_stage_begin(ctx, &stage->bucket, path, stage->check);
+    EVT_TRY(evt_local_only(ctx, path));
     EVT_TRY(find_place(ctx, stage, path));
     EVT_TRY(lock(ctx, stage));
     EVT_TRY(recover(ctx, stage));
@@ -191,7 +196,6 @@ evtok_status evt_stage_begin(evt_context *ctx, evt_stage **out, const char *path
                              evt_replace_check check) {
     *out = NULL;
     if (!*path) return EVT_FAIL(ctx, EVTOK_USAGE, "the output path is empty");
-    EVT_TRY(evt_local_only(ctx, path));
     evt_stage *stage = evt_alloc(ctx, 1, sizeof *stage);
     if (!stage) return EVTOK_NO_MEMORY;
     *stage = (evt_stage){.check = check, .lock = -1};
@@ -206,7 +210,11 @@ evtok_status evt_stage_begin(evt_context *ctx, evt_stage **out, const char *path
 }
 
 const char *evt_stage_folder(const evt_stage *stage) {
-    return stage->fresh;
+    return stage->bucket ? evt_bucket_stage_folder(stage->bucket) : stage->fresh;
+}
+
+const char *evt_stage_scratch_folder(const evt_stage *stage) {
+    return stage->bucket ? NULL : stage->fresh;
 }
 
 /* ---- Committing ---- */
@@ -233,6 +241,7 @@ static int move(const char *from, const char *to) {
 }
 
 evtok_status evt_stage_commit(evt_context *ctx, evt_stage *stage) {
+    if (stage->bucket) return evt_bucket_stage_commit(ctx, stage->bucket);
     evt_local_entry target;
     EVT_TRY(evt_local_sync_tree(ctx, stage->fresh));
     EVT_TRY(check_target(ctx, &target, stage));
@@ -250,6 +259,7 @@ evtok_status evt_stage_commit(evt_context *ctx, evt_stage *stage) {
 
 void evt_stage_free(evt_stage *stage) {
     if (!stage) return;
+    evt_bucket_stage_free(stage->bucket);
     if (stage->lock >= 0) {
         evt_local_remove_tree(stage->fresh);
         unlink(stage->lock_path);

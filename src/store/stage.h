@@ -1,4 +1,5 @@
-/* Making a folder appear whole or not at all: lock, write a sibling, sync, exchange the two. */
+/* Making a folder appear whole or not at all: lock, write a sibling, sync, exchange the two.
+ * A URI has neither locks nor renames of folders; see bucket_stage.h for what it gets instead. */
 #ifndef EVT_STORE_STAGE_H
 #define EVT_STORE_STAGE_H
 
@@ -19,9 +20,12 @@ evtok_status evt_stage_begin(evt_context *ctx, evt_stage **out, const char *path
 /* The folder to write into. */
 const char *evt_stage_folder(const evt_stage *stage);
 
+/* A local folder for spilling, or NULL for a bucket. */
+const char *evt_stage_scratch_folder(const evt_stage *stage);
+
 evtok_status evt_stage_commit(evt_context *ctx, evt_stage *stage);
 
-/* Unlock, and remove what was not committed or was replaced. It allocates nothing. */
+/* Unlock, and remove what was not committed or was replaced. It counts no memory. */
 void evt_stage_free(evt_stage *stage);
 
 #endif
