@@ -19,7 +19,7 @@ def read_column(dataset: Path, name: str) -> pl.Series:
 def check_agreement(ours: Path, theirs: Path, same_sample: bool) -> None:
     """Without `same_sample` the cuts may differ, and so may the bucket that a number gets."""
     tokenizers = [json.loads((path / "tokenizer.json").read_text()) for path in (ours, theirs)]
-    for entry in ["keys", "values", "first_bucket"] + (["cuts"] if same_sample else []):
+    for entry in ["key_vocab", "val_vocab"] + (["num_bounds"] if same_sample else []):
         if tokenizers[0][entry] != tokenizers[1][entry]:
             raise BenchError(f"the tokenizers differ in '{entry}'")
 
@@ -30,7 +30,7 @@ def check_agreement(ours: Path, theirs: Path, same_sample: bool) -> None:
     for name in schemas[0]:
         columns = [read_column(path, name) for path in (ours, theirs)]
         if name == "val_ids" and not same_sample:
-            first_cut_bucket = tokenizers[0]["first_bucket"] + 1
+            first_cut_bucket = tokenizers[0]["val_vocab"]["<bucket_0>"] + 1
             columns = [column.explode().clip(upper_bound=first_cut_bucket) for column in columns]
         if not columns[0].equals(columns[1]):
             raise BenchError(f"the datasets differ in column '{name}'")

@@ -147,10 +147,9 @@ def build(data: Path, out: Path, sample_size: int) -> None:
 
     write_shards(histories, out / "data" / "train")
     tokenizer = {
-        "keys": CONTROL_KEYS + KEYS,
-        "values": values,
-        "first_bucket": first_bucket,
-        "cuts": cuts,
+        "key_vocab": {key: i for i, key in enumerate(CONTROL_KEYS + KEYS)},
+        "val_vocab": {value: i for i, value in enumerate(values)},
+        "num_bounds": cuts,
     }
     (out / "tokenizer.json").write_text(json.dumps(tokenizer))
 

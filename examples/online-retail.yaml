@@ -6,7 +6,8 @@ sources:
   - name: invoice_lines
     path: ../../shared/data/online-retail/by-day/*.csv.gz
     time: InvoiceDate
-    categorical: [StockCode, Description, Country]
+    categorical: [StockCode, Country]
+    text: [Description]
     numeric: [UnitPrice]
     signed: [Quantity] # Returns are negative.
 splits: {train: 0.8, validation: 0.1, test: 0.1}

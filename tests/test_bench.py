@@ -48,10 +48,10 @@ def test_other_rows_are_a_disagreement(outputs, change, same_sample):
 def test_other_cuts_are_a_disagreement_only_with_the_same_sample(outputs):
     path = outputs[1] / "tokenizer.json"
     tokenizer = json.loads(path.read_text())
-    tokenizer["cuts"]["balance"][0] -= 1
+    tokenizer["num_bounds"]["balance"][0] -= 1
     path.write_text(json.dumps(tokenizer))
     check_agreement(*outputs, same_sample=False)
-    with pytest.raises(BenchError, match="cuts"):
+    with pytest.raises(BenchError, match="num_bounds"):
         check_agreement(*outputs, same_sample=True)
 
 

@@ -85,9 +85,10 @@ def test_a_tokenizer_that_does_not_suit_the_spec_is_refused(fitted, change, fact
     [
         {"format": "something else"},
         {"format_version": 999},
-        {"first_bucket": 10**6},
-        {"keys": []},
-        {"cuts": {"amount": [1]}},
+        {"val_vocab": {"<bucket_0>": 10**6}},
+        {"key_vocab": {}},
+        {"num_bounds": {"amount": [1]}},
+        {"bpe": "{}"},
     ],
     ids=str,
 )

@@ -8,21 +8,6 @@ typedef struct {
 /* Far above any real array, and low enough that positions in bytes cannot overflow. */
 #define MAX_POSITION (INT64_C(1) << 56)
 
-static const struct {
-    const char *format, *name;
-} TYPES[] = {
-    [EVT_INT32] = {"i", "int32"},
-    [EVT_INT64] = {"l", "int64"},
-    [EVT_FLOAT32] = {"f", "float32"},
-    [EVT_FLOAT64] = {"g", "float64"},
-    [EVT_TIMESTAMP] = {"tsu:UTC", "timestamp[us, UTC]"},
-    [EVT_UTF8] = {"u", "string"},
-};
-
-const char *evt_value_type_name(evt_value_type type) {
-    return TYPES[type].name;
-}
-
 static bool has_format(const struct ArrowSchema *layout, const char *format) {
     return layout && layout->format && !layout->dictionary && strcmp(layout->format, format) == 0;
 }
@@ -38,7 +23,7 @@ static bool has_type(const struct ArrowSchema *layout, const evt_field *field) {
         layout = layout->children[0];
     }
     if (field->type == EVT_UTF8 && has_format(layout, "U")) return true;
-    return has_format(layout, TYPES[field->type].format);
+    return has_format(layout, evt_value_format(field->type));
 }
 
 evtok_status evt_import_check(evt_context *ctx, const evt_schema *schema,
@@ -56,7 +41,8 @@ evtok_status evt_import_check(evt_context *ctx, const evt_schema *schema,
         }
         if (!has_type(column, field)) {
             return EVT_FAIL(ctx, EVTOK_INVALID, "column '%s' is not of the type %s%s", field->name,
-                            field->shape == EVT_PER_ROW ? "" : "list of ", TYPES[field->type].name);
+                            field->shape == EVT_PER_ROW ? "" : "list of ",
+                            evt_value_type_name(field->type));
         }
     }
     if ((size_t)layout->n_children != schema->count) {

@@ -4,9 +4,6 @@
 
 #include "arrow/rows.h"
 
-/* The type as Arrow's tools spell it, such as "int32". */
-const char *evt_value_type_name(evt_value_type type);
-
 /* Check that `layout` is a struct of just the schema's columns, in order, by name and type.
  * Lists and strings may have offsets of either width. */
 evtok_status evt_import_check(evt_context *ctx, const evt_schema *schema,

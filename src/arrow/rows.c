@@ -2,6 +2,23 @@
 
 #include "base/hash.h"
 
+static const struct {
+    const char *format, *name;
+} TYPES[] = {
+    [EVT_INT32] = {"i", "int32"},     [EVT_INT64] = {"l", "int64"},
+    [EVT_UINT64] = {"L", "uint64"},   [EVT_FLOAT32] = {"f", "float32"},
+    [EVT_FLOAT64] = {"g", "float64"}, [EVT_TIMESTAMP] = {"tsu:UTC", "timestamp[us, UTC]"},
+    [EVT_UTF8] = {"u", "string"},
+};
+
+const char *evt_value_type_name(evt_value_type type) {
+    return TYPES[type].name;
+}
+
+const char *evt_value_format(evt_value_type type) {
+    return TYPES[type].format;
+}
+
 size_t evt_value_width(evt_value_type type) {
     if (type == EVT_UTF8) return 1;
     return type == EVT_INT32 || type == EVT_FLOAT32 ? 4 : 8;
@@ -53,6 +70,15 @@ const void *evt_rows_cell(const evt_rows *rows, size_t column, size_t row, size_
         *count = (size_t)offsets[row + 1] - start;
     }
     return (const char *)rows->columns[column].values.data + start * evt_value_width(field->type);
+}
+
+evtok_status evt_rows_copy_row(evt_context *ctx, evt_rows *rows, const evt_rows *from, size_t row) {
+    for (size_t i = 0; i < rows->schema->count; i++) {
+        size_t count, width = evt_value_width(rows->schema->fields[i].type);
+        const void *cell = evt_rows_cell(from, i, row, &count);
+        EVT_TRY(evt_buffer_append(ctx, &rows->columns[i].values, cell, count * width));
+    }
+    return evt_rows_end_row(ctx, rows);
 }
 
 uint64_t evt_rows_checksum(const evt_rows *rows) {

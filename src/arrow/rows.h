@@ -10,6 +10,7 @@
 typedef enum {
     EVT_INT32,
     EVT_INT64,
+    EVT_UINT64,
     EVT_FLOAT32,
     EVT_FLOAT64,
     EVT_TIMESTAMP, /* Microseconds, in UTC. */
@@ -59,6 +60,10 @@ typedef struct {
 /* Bytes in one value; 1 for a string. */
 size_t evt_value_width(evt_value_type type);
 
+/* The `format` of its ArrowSchema, and its name as Arrow's tools spell it, such as "int32". */
+const char *evt_value_format(evt_value_type type);
+const char *evt_value_type_name(evt_value_type type);
+
 static inline bool evt_field_has_offsets(const evt_field *field) {
     return field->shape != EVT_PER_ROW || field->type == EVT_UTF8;
 }
@@ -68,6 +73,24 @@ evtok_status evt_rows_begin(evt_context *ctx, evt_rows *rows, const evt_schema *
 
 /* Close a row: it holds what was appended to each column's `values` since the last one. */
 evtok_status evt_rows_end_row(evt_context *ctx, evt_rows *rows);
+
+/* Add a whole string to a column, for a caller that keeps the count of rows itself. */
+static inline evtok_status evt_values_add_string(evt_context *ctx, evt_values *column,
+                                                 evt_str text) {
+    char *bytes = evt_buffer_extend(ctx, &column->values, text.size);
+    int32_t *end = evt_buffer_extend(ctx, &column->offsets, sizeof *end);
+    if (!bytes || !end) return EVTOK_NO_MEMORY;
+    if (column->values.size > INT32_MAX) {
+        return EVT_FAIL(ctx, EVTOK_INVALID,
+                        "a row group's strings exceed 2 GiB; shorten the texts");
+    }
+    if (text.size > 0) memcpy(bytes, text.data, text.size);
+    *end = (int32_t)column->values.size;
+    return EVTOK_OK;
+}
+
+/* Append a copy of one row of `from`, which has the same schema. */
+evtok_status evt_rows_copy_row(evt_context *ctx, evt_rows *rows, const evt_rows *from, size_t row);
 
 /* The entries of one row's list, or the bytes of its string, or its single value. */
 const void *evt_rows_cell(const evt_rows *rows, size_t column, size_t row, size_t *count);

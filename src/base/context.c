@@ -84,8 +84,8 @@ static evtok_status copy_options(evt_context *ctx, evtok_options *options,
     return EVTOK_OK;
 }
 
-evtok_status evt_context_begin(evt_context *ctx, evtok_options *options,
-                               const evtok_options *given) {
+evtok_status evt_context_begin_alone(evt_context *ctx, evtok_options *options,
+                                     const evtok_options *given) {
     *ctx = (evt_context){0};
     *options = (evtok_options){0};
     if (given) EVT_TRY(copy_options(ctx, options, given));
@@ -96,13 +96,22 @@ evtok_status evt_context_begin(evt_context *ctx, evtok_options *options,
                         MAX_THREADS);
     }
     if (options->memory < 0) return EVT_FAIL(ctx, EVTOK_USAGE, "the memory cap is negative");
-    if (options->backend && options->backend->struct_size < sizeof(evtok_backend)) {
+    if (options->backend && options->backend->struct_size < offsetof(evtok_backend, open_input)) {
         return EVT_FAIL(ctx, EVTOK_USAGE, "the backend's struct_size is too small");
     }
-    if (options->threads == 0) options->threads = (int64_t)evt_machine_cores();
-    if (options->memory == 0) options->memory = (int64_t)(evt_machine_memory() / 2);
+    if (options->n_data < 0 || (options->n_data > 0 && !options->data)) {
+        return EVT_FAIL(ctx, EVTOK_USAGE, "the options' n_data does not match their data");
+    }
     ctx->backend = options->backend;
     ctx->cancel = options->cancel;
+    return EVTOK_OK;
+}
+
+evtok_status evt_context_begin(evt_context *ctx, evtok_options *options,
+                               const evtok_options *given) {
+    EVT_TRY(evt_context_begin_alone(ctx, options, given));
+    if (options->threads == 0) options->threads = (int64_t)evt_machine_cores();
+    if (options->memory == 0) options->memory = (int64_t)(evt_machine_memory() / 2);
     return EVTOK_OK;
 }
 

@@ -44,6 +44,10 @@ evtok_status evt_check_cancel(evt_context *ctx);
 evtok_status evt_context_begin(evt_context *ctx, evtok_options *options,
                                const evtok_options *given);
 
+/* The same without those two defaults, which take system calls and files to find. */
+evtok_status evt_context_begin_alone(evt_context *ctx, evtok_options *options,
+                                     const evtok_options *given);
+
 /* End a public call: hand over the message if `status` is a failure, and return `status`. */
 evtok_status evt_context_end(const evt_context *ctx, evtok_status status, evtok_error *error);
 

@@ -47,6 +47,19 @@ static bool view_has_split(const evt_manifest *manifest, const char *view, size_
     return false;
 }
 
+static void add_pattern(evt_text *text, const evt_manifest *manifest, const char *view,
+                        const char *split) {
+    if (!manifest->long_entity) {
+        add_yaml(text, view);
+        add(text, "/");
+    }
+    if (!manifest->long_entity || manifest->n_splits > 1) {
+        add_yaml(text, split);
+        add(text, "/");
+    }
+    add(text, manifest->long_entity ? "shard_id=*/*" : "part-*");
+}
+
 /* `datasets` caches a local folder by its name and its configs, so the checksum is what makes it
  * see new content. It refuses a split with no file. */
 static void write_config(evt_text *text, const evt_manifest *manifest, const char *view,
@@ -61,10 +74,8 @@ static void write_config(evt_text *text, const evt_manifest *manifest, const cha
         add(text, "  - split: \"");
         add_yaml(text, manifest->splits[i].name);
         add(text, "\"\n    path: \"");
-        add_yaml(text, view);
-        add(text, "/");
-        add_yaml(text, manifest->splits[i].name);
-        evt_text_printf(text, "/part-*.%s\"\n", evt_table_format_name(manifest->format));
+        add_pattern(text, manifest, view, manifest->splits[i].name);
+        evt_text_printf(text, ".%s\"\n", evt_table_format_name(manifest->format));
     }
 }
 
@@ -89,13 +100,14 @@ static void write_splits(evt_text *text, const evt_manifest *manifest) {
     }
 }
 
-/* Columns and their descriptions are the scheme's own words, and may be Markdown. */
+/* The descriptions are the scheme's own words, and may be Markdown. */
 static void write_columns(evt_text *text, const evt_schema *schema) {
     add(text, "\n## Columns\n\n| column | type | meaning |\n|---|---|---|\n");
     for (size_t i = 0; i < schema->count; i++) {
         const evt_field *field = &schema->fields[i];
-        evt_text_printf(text, "| `%s` | %s%s | %s |\n", field->name,
-                        field->shape == EVT_PER_ROW ? "" : "list of ",
+        add(text, "| ");
+        add_markdown(text, field->name);
+        evt_text_printf(text, " | %s%s | %s |\n", field->shape == EVT_PER_ROW ? "" : "list of ",
                         evt_value_type_name(field->type), field->doc ? field->doc : "");
     }
 }
@@ -114,9 +126,9 @@ static void write_sources(evt_text *text, const evt_manifest *manifest) {
 void evt_card_write(evt_text *text, const evt_manifest *manifest, const evt_schema *schema,
                     const char *headline) {
     write_header(text, manifest);
-    add(text, "\n# Tokenized event histories\n\n"
-              "This dataset was built with evtok. One row is the history of one entity.\n"
-              "`" EVT_TOKENIZER_FILE "` says what the ids stand for, and `" EVT_MANIFEST_FILE
+    add(text, "\n# Tokenized event histories\n\nThis dataset was built with evtok. One row is ");
+    add(text, manifest->long_entity ? "one token.\n" : "the history of one entity.\n");
+    add(text, "`" EVT_TOKENIZER_FILE "` says what the ids stand for, and `" EVT_MANIFEST_FILE
               "` accounts for every row of the input.\n\n");
     evt_text_printf(text, "Tokenizer: %s\n", headline);
     write_splits(text, manifest);

@@ -45,7 +45,8 @@ static evtok_status load(evt_context *ctx, evtok_dataset *dataset, const char *p
     evt_tokenizer_schema(dataset->tokenizer, dataset->manifest.id_type, &dataset->schema);
     dataset->id_schema =
         (evt_schema){.fields = {dataset->schema.fields[EVT_ENTITY_ID]}, .count = 1};
-    return EVTOK_OK;
+    return evt_manifest_schema(ctx, &dataset->stored_schema, &dataset->manifest,
+                               dataset->tokenizer);
 }
 
 evtok_status evt_dataset_open(evt_context *ctx, evtok_dataset **out, const char *path) {
@@ -69,6 +70,10 @@ evtok_status evtok_dataset_open(evtok_dataset **out, const char *path, const evt
     evtok_status status = evt_context_begin(&ctx, &settled, options);
     if (status == EVTOK_OK) status = evt_dataset_open(&ctx, out, path);
     return evt_context_end(&ctx, status, error);
+}
+
+const evtok_tokenizer *evtok_dataset_tokenizer(const evtok_dataset *dataset) {
+    return dataset->tokenizer;
 }
 
 void evtok_dataset_free(evtok_dataset *dataset) {

@@ -12,8 +12,9 @@ struct evtok_dataset {
     evt_buffer stored;            /* The text of the manifest. */
     evt_manifest manifest;
     evtok_tokenizer *tokenizer;
-    evt_schema schema;
-    evt_schema id_schema; /* Just the first column of `schema`. */
+    evt_schema schema;        /* Of the history layout, which is what reading gives. */
+    evt_schema stored_schema; /* Of the shards. */
+    evt_schema id_schema;     /* Just the first column of `schema`. */
 };
 
 /* evtok_dataset_open(), under a context's memory account and backend. */

@@ -24,6 +24,15 @@ static evtok_status write_and_free(evt_text *text, const char *folder, const cha
     return status;
 }
 
+evtok_status evt_manifest_schema(evt_context *ctx, evt_schema *out, const evt_manifest *manifest,
+                                 const evtok_tokenizer *tokenizer) {
+    evt_tokenizer_schema(tokenizer, manifest->id_type, out);
+    if (!manifest->long_entity) return EVTOK_OK;
+    if (evt_tokenizer_long_schema(tokenizer, manifest->id_type, manifest->long_entity, out))
+        return EVTOK_OK;
+    return EVT_FAIL(ctx, EVTOK_INVALID, "the scheme '%s' has no long layout", manifest->scheme);
+}
+
 evtok_status evt_dataset_write_files(evt_context *ctx, const char *folder,
                                      const evt_manifest *manifest,
                                      const evtok_tokenizer *tokenizer) {
@@ -32,7 +41,7 @@ evtok_status evt_dataset_write_files(evt_context *ctx, const char *folder,
 
     evt_schema schema;
     evt_text card = {.ctx = ctx};
-    evt_tokenizer_schema(tokenizer, manifest->id_type, &schema);
+    EVT_TRY(evt_manifest_schema(ctx, &schema, manifest, tokenizer));
     evt_card_write(&card, manifest, &schema, tokenizer->headline);
     EVT_TRY(write_and_free(&card, folder, EVT_CARD_FILE));
 
@@ -101,15 +110,16 @@ static void free_strangers(stranger_list *list) {
     evt_arena_free(&list->arena);
 }
 
+/* The long layout has no folder for its view, which is then NULL. */
 static evtok_status check_view(evt_context *ctx, stranger_list *list, const char *folder,
                                const char *view) {
-    const char *start = evt_path_join(ctx, &list->arena, folder, view);
+    const char *start = view ? evt_path_join(ctx, &list->arena, folder, view) : "";
     if (!start) return EVTOK_NO_MEMORY;
     size_t size = strlen(start);
     const evt_file_info *files = list->files.data;
     for (size_t i = 0; i < list->count; i++) {
         const char *path = files[i].path;
-        if (strncmp(path, start, size) != 0 || path[size] != '/') continue;
+        if (view && (strncmp(path, start, size) != 0 || path[size] != '/')) continue;
         if (evt_path_name(path)[0] == '.') continue; /* Readers skip hidden files. */
         if (evt_table_format_matches(EVTOK_PARQUET, path) ||
             evt_table_format_matches(EVTOK_ARROW, path)) {
@@ -127,7 +137,8 @@ evtok_status evt_dataset_check_foreign(evt_context *ctx, const char *folder,
     evtok_status status = list_strangers(ctx, &list, folder, manifest);
     for (size_t i = 0; status == EVTOK_OK && i < manifest->n_shards; i++) {
         if (!evt_manifest_starts_view(manifest, i)) continue;
-        status = check_view(ctx, &list, folder, manifest->shards[i].view);
+        status =
+            check_view(ctx, &list, folder, manifest->long_entity ? NULL : manifest->shards[i].view);
     }
     free_strangers(&list);
     return status;
@@ -148,12 +159,31 @@ static evtok_status refuse_strangers(evt_context *ctx, const char *path,
     return status;
 }
 
+/* Fitting into a folder and then building there is how fastpragma is used. */
+static bool holds_only_a_tokenizer(evt_context *ctx, const char *path) {
+    evt_arena arena = {0};
+    evt_buffer files = {0}, text = {0};
+    evtok_tokenizer *tokenizer = NULL;
+    const char *wanted = evt_path_join(ctx, &arena, path, EVT_TOKENIZER_FILE);
+    bool alone =
+        wanted && evt_list_folder(ctx, &files, &arena, path) == EVTOK_OK &&
+        files.size == sizeof(evt_file_info) && evt_file_read(ctx, &text, wanted) == EVTOK_OK &&
+        evt_tokenizer_parse(ctx, &tokenizer, (evt_str){text.data, text.size}, wanted) == EVTOK_OK;
+    evtok_tokenizer_free(tokenizer);
+    evt_buffer_free(&text);
+    evt_buffer_free(&files);
+    evt_arena_free(&arena);
+    return alone;
+}
+
 static evtok_status check_occupant(evt_context *ctx, const char *path, bool overwrite) {
     evt_arena arena = {0};
     evt_buffer stored = {0};
     evt_manifest manifest = {0};
     evtok_status status = evt_manifest_load(ctx, &manifest, &arena, &stored, path);
-    if (status == EVTOK_NOT_FOUND) {
+    if (status == EVTOK_NOT_FOUND && overwrite && holds_only_a_tokenizer(ctx, path)) {
+        status = EVTOK_OK;
+    } else if (status == EVTOK_NOT_FOUND) {
         status = EVT_FAIL(ctx, EVTOK_USAGE,
                           "'%s' already exists and is not a dataset that evtok wrote; remove it, "
                           "or choose another output",

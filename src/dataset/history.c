@@ -59,7 +59,7 @@ static bool is_valid_text(cell string) {
     return evt_utf8_valid_size(text_of(string)) == string.count;
 }
 
-evtok_status evt_histories_check_ids(evt_context *ctx, const evt_rows *rows) {
+static evtok_status check_ids(evt_context *ctx, const evt_rows *rows, bool ordered) {
     evt_entity previous = {0};
     for (size_t row = 0; row < rows->count; row++) {
         cell id = cell_at(rows, EVT_ENTITY_ID, row);
@@ -68,10 +68,14 @@ evtok_status evt_histories_check_ids(evt_context *ctx, const evt_rows *rows) {
                             row, id.field->name);
         }
         evt_entity entity = evt_history_entity(rows, row);
-        if (row > 0) EVT_TRY(evt_history_check_order(ctx, previous, entity));
+        if (ordered && row > 0) EVT_TRY(evt_history_check_order(ctx, previous, entity));
         previous = entity;
     }
     return EVTOK_OK;
+}
+
+evtok_status evt_histories_check_ids(evt_context *ctx, const evt_rows *rows) {
+    return check_ids(ctx, rows, true);
 }
 
 static evtok_status check_size(evt_context *ctx, cell list, uint64_t expected, const char *cause) {
@@ -177,8 +181,8 @@ static evtok_status fail_in_cell(evt_context *ctx, const evt_rows *rows, size_t 
     return evt_history_fail(ctx, EVTOK_INVALID, evt_history_entity(rows, row), ctx->error.message);
 }
 
-evtok_status evt_histories_check(evt_context *ctx, const evt_rows *rows) {
-    EVT_TRY(evt_histories_check_ids(ctx, rows));
+static evtok_status check_rows(evt_context *ctx, const evt_rows *rows, bool ordered) {
+    EVT_TRY(check_ids(ctx, rows, ordered));
     for (size_t row = 0; row < rows->count; row++) {
         for (size_t column = EVT_LENGTH; column < rows->schema->count; column++) {
             if (check_cell(ctx, rows, column, row) != EVTOK_OK) {
@@ -190,4 +194,12 @@ evtok_status evt_histories_check(evt_context *ctx, const evt_rows *rows) {
         }
     }
     return EVTOK_OK;
+}
+
+evtok_status evt_histories_check(evt_context *ctx, const evt_rows *rows) {
+    return check_rows(ctx, rows, true);
+}
+
+evtok_status evt_histories_check_each(evt_context *ctx, const evt_rows *rows) {
+    return check_rows(ctx, rows, false);
 }

@@ -20,6 +20,9 @@ evtok_status evt_histories_check_ids(evt_context *ctx, const evt_rows *rows);
  * the column. */
 evtok_status evt_histories_check(evt_context *ctx, const evt_rows *rows);
 
+/* The same for histories in any order. */
+evtok_status evt_histories_check_each(evt_context *ctx, const evt_rows *rows);
+
 /* Refuse `entity` unless it comes after `previous`. */
 evtok_status evt_history_check_order(evt_context *ctx, evt_entity previous, evt_entity entity);
 

@@ -118,11 +118,11 @@ void evt_split_entry_add(evt_split_entry *split, const evt_rows *rows) {
     }
 }
 
-void evt_group_entry_of(evt_group_entry *out, const evt_rows *rows) {
+void evt_group_entry_of(evt_group_entry *out, const evt_rows *rows, const evt_rows *stored) {
     *out = (evt_group_entry){
         .first_hash = evt_history_entity(rows, 0).hash,
         .last_hash = evt_history_entity(rows, rows->count - 1).hash,
-        .checksum = evt_rows_checksum(rows),
+        .checksum = evt_rows_checksum(stored),
     };
     for (size_t row = 0; row < rows->count; row++) {
         evt_counts_add(&out->counts, counts_of_row(rows, row));

@@ -49,6 +49,7 @@ typedef struct {
     const char *scheme;
     evtok_table_format format;
     evt_id_type id_type;
+    const char *long_entity; /* The name of the first column of the long layout; else NULL. */
     uint64_t seed;
     int64_t until, fit_until; /* INT64_MAX: none. */
     uint64_t tokenizer_checksum;
@@ -93,8 +94,8 @@ void evt_split_entry_merge(evt_split_entry *split, const evt_split_entry *part);
 /* Add the histories in `rows` to a split's counts and lengths. */
 void evt_split_entry_add(evt_split_entry *split, const evt_rows *rows);
 
-/* Describe `rows`, which are not empty, as a row group. */
-void evt_group_entry_of(evt_group_entry *out, const evt_rows *rows);
+/* Describe `rows`, which are not empty, as a row group that is written as `stored`. */
+void evt_group_entry_of(evt_group_entry *out, const evt_rows *rows, const evt_rows *stored);
 
 /* The text of manifest.json, and that of the card. */
 void evt_manifest_write(evt_text *text, const evt_manifest *manifest);
@@ -113,6 +114,10 @@ evtok_status evt_manifest_load(evt_context *ctx, evt_manifest *out, evt_arena *a
 
 /* The part of parsing that looks at how the entries fit together. */
 evtok_status evt_manifest_check(evt_context *ctx, const evt_manifest *manifest);
+
+/* The columns of the shards. */
+evtok_status evt_manifest_schema(evt_context *ctx, evt_schema *out, const evt_manifest *manifest,
+                                 const evtok_tokenizer *tokenizer);
 
 /* Write the manifest, the tokenizer and the card into the folder that holds the shards. */
 evtok_status evt_dataset_write_files(evt_context *ctx, const char *folder,

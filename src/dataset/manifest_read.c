@@ -112,6 +112,9 @@ static evtok_status read_head(evt_context *ctx, evt_manifest *manifest, const ev
     EVT_TRY(need_name(ctx, &manifest->scheme, root, "scheme"));
     EVT_TRY(need_choice(ctx, &arrow, root, "file_format", "parquet", "arrow"));
     EVT_TRY(need_choice(ctx, &string, root, "entity_type", "int64", "string"));
+    bool flat = false;
+    EVT_TRY(need_choice(ctx, &flat, root, "layout", "history", "long"));
+    if (flat) EVT_TRY(need_name(ctx, &manifest->long_entity, root, "entity_column"));
     manifest->format = arrow ? EVTOK_ARROW : EVTOK_PARQUET;
     manifest->id_type = string ? EVT_ID_STRING : EVT_ID_INT64;
 

@@ -147,6 +147,8 @@ static void put_head(evt_json *json, const evt_manifest *manifest) {
     evt_json_put_int(json, "format_version", EVT_FORMAT_VERSION);
     evt_json_put_string(json, "scheme", manifest->scheme);
     evt_json_put_string(json, "file_format", evt_table_format_name(manifest->format));
+    evt_json_put_string(json, "layout", manifest->long_entity ? "long" : "history");
+    if (manifest->long_entity) evt_json_put_string(json, "entity_column", manifest->long_entity);
     evt_json_put_string(json, "entity_type",
                         manifest->id_type == EVT_ID_INT64 ? "int64" : "string");
     put_seed(json, manifest->seed);

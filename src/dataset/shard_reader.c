@@ -64,7 +64,7 @@ static evtok_status open_table(evt_context *ctx, evt_shard *shard) {
     const evtok_dataset *dataset = shard->dataset;
     EVT_TRY(as_damage(
         evt_backend_open_table(ctx, &shard->table, shard->path, dataset->manifest.format)));
-    if (evt_import_check(ctx, &dataset->schema, shard->table.schema) != EVTOK_OK) {
+    if (evt_import_check(ctx, &dataset->stored_schema, shard->table.schema) != EVTOK_OK) {
         return EVT_FAIL(ctx, EVTOK_INVALID, "the shard '%s' has the wrong columns: %s", shard->path,
                         ctx->error.message);
     }
@@ -99,12 +99,17 @@ evtok_status evt_shard_locate(evt_context *ctx, evtok_status status, const evt_s
     return EVT_FAIL(ctx, status, "'%s', row group %zu: %s", shard->path, group, ctx->error.message);
 }
 
+static int64_t stored_rows(const evt_shard *shard, size_t group) {
+    evt_counts counts = shard->entry->groups[group].counts;
+    return shard->dataset->manifest.long_entity ? counts.tokens : counts.entities;
+}
+
 /* It stops early once there are more rows than there should be. */
 static evtok_status import_batches(evt_context *ctx, evt_rows *rows, const evt_shard *shard,
                                    size_t group, struct ArrowArrayStream *stream,
                                    const struct ArrowSchema *layout) {
     EVT_TRY(evt_shard_locate(ctx, evt_import_check(ctx, rows->schema, layout), shard, group));
-    while ((int64_t)rows->count <= shard->entry->groups[group].counts.entities) {
+    while ((int64_t)rows->count <= stored_rows(shard, group)) {
         struct ArrowArray batch = {0};
         EVT_TRY(evt_check_cancel(ctx));
         EVT_TRY(evt_stream_next(ctx, stream, &batch, shard->path));
@@ -127,7 +132,7 @@ static evtok_status import_group(evt_context *ctx, evt_rows *rows, const evt_sha
         .n_groups = 1,
         .columns = columns,
         .n_columns = (int64_t)schema->count,
-        .batch_rows = shard->entry->groups[group].counts.entities,
+        .batch_rows = stored_rows(shard, group),
     };
     EVT_TRY(evt_rows_begin(ctx, rows, schema));
 
@@ -156,12 +161,12 @@ static evtok_status check_extent(evt_context *ctx, const evt_rows *rows,
     return EVTOK_OK;
 }
 
-static evtok_status check_group(evt_context *ctx, const evt_rows *rows,
+static evtok_status check_group(evt_context *ctx, const evt_rows *rows, const evt_rows *stored,
                                 const evt_group_entry *entry) {
     EVT_TRY(evt_histories_check(ctx, rows));
     EVT_TRY(check_extent(ctx, rows, entry));
     evt_group_entry found;
-    evt_group_entry_of(&found, rows);
+    evt_group_entry_of(&found, rows, stored);
     if (!evt_counts_equal(found.counts, entry->counts)) {
         return EVT_FAIL(ctx, EVTOK_INVALID,
                         "it holds %s events and %s tokens, but the manifest has %s and %s",
@@ -174,15 +179,32 @@ static evtok_status check_group(evt_context *ctx, const evt_rows *rows,
                     evt_hex(found.checksum).text, evt_hex(entry->checksum).text);
 }
 
+static evtok_status read_long(evt_context *ctx, evt_rows *rows, evt_rows *flat,
+                              const evt_shard *shard, size_t group) {
+    const evtok_dataset *dataset = shard->dataset;
+    EVT_TRY(import_group(ctx, flat, shard, group, &dataset->stored_schema));
+    EVT_TRY(evt_rows_begin(ctx, rows, &dataset->schema));
+    evtok_status status = evt_tokenizer_gather(ctx, dataset->tokenizer, flat, rows);
+    if (status == EVTOK_OK) status = check_group(ctx, rows, flat, &shard->entry->groups[group]);
+    return evt_shard_locate(ctx, status, shard, group);
+}
+
 evtok_status evt_shard_read(evt_context *ctx, evt_rows *rows, const evt_shard *shard,
                             size_t group) {
+    if (shard->dataset->manifest.long_entity) {
+        evt_rows flat = {0};
+        evtok_status status = read_long(ctx, rows, &flat, shard, group);
+        evt_rows_free(&flat);
+        return status;
+    }
     EVT_TRY(import_group(ctx, rows, shard, group, &shard->dataset->schema));
-    evtok_status status = check_group(ctx, rows, &shard->entry->groups[group]);
+    evtok_status status = check_group(ctx, rows, rows, &shard->entry->groups[group]);
     return evt_shard_locate(ctx, status, shard, group);
 }
 
 evtok_status evt_shard_read_ids(evt_context *ctx, evt_rows *rows, const evt_shard *shard,
                                 size_t group) {
+    if (shard->dataset->manifest.long_entity) return evt_shard_read(ctx, rows, shard, group);
     EVT_TRY(import_group(ctx, rows, shard, group, &shard->dataset->id_schema));
     evtok_status status = evt_histories_check_ids(ctx, rows);
     if (status == EVTOK_OK) status = check_extent(ctx, rows, &shard->entry->groups[group]);

@@ -6,6 +6,9 @@
 /* What a backend's reader takes, besides the batch that it hands over. */
 #define READER_ALLOWANCE (40 * EVT_MIB)
 
+/* How many times larger rows are in the long layout. */
+#define LONG_FACTOR 10
+
 typedef struct {
     const evtok_dataset *dataset;
     evt_split_entry *found; /* For each worker, what it has seen of each split. */
@@ -81,6 +84,7 @@ static size_t shard_cost(const void *state, size_t task) {
     double largest = 0;
     for (size_t i = 0; i < shard->n_groups; i++) {
         double size = estimate_size(&dataset->schema, shard->groups[i].counts);
+        if (dataset->manifest.long_entity) size *= LONG_FACTOR;
         if (size > largest) largest = size;
     }
     return READER_ALLOWANCE + 2 * (size_t)(largest < ceiling ? largest : ceiling);

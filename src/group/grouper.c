@@ -14,8 +14,7 @@ static evtok_status take_records(evt_context *ctx, evt_buffer *records, evt_slic
     const evt_record *at = slice->start, *last = slice->end;
     while (at < last && evt_lane_of(at->hash) < end) {
         EVT_TRY(evt_buffer_reserve(ctx, records, TAKEN_AT_ONCE * sizeof(void *)));
-        const evt_record **next =
-            (const evt_record **)records->data + records->size / sizeof(void *);
+        const evt_record **next = (const evt_record **)((char *)records->data + records->size);
         size_t count = 0;
         for (; count < TAKEN_AT_ONCE && at < last && evt_lane_of(at->hash) < end; count++) {
             __builtin_prefetch((const char *)at + PREFETCH_AHEAD);

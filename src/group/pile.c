@@ -53,7 +53,7 @@ static void drop_runs_from(evt_buffer *runs, size_t first) {
 
 void evt_pile_free(evt_pile *pile) {
     if (!pile) return;
-    for (size_t i = 0; i < pile->n_heaps; i++) {
+    for (size_t i = 0; pile->heaps && i < pile->n_heaps; i++) {
         heap *own = &pile->heaps[i];
         drop_runs_from(&own->held, 0);
         drop_runs_from(&own->spilled, 0);

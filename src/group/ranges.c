@@ -16,18 +16,18 @@ size_t evt_default_shards(int64_t rows) {
 }
 
 static evtok_status plan_shard(evt_context *ctx, evt_buffer *ranges, const uint64_t *lane_sizes,
-                               uint32_t shard, evt_range whole) {
+                               uint32_t shard, evt_range whole, size_t range_size) {
     for (uint32_t lane = whole.first; lane < whole.end; lane++)
         whole.size += lane_sizes[lane];
     if (whole.size == 0) return EVTOK_OK;
 
     /* Equal ranges, so that no row group is a small remainder. */
-    size_t target = divide_up(whole.size, divide_up(whole.size, EVT_RANGE_SIZE));
+    size_t target = divide_up(whole.size, divide_up(whole.size, range_size));
     evt_shard_range next = {{whole.first, whole.first, 0}, shard, 0, false};
     for (uint32_t lane = whole.first; lane < whole.end; lane++) {
         if (lane_sizes[lane] == 0) continue;
         /* A lane with a giant history in it stands alone, to need as little memory as it can. */
-        bool full = next.range.size >= target || lane_sizes[lane] > EVT_RANGE_SIZE / 2;
+        bool full = next.range.size >= target || lane_sizes[lane] > range_size / 2;
         if (full && next.range.size > 0) {
             EVT_TRY(evt_buffer_append(ctx, ranges, &next, sizeof next));
             next.position++;
@@ -42,11 +42,11 @@ static evtok_status plan_shard(evt_context *ctx, evt_buffer *ranges, const uint6
 }
 
 evtok_status evt_plan_ranges(evt_context *ctx, evt_buffer *ranges, const uint64_t *lane_sizes,
-                             size_t n_shards) {
+                             size_t n_shards, size_t range_size) {
     for (uint32_t shard = 0; shard < n_shards; shard++) {
         evt_range whole = {(uint32_t)divide_up((size_t)shard * EVT_LANES, n_shards),
                            (uint32_t)divide_up(((size_t)shard + 1) * EVT_LANES, n_shards), 0};
-        EVT_TRY(plan_shard(ctx, ranges, lane_sizes, shard, whole));
+        EVT_TRY(plan_shard(ctx, ranges, lane_sizes, shard, whole, range_size));
     }
     return EVTOK_OK;
 }

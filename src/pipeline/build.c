@@ -42,6 +42,7 @@ evtok_status evt_build_end(evt_context *ctx, evt_build *build, evtok_status stat
     evt_layouts_free(&build->layouts);
     evt_scratch_free(build->scratch);
     evtok_tokenizer_free(build->fitted);
+    evtok_tokenizer_free(build->adapted);
     return status;
 }
 
@@ -67,25 +68,26 @@ static evtok_status check_can_fit(evt_context *ctx, const evtok_spec *spec) {
                          "or pass --tokenizer");
 }
 
-static evtok_status run_steps(evt_context *ctx, evt_build *build, const char *folder) {
+static evtok_status run_steps(evt_context *ctx, evt_build *build, evt_stage **stage,
+                              const char *path) {
     const evtok_options *options = build->options;
-    EVT_TRY(evt_scatter(ctx, build, options->tmp ? options->tmp : folder));
+    EVT_TRY(build->tokenizer
+                ? evt_tokenizer_adapt(ctx, &build->tokenizer, &build->adapted, build->spec)
+                : check_can_fit(ctx, build->spec));
+    EVT_TRY(evt_stage_begin(ctx, stage, path,
+                            options->overwrite ? evt_dataset_may_replace : evt_dataset_keep));
+    EVT_TRY(
+        evt_scatter(ctx, build, options->tmp ? options->tmp : evt_stage_scratch_folder(*stage)));
     evt_ledger_warn(&build->ledger, &build->survey, options);
     if (!build->tokenizer) EVT_TRY(evt_fit(ctx, build));
-    return evt_encode(ctx, build, folder);
+    return evt_encode(ctx, build, evt_stage_folder(*stage));
 }
 
 evtok_status evt_build_dataset(evt_context *ctx, const evtok_spec *spec, const char *path,
                                const evtok_options *options) {
-    const evtok_tokenizer *given = options->tokenizer;
-    EVT_TRY(given ? evt_spec_check_fits(ctx, spec, given->spec) : check_can_fit(ctx, spec));
-    evt_stage *stage;
-    EVT_TRY(evt_stage_begin(ctx, &stage, path,
-                            options->overwrite ? evt_dataset_may_replace : evt_dataset_keep));
-
-    evt_build build = {.spec = spec, .options = options, .tokenizer = given};
-    evtok_status status = run_steps(ctx, &build, evt_stage_folder(stage));
-    status = evt_build_end(ctx, &build, status);
+    evt_stage *stage = NULL;
+    evt_build build = {.spec = spec, .options = options, .tokenizer = options->tokenizer};
+    evtok_status status = evt_build_end(ctx, &build, run_steps(ctx, &build, &stage, path));
     if (status == EVTOK_OK) status = evt_check_cancel(ctx);
     if (status == EVTOK_OK) status = evt_stage_commit(ctx, stage);
     evt_stage_free(stage);

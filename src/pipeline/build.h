@@ -20,11 +20,12 @@ typedef struct {
     evt_ledger ledger;
     evt_pile *pile;
     evt_history_rules rules;
+    size_t n_shards;
     evt_buffer ranges; /* evt_shard_range[] */
 
     /* From fitting, or else the caller's. */
     const evtok_tokenizer *tokenizer;
-    evtok_tokenizer *fitted;
+    evtok_tokenizer *fitted, *adapted;
 } evt_build;
 
 /* Begin a public call whose memory is counted in `memory`. */

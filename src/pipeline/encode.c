@@ -1,6 +1,7 @@
 /* The fourth step: each range becomes a row group in each split's file of its shard. */
 #include "pipeline/shards.h"
 #include "pipeline/sweep.h"
+#include "scheme/encoding.h"
 
 /* An open file's buffer, and what a backend's compressor holds. */
 #define WRITER_SIZE EVT_MIB
@@ -8,14 +9,14 @@
 typedef struct {
     evt_row_group *groups; /* For each split. */
     evt_tally *tallies;    /* For each split, for each field. */
+    evt_rows gathered;     /* The histories of a group in the long layout, to count them. */
 } writer;
 
 typedef struct {
     evt_sweep sweep;
     const evtok_spec *spec;
     const evtok_tokenizer *tokenizer;
-    evt_schema schema;
-    void *encoder;
+    evt_encoding rows;
     evt_shards *shards;
     evt_arena arena;
     writer *writers;
@@ -26,7 +27,7 @@ typedef struct {
 static evtok_status begin_range(evt_context *ctx, void *state, size_t worker) {
     encoding *self = state;
     for (size_t split = 0; split < self->spec->n_splits; split++)
-        EVT_TRY(evt_rows_begin(ctx, &self->writers[worker].groups[split].rows, &self->schema));
+        EVT_TRY(evt_rows_begin(ctx, &self->writers[worker].groups[split].rows, &self->rows.stored));
     return EVTOK_OK;
 }
 
@@ -36,33 +37,44 @@ static evtok_status encode_histories(evt_context *ctx, void *state, size_t worke
     const writer *own = &self->writers[worker];
     for (size_t i = 0; i < count; i++) {
         size_t split = evt_entity_split(histories[i].entity, self->spec);
-        EVT_TRY(evt_encode_history(ctx, self->tokenizer->scheme, self->encoder, worker,
-                                   &histories[i], &own->groups[split].rows,
+        EVT_TRY(evt_encode_history(ctx, &self->rows, worker, &histories[i],
+                                   &own->groups[split].rows,
                                    own->tallies + split * self->tokenizer->n_fields));
     }
     return EVTOK_OK;
 }
 
+static evtok_status close_group(evt_context *ctx, encoding *self, writer *own, size_t split) {
+    evt_row_group *group = &own->groups[split];
+    const evt_rows *histories = &group->rows;
+    if (self->rows.flat) {
+        EVT_TRY(evt_rows_begin(ctx, &own->gathered, &self->rows.histories));
+        EVT_TRY(evt_tokenizer_gather(ctx, self->tokenizer, &group->rows, &own->gathered));
+        histories = &own->gathered;
+    }
+    evt_group_entry_of(&group->entry, histories, &group->rows);
+    pthread_mutex_lock(&self->lock);
+    evt_split_entry_add(&self->splits[split], histories);
+    pthread_mutex_unlock(&self->lock);
+
+    if (!group->packed) EVT_TRY(evt_packed_new(ctx, &group->packed, self->spec->output_format));
+    return evt_packed_fill(ctx, group->packed, &group->rows);
+}
+
 static evtok_status end_range(evt_context *ctx, void *state, size_t worker,
                               const evt_shard_range *range) {
     encoding *self = state;
-    evt_row_group *groups = self->writers[worker].groups;
+    writer *own = &self->writers[worker];
     for (size_t split = 0; split < self->spec->n_splits; split++) {
-        evt_row_group *group = &groups[split];
-        if (group->rows.count == 0) continue;
-        if (!group->packed) EVT_TRY(evt_packed_new(ctx, &group->packed, self->spec->output_format));
-        evt_group_entry_of(&group->entry, &group->rows);
-        EVT_TRY(evt_packed_fill(ctx, group->packed, &group->rows));
-        pthread_mutex_lock(&self->lock);
-        evt_split_entry_add(&self->splits[split], &group->rows);
-        pthread_mutex_unlock(&self->lock);
+        if (own->groups[split].rows.count > 0) EVT_TRY(close_group(ctx, self, own, split));
     }
-    return evt_shards_append(ctx, self->shards, range, groups);
+    return evt_shards_append(ctx, self->shards, range, own->groups);
 }
 
 static void shed(void *state, size_t worker) {
     encoding *self = state;
     evt_row_group *groups = self->writers[worker].groups;
+    evt_rows_free(&self->writers[worker].gathered);
     for (size_t split = 0; groups && split < self->spec->n_splits; split++) {
         evt_rows_free(&groups[split].rows);
         evt_packed_free(groups[split].packed);
@@ -106,6 +118,8 @@ static evtok_status write_manifest(evt_context *ctx, encoding *self, evt_build *
     evt_manifest manifest = {.scheme = spec->scheme->name,
                              .format = spec->output_format,
                              .id_type = build->survey.id_type,
+                             .long_entity =
+                                 self->rows.flat ? self->rows.stored.fields[0].name : NULL,
                              .seed = spec->seed,
                              .until = spec->until,
                              .fit_until = build->fitted ? spec->fit_until : INT64_MAX,
@@ -127,19 +141,15 @@ static evtok_status write_manifest(evt_context *ctx, encoding *self, evt_build *
 }
 
 static evtok_status run(evt_context *ctx, encoding *self, evt_build *build, const char *folder) {
-    const evt_scheme *scheme = self->tokenizer->scheme;
-    evt_tokenizer_schema(self->tokenizer, build->survey.id_type, &self->schema);
-    EVT_TRY(scheme->encoder_new(ctx, &self->encoder, self->tokenizer, &build->layouts,
-                                (size_t)build->options->threads));
+    EVT_TRY(evt_encoding_make(ctx, &self->rows, self->tokenizer, &build->survey, &build->ledger,
+                              build->n_shards, (size_t)build->options->threads));
     /* Half as much again as the rows, for their buffers' spare room and their packed form. */
-    self->sweep.expansion = (3 * scheme->expansion(self->tokenizer, &build->layouts) + 1) / 2;
-    self->sweep.worker_size = self->spec->n_splits * WRITER_SIZE;
+    self->sweep.expansion = (3 * self->rows.expansion + 1) / 2;
+    self->sweep.worker_size = self->spec->n_splits * WRITER_SIZE + self->tokenizer->worker_size;
     EVT_TRY(evt_sweep_plan(ctx, &self->sweep));
     EVT_TRY(make_writers(ctx, self));
-
-    const evt_shard_range *ranges = build->ranges.data;
-    size_t n_shards = self->sweep.n_ranges > 0 ? ranges[self->sweep.n_ranges - 1].shard + 1 : 0;
-    EVT_TRY(evt_shards_new(ctx, &self->shards, folder, self->spec, &self->schema, n_shards));
+    EVT_TRY(evt_shards_new(ctx, &self->shards, folder, self->spec, &self->rows.stored,
+                           build->n_shards));
     EVT_TRY(evt_sweep_run(ctx, &self->sweep, &build->ledger));
     for (size_t worker = 0; worker < self->sweep.n_workers; worker++)
         shed(self, worker);
@@ -161,7 +171,7 @@ evtok_status evt_encode(evt_context *ctx, evt_build *build, const char *folder) 
     for (size_t worker = 0; self.writers && worker < self.sweep.n_workers; worker++)
         shed(&self, worker);
     evt_shards_free(self.shards);
-    self.tokenizer->scheme->encoder_free(self.encoder);
+    evt_encoding_free(&self.rows);
     evt_sweep_free(&self.sweep);
     evt_arena_free(&self.arena);
     pthread_mutex_destroy(&self.lock);

@@ -66,7 +66,9 @@ static evtok_status plan(evt_context *ctx, evt_feeds *self, const evt_survey *su
     const feed *feeds = self->feeds.data;
     for (size_t turn = 0; turn < n_workers; turn++) {
         for (size_t i = 0; i < self->feeds.size / sizeof *feeds; i++) {
-            if (turn > 0 && (size_t)feeds[i].size < turn * SHARED_FROM_BYTES) continue;
+            bool small =
+                !feeds[i].part.file->given && (size_t)feeds[i].size < turn * SHARED_FROM_BYTES;
+            if (small) continue;
             EVT_TRY(evt_buffer_append(ctx, &self->tasks, &i, sizeof i));
         }
     }
@@ -134,8 +136,8 @@ static evtok_status open_cursor(evt_context *ctx, const evt_feeds *feeds, feed *
     open_file *shared = &feeds->files[file->index];
     evtok_status status = EVTOK_OK;
     pthread_mutex_lock(&shared->lock);
-    if (!evt_file_is_text(file) && !shared->table.schema)
-        status = open_table(ctx, &shared->table, file);
+    bool stored = !evt_file_is_text(file) && !file->given;
+    if (stored && !shared->table.schema) status = open_table(ctx, &shared->table, file);
     pthread_mutex_unlock(&shared->lock);
     EVT_TRY(status);
     return evt_cursor_open(ctx, &own->cursor, &own->part, &shared->table, feeds->piece_size);

@@ -81,8 +81,10 @@ static evtok_status run(evt_context *ctx, fitter *self, evt_build *build) {
     EVT_TRY(check_fitted(ctx, self));
 
     /* A vocabulary takes many times its counts while it is sorted, written and read back. */
-    size_t sample_size = evt_min(MERGE_SIZE, statistics);
-    EVT_TRY(evt_pile_make_room(ctx, build->pile, sample_size + 32 * self->sweep.worker_size));
+    size_t merging = evt_min(MERGE_SIZE, statistics) + 32 * self->sweep.worker_size;
+    /* What training on text takes is not known beforehand, so it gets all that it could need. */
+    if (evt_spec_has_role(build->spec, EVT_TEXTUAL)) merging += 3 * statistics;
+    EVT_TRY(evt_pile_make_room(ctx, build->pile, merging));
     return evt_tokenizer_from_fit(ctx, &build->fitted, build->spec, self->fit);
 }
 

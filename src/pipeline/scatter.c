@@ -60,8 +60,8 @@ static evtok_status read_all(evt_context *ctx, scatterer *self, size_t piece_siz
     if (!self->readers) return EVTOK_NO_MEMORY;
     EVT_TRY(evt_pile_new(ctx, &build->pile, build->scratch, self->n_readers));
     EVT_TRY(evt_feeds_new(ctx, &self->feeds, &build->survey, self->n_readers, piece_size));
-    for (size_t i = 0; i < build->survey.n_files; i++)
-        self->meter.total += build->survey.files[i].size;
+    for (size_t i = 0; build->options->n_data == 0 && i < build->survey.n_files; i++)
+        self->meter.total += build->survey.files[i].size; /* A stream's length is not known. */
 
     evt_job job = {.n_tasks = evt_feeds_tasks(self->feeds),
                    .n_workers = self->n_readers,
@@ -75,7 +75,7 @@ static evtok_status read_all(evt_context *ctx, scatterer *self, size_t piece_siz
     EVT_TRY(evt_job_run(ctx, &job));
 
     for (size_t i = 0; i < self->n_readers; i++) {
-        const evt_converter *converter = self->readers[i].converter;
+        evt_converter *converter = self->readers[i].converter;
         if (converter) evt_ledger_add(&build->ledger, evt_converter_ledger(converter));
     }
     return evt_pile_seal(ctx, build->pile);
@@ -116,7 +116,8 @@ static evtok_status size_worker(evt_context *ctx, worker_size *out, const evt_su
 
 /* Readers get at most half of the cap. The rest is for records and dictionaries. */
 static size_t count_readers(const evt_context *ctx, const evtok_options *options, size_t each) {
-    return evt_max(evt_min((size_t)options->threads, evt_memory_left(ctx) / 2 / each), 1);
+    return evt_max(evt_min((size_t)options->threads, evt_memory_left(ctx) / 2 / evt_max(each, 1)),
+                   1);
 }
 
 static evtok_status scatter_files(evt_context *ctx, evt_build *build) {
@@ -124,7 +125,7 @@ static evtok_status scatter_files(evt_context *ctx, evt_build *build) {
     worker_size each;
     EVT_TRY(size_worker(ctx, &each, &build->survey, piece_size));
     scatterer self = {.build = build,
-                      .rules = {&build->layouts, build->survey.id_type, build->spec->until},
+                      .rules = {&build->layouts, build->survey.id_type},
                       .n_readers = count_readers(ctx, build->options, each.unseen + each.own),
                       .meter = {.step = "read"}};
 
@@ -140,8 +141,10 @@ static evtok_status plan_ranges(evt_context *ctx, evt_build *build) {
     int64_t rows = 0;
     for (size_t i = 0; i < spec->n_sources; i++)
         rows += evt_source_ledger_kept(&build->ledger.sources[i]);
-    size_t n_shards = spec->shards > 0 ? (size_t)spec->shards : evt_default_shards(rows);
-    return evt_plan_ranges(ctx, &build->ranges, evt_pile_lane_sizes(build->pile), n_shards);
+    build->n_shards = spec->shards > 0 ? (size_t)spec->shards : evt_default_shards(rows);
+    size_t range_size = spec->long_layout ? EVT_LONG_RANGE_SIZE : EVT_RANGE_SIZE;
+    return evt_plan_ranges(ctx, &build->ranges, evt_pile_lane_sizes(build->pile), build->n_shards,
+                           range_size);
 }
 
 evtok_status evt_scatter(evt_context *ctx, evt_build *build, const char *scratch_folder) {

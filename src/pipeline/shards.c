@@ -78,15 +78,27 @@ static evtok_status wait_for_turn(evt_context *ctx, evt_shards *self,
     return status;
 }
 
+/* The long layout has fastpragma's folders, below one for each split if there are several. */
+static const char *name_file(evt_context *ctx, evt_arena *arena, const evtok_spec *spec,
+                             uint32_t number, size_t split) {
+    const char *name = spec->splits[split].name;
+    const char *suffix = evt_table_format_name(spec->output_format);
+    if (!spec->long_layout) {
+        return evt_arena_printf(ctx, arena, "%s/%s/part-%05u.%s", EVT_DEFAULT_VIEW, name, number,
+                                suffix);
+    }
+    bool several = spec->n_splits > 1;
+    return evt_arena_printf(ctx, arena, "%s%sshard_id=%u/00000000.%s", several ? name : "",
+                            several ? "/" : "", number, suffix);
+}
+
 static evtok_status open_file(evt_context *ctx, const evt_shards *self, uint32_t number,
                               size_t split) {
     shard *own = &self->shards[number];
     shard_file *file = &own->files[split];
     evtok_table_format format = self->spec->output_format;
     file->entry = (evt_shard_entry){.view = EVT_DEFAULT_VIEW, .split = split};
-    file->entry.path = evt_arena_printf(ctx, &own->arena, "%s/%s/part-%05u.%s", EVT_DEFAULT_VIEW,
-                                        self->spec->splits[split].name, number,
-                                        format == EVTOK_PARQUET ? "parquet" : "arrow");
+    file->entry.path = name_file(ctx, &own->arena, self->spec, number, split);
     if (!file->entry.path) return EVTOK_NO_MEMORY;
     const char *path = evt_path_join(ctx, &own->arena, self->folder, file->entry.path);
     if (!path) return EVTOK_NO_MEMORY;

@@ -14,7 +14,12 @@ typedef enum {
 } evt_reason;
 
 /* What can happen to a cell of a row that stays. */
-typedef enum { EVT_CELL_BAD_NUMBER, EVT_CELL_UNTIL, EVT_CELL_EVENTS } evt_cell_event;
+typedef enum {
+    EVT_CELL_BAD_NUMBER,
+    EVT_CELL_UNTIL,
+    EVT_CELL_FUTURE,
+    EVT_CELL_EVENTS
+} evt_cell_event;
 
 typedef struct {
     const char *key;    /* In the manifest. */

@@ -10,6 +10,10 @@ static const evt_layout *layout_of(const evt_converter *self) {
     return self->batch->file->layout;
 }
 
+static const evtok_spec *spec_of(const evt_converter *self) {
+    return self->rules.layouts->spec;
+}
+
 static evt_source_ledger *ledger_of(const evt_converter *self) {
     return &self->ledger.sources[layout_of(self)->index];
 }
@@ -66,8 +70,7 @@ static evtok_status read_entities(evt_context *ctx, evt_converter *self) {
 }
 
 static evtok_status read_times(evt_context *ctx, evt_converter *self, size_t use, int64_t *times) {
-    evt_time_rules rules = {&self->batch->file->bindings[use].time_format,
-                            self->rules.layouts->spec->zone};
+    evt_time_rules rules = {&self->batch->file->bindings[use].time_format, spec_of(self)->zone};
     EVT_TRY(evt_batch_fetch(ctx, self->batch, use, &self->kept, &self->cells));
     evt_to_times(times, &self->verdicts, &self->cells, &rules);
     if (self->verdicts.all_good) return EVTOK_OK;
@@ -86,19 +89,28 @@ static evtok_status read_times(evt_context *ctx, evt_converter *self, size_t use
 static evtok_status read_event_times(evt_context *ctx, evt_converter *self) {
     EVT_TRY(read_times(ctx, self, layout_of(self)->time_use, self->times));
     leave_out(self, EVT_LEFT_NO_TIME);
-    if (self->rules.until == INT64_MAX) return EVTOK_OK;
+    if (spec_of(self)->until == INT64_MAX) return EVTOK_OK;
     for (size_t i = 0; i < self->kept.count; i++)
-        self->verdicts.of[i] = self->times[i] > self->rules.until ? EVT_MISSING : EVT_GOOD;
+        self->verdicts.of[i] = self->times[i] > spec_of(self)->until ? EVT_MISSING : EVT_GOOD;
     self->verdicts.all_good = !memchr(self->verdicts.of, EVT_MISSING, self->kept.count);
     leave_out(self, EVT_LEFT_UNTIL);
     return EVTOK_OK;
+}
+
+static void count_future(evt_converter *self) {
+    int64_t now = spec_of(self)->eval_time;
+    evt_incident *future = &ledger_of(self)->future;
+    for (size_t i = 0; now != INT64_MAX && i < self->kept.count; i++) {
+        if (self->times[i] > now)
+            evt_incident_note(future, evt_converter_origin(self, i), (evt_str){0});
+    }
 }
 
 /* Texts come before the records are placed, since they decide their sizes. */
 static evtok_status read_texts(evt_context *ctx, evt_converter *self, size_t *sizes) {
     const evt_layout *layout = layout_of(self);
     self->texts.size = 0;
-    for (size_t s = 0; s < layout->n_slots; s++) {
+    for (size_t s = 0; s < layout->n_stored; s++) {
         const evt_slot *slot = &layout->slots[s];
         if (slot->purpose != EVT_AS_TEXT) continue;
         EVT_TRY(evt_batch_fetch(ctx, self->batch, slot->use, &self->kept, &self->cells));
@@ -192,7 +204,7 @@ static evtok_status fill_time(evt_context *ctx, evt_converter *self, const evt_s
     int64_t times[EVT_VECTOR];
     EVT_TRY(read_times(ctx, self, slot->use, times));
     for (size_t i = 0; i < self->kept.count; i++) {
-        if (times[i] > self->rules.until) {
+        if (times[i] > spec_of(self)->until) {
             times[i] = EVT_NO_TIME;
             evt_incident_note(&incidents[EVT_CELL_UNTIL], evt_converter_origin(self, i),
                               (evt_str){0});
@@ -205,7 +217,7 @@ static evtok_status fill_time(evt_context *ctx, evt_converter *self, const evt_s
 static evtok_status fill_slots(evt_context *ctx, evt_converter *self, size_t *ends) {
     const evt_layout *layout = layout_of(self);
     const evt_str *texts = self->texts.data;
-    for (size_t s = 0; s < layout->n_slots; s++) {
+    for (size_t s = 0; s < layout->n_stored; s++) {
         const evt_slot *slot = &layout->slots[s];
         if (slot->purpose == EVT_AS_CATEGORY) {
             EVT_TRY(fill_category(ctx, self, slot));
@@ -232,6 +244,7 @@ evtok_status evt_convert(evt_context *ctx, evt_converter *converter, const evt_b
 
     EVT_TRY(read_entities(ctx, converter));
     if (!layout_of(converter)->source->profile) EVT_TRY(read_event_times(ctx, converter));
+    count_future(converter);
     size_t ends[EVT_VECTOR];
     EVT_TRY(place_records(ctx, converter, records, ends));
     return fill_slots(ctx, converter, ends);

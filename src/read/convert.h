@@ -8,7 +8,6 @@
 typedef struct {
     evt_layouts *layouts; /* Its dictionaries grow. */
     evt_id_type id_type;
-    int64_t until;
 } evt_convert_rules;
 
 typedef struct evt_converter evt_converter;
@@ -20,7 +19,7 @@ evtok_status evt_converter_new(evt_context *ctx, evt_converter **out,
 evtok_status evt_convert(evt_context *ctx, evt_converter *converter, const evt_batch *batch,
                          evt_buffer *records);
 
-const evt_ledger *evt_converter_ledger(const evt_converter *converter);
+evt_ledger *evt_converter_ledger(evt_converter *converter);
 void evt_converter_free(evt_converter *converter);
 
 #endif

@@ -24,7 +24,7 @@ evtok_status evt_converter_new(evt_context *ctx, evt_converter **out,
     return status;
 }
 
-const evt_ledger *evt_converter_ledger(const evt_converter *converter) {
+evt_ledger *evt_converter_ledger(evt_converter *converter) {
     return &converter->ledger;
 }
 

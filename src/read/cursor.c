@@ -16,6 +16,9 @@ struct evt_cursor {
     evt_csv_reader text;
 
     struct ArrowArrayStream stream;
+    evt_pieces own_pieces;
+    evt_pieces *pieces; /* Its own, or those of a table that is given. */
+    int64_t piece_rows;
     int32_t *columns;
     evt_access *accesses;
     int64_t next_row;
@@ -58,23 +61,40 @@ static evtok_status open_stream(evt_context *ctx, evt_cursor *cursor, const evt_
                                 const evtok_table *table) {
     const evt_file *file = cursor->file;
     cursor->columns = evt_alloc(ctx, file->layout->n_uses, sizeof *cursor->columns);
-    cursor->accesses = evt_alloc(ctx, file->layout->n_uses, sizeof *cursor->accesses);
-    if (!cursor->columns || !cursor->accesses) return EVTOK_NO_MEMORY;
+    if (!cursor->columns) return EVTOK_NO_MEMORY;
 
     size_t n_columns = list_columns(file, cursor->columns);
     evtok_table_request request = {.first_group = part->first_group,
                                    .n_groups = part->n_groups,
                                    .columns = cursor->columns,
                                    .n_columns = (int64_t)n_columns,
-                                   .batch_rows = (int64_t)(cursor->piece_size / file->row_size + 1),
+                                   .batch_rows = cursor->piece_rows,
                                    .dictionaries = 1};
     EVT_TRY(evt_backend_read_table(ctx, &cursor->stream, table, file->path, &request));
+
+    cursor->own_pieces = (evt_pieces){.stream = &cursor->stream, .name = file->path};
+    cursor->pieces = &cursor->own_pieces;
 
     struct ArrowSchema schema;
     EVT_TRY(evt_stream_schema(ctx, &cursor->stream, &schema, file->path));
     evtok_status status = find_accesses(ctx, cursor, &schema, n_columns);
     evt_schema_release(&schema);
     return status;
+}
+
+static evtok_status open_part(evt_context *ctx, evt_cursor *cursor, const evt_part *part,
+                              const evtok_table *table) {
+    const evt_file *file = cursor->file;
+    if (evt_file_is_text(file)) return evt_csv_open_rows(ctx, &cursor->text, file);
+    cursor->piece_rows = (int64_t)(cursor->piece_size / file->row_size + 1);
+    cursor->accesses = evt_alloc(ctx, file->layout->n_uses, sizeof *cursor->accesses);
+    if (!cursor->accesses) return EVTOK_NO_MEMORY;
+    if (!file->given) return open_stream(ctx, cursor, part, table);
+
+    cursor->pieces = &file->given->pieces;
+    for (size_t use = 0; use < file->layout->n_uses; use++)
+        evt_access_column(&cursor->accesses[use], &file->given->schema, file->bindings[use].column);
+    return EVTOK_OK;
 }
 
 evtok_status evt_cursor_open(evt_context *ctx, evt_cursor **out, const evt_part *part,
@@ -84,9 +104,7 @@ evtok_status evt_cursor_open(evt_context *ctx, evt_cursor **out, const evt_part 
     if (!cursor) return EVTOK_NO_MEMORY;
     *cursor =
         (evt_cursor){.file = part->file, .piece_size = piece_size, .next_row = part->first_row};
-    evtok_status status = evt_file_is_text(part->file)
-                              ? evt_csv_open_rows(ctx, &cursor->text, part->file)
-                              : open_stream(ctx, cursor, part, table);
+    evtok_status status = open_part(ctx, cursor, part, table);
     if (status == EVTOK_OK) {
         *out = cursor;
     } else {
@@ -104,7 +122,7 @@ evtok_status evt_cursor_next(evt_context *ctx, evt_cursor *cursor, evt_batch *ba
         *found = batch->text.size > 0;
         return EVTOK_OK;
     }
-    EVT_TRY(evt_stream_next(ctx, &cursor->stream, &batch->array, cursor->file->path));
+    EVT_TRY(evt_pieces_next(ctx, cursor->pieces, cursor->piece_rows, &batch->array));
     *found = batch->array.release != NULL;
     batch->accesses = cursor->accesses;
     batch->first_row = cursor->next_row;
@@ -112,9 +130,21 @@ evtok_status evt_cursor_next(evt_context *ctx, evt_cursor *cursor, evt_batch *ba
     return EVTOK_OK;
 }
 
+evtok_status evt_batch_next(evt_context *ctx, evt_cursor *cursor, evt_batch *batch, bool *found) {
+    *found = true;
+    if (batch->count > 0) EVT_TRY(evt_batch_advance(ctx, batch));
+    while (batch->count == 0) {
+        EVT_TRY(evt_cursor_next(ctx, cursor, batch, found));
+        if (!*found) break;
+        EVT_TRY(evt_batch_advance(ctx, batch));
+    }
+    return EVTOK_OK;
+}
+
 void evt_cursor_close(evt_cursor *cursor) {
     if (!cursor) return;
     evt_csv_close(&cursor->text);
+    evt_pieces_free(&cursor->own_pieces);
     evt_stream_release(&cursor->stream);
     evt_free(cursor->columns);
     evt_free(cursor->accesses);

@@ -24,6 +24,9 @@ evtok_status evt_cursor_open(evt_context *ctx, evt_cursor **out, const evt_part 
 /* Put the next piece into `batch`, which may be used until the cursor is closed. */
 evtok_status evt_cursor_next(evt_context *ctx, evt_cursor *cursor, evt_batch *batch, bool *found);
 
+/* For one who reads alone: move on to the next rows, in this piece or the next. */
+evtok_status evt_batch_next(evt_context *ctx, evt_cursor *cursor, evt_batch *batch, bool *found);
+
 void evt_cursor_close(evt_cursor *cursor);
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef EVT_READ_FILE_H
 #define EVT_READ_FILE_H
 
+#include "arrow/pieces.h"
 #include "arrow/type.h"
 #include "read/csv/chunks.h"
 #include "read/layout.h"
@@ -17,8 +18,15 @@ typedef struct {
     evt_time_probe *time_probe; /* Only where the format has to be worked out. */
 } evt_binding;
 
+/* A caller's stream, which stands in for a file. */
 typedef struct {
-    const char *path;
+    evt_pieces pieces;
+    struct ArrowSchema schema;
+} evt_given_table;
+
+typedef struct {
+    const char *path; /* Or the source's name, for a table that is given. */
+    evt_given_table *given;
     int64_t size;
     uint64_t index; /* Among all files. */
     const evt_layout *layout;

@@ -27,17 +27,27 @@ static size_t find_or_add_dictionary(evt_layouts *layouts, const char *name,
 /* Codes are the only slots of 4 bytes. They go last, so that every slot is aligned. */
 static void place_slots(evt_layout *layout) {
     uint32_t offset = sizeof(evt_record);
-    for (size_t i = 0; i < layout->n_slots; i++) {
+    for (size_t i = 0; i < layout->n_stored; i++) {
         if (layout->slots[i].purpose == EVT_AS_CATEGORY) continue;
         layout->slots[i].offset = offset;
         offset += 8;
     }
-    for (size_t i = 0; i < layout->n_slots; i++) {
+    for (size_t i = 0; i < layout->n_stored; i++) {
         if (layout->slots[i].purpose != EVT_AS_CATEGORY) continue;
         layout->slots[i].offset = offset;
         offset += 4;
     }
     layout->fixed_size = (offset + 7) & ~7U;
+}
+
+/* The long layout writes a number as its cell spelled it, which its value does not tell. */
+static void add_spellings(evt_layout *layout) {
+    for (size_t i = 0; i < layout->n_slots; i++) {
+        const evt_declared *declared = layout->slots[i].declared;
+        if (declared->role != EVT_NUMERIC) continue;
+        size_t use = add_use(layout, declared->column, EVT_AS_TEXT);
+        layout->slots[layout->n_stored++] = (evt_slot){declared, EVT_AS_TEXT, .use = use};
+    }
 }
 
 static evtok_status make_layout(evt_context *ctx, evt_layouts *layouts, size_t index,
@@ -46,9 +56,9 @@ static evtok_status make_layout(evt_context *ctx, evt_layouts *layouts, size_t i
     evt_layout *layout = &layouts->sources[index];
     layout->source = source;
     layout->index = (uint16_t)index;
-    layout->n_slots = source->n_declared;
-    layout->uses = evt_arena_alloc(ctx, &layouts->arena, layout->n_slots + 2, sizeof(evt_use));
-    layout->slots = evt_arena_alloc(ctx, &layouts->arena, layout->n_slots, sizeof(evt_slot));
+    layout->n_slots = layout->n_stored = source->n_declared;
+    layout->uses = evt_arena_alloc(ctx, &layouts->arena, 2 * layout->n_slots + 2, sizeof(evt_use));
+    layout->slots = evt_arena_alloc(ctx, &layouts->arena, 2 * layout->n_slots, sizeof(evt_slot));
     if (!layout->uses || !layout->slots) return EVTOK_NO_MEMORY;
 
     layout->entity_use = add_use(layout, source->entity, EVT_AS_ID);
@@ -61,7 +71,11 @@ static evtok_status make_layout(evt_context *ctx, evt_layouts *layouts, size_t i
         if (slot->purpose != EVT_AS_CATEGORY) continue;
         slot->dictionary = find_or_add_dictionary(layouts, slot->declared->column.name, frozen);
     }
+    if (layouts->spec->long_layout) add_spellings(layout);
     place_slots(layout);
+    for (size_t i = layout->n_slots; i < layout->n_stored; i++)
+        layout->slots[layout->slots[i].declared - source->declared].spelling =
+            layout->slots[i].offset;
     return EVTOK_OK;
 }
 
@@ -75,7 +89,7 @@ evtok_status evt_layouts_make(evt_context *ctx, evt_layouts *layouts, const evto
     layouts->dictionaries = evt_arena_alloc(ctx, &layouts->arena, declared, sizeof(evt_dictionary));
     if (!layouts->sources || !layouts->dictionaries) return EVTOK_NO_MEMORY;
     for (size_t i = 0; i < spec->n_sources; i++)
-        EVT_TRY(make_layout(ctx, layouts, i, frozen));
+        EVT_TRY(make_layout(ctx, layouts, i, spec->long_layout ? NULL : frozen));
     return EVTOK_OK;
 }
 

@@ -19,6 +19,7 @@ typedef struct {
     size_t use;
     uint32_t offset;
     size_t dictionary; /* For a category. Those with one name share it across sources. */
+    uint32_t spelling; /* For a number in the long layout: the offset of its slot as text. */
 } evt_slot;
 
 typedef struct {
@@ -29,6 +30,7 @@ typedef struct {
     size_t entity_use, time_use;
     evt_slot *slots; /* In the order of the source's declared columns. */
     size_t n_slots;
+    size_t n_stored;     /* With those that follow them: the spellings of numbers. */
     uint32_t fixed_size; /* Of the header and the slots: a multiple of 8. */
 } evt_layout;
 
@@ -40,7 +42,8 @@ typedef struct {
     evt_arena arena;
 } evt_layouts;
 
-/* `layouts` starts zeroed, and is freed also after a failure. `frozen` may be NULL. */
+/* `layouts` starts zeroed, and is freed also after a failure. `frozen` may be NULL, and is
+ * ignored for the long layout, which writes out every value. */
 evtok_status evt_layouts_make(evt_context *ctx, evt_layouts *layouts, const evtok_spec *spec,
                               const evt_table *frozen);
 void evt_layouts_free(evt_layouts *layouts);

@@ -39,6 +39,7 @@ void evt_ledger_add(evt_ledger *total, const evt_ledger *part) {
         evt_source_ledger *to = &total->sources[i];
         const evt_source_ledger *from = &part->sources[i];
         to->read += from->read;
+        add_incident(&to->future, &from->future);
         for (size_t reason = 0; reason < EVT_REASONS; reason++)
             add_incident(&to->left_out[reason], &from->left_out[reason]);
         for (size_t slot = 0; slot < total->layouts->sources[i].n_slots; slot++) {
@@ -65,9 +66,11 @@ static evtok_status close_source(evt_context *ctx, evt_ledger *ledger, size_t in
     for (size_t reason = 0; reason < EVT_REASONS; reason++)
         account->left_out[reason] = source->left_out[reason].count;
 
-    account->cells = evt_arena_alloc(ctx, &ledger->arena, layout->n_slots * EVT_CELL_EVENTS,
+    account->cells = evt_arena_alloc(ctx, &ledger->arena, layout->n_slots * EVT_CELL_EVENTS + 1,
                                      sizeof *account->cells);
     if (!account->cells) return EVTOK_NO_MEMORY;
+    evt_cell_count future = {layout->source->time.name, EVT_CELL_FUTURE, source->future.count};
+    if (future.count > 0) account->cells[account->n_cells++] = future;
     for (size_t slot = 0; slot < layout->n_slots; slot++) {
         for (evt_cell_event event = 0; event < EVT_CELL_EVENTS; event++) {
             evt_cell_count cell = {layout->slots[slot].declared->column.name, event,
@@ -97,6 +100,13 @@ static void warn_of_source(const evt_source_ledger *source, const evt_layout *la
                  layout->source->name, evt_count(rows->count).text,
                  rows->count == 1 ? "row" : "rows", evt_reason_wording(unasked[i])->phrase,
                  evt_survey_place(survey, rows->origin).text);
+    }
+    if (source->future.count > 0) {
+        evt_warn(options,
+                 "source '%s': kept %s %s after `eval_time`, which shows a model the "
+                 "future; set `until` to leave such events out",
+                 layout->source->name, evt_count(source->future.count).text,
+                 source->future.count == 1 ? "event" : "events");
     }
     for (size_t slot = 0; slot < layout->n_slots; slot++) {
         const evt_incident *cells = &source->cells[slot][EVT_CELL_BAD_NUMBER];

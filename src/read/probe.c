@@ -43,12 +43,9 @@ static evtok_status probe_pieces(evt_context *ctx, prober *self, const evt_file 
     evt_part whole = {file, 0, file->n_groups, 1};
     EVT_TRY(evt_cursor_open(ctx, &self->cursor, &whole, table, PROBE_PIECE_SIZE));
     while (any_needs_cells(file)) {
-        if (self->batch.count == 0) {
-            bool found;
-            EVT_TRY(evt_cursor_next(ctx, self->cursor, &self->batch, &found));
-            if (!found) break;
-        }
-        EVT_TRY(evt_batch_advance(ctx, &self->batch));
+        bool found;
+        EVT_TRY(evt_batch_next(ctx, self->cursor, &self->batch, &found));
+        if (!found) break;
         EVT_TRY(probe_rows(ctx, self, file));
     }
     return EVTOK_OK;

@@ -12,6 +12,10 @@
 #define EVT_ROW_BITS 40
 #define EVT_MAX_FILES ((size_t)1 << (64 - EVT_ROW_BITS))
 
+static inline int64_t evt_origin_row(uint64_t origin) {
+    return (int64_t)(origin & ((UINT64_C(1) << EVT_ROW_BITS) - 1));
+}
+
 #define EVT_MAX_ID_SIZE 4096
 #define EVT_MAX_RECORD_SIZE (256 * EVT_MIB)
 

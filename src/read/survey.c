@@ -1,79 +1,20 @@
 #include "read/survey.h"
 
-#include <stdlib.h>
-
 #include "arrow/access.h"
+#include "arrow/stream.h"
 #include "base/parallel.h"
 #include "read/bind.h"
 #include "read/csv/header.h"
 #include "read/footprint.h"
 #include "read/probe.h"
+#include "read/sources.h"
 #include "store/backend.h"
-#include "store/listing.h"
 
 typedef struct {
     evt_survey *survey;
     const evtok_spec *spec;
     evt_meter meter;
 } surveyor;
-
-static int compare_paths(const void *a, const void *b) {
-    return strcmp(((const evt_file_info *)a)->path, ((const evt_file_info *)b)->path);
-}
-
-/* One file can be spelled in several ways. */
-static evtok_status refuse_repeats(evt_context *ctx, const evt_file_info *infos, size_t count,
-                                   const evtok_spec *spec, const evt_source *source) {
-    evt_arena arena = {0};
-    evt_table seen = {0};
-    evtok_status status = EVTOK_OK;
-    for (uint32_t i = 0, first = 0; status == EVTOK_OK && i < count; i++) {
-        const char *path;
-        status = evt_file_canonical(ctx, &path, &arena, infos[i].path);
-        if (status == EVTOK_OK) status = evt_table_add(ctx, &seen, evt_str_of(path), &first);
-        if (status != EVTOK_OK || first == i) continue;
-        status = evt_spec_fail(ctx, spec, source->node->line,
-                               "source '%s' lists '%s' twice, which would double its rows",
-                               source->name, infos[i].path);
-    }
-    evt_table_free(&seen);
-    evt_arena_free(&arena);
-    return status;
-}
-
-static evtok_status list_source(evt_context *ctx, evt_buffer *found, evt_arena *arena,
-                                const evtok_spec *spec, const evt_source *source) {
-    found->size = 0;
-    for (size_t i = 0; i < source->n_paths; i++) {
-        evtok_status status = evt_list_matches(ctx, found, arena, spec->folder, source->paths[i]);
-        if (status == EVTOK_OK) continue;
-        return EVT_FAIL(ctx, status, "source '%s': %s", source->name, ctx->error.message);
-    }
-    evt_file_info *infos = found->data;
-    size_t count = found->size / sizeof *infos;
-    if (count > 1) qsort(infos, count, sizeof *infos, compare_paths);
-    return source->n_paths > 1 ? refuse_repeats(ctx, infos, count, spec, source) : EVTOK_OK;
-}
-
-static evtok_status list_files(evt_context *ctx, evt_buffer *files, evt_buffer *found,
-                               evt_arena *arena, const evt_layouts *layouts) {
-    for (size_t i = 0; i < layouts->spec->n_sources; i++) {
-        const evt_layout *layout = &layouts->sources[i];
-        EVT_TRY(list_source(ctx, found, arena, layouts->spec, layout->source));
-        const evt_file_info *infos = found->data;
-        for (size_t j = 0; j < found->size / sizeof *infos; j++) {
-            evt_file file = {.path = infos[j].path,
-                             .size = infos[j].size,
-                             .index = files->size / sizeof file,
-                             .layout = layout};
-            if (file.index == EVT_MAX_FILES) {
-                return EVT_FAIL(ctx, EVTOK_USAGE, "more than %zu files", EVT_MAX_FILES);
-            }
-            EVT_TRY(evt_buffer_append(ctx, files, &file, sizeof file));
-        }
-    }
-    return EVTOK_OK;
-}
 
 /* A time that is stored as text or as a number takes the spec's format, or else gets a probe. */
 static evtok_status prepare_format(evt_context *ctx, evt_file *file, size_t use, evt_kind kind,
@@ -151,18 +92,38 @@ static evtok_status survey_table(evt_context *ctx, evt_file *file, const evtok_s
     return status;
 }
 
+static evtok_status survey_given(evt_context *ctx, evt_file *file, const evtok_spec *spec,
+                                 evt_arena *kept, evt_arena *passing) {
+    evt_given_table *given = file->given;
+    EVT_TRY(evt_stream_schema(ctx, given->pieces.stream, &given->schema, file->path));
+    if (strcmp(given->schema.format, "+s") != 0) {
+        return EVT_FAIL(ctx, EVTOK_USAGE, "the data of '%s' is one array, not a table", file->path);
+    }
+    EVT_TRY(bind_schema(ctx, file, spec, &given->schema, kept, passing));
+    file->n_groups = 1;
+    evt_estimate_footprint(file, NULL);
+    EVT_TRY(evt_probe_file(ctx, file, NULL));
+    evt_pieces_rewind(&given->pieces);
+    return EVTOK_OK;
+}
+
+static evtok_status examine(evt_context *ctx, evt_file *file, const evtok_spec *spec,
+                            evt_arena *kept, evt_arena *passing) {
+    if (file->given) return survey_given(ctx, file, spec, kept, passing);
+    EVT_TRY(evt_file_detect(ctx, file));
+    if (evt_file_is_text(file)) return survey_text(ctx, file, spec, kept, passing);
+    return survey_table(ctx, file, spec, kept, passing);
+}
+
 static evtok_status survey_file(evt_context *ctx, void *state, size_t task, size_t worker) {
     surveyor *self = state;
     evt_file *file = &self->survey->files[task];
     evt_arena *kept = &self->survey->arenas[worker];
     file->bindings = evt_arena_alloc(ctx, kept, file->layout->n_uses, sizeof *file->bindings);
     if (!file->bindings) return EVTOK_NO_MEMORY;
-    EVT_TRY(evt_file_detect(ctx, file));
 
     evt_arena passing = {0};
-    evtok_status status = evt_file_is_text(file)
-                              ? survey_text(ctx, file, self->spec, kept, &passing)
-                              : survey_table(ctx, file, self->spec, kept, &passing);
+    evtok_status status = examine(ctx, file, self->spec, kept, &passing);
     evt_arena_free(&passing);
     self->meter.done++;
     return status;
@@ -188,19 +149,33 @@ static evt_id_type decide_id_type(const evt_survey *survey, const evtok_spec *sp
     return EVT_ID_INT64;
 }
 
-evtok_status evt_survey_make(evt_context *ctx, evt_survey *survey, const evt_layouts *layouts,
-                             size_t n_workers, const evtok_options *options) {
+static evtok_status begin(evt_context *ctx, evt_survey *survey, const evt_layouts *layouts,
+                          size_t n_workers, const evtok_options *options, bool given_only) {
     survey->arenas = evt_alloc_zeroed(ctx, n_workers, sizeof *survey->arenas);
     if (!survey->arenas) return EVTOK_NO_MEMORY;
     survey->n_arenas = n_workers;
 
-    evt_buffer files = {0}, found = {0};
-    evtok_status status = list_files(ctx, &files, &found, &survey->arenas[0], layouts);
-    evt_buffer_free(&found);
+    evt_buffer files = {0};
+    evtok_status status =
+        evt_list_sources(ctx, &files, survey->arenas, layouts, options, given_only);
     survey->files = files.data;
     survey->n_files = files.size / sizeof(evt_file);
-    EVT_TRY(status);
+    return status;
+}
 
+evtok_status evt_survey_given(evt_context *ctx, evt_survey *survey, const evt_layouts *layouts,
+                              const evtok_options *options) {
+    EVT_TRY(begin(ctx, survey, layouts, 1, options, true));
+    surveyor self = {.survey = survey, .spec = layouts->spec};
+    for (size_t i = 0; i < survey->n_files; i++)
+        EVT_TRY(survey_file(ctx, &self, i, 0));
+    survey->id_type = decide_id_type(survey, layouts->spec);
+    return settle_sources(ctx, survey);
+}
+
+evtok_status evt_survey_make(evt_context *ctx, evt_survey *survey, const evt_layouts *layouts,
+                             size_t n_workers, const evtok_options *options) {
+    EVT_TRY(begin(ctx, survey, layouts, n_workers, options, false));
     surveyor self = {survey, layouts->spec, {.step = "open", .total = (int64_t)survey->n_files}};
     evt_job job = {.n_tasks = survey->n_files,
                    .n_workers = n_workers,
@@ -214,6 +189,11 @@ evtok_status evt_survey_make(evt_context *ctx, evt_survey *survey, const evt_lay
 }
 
 void evt_survey_free(evt_survey *survey) {
+    for (size_t i = 0; i < survey->n_files; i++) {
+        if (!survey->files[i].given) continue;
+        evt_pieces_free(&survey->files[i].given->pieces);
+        evt_schema_release(&survey->files[i].given->schema);
+    }
     for (size_t i = 0; i < survey->n_arenas; i++)
         evt_arena_free(&survey->arenas[i]);
     evt_free(survey->arenas);
@@ -222,6 +202,5 @@ void evt_survey_free(evt_survey *survey) {
 }
 
 evt_place evt_survey_place(const evt_survey *survey, uint64_t origin) {
-    uint64_t row = origin & ((UINT64_C(1) << EVT_ROW_BITS) - 1);
-    return evt_file_place(&survey->files[origin >> EVT_ROW_BITS], (int64_t)row);
+    return evt_file_place(&survey->files[origin >> EVT_ROW_BITS], evt_origin_row(origin));
 }

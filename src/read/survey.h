@@ -16,6 +16,10 @@ typedef struct {
 /* `survey` starts zeroed, and is freed also after a failure. */
 evtok_status evt_survey_make(evt_context *ctx, evt_survey *survey, const evt_layouts *layouts,
                              size_t n_workers, const evtok_options *options);
+
+/* The same for just the tables that the options give, on the caller's thread. */
+evtok_status evt_survey_given(evt_context *ctx, evt_survey *survey, const evt_layouts *layouts,
+                              const evtok_options *options);
 void evt_survey_free(evt_survey *survey);
 
 /* Where the row with this origin is. */

@@ -3,6 +3,7 @@
 #define EVT_SCHEME_SCHEME_H
 
 #include "group/history.h"
+#include "group/ranges.h"
 #include "scheme/tokenizer.h"
 #include "store/scratch.h"
 
@@ -13,6 +14,12 @@ typedef struct {
     size_t memory; /* What statistics may hold before they spill. */
     const evtok_options *options;
 } evt_fit_setting;
+
+/* What the long layout needs beyond a history. */
+typedef struct {
+    size_t n_shards;
+    const int64_t *first_rows; /* If set: events go by their rows, from these for each source. */
+} evt_flattening;
 
 typedef struct evt_scheme {
     evt_scheme_rules rules; /* First, so that a spec's rules lead to its scheme. */
@@ -29,6 +36,10 @@ typedef struct evt_scheme {
     evtok_status (*load)(evt_context *ctx, evtok_tokenizer *tokenizer, const evt_node *root);
     void (*model_free)(void *model);
 
+    /* Optional. If `root` is the file of a tool that the scheme replaces, and can be loaded as it
+     * is, write the spec that goes with it and return true. */
+    bool (*describe_foreign)(evt_json *json, const evt_node *root);
+
     /* Add the columns that follow the common ones. */
     void (*add_columns)(const evtok_tokenizer *tokenizer, evt_schema *schema);
 
@@ -42,6 +53,13 @@ typedef struct evt_scheme {
 
     /* The most bytes of rows that a byte of records turns into. */
     size_t (*expansion)(const evtok_tokenizer *tokenizer, const evt_layouts *layouts);
+
+    /* Optional: the long layout. Its columns after the entity's; one history, which is the only row
+     * of `encoded`, as its rows; and those rows as histories again. */
+    void (*add_long_columns)(evt_schema *schema);
+    evtok_status (*flatten)(evt_context *ctx, const void *encoder, const evt_history *history,
+                            const evt_rows *encoded, const evt_flattening *rules, evt_rows *out);
+    evtok_status (*gather)(evt_context *ctx, const evt_rows *flat, evt_rows *histories);
 
     void (*show_text)(const evtok_tokenizer *tokenizer, const evt_rows *rows, size_t row,
                       evt_text *text);
@@ -60,9 +78,9 @@ evt_spec_setting evt_known_schemes(const char *origin, const char *folder);
 evtok_status evt_tokenizer_from_fit(evt_context *ctx, evtok_tokenizer **out, const evtok_spec *spec,
                                     void *fit);
 
-/* Add a history to `rows` as one row. Building and serving both come here. */
-evtok_status evt_encode_history(evt_context *ctx, const evt_scheme *scheme, void *encoder,
-                                size_t worker, const evt_history *history, evt_rows *rows,
-                                evt_tally *tallies);
+/* Check that *tokenizer can encode `spec`. One that takes any sources may be replaced by a copy
+ * that declares the spec's, which is also put in *owned for the caller to free. */
+evtok_status evt_tokenizer_adapt(evt_context *ctx, const evtok_tokenizer **tokenizer,
+                                 evtok_tokenizer **owned, const evtok_spec *spec);
 
 #endif

@@ -20,15 +20,85 @@ evtok_status evt_check_stored_format(evt_context *ctx, const evt_node *root, con
                     version, EVTOK_VERSION, EVT_FORMAT_VERSION);
 }
 
-static evtok_status read_stored(evt_context *ctx, evtok_tokenizer *tokenizer, evt_arena *arena) {
-    evt_str text = {tokenizer->stored.data, tokenizer->stored.size};
-    tokenizer->checksum = evt_hash(text.data, text.size, 0);
-    const evt_node *root, *kept;
-    EVT_TRY(evt_json_parse(ctx, &root, arena, text));
+static void write_head(evt_json *json, const evtok_spec *spec) {
+    evt_json_open(json, '{');
+    evt_json_put_string(json, "format", FORMAT_NAME);
+    evt_json_put_int(json, "format_version", EVT_FORMAT_VERSION);
+    evt_json_key(json, "spec");
+    evt_spec_write_kept(json, spec);
+}
+
+/* Write the tokenizer at `root` again, with another spec. */
+static evtok_status restate(evt_text *text, const evt_node *root, const evtok_spec *spec) {
+    evt_json json = {.text = text};
+    write_head(&json, spec);
+    for (size_t i = 0; i < root->count; i++) {
+        evt_str key = root->items[i].key;
+        if (evt_str_is(key, "format") || evt_str_is(key, "format_version") ||
+            evt_str_is(key, "spec")) {
+            continue;
+        }
+        evt_json_key_str(&json, key);
+        evt_json_node(&json, &root->items[i]);
+    }
+    evt_json_close(&json, '}');
+    return text->status;
+}
+
+static evtok_status read_spec(evt_context *ctx, evtok_spec **out, const evt_node *node) {
+    evt_spec_setting setting = evt_known_schemes("its spec", NULL);
+    return evt_spec_from_kept(ctx, out, node, &setting);
+}
+
+static bool describe_foreign(evt_text *text, const evt_node *root) {
+    evt_spec_setting known = evt_known_schemes(NULL, NULL);
+    for (size_t i = 0; !evt_node_get(root, "format") && i < known.n_schemes; i++) {
+        const evt_scheme *scheme = (const evt_scheme *)known.schemes[i];
+        evt_json json = {.text = text};
+        if (scheme->describe_foreign && scheme->describe_foreign(&json, root)) return true;
+    }
+    return false;
+}
+
+/* Give another tool's tokenizer the spec in `text`, and store it as one of ours. */
+static evtok_status take_foreign(evt_context *ctx, evtok_tokenizer *tokenizer, const evt_node *root,
+                                 evt_text *text, evt_arena *arena) {
+    const evt_node *kept;
+    EVT_TRY(text->status);
+    EVT_TRY(evt_json_parse(ctx, &kept, arena, evt_text_str(text)));
+    EVT_TRY(read_spec(ctx, &tokenizer->spec, kept));
+    text->buffer.size = 0;
+    EVT_TRY(restate(text, root, tokenizer->spec));
+    evt_buffer_free(&tokenizer->stored);
+    tokenizer->stored = text->buffer;
+    text->buffer = (evt_buffer){0};
+    return EVTOK_OK;
+}
+
+static evtok_status take_own(evt_context *ctx, evtok_tokenizer *tokenizer, const evt_node *root) {
+    const evt_node *kept;
     EVT_TRY(evt_check_stored_format(ctx, root, FORMAT_NAME));
     EVT_TRY(evt_node_need(ctx, &kept, root, "spec", EVT_MAP));
-    evt_spec_setting setting = evt_known_schemes("its spec", NULL);
-    EVT_TRY(evt_spec_from_kept(ctx, &tokenizer->spec, kept, &setting));
+    return read_spec(ctx, &tokenizer->spec, kept);
+}
+
+static evt_str stored_text(const evtok_tokenizer *tokenizer) {
+    return (evt_str){tokenizer->stored.data, tokenizer->stored.size};
+}
+
+static evtok_status read_stored(evt_context *ctx, evtok_tokenizer *tokenizer, evt_arena *arena) {
+    const evt_node *root;
+    EVT_TRY(evt_json_parse(ctx, &root, arena, stored_text(tokenizer)));
+    evt_text text = {.ctx = ctx};
+    evtok_status status = describe_foreign(&text, root)
+                              ? take_foreign(ctx, tokenizer, root, &text, arena)
+                              : take_own(ctx, tokenizer, root);
+    evt_text_free(&text);
+    EVT_TRY(status);
+
+    EVT_TRY(evt_buffer_append(ctx, &tokenizer->stored, "", 1));
+    tokenizer->stored.size--;
+    tokenizer->checksum = evt_hash(tokenizer->stored.data, tokenizer->stored.size, 0);
     tokenizer->scheme = evt_scheme_of(tokenizer->spec);
     return tokenizer->scheme->load(ctx, tokenizer, root);
 }
@@ -69,17 +139,53 @@ evtok_status evt_tokenizer_from_fit(evt_context *ctx, evtok_tokenizer **out, con
     *out = NULL;
     evt_text text = {.ctx = ctx};
     evt_json json = {.text = &text};
-    evt_json_open(&json, '{');
-    evt_json_put_string(&json, "format", FORMAT_NAME);
-    evt_json_put_int(&json, "format_version", EVT_FORMAT_VERSION);
-    evt_json_key(&json, "spec");
-    evt_spec_write_kept(&json, spec);
+    write_head(&json, spec);
     evtok_status status = evt_scheme_of(spec)->finish(ctx, fit, &json);
     if (status == EVTOK_OK) evt_json_close(&json, '}');
     if (status == EVTOK_OK) status = text.status;
     if (status == EVTOK_OK) status = adopt(ctx, out, &text.buffer, EVT_TOKENIZER_FILE);
     evt_text_free(&text);
     return status;
+}
+
+static evtok_status redeclare(evt_context *ctx, evtok_tokenizer **out,
+                              const evtok_tokenizer *tokenizer, const evtok_spec *spec,
+                              evt_text *text, evt_arena *arena) {
+    evtok_spec declared = *spec;
+    declared.options = tokenizer->spec->options;
+    write_head(&(evt_json){.text = text}, &declared);
+    EVT_TRY(text->status);
+    evt_str head = evt_text_str(text), stored = stored_text(tokenizer);
+    if (head.size < stored.size && memcmp(head.data, stored.data, head.size) == 0) return EVTOK_OK;
+
+    const evt_node *root;
+    text->buffer.size = 0;
+    EVT_TRY(evt_json_parse(ctx, &root, arena, stored));
+    EVT_TRY(restate(text, root, &declared));
+    return adopt(ctx, out, &text->buffer, EVT_TOKENIZER_FILE);
+}
+
+evtok_status evt_tokenizer_adapt(evt_context *ctx, const evtok_tokenizer **tokenizer,
+                                 evtok_tokenizer **owned, const evtok_spec *spec) {
+    *owned = NULL;
+    if (!(*tokenizer)->compat) return evt_spec_check_fits(ctx, spec, (*tokenizer)->spec);
+    EVT_TRY(evt_spec_check_options(ctx, spec, (*tokenizer)->spec));
+    evt_text text = {.ctx = ctx};
+    evt_arena arena = {0};
+    evtok_status status = redeclare(ctx, owned, *tokenizer, spec, &text, &arena);
+    if (*owned) *tokenizer = *owned;
+    evt_text_free(&text);
+    evt_arena_free(&arena);
+    return status;
+}
+
+evtok_status evtok_tokenizer_parse(evtok_tokenizer **out, const char *text, evtok_error *error) {
+    evt_context ctx = {0};
+    return evt_context_end(&ctx, evt_tokenizer_parse(&ctx, out, evt_str_of(text), "text"), error);
+}
+
+const char *evtok_tokenizer_text(const evtok_tokenizer *tokenizer) {
+    return tokenizer->stored.data;
 }
 
 static evtok_status load(evt_context *ctx, evtok_tokenizer **out, const char *path,
@@ -110,9 +216,8 @@ evtok_status evtok_tokenizer_save(const evtok_tokenizer *tokenizer, const char *
                                   const evtok_options *options, evtok_error *error) {
     evt_context ctx;
     evtok_options chosen;
-    evt_str text = {tokenizer->stored.data, tokenizer->stored.size};
     evtok_status status = evt_context_begin(&ctx, &chosen, options);
-    if (status == EVTOK_OK) status = evt_file_replace(&ctx, path, text);
+    if (status == EVTOK_OK) status = evt_file_replace(&ctx, path, stored_text(tokenizer));
     return evt_context_end(&ctx, status, error);
 }
 

@@ -19,9 +19,9 @@ typedef struct {
 
 struct evtok_tokenizer {
     const struct evt_scheme *scheme;
-    evtok_spec *spec; /* The part that a tokenizer keeps. */
-    void *model;      /* The scheme's own. */
-    evt_buffer stored;
+    evtok_spec *spec;  /* The part that a tokenizer keeps. */
+    void *model;       /* The scheme's own. */
+    evt_buffer stored; /* A NUL follows it. */
     uint64_t checksum; /* XXH64 of `stored`. */
 
     /* What the scheme says of its model. */
@@ -29,6 +29,8 @@ struct evtok_tokenizer {
     const char *const *fields; /* The names of what encoding tallies. */
     size_t n_fields;
     const evt_table *categories; /* No other value of a category can be told from another. */
+    size_t worker_size;          /* Bytes that each worker's encoder may hold. */
+    bool compat;                 /* It takes any sources, as the tool that it stands in for does. */
 };
 
 /* `origin` names the text in messages. */
@@ -37,6 +39,14 @@ evtok_status evt_tokenizer_parse(evt_context *ctx, evtok_tokenizer **out, evt_st
 
 /* The columns of its rows. Their names live as long as the tokenizer. */
 void evt_tokenizer_schema(const evtok_tokenizer *tokenizer, evt_id_type id_type, evt_schema *out);
+
+/* The same for the long layout, whose first column is `entity`. False if the scheme has none. */
+bool evt_tokenizer_long_schema(const evtok_tokenizer *tokenizer, evt_id_type id_type,
+                               const char *entity, evt_schema *out);
+
+/* Append the histories that rows of the long layout hold, to rows that have been begun. */
+evtok_status evt_tokenizer_gather(evt_context *ctx, const evtok_tokenizer *tokenizer,
+                                  const evt_rows *flat, evt_rows *histories);
 
 /* Spell out one row, which has passed the checks of its schema. As text: lines for the profile and
  * the events. As JSON: further entries of a map that the caller has opened. */

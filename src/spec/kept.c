@@ -156,18 +156,24 @@ static evtok_status check_source(evt_context *ctx, const evtok_spec *spec, const
     return status;
 }
 
-evtok_status evt_spec_check_fits(evt_context *ctx, const evtok_spec *spec, const evtok_spec *kept) {
+evtok_status evt_spec_check_options(evt_context *ctx, const evtok_spec *spec,
+                                    const evtok_spec *kept) {
     if (strcmp(spec->scheme->name, kept->scheme->name) != 0) {
         const evt_node *given = evt_given(spec->root, "scheme");
         return evt_spec_fail(ctx, spec, given ? given->line : 0,
                              "the scheme is '%s', but the tokenizer's is '%s'", spec->scheme->name,
                              kept->scheme->name);
     }
-    for (size_t i = 0; i < spec->n_sources; i++) {
-        EVT_TRY(check_source(ctx, spec, kept, &spec->sources[i]));
-    }
     for (size_t i = 0; i < spec->scheme->n_options; i++) {
         EVT_TRY(check_option(ctx, spec, kept, &spec->scheme->options[i]));
+    }
+    return EVTOK_OK;
+}
+
+evtok_status evt_spec_check_fits(evt_context *ctx, const evtok_spec *spec, const evtok_spec *kept) {
+    EVT_TRY(evt_spec_check_options(ctx, spec, kept));
+    for (size_t i = 0; i < spec->n_sources; i++) {
+        EVT_TRY(check_source(ctx, spec, kept, &spec->sources[i]));
     }
     return EVTOK_OK;
 }

@@ -92,3 +92,12 @@ evtok_status evt_take_roles(evt_reading *reading) {
     evt_free(book.roles);
     return status;
 }
+
+bool evt_spec_has_role(const evtok_spec *spec, evt_role role) {
+    for (size_t i = 0; i < spec->n_sources; i++) {
+        for (size_t j = 0; j < spec->sources[i].n_declared; j++) {
+            if (spec->sources[i].declared[j].role == role) return true;
+        }
+    }
+    return false;
+}

@@ -134,13 +134,9 @@ static const evt_key SOURCE_KEYS[] = {
 
 static evtok_status settle_name(evt_reading *reading) {
     evt_source *source = reading->source;
-    if (source->n_paths == 0 && !reading->kept) {
-        return EVT_REFUSE(reading, source->node, "this source needs a 'path'");
-    }
     if (source->name) return EVTOK_OK;
     if (source->n_paths == 0)
-        return EVT_REFUSE(reading, source->node, "this source needs a 'name'");
-
+        return EVT_REFUSE(reading, source->node, "this source needs a 'path'");
     evt_str name = evt_source_name_from(source->paths[0]);
     if (name.size == 0) name = evt_str_of(source->profile ? "profile" : "events");
     source->name = evt_arena_copy(reading->ctx, &reading->spec->arena, name);
@@ -188,7 +184,7 @@ evtok_status evt_take_sources(evt_reading *reading, const evt_node *node) {
     if (node->kind != EVT_LIST) {
         return evt_refuse_value(reading, node, "a list, with '- ' before each source");
     }
-    if (node->count == 0 || node->count > EVT_MAX_SOURCES) {
+    if ((node->count == 0 && !reading->kept) || node->count > EVT_MAX_SOURCES) {
         return EVT_REFUSE(reading, node, "a spec must have from 1 to %d sources, not %zu",
                           EVT_MAX_SOURCES, node->count);
     }

@@ -19,6 +19,23 @@ evtok_status evt_spec_fail(evt_context *ctx, const evtok_spec *spec, uint32_t li
     return EVT_FAIL(ctx, EVTOK_USAGE, "%s, line %" PRIu32 ": %s", spec->origin, line, message);
 }
 
+/* A number is Unix seconds just where a column of such numbers would be. */
+static evtok_status read_cutoff(evt_reading *reading, int64_t *out, const evt_node *node) {
+    evt_time_probe probe = {0};
+    evt_time_format format = {0};
+    evt_parsed_time parsed;
+    if (node->text.size > 0) evt_time_probe_add(&probe, node->text);
+    if (probe.cells == 0 || evt_time_probe_settle(reading->ctx, &format, &probe) != EVTOK_OK ||
+        (format.style != EVT_TIME_ISO && format.style != EVT_TIME_SECONDS) ||
+        !evt_time_parse(&format, node->text, &parsed)) {
+        return evt_refuse_value(reading, node,
+                                "a time such as 2025-01-31 or 2025-01-31T12:00:00Z, or a number "
+                                "that reads only as Unix seconds");
+    }
+    *out = parsed.absolute ? parsed.time : evt_zone_to_utc(reading->spec->zone, parsed.time);
+    return EVTOK_OK;
+}
+
 /* ---- output: ---- */
 
 static evtok_status read_output_format(evt_reading *reading, const evt_node *node) {
@@ -30,9 +47,16 @@ static evtok_status read_output_format(evt_reading *reading, const evt_node *nod
 }
 
 static evtok_status read_layout(evt_reading *reading, const evt_node *node) {
-    static const char *const names[] = {"history"};
+    static const char *const names[] = {"history", "long"};
     size_t choice = 0;
-    return evt_take_choice(reading, &choice, node, names, EVT_COUNT_OF(names));
+    EVT_TRY(evt_take_choice(reading, &choice, node, names, EVT_COUNT_OF(names)));
+    reading->spec->long_layout = choice == 1;
+    return EVTOK_OK;
+}
+
+static evtok_status read_eval_time(evt_reading *reading, const evt_node *node) {
+    if (reading->spec->long_layout) return read_cutoff(reading, &reading->spec->eval_time, node);
+    return EVT_REFUSE(reading, node, "'eval_time' is for `layout: long`, which stores distances");
 }
 
 static evtok_status read_shards(evt_reading *reading, const evt_node *node) {
@@ -42,6 +66,7 @@ static evtok_status read_shards(evt_reading *reading, const evt_node *node) {
 static const evt_key OUTPUT_KEYS[] = {
     {"format", read_output_format},
     {"layout", read_layout},
+    {"eval_time", read_eval_time},
     {"shards", read_shards},
 };
 
@@ -94,23 +119,6 @@ static evtok_status read_seed(evt_reading *reading, const evt_node *node) {
     return EVTOK_OK;
 }
 
-/* A number is Unix seconds just where a column of such numbers would be. */
-static evtok_status read_cutoff(evt_reading *reading, int64_t *out, const evt_node *node) {
-    evt_time_probe probe = {0};
-    evt_time_format format = {0};
-    evt_parsed_time parsed;
-    if (node->text.size > 0) evt_time_probe_add(&probe, node->text);
-    if (probe.cells == 0 || evt_time_probe_settle(reading->ctx, &format, &probe) != EVTOK_OK ||
-        (format.style != EVT_TIME_ISO && format.style != EVT_TIME_SECONDS) ||
-        !evt_time_parse(&format, node->text, &parsed)) {
-        return evt_refuse_value(reading, node,
-                                "a time such as 2025-01-31 or 2025-01-31T12:00:00Z, or a number "
-                                "that reads only as Unix seconds");
-    }
-    *out = parsed.absolute ? parsed.time : evt_zone_to_utc(reading->spec->zone, parsed.time);
-    return EVTOK_OK;
-}
-
 static evtok_status read_until(evt_reading *reading, const evt_node *node) {
     return read_cutoff(reading, &reading->spec->until, node);
 }
@@ -154,10 +162,10 @@ static evtok_status read_root(evt_reading *reading) {
     const evt_node *root = spec->root;
     reading->entity = (evt_name){.name = "entity_id"};
     EVT_TRY(evt_take_keys(reading, root, "the spec", TOP_KEYS, EVT_COUNT_OF(TOP_KEYS)));
-    if (spec->n_sources == 0) return EVT_REFUSE(reading, root, "the spec needs 'sources'");
+    if (!spec->sources) return EVT_REFUSE(reading, root, "the spec needs 'sources'");
     EVT_TRY(evt_take_options(reading, evt_given(root, "tokenizer")));
 
-    bool has_events = spec->n_sources > 1 || !spec->sources[0].profile;
+    bool has_events = spec->n_sources > 1 || (spec->n_sources == 1 && !spec->sources[0].profile);
     if (!evt_given(root, "min_events")) spec->min_events = has_events ? 1 : 0;
     return spec->scheme->check ? spec->scheme->check(reading->ctx, spec) : EVTOK_OK;
 }
@@ -177,6 +185,7 @@ static evtok_status begin(evt_reading *reading) {
         .n_splits = 1,
         .until = INT64_MAX,
         .fit_until = INT64_MAX,
+        .eval_time = INT64_MAX,
         .max_events = INT64_MAX,
     };
     const char *origin = setting->origin ? setting->origin : "spec";

@@ -45,7 +45,7 @@ typedef struct {
     const char *name; /* Unique. By default the stem of the first path. */
     const evt_node *node;
     const char **paths; /* As written, so relative to the spec's `folder`. */
-    size_t n_paths;
+    size_t n_paths;     /* 0: the caller gives its rows as a stream. */
     evt_source_format format;
     evt_csv_options csv;
 
@@ -110,7 +110,9 @@ struct evtok_spec {
     int64_t max_events;       /* INT64_MAX: none. */
 
     evtok_table_format output_format;
-    int64_t shards; /* 0: it follows the rows kept. */
+    bool long_layout;
+    int64_t eval_time; /* What the long layout's milestones are measured from. INT64_MAX: none. */
+    int64_t shards;    /* 0: it follows the rows kept. */
 };
 
 typedef struct {
@@ -145,6 +147,13 @@ const char *evt_role_key(evt_role role);
 
 /* NULL if there is none of that name. */
 const evt_source *evt_spec_source(const evtok_spec *spec, const char *name);
+
+/* Whether any source has a column in that role. */
+bool evt_spec_has_role(const evtok_spec *spec, evt_role role);
+
+/* Just the scheme and the options. */
+evtok_status evt_spec_check_options(evt_context *ctx, const evtok_spec *spec,
+                                    const evtok_spec *kept);
 
 /* Fail with EVTOK_USAGE and "ORIGIN, line N: MESSAGE". A line of 0 is left out. */
 evtok_status evt_spec_fail(evt_context *ctx, const evtok_spec *spec, uint32_t line,

@@ -106,7 +106,7 @@ static void sift(evt_buffer *buffer, size_t start, uint64_t limit) {
     size_t count = (buffer->size - start) / sizeof(evt_draw);
     if (count == 0) return;
     buffer->size = start;
-    keep_within(buffer, (const evt_draw *)buffer->data + start / sizeof(evt_draw), count, limit);
+    keep_within(buffer, (const evt_draw *)((char *)buffer->data + start), count, limit);
 }
 
 static evtok_status spill(evt_context *ctx, evt_samples *samples) {

@@ -62,7 +62,8 @@ static void test_hashes(void **state) {
         data[i] = draw_bits(&seed);
         assert_int_equal(evt_unmix(evt_mix(data[i])), data[i]);
     }
-    for (size_t cut = 0; cut <= sizeof data; cut++) {
+    const size_t size = sizeof data;
+    for (size_t cut = 0; cut <= size; cut++) {
         evt_checksum checksum;
         evt_checksum_begin(&checksum);
         evt_checksum_add(&checksum, data, cut);

@@ -7,16 +7,18 @@
 #include "support/files.h"
 #include "support/sample_rows.h"
 
-static const char spec_text[] = "entity: id\n"
-                                "splits: {train: 0.7, test: 0.3}\n"
-                                "max_events: 500\n"
-                                "tokenizer: {num_buckets: 8, sample_size: 2000}\n"
-                                "output: {shards: 2}\n"
-                                "sources:\n"
-                                "  - {path: people.csv, profile: true, numeric: age,"
-                                " milestones: since}\n"
-                                "  - {path: events.csv, time: at, categorical: shop,"
-                                " signed: amount, text: memo}\n";
+static const char spec_text[] =
+    "entity: id\n"
+    "splits: {train: 0.7, test: 0.3}\n"
+    "max_events: 500\n"
+    "tokenizer: {num_buckets: 8, sample_size: 2000, bpe_vocab_size: 280,"
+    " cardinality_threshold: 3}\n"
+    "output: {shards: 2}\n"
+    "sources:\n"
+    "  - {path: people.csv, profile: true, numeric: age,"
+    " milestones: since}\n"
+    "  - {path: events.csv, time: at, categorical: shop,"
+    " signed: amount, text: memo}\n";
 
 typedef struct {
     sandbox *box;

@@ -31,11 +31,28 @@ def plain_rows(table):
     return pa.table(columns).to_pylist()
 
 
+def by_id(vocabulary):
+    assert list(vocabulary.values()) == list(range(len(vocabulary)))
+    return list(vocabulary)
+
+
+def plain_tokenizer(stored):
+    """A kvt tokenizer as the model spells it."""
+    return {
+        "keys": by_id(stored["key_vocab"]),
+        "values": by_id(stored["val_vocab"]),
+        "first_bucket": stored["val_vocab"]["<bucket_0>"],
+        "cuts": stored["num_bounds"],
+        "low_cardinality": stored["lowcard_text_keys"],
+    }
+
+
 class Dataset:
     def __init__(self, folder):
         self.folder = folder
         self.manifest = json.loads((folder / "manifest.json").read_bytes())
-        self.tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
+        self.stored_tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
+        self.tokenizer = plain_tokenizer(self.stored_tokenizer)
 
     def shards(self, split="*"):
         return sorted(self.folder.glob(f"data/{split}/part-*"))

@@ -37,9 +37,10 @@ static void add_value_type(evt_flat_table field, evt_value_type type) {
     switch (type) {
     case EVT_INT32:
     case EVT_INT64:
+    case EVT_UINT64:
         table = add_type(field, KIND_INT, INT_FIELDS);
         evt_flat_set(table, INT_BITS, 8 * evt_value_width(type));
-        evt_flat_set(table, INT_SIGNED, true);
+        evt_flat_set(table, INT_SIGNED, type != EVT_UINT64);
         break;
     case EVT_FLOAT32:
     case EVT_FLOAT64:

@@ -8,12 +8,13 @@ static const char magic[4] = {'P', 'A', 'R', '1'};
 enum { REQUIRED = 0, REPEATED = 2 };
 enum { CONVERTED_UTF8 = 0, CONVERTED_LIST = 3, CONVERTED_TIMESTAMP_MICROS = 10 };
 enum { LOGICAL_STRING = 1, LOGICAL_LIST = 3, LOGICAL_TIMESTAMP = 8 };
+enum { CONVERTED_UINT_64 = 14 };
 enum { UNIT_MICROS = 2 };
 enum { CODEC_ZSTD = 6 };
 
 static const int32_t physical_types[] = {
-    [EVT_INT32] = 1,   [EVT_INT64] = 2,     [EVT_FLOAT32] = 4,
-    [EVT_FLOAT64] = 5, [EVT_TIMESTAMP] = 2, [EVT_UTF8] = 6,
+    [EVT_INT32] = 1,     [EVT_INT64] = 2, [EVT_FLOAT32] = 4, [EVT_FLOAT64] = 5,
+    [EVT_TIMESTAMP] = 2, [EVT_UTF8] = 6,  [EVT_UINT64] = 2,
 };
 
 /* ---- The schema ---- */
@@ -34,6 +35,8 @@ static void add_leaf(evt_thrift *thrift, const char *name, evt_value_type type) 
     if (type == EVT_UTF8) {
         evt_thrift_i32(thrift, 6, CONVERTED_UTF8);
         add_tag(thrift, 10, LOGICAL_STRING);
+    } else if (type == EVT_UINT64) {
+        evt_thrift_i32(thrift, 6, CONVERTED_UINT_64);
     } else if (type == EVT_TIMESTAMP) {
         evt_thrift_i32(thrift, 6, CONVERTED_TIMESTAMP_MICROS);
         evt_thrift_begin(thrift, 10);

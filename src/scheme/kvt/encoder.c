@@ -6,6 +6,7 @@
 #define TOKEN_SIZE 12
 #define EVENT_SIZE 16
 #define HISTORY_SIZE 72
+#define LONG_ROW_SIZE 120
 
 static evtok_status map_dictionaries(evt_context *ctx, evt_kvt_encoder *self,
                                      const evt_layouts *layouts) {
@@ -26,20 +27,26 @@ static evtok_status map_dictionaries(evt_context *ctx, evt_kvt_encoder *self,
     return EVTOK_OK;
 }
 
-static evtok_status find_key(evt_context *ctx, uint32_t *key, const evt_kvt_model *model,
-                             const char *name) {
+static evtok_status start_step(evt_context *ctx, evt_kvt_step *step, const evt_kvt_encoder *self,
+                               evt_kvt_step_kind kind, const evt_slot *slot, const char *name) {
     if (!name) return EVTOK_NO_MEMORY;
-    *key = evt_table_find(&model->keys, evt_str_of(name));
-    if (*key != EVT_ABSENT) return EVTOK_OK;
+    *step = (evt_kvt_step){kind, slot->offset, slot, evt_str_of(name), .key_id = EVT_KVT_UNK};
+    step->key = evt_table_find(&self->model->keys, step->name);
+    if (step->key != EVT_ABSENT) {
+        step->key_id = EVT_KVT_FIRST_KEY + (int32_t)step->key;
+        step->cuts = self->model->key_facts[step->key].cuts;
+        step->listed = self->model->key_facts[step->key].low_cardinality;
+    }
+    if (step->key != EVT_ABSENT || self->compat) return EVTOK_OK;
     return EVT_FAIL(ctx, EVTOK_INVALID, "the tokenizer has no key '%s'; fit a new one", name);
 }
 
 static evtok_status add_milestone(evt_context *ctx, evt_kvt_encoder *self, evt_kvt_program *program,
                                   const evt_slot *slot) {
     evt_kvt_step *step = &program->milestones[program->n_milestones++];
-    *step = (evt_kvt_step){.kind = EVT_KVT_MILESTONE, .offset = slot->offset};
+    EVT_TRY(start_step(ctx, step, self, EVT_KVT_MILESTONE, slot, EVT_KVT_MILESTONE_KEY));
     step->value = evt_kvt_value_id(self->model, evt_str_of(slot->declared->column.name));
-    return find_key(ctx, &step->key, self->model, EVT_KVT_MILESTONE_KEY);
+    return EVTOK_OK;
 }
 
 static evtok_status add_steps(evt_context *ctx, evt_kvt_encoder *self, evt_kvt_program *program,
@@ -53,21 +60,20 @@ static evtok_status add_steps(evt_context *ctx, evt_kvt_encoder *self, evt_kvt_p
     if (role == EVT_MILESTONE) return add_milestone(ctx, self, program, slot);
 
     evt_kvt_step *step = &program->steps[program->n_steps++];
-    *step = (evt_kvt_step){.kind = kinds[role], .offset = slot->offset};
-    EVT_TRY(find_key(ctx, &step->key, self->model, name));
-    step->cuts = self->model->key_facts[step->key].cuts;
+    EVT_TRY(start_step(ctx, step, self, kinds[role], slot, name));
     if (role == EVT_CATEGORICAL) step->ids_by_code = self->ids_by_code[slot->dictionary];
+    if (role == EVT_TEXTUAL && !step->listed && self->model->bpe) {
+        step->kind = EVT_KVT_LONG_TEXT;
+        program->varies = true;
+    }
     if (role != EVT_SIGNED) return EVTOK_OK;
-
-    step = &program->steps[program->n_steps++];
-    *step = (evt_kvt_step){.kind = EVT_KVT_SIGN, .offset = slot->offset};
     const char *sign = evt_arena_printf(ctx, &self->arena, "%s" EVT_KVT_SIGN_SUFFIX, name);
-    return find_key(ctx, &step->key, self->model, sign);
+    return start_step(ctx, &program->steps[program->n_steps++], self, EVT_KVT_SIGN, slot, sign);
 }
 
+/* Keys get their ids in the order of their names. */
 static int compare_steps(const void *a, const void *b) {
-    uint32_t first = ((const evt_kvt_step *)a)->key, second = ((const evt_kvt_step *)b)->key;
-    return (first > second) - (first < second);
+    return evt_str_compare(((const evt_kvt_step *)a)->name, ((const evt_kvt_step *)b)->name);
 }
 
 /* By name, since the data may have fewer sources than the tokenizer, or in another order. */
@@ -92,7 +98,11 @@ static evtok_status make_program(evt_context *ctx, evt_kvt_encoder *self, const 
 }
 
 static evtok_status set_up(evt_context *ctx, evt_kvt_encoder *self, const evtok_spec *kept,
-                           const evt_layouts *layouts) {
+                           size_t n_workers) {
+    const evt_layouts *layouts = self->layouts;
+    self->workspaces = evt_arena_alloc(ctx, &self->arena, n_workers, sizeof *self->workspaces);
+    if (!self->workspaces) return EVTOK_NO_MEMORY;
+    self->n_workspaces = n_workers;
     for (evt_sign sign = 0; sign < EVT_SIGNS; sign++)
         self->signs[sign] = evt_kvt_value_id(self->model, evt_str_of(evt_kvt_sign_label(sign)));
     EVT_TRY(map_dictionaries(ctx, self, layouts));
@@ -106,12 +116,12 @@ static evtok_status set_up(evt_context *ctx, evt_kvt_encoder *self, const evtok_
 
 evtok_status evt_kvt_encoder_new(evt_context *ctx, void **out, const evtok_tokenizer *tokenizer,
                                  const evt_layouts *layouts, size_t n_workers) {
-    (void)n_workers;
     *out = NULL;
     evt_kvt_encoder *self = evt_alloc(ctx, 1, sizeof *self);
     if (!self) return EVTOK_NO_MEMORY;
-    *self = (evt_kvt_encoder){.model = tokenizer->model};
-    evtok_status status = set_up(ctx, self, tokenizer->spec, layouts);
+    *self = (evt_kvt_encoder){
+        .model = tokenizer->model, .layouts = layouts, .compat = tokenizer->compat};
+    evtok_status status = set_up(ctx, self, tokenizer->spec, n_workers);
     if (status == EVTOK_OK) {
         *out = self;
     } else {
@@ -123,13 +133,19 @@ evtok_status evt_kvt_encoder_new(evt_context *ctx, void **out, const evtok_token
 void evt_kvt_encoder_free(void *state) {
     evt_kvt_encoder *self = state;
     if (!self) return;
+    for (size_t i = 0; i < self->n_workspaces; i++) {
+        evt_bpe_encoder_free(self->workspaces[i].bpe);
+        evt_buffer_free(&self->workspaces[i].fixed);
+        evt_buffer_free(&self->workspaces[i].pieces);
+    }
     evt_arena_free(&self->arena);
     evt_free(self);
 }
 
 size_t evt_kvt_expansion(const evtok_tokenizer *tokenizer, const evt_layouts *layouts) {
-    (void)tokenizer;
-    size_t most = 1;
+    /* A trained model takes a token for every two bytes of text or fewer. */
+    const evtok_bpe *bpe = ((const evt_kvt_model *)tokenizer->model)->bpe;
+    size_t most = !bpe ? 1 : evtok_bpe_size(bpe) < 1024 ? TOKEN_SIZE : TOKEN_SIZE / 2;
     for (size_t i = 0; i < layouts->spec->n_sources; i++) {
         const evt_layout *layout = &layouts->sources[i];
         size_t tokens = layout->n_slots;
@@ -139,5 +155,5 @@ size_t evt_kvt_expansion(const evtok_tokenizer *tokenizer, const evt_layouts *la
         size_t size = tokens * token_size + EVENT_SIZE + HISTORY_SIZE;
         most = evt_max(most, (size + layout->fixed_size - 1) / layout->fixed_size);
     }
-    return most;
+    return layouts->spec->long_layout ? most * LONG_ROW_SIZE / TOKEN_SIZE : most;
 }

@@ -11,13 +11,18 @@ typedef enum {
     EVT_KVT_MAGNITUDE,
     EVT_KVT_SIGN,
     EVT_KVT_SHORT_TEXT,
+    EVT_KVT_LONG_TEXT,
     EVT_KVT_MILESTONE
 } evt_kvt_step_kind;
 
 typedef struct {
     evt_kvt_step_kind kind;
     uint32_t offset; /* Of its slot. */
-    uint32_t key;
+    const evt_slot *slot;
+    evt_str name;
+    uint32_t key; /* Its index in the model, and its tally. EVT_ABSENT if the model lacks it. */
+    int32_t key_id;
+    bool listed;                /* For a short text: whether the vocabulary has its strings. */
     const int32_t *ids_by_code; /* For a category. */
     const double *cuts;         /* For a number or a magnitude. May be NULL. */
     int32_t value;              /* For a milestone. */
@@ -27,10 +32,21 @@ typedef struct {
     int32_t source; /* Among the tokenizer's event sources. */
     evt_kvt_step *steps, *milestones;
     size_t n_steps, n_milestones;
+    bool varies; /* It has a long text, so that its events differ in length. */
 } evt_kvt_program;
 
 typedef struct {
+    evt_bpe_encoder *bpe;
+    evt_buffer fixed, pieces; /* int32[]: the ids of the other fields, and of one long text. */
+    evt_tally untallied;      /* For keys that the model lacks. */
+} evt_kvt_workspace;
+
+typedef struct {
     const evt_kvt_model *model;
+    const evt_layouts *layouts;
+    bool compat;
+    evt_kvt_workspace *workspaces;
+    size_t n_workspaces;
     evt_arena arena;
     evt_kvt_program *programs;   /* For each source. */
     const int32_t **ids_by_code; /* For each dictionary. */

@@ -18,6 +18,8 @@ typedef struct {
     evt_buffer ranked;  /* counted[] */
     evt_buffer strings; /* evt_str[], to be sorted and written. */
     evt_table written;
+    int64_t next_id;
+    evtok_bpe *bpe;
 } finisher;
 
 static evtok_status add_up(evt_context *ctx, finisher *self) {
@@ -121,6 +123,11 @@ static evtok_status add_declared(evt_context *ctx, finisher *self, const evt_sou
     return EVTOK_OK;
 }
 
+static void write_data(finisher *self, evt_json *json, evt_str data) {
+    evt_kvt_write_spelling(json, evt_json_key_str, data);
+    evt_json_int(json, self->next_id++);
+}
+
 /* Write the gathered strings in order, less those that have an id already. */
 static evtok_status write_strings(evt_context *ctx, finisher *self, evt_json *json) {
     evt_kvt_sort(&self->strings);
@@ -128,7 +135,7 @@ static evtok_status write_strings(evt_context *ctx, finisher *self, evt_json *js
     for (size_t i = 0; i < self->strings.size / sizeof *strings; i++) {
         uint32_t known = self->written.count, index;
         EVT_TRY(evt_table_add(ctx, &self->written, strings[i], &index));
-        if (index == known) evt_kvt_write_spelling(json, strings[i]);
+        if (index == known) write_data(self, json, strings[i]);
     }
     self->strings.size = 0;
     return json->text->status;
@@ -143,50 +150,65 @@ static evtok_status write_categories(evt_context *ctx, finisher *self, evt_json 
     return write_strings(ctx, self, json);
 }
 
+static bool is_looked_up(const finisher *self, uint32_t key) {
+    return self->total->texts[key].strings.count > 0 &&
+           !evt_kvt_needs_bpe(self->fit, self->total, key);
+}
+
 static evtok_status write_texts(evt_context *ctx, finisher *self, evt_json *json) {
     for (uint32_t key = 0; key < self->fit->keys.count; key++) {
         const evt_table *texts = &self->total->texts[key].strings;
-        if (texts->count > self->fit->options->cardinality_threshold) {
-            evt_str name = evt_table_key(&self->fit->keys, key);
-            return EVT_FAIL(
-                ctx, EVTOK_INVALID,
-                "the text '%.*s' has more distinct values than `cardinality_threshold`; "
-                "raise that, or list the column under `categorical`",
-                evt_str_shown(name), name.data);
-        }
-        for (uint32_t i = 0; i < texts->count; i++)
+        for (uint32_t i = 0; is_looked_up(self, key) && i < texts->count; i++)
             EVT_TRY(add_string(ctx, self, evt_table_key(texts, i)));
     }
     return write_strings(ctx, self, json);
 }
 
-static void open_vocabulary(evt_json *json, const char *name, size_t n_controls) {
+static void open_vocabulary(finisher *self, evt_json *json, const char *name, size_t n_controls) {
     evt_json_key(json, name);
-    evt_json_open(json, '[');
+    evt_json_open(json, '{');
+    self->next_id = 0;
     for (size_t id = 0; id < n_controls; id++)
-        evt_json_string(json, evt_str_of(evt_kvt_control(id)));
+        evt_json_put_int(json, evt_kvt_control(id), self->next_id++);
 }
 
 static evtok_status write_vocabularies(evt_context *ctx, finisher *self, evt_json *json) {
-    open_vocabulary(json, "keys", EVT_KVT_FIRST_KEY);
+    evt_json_put_int(json, "version", 1); /* Of fastpragma's format, which this one extends. */
+    open_vocabulary(self, json, "key_vocab", EVT_KVT_FIRST_KEY);
     for (uint32_t key = 0; key < self->fit->keys.count; key++)
-        evt_kvt_write_spelling(json, evt_table_key(&self->fit->keys, key));
-    evt_json_close(json, ']');
+        write_data(self, json, evt_table_key(&self->fit->keys, key));
+    evt_json_close(json, '}');
 
-    open_vocabulary(json, "values", EVT_KVT_FIRST_VALUE);
+    open_vocabulary(self, json, "val_vocab", EVT_KVT_FIRST_VALUE);
     EVT_TRY(write_categories(ctx, self, json));
-    int64_t first_bucket = EVT_KVT_FIRST_VALUE + self->written.count;
     for (size_t bucket = 0; bucket <= (size_t)self->fit->options->num_buckets; bucket++)
-        evt_json_string(json, evt_str_of(evt_kvt_bucket(bucket).text));
+        evt_json_put_int(json, evt_kvt_bucket(bucket).text, self->next_id++);
     EVT_TRY(write_texts(ctx, self, json));
-    evt_json_close(json, ']');
-    evt_json_put_int(json, "first_bucket", first_bucket);
+    evt_json_close(json, '}');
     return EVTOK_OK;
+}
+
+static evtok_status write_bpe(evt_context *ctx, const finisher *self, evt_json *json) {
+    const evt_kvt_options *options = self->fit->options;
+    evt_json_put_int(json, "num_buckets", options->num_buckets);
+    evt_json_put_int(json, "cardinality_threshold", options->cardinality_threshold);
+    evt_json_put_int(json, "bpe_vocab_size", options->bpe_vocab_size);
+    evt_json_put_int(json, "bpe_offset", self->next_id);
+    evt_json_key(json, "bpe");
+    if (!self->bpe) {
+        evt_json_null(json);
+        return EVTOK_OK;
+    }
+    evt_text file = {.ctx = ctx};
+    evt_bpe_write(&file, self->bpe);
+    evt_json_string(json, evt_text_str(&file));
+    evt_text_free(&file);
+    return file.status;
 }
 
 static void write_key_facts(const finisher *self, evt_json *json) {
     const evt_table *keys = &self->fit->keys;
-    evt_json_key(json, "cuts");
+    evt_json_key(json, "num_bounds");
     evt_json_open(json, '{');
     for (uint32_t key = 0; key < keys->count; key++) {
         if (!self->cuts[key]) continue;
@@ -198,11 +220,10 @@ static void write_key_facts(const finisher *self, evt_json *json) {
     }
     evt_json_close(json, '}');
 
-    evt_json_key(json, "low_cardinality");
+    evt_json_key(json, "lowcard_text_keys");
     evt_json_open_inline(json, '[');
     for (uint32_t key = 0; key < keys->count; key++) {
-        if (self->total->texts[key].strings.count > 0)
-            evt_json_string(json, evt_table_key(keys, key));
+        if (is_looked_up(self, key)) evt_json_string(json, evt_table_key(keys, key));
     }
     evt_json_close(json, ']');
 }
@@ -214,8 +235,10 @@ evtok_status evt_kvt_finish(evt_context *ctx, void *state, evt_json *json) {
 
     evtok_status status = self.cuts ? add_up(ctx, &self) : EVTOK_NO_MEMORY;
     if (status == EVTOK_OK) status = cut_keys(ctx, &self);
+    if (status == EVTOK_OK) status = evt_kvt_train(ctx, &self.bpe, self.fit, self.total);
     if (status == EVTOK_OK) status = write_vocabularies(ctx, &self, json);
     if (status == EVTOK_OK) write_key_facts(&self, json);
+    if (status == EVTOK_OK) status = write_bpe(ctx, &self, json);
 
     for (size_t key = 0; self.cuts && key < n_keys; key++)
         evt_free(self.cuts[key]);
@@ -224,5 +247,6 @@ evtok_status evt_kvt_finish(evt_context *ctx, void *state, evt_json *json) {
     evt_buffer_free(&self.ranked);
     evt_buffer_free(&self.strings);
     evt_table_free(&self.written);
+    evtok_bpe_free(self.bpe);
     return status;
 }

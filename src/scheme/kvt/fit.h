@@ -2,10 +2,10 @@
 #ifndef EVT_SCHEME_KVT_FIT_H
 #define EVT_SCHEME_KVT_FIT_H
 
+#include "bpe/bpe.h"
 #include "scheme/kvt/kvt.h"
 #include "scheme/kvt/names.h"
-#include "stats/counter.h"
-#include "stats/sample.h"
+#include "stats/text_sample.h"
 
 /* One worker's share. */
 typedef struct {
@@ -24,9 +24,20 @@ typedef struct {
     evt_arena arena;
     evt_table keys;
     evt_kvt_slot_key **slot_keys; /* For each source, for each slot. */
-    evt_samples *samples;         /* A group for each key. */
+    evt_samples *samples;         /* A group for each key, like `texts`. */
+    evt_text_samples *texts;
     evt_kvt_seen *seen;
 } evt_kvt_fit;
+
+/* Whether a key has too many distinct texts, among all that were seen, to look them up. */
+static inline bool evt_kvt_needs_bpe(const evt_kvt_fit *fit, const evt_kvt_seen *total,
+                                     uint32_t key) {
+    return total->texts[key].strings.count > fit->options->cardinality_threshold;
+}
+
+/* *out is NULL if no key needs it. */
+evtok_status evt_kvt_train(evt_context *ctx, evtok_bpe **out, const evt_kvt_fit *fit,
+                           const evt_kvt_seen *total);
 
 /* Let go of a worker's share. */
 void evt_kvt_seen_free(const evt_kvt_fit *fit, evt_kvt_seen *seen);

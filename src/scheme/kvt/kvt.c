@@ -1,4 +1,5 @@
 /* The scheme's table, its options, its rules for specs and its columns. */
+#include "scheme/kvt/long.h"
 #include "scheme/kvt/model.h"
 
 static const evt_option options[] = {
@@ -9,6 +10,9 @@ static const evt_option options[] = {
     {"max_values_per_key", EVT_OPTION_INT, offsetof(evt_kvt_options, max_values_per_key), 100000, 0,
      INT64_MAX},
     {"sample_size", EVT_OPTION_INT, offsetof(evt_kvt_options, sample_size), 1000000, 1, INT64_MAX},
+    {"bpe_vocab_size", EVT_OPTION_INT, offsetof(evt_kvt_options, bpe_vocab_size), 4096, 1,
+     10000000},
+    {"compat", EVT_OPTION_BOOL, offsetof(evt_kvt_options, compat), false, 0, 1},
 };
 
 /* Whether `name` is the key that the scheme makes for a declared column, beside its own. */
@@ -35,7 +39,22 @@ static evtok_status check_clashes(evt_context *ctx, const evtok_spec *spec,
     return EVTOK_OK;
 }
 
+static evtok_status check_long_entity(evt_context *ctx, const evtok_spec *spec) {
+    evt_name entity = spec->sources[0].entity;
+    evt_schema schema = {.count = 1};
+    evt_kvt_add_long_columns(&schema);
+    for (size_t i = 1; i < schema.count; i++) {
+        if (strcmp(schema.fields[i].name, entity.name) != 0) continue;
+        return evt_spec_fail(ctx, spec, entity.line,
+                             "the long layout has a column '%s' of its own; rename the entity's",
+                             entity.name);
+    }
+    return EVTOK_OK;
+}
+
 static evtok_status check(evt_context *ctx, const evtok_spec *spec) {
+    if (spec->n_sources == 0) return EVTOK_OK; /* Another tool's tokenizer declares none. */
+    if (spec->long_layout) EVT_TRY(check_long_entity(ctx, spec));
     size_t declared = 0;
     for (size_t i = 0; i < spec->n_sources; i++) {
         const evt_source *source = &spec->sources[i];
@@ -102,11 +121,15 @@ const evt_scheme evt_kvt_scheme = {
     .fit_free = evt_kvt_fit_free,
     .load = evt_kvt_load,
     .model_free = evt_kvt_model_free,
+    .describe_foreign = evt_kvt_describe_foreign,
     .add_columns = add_columns,
     .encoder_new = evt_kvt_encoder_new,
     .encode = evt_kvt_encode,
     .encoder_free = evt_kvt_encoder_free,
     .expansion = evt_kvt_expansion,
+    .add_long_columns = evt_kvt_add_long_columns,
+    .flatten = evt_kvt_flatten,
+    .gather = evt_kvt_gather,
     .show_text = evt_kvt_show_text,
     .show_json = evt_kvt_show_json,
 };

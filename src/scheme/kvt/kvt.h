@@ -12,6 +12,8 @@ typedef struct {
     int64_t min_freq;
     int64_t max_values_per_key;
     int64_t sample_size;
+    int64_t bpe_vocab_size;
+    bool compat;
 } evt_kvt_options;
 
 /* The columns after the common ones. The three of the profile are in the order of the events'. */
@@ -39,6 +41,7 @@ evtok_status evt_kvt_finish(evt_context *ctx, void *state, evt_json *json);
 
 evtok_status evt_kvt_load(evt_context *ctx, evtok_tokenizer *tokenizer, const evt_node *root);
 void evt_kvt_model_free(void *state);
+bool evt_kvt_describe_foreign(evt_json *json, const evt_node *root);
 
 evtok_status evt_kvt_encoder_new(evt_context *ctx, void **out, const evtok_tokenizer *tokenizer,
                                  const evt_layouts *layouts, size_t n_workers);

@@ -14,6 +14,10 @@ int32_t evt_kvt_value_id(const evt_kvt_model *model, evt_str value) {
 }
 
 bool evt_kvt_value_text(const evt_kvt_model *model, int32_t id, evt_str *text) {
+    if (id >= model->bpe_offset) {
+        text->data = evtok_bpe_token(&text->size, model->bpe, id - model->bpe_offset);
+        return text->data != NULL;
+    }
     int32_t after_buckets = model->first_bucket + (int32_t)model->num_buckets + 1;
     if (id < EVT_KVT_FIRST_VALUE || (id >= model->first_bucket && id < after_buckets)) return false;
     if (id >= after_buckets) id -= after_buckets - model->first_bucket;
@@ -26,23 +30,45 @@ static evtok_status refuse(evt_context *ctx, const evt_node *node, const char *f
 }
 
 static evtok_status check_fixed(evt_context *ctx, const evt_node *entry, const char *spelling) {
-    if (entry->kind == EVT_STRING && evt_str_is(entry->text, spelling)) return EVTOK_OK;
-    return EVT_FAIL(ctx, EVTOK_INVALID, "line %u: \"%s\" belongs here", entry->line, spelling);
+    if (evt_str_is(entry->key, spelling)) return EVTOK_OK;
+    return EVT_FAIL(ctx, EVTOK_INVALID, "line %u: this id belongs to \"%s\"", entry->line,
+                    spelling);
 }
 
 static evtok_status add_data(evt_context *ctx, evt_table *table, const evt_node *entry) {
-    if (entry->kind != EVT_STRING) return refuse(ctx, entry, "a vocabulary holds only strings");
     uint32_t known = table->count, index;
-    EVT_TRY(evt_table_add(ctx, table, evt_kvt_unescape(entry->text), &index));
+    EVT_TRY(evt_table_add(ctx, table, evt_kvt_unescape(entry->key), &index));
     return index == known ? EVTOK_OK : refuse(ctx, entry, "a vocabulary repeats a string");
 }
 
-static evtok_status load_keys(evt_context *ctx, evt_kvt_model *model, const evt_node *root) {
-    const evt_node *keys;
-    EVT_TRY(evt_node_need(ctx, &keys, root, "keys", EVT_LIST));
-    if (keys->count < EVT_KVT_FIRST_KEY) return refuse(ctx, keys, "control keys are missing");
+/* A vocabulary's entries, by id. */
+typedef struct {
+    const evt_node *map;
+    const evt_node **entries;
+    size_t count;
+} vocabulary;
+
+static evtok_status order_by_id(evt_context *ctx, vocabulary *out, const evt_node *root,
+                                const char *name, evt_arena *arena) {
+    EVT_TRY(evt_node_need(ctx, &out->map, root, name, EVT_MAP));
+    out->count = out->map->count;
+    out->entries = (const evt_node **)evt_arena_alloc(ctx, arena, out->count, sizeof(void *));
+    if (!out->entries) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < out->count; i++) {
+        const evt_node *entry = &out->map->items[i];
+        int64_t id;
+        if (!evt_node_int(entry, &id) || (uint64_t)id >= out->count || out->entries[id]) {
+            return refuse(ctx, entry, "a vocabulary's ids must run from 0, each used once");
+        }
+        out->entries[id] = entry;
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status load_keys(evt_context *ctx, evt_kvt_model *model, const vocabulary *keys) {
+    if (keys->count < EVT_KVT_FIRST_KEY) return refuse(ctx, keys->map, "control keys are missing");
     for (size_t id = 0; id < keys->count; id++) {
-        const evt_node *entry = &keys->items[id];
+        const evt_node *entry = keys->entries[id];
         EVT_TRY(id < EVT_KVT_FIRST_KEY ? check_fixed(ctx, entry, evt_kvt_control(id))
                                        : add_data(ctx, &model->keys, entry));
     }
@@ -67,19 +93,17 @@ static evtok_status load_value(evt_context *ctx, evt_kvt_model *model, const evt
     return check_fixed(ctx, entry, evt_kvt_bucket(id - first_bucket).text);
 }
 
-static evtok_status load_values(evt_context *ctx, evt_kvt_model *model, const evt_node *root) {
-    const evt_node *values;
-    int64_t first_bucket;
-    EVT_TRY(evt_node_need(ctx, &values, root, "values", EVT_LIST));
-    EVT_TRY(evt_node_need_count(ctx, &first_bucket, root, "first_bucket"));
-    if (first_bucket < EVT_KVT_FIRST_VALUE || values->count > INT32_MAX / 2 ||
+static evtok_status load_values(evt_context *ctx, evt_kvt_model *model, const vocabulary *values) {
+    int64_t first_bucket = 0;
+    if (!evt_node_int(evt_node_get(values->map, evt_kvt_bucket(0).text), &first_bucket) ||
+        first_bucket < EVT_KVT_FIRST_VALUE || values->count > INT32_MAX / 2 ||
         (size_t)first_bucket + model->num_buckets >= values->count) {
-        return refuse(ctx, values, "the values do not hold the buckets");
+        return refuse(ctx, values->map, "the values do not hold the buckets");
     }
     model->first_bucket = (int32_t)first_bucket;
-    model->n_values = (int32_t)values->count;
+    model->bpe_offset = model->n_values = (int32_t)values->count;
     for (size_t id = 0; id < values->count; id++)
-        EVT_TRY(load_value(ctx, model, &values->items[id], id));
+        EVT_TRY(load_value(ctx, model, values->entries[id], id));
 
     size_t n_codes = EVT_FIRST_CODE + (size_t)model->strings.count;
     model->ids_by_code = evt_arena_alloc(ctx, &model->arena, n_codes, sizeof *model->ids_by_code);
@@ -108,9 +132,9 @@ static evtok_status load_cuts(evt_context *ctx, evt_kvt_model *model, const evt_
     double *cuts = evt_arena_alloc(ctx, &model->arena, list->count, sizeof *cuts);
     if (!cuts) return EVTOK_NO_MEMORY;
     for (size_t i = 0; i < list->count; i++) {
-        bool good = evt_node_double(&list->items[i], &cuts[i]) && isfinite(cuts[i]);
+        bool good = evt_node_double(&list->items[i], &cuts[i]) && !isnan(cuts[i]);
         if (!good || (i > 0 && cuts[i] < cuts[i - 1])) {
-            return refuse(ctx, list, "cuts must be finite numbers that never fall");
+            return refuse(ctx, list, "cuts must be numbers that never fall");
         }
     }
     key->cuts = cuts;
@@ -119,8 +143,8 @@ static evtok_status load_cuts(evt_context *ctx, evt_kvt_model *model, const evt_
 
 static evtok_status load_key_facts(evt_context *ctx, evt_kvt_model *model, const evt_node *root) {
     const evt_node *cuts, *texts;
-    EVT_TRY(evt_node_need(ctx, &cuts, root, "cuts", EVT_MAP));
-    EVT_TRY(evt_node_need(ctx, &texts, root, "low_cardinality", EVT_LIST));
+    EVT_TRY(evt_node_need(ctx, &cuts, root, "num_bounds", EVT_MAP));
+    EVT_TRY(evt_node_need(ctx, &texts, root, "lowcard_text_keys", EVT_LIST));
     for (size_t i = 0; i < cuts->count; i++)
         EVT_TRY(load_cuts(ctx, model, &cuts->items[i]));
     for (size_t i = 0; i < texts->count; i++) {
@@ -131,26 +155,88 @@ static evtok_status load_key_facts(evt_context *ctx, evt_kvt_model *model, const
     return EVTOK_OK;
 }
 
+static evtok_status load_vocabularies(evt_context *ctx, evt_kvt_model *model,
+                                      const evt_node *root) {
+    evt_arena arena = {0};
+    vocabulary keys, values;
+    evtok_status status = order_by_id(ctx, &keys, root, "key_vocab", &arena);
+    if (status == EVTOK_OK) status = order_by_id(ctx, &values, root, "val_vocab", &arena);
+    if (status == EVTOK_OK) status = load_keys(ctx, model, &keys);
+    if (status == EVTOK_OK) status = load_values(ctx, model, &values);
+    evt_arena_free(&arena);
+    return status;
+}
+
+static evtok_status load_bpe(evt_context *ctx, evt_kvt_model *model, const evt_node *root) {
+    const evt_node *file = evt_node_get(root, "bpe"), *path = evt_node_get(root, "bpe_path");
+    if (path && path->kind != EVT_NULL) {
+        return refuse(ctx, path,
+                      "its BPE model is in another file; put that file's text in \"bpe\"");
+    }
+    if (!file || file->kind == EVT_NULL) return EVTOK_OK;
+    EVT_TRY(evt_node_need(ctx, &file, root, "bpe", EVT_STRING));
+    EVT_TRY(evt_bpe_parse(ctx, &model->bpe, file->text, NULL));
+    if (evtok_bpe_size(model->bpe) > INT32_MAX / 2) return refuse(ctx, file, "too many tokens");
+    model->n_values += (int32_t)evtok_bpe_size(model->bpe);
+    return EVTOK_OK;
+}
+
+bool evt_kvt_describe_foreign(evt_json *json, const evt_node *root) {
+    static const char *const options[] = {"num_buckets", "cardinality_threshold", "bpe_vocab_size"};
+    if (!evt_node_get(root, "key_vocab")) return false;
+    evt_json_open(json, '{');
+    evt_json_put_string(json, "scheme", evt_kvt_scheme.rules.name);
+    evt_json_key(json, "sources");
+    evt_json_open(json, '[');
+    evt_json_close(json, ']');
+    evt_json_key(json, "tokenizer");
+    evt_json_open(json, '{');
+    for (size_t i = 0; i < sizeof options / sizeof *options; i++) {
+        if (!evt_node_get(root, options[i])) continue;
+        evt_json_key(json, options[i]);
+        evt_json_node(json, evt_node_get(root, options[i]));
+    }
+    evt_json_key(json, "compat");
+    evt_json_bool(json, true);
+    evt_json_close(json, '}');
+    evt_json_close(json, '}');
+    return true;
+}
+
+static void write_headline(evtok_tokenizer *tokenizer, const evt_kvt_model *model) {
+    char share[64] = "";
+    if (model->bpe) {
+        (void)snprintf(share, sizeof share, " (%s for BPE)",
+                       evt_count(evtok_bpe_size(model->bpe)).text);
+    }
+    (void)snprintf(tokenizer->headline, sizeof tokenizer->headline,
+                   "kvt, %.16s keys, %.16s values%s",
+                   evt_count(EVT_KVT_FIRST_KEY + model->keys.count).text,
+                   evt_count(model->n_values).text, share);
+}
+
 evtok_status evt_kvt_load(evt_context *ctx, evtok_tokenizer *tokenizer, const evt_node *root) {
     evt_kvt_model *model = evt_alloc_zeroed(ctx, 1, sizeof *model);
     if (!model) return EVTOK_NO_MEMORY;
     tokenizer->model = model;
-    model->num_buckets = (size_t)((const evt_kvt_options *)tokenizer->spec->options)->num_buckets;
-    EVT_TRY(load_keys(ctx, model, root));
-    EVT_TRY(load_values(ctx, model, root));
+    const evt_kvt_options *options = tokenizer->spec->options;
+    model->num_buckets = (size_t)options->num_buckets;
+    EVT_TRY(load_vocabularies(ctx, model, root));
     EVT_TRY(load_key_facts(ctx, model, root));
+    EVT_TRY(load_bpe(ctx, model, root));
 
     tokenizer->fields = model->key_names;
     tokenizer->n_fields = model->keys.count;
     tokenizer->categories = &model->strings;
-    (void)snprintf(tokenizer->headline, sizeof tokenizer->headline, "kvt, %s keys, %s values",
-                   evt_count(EVT_KVT_FIRST_KEY + model->keys.count).text,
-                   evt_count(model->n_values).text);
+    tokenizer->worker_size = model->bpe ? EVT_BPE_ENCODER_SIZE : 0;
+    tokenizer->compat = options->compat;
+    write_headline(tokenizer, model);
     return EVTOK_OK;
 }
 
 void evt_kvt_model_free(void *state) {
     evt_kvt_model *model = state;
+    evtok_bpe_free(model->bpe);
     evt_table_free(&model->keys);
     evt_table_free(&model->strings);
     evt_arena_free(&model->arena);

@@ -2,6 +2,7 @@
 #ifndef EVT_SCHEME_KVT_MODEL_H
 #define EVT_SCHEME_KVT_MODEL_H
 
+#include "bpe/bpe.h"
 #include "scheme/kvt/kvt.h"
 #include "scheme/kvt/names.h"
 
@@ -22,13 +23,16 @@ typedef struct {
     /* The values that are data, as it is written in the input and in the order of their ids. */
     evt_table strings;
     int32_t *ids_by_code; /* For a dictionary that is frozen to `strings`. */
-    int32_t first_bucket, n_values;
+    int32_t first_bucket;
+
+    evtok_bpe *bpe; /* May be NULL. Its ids follow all others. */
+    int32_t bpe_offset, n_values;
 } evt_kvt_model;
 
 /* EVT_KVT_UNK for a string that has no id. */
 int32_t evt_kvt_value_id(const evt_kvt_model *model, evt_str value);
 
-/* The data that an id stands for; false for a control token or a bucket. */
+/* The data that an id stands for; false for a control token or a bucket. For BPE it is bytes. */
 bool evt_kvt_value_text(const evt_kvt_model *model, int32_t id, evt_str *text);
 
 #endif

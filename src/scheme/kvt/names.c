@@ -42,16 +42,16 @@ evt_str evt_kvt_unescape(evt_str spelling) {
     return (evt_str){spelling.data + 1, spelling.size - 1};
 }
 
-void evt_kvt_write_spelling(evt_json *json, evt_str data) {
+void evt_kvt_write_spelling(evt_json *json, void (*write)(evt_json *, evt_str), evt_str data) {
     if (!evt_kvt_reads_as_control(data)) {
-        evt_json_string(json, data);
+        write(json, data);
         return;
     }
     evt_text escaped = {.ctx = json->text->ctx};
     evt_text_add(&escaped, evt_str_of("\\"));
     evt_text_add(&escaped, data);
     if (escaped.status != EVTOK_OK) json->text->status = escaped.status;
-    evt_json_string(json, evt_text_str(&escaped));
+    write(json, evt_text_str(&escaped));
     evt_text_free(&escaped);
 }
 

@@ -2,6 +2,8 @@
 #ifndef EVT_SCHEME_KVT_NAMES_H
 #define EVT_SCHEME_KVT_NAMES_H
 
+#include <math.h>
+
 #include "base/table.h"
 #include "spec/spec.h"
 
@@ -10,6 +12,10 @@ enum { EVT_KVT_PAD, EVT_KVT_MASK, EVT_KVT_UNK, EVT_KVT_USR, EVT_KVT_EVT, EVT_KVT
 #define EVT_KVT_FIRST_VALUE (EVT_KVT_UNK + 1)
 
 typedef enum { EVT_NEGATIVE, EVT_ZERO, EVT_POSITIVE, EVT_NO_SIGN, EVT_SIGNS } evt_sign;
+
+static inline evt_sign evt_sign_of(double value) {
+    return isnan(value) ? EVT_NO_SIGN : (evt_sign)(EVT_ZERO + (value > 0) - (value < 0));
+}
 
 #define EVT_KVT_MILESTONE_KEY "lifelong"
 #define EVT_KVT_SIGN_SUFFIX "_sign"
@@ -25,8 +31,8 @@ bool evt_kvt_reads_as_control(evt_str text);
 /* The data that a spelling stands for. */
 evt_str evt_kvt_unescape(evt_str spelling);
 
-/* Write data as a JSON string, in its spelling. */
-void evt_kvt_write_spelling(evt_json *json, evt_str data);
+/* Write data in its spelling, by evt_json_string() or evt_json_key_str(). */
+void evt_kvt_write_spelling(evt_json *json, void (*write)(evt_json *, evt_str), evt_str data);
 
 /* Fill an empty table with the keys that a spec declares, in order. */
 evtok_status evt_kvt_list_keys(evt_context *ctx, evt_table *keys, const evtok_spec *spec);

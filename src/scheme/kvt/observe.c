@@ -32,7 +32,9 @@ static evtok_status set_up(evt_context *ctx, evt_kvt_fit *fit) {
     evt_sample_setting sampling = {fit->keys.count, setting->n_workers,
                                    (uint64_t)fit->options->sample_size, setting->memory,
                                    setting->scratch};
-    return evt_samples_new(ctx, &fit->samples, &sampling);
+    if (evt_spec_has_role(setting->layouts->spec, EVT_TEXTUAL)) sampling.memory /= 2;
+    EVT_TRY(evt_samples_new(ctx, &fit->samples, &sampling));
+    return evt_text_samples_new(ctx, &fit->texts, &sampling);
 }
 
 evtok_status evt_kvt_fit_new(evt_context *ctx, void **out, const evt_fit_setting *setting) {
@@ -65,6 +67,7 @@ void evt_kvt_fit_free(void *state) {
     for (size_t i = 0; fit->seen && i < fit->setting.n_workers; i++)
         evt_kvt_seen_free(fit, &fit->seen[i]);
     evt_samples_free(fit->samples);
+    evt_text_samples_free(fit->texts);
     evt_table_free(&fit->keys);
     evt_arena_free(&fit->arena);
     evt_free(fit);
@@ -87,6 +90,7 @@ typedef struct {
     const evt_kvt_fit *fit;
     evt_kvt_seen *seen;
     evt_intake *intakes;
+    size_t worker;
 } observer;
 
 /* Consecutive records of one source in one history. The first is at `position`. */
@@ -96,16 +100,19 @@ typedef struct {
     uint64_t position;
 } stretch;
 
+/* What decides whether the cell of a stretch's record is in its key's sample. */
+static uint64_t sample_hash(stretch rows, size_t i, evt_kvt_slot_key key) {
+    return evt_mix(evt_mix(rows.records[0]->hash + rows.position + i) ^ key.key_hash);
+}
+
 static evtok_status observe_numbers(evt_context *ctx, const observer *self, const evt_slot *slot,
                                     evt_kvt_slot_key key, stretch rows) {
-    uint64_t place = rows.records[0]->hash + rows.position;
     bool magnitude = slot->declared->role == EVT_SIGNED;
     evt_draw draws[EVT_MAX_STRETCH];
     size_t count = 0;
     for (size_t i = 0; i < rows.count; i++) {
         double value = evt_record_number(rows.records[i], slot->offset), size = fabs(value);
-        draws[count] =
-            (evt_draw){evt_mix(evt_mix(place + i) ^ key.key_hash), magnitude ? size : value};
+        draws[count] = (evt_draw){sample_hash(rows, i, key), magnitude ? size : value};
         count += (size > 0) & (size < INFINITY);
     }
     return count > 0 ? evt_intake_add(ctx, &self->intakes[key.key], draws, count) : EVTOK_OK;
@@ -113,11 +120,13 @@ static evtok_status observe_numbers(evt_context *ctx, const observer *self, cons
 
 static evtok_status observe_texts(evt_context *ctx, const observer *self, const evt_slot *slot,
                                   evt_kvt_slot_key key, stretch rows) {
-    evt_counter *texts = &self->seen->texts[key.key];
     for (size_t i = 0; i < rows.count; i++) {
-        if (texts->strings.count > self->fit->options->cardinality_threshold) break;
         evt_str text = evt_record_text(rows.records[i], slot->offset);
-        if (text.size > 0) EVT_TRY(evt_counter_add(ctx, texts, text, 1));
+        if (text.size == 0) continue;
+        EVT_TRY(evt_text_samples_add(ctx, self->fit->texts, self->worker, key.key,
+                                     sample_hash(rows, i, key), text));
+        if (evt_kvt_needs_bpe(self->fit, self->seen, key.key)) continue;
+        EVT_TRY(evt_counter_add(ctx, &self->seen->texts[key.key], text, 1));
     }
     return EVTOK_OK;
 }
@@ -145,7 +154,8 @@ static evtok_status observe_stretch(evt_context *ctx, const observer *self, stre
 evtok_status evt_kvt_observe(evt_context *ctx, void *state, size_t worker,
                              const evt_history *histories, size_t count) {
     evt_kvt_fit *fit = state;
-    observer self = {fit, &fit->seen[worker], evt_samples_intakes(ctx, fit->samples, worker)};
+    observer self = {fit, &fit->seen[worker], evt_samples_intakes(ctx, fit->samples, worker),
+                     worker};
     if (!self.intakes) return EVTOK_NO_MEMORY;
     if (!self.seen->counts) EVT_TRY(start_seen(ctx, fit, self.seen));
 
@@ -158,5 +168,6 @@ evtok_status evt_kvt_observe(evt_context *ctx, void *state, size_t worker,
                 observe_stretch(ctx, &self, (stretch){history->events + start, size, start + 1}));
         }
     }
+    EVT_TRY(evt_text_samples_flush(ctx, fit->texts, worker));
     return evt_samples_flush(ctx, fit->samples, worker);
 }

@@ -10,7 +10,7 @@
 /* The tokens of a row's events, or of its profile. */
 typedef struct {
     const evt_kvt_model *model;
-    const int32_t *keys, *values;
+    const int32_t *keys, *values, *positions;
     size_t count;
 } tokens;
 
@@ -26,6 +26,7 @@ static tokens tokens_of(const evtok_tokenizer *tokenizer, const evt_rows *rows, 
     tokens out = {.model = tokenizer->model};
     out.keys = evt_rows_cell(rows, key_column, row, &out.count);
     out.values = evt_rows_cell(rows, key_column + 1, row, &out.count);
+    out.positions = evt_rows_cell(rows, key_column + 2, row, &out.count);
     return out;
 }
 
@@ -48,6 +49,30 @@ static const char *key_name(const tokens *from, size_t at) {
     int32_t id = from->keys[at];
     if (id < EVT_KVT_FIRST_KEY) return evt_kvt_control((size_t)id);
     return from->model->key_names[id - EVT_KVT_FIRST_KEY];
+}
+
+/* Where the field that starts at a token ends. Only a long text has more than one. */
+static size_t field_end(const tokens *from, size_t at) {
+    size_t end = at + 1;
+    while (end < from->count && from->positions[end] > 0)
+        end++;
+    return end;
+}
+
+/* Put the data of the field at a token in `joined`. Its bytes are joined before they are read as
+ * text, since a character can span tokens. False if it is a control token or a bucket. */
+static bool join_field(evt_text *joined, const tokens *from, size_t at) {
+    for (size_t end = field_end(from, at); at < end; at++) {
+        evt_str piece;
+        if (!evt_kvt_value_text(from->model, from->values[at], &piece)) return false;
+        evt_text_add(joined, piece);
+    }
+    return true;
+}
+
+static void finish_joined(evt_text *joined, evt_text *out) {
+    if (joined->status != EVTOK_OK) out->status = joined->status;
+    evt_text_free(joined);
 }
 
 /* The spelling of a value that is not data. */
@@ -73,14 +98,9 @@ static bool find_range(const tokens *from, size_t at, double *low, double *high)
 }
 
 static bool is_milestone(const tokens *from, size_t at, const evtok_spec *kept) {
-    if (strcmp(key_name(from, at), EVT_KVT_MILESTONE_KEY) != 0) return false;
     /* Where no milestone is declared, a column may have that name. */
-    for (size_t i = 0; i < kept->n_sources; i++) {
-        const evt_source *source = &kept->sources[i];
-        size_t count = source->n_declared;
-        if (count > 0 && source->declared[count - 1].role == EVT_MILESTONE) return true;
-    }
-    return false;
+    return strcmp(key_name(from, at), EVT_KVT_MILESTONE_KEY) == 0 &&
+           evt_spec_has_role(kept, EVT_MILESTONE);
 }
 
 static void add_rounded(evt_text *text, double value) {
@@ -118,14 +138,17 @@ static void add_field(evt_text *text, const tokens *from, size_t at) {
     evt_text_printf(text, "  ");
     evt_text_add_shown(text, evt_str_of(key_name(from, at)));
     evt_text_printf(text, "=");
-    evt_str data;
+    evt_text joined = {.ctx = text->ctx};
     double low, high;
-    if (evt_kvt_value_text(from->model, from->values[at], &data)) {
-        add_data(text, data);
+    if (join_field(&joined, from, at)) {
+        add_data(text, evt_text_str(&joined));
+        size_t count = field_end(from, at) - at;
+        if (count > 1) evt_text_printf(text, "(%zu tokens)", count);
     } else {
         evt_text_printf(text, "%s", control_name(from->model, from->values[at]).text);
         if (find_range(from, at, &low, &high)) add_range(text, low, high);
     }
+    finish_joined(&joined, text);
 }
 
 void evt_kvt_show_text(const evtok_tokenizer *tokenizer, const evt_rows *rows, size_t row,
@@ -133,7 +156,7 @@ void evt_kvt_show_text(const evtok_tokenizer *tokenizer, const evt_rows *rows, s
     tokens profile = tokens_of(tokenizer, rows, row, EVT_KVT_PROFILE_KEY_IDS);
     const int64_t *times = evt_rows_cell(rows, EVT_KVT_PROFILE_TIMES, row, &profile.count);
     if (profile.count > 0) evt_text_printf(text, "profile");
-    for (size_t at = 0; at < profile.count; at++) {
+    for (size_t at = 0; at < profile.count; at = field_end(&profile, at)) {
         add_field(text, &profile, at);
         if (!is_milestone(&profile, at, tokenizer->spec)) continue;
         evt_text_printf(text, "@%s", evt_time_text(times[at]).text);
@@ -144,8 +167,9 @@ void evt_kvt_show_text(const evtok_tokenizer *tokenizer, const evt_rows *rows, s
     for (size_t i = 0; i < all.count; i++) {
         evt_text_printf(text, "%s  ", evt_time_text(all.times[i]).text);
         evt_text_add_shown(text, evt_str_of(source_name(tokenizer->spec, all.sources[i])));
-        for (int32_t at = all.offsets[i]; at < all.offsets[i + 1]; at++)
-            add_field(text, &all.tokens, (size_t)at);
+        for (size_t at = (size_t)all.offsets[i]; at < (size_t)all.offsets[i + 1];
+             at = field_end(&all.tokens, at))
+            add_field(text, &all.tokens, at);
         evt_text_printf(text, "\n");
     }
 }
@@ -154,17 +178,19 @@ void evt_kvt_show_text(const evtok_tokenizer *tokenizer, const evt_rows *rows, s
 static void open_field(evt_json *json, const tokens *from, size_t at) {
     evt_json_open_inline(json, '{');
     evt_json_put_string(json, "key", key_name(from, at));
-    evt_str data;
-    if (evt_kvt_value_text(from->model, from->values[at], &data)) {
+    evt_text joined = {.ctx = json->text->ctx};
+    if (join_field(&joined, from, at)) {
         evt_json_key(json, "value");
-        evt_kvt_write_spelling(json, data);
+        evt_kvt_write_spelling(json, evt_json_string, evt_text_str(&joined));
     } else {
         evt_json_put_string(json, "value", control_name(from->model, from->values[at]).text);
     }
+    finish_joined(&joined, json->text);
     evt_json_put_int(json, "key_id", from->keys[at]);
     evt_json_key(json, "val_ids");
     evt_json_open(json, '[');
-    evt_json_int(json, from->values[at]);
+    for (size_t i = at, end = field_end(from, at); i < end; i++)
+        evt_json_int(json, from->values[i]);
     evt_json_close(json, ']');
 
     double low, high;
@@ -183,8 +209,9 @@ static void write_event(evt_json *json, const evtok_spec *kept, const events *al
     evt_json_put_string(json, "source", source_name(kept, all->sources[i]));
     evt_json_key(json, "fields");
     evt_json_open(json, '[');
-    for (int32_t at = all->offsets[i]; at < all->offsets[i + 1]; at++) {
-        open_field(json, &all->tokens, (size_t)at);
+    size_t end = (size_t)all->offsets[i + 1];
+    for (size_t at = (size_t)all->offsets[i]; at < end; at = field_end(&all->tokens, at)) {
+        open_field(json, &all->tokens, at);
         evt_json_close(json, '}');
     }
     evt_json_close(json, ']');
@@ -197,7 +224,7 @@ void evt_kvt_show_json(const evtok_tokenizer *tokenizer, const evt_rows *rows, s
     const int64_t *times = evt_rows_cell(rows, EVT_KVT_PROFILE_TIMES, row, &profile.count);
     evt_json_key(json, "profile");
     evt_json_open(json, '[');
-    for (size_t at = 0; at < profile.count; at++) {
+    for (size_t at = 0; at < profile.count; at = field_end(&profile, at)) {
         open_field(json, &profile, at);
         if (is_milestone(&profile, at, tokenizer->spec)) {
             evt_json_key(json, "time");

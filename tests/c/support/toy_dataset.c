@@ -200,7 +200,7 @@ void toy_seal(toy_dataset *toy) {
             .n_groups = TOY_GROUPS,
         };
         for (size_t group = 0; group < TOY_GROUPS; group++) {
-            evt_group_entry_of(&toy->groups[i][group], &toy->rows[i][group]);
+            evt_group_entry_of(&toy->groups[i][group], &toy->rows[i][group], &toy->rows[i][group]);
             evt_split_entry_add(&toy->splits[toy->shards[i].split], &toy->rows[i][group]);
         }
     }
@@ -228,6 +228,7 @@ static void describe_columns(evtok_dataset *dataset, evt_id_type id_type) {
             },
         .count = TOY_PROFILE + 1,
     };
+    dataset->stored_schema = dataset->schema;
     dataset->id_schema = (evt_schema){.fields = {dataset->schema.fields[0]}, .count = 1};
 }
 

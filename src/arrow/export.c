@@ -1,0 +1,136 @@
+/* A consumer may move a child out and release it on its own, so each node owns what it points to.
+ */
+#include "arrow/export.h"
+
+#include "arrow/stream.h"
+
+typedef struct {
+    struct ArrowSchema *children;
+    struct ArrowSchema **pointers;
+    char name[];
+} schema_node;
+
+typedef struct {
+    const void *buffers[3];
+    void *owned[2];
+    struct ArrowArray *children;
+    struct ArrowArray **pointers;
+} array_node;
+
+static void release_schema(struct ArrowSchema *schema) {
+    schema_node *node = schema->private_data;
+    for (int64_t i = 0; i < schema->n_children; i++)
+        evt_schema_release(&node->children[i]);
+    evt_free(node->children);
+    evt_free((void *)node->pointers);
+    evt_free(node);
+    schema->release = NULL;
+}
+
+static evtok_status make_schema(evt_context *ctx, struct ArrowSchema *out, const char *format,
+                                const char *name, size_t n_children) {
+    size_t name_size = strlen(name) + 1;
+    schema_node *node = evt_alloc_zeroed(ctx, 1, sizeof *node + name_size);
+    if (!node) return EVTOK_NO_MEMORY;
+    memcpy(node->name, name, name_size);
+    *out =
+        (struct ArrowSchema){format, node->name, .release = release_schema, .private_data = node};
+    if (n_children == 0) return EVTOK_OK;
+
+    node->children = evt_alloc_zeroed(ctx, n_children, sizeof *node->children);
+    node->pointers = (struct ArrowSchema **)evt_alloc(ctx, n_children, sizeof(void *));
+    if (!node->children || !node->pointers) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < n_children; i++)
+        node->pointers[i] = &node->children[i];
+    out->children = node->pointers;
+    out->n_children = (int64_t)n_children;
+    return EVTOK_OK;
+}
+
+static evtok_status export_schema(evt_context *ctx, struct ArrowSchema *out,
+                                  const evt_schema *schema) {
+    EVT_TRY(make_schema(ctx, out, "+s", "", schema->count));
+    for (size_t i = 0; i < schema->count; i++) {
+        const evt_field *field = &schema->fields[i];
+        struct ArrowSchema *column = out->children[i];
+        const char *format = evt_value_format(field->type);
+        if (field->shape == EVT_PER_ROW) {
+            EVT_TRY(make_schema(ctx, column, format, field->name, 0));
+        } else {
+            EVT_TRY(make_schema(ctx, column, "+l", field->name, 1));
+            EVT_TRY(make_schema(ctx, column->children[0], format, "element", 0));
+        }
+    }
+    return EVTOK_OK;
+}
+
+static void release_array(struct ArrowArray *array) {
+    array_node *node = array->private_data;
+    for (int64_t i = 0; i < array->n_children; i++)
+        evt_array_release(&node->children[i]);
+    evt_free(node->owned[0]);
+    evt_free(node->owned[1]);
+    evt_free(node->children);
+    evt_free((void *)node->pointers);
+    evt_free(node);
+    array->release = NULL;
+}
+
+/* It has one buffer so far: the absent one that would mark nulls. */
+static evtok_status make_array(evt_context *ctx, struct ArrowArray *out, size_t length,
+                               size_t n_children) {
+    array_node *node = evt_alloc_zeroed(ctx, 1, sizeof *node);
+    if (!node) return EVTOK_NO_MEMORY;
+    *out = (struct ArrowArray){.length = (int64_t)length,
+                               .n_buffers = 1,
+                               .buffers = node->buffers,
+                               .release = release_array,
+                               .private_data = node};
+    if (n_children == 0) return EVTOK_OK;
+
+    node->children = evt_alloc_zeroed(ctx, n_children, sizeof *node->children);
+    node->pointers = (struct ArrowArray **)evt_alloc(ctx, n_children, sizeof(void *));
+    if (!node->children || !node->pointers) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < n_children; i++)
+        node->pointers[i] = &node->children[i];
+    out->children = node->pointers;
+    out->n_children = (int64_t)n_children;
+    return EVTOK_OK;
+}
+
+static void give_buffer(struct ArrowArray *array, evt_buffer *buffer) {
+    array_node *node = array->private_data;
+    node->owned[array->n_buffers - 1] = buffer->data;
+    node->buffers[array->n_buffers++] = buffer->data;
+    *buffer = (evt_buffer){0};
+}
+
+static evtok_status export_column(evt_context *ctx, struct ArrowArray *out, const evt_field *field,
+                                  evt_values *column, size_t n_rows) {
+    bool list = field->shape != EVT_PER_ROW;
+    EVT_TRY(make_array(ctx, out, n_rows, list));
+    if (evt_field_has_offsets(field)) give_buffer(out, &column->offsets);
+    if (list) {
+        out = out->children[0];
+        EVT_TRY(make_array(ctx, out, column->values.size / evt_value_width(field->type), 0));
+    }
+    give_buffer(out, &column->values);
+    return EVTOK_OK;
+}
+
+evtok_status evt_export_rows(evt_context *ctx, struct ArrowSchema *schema, struct ArrowArray *batch,
+                             evt_rows *rows) {
+    *schema = (struct ArrowSchema){0};
+    *batch = (struct ArrowArray){0};
+    evtok_status status = export_schema(ctx, schema, rows->schema);
+    if (status == EVTOK_OK) status = make_array(ctx, batch, rows->count, rows->schema->count);
+    for (size_t i = 0; status == EVTOK_OK && i < rows->schema->count; i++) {
+        status = export_column(ctx, batch->children[i], &rows->schema->fields[i], &rows->columns[i],
+                               rows->count);
+    }
+    if (status != EVTOK_OK) {
+        evt_schema_release(schema);
+        evt_array_release(batch);
+    }
+    return status;
+}

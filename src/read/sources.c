@@ -1,0 +1,116 @@
+#include "read/sources.h"
+
+#include <stdlib.h>
+
+#include "store/listing.h"
+
+static int compare_paths(const void *a, const void *b) {
+    return strcmp(((const evt_file_info *)a)->path, ((const evt_file_info *)b)->path);
+}
+
+/* One file can be spelled in several ways. */
+static evtok_status refuse_repeats(evt_context *ctx, const evt_file_info *infos, size_t count,
+                                   const evtok_spec *spec, const evt_source *source) {
+    evt_arena arena = {0};
+    evt_table seen = {0};
+    evtok_status status = EVTOK_OK;
+    for (uint32_t i = 0, first = 0; status == EVTOK_OK && i < count; i++) {
+        const char *path;
+        status = evt_file_canonical(ctx, &path, &arena, infos[i].path);
+        if (status == EVTOK_OK) status = evt_table_add(ctx, &seen, evt_str_of(path), &first);
+        if (status != EVTOK_OK || first == i) continue;
+        status = evt_spec_fail(ctx, spec, source->node->line,
+                               "source '%s' lists '%s' twice, which would double its rows",
+                               source->name, infos[i].path);
+    }
+    evt_table_free(&seen);
+    evt_arena_free(&arena);
+    return status;
+}
+
+static evtok_status list_source(evt_context *ctx, evt_buffer *found, evt_arena *arena,
+                                const evtok_spec *spec, const evt_source *source) {
+    found->size = 0;
+    for (size_t i = 0; i < source->n_paths; i++) {
+        evtok_status status = evt_list_matches(ctx, found, arena, spec->folder, source->paths[i]);
+        if (status == EVTOK_OK) continue;
+        return EVT_FAIL(ctx, status, "source '%s': %s", source->name, ctx->error.message);
+    }
+    evt_file_info *infos = found->data;
+    size_t count = found->size / sizeof *infos;
+    if (count > 1) qsort(infos, count, sizeof *infos, compare_paths);
+    return source->n_paths > 1 ? refuse_repeats(ctx, infos, count, spec, source) : EVTOK_OK;
+}
+
+static evtok_status add_file(evt_context *ctx, evt_buffer *files, evt_file file) {
+    file.index = files->size / sizeof file;
+    if (file.index < EVT_MAX_FILES) return evt_buffer_append(ctx, files, &file, sizeof file);
+    return EVT_FAIL(ctx, EVTOK_USAGE, "more than %zu files", EVT_MAX_FILES);
+}
+
+static evtok_status add_files(evt_context *ctx, evt_buffer *files, evt_arena *arena,
+                              const evtok_spec *spec, const evt_layout *layout) {
+    if (layout->source->n_paths == 0) {
+        return evt_spec_fail(ctx, spec, layout->source->node->line,
+                             "the source '%s' needs a 'path'", layout->source->name);
+    }
+    evt_buffer found = {0};
+    evtok_status status = list_source(ctx, &found, arena, spec, layout->source);
+    const evt_file_info *infos = found.data;
+    for (size_t i = 0; status == EVTOK_OK && i < found.size / sizeof *infos; i++) {
+        evt_file file = {.path = infos[i].path, .size = infos[i].size, .layout = layout};
+        status = add_file(ctx, files, file);
+    }
+    evt_buffer_free(&found);
+    return status;
+}
+
+static evtok_status add_given(evt_context *ctx, evt_buffer *files, evt_arena *arena,
+                              const evt_layout *layout, struct ArrowArrayStream *stream) {
+    evt_file file = {.path = layout->source->name, .layout = layout, .format = EVT_FORMAT_ARROW};
+    file.given = evt_arena_alloc(ctx, arena, 1, sizeof *file.given);
+    if (!file.given) return EVTOK_NO_MEMORY;
+    file.given->pieces = (evt_pieces){.stream = stream, .name = file.path, .keeping = true};
+    return add_file(ctx, files, file);
+}
+
+static const evtok_data *find_given(const evtok_options *options, const char *source) {
+    for (int64_t i = 0; i < options->n_data; i++) {
+        if (strcmp(options->data[i].source, source) == 0) return &options->data[i];
+    }
+    return NULL;
+}
+
+static evtok_status check_given(evt_context *ctx, const evtok_spec *spec,
+                                const evtok_options *options) {
+    for (const evtok_data *data = options->data; data && data < options->data + options->n_data;
+         data++) {
+        if (!data->source || !data->stream || !data->stream->release) {
+            return EVT_FAIL(ctx, EVTOK_USAGE, "a table is given with no name, or no live stream");
+        }
+        if (find_given(options, data->source) != data) {
+            return EVT_FAIL(ctx, EVTOK_USAGE, "two tables are given for the source '%s'",
+                            data->source);
+        }
+        if (evt_spec_source(spec, data->source)) continue;
+        if (spec->n_sources == 0) {
+            return EVT_FAIL(ctx, EVTOK_USAGE, "the tokenizer declares no source; give a spec too");
+        }
+        return EVT_FAIL(ctx, EVTOK_USAGE, "there is no source '%s'; the first of %zu is '%s'",
+                        data->source, spec->n_sources, spec->sources[0].name);
+    }
+    return EVTOK_OK;
+}
+
+evtok_status evt_list_sources(evt_context *ctx, evt_buffer *files, evt_arena *arena,
+                              const evt_layouts *layouts, const evtok_options *options,
+                              bool given_only) {
+    EVT_TRY(check_given(ctx, layouts->spec, options));
+    for (size_t i = 0; i < layouts->spec->n_sources; i++) {
+        const evt_layout *layout = &layouts->sources[i];
+        const evtok_data *data = find_given(options, layout->source->name);
+        if (data) EVT_TRY(add_given(ctx, files, arena, layout, data->stream));
+        if (!data && !given_only) EVT_TRY(add_files(ctx, files, arena, layouts->spec, layout));
+    }
+    return EVTOK_OK;
+}

@@ -1,0 +1,132 @@
+#include "scheme/encoding.h"
+
+void evt_tokenizer_schema(const evtok_tokenizer *tokenizer, evt_id_type id_type, evt_schema *out) {
+    evt_value_type id = id_type == EVT_ID_INT64 ? EVT_INT64 : EVT_UTF8;
+    *out = (evt_schema){
+        .fields = {{.name = "entity_id", .type = id, .doc = "Whose history this is."},
+                   {.name = "length", .type = EVT_INT64, .doc = "The number of events."},
+                   {.name = "n_tokens", .type = EVT_INT64, .doc = "The number of tokens."}},
+        .count = EVT_COMMON_FIELDS};
+    tokenizer->scheme->add_columns(tokenizer, out);
+}
+
+bool evt_tokenizer_long_schema(const evtok_tokenizer *tokenizer, evt_id_type id_type,
+                               const char *entity, evt_schema *out) {
+    if (!tokenizer->scheme->add_long_columns) return false;
+    evt_tokenizer_schema(tokenizer, id_type, out);
+    out->fields[EVT_ENTITY_ID].name = entity;
+    out->count = 1;
+    tokenizer->scheme->add_long_columns(out);
+    return true;
+}
+
+evtok_status evt_tokenizer_gather(evt_context *ctx, const evtok_tokenizer *tokenizer,
+                                  const evt_rows *flat, evt_rows *histories) {
+    return tokenizer->scheme->gather(ctx, flat, histories);
+}
+
+/* fastpragma numbers events by their rows, which only a table in memory has whatever its files.
+ * Each source goes on from the last, or its loader would fuse neighbours with one number. */
+static evtok_status number_by_rows(evt_context *ctx, evt_encoding *encoding,
+                                   const evt_survey *survey, const evt_ledger *ledger) {
+    for (size_t i = 0; i < survey->n_files; i++) {
+        if (!survey->files[i].given) return EVTOK_OK;
+    }
+    const evtok_spec *spec = ledger->layouts->spec;
+    encoding->first_rows = evt_alloc(ctx, spec->n_sources, sizeof *encoding->first_rows);
+    if (!encoding->first_rows) return EVTOK_NO_MEMORY;
+    int64_t rows = 0;
+    for (size_t i = 0; i < spec->n_sources; i++) {
+        encoding->first_rows[i] = rows;
+        rows += spec->sources[i].profile ? 0 : ledger->sources[i].read;
+    }
+    encoding->flattening.first_rows = encoding->first_rows;
+    return EVTOK_OK;
+}
+
+evtok_status evt_encoding_make(evt_context *ctx, evt_encoding *encoding,
+                               const evtok_tokenizer *tokenizer, const evt_survey *survey,
+                               const evt_ledger *ledger, size_t n_shards, size_t n_workers) {
+    const evt_layouts *layouts = ledger->layouts;
+    encoding->tokenizer = tokenizer;
+    encoding->flat = layouts->spec->long_layout;
+    encoding->expansion = tokenizer->scheme->expansion(tokenizer, layouts);
+    evt_tokenizer_schema(tokenizer, survey->id_type, &encoding->histories);
+    encoding->stored = encoding->histories;
+    EVT_TRY(tokenizer->scheme->encoder_new(ctx, &encoding->encoder, tokenizer, layouts, n_workers));
+    if (!encoding->flat) return EVTOK_OK;
+
+    const char *entity = layouts->spec->sources[0].entity.name;
+    if (!evt_tokenizer_long_schema(tokenizer, survey->id_type, entity, &encoding->stored)) {
+        return EVT_FAIL(ctx, EVTOK_USAGE, "the scheme '%s' has no long layout",
+                        tokenizer->scheme->rules.name);
+    }
+    encoding->flattening.n_shards = n_shards;
+    encoding->single = evt_alloc_zeroed(ctx, n_workers, sizeof *encoding->single);
+    if (!encoding->single) return EVTOK_NO_MEMORY;
+    encoding->n_workers = n_workers;
+    return tokenizer->compat ? number_by_rows(ctx, encoding, survey, ledger) : EVTOK_OK;
+}
+
+void evt_encoding_free(evt_encoding *encoding) {
+    if (encoding->encoder) encoding->tokenizer->scheme->encoder_free(encoding->encoder);
+    for (size_t i = 0; i < encoding->n_workers; i++)
+        evt_rows_free(&encoding->single[i]);
+    evt_free(encoding->single);
+    evt_free(encoding->first_rows);
+}
+
+static int64_t count_tokens(const evt_rows *rows) {
+    size_t tokens = 0;
+    for (size_t i = EVT_COMMON_FIELDS; i < rows->schema->count; i++) {
+        const evt_field *field = &rows->schema->fields[i];
+        if (field->tokens) tokens += rows->columns[i].values.size / evt_value_width(field->type);
+    }
+    return (int64_t)tokens;
+}
+
+static evtok_status add_int(evt_context *ctx, evt_rows *rows, size_t column, int64_t value) {
+    return evt_buffer_append(ctx, &rows->columns[column].values, &value, sizeof value);
+}
+
+static evtok_status add_entity(evt_context *ctx, evt_rows *rows, evt_entity entity) {
+    if (rows->schema->fields[EVT_ENTITY_ID].type == EVT_INT64) {
+        return add_int(ctx, rows, EVT_ENTITY_ID, (int64_t)evt_unmix(entity.hash));
+    }
+    evt_short_text room;
+    evt_str id = evt_entity_spell(entity, &room);
+    return evt_buffer_append(ctx, &rows->columns[EVT_ENTITY_ID].values, id.data, id.size);
+}
+
+static evtok_status add_row(evt_context *ctx, const evt_encoding *encoding, size_t worker,
+                            const evt_history *history, evt_rows *rows, evt_tally *tallies) {
+    int64_t tokens_before = count_tokens(rows);
+    EVT_TRY(encoding->tokenizer->scheme->encode(ctx, encoding->encoder, worker, history, rows,
+                                                tallies));
+    EVT_TRY(add_entity(ctx, rows, history->entity));
+    EVT_TRY(add_int(ctx, rows, EVT_LENGTH, (int64_t)history->n_events));
+    EVT_TRY(add_int(ctx, rows, EVT_N_TOKENS, count_tokens(rows) - tokens_before));
+    return evt_rows_end_row(ctx, rows);
+}
+
+evtok_status evt_encode_history(evt_context *ctx, const evt_encoding *encoding, size_t worker,
+                                const evt_history *history, evt_rows *rows, evt_tally *tallies) {
+    if (!encoding->flat) return add_row(ctx, encoding, worker, history, rows, tallies);
+    evt_rows *single = &encoding->single[worker];
+    EVT_TRY(evt_rows_begin(ctx, single, &encoding->histories));
+    EVT_TRY(add_row(ctx, encoding, worker, history, single, tallies));
+    return encoding->tokenizer->scheme->flatten(ctx, encoding->encoder, history, single,
+                                                &encoding->flattening, rows);
+}
+
+evtok_status evt_tokenizer_show_text(const evtok_tokenizer *tokenizer, const evt_rows *rows,
+                                     size_t row, evt_text *text) {
+    tokenizer->scheme->show_text(tokenizer, rows, row, text);
+    return text->status;
+}
+
+evtok_status evt_tokenizer_show_json(const evtok_tokenizer *tokenizer, const evt_rows *rows,
+                                     size_t row, evt_json *json) {
+    tokenizer->scheme->show_json(tokenizer, rows, row, json);
+    return json->text->status;
+}

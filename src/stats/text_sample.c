@@ -1,0 +1,147 @@
+#include "stats/text_sample.h"
+
+/* A place is a worker above a position in its log. A double holds it exactly. */
+#define POSITION_BITS 42
+#define WINDOW_SIZE (192 * EVT_KIB)
+
+typedef struct {
+    uint64_t position, offset, size;
+} extent;
+
+/* An entry is a uint32 size and then the text. None straddles two extents. */
+typedef struct {
+    evt_buffer extents;
+    evt_buffer tail;
+    uint64_t tail_position;
+} text_log;
+
+struct evt_text_samples {
+    evt_sample_setting setting;
+    evt_samples *places;
+    text_log *logs;
+};
+
+evtok_status evt_text_samples_new(evt_context *ctx, evt_text_samples **out,
+                                  const evt_sample_setting *setting) {
+    *out = NULL;
+    evt_text_samples *self = evt_alloc(ctx, 1, sizeof *self);
+    if (!self) return EVTOK_NO_MEMORY;
+    *self = (evt_text_samples){.setting = *setting};
+    self->setting.memory /= 2; /* Half for the places, and half for the logs. */
+    self->logs = evt_alloc_zeroed(ctx, setting->n_workers, sizeof *self->logs);
+    evtok_status status =
+        self->logs ? evt_samples_new(ctx, &self->places, &self->setting) : EVTOK_NO_MEMORY;
+    if (status == EVTOK_OK) {
+        *out = self;
+    } else {
+        evt_text_samples_free(self);
+    }
+    return status;
+}
+
+void evt_text_samples_free(evt_text_samples *samples) {
+    if (!samples) return;
+    for (size_t i = 0; samples->logs && i < samples->setting.n_workers; i++) {
+        evt_buffer_free(&samples->logs[i].extents);
+        evt_buffer_free(&samples->logs[i].tail);
+    }
+    evt_samples_free(samples->places);
+    evt_free(samples->logs);
+    evt_free(samples);
+}
+
+static evtok_status spill(evt_context *ctx, text_log *log, evt_scratch *scratch) {
+    extent spilled = {log->tail_position, evt_scratch_claim(scratch, log->tail.size),
+                      log->tail.size};
+    EVT_TRY(evt_scratch_write(ctx, scratch, spilled.offset, log->tail.data, spilled.size));
+    EVT_TRY(evt_buffer_append(ctx, &log->extents, &spilled, sizeof spilled));
+    log->tail_position += spilled.size;
+    log->tail.size = 0;
+    return EVTOK_OK;
+}
+
+evtok_status evt_text_samples_add(evt_context *ctx, evt_text_samples *samples, size_t worker,
+                                  size_t group, uint64_t hash, evt_str text) {
+    evt_intake *intakes = evt_samples_intakes(ctx, samples->places, worker);
+    if (!intakes) return EVTOK_NO_MEMORY;
+    text_log *log = &samples->logs[worker];
+    uint64_t place = (uint64_t)worker << POSITION_BITS | (log->tail_position + log->tail.size);
+    EVT_TRY(evt_intake_add(ctx, &intakes[group], &(evt_draw){hash, (double)place}, 1));
+    if (hash > intakes[group].limit) return EVTOK_OK;
+
+    uint32_t size = (uint32_t)text.size;
+    EVT_TRY(evt_buffer_append(ctx, &log->tail, &size, sizeof size));
+    EVT_TRY(evt_buffer_append(ctx, &log->tail, text.data, text.size));
+    if (log->tail.size <= samples->setting.memory / samples->setting.n_workers / 2) return EVTOK_OK;
+    return spill(ctx, log, samples->setting.scratch);
+}
+
+evtok_status evt_text_samples_flush(evt_context *ctx, evt_text_samples *samples, size_t worker) {
+    return evt_samples_flush(ctx, samples->places, worker);
+}
+
+evtok_status evt_text_samples_finish(evt_context *ctx, evt_text_samples *samples, size_t group,
+                                     evt_buffer *places) {
+    return evt_samples_finish(ctx, samples->places, group, places);
+}
+
+/* A stretch of spilled log. Places rise, so most entries are found in it. */
+typedef struct {
+    evt_buffer bytes;
+    uint64_t place;
+} window;
+
+static const extent *extent_at(const text_log *log, uint64_t position) {
+    const extent *found = log->extents.data;
+    for (size_t count = log->extents.size / sizeof *found; count > 1; count -= count / 2) {
+        if (found[count / 2].position <= position) found += count / 2;
+    }
+    return found;
+}
+
+/* Point to `size` bytes of a log. */
+static evtok_status look(evt_context *ctx, const char **out, const evt_text_samples *samples,
+                         window *seen, uint64_t place, size_t size) {
+    const text_log *log = &samples->logs[place >> POSITION_BITS];
+    uint64_t position = place & ((UINT64_C(1) << POSITION_BITS) - 1);
+    if (position >= log->tail_position) {
+        *out = (const char *)log->tail.data + (position - log->tail_position);
+        return EVTOK_OK;
+    }
+    if (place < seen->place || place + size > seen->place + seen->bytes.size) {
+        const extent *within = extent_at(log, position);
+        uint64_t skipped = position - within->position;
+        size_t wanted = evt_min(evt_max(size, WINDOW_SIZE), within->size - skipped);
+        if (!evt_buffer_reuse(ctx, &seen->bytes, wanted)) return EVTOK_NO_MEMORY;
+        EVT_TRY(evt_scratch_read(ctx, samples->setting.scratch, within->offset + skipped,
+                                 seen->bytes.data, wanted));
+        seen->place = place;
+    }
+    *out = (const char *)seen->bytes.data + (place - seen->place);
+    return EVTOK_OK;
+}
+
+static evtok_status read_text(evt_context *ctx, evt_str *out, const evt_text_samples *samples,
+                              window *seen, uint64_t place) {
+    const char *entry;
+    uint32_t size;
+    EVT_TRY(look(ctx, &entry, samples, seen, place, sizeof size));
+    memcpy(&size, entry, sizeof size);
+    EVT_TRY(look(ctx, &entry, samples, seen, place, sizeof size + size));
+    *out = (evt_str){entry + sizeof size, size};
+    return EVTOK_OK;
+}
+
+evtok_status evt_text_samples_visit(evt_context *ctx, const evt_text_samples *samples,
+                                    const double *places, size_t count, evt_text_visitor visit,
+                                    void *state) {
+    window seen = {0};
+    evtok_status status = EVTOK_OK;
+    for (size_t i = 0; status == EVTOK_OK && i < count; i++) {
+        evt_str text;
+        status = read_text(ctx, &text, samples, &seen, (uint64_t)places[i]);
+        if (status == EVTOK_OK) status = visit(ctx, state, text);
+    }
+    evt_buffer_free(&seen.bytes);
+    return status;
+}
