@@ -1,0 +1,154 @@
+"""Byte-pair encoding on its own, by the rules of Hugging Face's ByteLevel model or of tiktoken."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, overload
+
+from evtok import _core
+from evtok._backend import Backend, StrPath
+from evtok._call import Call, Options, _positive
+from evtok._spec import HeldTable
+from evtok.errors import DataError, SpecError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+T = TypeVar("T")
+Kind: TypeAlias = Literal["byte_level", "tiktoken"]
+
+_KINDS: tuple[Kind, ...] = ("byte_level", "tiktoken")  # In the order of evtok_bpe_kind.
+_BRIEF_BYTES = 1 << 16  # Less than this is done before anyone could press Ctrl-C.
+
+
+class BPE:
+    """A vocabulary and its merges. It never changes, so threads may share it.
+
+    It comes from BPE.train(), BPE.load() or BPE.from_text(). Many texts are an iterable of strings,
+    an Arrow array, a Polars or pandas Series, or a table or Arrow stream with one column.
+    """
+
+    def __init__(self, handle: _core.BpeHandle, pattern: str | None = None) -> None:
+        self._handle = handle
+        self._pattern = pattern if self.kind == "tiktoken" else None  # Its file cannot hold it.
+
+    @classmethod
+    def train(
+        cls,
+        texts: Any,
+        vocab_size: int = 4096,
+        kind: Kind = "byte_level",
+        *,
+        min_frequency: int | None = None,
+        pattern: str | None = None,
+        threads: int | None = None,
+        memory: int | str | None = None,
+    ) -> BPE:
+        """Learn merges until there are `vocab_size` tokens, with the 256 bytes and any specials.
+
+        A pair is merged if it occurs `min_frequency` times: by default 2, or 1 for "tiktoken".
+        """
+        if isinstance(texts, str):
+            raise TypeError("train() takes many texts, not one string; put it in a list")
+        if kind not in _KINDS:
+            raise SpecError(f"`kind` must be 'byte_level' or 'tiktoken'; it is {kind!r}")
+        limits = _positive("vocab_size", vocab_size), _positive("min_frequency", min_frequency)
+        work = partial(_core.bpe_train, _KINDS.index(kind), *limits, pattern)
+        return cls(_run(work, _as_table(texts), threads, memory), pattern)
+
+    @classmethod
+    def from_text(cls, text: str, pattern: str | None = None) -> BPE:
+        """From the text of a Hugging Face tokenizer.json, or of a rank file and its `pattern`."""
+        if "\0" in text:
+            raise DataError("the BPE file holds a NUL, so it is damaged or not text")
+        return cls(_core.bpe_parse(text, pattern), pattern)
+
+    def to_text(self) -> str:
+        """The text of its file, in the format of its kind."""
+        return _core.bpe_text(self._handle)
+
+    @classmethod
+    def load(cls, path: StrPath, pattern: str | None = None) -> BPE:
+        """As from_text(), from a local file."""
+        try:
+            return cls.from_text(Path(path).read_text(encoding="utf-8"), pattern)
+        except (DataError, UnicodeDecodeError) as error:
+            raise DataError(f"cannot load '{path}': {error}") from None
+
+    def save(self, path: StrPath) -> None:
+        """Write to_text() to a local file."""
+        Path(path).write_text(self.to_text(), encoding="utf-8")
+
+    @property
+    def kind(self) -> Kind:
+        return _KINDS[_core.bpe_kind(self._handle)]
+
+    @overload
+    def encode(self, texts: str, *, threads: int | None = None) -> list[int]: ...
+    @overload
+    def encode(self, texts: Any, *, threads: int | None = None) -> pa.ListArray: ...
+    def encode(self, texts: Any, *, threads: int | None = None) -> list[int] | pa.ListArray:
+        """The ids of one text, or a list of int32 for each of many. A null gives no ids."""
+        from evtok import _frames
+
+        table = _as_table([texts] if isinstance(texts, str) else texts)
+        capsules = _run(partial(_core.bpe_encode, self._handle), table, threads, None)
+        ids = _frames.table_from(capsules).column(0).chunk(0)
+        return ids.values.to_pylist() if isinstance(texts, str) else ids
+
+    def decode_bytes(self, ids: Iterable[int]) -> bytes:
+        """The bytes of the tokens, end to end. A special token gives its name."""
+        return bytes(_core.bpe_decode(self._handle, tuple(ids)))
+
+    def decode(self, ids: Iterable[int], errors: str = "replace") -> str:
+        """As text. The ids may end within a character, so `errors` is as for bytes.decode()."""
+        return self.decode_bytes(ids).decode(errors=errors)
+
+    def __len__(self) -> int:
+        return _core.bpe_size(self._handle)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).from_text, (self.to_text(), self._pattern)
+
+    def __repr__(self) -> str:
+        return f"<evtok.BPE: {self.kind}, {len(self):,} tokens>"
+
+
+def _as_table(texts: Any) -> Any:
+    """A single column becomes a table. Anything else may be one already."""
+    import pyarrow as pa
+
+    if isinstance(texts, pa.Array | pa.ChunkedArray):
+        return pa.table({"text": texts})
+    if hasattr(texts, "to_frame"):  # A Series. The index of a pandas one is no column.
+        return pa.table({"text": texts.to_arrow() if hasattr(texts, "to_arrow") else texts})
+    is_table = isinstance(texts, Mapping) or hasattr(texts, "__arrow_c_stream__")
+    if is_table or not isinstance(texts, Iterable):
+        return texts
+    try:
+        return pa.table({"text": pa.array(list(texts), pa.large_string())})
+    except (pa.ArrowException, UnicodeError) as error:
+        raise DataError(f"the texts must be strings of valid Unicode, or None: {error}") from None
+
+
+def _run(
+    work: Callable[[Options], T], table: Any, threads: int | None, memory: int | str | None
+) -> T:
+    import pyarrow as pa
+
+    from evtok import _feeds
+
+    call = Call(Backend(), threads=threads, memory=memory)
+    if isinstance(table, pa.Table):
+        call.data = (("texts", table.__arrow_c_stream__()),)
+        if table.get_total_buffer_size() < _BRIEF_BYTES:
+            return call.run_briefly(work, call)
+        return call.run_at_length(partial(work, call), progress=False)
+
+    def fed() -> T:
+        with _feeds.feeding([HeldTable("texts", table, frozenset())], call):
+            return work(call)
+
+    return call.run_at_length(fed, progress=False)

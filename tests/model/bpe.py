@@ -1,0 +1,74 @@
+"""Byte-pair encoding, done slowly and plainly."""
+
+import re
+from collections import Counter
+from itertools import pairwise
+
+SPECIALS = [b"[UNK]", b"[PAD]", b"[MASK]"]
+PRINTABLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
+
+# Python's patterns have no \p{..}. These classes are right for the characters that the tests use.
+LETTER, OTHER = r"[^\W\d_]", r"(?:[^\s\w]|_)"
+PATTERNS = {
+    "byte_level": rf"'(?:[sdmt]|ll|ve|re)| ?{LETTER}+| ?\d+| ?{OTHER}+|\s+(?!\S)|\s+",
+    "tiktoken": rf"'(?i:[sdmt]|ll|ve|re)|(?:[^\r\n\w]|_)?+{LETTER}+|\d{{1,3}}| ?{OTHER}++[\r\n]*"
+    r"|\s*[\r\n]|\s+(?!\S)|\s+",
+}
+
+
+def split(text, kind):
+    return [piece.encode() for piece in re.findall(PATTERNS[kind], text)]
+
+
+def join_all(ids, pair, new):
+    joined = []
+    for id_ in ids:
+        if joined and (joined[-1], id_) == pair:
+            joined[-1] = new
+        else:
+            joined.append(id_)
+    return joined
+
+
+class Model:
+    def __init__(self, texts, vocab_size, kind, min_frequency):
+        self.kind = kind
+        if kind == "tiktoken":
+            self.tokens = [bytes([byte]) for byte in range(256)]
+        else:
+            order = PRINTABLE + [byte for byte in range(256) if byte not in PRINTABLE]
+            self.tokens = SPECIALS + [bytes([byte]) for byte in order]
+        self.merges = {}
+        words = [self.byte_ids(piece) for text in texts for piece in split(text, kind)]
+        while len(self.tokens) < vocab_size:
+            counts = Counter(pair for word in words for pair in pairwise(word))
+            best = min(counts, key=lambda pair: (-counts[pair], pair), default=None)
+            if counts[best] < min_frequency:
+                break
+            self.merges[best] = len(self.tokens)
+            self.tokens.append(self.tokens[best[0]] + self.tokens[best[1]])
+            words = [join_all(word, best, self.merges[best]) for word in words]
+
+    def byte_ids(self, piece):
+        return [self.tokens.index(bytes([byte])) for byte in piece]
+
+    def merged(self, pair):
+        if self.kind == "byte_level":
+            return self.merges.get(pair)
+        joined = self.tokens[pair[0]] + self.tokens[pair[1]]
+        return self.tokens.index(joined) if joined in self.tokens else None
+
+    def encode_piece(self, piece):
+        if self.kind == "tiktoken" and piece in self.tokens:
+            return [self.tokens.index(piece)]
+        ids = self.byte_ids(piece)
+        while True:
+            choices = [(self.merged(pair), at) for at, pair in enumerate(pairwise(ids))]
+            choices = [choice for choice in choices if choice[0] is not None]
+            if not choices:
+                return ids
+            new, at = min(choices)
+            ids[at : at + 2] = [new]
+
+    def encode(self, text):
+        return [id_ for piece in split(text, self.kind) for id_ in self.encode_piece(piece)]
