@@ -7,13 +7,16 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import kvt_cases
+from bench import bpe_cases, fastpragma_cases, kvt_cases, serving_cases
 from bench.measure import ROOT, BenchError, Settings
 from bench.report import Report, print_report
 
 CASES: dict[str, Callable[[Settings], Report]] = {
     "kvt-speed": kvt_cases.speed,
     "kvt-memory": kvt_cases.memory,
+    "bpe": bpe_cases.speed,
+    "fastpragma": fastpragma_cases.speed,
+    "serving": serving_cases.speed,
 }
 
 

@@ -105,8 +105,7 @@ class Options:
         raise failure  # Out here, it is not chained to the message before cleaning.
 
     def _explain(self, error: EvtokError) -> BaseException:
-        message = self.clean(str(error))
-        return error if message == str(error) else type(error)(message)
+        return type(error)(self.clean(str(error)))
 
 
 class Call(Options):
@@ -184,7 +183,7 @@ class Call(Options):
             try:
                 worker.start()
                 while not done.wait(REPORT_EVERY):
-                    show(self.progress or Progress("read", None, 0))
+                    show(self.progress or Progress("open", None, 0))
             except BaseException:
                 self.cancel()
                 if worker.ident is not None:

@@ -1,6 +1,8 @@
 """Unpacking files as they are read, and compressing pages."""
 
 import zlib
+from collections.abc import Callable
+from typing import Any
 
 import pyarrow as pa
 
@@ -30,50 +32,76 @@ class PlainInput:
         return data
 
 
-class GzipInput:
-    """Unlike Arrow's reader, this takes the padding with zeros that the gzip tool accepts."""
+class GzipMember:
+    """zlib's decompressor, with the interface of the one for bzip2."""
 
-    def __init__(self, file: pa.NativeFile) -> None:
+    def __init__(self) -> None:
+        self._state = zlib.decompressobj(GZIP_OR_ZLIB_HEADER)
+        self.eof = False
+        self.needs_input = True
+        self.unused_data = b""
+
+    def decompress(self, data: bytes, max_length: int) -> bytes:
+        state = self._state
+        unpacked = state.decompress(data or state.unconsumed_tail, max_length)
+        self.eof, self.unused_data = state.eof, state.unused_data
+        self.needs_input = not state.unconsumed_tail
+        return unpacked
+
+
+class MemberInput:
+    """Files that were joined with `cat`, or packed in parallel, hold one member after another.
+
+    Arrow's reader fails on an empty bzip2 member, and on the zeros that may pad a gzip file.
+    """
+
+    def __init__(self, file: pa.NativeFile, new_member: Callable[[], Any], padding: bytes) -> None:
         self._file = file
-        self._member = zlib.decompressobj(GZIP_OR_ZLIB_HEADER)
-        self._packed = b""
+        self._new_member = new_member
+        self._padding = padding
+        self._member = new_member()
 
-    def _start_next_member(self) -> bool:
-        self._packed = self._packed.lstrip(b"\0")
-        while not self._packed:
-            more = self._file.read(PACKED_READ)
-            if not more:
-                return False
-            self._packed = more.lstrip(b"\0")
-        self._member = zlib.decompressobj(GZIP_OR_ZLIB_HEADER)
-        return True
+    def _start_of_next_member(self) -> bytes:
+        start: bytes = self._member.unused_data.lstrip(self._padding)
+        while not start and (more := self._file.read(PACKED_READ)):
+            start = more.lstrip(self._padding)
+        return start
 
     def read(self, size: int) -> bytes:
-        while not self._member.eof or self._start_next_member():
-            packed = self._packed or self._file.read(PACKED_READ)
+        while True:
+            starved = False
+            if self._member.eof:
+                if not (packed := self._start_of_next_member()):
+                    return b""
+                self._member = self._new_member()
+            elif self._member.needs_input:
+                packed = self._file.read(PACKED_READ)
+                starved = not packed
+            else:
+                packed = b""
             try:
                 # Even with no input left, the member may still hold output.
-                data = self._member.decompress(packed, min(size, LARGEST_READ))
-            except zlib.error as error:
+                data: bytes = self._member.decompress(packed, min(size, LARGEST_READ))
+            except (zlib.error, OSError) as error:
                 raise DataError(f"the compressed data is damaged: {error}") from None
-            ended = self._member.eof
-            self._packed = self._member.unused_data if ended else self._member.unconsumed_tail
             if data:
                 return data
-            if not packed and not ended:
+            if starved and not self._member.eof:
                 raise DataError(CUT_SHORT)
-        return b""
 
 
-def open_input(file: pa.NativeFile, codec: int) -> PlainInput | GzipInput:
+def open_input(file: pa.NativeFile, codec: int) -> PlainInput | MemberInput:
     if codec == NONE:
         return PlainInput(file, 16 * LARGEST_READ)  # On a bucket, each read is a request.
     if codec == GZIP:
-        return GzipInput(file)
+        return MemberInput(file, GzipMember, b"\0")
+    if codec == BZIP2:
+        import bz2  # Not every Python has it.
+
+        return MemberInput(file, bz2.BZ2Decompressor, b"")
     if file.size() == 0:
         raise DataError(CUT_SHORT)
-    name = {ZSTD: "zstd", BZIP2: "bz2"}[codec]
-    return PlainInput(pa.CompressedInputStream(file, name), LARGEST_READ)
+    return PlainInput(pa.CompressedInputStream(file, "zstd"), LARGEST_READ)
 
 
 def compress(data: memoryview) -> pa.Buffer:

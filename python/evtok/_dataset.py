@@ -75,10 +75,7 @@ class Dataset:
     def _look_up(self, find: Callable[..., T], entity: str | SupportsIndex | None, *rest: int) -> T:
         try:
             return Call(self._backend).run_briefly(find, self._handle, _id_text(entity), *rest)
-        except MissingFileError as error:
-            # The library has one status for both, and a file's message starts with what failed.
-            if str(error).startswith("cannot "):
-                raise
+        except MissingFileError as error:  # A shard that is missing counts as bad data instead.
             message = str(error)
         raise MissingEntityError(message)
 

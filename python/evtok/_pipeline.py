@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias, TypeVar
 
@@ -12,9 +13,20 @@ from evtok._call import JSON, Call
 from evtok._dataset import Dataset
 from evtok._progress import ProgressArgument
 from evtok._tokenizer import Tokenizer
+from evtok.errors import MissingFileError, SpecError
 
 T = TypeVar("T")
 Spec: TypeAlias = StrPath | Mapping[str, Any]
+
+
+def _load(path: StrPath, call: Call) -> _core.SpecHandle:
+    try:
+        return _core.spec_load(call.path(path), call)
+    except SpecError as error:
+        # To the library, a spec that is not there is bad usage.
+        if re.search(r"^cannot open .*: no such file", str(error), re.IGNORECASE):
+            raise MissingFileError(*error.args) from None
+        raise
 
 
 def _run(
@@ -22,7 +34,7 @@ def _run(
 ) -> T:
     def work() -> T:
         if not isinstance(spec, Mapping):
-            return job(_core.spec_load(call.path(spec), call))
+            return job(_load(spec, call))
         bare, tables = _spec.split(spec, call.backend.uri_of)
         handle = _spec.parse(bare)
         if not tables:

@@ -15,7 +15,7 @@ QUIET_START = 0.5  # Seconds. Quicker work shows nothing unless it is asked to.
 class Progress(NamedTuple):
     """How far a job has come."""
 
-    step: str  # A word such as "read", "fit", "encode" or "verify"; at the end, "done".
+    step: str  # A word such as "open", "read", "fit", "encode" or "verify"; last, "done".
     fraction: float | None  # Of the step, from 0 to 1; None if unknown.
     rows: int  # That the step has handled.
 
