@@ -41,17 +41,29 @@ evtok_status evt_remote_check_writable(evt_context *ctx, const char *uri) {
 
 /* ---- Looking ---- */
 
-evtok_status evt_remote_stat(evt_context *ctx, evt_file_info *out, const char *uri) {
-    *out = (evt_file_info){.path = uri};
-    EVT_TRY(evt_remote_check(ctx, uri));
+/* Only a folder answers to a name with a slash at its end, which the backend does not see. */
+static evtok_status stat_trimmed(evt_context *ctx, evt_file_info *out, const char *trimmed) {
     evtok_entry_kind kind = EVTOK_NOTHING;
     int64_t size = 0;
     evtok_error error = {{0}};
-    evtok_status status = ctx->backend->stat(ctx->backend->state, &kind, &size, uri, &error);
-    if (status != EVTOK_OK) return fail(ctx, status, "look at", uri, &error);
+    evtok_status status = ctx->backend->stat(ctx->backend->state, &kind, &size, trimmed, &error);
+    if (status != EVTOK_OK) return fail(ctx, status, "look at", out->path, &error);
     if (kind == EVTOK_FOLDER) out->kind = EVT_FOLDER;
-    if (kind == EVTOK_FILE) *out = (evt_file_info){uri, EVT_FILE, size > 0 ? size : 0};
+    if (kind == EVTOK_FILE && strcmp(trimmed, out->path) == 0) {
+        out->kind = EVT_FILE;
+        out->size = size > 0 ? size : 0;
+    }
     return EVTOK_OK;
+}
+
+evtok_status evt_remote_stat(evt_context *ctx, evt_file_info *out, const char *uri) {
+    *out = (evt_file_info){.path = uri};
+    EVT_TRY(evt_remote_check(ctx, uri));
+    evt_arena arena = {0};
+    const char *trimmed = evt_arena_copy(ctx, &arena, evt_path_trim(evt_str_of(uri)));
+    evtok_status status = trimmed ? stat_trimmed(ctx, out, trimmed) : EVTOK_NO_MEMORY;
+    evt_arena_free(&arena);
+    return status;
 }
 
 typedef struct {
