@@ -5,7 +5,7 @@ include(cmake/ArrowCpp.cmake)
 file(GLOB backend_sources CONFIGURE_DEPENDS native/*.cc)
 add_library(evtok_native STATIC ${backend_sources})
 target_include_directories(evtok_native PUBLIC include native)
-target_link_libraries(evtok_native PRIVATE evtok_arrow)
+target_link_libraries(evtok_native PRIVATE evtok_arrow ${CMAKE_DL_LIBS})
 
 add_executable(evtok native/main.c)
 target_link_libraries(evtok PRIVATE evtok_cli evtok_native)
@@ -13,7 +13,8 @@ install(TARGETS evtok)
 
 if(arrow_wheel_libraries)
     # An installed command must outlive the checkout's .venv, so it takes Arrow along.
-    install(FILES ${arrow_wheel_libraries} DESTINATION ${CMAKE_INSTALL_LIBDIR}/evtok)
+    install(FILES ${arrow_wheel_libraries} ${arrow_wheel_services}
+            DESTINATION ${CMAKE_INSTALL_LIBDIR}/evtok)
     file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
     set(origin $ORIGIN)
     if(APPLE)

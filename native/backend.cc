@@ -3,6 +3,7 @@
 
 #include "codec.h"
 #include "failure.h"
+#include "objects.h"
 #include "table.h"
 
 namespace evt {
@@ -11,8 +12,9 @@ namespace {
 evtok_status open_input(void *, void **input, const char *path, evtok_codec codec,
                         evtok_error *error) noexcept {
     *input = nullptr;
-    return guard(error,
-                 [&] { *input = std::make_unique<Input>(open_file(path), codec).release(); });
+    return guard(error, [&] {
+        *input = std::make_unique<Input>(open_file(path), codec, is_uri(path)).release();
+    });
 }
 
 evtok_status read_input(void *, void *input, void *buffer, size_t size, size_t *got,
@@ -31,8 +33,9 @@ evtok_status open_table(void *, evtok_table *table, const char *path, evtok_tabl
                         evtok_error *error) noexcept {
     *table = {};
     return guard(error, [&] {
-        const auto open = format == EVTOK_PARQUET ? open_parquet : open_ipc;
-        *table = open(open_file(path)).release()->describe();
+        auto opened = format == EVTOK_PARQUET ? open_parquet(open_file(path), is_uri(path))
+                                              : open_ipc(open_file(path));
+        *table = opened.release()->describe();
     });
 }
 
@@ -56,6 +59,43 @@ evtok_status compress(void *, void *out, size_t capacity, size_t *written, const
     });
 }
 
+evtok_status stat(void *, evtok_entry_kind *kind, int64_t *size, const char *uri,
+                  evtok_error *error) noexcept {
+    return guard(error, [&] { *kind = stat_object(size, uri); });
+}
+
+evtok_status list(void *, const char *uri, evtok_file_visitor visit, void *visitor,
+                  evtok_error *error) noexcept {
+    evtok_status visited = EVTOK_OK;
+    const evtok_status listed = guard(error, [&] { visited = list_objects(uri, visit, visitor); });
+    return listed == EVTOK_OK ? visited : listed;
+}
+
+evtok_status open_output(void *, void **output, const char *uri, evtok_error *error) noexcept {
+    *output = nullptr;
+    return guard(error, [&] { *output = std::make_unique<Upload>(locate(uri)).release(); });
+}
+
+evtok_status write_output(void *, void *output, const void *data, size_t size,
+                          evtok_error *error) noexcept {
+    return guard(error, [&] {
+        static_cast<Upload *>(output)->write({static_cast<const uint8_t *>(data), size});
+    });
+}
+
+evtok_status close_output(void *, void *output, evtok_error *error) noexcept {
+    const std::unique_ptr<Upload> upload(static_cast<Upload *>(output));
+    return guard(error, [&] { upload->close(); });
+}
+
+evtok_status move(void *, const char *from, const char *to, evtok_error *error) noexcept {
+    return guard(error, [&] { move_object(from, to); });
+}
+
+evtok_status remove(void *, const char *uri, evtok_error *error) noexcept {
+    return guard(error, [&] { remove_object(uri); });
+}
+
 constexpr evtok_backend backend = {
     .struct_size = sizeof(evtok_backend),
     .state = nullptr,
@@ -66,6 +106,13 @@ constexpr evtok_backend backend = {
     .read_table = read_table,
     .close_table = close_table,
     .compress = compress,
+    .stat = stat,
+    .list = list,
+    .open_output = open_output,
+    .write_output = write_output,
+    .close_output = close_output,
+    .move = move,
+    .remove = remove,
 };
 
 } // namespace
@@ -73,4 +120,9 @@ constexpr evtok_backend backend = {
 
 const evtok_backend *evtok_native_backend(void) {
     return &evt::backend;
+}
+
+void evtok_native_finish(void) {
+    evtok_error ignored;
+    (void)evt::guard(&ignored, evt::close_clients);
 }

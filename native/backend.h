@@ -11,6 +11,9 @@ extern "C" {
 /* The table is static: there is nothing to free. */
 const evtok_backend *evtok_native_backend(void);
 
+/* Call this once before the process exits, when the backend is no longer in use. */
+void evtok_native_finish(void);
+
 #ifdef __cplusplus
 }
 #endif

@@ -10,7 +10,8 @@ namespace evt {
 namespace {
 
 constexpr size_t packed_buffer_size = size_t{128} << 10;
-constexpr size_t largest_read = size_t{1} << 30; // zlib and bzip2 count in 32 bits.
+constexpr size_t remote_buffer_size = size_t{2} << 20; // Each read is a request.
+constexpr size_t largest_read = size_t{1} << 30;       // zlib and bzip2 count in 32 bits.
 constexpr int zstd_level = 1;
 
 arrow::Compression::type to_arrow(evtok_codec codec) {
@@ -28,10 +29,10 @@ arrow::Compression::type to_arrow(evtok_codec codec) {
 
 } // namespace
 
-Input::Input(File file, evtok_codec codec) : file_(std::move(file)), codec_(codec) {
+Input::Input(File file, evtok_codec codec, bool remote) : file_(std::move(file)), codec_(codec) {
     if (codec == EVTOK_CODEC_NONE) return;
     decompressor_ = check(check(arrow::util::Codec::Create(to_arrow(codec)))->MakeDecompressor());
-    buffer_.resize(packed_buffer_size);
+    buffer_.resize(remote ? remote_buffer_size : packed_buffer_size);
 }
 
 size_t Input::read(std::span<uint8_t> out) {

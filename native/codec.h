@@ -17,7 +17,7 @@ namespace evt {
 // Unlike Arrow's CompressedInputStream, this unpacks straight into the caller's buffer.
 class Input {
   public:
-    Input(File file, evtok_codec codec);
+    Input(File file, evtok_codec codec, bool remote);
 
     // Returns the bytes written to `out`, which is 0 only at the end.
     size_t read(std::span<uint8_t> out);

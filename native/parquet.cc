@@ -3,6 +3,7 @@
 #include <string>
 #include <utility>
 
+#include <arrow/io/caching.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/metadata.h>
@@ -19,6 +20,9 @@ using Reader = std::unique_ptr<parquet::arrow::FileReader>;
 // For each column. It serves page headers and small pages; large pages are read past it.
 constexpr int64_t read_buffer_size = int64_t{64} << 10;
 
+// What a reader of a remote file fetches ahead, within the library's allowance for a decoder.
+constexpr int64_t remote_budget = int64_t{6} << 20;
+
 parquet::ArrowReaderProperties decoding_properties() {
     parquet::ArrowReaderProperties properties;
     properties.set_use_threads(false);
@@ -30,10 +34,11 @@ parquet::ArrowReaderProperties decoding_properties() {
 
 // The footer is read from the file only if `footer` is null.
 Reader make_reader(const File &file, const Footer &footer,
-                   const parquet::ArrowReaderProperties &decoding) {
+                   const parquet::ArrowReaderProperties &decoding,
+                   int64_t buffer_size = read_buffer_size) {
     parquet::ReaderProperties properties(memory_pool());
     properties.enable_buffered_stream(); // Or else a whole column chunk is held at once.
-    properties.set_buffer_size(read_buffer_size);
+    properties.set_buffer_size(buffer_size);
     properties.set_page_checksum_verification(true);
 
     parquet::arrow::FileReaderBuilder builder;
@@ -72,6 +77,29 @@ bool suits_dictionary(const parquet::FileMetaData &footer, const Request &reques
         }
     }
     return true;
+}
+
+// Whether the wanted chunks of each row group can be fetched at once.
+bool fits_budget(const parquet::FileMetaData &footer, const Request &request,
+                 const std::vector<int> &leaves) {
+    for (int index = request.first_group; index < request.end_group; index++) {
+        const auto group = footer.RowGroup(index);
+        int64_t left = remote_budget;
+        for (const int leaf : leaves) {
+            const int64_t size = group->ColumnChunk(leaf)->total_compressed_size();
+            if (size < 0 || size > left) return false;
+            left -= size;
+        }
+    }
+    return true;
+}
+
+// Chunks that lie close together come in one request.
+void coalesce(parquet::ArrowReaderProperties &decoding) {
+    auto options = arrow::io::CacheOptions::Defaults();
+    options.hole_size_limit = read_buffer_size;
+    decoding.set_cache_options(options);
+    decoding.set_pre_buffer(true);
 }
 
 // No batch spans two row groups: each has dictionaries of its own, and a row count to check.
@@ -159,8 +187,9 @@ std::vector<int64_t> measure_columns(const parquet::FileMetaData &footer,
 
 class ParquetTable final : public Table {
   public:
-    explicit ParquetTable(File file)
-        : file_(std::move(file)), opener_(make_reader(file_, nullptr, decoding_properties())),
+    ParquetTable(File file, bool remote)
+        : file_(std::move(file)), remote_(remote),
+          opener_(make_reader(file_, nullptr, decoding_properties())),
           footer_(opener_->parquet_reader()->metadata()) {
         std::shared_ptr<arrow::Schema> schema;
         check(opener_->GetSchema(&schema));
@@ -181,19 +210,26 @@ class ParquetTable final : public Table {
             decoding.set_read_dictionary(leaf, request.dictionaries &&
                                                    suits_dictionary(*footer_, request, leaf));
         }
-        return std::make_unique<ParquetBatches>(make_reader(file_, footer_, decoding), footer_,
-                                                std::move(leaves), request);
+        int64_t buffer_size = read_buffer_size;
+        if (remote_ && fits_budget(*footer_, request, leaves)) {
+            coalesce(decoding);
+        } else if (remote_) {
+            buffer_size = std::max(buffer_size, remote_budget / std::ssize(leaves));
+        }
+        return std::make_unique<ParquetBatches>(make_reader(file_, footer_, decoding, buffer_size),
+                                                footer_, std::move(leaves), request);
     }
 
     File file_;
+    bool remote_;
     Reader opener_; // Only describes the file. Each request gets a reader of its own.
     Footer footer_;
 };
 
 } // namespace
 
-std::unique_ptr<Table> open_parquet(File file) {
-    return std::make_unique<ParquetTable>(std::move(file));
+std::unique_ptr<Table> open_parquet(File file, bool remote) {
+    return std::make_unique<ParquetTable>(std::move(file), remote);
 }
 
 } // namespace evt

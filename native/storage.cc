@@ -2,11 +2,16 @@
 
 #include <arrow/io/file.h>
 
+#include "cloud.h"
 #include "failure.h"
 
 namespace evt {
 
 File open_file(const char *path) {
+    if (is_uri(path)) {
+        const Place place = locate(path);
+        return check(place.system->OpenInputFile(place.path));
+    }
     // Not mapped: mapped pages count as resident, and a file that shrinks would raise SIGBUS.
     auto file = arrow::io::ReadableFile::Open(path, memory_pool());
     if (file.ok()) return *file;

@@ -61,7 +61,8 @@ class Table {
     std::vector<int64_t> column_sizes_;
 };
 
-std::unique_ptr<Table> open_parquet(File file);
+// A remote file is read in fewer and larger pieces.
+std::unique_ptr<Table> open_parquet(File file, bool remote);
 
 // An IPC file, which Feather version 2 is too, or an IPC stream.
 std::unique_ptr<Table> open_ipc(File file);

@@ -1,0 +1,75 @@
+#include "objects.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include <arrow/io/interfaces.h>
+
+#include "failure.h"
+
+namespace evt {
+namespace {
+
+arrow::fs::FileInfoVector files_below(const Place &place) {
+    arrow::fs::FileSelector selector;
+    selector.base_dir = place.path;
+    selector.allow_not_found = true;
+    selector.recursive = true;
+    auto entries = check(place.system->GetFileInfo(selector));
+    std::erase_if(entries, [&](const arrow::fs::FileInfo &entry) {
+        return !entry.IsFile() || entry.path().size() <= place.path.size();
+    });
+    return entries;
+}
+
+} // namespace
+
+evtok_entry_kind stat_object(int64_t *size, const char *uri) {
+    const Place place = locate(uri);
+    const auto info = check(place.system->GetFileInfo(place.path));
+    *size = info.IsFile() ? info.size() : 0;
+    if (info.IsFile()) return EVTOK_FILE;
+    return info.IsDirectory() ? EVTOK_FOLDER : EVTOK_NOTHING;
+}
+
+evtok_status list_objects(const char *uri, evtok_file_visitor visit, void *visitor) {
+    const Place place = locate(uri);
+    for (const auto &file : files_below(place)) {
+        const char *name = file.path().c_str() + place.path.size() + 1;
+        const evtok_status status = visit(visitor, name, file.size());
+        if (status != EVTOK_OK) return status;
+    }
+    return EVTOK_OK;
+}
+
+void move_object(const char *from, const char *to) {
+    const Place source = locate(from);
+    check(source.system->Move(source.path, locate(to).path));
+}
+
+void remove_object(const char *uri) {
+    const Place place = locate(uri);
+    const auto info = check(place.system->GetFileInfo(place.path));
+    if (info.IsFile()) {
+        check(place.system->DeleteFile(place.path));
+    } else if (info.IsDirectory() && files_below(place).empty()) {
+        check(place.system->DeleteDir(place.path));
+    }
+}
+
+Upload::Upload(const Place &place)
+    : stream_(check(place.system->OpenOutputStream(place.path))),
+      sends_behind_(place.system->type_name() == "s3") {
+}
+
+void Upload::write(std::span<const uint8_t> data) {
+    check(stream_->Write(data.data(), std::ssize(data)));
+    // This waits for the parts that are full, which would pile up behind a slow network.
+    if (sends_behind_) check(stream_->Flush());
+}
+
+void Upload::close() {
+    check(stream_->Close());
+}
+
+} // namespace evt
