@@ -84,7 +84,7 @@ static inline evtok_status evt_values_add_string(evt_context *ctx, evt_values *c
         return EVT_FAIL(ctx, EVTOK_INVALID,
                         "a row group's strings exceed 2 GiB; shorten the texts");
     }
-    if (text.size > 0) memcpy(bytes, text.data, text.size);
+    evt_str_copy(bytes, text);
     *end = (int32_t)column->values.size;
     return EVTOK_OK;
 }

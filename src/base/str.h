@@ -23,6 +23,23 @@ static inline bool evt_str_is(evt_str a, const char *text) {
     return evt_str_equal(a, evt_str_of(text));
 }
 
+/* memcpy, but short strings take two overlapping copies of a fixed size instead of a call. */
+static inline void evt_str_copy(char *to, evt_str text) {
+    if (text.size > 16) {
+        memcpy(to, text.data, text.size);
+    } else if (text.size >= 8) {
+        memcpy(to, text.data, 8);
+        memcpy(to + text.size - 8, text.data + text.size - 8, 8);
+    } else if (text.size >= 4) {
+        memcpy(to, text.data, 4);
+        memcpy(to + text.size - 4, text.data + text.size - 4, 4);
+    } else if (text.size > 0) {
+        to[0] = text.data[0];
+        to[text.size / 2] = text.data[text.size / 2];
+        to[text.size - 1] = text.data[text.size - 1];
+    }
+}
+
 static inline bool evt_is_digit(char c) {
     return c >= '0' && c <= '9';
 }

@@ -10,6 +10,7 @@ enum {
     STRING_USES = 2,
     TRIAL_ENTRIES = 8192,
     SLOT_BITS = 17,
+    RECENT_BITS = 10,
     MAX_DIRECT_SLOTS = 1 << 20,
     MAX_PROBES = 128 /* Bounds the time spent on values that hash alike. */
 };
@@ -44,6 +45,10 @@ index_numbers(const evt_page_dictionary *dictionary, const char *values, size_t 
 
     for (size_t i = 0; i < count; i++) {
         uint64_t value = number_at(values, i, width);
+        if (i > 0 && value == number_at(values, i - 1, width)) {
+            indices[i] = indices[i - 1];
+            continue;
+        }
         /* Multiplying by the golden ratio spreads a dense range of ids with few collisions. */
         size_t home = (size_t)(value * 0x9e3779b97f4a7c15U >> (64 - SLOT_BITS));
         size_t at = home;
@@ -123,6 +128,32 @@ evtok_status evt_page_dictionary_of_numbers(evt_context *ctx, evt_page_dictionar
     return EVTOK_OK;
 }
 
+/* A short string as two words, with its size in the last byte, and the index that it had. */
+typedef struct {
+    uint64_t words[2];
+    uint32_t index;
+} short_string;
+
+/* The string has under 16 bytes, and 16 can be read. No two strings give the same words. */
+static void pack_short(uint64_t *words, evt_str text) {
+    memcpy(words, text.data, 2 * sizeof *words);
+    uint64_t partial = (UINT64_C(1) << 8 * (text.size % 8)) - 1;
+    words[0] &= text.size >= 8 ? UINT64_MAX : partial;
+    words[1] &= text.size >= 8 ? partial : 0;
+    words[1] |= (uint64_t)(text.size + 1) << 56;
+}
+
+/* *index is EVT_ABSENT if the dictionary is given up. */
+static evtok_status index_string(evt_context *ctx, uint32_t *index, evt_page_dictionary *dictionary,
+                                 evt_str text, size_t limit, size_t n_seen) {
+    *index = evt_table_find(&dictionary->strings, text);
+    if (*index != EVT_ABSENT || is_hopeless(dictionary->strings.count, limit, n_seen))
+        return EVTOK_OK;
+    if (dictionary->entries.size + text.size > MAX_STRING_BYTES) return EVTOK_OK;
+    EVT_TRY(evt_table_add(ctx, &dictionary->strings, text, index));
+    return evt_encode_string(ctx, &dictionary->entries, text);
+}
+
 evtok_status evt_page_dictionary_of_strings(evt_context *ctx, evt_page_dictionary *dictionary,
                                             const char *bytes, const int32_t *offsets,
                                             size_t count) {
@@ -130,19 +161,26 @@ evtok_status evt_page_dictionary_of_strings(evt_context *ctx, evt_page_dictionar
     dictionary->entries.size = 0;
     evt_table_clear(&dictionary->strings);
     uint16_t *indices = evt_buffer_reuse(ctx, &dictionary->indices, count * sizeof *indices);
-    if (!indices) return EVTOK_NO_MEMORY;
+    short_string *recent = evt_buffer_reuse(ctx, &dictionary->slots, sizeof *recent << RECENT_BITS);
+    if (!indices || !recent) return EVTOK_NO_MEMORY;
+    memset(recent, 0, dictionary->slots.size);
 
     size_t limit = entry_limit(count, STRING_USES);
     for (size_t i = 0; i < count; i++) {
         evt_str text = {bytes + offsets[i], (size_t)(offsets[i + 1] - offsets[i])};
-        uint32_t index = evt_table_find(&dictionary->strings, text);
-        if (index == EVT_ABSENT) {
-            if (is_hopeless(dictionary->strings.count, limit, i)) return EVTOK_OK;
-            if (dictionary->entries.size + text.size > MAX_STRING_BYTES) return EVTOK_OK;
-            EVT_TRY(evt_table_add(ctx, &dictionary->strings, text, &index));
-            EVT_TRY(evt_encode_string(ctx, &dictionary->entries, text));
+        short_string key = {0}, *known = &key;
+        bool is_short = text.size < sizeof key.words && offsets[count] - offsets[i] >= 16;
+        if (is_short) {
+            pack_short(key.words, text);
+            known = &recent[(key.words[0] * 31 + key.words[1]) * 0x9e3779b97f4a7c15U >>
+                            (64 - RECENT_BITS)];
         }
-        indices[i] = (uint16_t)index;
+        if (!is_short || known->words[0] != key.words[0] || known->words[1] != key.words[1]) {
+            EVT_TRY(index_string(ctx, &key.index, dictionary, text, limit, i));
+            if (key.index == EVT_ABSENT) return EVTOK_OK;
+            *known = key;
+        }
+        indices[i] = (uint16_t)known->index;
     }
     dictionary->count = dictionary->strings.count;
     return EVTOK_OK;

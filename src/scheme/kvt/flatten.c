@@ -78,7 +78,7 @@ static evt_str cell_text(char *room, const flattener *self, const evt_kvt_step *
 static evt_str value_type(const evt_kvt_step *step) {
     if (step->slot->purpose == EVT_AS_TEXT) return evt_str_of("text");
     bool number = step->kind == EVT_KVT_NUMBER || step->kind == EVT_KVT_MAGNITUDE;
-    return evt_str_of(number ? "num" : "cat");
+    return number ? evt_str_of("num") : evt_str_of("cat");
 }
 
 /* Add the strings of a field's rows, one for each of its tokens. */
