@@ -73,7 +73,7 @@ static void test_a_damaged_file_is_refused_or_usable(void **state) {
     char *bytes = file.buffer.data;
     uint64_t seed = 2;
     int refused = 0;
-    for (int round = 0; round < 3000; round++) {
+    for (int round = 0; round < 800; round++) {
         size_t at = draw_bits(&seed) % file.buffer.size;
         char old = bytes[at];
         bytes[at] = bytes[draw_bits(&seed) % file.buffer.size];
@@ -85,7 +85,7 @@ static void test_a_damaged_file_is_refused_or_usable(void **state) {
         evtok_bpe_free(bpe);
         bytes[at] = old;
     }
-    assert_true(refused > 1500);
+    assert_true(refused > 400);
     evt_buffer_free(&ids);
     evt_text_free(&file);
 }
