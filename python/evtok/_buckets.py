@@ -65,7 +65,7 @@ def _retry_seconds() -> float:
 
 
 def _connect_s3(bucket: str, settings: Settings, expiry: float) -> Any:
-    from pyarrow import fs
+    from pyarrow import cpp_version_info, fs
 
     names = ("access_key", "secret_key", "session_token", "role_arn")
     arguments = {name: settings[name] for name in names if name in settings}
@@ -79,12 +79,13 @@ def _connect_s3(bucket: str, settings: Settings, expiry: float) -> Any:
     if "max_retries" in settings:
         attempts = int(settings["max_retries"]) + 1
         arguments["retry_strategy"] = fs.AwsStandardS3RetryStrategy(attempts)
+    if cpp_version_info.major >= 21:
+        arguments["allow_delayed_open"] = True  # A small file takes one request.
     return fs.S3FileSystem(
         region=region or ("us-east-1" if endpoint else fs.resolve_s3_region(bucket)),
         proxy_options=settings.get("proxy_url"),
         force_virtual_addressing=_is_set(settings.get("virtual_hosts")),
         background_writes=False,  # Or else parts pile up in memory behind a slow network.
-        allow_delayed_open=True,  # A small file takes one request.
         **arguments,
     )
 

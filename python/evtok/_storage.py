@@ -135,7 +135,8 @@ class _FsspecFiles:
         self.system.rm_file(path)
 
     def remove_folder(self, path: str) -> None:
-        self.system.rm(path, recursive=True)
+        for folder in sorted({path, *self.system.find(path, withdirs=True)}, reverse=True):
+            self.system.rmdir(folder)
 
 
 _Files = _ArrowFiles | _FsspecFiles
@@ -155,9 +156,7 @@ def _secrets_in(options: object, secret: bool = False) -> Iterator[str]:
 
 def _open_fsspec(scheme: str, uri: str, options: Mapping[str, Any]) -> _FsspecFiles:
     try:
-        from fsspec.core import url_to_fs
-
-        return _FsspecFiles(url_to_fs(uri, **options)[0])
+        return _FsspecFiles(importlib.import_module("fsspec").core.url_to_fs(uri, **options)[0])
     except ImportError as error:
         need = "fsspec; install it" if error.name == "fsspec" else f"another package: {error}"
         raise ValueError(f"'{scheme}://' paths need {need}") from None

@@ -1,0 +1,186 @@
+"""Moto's S3 server and gcp-storage-emulator on 127.0.0.1, with a switch that kills them.
+
+Each runs in a process of its own, since pyarrow holds the GIL during some requests. The tests reach
+its objects through a pipe, so they rely on none of the clients under test.
+"""
+
+import functools
+import http.server
+import logging
+import pickle
+import re
+import subprocess
+import sys
+import threading
+from pathlib import Path
+from urllib.parse import unquote
+
+HOST = "127.0.0.1"
+
+
+class Mortal:
+    """A request handler that logs for its store, and hangs up on everyone once that is dead."""
+
+    def parse_request(self):
+        if self.server.store.admits(unquote(self.raw_requestline.decode("latin-1"))):
+            return super().parse_request()
+        self.close_connection = True
+        return False
+
+    def log_message(self, *arguments):
+        pass
+
+
+class Store:
+    def __init__(self, server):
+        self.endpoint = f"http://{HOST}:{server.server_port}"
+        self.lock = threading.Lock()
+        self.revive()
+        server.store = self
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+
+    def revive(self):
+        self.requests, self.fatal, self.dead = [], None, False
+
+    def die_at(self, pattern):
+        """Die at the first request whose first line matches."""
+        self.fatal = pattern
+
+    def admits(self, line):
+        with self.lock:
+            self.requests.append(line)
+            if self.fatal and re.search(self.fatal, line):
+                self.dead = True
+            return not self.dead
+
+    def count(self, *patterns):
+        """The requests so far that match all of the patterns."""
+        return sum(all(re.search(each, line) for each in patterns) for line in self.requests)
+
+
+class S3(Store):
+    scheme, other_scheme = "s3", "s3a"
+    shard_upload = r"^PUT .*/\.evtok-stage/.*/part-"
+    download = r"^GET /[^?]+ "
+
+    def __init__(self):
+        from moto.core import DEFAULT_ACCOUNT_ID
+        from moto.moto_server.werkzeug_app import create_backend_app
+        from moto.s3.models import s3_backends
+        from werkzeug.serving import WSGIRequestHandler, make_server
+
+        logging.getLogger("werkzeug").setLevel(logging.ERROR)
+        self.backend = s3_backends[DEFAULT_ACCOUNT_ID]["aws"]
+        handler = type("Handler", (Mortal, WSGIRequestHandler), {})
+        app = create_backend_app("s3")
+        super().__init__(make_server(HOST, 0, app, threaded=True, request_handler=handler))
+
+    def create(self, bucket):
+        self.backend.create_bucket(bucket, "us-east-1")
+
+    def put(self, bucket, name, data):
+        self.backend.put_object(bucket, name, data)
+
+    def objects(self, bucket):
+        keys = self.backend.get_bucket(bucket).keys
+        return {name: self.backend.get_object(bucket, name).value for name in list(keys)}
+
+
+class GCS(Store):
+    scheme, other_scheme = "gs", "gcs"
+    shard_upload = r"^PUT /upload/.*/part-"
+    shard_move = r"^POST .*/rewriteTo/.*/part-"
+    download = r"^GET .*alt=media"
+
+    def __init__(self):
+        from gcp_storage_emulator.server import RequestHandler
+        from gcp_storage_emulator.storage import Storage
+
+        logging.getLogger("gcp_storage_emulator").setLevel(logging.ERROR)
+        self.storage = Storage(use_memory_fs=True)
+        # It would save its whole index after each change, for a restart that never comes.
+        self.storage._write_config_to_file = lambda: None
+        handler = functools.partial(type("Handler", (Mortal, RequestHandler), {}), self.storage)
+        server = http.server.HTTPServer((HOST, 0), handler)
+        server.socket.listen(64)
+        super().__init__(server)
+
+    def create(self, bucket):
+        from gcp_storage_emulator.handlers.buckets import create_bucket
+
+        create_bucket(bucket, self.storage)
+
+    def put(self, bucket, name, data):
+        from gcp_storage_emulator.handlers.objects import _checksums, _make_object_resource
+
+        kind = "application/octet-stream"
+        resource = _make_object_resource(self.endpoint, bucket, name, kind, str(len(data)))
+        self.storage.create_file(bucket, name, data, _checksums(data, resource))
+
+    def objects(self, bucket):
+        names = [each["name"] for each in self.storage.get_file_list(bucket)[0]]
+        return {name: self.storage.get_file(bucket, name) for name in names}
+
+
+def serve(store):
+    """Answer requests for the store's attributes until standard input ends."""
+    while sys.stdin.buffer.peek():
+        name, arguments = pickle.load(sys.stdin.buffer)
+        value = getattr(store, name)
+        pickle.dump(value if arguments is None else value(*arguments), sys.stdout.buffer)
+        sys.stdout.buffer.flush()
+
+
+class Running:
+    """Stands for a store of the class `kind` in another process."""
+
+    def __init__(self, kind):
+        self.kind = kind
+        argv = [sys.executable, Path(__file__), kind.__name__]
+        self.process = subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+
+    def ask(self, name, arguments):
+        pickle.dump((name, arguments), self.process.stdin)
+        self.process.stdin.flush()
+        return pickle.load(self.process.stdout)
+
+    def __getattr__(self, name):
+        if callable(getattr(self.kind, name, None)):
+            return lambda *arguments: self.ask(name, arguments)
+        return self.ask(name, None)
+
+    def stop(self):
+        self.process.communicate()
+
+
+class Bucket:
+    def __init__(self, store, name):
+        self.store, self.name = store, name
+        store.create(name)
+
+    def uri(self, path):
+        return f"{self.store.scheme}://{self.name}/{path}"
+
+    def put(self, path, data):
+        self.store.put(self.name, path, data.encode() if isinstance(data, str) else data)
+
+    def upload(self, folder, prefix):
+        for path, data in files_of(folder).items():
+            self.put(f"{prefix}/{path}", data)
+
+    def files(self, prefix):
+        """All below a prefix, hidden or not, except the empty objects that mark folders."""
+        return {
+            name.removeprefix(f"{prefix}/"): data
+            for name, data in self.store.objects(self.name).items()
+            if name.startswith(f"{prefix}/") and not name.endswith("/")
+        }
+
+
+def files_of(folder):
+    paths = (path for path in folder.rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
+
+
+if __name__ == "__main__":
+    serve({"S3": S3, "GCS": GCS}[sys.argv[1]]())
