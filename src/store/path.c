@@ -32,8 +32,10 @@ static char *without_dots(char *path) {
         evt_str step = {at, 1 + strcspn(at + 1, "/")};
         at += step.size;
         if (evt_str_is(step, "/..")) {
-            while (end > top && *--end != '/') {
+            while (end > top && end[-1] != '/') {
+                end--;
             }
+            if (end > top) end--;
         } else if (!evt_str_is(step, "/.")) {
             memmove(end, step.data, step.size);
             end += step.size;
