@@ -1,0 +1,192 @@
+"""fastpragma's PRAGMADataset, over an evtok build in the long layout."""
+
+import contextlib
+import copy
+import datetime
+import os
+import warnings
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+import evtok
+from evtok.fastpragma._source import DataSource, as_list
+from evtok.fastpragma._spec import EPOCH, EvalTime, long_output, make_spec, require_times
+from evtok.fastpragma._tokenizer import Tokenizer
+
+STAND_IN_FIELD = "__evtok_field__"
+ROLES = ["cats", "conts", "signed_conts", "texts", "lifelong"]
+SUMMARY_SCHEMA = {
+    "i": pl.Int64,
+    **dict.fromkeys(["name", "kind"], pl.String),
+    **dict.fromkeys(["rows", "entities"], pl.Int64),
+    **dict.fromkeys(["entity_col", "time_col"], pl.String),
+    **dict.fromkeys([*ROLES, "min_time", "max_time"], pl.Int64),
+}
+
+
+def _seconds(moment: str | None) -> int | None:
+    if moment is None:
+        return None
+    return (datetime.datetime.fromisoformat(moment) - EPOCH) // datetime.timedelta(seconds=1)
+
+
+def _without_fields(source: DataSource) -> DataSource:
+    """Only ids and times are read for a summary, but a spec must have some field."""
+    return DataSource(
+        source.df.with_columns(pl.lit(True).alias(STAND_IN_FIELD)),
+        cats=[STAND_IN_FIELD],
+        time_col=source.time_col,
+        entity_col=source.entity_col,
+        name=source.name,
+    )
+
+
+@contextlib.contextmanager
+def _warnings_name_drop_future() -> Iterator[None]:
+    """The library's advice on later events names a key of the spec, which the caller never sees."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", evtok.EvtokWarning)
+        yield
+    for warning in caught:
+        message = str(warning.message).replace("set `until`", "pass drop_future=True")
+        warnings.warn(message, warning.category, stacklevel=4)
+
+
+class PRAGMADataset:
+    """An optional profile and event sources that share `entity_col`, and a folder for the result.
+
+    `engine` is how Polars runs the sources' own queries. Tokenizing always runs on the CPU.
+    """
+
+    def __init__(
+        self,
+        profile: DataSource | None = None,
+        events: DataSource | Iterable[DataSource] | None = None,
+        entity_col: str = "entity_id",
+        out_path: str | os.PathLike[str] | None = None,
+        storage_options: dict[str, Any] | None = None,
+        credential_provider: Any = "auto",
+        fs_options: dict[str, Any] | None = None,
+        engine: Any = "streaming",
+    ) -> None:
+        self.profile = profile
+        self.events = as_list(events)
+        self.entity_col = entity_col
+        self.out_path = "./data" if out_path is None else os.fspath(out_path)
+        self.storage_options = storage_options
+        self.credential_provider = credential_provider
+        self.fs_options = fs_options
+        self.engine = engine
+        self.tokenizer: Tokenizer | None = None
+        # What this object fitted, and up to when. Any other tokenizer is the user's choice.
+        self._own_fit: evtok.Tokenizer | None = None
+        self._own_fit_until: str | None = None
+        for i, source in enumerate(self.sources):
+            if source.entity_col != entity_col:
+                raise ValueError(f"source {i} entity_col={source.entity_col!r} != {entity_col!r}")
+        if "://" not in self.out_path:
+            Path(self.out_path).mkdir(parents=True, exist_ok=True)
+
+    @property
+    def sources(self) -> list[DataSource]:
+        """The profile, if there is one, and then the event sources."""
+        return [*as_list(self.profile), *self.events]
+
+    def _access(self) -> dict[str, Any]:
+        return {
+            "storage_options": self.storage_options,
+            "fs_options": self.fs_options,
+            "credential_provider": self.credential_provider,
+        }
+
+    def _keep_fit(
+        self, tokenizer: Tokenizer, core: evtok.Tokenizer, until: str | None
+    ) -> Tokenizer:
+        self.tokenizer = tokenizer._adopt(core)
+        self._own_fit, self._own_fit_until = core, until
+        bpe_size = tokenizer.n_vals - len(tokenizer.val_vocab)
+        print(
+            f"Keys: {tokenizer.n_keys}, Vals: {len(tokenizer.val_vocab)}, BPE: {bpe_size or 'none'}"
+        )
+        return tokenizer
+
+    def _holds_dataset(self) -> bool:
+        try:
+            evtok.open(self.out_path, **self._access())
+        except (FileNotFoundError, evtok.DataError):
+            return False
+        return True
+
+    def fit_tokenizer(
+        self, num_buckets: int = 100, cardinality_threshold: int = 100, bpe_vocab_size: int = 100
+    ) -> Tokenizer:
+        """Fit on all sources and save `tokenizer.json`, unless `tokenizer` has these options.
+
+        Where `out_path` already holds shards, their tokenizer stays until the next `write_kv`.
+        """
+        tokenizer = Tokenizer(num_buckets, cardinality_threshold, bpe_vocab_size)
+        if self.tokenizer is not None and self.tokenizer._options() == tokenizer._options():
+            print("tokenizer found")
+            return self.tokenizer
+        core = evtok.fit(make_spec(self.sources, self.engine) | {"tokenizer": tokenizer._options()})
+        if not self._holds_dataset():
+            core.save(f"{self.out_path.rstrip('/')}/tokenizer.json", **self._access())
+        return self._keep_fit(tokenizer, core, None)
+
+    def write_kv(
+        self, eval_time: EvalTime, n_shards: int = 100, drop_future: bool = False
+    ) -> tuple[str, int, int]:
+        """Replace the shards in `out_path`, fitting if need be. Returns (path, n_keys, n_vals).
+
+        Events after `eval_time` are kept, with a warning. `drop_future` leaves them and later
+        milestones out, also of the fit, unless you set `tokenizer` yourself.
+        """
+        require_times(self.sources)
+        output = long_output(eval_time, n_shards)
+        until = output["eval_time"] if drop_future else None
+        spec = make_spec(self.sources, self.engine) | {"output": output, "until": until}
+
+        tokenizer = self.tokenizer or Tokenizer()
+        core = tokenizer._current_core() if self.tokenizer else None
+        if core is self._own_fit and until != self._own_fit_until:
+            core = None
+        if core is None:
+            # One build fits and encodes, so the sources are read once.
+            spec["tokenizer"] = tokenizer._options()
+        with _warnings_name_drop_future():
+            dataset = evtok.build(
+                spec, self.out_path, tokenizer=core, overwrite=True, **self._access()
+            )
+            if core is None:
+                tokenizer = self._keep_fit(copy.copy(tokenizer), dataset.tokenizer, until)
+
+        if self.profile is not None:
+            print("tokenizing profile")
+        for i, source in enumerate(self.events):
+            print(f"tokenizing event source {i}: {source.name}")
+        print("combining sources")
+        return self.out_path, tokenizer.n_keys, tokenizer.n_vals
+
+    def show_summary(self) -> pl.DataFrame:
+        """One row for each source: its rows, entities, numbers of fields and range of times."""
+        bare = [_without_fields(source) for source in self.sources]
+        found = evtok.summary(make_spec(bare, self.engine))["sources"] if bare else []
+        rows = [
+            {
+                "i": i,
+                "name": source.name,
+                "kind": "profile" if source.is_profile else "event",
+                "rows": facts["rows"],
+                "entities": facts["entities"],
+                "entity_col": source.entity_col,
+                "time_col": source.time_col,
+                **{role: len(getattr(source, role)) for role in ROLES},
+                "min_time": _seconds(facts["min_time"]) if source.time_col else None,
+                "max_time": _seconds(facts["max_time"]) if source.time_col else None,
+            }
+            for i, (source, facts) in enumerate(zip(self.sources, found, strict=True))
+        ]
+        return pl.DataFrame(rows, schema=SUMMARY_SCHEMA)

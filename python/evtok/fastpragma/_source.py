@@ -1,0 +1,134 @@
+"""A table and the roles of its columns."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import PurePosixPath
+from typing import Any, Self
+
+import polars as pl
+
+SCANNERS: dict[str, Callable[..., pl.LazyFrame]] = {
+    "csv": pl.scan_csv,
+    "tsv": partial(pl.scan_csv, separator="\t"),
+    "parquet": pl.scan_parquet,
+    "ipc": pl.scan_ipc,
+    "feather": pl.scan_ipc,
+}
+
+
+def _names(columns: Iterable[str] | None) -> list[str]:
+    if columns is None:
+        return []
+    return [columns] if isinstance(columns, str) else list(columns)
+
+
+class DataSource:
+    """A Polars frame of events, or with `is_profile` of one row for each entity.
+
+    Nothing is read until the source is used. `num_buckets` and `cardinality_threshold` are only
+    stored: the tokenizer's apply.
+    """
+
+    def __init__(
+        self,
+        df: pl.LazyFrame | pl.DataFrame,
+        cats: Iterable[str] | None = None,
+        conts: Iterable[str] | None = None,
+        signed_conts: Iterable[str] | None = None,
+        texts: Iterable[str] | None = None,
+        time_col: str | None = None,
+        lifelong: Iterable[str] | None = None,
+        num_buckets: int = 100,
+        cardinality_threshold: int = 100,
+        entity_col: str = "entity_id",
+        is_profile: bool = False,
+        name: str | None = None,
+        uri: str | None = None,
+    ) -> None:
+        self.df = df
+        self.cats = _names(cats)
+        self.conts = _names(conts)
+        self.signed_conts = _names(signed_conts)
+        self.texts = _names(texts)
+        self.time_col = time_col
+        self.lifelong = _names(lifelong)
+        self.num_buckets = num_buckets
+        self.cardinality_threshold = cardinality_threshold
+        self.entity_col = entity_col
+        self.is_profile = is_profile
+        self.name = name
+        self.uri = uri
+        self.schema = df.collect_schema()
+        self.col_names = self.schema.names()
+        self._check()
+
+    def _check(self) -> None:
+        """The release refuses these at the declaration, long before the library sees a spec."""
+        fields = [*self.cats, *self.conts, *self.texts, *self.lifelong]
+        reserved = {self.entity_col, self.time_col} - {None}
+        if missing := {*fields, *reserved} - set(self.col_names):
+            raise ValueError(f"Missing columns {missing}. Found columns: {self.col_names}")
+        if not set(self.signed_conts) <= set(self.conts):
+            raise ValueError("signed_conts must be a subset of conts")
+        if repeated := [name for name, count in Counter(fields).items() if count > 1]:
+            raise ValueError(f"{repeated} are declared more than once; give each column one role")
+        if misused := [name for name in fields if name in reserved]:
+            raise ValueError(f"{misused} cannot be fields as well as entity_col or time_col")
+
+    def __repr__(self) -> str:
+        shown = {
+            "name": self.name,
+            "uri": self.uri,
+            "columns": self.col_names,
+            "cats": self.cats,
+            "conts": self.conts,
+            "texts": self.texts,
+            "time_col": self.time_col,
+            "is_profile": self.is_profile,
+        }
+        return f"DataSource({', '.join(f'{key}={value!r}' for key, value in shown.items())})"
+
+    @classmethod
+    def from_df(cls, df: Any, **kwargs: Any) -> Self:
+        """Declare a pandas or Polars frame. Its name defaults to `df`."""
+        frame = df if isinstance(df, pl.DataFrame | pl.LazyFrame) else pl.from_pandas(df)
+        return cls(frame.lazy(), **{"name": "df", **kwargs})
+
+    @classmethod
+    def from_uri(
+        cls,
+        uri: str | os.PathLike[str],
+        scan_options: dict[str, Any] | None = None,
+        storage_options: dict[str, Any] | None = None,
+        credential_provider: Any = "auto",
+        **kwargs: Any,
+    ) -> Self:
+        """Declare a file, glob or URI. Its suffix picks the Polars scanner, which gets the options.
+
+        The name defaults to the file's stem, or for a glob to its folder.
+        """
+        uri = os.fspath(uri)
+        path = PurePosixPath(uri.partition("?")[0] if "://" in uri else uri)
+        suffix = path.suffix.removeprefix(".").lower()
+        if suffix not in SCANNERS:
+            raise ValueError(
+                f"Unsupported source format: {suffix!r}. Use one of {', '.join(SCANNERS)}, "
+                "or scan the file with Polars and pass the frame to DataSource"
+            )
+        access = {"storage_options": storage_options, "credential_provider": credential_provider}
+        frame = SCANNERS[suffix](uri, **access | (scan_options or {}))
+        name = path.parent.name if "*" in path.stem else path.stem
+        return cls(frame, **{"name": name, "uri": uri, **kwargs})
+
+    @classmethod
+    def from_file(cls, path: str | os.PathLike[str], **kwargs: Any) -> Self:
+        """The same as `from_uri`."""
+        return cls.from_uri(path, **kwargs)
+
+
+def as_list(sources: DataSource | Iterable[DataSource] | None) -> list[DataSource]:
+    if sources is None:
+        return []
+    return [sources] if isinstance(sources, DataSource) else list(sources)

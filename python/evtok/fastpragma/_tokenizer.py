@@ -1,0 +1,230 @@
+"""fastpragma's Tokenizer, over evtok's."""
+
+import importlib
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+import evtok
+from evtok.bpe import BPE
+from evtok.fastpragma._source import DataSource, as_list
+from evtok.fastpragma._spec import EvalTime, Spec, long_output, make_spec, require_times
+
+CONTROL_TOKENS = ["[PAD]", "[MASK]", "[UNK]", "[USR]", "[EVT]"]
+TOKEN_COLUMNS = ["key", "key_id", "value", "val_id", "val_pos", "vtype", "time"]
+CALENDAR_COLUMNS = ["hour", "dow", "dom"]
+
+
+def make_parent(path: str) -> None:
+    if "://" not in path:
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+
+
+class Tokenizer:
+    """Key and value vocabularies that all sources share."""
+
+    def __init__(
+        self, num_buckets: int = 100, cardinality_threshold: int = 100, bpe_vocab_size: int = 100
+    ) -> None:
+        self.num_buckets = num_buckets
+        self.cardinality_threshold = cardinality_threshold
+        self.bpe_vocab_size = bpe_vocab_size
+        self.key_vocab = {token: i for i, token in enumerate(CONTROL_TOKENS)}
+        self.val_vocab = {token: i for i, token in enumerate(CONTROL_TOKENS[:3])}
+        self.num_bounds: dict[str, NDArray[np.float64]] = {}
+        self.lowcard_text_keys: set[str] = set()
+        self.bpe_offset = 0
+        self._bpe_text: str | None = None
+        self._bpe_object: Any = None
+        # The library's tokenizer, and the attributes as they were when it was made.
+        self._core: evtok.Tokenizer | None = None
+        self._core_state: dict[str, Any] = {}
+
+    @property
+    def n_keys(self) -> int:
+        return len(self.key_vocab)
+
+    @property
+    def n_vals(self) -> int:
+        """The number of value ids, those of byte-pair encoding included."""
+        return len(self.val_vocab) + len(self._bpe_model()["vocab"])
+
+    @property
+    def bpe_tokenizer(self) -> Any:
+        """A `tokenizers.Tokenizer`, or without that package an `evtok.bpe.BPE`; None if no text
+        needs one."""
+        if self._bpe_object is None and self._bpe_text is not None:
+            try:
+                tokenizers = importlib.import_module("tokenizers")
+            except ImportError:
+                self._bpe_object = BPE.from_text(self._bpe_text)
+            else:
+                self._bpe_object = tokenizers.Tokenizer.from_str(self._bpe_text)
+        return self._bpe_object
+
+    def _bpe_model(self) -> Any:
+        return (
+            json.loads(self._bpe_text)["model"] if self._bpe_text else {"vocab": {}, "merges": []}
+        )
+
+    def __repr__(self) -> str:
+        ranges = {
+            key: (float(cuts[0]), float(cuts[-1]), len(cuts))
+            for key, cuts in self.num_bounds.items()
+            if len(cuts)
+        }
+        bpe = self._bpe_model()
+        return (
+            f"Tokenizer(keys={self.n_keys}, vals={len(self.val_vocab)}, "
+            f"num_buckets={self.num_buckets}, num_ranges={ranges}, "
+            f"lowcard_text={sorted(self.lowcard_text_keys)}, bpe_vocab={len(bpe['vocab'])}, "
+            f"bpe_merges={len(bpe['merges'])}, bpe_offset={self.bpe_offset})"
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A pickle must load where `tokenizers` is not installed.
+        return vars(self) | {"_bpe_object": None}
+
+    def fit(
+        self,
+        sources: DataSource | Iterable[DataSource],
+        eval_points: pl.LazyFrame | None = None,
+        min_freq: int = 2,
+        max_values_per_key: int = 100_000,
+        sample_size: int = 1_000_000,
+    ) -> Self:
+        """Replace the vocabularies with those of `sources`. `eval_points` is not used."""
+        options = self._options() | {
+            "min_freq": min_freq,
+            "max_values_per_key": max_values_per_key,
+            "sample_size": sample_size,
+        }
+        return self._adopt(evtok.fit(make_spec(as_list(sources)) | {"tokenizer": options}))
+
+    def _options(self) -> Spec:
+        return {
+            "compat": True,
+            "num_buckets": self.num_buckets,
+            "cardinality_threshold": self.cardinality_threshold,
+            "bpe_vocab_size": self.bpe_vocab_size,
+        }
+
+    def _adopt(self, core: evtok.Tokenizer) -> Self:
+        self._set_state(json.loads(core.to_json()))
+        self._core, self._core_state = core, self.to_dict()
+        return self
+
+    def _current_core(self) -> evtok.Tokenizer:
+        """The attributes are plain and may have been edited, so they decide."""
+        state = self.to_dict()
+        if self._core is None or state != self._core_state:
+            if "<bucket_0>" not in self.val_vocab:
+                raise ValueError("this Tokenizer is not fitted; call fit first")
+            self._core, self._core_state = evtok.Tokenizer.from_json(json.dumps(state)), state
+        return self._core
+
+    def get_empty(self, src: DataSource) -> dict[str, Any]:
+        """The types of a source's key, value and time records."""
+        strings = dict.fromkeys(["key", "value", "vtype"], pl.String)
+        return {src.entity_col: src.schema[src.entity_col], **strings, "time": pl.Int64}
+
+    def encode_source(self, src: DataSource) -> pl.LazyFrame:
+        """One row for each token of `src`. The source is read and encoded now, in memory."""
+        index = [] if src.is_profile else ["event_idx"]
+        return self._encode([src], None).select(src.entity_col, *TOKEN_COLUMNS, *index)
+
+    def _tokenize(
+        self,
+        src: DataSource,
+        eval_time: EvalTime | None = None,
+        entity_max_ts: pl.LazyFrame | None = None,
+    ) -> pl.LazyFrame:
+        """`encode_source` with `logsec`, and for events the calendar features.
+
+        A profile needs `eval_time`. For events, `entity_max_ts` can give the time of each entity's
+        latest event in other sources, as seconds in a column `max_epoch`.
+        """
+        if src.is_profile:
+            if eval_time is None:
+                raise ValueError("eval_time must be provided")
+            return self._encode([src], eval_time).select(src.entity_col, *TOKEN_COLUMNS, "logsec")
+        sources = [src]
+        if entity_max_ts is not None:
+            # As events of a second source, these move the reference for logsec.
+            sources.append(
+                DataSource(entity_max_ts, entity_col=src.entity_col, time_col="max_epoch")
+            )
+        calendar = pl.col(CALENDAR_COLUMNS).cast(pl.Int64)
+        rows = self._encode(sources, None)
+        return rows.select(src.entity_col, *TOKEN_COLUMNS, "event_idx", "logsec", calendar)
+
+    def _encode(self, sources: list[DataSource], eval_time: EvalTime | None) -> pl.LazyFrame:
+        require_times(sources)
+        spec = make_spec(sources)
+        spec["output"] = long_output("9999-12-31" if eval_time is None else eval_time, 1)
+        tables = {source["name"]: source.pop("data") for source in spec["sources"]}
+        rows = pl.DataFrame(self._current_core().encode(tables, spec=spec)).lazy()
+        entity = sources[0].entity_col
+        id_type = sources[0].schema[entity]
+        if id_type.is_numeric() or id_type in (pl.Categorical, pl.Enum):
+            return rows.cast({entity: id_type})
+        return rows
+
+    def to_dict(self) -> dict[str, Any]:
+        """The whole state, as plain values that JSON can hold."""
+        return {
+            "version": 1,
+            "key_vocab": dict(self.key_vocab),
+            "val_vocab": dict(self.val_vocab),
+            "num_bounds": {key: np.asarray(cuts).tolist() for key, cuts in self.num_bounds.items()},
+            "lowcard_text_keys": sorted(self.lowcard_text_keys),
+            "num_buckets": self.num_buckets,
+            "cardinality_threshold": self.cardinality_threshold,
+            "bpe_vocab_size": self.bpe_vocab_size,
+            "bpe_offset": self.bpe_offset,
+            "bpe": self._bpe_text,
+        }
+
+    def _set_state(self, state: dict[str, Any]) -> Self:
+        self.num_buckets = state["num_buckets"]
+        self.cardinality_threshold = state["cardinality_threshold"]
+        self.bpe_vocab_size = state.get("bpe_vocab_size", 100)
+        self.key_vocab = dict(state["key_vocab"])
+        self.val_vocab = dict(state["val_vocab"])
+        self.num_bounds = {key: np.array(cuts, float) for key, cuts in state["num_bounds"].items()}
+        self.lowcard_text_keys = set(state["lowcard_text_keys"])
+        self.bpe_offset = state.get("bpe_offset", len(self.val_vocab))
+        self._bpe_text, self._bpe_object = state.get("bpe"), None
+        return self
+
+    @classmethod
+    def from_dict(cls, state: dict[str, Any]) -> Self:
+        """The inverse of `to_dict`, this one's or fastpragma's."""
+        return cls()._set_state(state)
+
+    def save(
+        self,
+        dest: str | os.PathLike[str] = "tokenizer.json",
+        storage_options: dict[str, Any] | None = None,
+    ) -> str | Path:
+        """Write one file, which fastpragma loads too, and return its path or URI."""
+        dest = os.fspath(dest)
+        make_parent(dest)
+        self._current_core().save(dest, storage_options=storage_options)
+        return dest if "://" in dest else Path(dest)
+
+    @classmethod
+    def load(
+        cls,
+        src: str | os.PathLike[str] = "tokenizer.json",
+        storage_options: dict[str, Any] | None = None,
+    ) -> Self:
+        """Read a tokenizer that evtok or fastpragma saved."""
+        core = evtok.Tokenizer.load(src, storage_options=storage_options)
+        return cls.from_dict(json.loads(core.to_json()))

@@ -1,0 +1,173 @@
+"""PRAGMADataset, and the figures that fastpragma's documentation gives for MovieLens."""
+
+import datetime
+import warnings
+
+import polars as pl
+import pytest
+
+import evtok
+from evtok import fastpragma
+from evtok.fastpragma import PRAGMADataset, Tokenizer
+from tests.fastpragma.helpers import LATE, events, movielens, profile, read_shards, shard_files
+
+
+@pytest.fixture
+def small(tmp_path):
+    people = profile(
+        uid=[1, 2, 3], cats={"plan": ["a", "a", "b"]}, lifelong={"since": [0, 9, None]}
+    )
+    visits = events(
+        uid=[1, 1, 2],
+        ts=[5, 6, 7],
+        name="visits",
+        cats={"evt": list("xxy")},
+        conts={"n": [1, 2, 3]},
+    )
+    return PRAGMADataset(people, [visits], entity_col="uid", out_path=tmp_path / "out")
+
+
+def test_fitting_saves_the_tokenizer_and_is_not_repeated(small, tmp_path, capsys):
+    tokenizer = small.fit_tokenizer(num_buckets=4)
+    assert tokenizer is small.tokenizer
+    assert {"plan", "evt", "n"} <= set(tokenizer.key_vocab)
+    assert Tokenizer.load(tmp_path / "out" / "tokenizer.json").to_dict() == tokenizer.to_dict()
+    assert small.fit_tokenizer(num_buckets=4) is tokenizer
+    assert small.write_kv(LATE, 2) == (str(tmp_path / "out"), 9, 11)
+    assert capsys.readouterr().out.splitlines() == [
+        "Keys: 9, Vals: 11, BPE: none",
+        "tokenizer found",
+        "tokenizing profile",
+        "tokenizing event source 0: visits",
+        "combining sources",
+    ]
+
+
+def test_an_entity_with_no_events_keeps_its_profile(small):
+    small.write_kv(LATE)
+    assert read_shards(small.out_path).filter(uid=3)["value"].to_list() == ["b"]
+
+
+@pytest.mark.parametrize("engine", ["in-memory", "auto"])
+def test_the_engine_goes_to_polars_and_changes_no_row(small, engine):
+    small.write_kv(LATE, 1)
+    streamed = read_shards(small.out_path)
+    small.engine = engine
+    small.write_kv(LATE, 1)
+    assert read_shards(small.out_path).equals(streamed)
+    small.engine = "steam"
+    with pytest.raises(ValueError, match="engine"):
+        small.write_kv(LATE, 1)
+
+
+@pytest.mark.parametrize(
+    "eval_time",
+    [
+        891388800,
+        891388800.7,
+        "891388800",
+        "1998-04-01",
+        "1998-04-01 00:00:00.7",
+        "1998-04-01T02:00:00+02:00",
+        datetime.date(1998, 4, 1),
+        datetime.datetime(1998, 4, 1),
+    ],
+)
+def test_spellings_of_eval_time(eval_time):
+    people = profile(uid=[1], lifelong={"since": [891388800 - 24]})
+    rows = Tokenizer().fit([people])._tokenize(people, eval_time).collect()
+    assert rows["logsec"].item() == pytest.approx(11.090354888959125)
+
+
+def test_sources_may_share_a_name(tmp_path):
+    twins = [events(uid=[1], ts=[i], cats={"c": ["a"]}, name="df") for i in range(3)]
+    PRAGMADataset(events=twins, entity_col="uid", out_path=tmp_path).write_kv(LATE)
+    assert sorted(read_shards(tmp_path)["source_idx"]) == [0, 1, 2]
+
+
+def test_a_repeated_profile_row_is_refused(tmp_path):
+    people = profile(uid=[77, 77], cats={"plan": ["a", "b"]})
+    with pytest.raises(ValueError, match="77"):
+        PRAGMADataset(people, entity_col="uid", out_path=tmp_path).write_kv(LATE)
+
+
+def test_other_files_are_never_replaced(small, tmp_path):
+    (tmp_path / "out" / "notes.txt").write_text("mine")
+    with pytest.raises(evtok.EvtokError):
+        small.write_kv(LATE)
+    assert (tmp_path / "out" / "notes.txt").read_text() == "mine"
+
+
+def test_a_uri_takes_the_tokenizer_and_then_the_shards(small, tmp_path):
+    pytest.importorskip("fsspec")
+    uri = f"memory://{tmp_path.name}/out"
+    dataset = PRAGMADataset(small.profile, small.events, "uid", uri)
+    tokenizer = dataset.fit_tokenizer(num_buckets=4)
+    assert Tokenizer.load(f"{uri}/tokenizer.json").to_dict() == tokenizer.to_dict()
+    assert dataset.write_kv(LATE, 2)[0] == uri
+    assert evtok.open(uri).manifest["entities"] == 3
+    assert tokenizer.save(f"{uri}.json") == f"{uri}.json"
+
+
+@pytest.fixture(scope="module")
+def ratings(shared_data, tmp_path_factory):
+    people, given = movielens(fastpragma, shared_data)
+    dataset = PRAGMADataset(people, [given], "user_id", tmp_path_factory.mktemp("movielens"))
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        dataset.write_kv(eval_time="1998-04-01T00:00:00", n_shards=4)
+    return dataset, read_shards(dataset.out_path), [str(warning.message) for warning in caught]
+
+
+def test_movielens_summary(ratings):
+    summary = ratings[0].show_summary()
+    assert summary.drop("min_time", "max_time").rows() == [
+        (0, "users", "profile", 943, 943, "user_id", None, 2, 1, 0, 0, 0),
+        (1, "ratings", "event", 100000, 943, "user_id", "timestamp", 1, 1, 0, 0, 0),
+    ]
+    assert summary.select("min_time", "max_time").rows() == [(None, None), (874724710, 893286638)]
+
+
+def test_movielens_tokenizer_and_files(ratings):
+    dataset, _, (warning,) = ratings
+    tokenizer = dataset.tokenizer
+    assert (tokenizer.n_keys, tokenizer.n_vals, tokenizer.bpe_tokenizer) == (10, 1668, None)
+    assert list(tokenizer.num_bounds) == ["age", "rating"]
+    folders = [path.parent.name for path in shard_files(dataset.out_path)]
+    assert folders == [f"shard_id={n}" for n in range(4)]
+    assert "9,359" in warning
+
+
+def test_movielens_rows(ratings):
+    dataset, rows, _ = ratings
+    people, given = rows.filter(source_idx=-1), rows.filter(source_idx=0)
+    assert (rows.shape, people.height, given.height) == ((202829, 15), 2829, 200000)
+    assert people.select("event_idx", "logsec").unique().rows() == [(-1, 0)]
+    assert given["event_idx"].unique_counts().to_list() == [2] * 100_000
+    assert rows.n_unique(["user_id", "shard_id"]) == 943
+    assert not any(rows.null_count().row(0))
+    assert rows["key_id"].max() < dataset.tokenizer.n_keys
+    assert rows["val_id"].max() < dataset.tokenizer.n_vals
+    assert set(given.group_by("user_id").agg(pl.min("logsec"))["logsec"]) == {0}
+    for column, first, last in [("hour", 0, 23), ("dow", 1, 7), ("dom", 1, 31)]:
+        assert set(given[column]) == set(range(first, last + 1))
+
+
+def test_movielens_first_user(ratings):
+    rows = ratings[1].filter(user_id=1)
+    token = ["key", "key_id", "value", "val_id", "vtype"]
+    assert rows.filter(source_idx=-1).sort("key").select(token).rows() == [
+        ("age", 5, "24", 1589, "num"),
+        ("gender", 6, "M", 1545, "cat"),
+        ("occupation", 8, "technician", 1565, "cat"),
+    ]
+    event = rows.filter(event_idx=202).sort("key")
+    assert event.select(token).rows() == [
+        ("movie_id", 7, "61", 1118, "cat"),
+        ("rating", 9, "4", 1612, "num"),
+    ]
+    when = event.select("time", pl.col("logsec").round(5), "hour", "dow", "dom")
+    assert when.rows() == [(878542420, 113.22252, 7, 1, 3)] * 2
+    distances = rows.filter(key="movie_id").sort("time")["logsec"]
+    assert distances.is_sorted(descending=True)
+    assert distances[-1] == 0
