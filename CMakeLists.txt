@@ -21,7 +21,7 @@ set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
 include(cmake/Yaml.cmake)
 set(evtok_dependencies ${evtok_yaml} Threads::Threads m)
-include(cmake/Pcre2.cmake OPTIONAL)
+include(cmake/Pcre2.cmake)
 
 # The library is compiled once, and linked both ways.
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)

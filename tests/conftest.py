@@ -23,10 +23,11 @@ COMMANDS = {"native": [BUILD / "evtok"], "python": [sys.executable, "-m", "evtok
 # The commands differ only in their backends. These tests exercise one, so they run under each;
 # EVTOK_ALL_COMMANDS=1 makes every test do so.
 CONFORMANCE = re.compile(
-    r"""test_(backends|command|memory)\.py
+    r"""test_backends\.py
+    | test_command\.py::test_(the_version|no_command|progress|a_result)
+    | test_memory\.py::test_(a_compressed|long_plain|a_stored)
     | test_inputs\.py::test_(the_suffix|format_overrides|parquet|arrow|undeclared)
     | test_failures\.py::test_a_(missing_file|corrupt_file|bad_time_in|file_that_cannot)
-    | test_determinism\.py::test_threads
     | test_verify\.py::test_a_(sound|flipped|file_that)""",
     re.VERBOSE,
 )

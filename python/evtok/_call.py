@@ -159,11 +159,11 @@ class Call(Options):
 
     def run_briefly(self, work: Callable[..., T], *arguments: Any) -> T:
         """Run `work` on this thread. The interpreter will not exit under it."""
-        return self.run(self._tracked, work, *arguments)
+        return self.run(lambda: self._tracked(work, *arguments))
 
     def run_at_length(self, work: Callable[[], T], progress: ProgressArgument) -> T:
         """Run `work` so that Ctrl-C stops it, and report its progress."""
-        return self.run_briefly(self._watch, work, progress)
+        return self.run_briefly(lambda: self._watch(work, progress))
 
     def _watch(self, work: Callable[[], T], progress: ProgressArgument) -> T:
         results: list[T] = []

@@ -57,10 +57,7 @@ static PyModuleDef definition = {
 
 static int (*const parts[])(PyObject *) = {
     evt_py_add_backend,  evt_py_add_dataset,   evt_py_add_options,
-    evt_py_add_pipeline, evt_py_add_tokenizer,
-#ifdef EVT_PY_HAS_BPE
-    evt_py_add_bpe,
-#endif
+    evt_py_add_pipeline, evt_py_add_tokenizer, evt_py_add_bpe,
 };
 
 PyMODINIT_FUNC PyInit__core(void) { // NOLINT(misc-use-internal-linkage): Python looks it up.
