@@ -118,7 +118,11 @@ def test_a_server_that_dies(evtok, bucket, spec, tmp_path, moment):
     other, out = write_spec(tmp_path, "e.csv"), bucket.uri("out")
 
     bucket.store.die_at(getattr(bucket.store, moment))
-    evtok.fails("build", other, "-o", out, "--overwrite", status=1, naming=[out])
+    lines = evtok.run("build", other, "-o", out, "--overwrite", status=1).stderr.splitlines()
+    if pa.cpp_version_info.major < 21:  # Old releases log an upload that fails to close.
+        lines = [line for line in lines if "Error ignored when destroying" not in line]
+    assert len(lines) == 1, lines
+    assert lines[0].startswith("evtok: error: ") and out in lines[0]
     assert bucket.store.dead
     bucket.store.revive()
     if moment == "shard_upload":
