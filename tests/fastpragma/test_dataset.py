@@ -85,6 +85,14 @@ def test_sources_may_share_a_name(tmp_path):
     assert sorted(read_shards(tmp_path)["source_idx"]) == [0, 1, 2]
 
 
+def test_ids_may_be_unsigned_hashes(tmp_path):
+    source = events(uid=pl.Series([2**64 - 1], dtype=pl.UInt64), ts=[1], cats={"c": ["a"]})
+    dataset = PRAGMADataset(events=[source], entity_col="uid", out_path=tmp_path)
+    dataset.write_kv(LATE)
+    assert read_shards(tmp_path)["uid"].item() == str(2**64 - 1)
+    assert dataset.tokenizer.encode_source(source).collect()["uid"].item() == 2**64 - 1
+
+
 def test_a_repeated_profile_row_is_refused(tmp_path):
     people = profile(uid=[77, 77], cats={"plan": ["a", "b"]})
     with pytest.raises(ValueError, match="77"):
@@ -99,7 +107,6 @@ def test_other_files_are_never_replaced(small, tmp_path):
 
 
 def test_a_uri_takes_the_tokenizer_and_then_the_shards(small, tmp_path):
-    pytest.importorskip("fsspec")
     uri = f"memory://{tmp_path.name}/out"
     dataset = PRAGMADataset(small.profile, small.events, "uid", uri)
     tokenizer = dataset.fit_tokenizer(num_buckets=4)

@@ -78,8 +78,10 @@ def make_spec(sources: Sequence[DataSource], engine: Any = "streaming") -> Spec:
     if engine != "streaming":
         for entry in declared:
             entry["data"] = entry["data"].collect(engine=engine)
-    numeric_ids = all(source.schema[source.entity_col].is_numeric() for source in sources)
-    return {"sources": declared, "min_events": 0, "entity_type": "int64" if numeric_ids else None}
+    id_types = [source.schema[source.entity_col] for source in sources]
+    # Unsigned 64-bit ids are often hashes, half of which an int64 cannot hold.
+    fit_int64 = all(id_type.is_numeric() and id_type != pl.UInt64 for id_type in id_types)
+    return {"sources": declared, "min_events": 0, "entity_type": "int64" if fit_int64 else "string"}
 
 
 def long_output(eval_time: EvalTime | None, shards: int) -> Spec:
