@@ -14,7 +14,6 @@
 #define MAP_FROM (256 * EVT_KIB)
 #endif
 
-#define HUGE_PAGE (2 * EVT_MIB)
 #define MAX_SIZE (SIZE_MAX / 4)
 
 typedef struct {
@@ -24,29 +23,10 @@ typedef struct {
 
 _Static_assert(sizeof(header) == EVT_ALLOC_OVERHEAD, "the overhead is the header");
 
-/* Huge pages save most of the time that first touching memory takes. */
-static void advise_huge_pages(void *start, size_t size) {
-#ifdef MADV_HUGEPAGE
-    if (size >= HUGE_PAGE) madvise(start, size, MADV_HUGEPAGE);
-#else
-    (void)start;
-    (void)size;
-#endif
-}
-
-/* Aligned, where it is large enough for huge pages. */
+/* Huge pages are not asked for: in a virtual machine, first touching them was the slower. */
 static void *map_pages(size_t size) {
-    size_t slack = size >= HUGE_PAGE ? HUGE_PAGE : 0;
-    char *start =
-        mmap(NULL, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (start == MAP_FAILED) return NULL;
-    if (slack == 0) return start;
-
-    size_t skipped = -(uintptr_t)start % HUGE_PAGE;
-    if (skipped > 0) munmap(start, skipped);
-    munmap(start + skipped + size, slack - skipped);
-    advise_huge_pages(start + skipped, size);
-    return start + skipped;
+    void *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return start == MAP_FAILED ? NULL : start;
 }
 
 /* What a block really takes. Mapped ones are whole pages of any size that systems use. */
@@ -119,7 +99,6 @@ static void *remap(evt_context *ctx, header *block, size_t size) {
         evt_memory_release(ctx, added);
         return out_of_memory(ctx);
     }
-    advise_huge_pages(moved, total);
     moved->size = total;
     return moved + 1;
 }
