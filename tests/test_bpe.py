@@ -193,6 +193,13 @@ def test_what_cannot_be_honoured_is_refused(change, words):
         BPE.from_text(hugging_face(["a", "b", "ab"], ["a b"], **change))
 
 
+def test_byte_fallback_is_idle_with_a_whole_alphabet():
+    bpe = BPE.train(["naïve naïve"], 270)
+    saved = json.loads(bpe.to_text())
+    saved["model"]["byte_fallback"] = True
+    assert BPE.from_text(json.dumps(saved)).encode("naïve 漢") == bpe.encode("naïve 漢")
+
+
 def test_rank_files():
     tokens = [bytes([byte]) for byte in range(256)] + [b"bc", b"ab", b"abc", b"xyz"]
     lines = [f"{base64.b64encode(token).decode()} {rank}\n" for rank, token in enumerate(tokens)]

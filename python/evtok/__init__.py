@@ -5,6 +5,7 @@ from evtok._dataset import Dataset, open
 from evtok._pipeline import build, fit, summary
 from evtok._progress import Progress
 from evtok._tokenizer import Tokenizer
+from evtok.bpe import BPE
 from evtok.errors import (
     CancelledError,
     DataError,
@@ -19,6 +20,7 @@ from evtok.errors import (
 
 __version__ = _core.version()
 __all__ = [
+    "BPE",
     "CancelledError",
     "DataError",
     "Dataset",

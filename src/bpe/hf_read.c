@@ -47,7 +47,7 @@ static evtok_status check_settings(evt_context *ctx, const evt_node *root, const
         return unsupported(ctx, "a post_processor other than ByteLevel");
     }
     static const char *const refused[] = {"dropout", "continuing_subword_prefix",
-                                          "end_of_word_suffix", "byte_fallback"};
+                                          "end_of_word_suffix"};
     for (size_t i = 0; i < sizeof refused / sizeof *refused; i++) {
         if (is_set(model, refused[i])) return unsupported(ctx, refused[i]);
     }
@@ -201,6 +201,16 @@ static evtok_status read_merge(evt_context *ctx, reader *self, const evt_node *m
     return evt_bpe_add_merge(ctx, self->bpe, pair, id);
 }
 
+/* With every byte in the alphabet there is nothing to fall back from, so the setting is idle. */
+static evtok_status check_fallback(evt_context *ctx, const reader *self, const evt_node *model) {
+    if (!is_set(model, "byte_fallback")) return EVTOK_OK;
+    for (size_t byte = 0; byte < 256; byte++) {
+        if (self->bpe->byte_ids[byte] != EVT_ABSENT) continue;
+        return unsupported(ctx, "byte_fallback with an alphabet of under 256 bytes");
+    }
+    return EVTOK_OK;
+}
+
 static evtok_status read_model(evt_context *ctx, reader *self, const evt_node *root) {
     const evt_node *model, *vocab, *merges, *added = NULL;
     const char *pattern;
@@ -224,7 +234,7 @@ static evtok_status read_model(evt_context *ctx, reader *self, const evt_node *r
         EVT_TRY(read_token(ctx, self, &vocab->items[i]));
     for (size_t i = 0; i < merges->count; i++)
         EVT_TRY(read_merge(ctx, self, &merges->items[i]));
-    return EVTOK_OK;
+    return check_fallback(ctx, self, model);
 }
 
 evtok_status evt_hf_parse(evt_context *ctx, evtok_bpe **out, evt_str text) {
