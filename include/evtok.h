@@ -108,9 +108,9 @@ EVTOK_API void evtok_cancel_request(evtok_cancel *cancel);
 /* ---- The backend ----
  *
  * The library reads and writes plain local files by itself. The rest (codecs, reading Parquet and
- * Arrow files, and any path that is a URI) it asks of a backend; without one, just those things are refused. Callbacks run
- * on several threads at once. One that fails writes the cause to `error`, which is never NULL;
- * the library adds the path. */
+ * Arrow files, and any path that is a URI) it asks of a backend; without one, just those things are
+ * refused. Callbacks run on several threads at once. One that fails writes the cause to `error`,
+ * which is never NULL; the library adds the path. */
 
 typedef enum {
     EVTOK_CODEC_NONE = 0,
@@ -184,7 +184,8 @@ typedef struct {
                                  evtok_error *error);
     evtok_status (*close_output)(void *state, void *output, evtok_error *error);
 
-    /* Both act on one file. A move replaces its target, and need not be atomic. */
+    /* Both act on one file. A move replaces its target, and need not be atomic. Removing a folder
+     * that holds no files may drop the markers that some stores keep for empty folders. */
     evtok_status (*move)(void *state, const char *from, const char *to, evtok_error *error);
     evtok_status (*remove)(void *state, const char *uri, evtok_error *error);
 } evtok_backend;
@@ -253,7 +254,8 @@ EVTOK_API evtok_status evtok_fit(evtok_tokenizer **out, const evtok_spec *spec,
                                  const evtok_options *options, evtok_error *error);
 
 /* Build the dataset in the folder `path`. It appears whole or not at all; after a failure,
- * whatever was at `path` is still there. */
+ * whatever was at `path` is still there, unless a bucket failed while files were being moved into
+ * place. */
 EVTOK_API evtok_status evtok_build(const evtok_spec *spec, const char *path,
                                    const evtok_options *options, evtok_error *error);
 

@@ -122,8 +122,12 @@ class Backend:
         return self._codecs.open_input(self._open_file(path), codec)
 
     def open_table(self, path: str, table_format: int) -> Table:
-        opener = _load("_ipc" if table_format else "_parquet")
-        table: Table = opener.open_table(self._open_file(path))
+        file = self._open_file(path)
+        table: Table
+        if table_format:
+            table = _load("_ipc").open_table(file)
+        else:
+            table = _load("_parquet").open_table(file, remote="://" in path)
         return table
 
     def read_table(

@@ -11,6 +11,7 @@ from evtok._tables import Layout, Stream, Table
 from evtok.errors import DataError
 
 READ_BUFFER = 64 << 10  # For each column. Without one, a whole column chunk is held at once.
+REMOTE_BUFFERS = 6 << 20  # For all columns together, where each request is slow.
 DEFAULT_BATCH_ROWS = 65536
 LARGEST_CHUNK = 1 << 40  # So that no sum overflows.
 SMALL_CHUNK = 1 << 20  # Below this, writers keep to their dictionary.
@@ -51,8 +52,9 @@ def _is_dictionary_throughout(file: pa.NativeFile, chunk: pq.ColumnChunkMetaData
 
 
 class ParquetTable:
-    def __init__(self, file: pa.NativeFile) -> None:
+    def __init__(self, file: pa.NativeFile, remote: bool) -> None:
         self._file = file
+        self._remote = remote
         self._footer = None
         opener = self._open()
         self._footer = footer = opener.metadata
@@ -62,14 +64,16 @@ class ParquetTable:
         edges = itertools.accumulate(counts, initial=0)
         self._leaves = [range(first, end) for first, end in itertools.pairwise(edges)]
 
-    def _open(self, dictionary_leaves: Sequence[int] = ()) -> pq.ParquetReader:
+    def _open(
+        self, dictionary_leaves: Sequence[int] = (), buffer: int = READ_BUFFER, merge: bool = False
+    ) -> pq.ParquetReader:
         reader = pq.ParquetReader(memory_pool=POOL)  # ParquetFile takes no pool.
         reader.open(
             self._file,
             metadata=self._footer,
             read_dictionary=dictionary_leaves,
-            buffer_size=READ_BUFFER,
-            pre_buffer=False,
+            buffer_size=buffer,
+            pre_buffer=merge,
             coerce_int96_timestamp_unit="us",  # Nanoseconds span only the years 1677 to 2262.
             page_checksum_verification=True,
         )
@@ -94,6 +98,16 @@ class ParquetTable:
         chunks = (group.column(leaf) for group in filled)
         return bool(filled) and all(_is_dictionary_throughout(self._file, c) for c in chunks)
 
+    def _open_for(self, groups: range, leaves: list[int], coded: list[int]) -> pq.ParquetReader:
+        if not self._remote:
+            return self._open(coded)
+        sizes = (
+            sum(self._groups[index].column(leaf).total_compressed_size for leaf in leaves)
+            for index in groups
+        )
+        buffer = max(READ_BUFFER, REMOTE_BUFFERS // max(len(leaves), 1))
+        return self._open(coded, buffer, merge=max(sizes, default=0) <= REMOTE_BUFFERS)
+
     def _batches(
         self, reader: pq.ParquetReader, groups: range, leaves: list[int], batch_rows: int
     ) -> Iterator[pa.RecordBatch]:
@@ -113,11 +127,11 @@ class ParquetTable:
     ) -> Stream:
         leaves = [leaf for column in columns for leaf in self._leaves[column]]
         coded = [leaf for leaf in leaves if dictionaries and self._suits_dictionary(groups, leaf)]
-        reader = self._open(coded)
+        reader = self._open_for(groups, leaves, coded)
         schema = reader.schema_arrow
         batches = self._batches(reader, groups, leaves, batch_rows or DEFAULT_BATCH_ROWS)
         return pa.schema([schema.field(column) for column in columns]), batches
 
 
-def open_table(file: pa.NativeFile) -> Table:
-    return ParquetTable(file)
+def open_table(file: pa.NativeFile, remote: bool) -> Table:
+    return ParquetTable(file, remote)

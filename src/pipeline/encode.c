@@ -2,6 +2,7 @@
 #include "pipeline/shards.h"
 #include "pipeline/sweep.h"
 #include "scheme/encoding.h"
+#include "store/file.h"
 
 /* An open file's buffer, and what a backend's compressor holds. */
 #define WRITER_SIZE EVT_MIB
@@ -145,7 +146,8 @@ static evtok_status run(evt_context *ctx, encoding *self, evt_build *build, cons
                               build->n_shards, (size_t)build->options->threads));
     /* Half as much again as the rows, for their buffers' spare room and their packed form. */
     self->sweep.expansion = (3 * self->rows.expansion + 1) / 2;
-    self->sweep.worker_size = self->spec->n_splits * WRITER_SIZE + self->tokenizer->worker_size;
+    size_t writer_size = WRITER_SIZE + evt_output_allowance(folder);
+    self->sweep.worker_size = self->spec->n_splits * writer_size + self->tokenizer->worker_size;
     EVT_TRY(evt_sweep_plan(ctx, &self->sweep));
     EVT_TRY(make_writers(ctx, self));
     EVT_TRY(evt_shards_new(ctx, &self->shards, folder, self->spec, &self->rows.stored,
