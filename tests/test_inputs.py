@@ -101,7 +101,9 @@ def test_parquet_settings_do_not_matter(project, expected, options):
 )
 def test_arrow_files_and_streams_with_any_kind_of_string(project, expected, new_writer, strings):
     columns = {name: TABLE[name] for name in TABLE.column_names}
-    table = pa.table(columns | {name: columns[name].cast(strings) for name in ("id", "shop")})
+    for name in ("id", "shop"):
+        columns[name] = pa.array(columns[name].cast(pa.string()).to_pylist(), strings)
+    table = pa.table(columns)
     with new_writer(project.folder / "events.arrow", table.schema) as writer:
         writer.write_table(table, max_chunksize=64)
     assert built(project, "events.arrow") == expected

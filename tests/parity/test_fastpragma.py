@@ -170,11 +170,13 @@ def test_generated_tables(tmp_path, seed):
     assert_same_datasets(*both)
 
 
-def test_float32_numbers_that_a_double_spells_otherwise(tmp_path):
-    tenths = pl.Series([i % 20 / 10 for i in range(200)], dtype=pl.Float32)
+def test_float32_numbers_get_the_ids_that_the_release_gives_their_decimals(tmp_path):
+    """The release cuts Float32 at 0.20000000298 but encodes 0.2, which then falls below its cut."""
+    tenths = [i % 20 / 10 for i in range(200)]
 
     def declare(module):
-        return None, [events(module, uid=[1] * 200, ts=list(range(200)), conts={"x": tenths})]
+        x = pl.Series(tenths, dtype=pl.Float32 if module is drop_in else pl.Float64)
+        return None, [events(module, uid=[1] * 200, ts=list(range(200)), conts={"x": x})]
 
     assert_same_datasets(*write_both(tmp_path, declare, LATE))
 
