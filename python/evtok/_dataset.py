@@ -14,6 +14,7 @@ from evtok import _core
 from evtok._backend import Backend, StrPath
 from evtok._call import BRIEF, JSON, TEXT, Call
 from evtok._progress import ProgressArgument
+from evtok._storage import as_given
 from evtok._tokenizer import Tokenizer
 from evtok.errors import DataError, MissingEntityError, MissingFileError, SpecError
 
@@ -41,10 +42,11 @@ class Dataset:
 
     def __init__(self, path: str, backend: Backend, checksum: str | None = None) -> None:
         # An absolute path stays right when the working folder changes, or in another process.
-        self.path = path if "://" in path else os.path.join(os.getcwd(), path)
+        self._uri = path if "://" in path else os.path.join(os.getcwd(), path)
+        self.path = as_given(self._uri)
         self._backend = backend
         call = Call(backend)
-        self._handle = call.run_briefly(_core.dataset_open, os.fsencode(self.path), call)
+        self._handle = call.run_briefly(_core.dataset_open, os.fsencode(self._uri), call)
         if checksum and checksum != self.manifest["checksum"]:
             raise DataError(f"the dataset '{self._name}' has changed since it was pickled")
 
@@ -112,7 +114,7 @@ class Dataset:
         return int(self.manifest["entities"])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.path, self._backend, self.manifest["checksum"])
+        return type(self), (self._uri, self._backend, self.manifest["checksum"])
 
     def __repr__(self) -> str:
         headline = _core.dataset_info(self._handle, BRIEF).partition("\n")[0]

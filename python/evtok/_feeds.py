@@ -36,6 +36,7 @@ class _Feed:
         self._call = call
         self._items: queue.Queue[Any] = queue.Queue(maxsize=1)
         self._closed = False
+        self._wanted = threading.Event()
         self._thread = threading.Thread(target=self._pull, args=[table], daemon=True)
         _pulling.add(self._thread)
         self._thread.start()
@@ -50,7 +51,10 @@ class _Feed:
 
     def _put_all(self, table: HeldTable) -> None:
         schema, batches = _frames.open_stream(table)
-        if self._put(schema) and all(map(self._put, batches)):
+        self._put(schema)
+        # A job that is refused must leave a stream that can be read only once as it was.
+        self._wanted.wait()
+        if not self._closed and all(map(self._put, batches)):
             self._put(None)
 
     def _put(self, item: Any) -> bool:
@@ -71,11 +75,13 @@ class _Feed:
         raise CancelledError("cancelled")
 
     def batches(self) -> Iterator[pa.RecordBatch]:
+        self._wanted.set()
         while (batch := self.take()) is not None:
             yield batch
 
     def close(self) -> None:
         self._closed = True
+        self._wanted.set()
         with contextlib.suppress(queue.Empty):
             self._items.get_nowait()  # Room for a put() that is waiting.
 

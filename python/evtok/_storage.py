@@ -15,12 +15,14 @@ from typing import Any
 from urllib.parse import unquote
 
 from . import _buckets
+from .errors import SpecError
 
 NOTHING, FILE, FOLDER = 0, 1, 2
 
 CredentialProvider = Callable[[], tuple[Mapping[str, str], float | None]]
 
 _URI = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://(.*)", re.DOTALL)
+_CHAINED = re.compile(r"[\w+.-]+(::[\w+.-]+)+://")
 _GIVEN = "fs"  # The scheme of a bare path on the caller's file system.
 _UPLOAD_BLOCK = 8 << 20  # Within what the library counts for an open upload.
 _RENEW_SECONDS = 300
@@ -150,8 +152,21 @@ def _secrets_in(options: object, secret: bool = False) -> Iterator[str]:
     if isinstance(options, Mapping):
         for name, value in options.items():
             yield from _secrets_in(value, secret or bool(_SECRET_NAME.search(str(name))))
-    elif secret and isinstance(options, str):
-        yield options
+    elif isinstance(options, list | tuple):
+        for item in options:
+            yield from _secrets_in(item, secret)
+    elif secret and isinstance(options, str | bytes):
+        yield os.fsdecode(options)
+
+
+def mask_uris(text: str) -> str:
+    """The text without the users, passwords and queries of its URIs."""
+    return _QUERY.sub(rf"\1{_HIDDEN}", _USERINFO.sub(f"{_HIDDEN}@", text))
+
+
+def as_given(uri: str) -> str:
+    """Undo what uri_of() does to a bare path on the caller's file system."""
+    return uri.removeprefix(f"{_GIVEN}://")
 
 
 def _open_fsspec(scheme: str, uri: str, options: Mapping[str, Any]) -> _FsspecFiles:
@@ -173,7 +188,7 @@ class Storage:
         filesystem: Any = None,
     ) -> None:
         if not callable(credential_provider) and credential_provider not in ("auto", None):
-            raise ValueError("credential_provider must be 'auto', None or a function")
+            raise SpecError("credential_provider must be 'auto', None or a function")
         self._storage_options = dict(storage_options or {})
         self._fs_options = dict(fs_options or {})
         self._provider = credential_provider
@@ -189,6 +204,8 @@ class Storage:
         """What the library should see for a path that a user gave."""
         path = os.fsdecode(path)
         match = _URI.fullmatch(path)
+        if _CHAINED.match(path):
+            raise SpecError("fsspec's chained URIs are not read; pass such a one as `filesystem`")
         if not match:
             return path if self._filesystem is None else f"{_GIVEN}://{path}"
         if match[1].lower() == "file":
@@ -248,7 +265,7 @@ class Storage:
         for secret in sorted(secrets, key=len, reverse=True):
             if len(secret) >= _SHORTEST_SECRET:
                 message = message.replace(secret, _HIDDEN)
-        return _QUERY.sub(rf"\1{_HIDDEN}", _USERINFO.sub(f"{_HIDDEN}@", message))
+        return mask_uris(message)
 
     def _locate(self, uri: str) -> tuple[_Files, str]:
         match = _URI.fullmatch(uri)

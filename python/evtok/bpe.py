@@ -11,7 +11,7 @@ from evtok import _core
 from evtok._backend import Backend, StrPath
 from evtok._call import Call, Options, _positive
 from evtok._spec import HeldTable
-from evtok.errors import DataError, SpecError
+from evtok.errors import DataError, MissingFileError, SpecError
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -74,6 +74,8 @@ class BPE:
         """As from_text(), from a local file."""
         try:
             return cls.from_text(Path(path).read_text(encoding="utf-8"), pattern)
+        except FileNotFoundError:
+            raise MissingFileError(f"cannot open '{path}': no such file") from None
         except (DataError, UnicodeDecodeError) as error:
             raise DataError(f"cannot load '{path}': {error}") from None
 

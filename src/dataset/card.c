@@ -100,13 +100,22 @@ static void write_splits(evt_text *text, const evt_manifest *manifest) {
     }
 }
 
+/* The long layout has a column that the user named, which a code span might not hold. */
+static void add_column_name(evt_text *text, const char *name) {
+    if (name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_")] == '\0') {
+        evt_text_printf(text, "`%s`", name);
+    } else {
+        add_markdown(text, name);
+    }
+}
+
 /* The descriptions are the scheme's own words, and may be Markdown. */
 static void write_columns(evt_text *text, const evt_schema *schema) {
     add(text, "\n## Columns\n\n| column | type | meaning |\n|---|---|---|\n");
     for (size_t i = 0; i < schema->count; i++) {
         const evt_field *field = &schema->fields[i];
         add(text, "| ");
-        add_markdown(text, field->name);
+        add_column_name(text, field->name);
         evt_text_printf(text, " | %s%s | %s |\n", field->shape == EVT_PER_ROW ? "" : "list of ",
                         evt_value_type_name(field->type), field->doc ? field->doc : "");
     }

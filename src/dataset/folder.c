@@ -185,8 +185,8 @@ static evtok_status check_occupant(evt_context *ctx, const char *path, bool over
         status = EVTOK_OK;
     } else if (status == EVTOK_NOT_FOUND) {
         status = EVT_FAIL(ctx, EVTOK_USAGE,
-                          "'%s' already exists and is not a dataset that evtok wrote; remove it, "
-                          "or choose another output",
+                          "'%s' already exists and is not a dataset that evtok wrote; choose "
+                          "another output, so that nothing in it is lost",
                           path);
     } else if (status == EVTOK_INVALID) {
         status = EVT_FAIL(ctx, EVTOK_USAGE,

@@ -92,6 +92,7 @@ evtok_status evt_ledger_close(evt_context *ctx, evt_ledger *ledger, evt_account 
 
 static void warn_of_source(const evt_source_ledger *source, const evt_layout *layout,
                            const evt_survey *survey, const evtok_options *options) {
+    if (source->read == 0) evt_warn(options, "source '%s' has no rows", layout->source->name);
     static const evt_reason unasked[] = {EVT_LEFT_NO_ENTITY, EVT_LEFT_NO_TIME};
     for (size_t i = 0; i < sizeof unasked / sizeof *unasked; i++) {
         const evt_incident *rows = &source->left_out[unasked[i]];

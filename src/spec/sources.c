@@ -135,8 +135,10 @@ static const evt_key SOURCE_KEYS[] = {
 static evtok_status settle_name(evt_reading *reading) {
     evt_source *source = reading->source;
     if (source->name) return EVTOK_OK;
-    if (source->n_paths == 0)
-        return EVT_REFUSE(reading, source->node, "this source needs a 'path'");
+    if (source->n_paths == 0) {
+        return EVT_REFUSE(reading, source->node,
+                          "this source needs a 'path'; one that is given in memory needs a 'name'");
+    }
     evt_str name = evt_source_name_from(source->paths[0]);
     if (name.size == 0) name = evt_str_of(source->profile ? "profile" : "events");
     source->name = evt_arena_copy(reading->ctx, &reading->spec->arena, name);

@@ -117,3 +117,13 @@ def test_redacting():
     storage = Storage({"secret": "hush1", "region": "north"}, {"nested": {"password": "hush2"}})
     message = "north hush1 hush2 dummy-secret-key 'x://u:hu/sh3@host/a' 'x://host/a?sig=hush4'"
     assert storage.redact(message) == "north *** *** *** 'x://***@host/a' 'x://host/a?***'"
+
+
+def test_secrets_in_sequences_and_bytes_are_redacted():
+    storage = Storage({"auth": ("user", "hush1"), "account_key": b"hush2"})
+    assert storage.redact("hush1 and hush2") == "*** and ***"
+
+
+def test_a_chained_uri_is_refused():
+    with pytest.raises(ValueError, match="chained"):
+        Storage().uri_of("simplecache::memory://x/z")

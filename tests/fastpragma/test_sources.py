@@ -99,3 +99,9 @@ def test_sources_must_share_the_entity_column(tmp_path):
     source = DataSource(FRAME.lazy(), entity_col="uid", time_col="ts")
     with pytest.raises(ValueError, match="'uid' != 'entity_id'"):
         PRAGMADataset(events=[source], out_path=tmp_path)
+
+
+def test_a_repr_hides_the_query_of_a_uri():
+    source = DataSource(FRAME.lazy(), cats=["kind"], time_col="ts", entity_col="uid")
+    source.uri = "x://host/a.csv?signature=hush"
+    assert "x://host/a.csv?***" in repr(source)

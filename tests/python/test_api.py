@@ -189,3 +189,10 @@ def test_threads_build_and_serve_at_once(bank_dataset, bank_tables, tmp_path):
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(work, range(4))) == [work(4)] * 4
+
+
+def test_files_on_a_given_file_system_are_its_own_paths(tmp_path):
+    system = pyarrow.fs.SubTreeFileSystem(str(tmp_path), pyarrow.fs.LocalFileSystem())
+    dataset = evtok.build(spec_with(events(x=["a"])), "out", filesystem=system)
+    assert [system.get_file_info(path).is_file for path in dataset.files()] == [True]
+    assert pickle.loads(pickle.dumps(dataset)).path == "out"

@@ -154,3 +154,33 @@ def test_a_bad_source(change, fact):
     with pytest.raises(evtok.SpecError, match=fact) as caught:
         evtok.fit(spec)
     assert "line" not in str(caught.value)
+
+
+def spec_of(data, **source):
+    return {"sources": [{"data": data, "time": "at", "categorical": ["kind"], **source}]}
+
+
+PLAIN = pa.table({"entity_id": range(50), "at": range(50), "kind": ["a", "b"] * 25})
+
+
+def test_a_refused_job_leaves_a_one_shot_stream_unread(tmp_path):
+    reader = PLAIN.to_reader(max_chunksize=5)
+    (tmp_path / "taken").mkdir()
+    (tmp_path / "taken" / "notes.txt").touch()
+    with pytest.raises(evtok.SpecError, match="choose another output"):
+        evtok.build(spec_of(reader), tmp_path / "taken")
+    with pytest.raises(evtok.SpecError, match="no column 'when'"):
+        evtok.build(spec_of(reader, time="when"), tmp_path / "out")
+    assert len(evtok.build(spec_of(reader), tmp_path / "out")) == 50
+
+
+def test_a_source_with_no_rows_is_warned_about(tmp_path):
+    spec = {"sources": [*spec_of(PLAIN)["sources"], *spec_of(PLAIN[:0], name="spent")["sources"]]}
+    with pytest.warns(evtok.EvtokWarning, match="source 'spent' has no rows"):
+        evtok.build(spec, tmp_path / "out")
+
+
+def test_errors_name_keywords_and_not_flags(tmp_path):
+    evtok.build(spec_of(PLAIN), tmp_path / "out")
+    with pytest.raises(evtok.SpecError, match="pass overwrite=True"):
+        evtok.build(spec_of(PLAIN), tmp_path / "out")

@@ -9,6 +9,8 @@ from typing import Any, Self
 
 import polars as pl
 
+from evtok._storage import mask_uris
+
 SCANNERS: dict[str, Callable[..., pl.LazyFrame]] = {
     "csv": pl.scan_csv,
     "tsv": partial(pl.scan_csv, separator="\t"),
@@ -80,7 +82,7 @@ class DataSource:
     def __repr__(self) -> str:
         shown = {
             "name": self.name,
-            "uri": self.uri,
+            "uri": self.uri and mask_uris(self.uri),
             "columns": self.col_names,
             "cats": self.cats,
             "conts": self.conts,

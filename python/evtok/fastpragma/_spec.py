@@ -21,7 +21,10 @@ def spell_time(eval_time: EvalTime | None) -> str:
     if eval_time is None:
         raise ValueError("eval_time must be provided")
     if isinstance(eval_time, numbers.Real):
-        return (EPOCH + datetime.timedelta(seconds=int(float(eval_time)))).isoformat()
+        try:
+            return (EPOCH + datetime.timedelta(seconds=int(float(eval_time)))).isoformat()
+        except OverflowError:
+            raise ValueError(f"eval_time {eval_time} is out of range; give Unix seconds") from None
     return eval_time.isoformat() if isinstance(eval_time, datetime.date) else str(eval_time)
 
 
