@@ -1,14 +1,81 @@
 #include "arrow/access.h"
 
-void evt_access_column(evt_access *out, const struct ArrowSchema *schema, int32_t column) {
-    *out = (evt_access){.steps = {{.kind = EVT_STEP_CHILD, .index = column}}, .n_steps = 1};
-    schema = schema->children[column];
-    for (; schema->dictionary && out->n_steps < EVT_MAX_STEPS; schema = schema->dictionary) {
-        evt_type index_type = evt_type_of(schema->format);
-        if (index_type.kind != EVT_KIND_INT && index_type.kind != EVT_KIND_UINT) return;
-        out->steps[out->n_steps++] = (evt_step){EVT_STEP_DICTIONARY, 0, index_type};
+#include "base/number.h"
+
+static bool add_step(evt_access *access, evt_step step) {
+    if (access->n_steps == EVT_MAX_STEPS) return false;
+    access->steps[access->n_steps++] = step;
+    return true;
+}
+
+/* Step through dictionaries and runs, to the schema of the values themselves. NULL if it cannot. */
+static const struct ArrowSchema *unwrap(evt_access *access, const struct ArrowSchema *schema) {
+    for (;;) {
+        bool runs = strcmp(schema->format, "+r") == 0 && schema->n_children == 2;
+        if (!runs && !schema->dictionary) return schema;
+        evt_step step = {.kind = runs ? EVT_STEP_RUNS : EVT_STEP_DICTIONARY,
+                         .index_type = evt_type_of(runs ? schema->children[0] : schema)};
+        if (!evt_kind_is_integer(step.index_type.kind) || !add_step(access, step)) return NULL;
+        schema = runs ? schema->children[1] : schema->dictionary;
     }
-    if (!schema->dictionary) out->type = evt_type_of(schema->format);
+}
+
+/* `*path` starts with a dot. A name can hold dots itself, so the longest one wins. */
+static const struct ArrowSchema *enter_struct(evt_access *access, const struct ArrowSchema *schema,
+                                              const char **path) {
+    if (strcmp(schema->format, "+s") != 0) return NULL;
+    const char *rest = *path + 1;
+    int32_t found = -1;
+    size_t found_size = 0;
+    for (int32_t i = 0; i < schema->n_children; i++) {
+        const char *name = schema->children[i]->name ? schema->children[i]->name : "";
+        size_t size = strlen(name);
+        if (size <= found_size || strncmp(rest, name, size) != 0 || !strchr(".[", rest[size]))
+            continue;
+        found = i;
+        found_size = size;
+    }
+    *path = rest + found_size;
+    if (found < 0 || !add_step(access, (evt_step){.kind = EVT_STEP_CHILD, .index = found}))
+        return NULL;
+    return schema->children[found];
+}
+
+/* `*path` starts with a bracket. */
+static const struct ArrowSchema *enter_list(evt_access *access, const struct ArrowSchema *schema,
+                                            const char **path) {
+    evt_str digits = {*path + 1, strspn(*path + 1, "0123456789")};
+    int64_t index = 0, size = 0;
+    if (digits.data[digits.size] != ']' || !evt_parse_int64(digits, &index) || index > INT32_MAX)
+        return NULL;
+    *path = digits.data + digits.size + 1;
+
+    const char *format = schema->format;
+    evt_step step = {
+        .kind = EVT_STEP_ELEMENT, .index = (int32_t)index, .views = strncmp(format, "+v", 2) == 0};
+    const char *letter = format + (step.views ? 2 : 1);
+    if (format[0] != '+' || schema->n_children != 1) return NULL;
+    if (strcmp(letter, "l") == 0 || strcmp(letter, "L") == 0) {
+        step.index_type.width = *letter == 'l' ? 4 : 8;
+    } else if (strncmp(letter, "w:", 2) == 0 && evt_parse_int64(evt_str_of(letter + 2), &size)) {
+        step.list_size = (int32_t)size;
+    } else {
+        return NULL;
+    }
+    return add_step(access, step) ? schema->children[0] : NULL;
+}
+
+bool evt_access_column(evt_access *out, const struct ArrowSchema *schema, int32_t column,
+                       const char *path) {
+    *out = (evt_access){.steps = {{.kind = EVT_STEP_CHILD, .index = column}}, .n_steps = 1};
+    schema = unwrap(out, schema->children[column]);
+    while (schema && *path) {
+        if (*path != '.' && *path != '[') return false;
+        schema = *path == '.' ? enter_struct(out, schema, &path) : enter_list(out, schema, &path);
+        if (schema) schema = unwrap(out, schema);
+    }
+    if (schema) out->type = evt_type_of(schema);
+    return schema != NULL;
 }
 
 bool evt_access_is_coded(const evt_access *access) {
@@ -51,17 +118,68 @@ static const struct ArrowArray *child_of(const struct ArrowArray *array, int32_t
     return child->length < array->offset + array->length ? NULL : child;
 }
 
+static const struct ArrowArray *pick_element(const struct ArrowArray *array, const evt_step *step,
+                                             int64_t *positions, size_t count) {
+    if (array->n_children != 1) return NULL;
+    int width = step->index_type.width;
+    for (size_t i = 0; i < count; i++) {
+        int64_t at = positions[i];
+        if (at == EVT_NOWHERE) continue;
+        int64_t start = at * step->list_size, size = step->list_size;
+        if (width > 0) {
+            start = evt_read_int(array->buffers[1], at, width, true);
+            size = step->views ? evt_read_int(array->buffers[2], at, width, true)
+                               : evt_read_int(array->buffers[1], at + 1, width, true) - start;
+        }
+        positions[i] = step->index < size ? start + step->index : EVT_NOWHERE;
+        if (step->index < size && (start < 0 || positions[i] >= array->children[0]->length))
+            return NULL;
+    }
+    return array->children[0];
+}
+
+static const struct ArrowArray *find_runs(const struct ArrowArray *array, int width,
+                                          int64_t *positions, size_t count) {
+    if (array->n_children != 2) return NULL;
+    const struct ArrowArray *ends = array->children[0];
+    for (size_t i = 0; i < count; i++) {
+        if (positions[i] == EVT_NOWHERE) continue;
+        int64_t low = 0, high = ends->length;
+        while (low < high) {
+            int64_t middle = (low + high) / 2;
+            if (evt_read_int(ends->buffers[1], ends->offset + middle, width, true) <=
+                positions[i]) {
+                low = middle + 1;
+            } else {
+                high = middle;
+            }
+        }
+        if (low >= array->children[1]->length) return NULL;
+        positions[i] = low;
+    }
+    return array->children[1];
+}
+
+static const struct ArrowArray *take_step(const struct ArrowArray *array, const evt_step *step,
+                                          int64_t *positions, size_t count) {
+    switch (step->kind) {
+    case EVT_STEP_CHILD:
+        return child_of(array, step->index);
+    case EVT_STEP_ELEMENT:
+        return pick_element(array, step, positions, count);
+    case EVT_STEP_DICTIONARY:
+        return look_up(array, step->index_type, positions, count);
+    default:
+        return find_runs(array, step->index_type.width, positions, count);
+    }
+}
+
 const struct ArrowArray *evt_access_follow(const evt_access *access, const struct ArrowArray *batch,
                                            int64_t *positions, size_t count) {
     const struct ArrowArray *array = batch;
     enter(array, positions, count);
     for (size_t i = 0; i < access->n_steps; i++) {
-        const evt_step *step = &access->steps[i];
-        if (step->kind == EVT_STEP_CHILD) {
-            array = child_of(array, step->index);
-        } else {
-            array = look_up(array, step->index_type, positions, count);
-        }
+        array = take_step(array, &access->steps[i], positions, count);
         if (!array) return NULL;
         enter(array, positions, count);
     }

@@ -1,7 +1,7 @@
 /* The way from the rows of a batch to the cells of one column.
  *
- * Each step on the way (into a struct, through a dictionary) only maps positions to positions, so
- * the code that reads values sees flat arrays alone. */
+ * Each step on the way (into a struct or a list, through a dictionary or runs) only maps positions
+ * to positions, so the code that reads values sees flat arrays alone. */
 #ifndef EVT_ARROW_ACCESS_H
 #define EVT_ARROW_ACCESS_H
 
@@ -9,12 +9,14 @@
 
 #define EVT_MAX_STEPS 12
 
-typedef enum { EVT_STEP_CHILD, EVT_STEP_DICTIONARY } evt_step_kind;
+typedef enum { EVT_STEP_CHILD, EVT_STEP_ELEMENT, EVT_STEP_DICTIONARY, EVT_STEP_RUNS } evt_step_kind;
 
 typedef struct {
     evt_step_kind kind;
-    int32_t index;       /* Of the child. */
-    evt_type index_type; /* Of a dictionary's indices. */
+    int32_t index;       /* Of the child, or of the element. */
+    evt_type index_type; /* Of a dictionary's indices, a list's offsets or the ends of runs. */
+    int32_t list_size;   /* Of a list with no offsets. */
+    bool views;          /* A list whose sizes are in a buffer of their own. */
 } evt_step;
 
 typedef struct {
@@ -23,8 +25,10 @@ typedef struct {
     evt_type type; /* Of the cells. */
 } evt_access;
 
-/* The way to top-level column `column` of batches with this schema. */
-void evt_access_column(evt_access *out, const struct ArrowSchema *schema, int32_t column);
+/* The way to top-level column `column` of batches with this schema, and on from there along `path`,
+ * which is empty or like ".items[0].price". False if the path leads nowhere. */
+bool evt_access_column(evt_access *out, const struct ArrowSchema *schema, int32_t column,
+                       const char *path);
 
 /* Whether the cells are the entries of a dictionary, so that positions repeat. */
 bool evt_access_is_coded(const evt_access *access);

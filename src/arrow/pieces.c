@@ -71,7 +71,6 @@ evtok_status evt_pieces_next(evt_context *ctx, evt_pieces *pieces, int64_t max_r
 }
 
 void evt_pieces_rewind(evt_pieces *pieces) {
-    pieces->keeping = false;
     pieces->current = 0;
     pieces->start = 0;
 }

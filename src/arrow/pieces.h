@@ -22,7 +22,7 @@ typedef struct {
 evtok_status evt_pieces_next(evt_context *ctx, evt_pieces *pieces, int64_t max_rows,
                              struct ArrowArray *out);
 
-/* Go back to the first row, which `keeping` has allowed so far, and stop keeping. */
+/* Go back to the first row, which `keeping` has allowed so far. */
 void evt_pieces_rewind(evt_pieces *pieces);
 
 void evt_pieces_free(evt_pieces *pieces);

@@ -77,7 +77,35 @@ static evt_type fixed_binary_type(const char *format) {
     return (evt_type){.kind = EVT_KIND_TEXT, .width = (int)width};
 }
 
-evt_type evt_type_of(const char *format) {
+/* Metadata is a count, and then each key and each value after its size. */
+static bool is_extension(const char *metadata, const char *name) {
+    if (!metadata) return false;
+    int32_t count, size;
+    memcpy(&count, metadata, sizeof count);
+    const char *at = metadata + sizeof count;
+    evt_str entry[2];
+    for (int32_t i = 0; i < 2 * count; i++, at += size) {
+        memcpy(&size, at, sizeof size);
+        at += sizeof size;
+        entry[i % 2] = (evt_str){at, (size_t)size};
+        if (i % 2 == 1 && evt_str_is(entry[0], "ARROW:extension:name"))
+            return evt_str_is(entry[1], name);
+    }
+    return false;
+}
+
+bool evt_type_same(evt_type a, evt_type b) {
+    if (a.kind != b.kind) return false;
+    if (a.kind == EVT_KIND_TEXT || a.kind == EVT_KIND_DATE || evt_kind_is_integer(a.kind))
+        return true;
+    return a.width == b.width && a.digits == b.digits && a.zoned == b.zoned;
+}
+
+evt_type evt_type_of(const struct ArrowSchema *schema) {
+    const char *format = schema->format;
+    if (strcmp(format, "w:16") == 0 && is_extension(schema->metadata, "arrow.uuid")) {
+        return (evt_type){.kind = EVT_KIND_UUID, .width = 16};
+    }
     for (size_t i = 0; i < sizeof known_formats / sizeof *known_formats; i++) {
         if (strcmp(format, known_formats[i].format) == 0) return known_formats[i].type;
     }
@@ -89,12 +117,19 @@ evt_type evt_type_of(const char *format) {
 
 const char *evt_kind_name(evt_kind kind) {
     static const char *const names[] = {
-        [EVT_KIND_OTHER] = "nested values", [EVT_KIND_NULL] = "nulls",
-        [EVT_KIND_BOOL] = "booleans",       [EVT_KIND_INT] = "integers",
-        [EVT_KIND_UINT] = "integers",       [EVT_KIND_FLOAT] = "floats",
-        [EVT_KIND_DECIMAL] = "decimals",    [EVT_KIND_TEXT] = "strings",
-        [EVT_KIND_DATE] = "dates",          [EVT_KIND_TIMESTAMP] = "timestamps",
-        [EVT_KIND_CLOCK] = "times of day",  [EVT_KIND_DURATION] = "durations",
+        [EVT_KIND_OTHER] = "nested or unknown values",
+        [EVT_KIND_NULL] = "nulls",
+        [EVT_KIND_BOOL] = "booleans",
+        [EVT_KIND_INT] = "integers",
+        [EVT_KIND_UINT] = "integers",
+        [EVT_KIND_FLOAT] = "floats",
+        [EVT_KIND_DECIMAL] = "decimals",
+        [EVT_KIND_TEXT] = "strings",
+        [EVT_KIND_UUID] = "UUIDs",
+        [EVT_KIND_DATE] = "dates",
+        [EVT_KIND_TIMESTAMP] = "timestamps",
+        [EVT_KIND_CLOCK] = "times of day",
+        [EVT_KIND_DURATION] = "durations",
     };
     return names[kind];
 }

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "evtok.h"
+
 typedef enum {
     EVT_KIND_OTHER = 0, /* Nested, or unknown: it can play no role. */
     EVT_KIND_NULL,
@@ -14,6 +16,7 @@ typedef enum {
     EVT_KIND_FLOAT,
     EVT_KIND_DECIMAL,
     EVT_KIND_TEXT,
+    EVT_KIND_UUID,
     EVT_KIND_DATE,
     EVT_KIND_TIMESTAMP,
     EVT_KIND_CLOCK, /* A time of day. */
@@ -34,8 +37,11 @@ static inline bool evt_kind_is_integer(evt_kind kind) {
     return kind == EVT_KIND_INT || kind == EVT_KIND_UINT;
 }
 
-/* From the `format` of an ArrowSchema. */
-evt_type evt_type_of(const char *format);
+/* Of the values that the schema stores: for a dictionary, of its indices. */
+evt_type evt_type_of(const struct ArrowSchema *schema);
+
+/* Whether cells of the two are alike once they are fetched, however they were stored. */
+bool evt_type_same(evt_type a, evt_type b);
 
 /* For messages, in the plural: "booleans". */
 const char *evt_kind_name(evt_kind kind);

@@ -46,21 +46,28 @@ static void gather_bytes(evt_vector *out, const struct ArrowArray *array,
     }
 }
 
+void evt_vector_fill(evt_vector *out, evt_str text, size_t count) {
+    out->type = (evt_type){.kind = EVT_KIND_TEXT};
+    out->count = count;
+    for (size_t i = 0; i < count; i++) {
+        out->present[i] = text.size > 0;
+        out->texts[i] = text;
+    }
+}
+
 void evt_vector_gather(evt_vector *out, evt_type type, const struct ArrowArray *array,
                        const int64_t *positions, size_t count) {
     out->type = type;
     out->count = count;
     if (type.kind == EVT_KIND_NULL || type.kind == EVT_KIND_OTHER) {
-        out->type = (evt_type){.kind = EVT_KIND_TEXT};
-        memset(out->present, 0, count * sizeof *out->present);
-        memset(out->texts, 0, count * sizeof *out->texts);
+        evt_vector_fill(out, (evt_str){0}, count);
         return;
     }
     for (size_t i = 0; i < count; i++)
         out->present[i] = positions[i] != EVT_NOWHERE;
 
     const void *values = array->buffers[1];
-    if (type.kind == EVT_KIND_TEXT || type.kind == EVT_KIND_DECIMAL) {
+    if (evt_kind_has_bytes(type.kind)) {
         gather_bytes(out, array, positions);
     } else if (type.kind == EVT_KIND_FLOAT) {
         for (size_t i = 0; i < count; i++)
@@ -107,6 +114,17 @@ static size_t spell_clock(char *out, int64_t ticks, evt_type type) {
     return size;
 }
 
+static size_t spell_uuid(char *out, evt_str bytes) {
+    static const char digits[] = "0123456789abcdef";
+    size_t size = 0;
+    for (size_t i = 0; i < bytes.size; i++) {
+        if (i == 4 || i == 6 || i == 8 || i == 10) out[size++] = '-';
+        out[size++] = digits[(uint8_t)bytes.data[i] >> 4];
+        out[size++] = digits[bytes.data[i] & 0xf];
+    }
+    return size;
+}
+
 static evt_str spell_cell(char *room, const evt_vector *vector, size_t i) {
     evt_type type = vector->type;
     switch (type.kind) {
@@ -120,6 +138,8 @@ static evt_str spell_cell(char *room, const evt_vector *vector, size_t i) {
     case EVT_KIND_DECIMAL:
         return (evt_str){room,
                          evt_format_decimal(room, vector->texts[i].data, type.width, type.digits)};
+    case EVT_KIND_UUID:
+        return (evt_str){room, spell_uuid(room, vector->texts[i])};
     case EVT_KIND_DATE:
         return (evt_str){room, evt_format_date(room, vector->ints[i])};
     case EVT_KIND_TIMESTAMP:

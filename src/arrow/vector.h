@@ -18,12 +18,28 @@ typedef struct {
     int64_t
         ints[EVT_VECTOR]; /* Booleans, integers (unsigned ones as bits), dates (in days), times. */
     double floats[EVT_VECTOR];
-    evt_str texts[EVT_VECTOR]; /* Strings, and the bytes of decimals. Borrowed. */
+    evt_str texts[EVT_VECTOR]; /* Strings, and the bytes of decimals and UUIDs. Borrowed. */
 } evt_vector;
 
 /* Fetch the cells of a flat array at `positions`, which already include the array's offset. */
 void evt_vector_gather(evt_vector *out, evt_type type, const struct ArrowArray *array,
                        const int64_t *positions, size_t count);
+
+/* `count` times the same string. */
+void evt_vector_fill(evt_vector *out, evt_str text, size_t count);
+
+/* Make a cell absent. */
+static inline void evt_vector_clear(evt_vector *vector, size_t i) {
+    vector->present[i] = false;
+    vector->ints[i] = 0;
+    vector->floats[i] = 0;
+    vector->texts[i] = (evt_str){0};
+}
+
+/* Whether the cells of that kind are in `texts`. */
+static inline bool evt_kind_has_bytes(evt_kind kind) {
+    return kind == EVT_KIND_TEXT || kind == EVT_KIND_DECIMAL || kind == EVT_KIND_UUID;
+}
 
 /* Turn the cells into strings, kept in `arena`, as Polars would print them. */
 evtok_status evt_vector_spell(evt_context *ctx, evt_vector *vector, evt_arena *arena);

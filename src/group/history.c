@@ -28,7 +28,7 @@ static evtok_status refuse_repeat(evt_context *ctx, const evt_record *const *rec
 static evtok_status add_history(evt_context *ctx, evt_buffer *histories,
                                 const evt_record *const *records, size_t count,
                                 const evt_history_rules *rules, evt_ledger *ledger) {
-    evt_history history = {evt_record_entity(records[0], rules->layouts), NULL, records, count};
+    evt_history history = {evt_record_entity(records[0], rules->layouts), NULL, records, count, 0};
     /* A profile has no time, and so sorts first. */
     if (is_profile(records[0], rules->layouts)) {
         if (count > 1 && is_profile(records[1], rules->layouts)) {
@@ -36,6 +36,11 @@ static evtok_status add_history(evt_context *ctx, evt_buffer *histories,
         }
         history.profile = *history.events++;
         history.n_events--;
+    }
+    if (rules->splits) history.split = evt_split_of(rules->splits, history.entity);
+    if (history.split == EVT_NO_SPLIT) {
+        count_left_out(ledger, records, count, EVT_LEFT_NO_SPLIT);
+        return EVTOK_OK;
     }
     if (history.n_events < (uint64_t)rules->min_events) {
         count_left_out(ledger, records, count, EVT_LEFT_MIN_EVENTS);

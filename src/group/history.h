@@ -3,12 +3,14 @@
 #define EVT_GROUP_HISTORY_H
 
 #include "read/ledger.h"
+#include "read/splits.h"
 
 typedef struct {
     evt_entity entity;
     const evt_record *profile; /* May be NULL. */
     const evt_record *const *events;
     size_t n_events;
+    size_t split;
 } evt_history;
 
 /* Few enough that their records stay in the first level of cache. */
@@ -26,10 +28,11 @@ typedef struct {
     const evt_layouts *layouts;
     const evt_survey *survey; /* To say where a repeated profile is. */
     int64_t min_events, max_events;
+    const evt_splits *splits; /* NULL: every history is in the first. */
 } evt_history_rules;
 
-/* Cut sorted records into histories, which replace the contents of `histories`. What `min_events`
- * and `max_events` leave out is counted in `ledger`. */
+/* Cut sorted records into histories, which replace the contents of `histories`. What the rules
+ * leave out is counted in `ledger`. */
 evtok_status evt_cut_histories(evt_context *ctx, evt_buffer *histories, const evt_buffer *records,
                                const evt_history_rules *rules, evt_ledger *ledger);
 

@@ -60,20 +60,12 @@ evtok_status evt_fail_empty(evt_context *ctx, const evt_ledger *ledger, const ch
     return status;
 }
 
-static evtok_status check_can_fit(evt_context *ctx, const evtok_spec *spec) {
-    if (strcmp(spec->splits[0].name, "train") == 0) return EVTOK_OK;
-    const evt_node *splits = evt_node_get(spec->root, "splits");
-    return evt_spec_fail(ctx, spec, splits ? splits->line : 0,
-                         "no split is named 'train', so there is nothing to fit on; name one so, "
-                         "or pass --tokenizer");
-}
-
 static evtok_status run_steps(evt_context *ctx, evt_build *build, evt_stage **stage,
                               const char *path) {
     const evtok_options *options = build->options;
-    EVT_TRY(build->tokenizer
-                ? evt_tokenizer_adapt(ctx, &build->tokenizer, &build->adapted, build->spec)
-                : check_can_fit(ctx, build->spec));
+    build->needs_training = !build->tokenizer;
+    if (build->tokenizer)
+        EVT_TRY(evt_tokenizer_adapt(ctx, &build->tokenizer, &build->adapted, build->spec));
     EVT_TRY(evt_stage_begin(ctx, stage, path,
                             options->overwrite ? evt_dataset_may_replace : evt_dataset_keep));
     EVT_TRY(
@@ -105,7 +97,7 @@ evtok_status evtok_build(const evtok_spec *spec, const char *path, const evtok_o
 }
 
 static evtok_status fit_alone(evt_context *ctx, evtok_tokenizer **out, evt_build *build) {
-    EVT_TRY(check_can_fit(ctx, build->spec));
+    build->needs_training = true;
     EVT_TRY(evt_scatter(ctx, build, build->options->tmp));
     evt_ledger_warn(&build->ledger, &build->survey, build->options);
     EVT_TRY(evt_fit(ctx, build));

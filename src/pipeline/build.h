@@ -12,11 +12,13 @@
 typedef struct {
     const evtok_spec *spec;
     const evtok_options *options;
+    bool needs_training;
 
     /* From scattering. */
     evt_scratch *scratch;
     evt_layouts layouts;
     evt_survey survey;
+    evt_splits splits;
     evt_ledger ledger;
     evt_pile *pile;
     evt_history_rules rules;

@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     evt_sweep sweep;
     const evtok_spec *spec;
+    const evt_splits *choice;
     const evtok_tokenizer *tokenizer;
     evt_encoding rows;
     evt_shards *shards;
@@ -27,7 +28,7 @@ typedef struct {
 
 static evtok_status begin_range(evt_context *ctx, void *state, size_t worker) {
     encoding *self = state;
-    for (size_t split = 0; split < self->spec->n_splits; split++)
+    for (size_t split = 0; split < self->choice->count; split++)
         EVT_TRY(evt_rows_begin(ctx, &self->writers[worker].groups[split].rows, &self->rows.stored));
     return EVTOK_OK;
 }
@@ -37,7 +38,7 @@ static evtok_status encode_histories(evt_context *ctx, void *state, size_t worke
     encoding *self = state;
     const writer *own = &self->writers[worker];
     for (size_t i = 0; i < count; i++) {
-        size_t split = evt_entity_split(histories[i].entity, self->spec);
+        size_t split = histories[i].split;
         EVT_TRY(evt_encode_history(ctx, &self->rows, worker, &histories[i],
                                    &own->groups[split].rows,
                                    own->tallies + split * self->tokenizer->n_fields));
@@ -66,7 +67,7 @@ static evtok_status end_range(evt_context *ctx, void *state, size_t worker,
                               const evt_shard_range *range) {
     encoding *self = state;
     writer *own = &self->writers[worker];
-    for (size_t split = 0; split < self->spec->n_splits; split++) {
+    for (size_t split = 0; split < self->choice->count; split++) {
         if (own->groups[split].rows.count > 0) EVT_TRY(close_group(ctx, self, own, split));
     }
     return evt_shards_append(ctx, self->shards, range, own->groups);
@@ -76,7 +77,7 @@ static void shed(void *state, size_t worker) {
     encoding *self = state;
     evt_row_group *groups = self->writers[worker].groups;
     evt_rows_free(&self->writers[worker].gathered);
-    for (size_t split = 0; groups && split < self->spec->n_splits; split++) {
+    for (size_t split = 0; groups && split < self->choice->count; split++) {
         evt_rows_free(&groups[split].rows);
         evt_packed_free(groups[split].packed);
         groups[split].packed = NULL;
@@ -84,7 +85,7 @@ static void shed(void *state, size_t worker) {
 }
 
 static evtok_status make_writers(evt_context *ctx, encoding *self) {
-    size_t n_splits = self->spec->n_splits, n_tallies = n_splits * self->tokenizer->n_fields;
+    size_t n_splits = self->choice->count, n_tallies = n_splits * self->tokenizer->n_fields;
     self->writers = evt_arena_alloc(ctx, &self->arena, self->sweep.n_workers, sizeof(writer));
     if (!self->writers) return EVTOK_NO_MEMORY;
     for (writer *own = self->writers; own < self->writers + self->sweep.n_workers; own++) {
@@ -100,14 +101,14 @@ static void add_up_tallies(encoding *self) {
     evt_tally *total = self->writers[0].tallies;
     for (size_t worker = 1; worker < self->sweep.n_workers; worker++) {
         const evt_tally *part = self->writers[worker].tallies;
-        for (size_t i = 0; i < self->spec->n_splits * n_fields; i++) {
+        for (size_t i = 0; i < self->choice->count * n_fields; i++) {
             total[i].cells += part[i].cells;
             total[i].missing += part[i].missing;
             total[i].unknown += part[i].unknown;
         }
     }
-    for (size_t split = 0; split < self->spec->n_splits; split++) {
-        self->splits[split].name = self->spec->splits[split].name;
+    for (size_t split = 0; split < self->choice->count; split++) {
+        self->splits[split].name = self->choice->list[split].name;
         self->splits[split].tallies = total + split * n_fields;
     }
 }
@@ -128,15 +129,17 @@ static evtok_status write_manifest(evt_context *ctx, encoding *self, evt_build *
                              .fields = self->tokenizer->fields,
                              .n_fields = self->tokenizer->n_fields,
                              .splits = self->splits,
-                             .n_splits = spec->n_splits,
+                             .n_splits = self->choice->count,
                              .n_sources = spec->n_sources};
     EVT_TRY(evt_shards_list(ctx, self->shards, &manifest));
     if (manifest.n_shards == 0)
         return evt_fail_empty(ctx, &build->ledger, "write", "no row is left");
     EVT_TRY(evt_ledger_close(ctx, &build->ledger, &manifest.sources));
-    for (size_t split = 0; split < spec->n_splits; split++) {
-        if (self->splits[split].counts.entities > 0 || spec->splits[split].share == 0) continue;
-        evt_warn(build->options, "no entity falls in the split '%s'", spec->splits[split].name);
+    for (size_t split = 0; split < self->choice->count; split++) {
+        if (self->splits[split].counts.entities > 0 || self->choice->list[split].share == 0)
+            continue;
+        evt_warn(build->options, "no entity falls in the split '%s'",
+                 self->choice->list[split].name);
     }
     return evt_dataset_write_files(ctx, folder, &manifest, self->tokenizer);
 }
@@ -147,10 +150,10 @@ static evtok_status run(evt_context *ctx, encoding *self, evt_build *build, cons
     /* Half as much again as the rows, for their buffers' spare room and their packed form. */
     self->sweep.expansion = (3 * self->rows.expansion + 1) / 2;
     size_t writer_size = WRITER_SIZE + evt_output_allowance(folder);
-    self->sweep.worker_size = self->spec->n_splits * writer_size + self->tokenizer->worker_size;
+    self->sweep.worker_size = self->choice->count * writer_size + self->tokenizer->worker_size;
     EVT_TRY(evt_sweep_plan(ctx, &self->sweep));
     EVT_TRY(make_writers(ctx, self));
-    EVT_TRY(evt_shards_new(ctx, &self->shards, folder, self->spec, &self->rows.stored,
+    EVT_TRY(evt_shards_new(ctx, &self->shards, folder, self->spec, self->choice, &self->rows.stored,
                            build->n_shards));
     EVT_TRY(evt_sweep_run(ctx, &self->sweep, &build->ledger));
     for (size_t worker = 0; worker < self->sweep.n_workers; worker++)
@@ -167,6 +170,7 @@ evtok_status evt_encode(evt_context *ctx, evt_build *build, const char *folder) 
                                .shed = shed,
                                .state = &self},
                      .spec = build->spec,
+                     .choice = &build->splits,
                      .tokenizer = build->tokenizer,
                      .lock = PTHREAD_MUTEX_INITIALIZER};
     evtok_status status = run(ctx, &self, build, folder);

@@ -41,7 +41,7 @@ static evtok_status add_feed(evt_context *ctx, evt_feeds *self, evt_part part, i
 }
 
 static evtok_status add_feeds(evt_context *ctx, evt_feeds *self, const evt_file *file) {
-    if (file->n_columns == 0 || (!evt_file_is_text(file) && file->n_groups == 0)) return EVTOK_OK;
+    if (evt_file_is_empty(file)) return EVTOK_OK;
     if (!file->group_rows) {
         return add_feed(ctx, self, (evt_part){file, 0, file->n_groups, 1}, 0, file->size);
     }
@@ -136,8 +136,8 @@ static evtok_status open_cursor(evt_context *ctx, const evt_feeds *feeds, feed *
     open_file *shared = &feeds->files[file->index];
     evtok_status status = EVTOK_OK;
     pthread_mutex_lock(&shared->lock);
-    bool stored = !evt_file_is_text(file) && !file->given;
-    if (stored && !shared->table.schema) status = open_table(ctx, &shared->table, file);
+    if (evt_file_is_stored_table(file) && !shared->table.schema)
+        status = open_table(ctx, &shared->table, file);
     pthread_mutex_unlock(&shared->lock);
     EVT_TRY(status);
     return evt_cursor_open(ctx, &own->cursor, &own->part, &shared->table, feeds->piece_size);

@@ -24,7 +24,7 @@ static evtok_status observe(evt_context *ctx, void *state, size_t worker,
     size_t kept = 0, events = 0, fitted = 0;
     for (size_t i = 0; i < count; i++) {
         evt_history history = histories[i];
-        if (evt_entity_split(history.entity, spec) != 0) continue;
+        if (history.split != 0) continue;
         events += history.n_events;
         while (history.n_events > 0 && history.events[history.n_events - 1]->time > spec->fit_until)
             history.n_events--;

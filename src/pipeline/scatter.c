@@ -147,16 +147,28 @@ static evtok_status plan_ranges(evt_context *ctx, evt_build *build) {
                            range_size);
 }
 
+static evtok_status check_can_fit(evt_context *ctx, const evt_build *build) {
+    const evtok_spec *spec = build->spec;
+    if (strcmp(build->splits.list[0].name, "train") == 0) return EVTOK_OK;
+    const evt_node *splits = evt_node_get(spec->root, "splits");
+    return evt_spec_fail(ctx, spec, splits ? splits->line : 0,
+                         "no split is named 'train', so there is nothing to fit on; name one so, "
+                         "or pass --tokenizer");
+}
+
 evtok_status evt_scatter(evt_context *ctx, evt_build *build, const char *scratch_folder) {
     const evtok_spec *spec = build->spec;
     const evt_table *frozen = build->tokenizer ? build->tokenizer->categories : NULL;
-    build->rules =
-        (evt_history_rules){&build->layouts, &build->survey, spec->min_events, spec->max_events};
+    build->rules = (evt_history_rules){&build->layouts, &build->survey, spec->min_events,
+                                       spec->max_events, &build->splits};
+    evt_layout_setting setting = {spec, frozen, build->options, false};
     EVT_TRY(evt_scratch_new(ctx, &build->scratch, scratch_folder));
-    EVT_TRY(evt_layouts_make(ctx, &build->layouts, spec, frozen));
+    EVT_TRY(evt_layouts_make(ctx, &build->layouts, &setting));
     EVT_TRY(evt_ledger_make(ctx, &build->ledger, &build->layouts));
     size_t n_surveyors = count_readers(ctx, build->options, SURVEYOR_SIZE);
-    EVT_TRY(evt_survey_make(ctx, &build->survey, &build->layouts, n_surveyors, build->options));
+    EVT_TRY(evt_survey_make(ctx, &build->survey, &build->layouts, &setting, n_surveyors));
+    EVT_TRY(evt_splits_make(ctx, &build->splits, &build->layouts));
+    if (build->needs_training) EVT_TRY(check_can_fit(ctx, build));
     EVT_TRY(scatter_files(ctx, build));
     return plan_ranges(ctx, build);
 }

@@ -40,7 +40,8 @@ static evtok_status group(evt_context *ctx, server *self) {
         at += record->size;
     }
     EVT_TRY(evt_sort_records(ctx, &self->sorter, &self->pointers, 0, UINT64_MAX, &self->layouts));
-    evt_history_rules rules = {&self->layouts, &self->survey, spec->min_events, spec->max_events};
+    evt_history_rules rules = {&self->layouts, &self->survey, spec->min_events, spec->max_events,
+                               NULL};
     return evt_cut_histories(ctx, &self->histories, &self->pointers, &rules,
                              evt_converter_ledger(self->converter));
 }
@@ -67,8 +68,9 @@ static evtok_status serve(evt_context *ctx, server *self, const evtok_tokenizer 
                           const evtok_spec *spec) {
     if (spec) EVT_TRY(evt_tokenizer_adapt(ctx, &tokenizer, &self->bound, spec));
     if (!spec) spec = tokenizer->spec;
-    EVT_TRY(evt_layouts_make(ctx, &self->layouts, spec, tokenizer->categories));
-    EVT_TRY(evt_survey_given(ctx, &self->survey, &self->layouts, self->options));
+    evt_layout_setting setting = {spec, tokenizer->categories, self->options, .given_only = true};
+    EVT_TRY(evt_layouts_make(ctx, &self->layouts, &setting));
+    EVT_TRY(evt_survey_make(ctx, &self->survey, &self->layouts, &setting, 1));
     evt_convert_rules rules = {&self->layouts, self->survey.id_type};
     EVT_TRY(evt_converter_new(ctx, &self->converter, &rules));
     for (size_t i = 0; i < self->survey.n_files; i++)

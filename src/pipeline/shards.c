@@ -23,6 +23,7 @@ typedef struct {
 struct evt_shards {
     const char *folder;
     const evtok_spec *spec;
+    const evt_splits *splits;
     const evt_schema *schema;
     shard *shards;
     size_t n_shards;
@@ -32,11 +33,16 @@ struct evt_shards {
 };
 
 evtok_status evt_shards_new(evt_context *ctx, evt_shards **out, const char *folder,
-                            const evtok_spec *spec, const evt_schema *schema, size_t n_shards) {
+                            const evtok_spec *spec, const evt_splits *splits,
+                            const evt_schema *schema, size_t n_shards) {
     *out = NULL;
     evt_shards *self = evt_alloc(ctx, 1, sizeof *self);
     if (!self) return EVTOK_NO_MEMORY;
-    *self = (evt_shards){folder, spec, schema, .lock = PTHREAD_MUTEX_INITIALIZER,
+    *self = (evt_shards){folder,
+                         spec,
+                         splits,
+                         schema,
+                         .lock = PTHREAD_MUTEX_INITIALIZER,
                          .advanced = PTHREAD_COND_INITIALIZER};
     self->shards = evt_alloc_zeroed(ctx, n_shards, sizeof *self->shards);
     if (!self->shards) {
@@ -51,7 +57,7 @@ evtok_status evt_shards_new(evt_context *ctx, evt_shards **out, const char *fold
 void evt_shards_free(evt_shards *shards) {
     if (!shards) return;
     for (shard *each = shards->shards; each && each < shards->shards + shards->n_shards; each++) {
-        for (size_t split = 0; each->files && split < shards->spec->n_splits; split++) {
+        for (size_t split = 0; each->files && split < shards->splits->count; split++) {
             evt_shard_writer_free(each->files[split].writer);
             evt_buffer_free(&each->files[split].groups);
         }
@@ -79,15 +85,16 @@ static evtok_status wait_for_turn(evt_context *ctx, evt_shards *self,
 }
 
 /* The long layout has fastpragma's folders, below one for each split if there are several. */
-static const char *name_file(evt_context *ctx, evt_arena *arena, const evtok_spec *spec,
+static const char *name_file(evt_context *ctx, evt_arena *arena, const evt_shards *self,
                              uint32_t number, size_t split) {
-    const char *name = spec->splits[split].name;
+    const evtok_spec *spec = self->spec;
+    const char *name = self->splits->list[split].name;
     const char *suffix = evt_table_format_name(spec->output_format);
     if (!spec->long_layout) {
         return evt_arena_printf(ctx, arena, "%s/%s/part-%05u.%s", EVT_DEFAULT_VIEW, name, number,
                                 suffix);
     }
-    bool several = spec->n_splits > 1;
+    bool several = self->splits->count > 1;
     return evt_arena_printf(ctx, arena, "%s%sshard_id=%u/00000000.%s", several ? name : "",
                             several ? "/" : "", number, suffix);
 }
@@ -98,7 +105,7 @@ static evtok_status open_file(evt_context *ctx, const evt_shards *self, uint32_t
     shard_file *file = &own->files[split];
     evtok_table_format format = self->spec->output_format;
     file->entry = (evt_shard_entry){.view = EVT_DEFAULT_VIEW, .split = split};
-    file->entry.path = name_file(ctx, &own->arena, self->spec, number, split);
+    file->entry.path = name_file(ctx, &own->arena, self, number, split);
     if (!file->entry.path) return EVTOK_NO_MEMORY;
     const char *path = evt_path_join(ctx, &own->arena, self->folder, file->entry.path);
     if (!path) return EVTOK_NO_MEMORY;
@@ -125,7 +132,7 @@ evtok_status evt_shards_append(evt_context *ctx, evt_shards *shards, const evt_s
                                const evt_row_group *groups) {
     EVT_TRY(wait_for_turn(ctx, shards, range));
     shard *own = &shards->shards[range->shard];
-    size_t n_splits = shards->spec->n_splits;
+    size_t n_splits = shards->splits->count;
     if (!own->files) own->files = evt_arena_alloc(ctx, &own->arena, n_splits, sizeof *own->files);
     if (!own->files) return EVTOK_NO_MEMORY;
     for (size_t split = 0; split < n_splits; split++)
@@ -139,7 +146,7 @@ evtok_status evt_shards_append(evt_context *ctx, evt_shards *shards, const evt_s
 }
 
 evtok_status evt_shards_list(evt_context *ctx, evt_shards *shards, evt_manifest *manifest) {
-    for (size_t split = 0; split < shards->spec->n_splits; split++) {
+    for (size_t split = 0; split < shards->splits->count; split++) {
         for (size_t i = 0; i < shards->n_shards; i++) {
             const shard_file *files = shards->shards[i].files;
             if (!files || files[split].groups.size == 0) continue;

@@ -5,6 +5,7 @@
 #include "dataset/manifest.h"
 #include "dataset/shard_writer.h"
 #include "group/ranges.h"
+#include "read/splits.h"
 
 /* One split's share of a range, ready to be appended. */
 typedef struct {
@@ -16,7 +17,8 @@ typedef struct {
 typedef struct evt_shards evt_shards;
 
 evtok_status evt_shards_new(evt_context *ctx, evt_shards **out, const char *folder,
-                            const evtok_spec *spec, const evt_schema *schema, size_t n_shards);
+                            const evtok_spec *spec, const evt_splits *splits,
+                            const evt_schema *schema, size_t n_shards);
 void evt_shards_free(evt_shards *shards);
 
 /* Wait for the earlier ranges of the shard, then append this one: a group for each split, of which

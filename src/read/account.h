@@ -5,9 +5,12 @@
 #include <stdint.h>
 
 typedef enum {
+    EVT_LEFT_INVALID,
+    EVT_LEFT_WHERE,
     EVT_LEFT_NO_ENTITY,
     EVT_LEFT_NO_TIME,
     EVT_LEFT_UNTIL,
+    EVT_LEFT_NO_SPLIT,
     EVT_LEFT_MIN_EVENTS,
     EVT_LEFT_MAX_EVENTS,
     EVT_REASONS
@@ -18,6 +21,7 @@ typedef enum {
     EVT_CELL_BAD_NUMBER,
     EVT_CELL_UNTIL,
     EVT_CELL_FUTURE,
+    EVT_CELL_NO_MATCH,
     EVT_CELL_EVENTS
 } evt_cell_event;
 

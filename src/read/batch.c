@@ -2,12 +2,6 @@
 
 #include "arrow/stream.h"
 
-void evt_select_all(evt_selection *selection, size_t count) {
-    selection->count = count;
-    for (size_t i = 0; i < count; i++)
-        selection->rows[i] = (uint16_t)i;
-}
-
 void evt_batch_begin(evt_batch *batch, const evt_file *file) {
     evt_array_release(&batch->array);
     batch->file = file;
@@ -20,36 +14,45 @@ static evtok_status refuse_width(evt_context *ctx, const evt_file *file,
                                  const evt_csv_record *record) {
     return EVT_FAIL(ctx, EVTOK_INVALID,
                     "%s has %zu cells where %zu columns are named; quote any cell that holds the "
-                    "delimiter '%c'",
+                    "delimiter '%c', or set `on_invalid: skip`",
                     evt_file_place(file, record->line).text, record->count, file->n_columns,
                     file->csv.dialect.delimiter);
 }
 
 static evtok_status advance_text(evt_context *ctx, evt_batch *batch) {
     const evt_file *file = batch->file;
-    size_t n_uses = file->layout->n_uses;
+    size_t n_inputs = file->layout->n_inputs;
     /* Only a piece that has just begun has no current rows. */
     if (batch->count == 0) EVT_TRY(evt_csv_check_encoding(ctx, &batch->scanner, file->path));
 
     evt_csv_record record = {.capacity = file->n_columns};
     record.cells = evt_buffer_reuse(ctx, &batch->record, file->n_columns * sizeof(evt_str));
-    evt_str *cells = evt_buffer_reuse(ctx, &batch->cells, n_uses * EVT_VECTOR * sizeof(evt_str));
+    evt_str *cells = evt_buffer_reuse(ctx, &batch->cells, n_inputs * EVT_VECTOR * sizeof(evt_str));
     if (!record.cells || !cells) return EVTOK_NO_MEMORY;
 
     for (batch->count = 0; batch->count < EVT_VECTOR; batch->count++) {
         evt_csv_result result = evt_csv_scan(&batch->scanner, &record);
         if (result == EVT_CSV_END) break;
         if (result == EVT_CSV_OPEN_QUOTE) return evt_csv_fail_quote(ctx, file->path, record.line);
-        if (record.count != file->n_columns) return refuse_width(ctx, file, &record);
+        bool malformed = record.count != file->n_columns;
+        if (malformed && !file->layout->source->skip_invalid)
+            return refuse_width(ctx, file, &record);
         batch->numbers[batch->count] = record.line;
-        for (size_t use = 0; use < n_uses; use++)
-            cells[use * EVT_VECTOR + batch->count] = record.cells[file->bindings[use].column];
+        batch->malformed[batch->count] = malformed;
+        batch->n_malformed += malformed;
+        for (size_t input = 0; !malformed && input < n_inputs; input++) {
+            int32_t column = file->inputs[input].column;
+            if (column != EVT_IN_PATH)
+                cells[input * EVT_VECTOR + batch->count] = record.cells[column];
+        }
     }
     return EVTOK_OK;
 }
 
 evtok_status evt_batch_advance(evt_context *ctx, evt_batch *batch) {
     EVT_TRY(evt_check_cancel(ctx));
+    evt_arena_reset(&batch->spellings);
+    batch->n_malformed = 0;
     if (evt_file_is_text(batch->file)) return advance_text(ctx, batch);
     batch->start += (int64_t)batch->count;
     batch->count = evt_min((size_t)(batch->array.length - batch->start), EVT_VECTOR);
@@ -58,32 +61,37 @@ evtok_status evt_batch_advance(evt_context *ctx, evt_batch *batch) {
     return EVTOK_OK;
 }
 
-evtok_status evt_batch_locate(evt_context *ctx, const evt_batch *batch, size_t use,
+evtok_status evt_batch_locate(evt_context *ctx, const evt_batch *batch, size_t input,
                               const evt_selection *selection, const struct ArrowArray **array,
                               int64_t *positions) {
     for (size_t i = 0; i < selection->count; i++)
         positions[i] = batch->start + selection->rows[i];
-    *array = evt_access_follow(&batch->accesses[use], &batch->array, positions, selection->count);
+    *array = evt_access_follow(&batch->accesses[input], &batch->array, positions, selection->count);
     if (*array) return EVTOK_OK;
     return EVT_FAIL(ctx, EVTOK_INVALID, "'%s' is damaged: column '%s' points outside its data",
-                    batch->file->path, batch->file->layout->uses[use].column.name);
+                    batch->file->path, batch->file->layout->inputs[input].name);
 }
 
-evtok_status evt_batch_fetch(evt_context *ctx, const evt_batch *batch, size_t use,
+evtok_status evt_batch_input(evt_context *ctx, const evt_batch *batch, size_t input,
                              const evt_selection *selection, evt_vector *out) {
+    const evt_input_binding *bound = &batch->file->inputs[input];
+    if (bound->column == EVT_IN_PATH) {
+        evt_vector_fill(out, bound->value, selection->count);
+        return EVTOK_OK;
+    }
     if (!evt_file_is_text(batch->file)) {
         bool all = selection->count == batch->count;
-        if (all && evt_access_copy(out, &batch->accesses[use], &batch->array, batch->start,
+        if (all && evt_access_copy(out, &batch->accesses[input], &batch->array, batch->start,
                                    batch->count)) {
             return EVTOK_OK;
         }
         const struct ArrowArray *array;
         int64_t positions[EVT_VECTOR];
-        EVT_TRY(evt_batch_locate(ctx, batch, use, selection, &array, positions));
-        evt_vector_gather(out, batch->accesses[use].type, array, positions, selection->count);
+        EVT_TRY(evt_batch_locate(ctx, batch, input, selection, &array, positions));
+        evt_vector_gather(out, batch->accesses[input].type, array, positions, selection->count);
         return EVTOK_OK;
     }
-    const evt_str *cells = (const evt_str *)batch->cells.data + use * EVT_VECTOR;
+    const evt_str *cells = (const evt_str *)batch->cells.data + input * EVT_VECTOR;
     out->type = (evt_type){.kind = EVT_KIND_TEXT};
     out->count = selection->count;
     for (size_t i = 0; i < selection->count; i++) {
@@ -98,4 +106,8 @@ void evt_batch_free(evt_batch *batch) {
     evt_buffer_free(&batch->text);
     evt_buffer_free(&batch->record);
     evt_buffer_free(&batch->cells);
+    evt_arena_free(&batch->spellings);
+    evt_buffer_free(&batch->matches);
+    for (size_t i = 0; i <= EVT_MAX_TERM_DEPTH; i++)
+        evt_free(batch->spares[i]);
 }

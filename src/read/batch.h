@@ -12,7 +12,7 @@ typedef struct {
 
     /* A piece of a table. */
     struct ArrowArray array;
-    const evt_access *accesses; /* One for each use. */
+    const evt_access *accesses; /* One for each input. */
     int64_t first_row;          /* The number of the array's first row in its file. */
     int64_t start;              /* Where in the array the current rows start. */
 
@@ -20,11 +20,18 @@ typedef struct {
     evt_buffer text;
     evt_csv_scanner scanner;
     evt_buffer record; /* evt_str[n_columns] */
-    evt_buffer cells;  /* evt_str[n_uses][EVT_VECTOR] */
+    evt_buffer cells;  /* evt_str[n_inputs][EVT_VECTOR] */
 
     /* The current rows, and their line or row numbers. */
     size_t count;
     int64_t numbers[EVT_VECTOR];
+    size_t n_malformed; /* Rows that `on_invalid: skip` lets by. Only then is `malformed` set. */
+    bool malformed[EVT_VECTOR];
+
+    /* What has been worked out from the current rows. */
+    evt_arena spellings;
+    evt_buffer matches;
+    evt_vector *spares[EVT_MAX_TERM_DEPTH + 1];
 } evt_batch;
 
 /* Some of the current rows, in order. */
@@ -33,20 +40,18 @@ typedef struct {
     uint16_t rows[EVT_VECTOR];
 } evt_selection;
 
-void evt_select_all(evt_selection *selection, size_t count);
-
 /* Let go of the last piece, and get ready for one of `file`. */
 void evt_batch_begin(evt_batch *batch, const evt_file *file);
 
 /* Move on to the next rows of the piece. When it is used up, `count` is 0. */
 evtok_status evt_batch_advance(evt_context *ctx, evt_batch *batch);
 
-/* The selected cells of a use. Strings stay valid while the piece does. */
-evtok_status evt_batch_fetch(evt_context *ctx, const evt_batch *batch, size_t use,
+/* The selected cells of an input. Strings stay valid while the piece does. */
+evtok_status evt_batch_input(evt_context *ctx, const evt_batch *batch, size_t input,
                              const evt_selection *selection, evt_vector *out);
 
 /* For tables: the flat array that holds the selected cells, and their positions in it. */
-evtok_status evt_batch_locate(evt_context *ctx, const evt_batch *batch, size_t use,
+evtok_status evt_batch_locate(evt_context *ctx, const evt_batch *batch, size_t input,
                               const evt_selection *selection, const struct ArrowArray **array,
                               int64_t *positions);
 

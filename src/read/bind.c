@@ -1,5 +1,9 @@
 #include "read/bind.h"
 
+#include "arrow/access.h"
+#include "base/utf8.h"
+#include "read/evaluate.h"
+#include "read/hive.h"
 #include "spec/nearest.h"
 
 #define LISTED_COLUMNS 12
@@ -32,28 +36,99 @@ static evtok_status refuse_absent(evt_context *ctx, const evt_file *file, const 
     return status;
 }
 
-evtok_status evt_bind_columns(evt_context *ctx, evt_file *file, const evtok_spec *spec,
-                              const char *const *names) {
-    for (size_t use = 0; use < file->layout->n_uses; use++) {
-        evt_name column = file->layout->uses[use].column;
-        size_t matches = 0;
-        for (size_t i = 0; i < file->n_columns; i++) {
-            if (strcmp(names[i], column.name) != 0) continue;
-            file->bindings[use].column = (int32_t)i;
+bool evt_same_column_name(evt_str a, evt_str b) {
+    return evt_str_equal_folded(evt_str_trim(a), evt_str_trim(b));
+}
+
+typedef struct {
+    evt_context *ctx;
+    evt_file *file;
+    const evtok_spec *spec;
+    const char *const *names;
+    const struct ArrowSchema *schema;
+    evt_arena *arena;
+} binder;
+
+/* How many columns have the name. An exact one is preferred. */
+static size_t find_column(const binder *self, int32_t *column, evt_str name) {
+    size_t matches = 0;
+    for (int exact = 1; exact >= 0 && matches == 0; exact--) {
+        for (size_t i = 0; i < self->file->n_columns; i++) {
+            evt_str other = evt_str_of(self->names[i]);
+            if (!(exact ? evt_str_equal(other, name) : evt_same_column_name(other, name))) continue;
+            *column = (int32_t)i;
             matches++;
         }
-        if (matches == 0) return refuse_absent(ctx, file, spec, column, names);
-        if (matches == 1) continue;
-        return EVT_FAIL(ctx, EVTOK_INVALID, "'%s' has %zu columns named '%s'; rename all but one",
-                        file->path, matches, column.name);
+    }
+    return matches;
+}
+
+static bool bind_nested(const binder *self, evt_input_binding *out, const char *name) {
+    for (const char *rest = name; self->schema && (rest = strpbrk(rest, ".[")); rest++) {
+        evt_access access;
+        if (find_column(self, &out->column, (evt_str){name, (size_t)(rest - name)}) != 1) continue;
+        if (!evt_access_column(&access, self->schema, out->column, rest)) continue;
+        out->path = rest;
+        out->type = access.type;
+        return true;
+    }
+    return false;
+}
+
+static evtok_status bind_partition(const binder *self, evt_input_binding *out, evt_name name) {
+    evt_str rest = evt_str_of(self->file->path), key, value, found = {0};
+    while (!self->file->given && evt_hive_next(&rest, &key, &value)) {
+        if (evt_same_column_name(key, evt_str_of(name.name))) found = value;
+    }
+    if (!found.data) return refuse_absent(self->ctx, self->file, self->spec, name, self->names);
+    out->column = EVT_IN_PATH;
+    EVT_TRY(evt_hive_value(self->ctx, &out->value, found, self->arena));
+    if (evt_utf8_valid_size(out->value) == out->value.size) return EVTOK_OK;
+    return EVT_FAIL(self->ctx, EVTOK_INVALID, "the folder for '%s' in '%s' is not UTF-8", name.name,
+                    self->file->path);
+}
+
+static evtok_status bind_input(const binder *self, evt_input_binding *out, evt_name name) {
+    *out = (evt_input_binding){.path = "", .type = {.kind = EVT_KIND_TEXT}};
+    size_t matches = find_column(self, &out->column, evt_str_of(name.name));
+    if (matches > 1) {
+        return EVT_FAIL(self->ctx, EVTOK_INVALID,
+                        "'%s' has %zu columns named '%s'; rename all but one", self->file->path,
+                        matches, name.name);
+    }
+    if (matches == 0 && !bind_nested(self, out, name.name)) return bind_partition(self, out, name);
+    if (matches == 1 && self->schema) {
+        evt_access access;
+        evt_access_column(&access, self->schema, out->column, "");
+        out->type = access.type;
+    }
+    if (out->type.kind != EVT_KIND_OTHER) return EVTOK_OK;
+    return evt_spec_fail(self->ctx, self->spec, name.line,
+                         "column '%s' of '%s' holds %s, which can play no role; name a part of "
+                         "it, as in '%s.field' or '%s[0]', or cast it first",
+                         name.name, self->file->path, evt_kind_name(EVT_KIND_OTHER), name.name,
+                         name.name);
+}
+
+/* A column that a lookup takes would hide the file's own. */
+static evtok_status check_takes(const binder *self, const evt_lookup *lookup) {
+    for (const evt_pair *take = lookup->takes; take < lookup->takes + lookup->n_takes; take++) {
+        for (size_t i = 0; i < self->file->n_columns; i++) {
+            if (strcmp(self->names[i], take->here.name) != 0) continue;
+            return evt_spec_fail(
+                self->ctx, self->spec, take->here.line,
+                "'%s' has a column '%s' of its own; take the lookup's under another "
+                "name, as in `take: {new_name: %s}`",
+                self->file->path, take->here.name, take->there.name);
+        }
     }
     return EVTOK_OK;
 }
 
 static bool can_serve(evt_kind kind, evt_purpose purpose) {
     switch (kind) {
-    case EVT_KIND_OTHER:
-        return false;
+    case EVT_KIND_UUID:
+        return purpose != EVT_AS_NUMBER && purpose != EVT_AS_TIME;
     case EVT_KIND_BOOL:
     case EVT_KIND_CLOCK:
         return purpose == EVT_AS_CATEGORY || purpose == EVT_AS_TEXT;
@@ -67,16 +142,31 @@ static bool can_serve(evt_kind kind, evt_purpose purpose) {
     }
 }
 
-evtok_status evt_check_type(evt_context *ctx, const evt_file *file, size_t use, evt_type type) {
+static evtok_status check_use(evt_context *ctx, const evt_file *file, const evt_use *used) {
     static const char *const purposes[] = {[EVT_AS_ID] = "an entity's id",
                                            [EVT_AS_TIME] = "a time",
                                            [EVT_AS_NUMBER] = "a number",
                                            [EVT_AS_CATEGORY] = "a category",
                                            [EVT_AS_TEXT] = "text"};
-    const evt_use *used = &file->layout->uses[use];
-    if (can_serve(type.kind, used->purpose)) return EVTOK_OK;
+    evt_kind kind = evt_term_type(&used->term, file).kind;
+    if (can_serve(kind, used->purpose)) return EVTOK_OK;
     return EVT_FAIL(
-        ctx, EVTOK_USAGE, "column '%s' of '%s' holds %s, which cannot be read as %s; %s",
-        used->column.name, file->path, evt_kind_name(type.kind), purposes[used->purpose],
-        type.kind == EVT_KIND_OTHER ? "flatten it first" : "give it another role");
+        ctx, EVTOK_USAGE,
+        "column '%s' of '%s' holds %s, which cannot be read as %s; give it another role",
+        used->column.name, file->path, evt_kind_name(kind), purposes[used->purpose]);
+}
+
+evtok_status evt_bind_columns(evt_context *ctx, evt_file *file, const evtok_spec *spec,
+                              const char *const *names, const struct ArrowSchema *schema,
+                              evt_arena *arena) {
+    const evt_layout *layout = file->layout;
+    binder self = {ctx, file, spec, names, schema, arena};
+    for (size_t i = 0; i < layout->n_inputs; i++)
+        EVT_TRY(bind_input(&self, &file->inputs[i], layout->inputs[i]));
+    for (size_t i = 0; i < layout->source->n_lookups; i++) {
+        if (layout->joins[i].lookup) EVT_TRY(check_takes(&self, layout->joins[i].lookup));
+    }
+    for (size_t i = 0; i < layout->n_uses; i++)
+        EVT_TRY(check_use(ctx, file, &layout->uses[i]));
+    return EVTOK_OK;
 }

@@ -2,14 +2,15 @@
 #ifndef EVT_READ_BIND_H
 #define EVT_READ_BIND_H
 
-#include "arrow/type.h"
 #include "read/file.h"
 
-/* Set the column of each binding. `names` has the file's `n_columns` names. */
+/* Fill in the file's `inputs`, and check that each use can be served. `names` has its `n_columns`
+ * names, and `schema` their types unless it is text. What the inputs point to lives in `arena`. */
 evtok_status evt_bind_columns(evt_context *ctx, evt_file *file, const evtok_spec *spec,
-                              const char *const *names);
+                              const char *const *names, const struct ArrowSchema *schema,
+                              evt_arena *arena);
 
-/* Refuse a column whose type cannot serve the use. */
-evtok_status evt_check_type(evt_context *ctx, const evt_file *file, size_t use, evt_type type);
+/* Whether two names of a column differ at most in case and in blanks around them. */
+bool evt_same_column_name(evt_str a, evt_str b);
 
 #endif

@@ -31,10 +31,10 @@ static evtok_status look_up(evt_context *ctx, evt_converter *self, const evt_slo
 }
 
 static evtok_status code_entries(evt_context *ctx, evt_converter *self, const evt_slot *slot,
-                                 uint32_t *codes) {
+                                 size_t input, uint32_t *codes) {
     const struct ArrowArray *entries;
     int64_t positions[EVT_VECTOR];
-    EVT_TRY(evt_batch_locate(ctx, self->batch, slot->use, &self->kept, &entries, positions));
+    EVT_TRY(evt_batch_locate(ctx, self->batch, input, &self->kept, &entries, positions));
     size_t n_entries = (size_t)(entries->offset + entries->length);
     /* Clearing the cache must not cost more than the rows that it serves. */
     if (n_entries > 16 * (size_t)self->batch->array.length) {
@@ -61,18 +61,10 @@ static evtok_status code_entries(evt_context *ctx, evt_converter *self, const ev
     return EVTOK_OK;
 }
 
-static bool same_type(evt_type a, evt_type b) {
-    return a.kind == b.kind && a.width == b.width && a.digits == b.digits && a.zoned == b.zoned;
-}
-
-static evtok_status prepare_bits(evt_context *ctx, evt_code_cache *cache, evt_type type,
-                                 bool whole_as_int) {
-    if (cache->by_bits && same_type(cache->type, type) && cache->whole_as_int == whole_as_int) {
-        return EVTOK_OK;
-    }
+static evtok_status prepare_bits(evt_context *ctx, evt_code_cache *cache, evt_type type) {
+    if (cache->by_bits && evt_type_same(cache->type, type)) return EVTOK_OK;
     evt_free(cache->by_bits);
     cache->type = type;
-    cache->whole_as_int = whole_as_int;
     cache->by_bits = evt_alloc_zeroed(ctx, (size_t)1 << CACHE_BITS, sizeof *cache->by_bits);
     return cache->by_bits ? EVTOK_OK : EVTOK_NO_MEMORY;
 }
@@ -86,8 +78,7 @@ static evtok_status code_bits(evt_context *ctx, evt_converter *self, const evt_s
     evt_code_cache *cache = &self->caches[slot->dictionary];
     evt_vector *cells = &self->cells;
     EVT_TRY(evt_batch_fetch(ctx, self->batch, slot->use, &self->kept, cells));
-    EVT_TRY(
-        prepare_bits(ctx, cache, cells->type, self->batch->file->bindings[slot->use].whole_as_int));
+    EVT_TRY(prepare_bits(ctx, cache, cells->type));
 
     uint64_t bits[EVT_VECTOR];
     const void *values = cells->type.kind == EVT_KIND_FLOAT ? (void *)cells->floats : cells->ints;
@@ -112,14 +103,17 @@ static evtok_status code_bits(evt_context *ctx, evt_converter *self, const evt_s
 evtok_status evt_converter_codes(evt_context *ctx, evt_converter *self, const evt_slot *slot,
                                  uint32_t *codes) {
     const evt_batch *batch = self->batch;
+    const evt_term *term = &evt_converter_layout(self)->uses[slot->use].term;
+    const evt_input_binding *input =
+        term->kind == EVT_TERM_INPUT ? &batch->file->inputs[term->index] : NULL;
     /* Setting up a cache does not pay for the few rows of one history being served. */
-    if (evt_file_is_text(batch->file) || batch->array.length < EVT_VECTOR) {
+    bool stored = input && input->column != EVT_IN_PATH && !evt_file_is_text(batch->file);
+    if (!stored || batch->array.length < EVT_VECTOR)
         return look_up(ctx, self, slot, &self->kept, codes);
-    }
-    const evt_access *access = &batch->accesses[slot->use];
-    if (evt_access_is_coded(access)) return code_entries(ctx, self, slot, codes);
-    evt_kind kind = access->type.kind;
-    if (kind == EVT_KIND_TEXT || kind == EVT_KIND_DECIMAL || kind == EVT_KIND_NULL) {
+    if (evt_access_is_coded(&batch->accesses[term->index]))
+        return code_entries(ctx, self, slot, term->index, codes);
+    evt_kind kind = input->type.kind;
+    if (evt_kind_has_bytes(kind) || kind == EVT_KIND_NULL || input->whole_as_int) {
         return look_up(ctx, self, slot, &self->kept, codes);
     }
     return code_bits(ctx, self, slot, codes);

@@ -16,7 +16,7 @@ evtok_status evt_converter_new(evt_context *ctx, evt_converter **out,
                                const evt_convert_rules *rules);
 
 /* Append a record to `records` for each of the batch's current rows, or else count the row. */
-evtok_status evt_convert(evt_context *ctx, evt_converter *converter, const evt_batch *batch,
+evtok_status evt_convert(evt_context *ctx, evt_converter *converter, evt_batch *batch,
                          evt_buffer *records);
 
 evt_ledger *evt_converter_ledger(evt_converter *converter);

@@ -3,14 +3,14 @@
 #define EVT_READ_CONVERTER_H
 
 #include "read/convert.h"
+#include "read/evaluate.h"
 #include "read/values.h"
 
 /* What a category's cells were found to be, so that most need no look-up by their text. */
 typedef struct {
     uint64_t piece;      /* The piece that `by_entry` belongs to. */
     evt_buffer by_entry; /* uint32[]: for each entry of an Arrow dictionary, its code. */
-    evt_type type;       /* With `whole_as_int`, the cells that `by_bits` belongs to. */
-    bool whole_as_int;
+    evt_type type;       /* The type that `by_bits` belongs to. */
     struct evt_coded_bits *by_bits;
 } evt_code_cache;
 
@@ -18,10 +18,9 @@ struct evt_converter {
     evt_convert_rules rules;
     evt_ledger ledger;
     evt_code_cache *caches; /* One for each dictionary. */
-    evt_arena spellings;    /* Of the current rows. */
 
     /* The rows that are still in, and what is known of them, in the same order. */
-    const evt_batch *batch;
+    evt_batch *batch;
     evt_selection kept;
     evt_entity entities[EVT_VECTOR];
     int64_t times[EVT_VECTOR];
@@ -31,6 +30,14 @@ struct evt_converter {
     evt_vector cells;
     evt_verdicts verdicts;
 };
+
+static inline const evt_layout *evt_converter_layout(const evt_converter *self) {
+    return self->batch->file->layout;
+}
+
+static inline evt_source_ledger *evt_converter_counts(const evt_converter *self) {
+    return &self->ledger.sources[evt_converter_layout(self)->index];
+}
 
 static inline uint64_t evt_converter_origin(const evt_converter *self, size_t kept) {
     const evt_batch *batch = self->batch;
@@ -44,6 +51,18 @@ evtok_status evt_converter_refuse(evt_context *ctx, evt_converter *self, size_t 
 /* Turn `cells`, which are the rows `rows` of a use, into strings that are known to be UTF-8. */
 evtok_status evt_converter_spell(evt_context *ctx, evt_converter *self, size_t use,
                                  const uint16_t *rows);
+
+/* Narrow the batch's rows to those that get a record, with their entities and times. */
+evtok_status evt_converter_screen(evt_context *ctx, evt_converter *self);
+
+/* Read a use of the kept rows, setting the verdicts. */
+evtok_status evt_converter_times(evt_context *ctx, evt_converter *self, size_t use, int64_t *times);
+evtok_status evt_converter_numbers(evt_context *ctx, evt_converter *self, size_t use,
+                                   double *numbers);
+
+/* Whether the cell `i` of numbers that were just read is bad only for having the other decimal mark
+ * than its column was found to have. */
+bool evt_converter_disagrees(const evt_converter *self, size_t use, size_t i);
 
 /* The codes of a category's cells in the kept rows. */
 evtok_status evt_converter_codes(evt_context *ctx, evt_converter *self, const evt_slot *slot,

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "arrow/stream.h"
-#include "read/bind.h"
 #include "read/csv/header.h"
 #include "store/backend.h"
 
@@ -28,39 +27,46 @@ static int compare_columns(const void *a, const void *b) {
     return *(const int32_t *)a - *(const int32_t *)b;
 }
 
-/* The distinct columns that are used, in rising order. Returns how many there are. */
+/* The distinct columns that are read, in rising order. Returns how many there are. */
 static size_t list_columns(const evt_file *file, int32_t *columns) {
-    size_t n_uses = file->layout->n_uses, count = 0;
-    for (size_t use = 0; use < n_uses; use++)
-        columns[use] = file->bindings[use].column;
-    qsort(columns, n_uses, sizeof *columns, compare_columns);
-    for (size_t use = 0; use < n_uses; use++) {
-        if (count == 0 || columns[count - 1] != columns[use]) columns[count++] = columns[use];
+    size_t n_inputs = file->layout->n_inputs, count = 0;
+    for (size_t i = 0; i < n_inputs; i++)
+        columns[i] = file->inputs[i].column;
+    qsort(columns, n_inputs, sizeof *columns, compare_columns);
+    for (size_t i = 0; i < n_inputs; i++) {
+        bool known = count > 0 && columns[count - 1] == columns[i];
+        if (!known && columns[i] != EVT_IN_PATH) columns[count++] = columns[i];
     }
+    if (count == 0) columns[count++] = 0; /* Some column has to tell how many rows there are. */
     return count;
 }
 
-/* The stream's own schema decides, since only it says which columns come as dictionaries. */
+/* The stream's own schema decides, since only it says which columns come as dictionaries. It has
+ * the `n_columns` that were asked for, or with a table that is given, all. */
 static evtok_status find_accesses(evt_context *ctx, evt_cursor *cursor,
                                   const struct ArrowSchema *schema, size_t n_columns) {
     const evt_file *file = cursor->file;
-    if (schema->n_children != (int64_t)n_columns) {
-        return EVT_FAIL(ctx, EVTOK_IO, "the backend gave other columns of '%s' than were asked for",
-                        file->path);
+    bool same = schema->n_children == (int64_t)n_columns;
+    for (size_t i = 0; same && i < file->layout->n_inputs; i++) {
+        const evt_input_binding *input = &file->inputs[i];
+        int32_t column = input->column;
+        if (column == EVT_IN_PATH) continue;
+        if (!file->given) {
+            const int32_t *found =
+                bsearch(&column, cursor->columns, n_columns, sizeof column, compare_columns);
+            column = (int32_t)(found - cursor->columns);
+        }
+        same = evt_access_column(&cursor->accesses[i], schema, column, input->path) &&
+               evt_type_same(cursor->accesses[i].type, input->type);
     }
-    for (size_t use = 0; use < file->layout->n_uses; use++) {
-        const int32_t *found = bsearch(&file->bindings[use].column, cursor->columns, n_columns,
-                                       sizeof *found, compare_columns);
-        evt_access_column(&cursor->accesses[use], schema, (int32_t)(found - cursor->columns));
-        EVT_TRY(evt_check_type(ctx, file, use, cursor->accesses[use].type));
-    }
-    return EVTOK_OK;
+    return same ? EVTOK_OK
+                : EVT_FAIL(ctx, EVTOK_IO, "'%s' changed while it was being read", file->path);
 }
 
 static evtok_status open_stream(evt_context *ctx, evt_cursor *cursor, const evt_part *part,
                                 const evtok_table *table) {
     const evt_file *file = cursor->file;
-    cursor->columns = evt_alloc(ctx, file->layout->n_uses, sizeof *cursor->columns);
+    cursor->columns = evt_alloc(ctx, file->layout->n_inputs, sizeof *cursor->columns);
     if (!cursor->columns) return EVTOK_NO_MEMORY;
 
     size_t n_columns = list_columns(file, cursor->columns);
@@ -87,14 +93,12 @@ static evtok_status open_part(evt_context *ctx, evt_cursor *cursor, const evt_pa
     const evt_file *file = cursor->file;
     if (evt_file_is_text(file)) return evt_csv_open_rows(ctx, &cursor->text, file);
     cursor->piece_rows = (int64_t)(cursor->piece_size / file->row_size + 1);
-    cursor->accesses = evt_alloc(ctx, file->layout->n_uses, sizeof *cursor->accesses);
+    cursor->accesses = evt_alloc(ctx, file->layout->n_inputs, sizeof *cursor->accesses);
     if (!cursor->accesses) return EVTOK_NO_MEMORY;
     if (!file->given) return open_stream(ctx, cursor, part, table);
 
     cursor->pieces = &file->given->pieces;
-    for (size_t use = 0; use < file->layout->n_uses; use++)
-        evt_access_column(&cursor->accesses[use], &file->given->schema, file->bindings[use].column);
-    return EVTOK_OK;
+    return find_accesses(ctx, cursor, &file->given->schema, file->n_columns);
 }
 
 evtok_status evt_cursor_open(evt_context *ctx, evt_cursor **out, const evt_part *part,

@@ -12,6 +12,7 @@ enum { EVT_CODE_MISSING, EVT_CODE_UNSEEN, EVT_FIRST_CODE };
 
 typedef struct {
     const char *name;
+    bool groups; /* Its values are not tokens, but what the number `name` goes `by`. */
     /* If set, codes refer to these values, any other is EVT_CODE_UNSEEN, and nothing is added. */
     const evt_table *frozen;
     evt_table values; /* Value i has the code EVT_FIRST_CODE + i. */

@@ -40,13 +40,3 @@ evt_str evt_entity_spell(evt_entity entity, evt_short_text *room) {
     if (entity.text.size > 0) return entity.text;
     return (evt_str){room->text, evt_format_int64(room->text, (int64_t)evt_unmix(entity.hash))};
 }
-
-size_t evt_entity_split(evt_entity entity, const evtok_spec *spec) {
-    double draw = (double)(evt_mix(entity.hash ^ evt_mix(spec->seed)) >> 11) * 0x1p-53;
-    double reach = 0;
-    for (size_t i = 0; i + 1 < spec->n_splits; i++) {
-        reach += spec->splits[i].share;
-        if (reach > draw) return i;
-    }
-    return spec->n_splits - 1;
-}

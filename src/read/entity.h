@@ -4,7 +4,6 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "spec/spec.h"
 
 typedef struct {
     uint64_t hash; /* Orders histories. For an integer it is evt_mix(id), and so the id itself. */
@@ -23,8 +22,5 @@ int evt_entity_compare(evt_entity a, evt_entity b);
 
 /* The id as text, which for an integer is written to `room`. */
 evt_str evt_entity_spell(evt_entity entity, evt_short_text *room);
-
-/* The index of its split in `spec->splits`. */
-size_t evt_entity_split(evt_entity entity, const evtok_spec *spec);
 
 #endif

@@ -4,19 +4,30 @@
 
 #include "arrow/pieces.h"
 #include "arrow/type.h"
+#include "base/number_style.h"
 #include "read/csv/chunks.h"
 #include "read/layout.h"
 
 #define EVT_MAX_COLUMNS 100000
 
-/* How a file serves one of its layout's uses. */
+/* Where a file has one of its layout's inputs. */
 typedef struct {
-    int32_t column;
-    evt_kind kind;
+    int32_t column;   /* EVT_IN_PATH for a partition's. */
+    const char *path; /* Within a nested column; else empty. */
+    evt_str value;    /* Of a partition. */
+    evt_type type;
     bool whole_as_int; /* Other files hold the column as integers, so 5.0 is their 5. */
+} evt_input_binding;
+
+#define EVT_IN_PATH (-1)
+
+/* How a file spells the cells of one use. It has a probe only where that has to be worked out. */
+typedef struct {
     evt_time_format time_format;
-    evt_time_probe *time_probe; /* Only where the format has to be worked out. */
-} evt_binding;
+    evt_time_probe *time_probe;
+    char decimal; /* 0: numbers are plain, as in anything but a text file. */
+    evt_number_probe *number_probe;
+} evt_spelling;
 
 /* A caller's stream, which stands in for a file. */
 typedef struct {
@@ -33,8 +44,9 @@ typedef struct {
     evt_source_format format;
     evtok_codec codec;
 
-    size_t n_columns; /* 0: it is empty, and has no bindings. */
-    evt_binding *bindings;
+    size_t n_columns; /* 0: it is empty, and is bound to nothing. */
+    evt_input_binding *inputs;
+    evt_spelling *spellings; /* For each use. */
 
     struct {
         evt_dialect dialect;
@@ -50,6 +62,14 @@ typedef struct {
 
 static inline bool evt_file_is_text(const evt_file *file) {
     return file->format == EVT_FORMAT_CSV || file->format == EVT_FORMAT_TSV;
+}
+
+static inline bool evt_file_is_stored_table(const evt_file *file) {
+    return !evt_file_is_text(file) && !file->given;
+}
+
+static inline bool evt_file_is_empty(const evt_file *file) {
+    return file->n_columns == 0 || (!evt_file_is_text(file) && file->n_groups == 0);
 }
 
 static inline evtok_table_format evt_file_table_format(const evt_file *file) {

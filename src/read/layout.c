@@ -1,5 +1,123 @@
 #include "read/layout.h"
 
+#include "read/key.h"
+
+/* Beside one for itself, a declared column can need its spelling and its `by`. */
+#define SLOTS_PER_COLUMN 3
+
+typedef struct {
+    evt_context *ctx;
+    evt_layouts *layouts;
+    const evt_layout_setting *setting;
+    evt_layout *layout;
+    evt_resolver resolver;
+} planner;
+
+const evtok_data *evt_find_given(const evtok_options *options, const char *name) {
+    for (int64_t i = 0; i < options->n_data; i++) {
+        if (options->data[i].source && strcmp(options->data[i].source, name) == 0)
+            return &options->data[i];
+    }
+    return NULL;
+}
+
+static void *make(const planner *self, size_t count, size_t size) {
+    return evt_arena_alloc(self->ctx, &self->layouts->arena, count, size);
+}
+
+static evtok_status add_use(planner *self, size_t *index, evt_name column, evt_purpose purpose) {
+    *index = self->layout->n_uses++;
+    evt_use *use = &self->layout->uses[*index];
+    *use = (evt_use){.column = column, .purpose = purpose};
+    return evt_resolve(self->ctx, &use->term, &self->resolver, column);
+}
+
+/* ---- Shaping ---- */
+
+static evtok_status plan_filter(planner *self, evt_filter *filter, const evt_condition *condition) {
+    for (size_t i = 0; i < condition->n_values; i++) {
+        filter->keeps_missing |= condition->values[i].size == 0;
+        if (condition->values[i].size == 0) continue;
+        evt_str key = {0};
+        uint32_t index;
+        EVT_TRY(evt_key_extend(self->ctx, &key, evt_entity_of_text(condition->values[i]),
+                               &self->layouts->arena));
+        EVT_TRY(evt_table_add(self->ctx, &filter->keys, key, &index));
+    }
+    return evt_resolve(self->ctx, &filter->term, &self->resolver, condition->column);
+}
+
+static evtok_status begin_layout(planner *self, const evt_source *source, size_t n_uses) {
+    evt_layout *layout = self->layout;
+    layout->source = source;
+    self->resolver = (evt_resolver){
+        .spec = self->layouts->spec, .source = source, .arena = &self->layouts->arena};
+    layout->uses = make(self, n_uses, sizeof *layout->uses);
+    layout->joins = make(self, source->n_lookups, sizeof *layout->joins);
+    layout->filters = make(self, source->n_conditions, sizeof *layout->filters);
+    return layout->uses && layout->joins && layout->filters ? EVTOK_OK : EVTOK_NO_MEMORY;
+}
+
+/* Plan the conditions, and keep the inputs that everything has named. */
+static evtok_status end_layout(planner *self) {
+    evt_layout *layout = self->layout;
+    for (size_t i = 0; i < layout->source->n_conditions; i++)
+        EVT_TRY(plan_filter(self, &layout->filters[i], &layout->source->conditions[i]));
+    const evt_buffer *inputs = &self->resolver.inputs;
+    if (inputs->size == 0) {
+        return evt_spec_fail(self->ctx, self->layouts->spec, layout->source->node->line,
+                             "the source '%s' reads no column", layout->source->name);
+    }
+    void *kept = make(self, inputs->size, 1);
+    if (!kept) return EVTOK_NO_MEMORY;
+    layout->inputs = memcpy(kept, inputs->data, inputs->size);
+    layout->n_inputs = inputs->size / sizeof(evt_name);
+    return EVTOK_OK;
+}
+
+static evtok_status plan_table_uses(planner *self, const evt_lookup *lookup) {
+    size_t use;
+    EVT_TRY(begin_layout(self, lookup->table, lookup->n_keys + lookup->n_takes));
+    for (size_t i = 0; i < lookup->n_keys; i++)
+        EVT_TRY(add_use(self, &use, lookup->keys[i].there, EVT_AS_ID));
+    for (size_t i = 0; i < lookup->n_takes; i++)
+        EVT_TRY(add_use(self, &use, lookup->takes[i].there, EVT_AS_TEXT));
+    return end_layout(self);
+}
+
+static evtok_status plan_table(const planner *owner, evt_join *join, const evt_lookup *lookup) {
+    planner self = {owner->ctx, owner->layouts, owner->setting,
+                    .layout = make(owner, 1, sizeof(evt_layout))};
+    if (!self.layout) return EVTOK_NO_MEMORY;
+    join->lookup = lookup;
+    join->table = self.layout;
+    evtok_status status = plan_table_uses(&self, lookup);
+    evt_buffer_free(&self.resolver.inputs);
+    return status;
+}
+
+/* A lookup's keys can name what the lookups before it take. */
+static evtok_status plan_joins(planner *self) {
+    const evt_source *source = self->layout->source;
+    for (size_t i = 0; i < source->n_lookups; i++) {
+        const evt_lookup *lookup = &source->lookups[i];
+        evt_join *join = &self->layout->joins[i];
+        if (self->setting->given_only &&
+            !evt_find_given(self->setting->options, lookup->table->name))
+            continue;
+        EVT_TRY(plan_table(self, join, lookup));
+        join->keys = make(self, lookup->n_keys, sizeof *join->keys);
+        if (!join->keys) return EVTOK_NO_MEMORY;
+        for (size_t key = 0; key < lookup->n_keys; key++)
+            EVT_TRY(
+                evt_resolve(self->ctx, &join->keys[key], &self->resolver, lookup->keys[key].here));
+        self->resolver.lookups |= UINT64_C(1) << i;
+    }
+    return EVTOK_OK;
+}
+
+/* ---- Slots ---- */
+
 static evt_purpose purpose_of(evt_role role) {
     static const evt_purpose purposes[EVT_ROLES] = {
         [EVT_CATEGORICAL] = EVT_AS_CATEGORY, [EVT_NUMERIC] = EVT_AS_NUMBER,
@@ -9,19 +127,27 @@ static evt_purpose purpose_of(evt_role role) {
     return purposes[role];
 }
 
-static size_t add_use(evt_layout *layout, evt_name column, evt_purpose purpose) {
-    layout->uses[layout->n_uses] = (evt_use){column, purpose};
-    return layout->n_uses++;
+static size_t find_or_add_dictionary(const planner *self, const evt_declared *declared) {
+    evt_layouts *layouts = self->layouts;
+    const char *name = declared->column.name;
+    bool groups = declared->role != EVT_CATEGORICAL;
+    for (size_t i = 0; i < layouts->n_dictionaries; i++) {
+        const evt_dictionary *known = &layouts->dictionaries[i];
+        if (known->groups == groups && strcmp(known->name, name) == 0) return i;
+    }
+    const evt_table *frozen = groups || layouts->spec->long_layout ? NULL : self->setting->frozen;
+    layouts->dictionaries[layouts->n_dictionaries] = (evt_dictionary){
+        .name = name, .groups = groups, .frozen = frozen, .lock = PTHREAD_RWLOCK_INITIALIZER};
+    return layouts->n_dictionaries++;
 }
 
-static size_t find_or_add_dictionary(evt_layouts *layouts, const char *name,
-                                     const evt_table *frozen) {
-    for (size_t i = 0; i < layouts->n_dictionaries; i++) {
-        if (strcmp(layouts->dictionaries[i].name, name) == 0) return i;
-    }
-    layouts->dictionaries[layouts->n_dictionaries] =
-        (evt_dictionary){.name = name, .frozen = frozen, .lock = PTHREAD_RWLOCK_INITIALIZER};
-    return layouts->n_dictionaries++;
+static evtok_status add_slot(planner *self, const evt_slot **out, const evt_declared *declared,
+                             evt_name column, evt_purpose purpose) {
+    evt_slot *slot = &self->layout->slots[self->layout->n_stored++];
+    *slot = (evt_slot){.declared = declared, .purpose = purpose};
+    if (purpose == EVT_AS_CATEGORY) slot->dictionary = find_or_add_dictionary(self, declared);
+    *out = slot;
+    return add_use(self, &slot->use, column, purpose);
 }
 
 /* Codes are the only slots of 4 bytes. They go last, so that every slot is aligned. */
@@ -40,60 +166,81 @@ static void place_slots(evt_layout *layout) {
     layout->fixed_size = (offset + 7) & ~7U;
 }
 
-/* The long layout writes a number as its cell spelled it, which its value does not tell. */
-static void add_spellings(evt_layout *layout) {
+static evtok_status plan_slots(planner *self) {
+    evt_layout *layout = self->layout;
+    const evt_declared *declared = layout->source->declared;
+    layout->n_slots = layout->source->n_declared;
+    layout->slots = make(self, SLOTS_PER_COLUMN * layout->n_slots, sizeof *layout->slots);
+    if (!layout->slots) return EVTOK_NO_MEMORY;
     for (size_t i = 0; i < layout->n_slots; i++) {
-        const evt_declared *declared = layout->slots[i].declared;
-        if (declared->role != EVT_NUMERIC) continue;
-        size_t use = add_use(layout, declared->column, EVT_AS_TEXT);
-        layout->slots[layout->n_stored++] = (evt_slot){declared, EVT_AS_TEXT, .use = use};
+        const evt_slot *slot;
+        EVT_TRY(
+            add_slot(self, &slot, &declared[i], declared[i].column, purpose_of(declared[i].role)));
     }
-}
-
-static evtok_status make_layout(evt_context *ctx, evt_layouts *layouts, size_t index,
-                                const evt_table *frozen) {
-    const evt_source *source = &layouts->spec->sources[index];
-    evt_layout *layout = &layouts->sources[index];
-    layout->source = source;
-    layout->index = (uint16_t)index;
-    layout->n_slots = layout->n_stored = source->n_declared;
-    layout->uses = evt_arena_alloc(ctx, &layouts->arena, 2 * layout->n_slots + 2, sizeof(evt_use));
-    layout->slots = evt_arena_alloc(ctx, &layouts->arena, 2 * layout->n_slots, sizeof(evt_slot));
-    if (!layout->uses || !layout->slots) return EVTOK_NO_MEMORY;
-
-    layout->entity_use = add_use(layout, source->entity, EVT_AS_ID);
-    if (!source->profile) layout->time_use = add_use(layout, source->time, EVT_AS_TIME);
     for (size_t i = 0; i < layout->n_slots; i++) {
         evt_slot *slot = &layout->slots[i];
-        slot->declared = &source->declared[i];
-        slot->purpose = purpose_of(slot->declared->role);
-        slot->use = add_use(layout, slot->declared->column, slot->purpose);
-        if (slot->purpose != EVT_AS_CATEGORY) continue;
-        slot->dictionary = find_or_add_dictionary(layouts, slot->declared->column.name, frozen);
+        if (declared[i].by.name)
+            EVT_TRY(add_slot(self, &slot->by, &declared[i], declared[i].by, EVT_AS_CATEGORY));
+        /* The long layout writes a number as its cell spelled it, which its value does not tell. */
+        if (!self->layouts->spec->long_layout || declared[i].role != EVT_NUMERIC) continue;
+        EVT_TRY(add_slot(self, &slot->spelling, &declared[i], declared[i].column, EVT_AS_TEXT));
     }
-    if (layouts->spec->long_layout) add_spellings(layout);
     place_slots(layout);
-    for (size_t i = layout->n_slots; i < layout->n_stored; i++)
-        layout->slots[layout->slots[i].declared - source->declared].spelling =
-            layout->slots[i].offset;
     return EVTOK_OK;
 }
 
-evtok_status evt_layouts_make(evt_context *ctx, evt_layouts *layouts, const evtok_spec *spec,
-                              const evt_table *frozen) {
+static evtok_status plan_source(planner *self, const evt_source *source) {
+    evt_layout *layout = self->layout;
+    EVT_TRY(begin_layout(self, source, SLOTS_PER_COLUMN * source->n_declared + 2));
+    EVT_TRY(plan_joins(self));
+    EVT_TRY(add_use(self, &layout->entity_use, source->entity, EVT_AS_ID));
+    if (!source->profile) EVT_TRY(add_use(self, &layout->time_use, source->time, EVT_AS_TIME));
+    EVT_TRY(plan_slots(self));
+    return end_layout(self);
+}
+
+evtok_status evt_layouts_make(evt_context *ctx, evt_layouts *layouts,
+                              const evt_layout_setting *setting) {
+    const evtok_spec *spec = setting->spec;
     size_t declared = 0;
     for (size_t i = 0; i < spec->n_sources; i++)
         declared += spec->sources[i].n_declared;
     layouts->spec = spec;
-    layouts->sources = evt_arena_alloc(ctx, &layouts->arena, spec->n_sources, sizeof(evt_layout));
-    layouts->dictionaries = evt_arena_alloc(ctx, &layouts->arena, declared, sizeof(evt_dictionary));
+    planner self = {.ctx = ctx, .layouts = layouts, .setting = setting};
+    layouts->sources = make(&self, spec->n_sources, sizeof(evt_layout));
+    layouts->dictionaries = make(&self, declared, sizeof(evt_dictionary));
     if (!layouts->sources || !layouts->dictionaries) return EVTOK_NO_MEMORY;
-    for (size_t i = 0; i < spec->n_sources; i++)
-        EVT_TRY(make_layout(ctx, layouts, i, spec->long_layout ? NULL : frozen));
-    return EVTOK_OK;
+    for (size_t i = 0; i < spec->n_sources; i++) {
+        self.layout = &layouts->sources[i];
+        self.layout->index = (uint16_t)i;
+        evtok_status status = plan_source(&self, &spec->sources[i]);
+        evt_buffer_free(&self.resolver.inputs);
+        EVT_TRY(status);
+    }
+    if (!spec->split_table || setting->given_only) return EVTOK_OK;
+    return plan_table(&self, &layouts->splits, spec->split_table);
+}
+
+static void free_layout(evt_layout *layout);
+
+static void free_join(evt_join *join) {
+    if (join->table) free_layout(join->table);
+    evt_table_free(&join->rows);
+    evt_buffer_free(&join->cells);
+    evt_arena_free(&join->texts);
+}
+
+static void free_layout(evt_layout *layout) {
+    for (size_t i = 0; layout->joins && i < layout->source->n_lookups; i++)
+        free_join(&layout->joins[i]);
+    for (size_t i = 0; layout->filters && i < layout->source->n_conditions; i++)
+        evt_table_free(&layout->filters[i].keys);
 }
 
 void evt_layouts_free(evt_layouts *layouts) {
+    for (size_t i = 0; layouts->sources && i < layouts->spec->n_sources; i++)
+        free_layout(&layouts->sources[i]);
+    free_join(&layouts->splits);
     for (size_t i = 0; i < layouts->n_dictionaries; i++) {
         evt_table_free(&layouts->dictionaries[i].values);
         pthread_rwlock_destroy(&layouts->dictionaries[i].lock);

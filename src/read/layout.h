@@ -1,9 +1,10 @@
-/* What is read from each source, and where in a record it goes. */
+/* What is read from each source, how it is shaped, and where in a record it goes. */
 #ifndef EVT_READ_LAYOUT_H
 #define EVT_READ_LAYOUT_H
 
 #include "read/dictionary.h"
 #include "read/record.h"
+#include "read/term.h"
 
 typedef enum { EVT_AS_ID, EVT_AS_TIME, EVT_AS_NUMBER, EVT_AS_CATEGORY, EVT_AS_TEXT } evt_purpose;
 
@@ -11,42 +12,80 @@ typedef enum { EVT_AS_ID, EVT_AS_TIME, EVT_AS_NUMBER, EVT_AS_CATEGORY, EVT_AS_TE
 typedef struct {
     evt_name column;
     evt_purpose purpose;
+    evt_term term;
 } evt_use;
 
-typedef struct {
+typedef struct evt_slot {
     const evt_declared *declared;
     evt_purpose purpose;
     size_t use;
     uint32_t offset;
     size_t dictionary; /* For a category. Those with one name share it across sources. */
-    uint32_t spelling; /* For a number in the long layout: the offset of its slot as text. */
+    /* For a number, or NULL: the slot of its cell as text, and that of the category it goes `by`.
+     */
+    const struct evt_slot *spelling, *by;
 } evt_slot;
 
+/* One condition of `where`. */
 typedef struct {
+    evt_term term;
+    evt_table keys;
+    bool keeps_missing;
+} evt_filter;
+
+/* A lookup's table, and once it is loaded, its rows. */
+typedef struct {
+    const evt_lookup *lookup; /* NULL if it has no table, and the source has its columns instead. */
+    evt_term *keys;           /* Of the source. */
+    struct evt_layout *table; /* Its uses are the keys, and then the columns that are taken. */
+
+    evt_table rows;   /* Their keys. */
+    evt_buffer cells; /* evt_str[rows][takes] */
+    evt_arena texts;
+    char delimiter; /* Of its files, if they are text. */
+} evt_join;
+
+typedef struct evt_layout {
     const evt_source *source;
     uint16_t index; /* Of the source. */
+
+    const evt_name *inputs; /* The columns that the files must have. */
+    size_t n_inputs;
+    evt_join *joins;     /* For each of the source's lookups. */
+    evt_filter *filters; /* For each of its conditions. */
     evt_use *uses;
     size_t n_uses;
     size_t entity_use, time_use;
+
     evt_slot *slots; /* In the order of the source's declared columns. */
     size_t n_slots;
-    size_t n_stored;     /* With those that follow them: the spellings of numbers. */
+    size_t n_stored;     /* With those that follow them, which numbers refer to. */
     uint32_t fixed_size; /* Of the header and the slots: a multiple of 8. */
 } evt_layout;
 
 typedef struct {
     const evtok_spec *spec;
     evt_layout *sources;
+    evt_join splits; /* The user's own table of them, if its `lookup` is set. */
     evt_dictionary *dictionaries;
     size_t n_dictionaries;
     evt_arena arena;
 } evt_layouts;
 
-/* `layouts` starts zeroed, and is freed also after a failure. `frozen` may be NULL, and is
- * ignored for the long layout, which writes out every value. */
-evtok_status evt_layouts_make(evt_context *ctx, evt_layouts *layouts, const evtok_spec *spec,
-                              const evt_table *frozen);
+typedef struct {
+    const evtok_spec *spec;
+    const evt_table *frozen; /* May be NULL. The long layout writes every value, and ignores it. */
+    const evtok_options *options; /* Has the tables that are given. */
+    bool given_only;              /* No file may be read. */
+} evt_layout_setting;
+
+/* `layouts` starts zeroed, and is freed also after a failure. */
+evtok_status evt_layouts_make(evt_context *ctx, evt_layouts *layouts,
+                              const evt_layout_setting *setting);
 void evt_layouts_free(evt_layouts *layouts);
+
+/* The table that the options give under that name, or NULL. */
+const evtok_data *evt_find_given(const evtok_options *options, const char *name);
 
 static inline evt_entity evt_record_entity(const evt_record *record, const evt_layouts *layouts) {
     const char *id = evt_record_at(record, layouts->sources[record->source].fixed_size);

@@ -9,7 +9,9 @@ evtok_status evt_ledger_make(evt_context *ctx, evt_ledger *ledger, const evt_lay
         evt_source_ledger *source = &ledger->sources[i];
         source->cells = evt_arena_alloc(ctx, &ledger->arena, layouts->sources[i].n_slots,
                                         sizeof *source->cells);
-        if (!source->cells) return EVTOK_NO_MEMORY;
+        source->misses = evt_arena_alloc(ctx, &ledger->arena, layouts->spec->sources[i].n_lookups,
+                                         sizeof *source->misses);
+        if (!source->cells || !source->misses) return EVTOK_NO_MEMORY;
     }
     return EVTOK_OK;
 }
@@ -40,6 +42,8 @@ void evt_ledger_add(evt_ledger *total, const evt_ledger *part) {
         const evt_source_ledger *from = &part->sources[i];
         to->read += from->read;
         add_incident(&to->future, &from->future);
+        for (size_t lookup = 0; lookup < total->layouts->spec->sources[i].n_lookups; lookup++)
+            add_incident(&to->misses[lookup], &from->misses[lookup]);
         for (size_t reason = 0; reason < EVT_REASONS; reason++)
             add_incident(&to->left_out[reason], &from->left_out[reason]);
         for (size_t slot = 0; slot < total->layouts->sources[i].n_slots; slot++) {
@@ -66,11 +70,17 @@ static evtok_status close_source(evt_context *ctx, evt_ledger *ledger, size_t in
     for (size_t reason = 0; reason < EVT_REASONS; reason++)
         account->left_out[reason] = source->left_out[reason].count;
 
-    account->cells = evt_arena_alloc(ctx, &ledger->arena, layout->n_slots * EVT_CELL_EVENTS + 1,
-                                     sizeof *account->cells);
+    account->cells = evt_arena_alloc(
+        ctx, &ledger->arena, layout->n_slots * EVT_CELL_EVENTS + layout->source->n_lookups + 1,
+        sizeof *account->cells);
     if (!account->cells) return EVTOK_NO_MEMORY;
     evt_cell_count future = {layout->source->time.name, EVT_CELL_FUTURE, source->future.count};
     if (future.count > 0) account->cells[account->n_cells++] = future;
+    for (size_t i = 0; i < layout->source->n_lookups; i++) {
+        evt_cell_count misses = {layout->source->lookups[i].table->name, EVT_CELL_NO_MATCH,
+                                 source->misses[i].count};
+        if (misses.count > 0) account->cells[account->n_cells++] = misses;
+    }
     for (size_t slot = 0; slot < layout->n_slots; slot++) {
         for (evt_cell_event event = 0; event < EVT_CELL_EVENTS; event++) {
             evt_cell_count cell = {layout->slots[slot].declared->column.name, event,
@@ -93,13 +103,21 @@ evtok_status evt_ledger_close(evt_context *ctx, evt_ledger *ledger, evt_account 
 static void warn_of_source(const evt_source_ledger *source, const evt_layout *layout,
                            const evt_survey *survey, const evtok_options *options) {
     if (source->read == 0) evt_warn(options, "source '%s' has no rows", layout->source->name);
-    static const evt_reason unasked[] = {EVT_LEFT_NO_ENTITY, EVT_LEFT_NO_TIME};
+    static const evt_reason unasked[] = {EVT_LEFT_INVALID, EVT_LEFT_NO_ENTITY, EVT_LEFT_NO_TIME};
     for (size_t i = 0; i < sizeof unasked / sizeof *unasked; i++) {
         const evt_incident *rows = &source->left_out[unasked[i]];
         if (rows->count == 0) continue;
         evt_warn(options, "source '%s': left out %s %s %s; the first is in %s",
                  layout->source->name, evt_count(rows->count).text,
                  rows->count == 1 ? "row" : "rows", evt_reason_wording(unasked[i])->phrase,
+                 evt_survey_place(survey, rows->origin).text);
+    }
+    for (size_t i = 0; i < layout->source->n_lookups; i++) {
+        const evt_incident *rows = &source->misses[i];
+        if (rows->count == 0) continue;
+        evt_warn(options, "source '%s': %s %s no match in the lookup '%s'; the first is in %s",
+                 layout->source->name, evt_count(rows->count).text,
+                 rows->count == 1 ? "row has" : "rows have", layout->source->lookups[i].table->name,
                  evt_survey_place(survey, rows->origin).text);
     }
     if (source->future.count > 0) {

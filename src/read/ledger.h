@@ -15,7 +15,8 @@ typedef struct {
 typedef struct {
     int64_t read;
     evt_incident left_out[EVT_REASONS];
-    evt_incident future; /* Events that were kept, though they are after `eval_time`. */
+    evt_incident future;  /* Events that were kept, though they are after `eval_time`. */
+    evt_incident *misses; /* For each lookup. */
     evt_incident (*cells)[EVT_CELL_EVENTS]; /* For each slot. */
 } evt_source_ledger;
 

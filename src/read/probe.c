@@ -1,38 +1,84 @@
 #include "read/probe.h"
 
 #include "read/cursor.h"
+#include "read/evaluate.h"
 
 #define PROBE_PIECE_SIZE (64 * EVT_KIB)
 
 typedef struct {
     evt_cursor *cursor;
     evt_batch batch;
-    evt_selection all;
+    evt_selection kept;
     evt_vector cells;
-    evt_arena spellings;
 } prober;
 
-static bool needs_cells(const evt_binding *binding) {
-    return binding->time_probe && !evt_time_probe_done(binding->time_probe);
+/* The delimiter of the text file that a use's cells come from, or 0 if they come from none. */
+static char delimiter_behind(const evt_file *file, const evt_term *term) {
+    if (term->kind == EVT_TERM_TAKEN) return file->layout->joins[term->index].delimiter;
+    if (!evt_file_is_text(file)) return 0;
+    return file->csv.dialect.delimiter;
+}
+
+static evtok_status prepare_time(evt_context *ctx, evt_spelling *spelling, const evt_file *file,
+                                 const evt_term *term, evt_arena *arena) {
+    evt_kind kind = evt_term_type(term, file).kind;
+    if (kind == EVT_KIND_DATE || kind == EVT_KIND_TIMESTAMP) return EVTOK_OK;
+    const evt_time_format *given = file->layout->source->time_format;
+    if (given) {
+        spelling->time_format = *given;
+        return EVTOK_OK;
+    }
+    spelling->time_probe = evt_arena_alloc(ctx, arena, 1, sizeof *spelling->time_probe);
+    return spelling->time_probe ? EVTOK_OK : EVTOK_NO_MEMORY;
+}
+
+static evtok_status prepare_number(evt_context *ctx, evt_spelling *spelling, const evt_file *file,
+                                   const evt_term *term, evt_arena *arena) {
+    if (!delimiter_behind(file, term)) return EVTOK_OK;
+    const evt_source *source = file->layout->source;
+    if (term->kind == EVT_TERM_TAKEN) source = source->lookups[term->index].table;
+    spelling->decimal = source->csv.decimal;
+    if (spelling->decimal) return EVTOK_OK;
+    spelling->number_probe = evt_arena_alloc(ctx, arena, 1, sizeof *spelling->number_probe);
+    return spelling->number_probe ? EVTOK_OK : EVTOK_NO_MEMORY;
+}
+
+evtok_status evt_prepare_probes(evt_context *ctx, evt_file *file, evt_arena *arena) {
+    for (size_t i = 0; i < file->layout->n_uses; i++) {
+        const evt_use *use = &file->layout->uses[i];
+        if (use->purpose == EVT_AS_TIME)
+            EVT_TRY(prepare_time(ctx, &file->spellings[i], file, &use->term, arena));
+        if (use->purpose == EVT_AS_NUMBER)
+            EVT_TRY(prepare_number(ctx, &file->spellings[i], file, &use->term, arena));
+    }
+    return EVTOK_OK;
+}
+
+static bool needs_cells(const evt_spelling *spelling) {
+    if (spelling->time_probe) return !evt_time_probe_done(spelling->time_probe);
+    return spelling->number_probe && !evt_number_probe_done(spelling->number_probe);
 }
 
 static bool any_needs_cells(const evt_file *file) {
     for (size_t use = 0; use < file->layout->n_uses; use++) {
-        if (needs_cells(&file->bindings[use])) return true;
+        if (needs_cells(&file->spellings[use])) return true;
     }
     return false;
 }
 
 static evtok_status probe_rows(evt_context *ctx, prober *self, const evt_file *file) {
-    evt_select_all(&self->all, self->batch.count);
+    EVT_TRY(evt_batch_shape(ctx, &self->batch, &self->kept));
     for (size_t use = 0; use < file->layout->n_uses; use++) {
-        if (!needs_cells(&file->bindings[use])) continue;
-        evt_arena_reset(&self->spellings);
-        EVT_TRY(evt_batch_fetch(ctx, &self->batch, use, &self->all, &self->cells));
-        EVT_TRY(evt_vector_spell(ctx, &self->cells, &self->spellings));
+        const evt_spelling *spelling = &file->spellings[use];
+        if (!needs_cells(spelling)) continue;
+        EVT_TRY(evt_batch_fetch(ctx, &self->batch, use, &self->kept, &self->cells));
+        EVT_TRY(evt_vector_spell(ctx, &self->cells, &self->batch.spellings));
         for (size_t i = 0; i < self->cells.count; i++) {
             if (!self->cells.present[i]) continue;
-            evt_time_probe_add(file->bindings[use].time_probe, self->cells.texts[i]);
+            if (spelling->time_probe)
+                evt_time_probe_add(spelling->time_probe, self->cells.texts[i]);
+            if (spelling->number_probe)
+                evt_number_probe_add(spelling->number_probe, self->cells.texts[i]);
         }
     }
     return EVTOK_OK;
@@ -58,13 +104,18 @@ evtok_status evt_probe_file(evt_context *ctx, const evt_file *file, const evtok_
     evtok_status status = probe_pieces(ctx, self, file, table);
     evt_batch_free(&self->batch);
     evt_cursor_close(self->cursor);
-    evt_arena_free(&self->spellings);
     evt_free(self);
     return status;
 }
 
+static evtok_status locate_failure(evt_context *ctx, evtok_status status, const evt_file *file,
+                                   size_t use) {
+    return EVT_FAIL(ctx, status, "'%s', column '%s': %s", file->path,
+                    file->layout->uses[use].column.name, ctx->error.message);
+}
+
 static const evt_time_probe *probe_of(const evt_file *file, size_t use) {
-    return file->n_columns > 0 ? file->bindings[use].time_probe : NULL;
+    return file->spellings[use].time_probe;
 }
 
 /* A few small numbers suit any unit, so a verdict of seconds gives way to the whole source's. A few
@@ -95,28 +146,57 @@ static evtok_status settle_times(evt_context *ctx, evt_file *files, size_t count
     for (size_t i = 0; i < count; i++) {
         const evt_time_probe *own = probe_of(&files[i], use);
         if (!own) continue;
-        evt_time_format *format = &files[i].bindings[use].time_format;
+        evt_time_format *format = &files[i].spellings[use].time_format;
         evtok_status status = settle_time(ctx, format, own, &pooled);
         if (status == EVTOK_OK) continue;
-        return EVT_FAIL(ctx, status, "'%s', column '%s': %s", files[i].path,
-                        files[i].layout->uses[use].column.name, ctx->error.message);
+        return locate_failure(ctx, status, &files[i], use);
+    }
+    return EVTOK_OK;
+}
+
+static void pool_numbers(evt_number_probe *pooled, const evt_file *files, size_t count,
+                         size_t use) {
+    for (size_t i = 0; i < count; i++) {
+        if (files[i].spellings[use].number_probe)
+            evt_number_probe_merge(pooled, files[i].spellings[use].number_probe);
+    }
+}
+
+static evtok_status settle_numbers(evt_context *ctx, evt_file *files, size_t count, size_t use,
+                                   const evt_number_probe *all_columns) {
+    evt_number_probe wider[2] = {[1] = *all_columns};
+    pool_numbers(&wider[0], files, count, use);
+    for (evt_file *file = files; file < files + count; file++) {
+        evt_spelling *spelling = &file->spellings[use];
+        if (!spelling->number_probe) continue;
+        evtok_status status =
+            evt_number_probe_settle(ctx, &spelling->decimal, spelling->number_probe, wider, 2,
+                                    delimiter_behind(file, &file->layout->uses[use].term));
+        if (status != EVTOK_OK) return locate_failure(ctx, status, file, use);
     }
     return EVTOK_OK;
 }
 
 /* pandas writes a column of integers as floats, in just those files where it has a gap. */
-static void settle_whole_numbers(evt_file *files, size_t count, size_t use) {
+static void settle_whole_numbers(evt_file *files, size_t count, size_t input) {
     bool integers = false;
     for (size_t i = 0; i < count; i++)
-        integers |= files[i].n_columns > 0 && evt_kind_is_integer(files[i].bindings[use].kind);
+        integers |= evt_kind_is_integer(files[i].inputs[input].type.kind);
     for (size_t i = 0; integers && i < count; i++)
-        files[i].bindings[use].whole_as_int = files[i].bindings[use].kind == EVT_KIND_FLOAT;
+        files[i].inputs[input].whole_as_int = files[i].inputs[input].type.kind == EVT_KIND_FLOAT;
 }
 
 evtok_status evt_settle_formats(evt_context *ctx, evt_file *files, size_t count) {
-    for (size_t use = 0; count > 0 && use < files->layout->n_uses; use++) {
-        settle_whole_numbers(files, count, use);
+    if (count == 0) return EVTOK_OK;
+    const evt_layout *layout = files->layout;
+    for (size_t input = 0; input < layout->n_inputs; input++)
+        settle_whole_numbers(files, count, input);
+    evt_number_probe all_columns = {0};
+    for (size_t use = 0; use < layout->n_uses; use++)
+        pool_numbers(&all_columns, files, count, use);
+    for (size_t use = 0; use < layout->n_uses; use++) {
         EVT_TRY(settle_times(ctx, files, count, use));
+        EVT_TRY(settle_numbers(ctx, files, count, use, &all_columns));
     }
     return EVTOK_OK;
 }

@@ -4,6 +4,9 @@
 
 #include "read/file.h"
 
+/* Give each use its format if the spec or its type says it, and else a probe in `arena`. */
+evtok_status evt_prepare_probes(evt_context *ctx, evt_file *file, evt_arena *arena);
+
 /* Read as much of the file as its probes need. `table` is the open file unless it is text. */
 evtok_status evt_probe_file(evt_context *ctx, const evt_file *file, const evtok_table *table);
 

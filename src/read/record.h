@@ -5,6 +5,7 @@
 #ifndef EVT_READ_RECORD_H
 #define EVT_READ_RECORD_H
 
+#include "base/calendar.h"
 #include "read/entity.h"
 
 /* An origin is a file's index above a line or row number. Files are numbered by source and then by

@@ -51,8 +51,8 @@ static evtok_status add_file(evt_context *ctx, evt_buffer *files, evt_file file)
 static evtok_status add_files(evt_context *ctx, evt_buffer *files, evt_arena *arena,
                               const evtok_spec *spec, const evt_layout *layout) {
     if (layout->source->n_paths == 0) {
-        return evt_spec_fail(ctx, spec, layout->source->node->line,
-                             "the source '%s' needs a 'path'", layout->source->name);
+        return evt_spec_fail(ctx, spec, layout->source->node->line, "'%s' needs a 'path'",
+                             layout->source->name);
     }
     evt_buffer found = {0};
     evtok_status status = list_source(ctx, &found, arena, spec, layout->source);
@@ -65,52 +65,52 @@ static evtok_status add_files(evt_context *ctx, evt_buffer *files, evt_arena *ar
     return status;
 }
 
-static evtok_status add_given(evt_context *ctx, evt_buffer *files, evt_arena *arena,
-                              const evt_layout *layout, struct ArrowArrayStream *stream) {
+evtok_status evt_find_files(evt_context *ctx, evt_buffer *files, evt_arena *arena,
+                            const evt_finder *finder, const evt_layout *layout) {
+    const evtok_data *data = evt_find_given(finder->options, layout->source->name);
+    /* A lookup of files can share its name with a source that is given. */
+    if (!finder->given_only && layout->source->n_paths > 0 && !layout->source->entity.name)
+        data = NULL;
+    if (!data)
+        return finder->given_only ? EVTOK_OK : add_files(ctx, files, arena, finder->spec, layout);
     evt_file file = {.path = layout->source->name, .layout = layout, .format = EVT_FORMAT_ARROW};
-    file.given = evt_arena_alloc(ctx, arena, 1, sizeof *file.given);
-    if (!file.given) return EVTOK_NO_MEMORY;
-    file.given->pieces = (evt_pieces){.stream = stream, .name = file.path, .keeping = true};
+    file.given = &finder->given[data - finder->options->data];
     return add_file(ctx, files, file);
 }
 
-static const evtok_data *find_given(const evtok_options *options, const char *source) {
-    for (int64_t i = 0; i < options->n_data; i++) {
-        if (strcmp(options->data[i].source, source) == 0) return &options->data[i];
+static bool is_named(const evtok_spec *spec, const char *name) {
+    if (spec->split_table && strcmp(spec->split_table->table->name, name) == 0) return true;
+    for (const evt_source *source = spec->sources; source < spec->sources + spec->n_sources;
+         source++) {
+        for (size_t i = 0; i < source->n_lookups; i++) {
+            if (strcmp(source->lookups[i].table->name, name) == 0) return true;
+        }
     }
-    return NULL;
+    return evt_spec_source(spec, name) != NULL;
 }
 
-static evtok_status check_given(evt_context *ctx, const evtok_spec *spec,
-                                const evtok_options *options) {
-    for (const evtok_data *data = options->data; data && data < options->data + options->n_data;
-         data++) {
-        if (!data->source || !data->stream || !data->stream->release) {
-            return EVT_FAIL(ctx, EVTOK_USAGE, "a table is given with no name, or no live stream");
-        }
-        if (find_given(options, data->source) != data) {
-            return EVT_FAIL(ctx, EVTOK_USAGE, "two tables are given for the source '%s'",
-                            data->source);
-        }
-        if (evt_spec_source(spec, data->source)) continue;
-        if (spec->n_sources == 0) {
-            return EVT_FAIL(ctx, EVTOK_USAGE, "the tokenizer declares no source; give a spec too");
-        }
-        return EVT_FAIL(ctx, EVTOK_USAGE, "there is no source '%s'; the first of %zu is '%s'",
-                        data->source, spec->n_sources, spec->sources[0].name);
+static evtok_status check_given(evt_context *ctx, const evt_finder *finder,
+                                const evtok_data *data) {
+    const evtok_spec *spec = finder->spec;
+    if (!data->source || !data->stream || !data->stream->release) {
+        return EVT_FAIL(ctx, EVTOK_USAGE, "a table is given with no name, or no live stream");
     }
-    return EVTOK_OK;
+    if (evt_find_given(finder->options, data->source) != data) {
+        return EVT_FAIL(ctx, EVTOK_USAGE, "two tables are given for the source '%s'", data->source);
+    }
+    if (is_named(spec, data->source)) return EVTOK_OK;
+    if (spec->n_sources == 0)
+        return EVT_FAIL(ctx, EVTOK_USAGE, "the tokenizer declares no source; give a spec too");
+    return EVT_FAIL(ctx, EVTOK_USAGE, "there is no source '%s'; the first of %zu is '%s'",
+                    data->source, spec->n_sources, spec->sources[0].name);
 }
 
-evtok_status evt_list_sources(evt_context *ctx, evt_buffer *files, evt_arena *arena,
-                              const evt_layouts *layouts, const evtok_options *options,
-                              bool given_only) {
-    EVT_TRY(check_given(ctx, layouts->spec, options));
-    for (size_t i = 0; i < layouts->spec->n_sources; i++) {
-        const evt_layout *layout = &layouts->sources[i];
-        const evtok_data *data = find_given(options, layout->source->name);
-        if (data) EVT_TRY(add_given(ctx, files, arena, layout, data->stream));
-        if (!data && !given_only) EVT_TRY(add_files(ctx, files, arena, layouts->spec, layout));
+evtok_status evt_open_given(evt_context *ctx, const evt_finder *finder) {
+    for (int64_t i = 0; i < finder->options->n_data; i++) {
+        const evtok_data *data = &finder->options->data[i];
+        EVT_TRY(check_given(ctx, finder, data));
+        finder->given[i].pieces =
+            (evt_pieces){.stream = data->stream, .name = data->source, .keeping = true};
     }
     return EVTOK_OK;
 }

@@ -4,10 +4,18 @@
 
 #include "read/file.h"
 
-/* Append an evt_file for each, by source and then by name. What they point to lives in `arena`.
- * With `given_only`, paths are ignored, and a source that is given no table has no file. */
-evtok_status evt_list_sources(evt_context *ctx, evt_buffer *files, evt_arena *arena,
-                              const evt_layouts *layouts, const evtok_options *options,
-                              bool given_only);
+typedef struct {
+    const evtok_spec *spec;
+    const evtok_options *options;
+    bool given_only; /* Paths are ignored, and a source that is given no table has no file. */
+    evt_given_table *given; /* For each of the options' tables. */
+} evt_finder;
+
+/* Check the options' tables against the spec, and fill in `given`. */
+evtok_status evt_open_given(evt_context *ctx, const evt_finder *finder);
+
+/* Append an evt_file for each of a layout's, by name. What they point to lives in `arena`. */
+evtok_status evt_find_files(evt_context *ctx, evt_buffer *files, evt_arena *arena,
+                            const evt_finder *finder, const evt_layout *layout);
 
 #endif

@@ -11,15 +11,14 @@ typedef struct {
     evt_id_type id_type; /* Never EVT_ID_DETECT. */
     evt_arena *arenas;   /* One for each worker. */
     size_t n_arenas;
+    evt_given_table *given; /* For each of the options' tables. */
+    size_t n_given;
 } evt_survey;
 
-/* `survey` starts zeroed, and is freed also after a failure. */
-evtok_status evt_survey_make(evt_context *ctx, evt_survey *survey, const evt_layouts *layouts,
-                             size_t n_workers, const evtok_options *options);
-
-/* The same for just the tables that the options give, on the caller's thread. */
-evtok_status evt_survey_given(evt_context *ctx, evt_survey *survey, const evt_layouts *layouts,
-                              const evtok_options *options);
+/* This also loads the tables of the layouts' lookups. With `given_only` it starts no thread.
+ * `survey` starts zeroed, and is freed also after a failure. */
+evtok_status evt_survey_make(evt_context *ctx, evt_survey *survey, evt_layouts *layouts,
+                             const evt_layout_setting *setting, size_t n_workers);
 void evt_survey_free(evt_survey *survey);
 
 /* Where the row with this origin is. */

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/number.h"
+#include "base/number_style.h"
 
 static void begin_verdicts(evt_verdicts *verdicts, size_t count) {
     memset(verdicts->of, EVT_GOOD, count);
@@ -105,6 +106,12 @@ static evt_verdict read_time(evt_parsed_time *out, const evt_vector *cells, size
     }
 }
 
+int64_t evt_typed_time(const evt_vector *cells, size_t i) {
+    evt_parsed_time parsed = {0};
+    return read_time(&parsed, cells, i, &(evt_time_format){0}) == EVT_GOOD ? parsed.time
+                                                                           : EVT_NO_TIME;
+}
+
 void evt_to_times(int64_t *out, evt_verdicts *verdicts, const evt_vector *cells,
                   const evt_time_rules *rules) {
     begin_verdicts(verdicts, cells->count);
@@ -116,6 +123,7 @@ void evt_to_times(int64_t *out, evt_verdicts *verdicts, const evt_vector *cells,
             mark(verdicts, i, verdict);
             out[i] = EVT_NO_TIME;
         } else {
+            if (rules->dates_at_end && parsed.date_only) parsed.time += EVT_DAY - 1;
             bool local = rules->zone && !parsed.absolute;
             out[i] = local ? evt_zone_to_utc(rules->zone, parsed.time) : parsed.time;
         }
@@ -135,7 +143,7 @@ static bool small_decimal(double *out, evt_str bytes, int scale) {
     return true;
 }
 
-static double decimal_number(evt_str bytes, int scale) {
+double evt_decimal_number(evt_str bytes, int scale) {
     double value = NAN;
     if (small_decimal(&value, bytes, scale)) return value;
     char room[EVT_DECIMAL_SIZE];
@@ -151,7 +159,7 @@ static double typed_number(const evt_vector *cells, size_t i) {
     case EVT_KIND_UINT:
         return (double)(uint64_t)cells->ints[i];
     case EVT_KIND_DECIMAL:
-        return decimal_number(cells->texts[i], type.digits);
+        return evt_decimal_number(cells->texts[i], type.digits);
     case EVT_KIND_DURATION:
         return (double)cells->ints[i] / (double)evt_ticks_per_second(type.digits);
     default:
@@ -159,7 +167,7 @@ static double typed_number(const evt_vector *cells, size_t i) {
     }
 }
 
-void evt_to_numbers(double *out, evt_verdicts *verdicts, const evt_vector *cells) {
+void evt_to_numbers(double *out, evt_verdicts *verdicts, const evt_vector *cells, char decimal) {
     begin_verdicts(verdicts, cells->count);
     if (cells->type.kind != EVT_KIND_TEXT) {
         for (size_t i = 0; i < cells->count; i++)
@@ -167,8 +175,11 @@ void evt_to_numbers(double *out, evt_verdicts *verdicts, const evt_vector *cells
         return;
     }
     for (size_t i = 0; i < cells->count; i++) {
-        if (cells->present[i] && evt_parse_double(cells->texts[i], &out[i])) continue;
+        evt_str text = cells->texts[i];
+        if (cells->present[i] &&
+            (decimal ? evt_parse_styled(text, decimal, &out[i]) : evt_parse_double(text, &out[i])))
+            continue;
         out[i] = NAN;
-        if (cells->present[i]) mark(verdicts, i, EVT_BAD);
+        if (evt_str_trim(text).size > 0) mark(verdicts, i, EVT_BAD);
     }
 }

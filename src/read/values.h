@@ -5,6 +5,8 @@
 #define EVT_READ_VALUES_H
 
 #include "arrow/vector.h"
+#include "base/time_parse.h"
+#include "base/zone.h"
 #include "read/entity.h"
 
 typedef enum { EVT_GOOD = 0, EVT_MISSING, EVT_BAD } evt_verdict;
@@ -23,13 +25,21 @@ evtok_status evt_to_entities(evt_context *ctx, evt_entity *out, evt_verdicts *ve
 typedef struct {
     const evt_time_format *format; /* For cells that are text or numbers. */
     const evt_zone *zone;          /* For those that are readings of a wall clock. */
+    bool dates_at_end;             /* A bare date is its last microsecond. */
 } evt_time_rules;
 
 /* A cell that is not good gives EVT_NO_TIME. */
 void evt_to_times(int64_t *out, evt_verdicts *verdicts, const evt_vector *cells,
                   const evt_time_rules *rules);
 
-/* A cell that is not good gives NaN. Only bad ones are marked. */
-void evt_to_numbers(double *out, evt_verdicts *verdicts, const evt_vector *cells);
+/* A cell that is not good gives NaN. Only bad ones are marked. With a `decimal` mark, text may be
+ * in any of the styles of base/number_style.h. */
+void evt_to_numbers(double *out, evt_verdicts *verdicts, const evt_vector *cells, char decimal);
+
+/* A decimal's bytes as a number. */
+double evt_decimal_number(evt_str bytes, int scale);
+
+/* A date or a timestamp in microseconds, whatever its zone; EVT_NO_TIME if it is out of range. */
+int64_t evt_typed_time(const evt_vector *cells, size_t i);
 
 #endif

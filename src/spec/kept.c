@@ -1,9 +1,5 @@
-/* The part of a spec that a tokenizer keeps: writing it, and holding another spec against it. */
+/* The part of a spec that a tokenizer keeps. */
 #include "spec/keys.h"
-
-#include "base/table.h"
-
-/* ---- Writing ---- */
 
 static void write_options(evt_json *json, const evtok_spec *spec) {
     evt_json_key(json, "tokenizer");
@@ -20,13 +16,89 @@ static void write_options(evt_json *json, const evtok_spec *spec) {
     evt_json_close(json, '}');
 }
 
+static void write_declared(evt_json *json, const evt_declared *declared) {
+    if (!declared->by.name) {
+        evt_json_string(json, evt_str_of(declared->column.name));
+        return;
+    }
+    evt_json_open(json, '{');
+    evt_json_put_string(json, "column", declared->column.name);
+    evt_json_put_string(json, "by", declared->by.name);
+    evt_json_close(json, '}');
+}
+
+/* Every scalar as its text, since 007 as a JSON number would be 7. */
+static void write_as_text(evt_json *json, const evt_node *node) {
+    if (node->kind != EVT_LIST && node->kind != EVT_MAP) {
+        evt_json_string(json, node->text);
+        return;
+    }
+    evt_json_open_inline(json, node->kind == EVT_MAP ? '{' : '[');
+    for (size_t i = 0; i < node->count; i++) {
+        if (node->kind == EVT_MAP) evt_json_key_str(json, node->items[i].key);
+        write_as_text(json, &node->items[i]);
+    }
+    evt_json_close(json, node->kind == EVT_MAP ? '}' : ']');
+}
+
+static void copy_key(evt_json *json, const evt_node *map, const char *key) {
+    if (!evt_given(map, key)) return;
+    evt_json_key(json, key);
+    write_as_text(json, evt_given(map, key));
+}
+
+/* A choice of entities is not for new data, and a tokenizer must hold no id. */
+static void write_conditions(evt_json *json, const evt_source *source, const char *entity) {
+    if (source->n_conditions == 0) return;
+    evt_json_key(json, "where");
+    evt_json_open_inline(json, '{');
+    for (size_t i = 0; i < source->n_conditions; i++) {
+        const evt_condition *condition = &source->conditions[i];
+        if (strcmp(condition->column.name, entity) == 0) continue;
+        evt_json_key(json, condition->column.name);
+        evt_json_open(json, '[');
+        for (size_t j = 0; j < condition->n_values; j++)
+            evt_json_string(json, condition->values[j]);
+        evt_json_close(json, ']');
+    }
+    evt_json_close(json, '}');
+}
+
+static void write_lookups(evt_json *json, const evt_source *source) {
+    if (source->n_lookups == 0) return;
+    evt_json_key(json, "lookup");
+    evt_json_open(json, '[');
+    for (size_t i = 0; i < source->n_lookups; i++) {
+        const evt_source *table = source->lookups[i].table;
+        evt_json_open_inline(json, '{');
+        evt_json_put_string(json, "name", table->name);
+        copy_key(json, table->node, "key");
+        copy_key(json, table->node, "take");
+        write_conditions(json, table, source->entity.name);
+        evt_json_close(json, '}');
+    }
+    evt_json_close(json, ']');
+}
+
+static void write_shaping(evt_json *json, const evt_source *source) {
+    static const char *const keys[] = {"time_format", "timezone", "date_at",
+                                       "on_invalid",  "missing",  "columns"};
+    for (size_t i = 0; i < EVT_COUNT_OF(keys); i++)
+        copy_key(json, source->node, keys[i]);
+    write_conditions(json, source, source->entity.name);
+    write_lookups(json, source);
+    if (!source->skip_missing) return;
+    evt_json_key(json, "skip_missing");
+    evt_json_bool(json, true);
+}
+
 static void write_roles(evt_json *json, const evt_source *source) {
     for (size_t i = 0; i < source->n_declared;) {
         evt_role role = source->declared[i].role;
         evt_json_key(json, evt_role_key(role));
         evt_json_open_inline(json, '[');
         for (; i < source->n_declared && source->declared[i].role == role; i++) {
-            evt_json_string(json, evt_str_of(source->declared[i].column.name));
+            write_declared(json, &source->declared[i]);
         }
         evt_json_close(json, ']');
     }
@@ -42,8 +114,7 @@ static void write_source(evt_json *json, const evt_source *source) {
     } else {
         evt_json_put_string(json, "time", source->time.name);
     }
-    const evt_node *time_format = evt_given(source->node, "time_format");
-    if (time_format) evt_json_put_string(json, "time_format", time_format->text.data);
+    write_shaping(json, source);
     write_roles(json, source);
     evt_json_close(json, '}');
 }
@@ -67,113 +138,4 @@ void evt_spec_write_kept(evt_json *json, const evtok_spec *spec) {
     }
     evt_json_close(json, ']');
     evt_json_close(json, '}');
-}
-
-/* ---- Comparing ---- */
-
-static evtok_status check_option(evt_context *ctx, const evtok_spec *spec, const evtok_spec *kept,
-                                 const evt_option *option) {
-    const evt_node *given = evt_given(evt_given(spec->root, "tokenizer"), option->name);
-    int64_t fitted = evt_option_value(kept, option);
-    if (!given || evt_option_value(spec, option) == fitted) return EVTOK_OK;
-    evt_short_text number = evt_count(fitted);
-    const char *truth = fitted ? "true" : "false";
-    return evt_spec_fail(ctx, spec, given->line,
-                         "'%s' is %s, but the tokenizer was fitted with %s; leave the option out, "
-                         "or fit a new tokenizer",
-                         option->name, given->text.data,
-                         option->kind == EVT_OPTION_BOOL ? truth : number.text);
-}
-
-/* Add the declared columns, in order. */
-static evtok_status add_columns(evt_context *ctx, evt_table *columns, const evt_source *source) {
-    for (size_t i = 0; i < source->n_declared; i++) {
-        uint32_t index = 0;
-        EVT_TRY(evt_table_add(ctx, columns, evt_str_of(source->declared[i].column.name), &index));
-    }
-    return EVTOK_OK;
-}
-
-static evtok_status check_none_missing(evt_context *ctx, const evtok_spec *spec, evt_table *columns,
-                                       const evt_source *source, const evt_source *fitted) {
-    EVT_TRY(add_columns(ctx, columns, source));
-    for (size_t i = 0; i < fitted->n_declared; i++) {
-        const evt_declared *wanted = &fitted->declared[i];
-        uint32_t index = evt_table_find(columns, evt_str_of(wanted->column.name));
-        const evt_declared *found = index == EVT_ABSENT ? NULL : &source->declared[index];
-        if (found && found->role == wanted->role) continue;
-        return evt_spec_fail(ctx, spec, found ? found->column.line : source->node->line,
-                             "the tokenizer was fitted with the column '%s' under '%s' in the "
-                             "source '%s'; declare it so, or fit a new tokenizer",
-                             wanted->column.name, evt_role_key(wanted->role), source->name);
-    }
-    return EVTOK_OK;
-}
-
-static evtok_status check_none_extra(evt_context *ctx, const evtok_spec *spec, evt_table *columns,
-                                     const evt_source *source, const evt_source *fitted) {
-    EVT_TRY(add_columns(ctx, columns, fitted));
-    for (size_t i = 0; i < source->n_declared; i++) {
-        evt_name column = source->declared[i].column;
-        if (evt_table_find(columns, evt_str_of(column.name)) != EVT_ABSENT) continue;
-        return evt_spec_fail(ctx, spec, column.line,
-                             "the tokenizer was fitted without the column '%s' in the source '%s'; "
-                             "leave it out, or fit a new tokenizer",
-                             column.name, source->name);
-    }
-    return EVTOK_OK;
-}
-
-static evtok_status refuse_source(evt_context *ctx, const evtok_spec *spec, const evtok_spec *kept,
-                                  const evt_source *source) {
-    evt_text text = {.ctx = ctx};
-    for (size_t i = 0; i < kept->n_sources; i++) {
-        evt_text_printf(&text, "%s'%s'", i > 0 ? ", " : "", kept->sources[i].name);
-    }
-    char *names = NULL;
-    EVT_TRY(evt_text_finish(&text, EVTOK_OK, &names));
-    evtok_status status = evt_spec_fail(
-        ctx, spec, source->node->line,
-        "the tokenizer has no source '%s'; set 'name' to one that it has: %s", source->name, names);
-    evt_free(names);
-    return status;
-}
-
-static evtok_status check_source(evt_context *ctx, const evtok_spec *spec, const evtok_spec *kept,
-                                 const evt_source *source) {
-    const evt_source *fitted = evt_spec_source(kept, source->name);
-    if (!fitted) return refuse_source(ctx, spec, kept, source);
-    if (fitted->profile != source->profile) {
-        return evt_spec_fail(ctx, spec, source->node->line,
-                             "the tokenizer was fitted with '%s' as %s", source->name,
-                             fitted->profile ? "a profile" : "an event source");
-    }
-    evt_table columns = {0};
-    evtok_status status = check_none_extra(ctx, spec, &columns, source, fitted);
-    evt_table_clear(&columns);
-    if (status == EVTOK_OK) status = check_none_missing(ctx, spec, &columns, source, fitted);
-    evt_table_free(&columns);
-    return status;
-}
-
-evtok_status evt_spec_check_options(evt_context *ctx, const evtok_spec *spec,
-                                    const evtok_spec *kept) {
-    if (strcmp(spec->scheme->name, kept->scheme->name) != 0) {
-        const evt_node *given = evt_given(spec->root, "scheme");
-        return evt_spec_fail(ctx, spec, given ? given->line : 0,
-                             "the scheme is '%s', but the tokenizer's is '%s'", spec->scheme->name,
-                             kept->scheme->name);
-    }
-    for (size_t i = 0; i < spec->scheme->n_options; i++) {
-        EVT_TRY(check_option(ctx, spec, kept, &spec->scheme->options[i]));
-    }
-    return EVTOK_OK;
-}
-
-evtok_status evt_spec_check_fits(evt_context *ctx, const evtok_spec *spec, const evtok_spec *kept) {
-    EVT_TRY(evt_spec_check_options(ctx, spec, kept));
-    for (size_t i = 0; i < spec->n_sources; i++) {
-        EVT_TRY(check_source(ctx, spec, kept, &spec->sources[i]));
-    }
-    return EVTOK_OK;
 }

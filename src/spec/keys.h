@@ -69,6 +69,26 @@ evtok_status evt_take_choice(evt_reading *reading, size_t *out, const evt_node *
 evtok_status evt_take_sources(evt_reading *reading, const evt_node *node);
 evtok_status evt_take_splits(evt_reading *reading, const evt_node *node);
 
+evtok_status evt_take_split_table(evt_reading *reading, const evt_node *node);
+
+/* Keys of the source that is being read, which may be a lookup's table. */
+evtok_status evt_take_source_name(evt_reading *reading, const evt_node *node);
+evtok_status evt_take_paths(evt_reading *reading, const evt_node *node);
+evtok_status evt_take_format(evt_reading *reading, const evt_node *node);
+evtok_status evt_take_csv(evt_reading *reading, const evt_node *node);
+evtok_status evt_take_columns(evt_reading *reading, const evt_node *node);
+evtok_status evt_take_where(evt_reading *reading, const evt_node *node);
+evtok_status evt_take_lookups(evt_reading *reading, const evt_node *node);
+evtok_status evt_take_missing(evt_reading *reading, const evt_node *node);
+evtok_status evt_take_skip_missing(evt_reading *reading, const evt_node *node);
+evtok_status evt_take_on_invalid(evt_reading *reading, const evt_node *node);
+evtok_status evt_take_date_at(evt_reading *reading, const evt_node *node);
+
+evtok_status evt_take_zone(evt_reading *reading, const evt_zone **out, const evt_node *node);
+
+/* Name that source after its path if it has no name, and `otherwise` if that suggests none. */
+evtok_status evt_settle_source_name(evt_reading *reading, const char *otherwise);
+
 /* Gather the declared columns of the source that is being read. */
 evtok_status evt_take_roles(evt_reading *reading);
 

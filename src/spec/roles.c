@@ -3,9 +3,9 @@
 
 #include "base/table.h"
 
-/* The items under one role's key. */
+/* The columns under one role's key. */
 typedef struct {
-    const evt_node *items;
+    evt_declared *items;
     size_t count;
 } role_list;
 
@@ -24,45 +24,88 @@ typedef struct {
     evt_role *roles;
 } role_book;
 
-static evtok_status note_role(evt_reading *reading, role_book *book, const evt_node *item,
-                              evt_role role) {
-    const char *name = item->text.data;
-    if (strcmp(name, reading->source->entity.name) == 0) {
-        return EVT_REFUSE(reading, item,
+static evtok_status note_role(evt_reading *reading, role_book *book, const evt_declared *item) {
+    const char *name = item->column.name, *entity = reading->source->entity.name;
+    const char *key = evt_role_key(item->role);
+    const evt_name *at = &item->column;
+    if (strcmp(name, entity) == 0 || (item->by.name && strcmp(item->by.name, entity) == 0)) {
+        return EVT_REFUSE(reading, at,
                           "'%s' is the entity column, so it cannot be under '%s': a tokenizer must "
                           "hold no entity id",
-                          name, evt_role_key(role));
+                          entity, key);
     }
     uint32_t known = book->seen.count;
     uint32_t index = 0;
-    EVT_TRY(evt_table_add(reading->ctx, &book->seen, item->text, &index));
-    if (index < known && book->roles[index] == role) {
-        return EVT_REFUSE(reading, item, "the column '%s' is under '%s' twice", name,
-                          evt_role_key(role));
+    EVT_TRY(evt_table_add(reading->ctx, &book->seen, evt_str_of(name), &index));
+    if (index < known && book->roles[index] == item->role) {
+        return EVT_REFUSE(reading, at, "the column '%s' is under '%s' twice", name, key);
     }
-    if (index < known && !(book->roles[index] == EVT_NUMERIC && role == EVT_SIGNED)) {
-        return EVT_REFUSE(reading, item,
+    if (index < known && !(book->roles[index] == EVT_NUMERIC && item->role == EVT_SIGNED)) {
+        return EVT_REFUSE(reading, at,
                           "the column '%s' is under both '%s' and '%s'; give it one role", name,
-                          evt_role_key(book->roles[index]), evt_role_key(role));
+                          evt_role_key(book->roles[index]), key);
     }
-    book->roles[index] = role;
+    book->roles[index] = item->role;
     return EVTOK_OK;
+}
+
+/* A column that is both numeric and signed is signed, with a `by` from either entry. */
+static void pass_on_by(const evt_declared *numeric, const role_list *signed_list) {
+    for (evt_declared *item = signed_list->items; item < signed_list->items + signed_list->count;
+         item++) {
+        if (!item->by.name && strcmp(item->column.name, numeric->column.name) == 0)
+            item->by = numeric->by;
+    }
 }
 
 static evtok_status declare(evt_reading *reading, role_book *book, const role_list *lists) {
     for (evt_role role = 0; role < EVT_ROLES; role++) {
-        for (size_t i = 0; i < lists[role].count; i++) {
-            EVT_TRY(note_role(reading, book, &lists[role].items[i], role));
-        }
+        for (size_t i = 0; i < lists[role].count; i++)
+            EVT_TRY(note_role(reading, book, &lists[role].items[i]));
     }
     evt_source *source = reading->source;
     for (evt_role role = 0; role < EVT_ROLES; role++) {
         for (size_t i = 0; i < lists[role].count; i++) {
-            const evt_node *item = &lists[role].items[i];
-            if (book->roles[evt_table_find(&book->seen, item->text)] != role) continue;
-            evt_name column = {item->text.data, item->line};
-            source->declared[source->n_declared++] = (evt_declared){column, role};
+            const evt_declared *item = &lists[role].items[i];
+            if (book->roles[evt_table_find(&book->seen, evt_str_of(item->column.name))] == role) {
+                source->declared[source->n_declared++] = *item;
+            } else {
+                pass_on_by(item, &lists[EVT_SIGNED]);
+            }
         }
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status read_grouped(evt_reading *reading, evt_declared *out, const evt_node *node) {
+    static const evt_key keys[] = {{"column", NULL}, {"by", NULL}};
+    EVT_TRY(evt_take_keys(reading, node, "a numeric column", keys, EVT_COUNT_OF(keys)));
+    const evt_node *column = evt_given(node, "column"), *by = evt_given(node, "by");
+    if (!column)
+        return EVT_REFUSE(reading, node, "this needs a 'column', as in {column: value, by: test}");
+    EVT_TRY(evt_take_name(reading, &out->column, column));
+    return by ? evt_take_name(reading, &out->by, by) : EVTOK_OK;
+}
+
+static evtok_status read_list(evt_reading *reading, role_list *list, evt_role role,
+                              const evt_node *node) {
+    const evt_node *items = node->kind == EVT_LIST ? node->items : node;
+    list->count = node->kind == EVT_LIST ? node->count : 1;
+    list->items =
+        evt_arena_alloc(reading->ctx, &reading->spec->arena, list->count, sizeof *list->items);
+    if (!list->items) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < list->count; i++) {
+        list->items[i].role = role;
+        if (items[i].kind == EVT_MAP && (role == EVT_NUMERIC || role == EVT_SIGNED)) {
+            EVT_TRY(read_grouped(reading, &list->items[i], &items[i]));
+            continue;
+        }
+        /* As a list of one, so that a refusal names the role. */
+        evt_node one = {EVT_LIST, node->line, node->key, .items = &items[i], .count = 1};
+        const evt_node *name;
+        size_t count;
+        EVT_TRY(evt_take_list(reading, &name, &count, node->kind == EVT_LIST ? &one : node));
+        list->items[i].column = (evt_name){name->text.data, name->line};
     }
     return EVTOK_OK;
 }
@@ -74,7 +117,7 @@ evtok_status evt_take_roles(evt_reading *reading) {
     for (evt_role role = 0; role < EVT_ROLES; role++) {
         const evt_node *node = evt_given(source->node, evt_role_key(role));
         if (!node) continue;
-        EVT_TRY(evt_take_list(reading, &lists[role].items, &lists[role].count, node));
+        EVT_TRY(read_list(reading, &lists[role], role, node));
         if (role == EVT_MILESTONE && !source->profile && lists[role].count > 0) {
             return EVT_REFUSE(reading, node,
                               "only a profile can have 'milestones', and '%s' is an event source",

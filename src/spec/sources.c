@@ -54,12 +54,26 @@ static evtok_status read_csv_columns(evt_reading *reading, const evt_node *node)
     return refuse_repeats(reading, node);
 }
 
+static evtok_status read_encoding(evt_reading *reading, const evt_node *node) {
+    return evt_take_text(reading, &reading->source->csv.encoding, node);
+}
+
+static evtok_status read_decimal(evt_reading *reading, const evt_node *node) {
+    if (!evt_str_is(node->text, ".") && !evt_str_is(node->text, ",")) {
+        return evt_refuse_value(reading, node, "\".\" or \",\"");
+    }
+    reading->source->csv.decimal = node->text.data[0];
+    return EVTOK_OK;
+}
+
 static const evt_key CSV_KEYS[] = {
     {"delimiter", read_delimiter},
     {"columns", read_csv_columns},
+    {"encoding", read_encoding},
+    {"decimal", read_decimal},
 };
 
-static evtok_status read_csv(evt_reading *reading, const evt_node *node) {
+evtok_status evt_take_csv(evt_reading *reading, const evt_node *node) {
     evt_source_format format = reading->source->format;
     if (format == EVT_FORMAT_PARQUET || format == EVT_FORMAT_ARROW) {
         return EVT_REFUSE(reading, node, "'csv' is for text files, but the format is %s",
@@ -70,16 +84,16 @@ static evtok_status read_csv(evt_reading *reading, const evt_node *node) {
 
 /* ---- One source ---- */
 
-static evtok_status read_name(evt_reading *reading, const evt_node *node) {
+evtok_status evt_take_source_name(evt_reading *reading, const evt_node *node) {
     return evt_take_text(reading, &reading->source->name, node);
 }
 
-static evtok_status read_path(evt_reading *reading, const evt_node *node) {
+evtok_status evt_take_paths(evt_reading *reading, const evt_node *node) {
     EVT_TRY(read_texts(reading, &reading->source->paths, &reading->source->n_paths, node));
     return refuse_repeats(reading, node);
 }
 
-static evtok_status read_format(evt_reading *reading, const evt_node *node) {
+evtok_status evt_take_format(evt_reading *reading, const evt_node *node) {
     static const char *const names[] = {"csv", "tsv", "parquet", "arrow", "ipc", "feather"};
     static const evt_source_format formats[] = {EVT_FORMAT_CSV,     EVT_FORMAT_TSV,
                                                 EVT_FORMAT_PARQUET, EVT_FORMAT_ARROW,
@@ -121,18 +135,36 @@ static evtok_status read_time_format(evt_reading *reading, const evt_node *node)
     return evt_at_node(reading, node, evt_time_format_parse(reading->ctx, format, text));
 }
 
+static evtok_status read_timezone(evt_reading *reading, const evt_node *node) {
+    return evt_take_zone(reading, &reading->source->zone, node);
+}
+
 /* A key may rely on those above it. The roles are read together, afterwards. */
 static const evt_key SOURCE_KEYS[] = {
-    {"name", read_name},       {"path", read_path},
-    {"format", read_format},   {"csv", read_csv},
-    {"profile", read_profile}, {"entity", read_entity},
-    {"time", read_time},       {"time_format", read_time_format},
-    {"categorical", NULL},     {"numeric", NULL},
-    {"signed", NULL},          {"text", NULL},
+    {"name", evt_take_source_name},
+    {"path", evt_take_paths},
+    {"format", evt_take_format},
+    {"csv", evt_take_csv},
+    {"profile", read_profile},
+    {"entity", read_entity},
+    {"time", read_time},
+    {"time_format", read_time_format},
+    {"categorical", NULL},
+    {"numeric", NULL},
+    {"signed", NULL},
+    {"text", NULL},
     {"milestones", NULL},
+    {"columns", evt_take_columns},
+    {"where", evt_take_where},
+    {"lookup", evt_take_lookups},
+    {"missing", evt_take_missing},
+    {"skip_missing", evt_take_skip_missing},
+    {"on_invalid", evt_take_on_invalid},
+    {"date_at", evt_take_date_at},
+    {"timezone", read_timezone},
 };
 
-static evtok_status settle_name(evt_reading *reading) {
+evtok_status evt_settle_source_name(evt_reading *reading, const char *otherwise) {
     evt_source *source = reading->source;
     if (source->name) return EVTOK_OK;
     if (source->n_paths == 0) {
@@ -140,7 +172,7 @@ static evtok_status settle_name(evt_reading *reading) {
                           "this source needs a 'path'; one that is given in memory needs a 'name'");
     }
     evt_str name = evt_source_name_from(source->paths[0]);
-    if (name.size == 0) name = evt_str_of(source->profile ? "profile" : "events");
+    if (name.size == 0) name = evt_str_of(otherwise);
     source->name = evt_arena_copy(reading->ctx, &reading->spec->arena, name);
     return source->name ? EVTOK_OK : EVTOK_NO_MEMORY;
 }
@@ -167,10 +199,11 @@ static evtok_status check_against_earlier(evt_reading *reading) {
 static evtok_status read_source(evt_reading *reading, const evt_node *node) {
     evt_source *source = reading->source;
     source->node = node;
+    source->zone = reading->spec->zone;
     source->entity = reading->entity;
     if (source->entity.line == 0) source->entity.line = node->line;
     EVT_TRY(evt_take_keys(reading, node, "a source", SOURCE_KEYS, EVT_COUNT_OF(SOURCE_KEYS)));
-    EVT_TRY(settle_name(reading));
+    EVT_TRY(evt_settle_source_name(reading, source->profile ? "profile" : "events"));
     EVT_TRY(check_against_earlier(reading));
     if (!source->profile && !source->time.name) {
         return EVT_REFUSE(reading, node,

@@ -104,11 +104,8 @@ static evtok_status read_entity_type(evt_reading *reading, const evt_node *node)
 
 static evtok_status read_timezone(evt_reading *reading, const evt_node *node) {
     evtok_spec *spec = reading->spec;
-    const char *name = NULL;
-    EVT_TRY(evt_take_text(reading, &name, node));
-    EVT_TRY(
-        evt_at_node(reading, node, evt_zone_load(reading->ctx, &spec->zone, &spec->arena, name)));
-    if (spec->zone) spec->zone_name = name;
+    EVT_TRY(evt_take_zone(reading, &spec->zone, node));
+    if (spec->zone) spec->zone_name = node->text.data;
     return EVTOK_OK;
 }
 

@@ -25,6 +25,7 @@ typedef enum {
 typedef struct {
     evt_name column;
     evt_role role;
+    evt_name by; /* For a number: the column whose every value has bins of its own. */
 } evt_declared;
 
 typedef enum {
@@ -39,9 +40,48 @@ typedef struct {
     char delimiter;       /* 0: detect it. */
     const char **columns; /* The names of the columns of a file with no header. */
     size_t n_columns;
+    const char *encoding; /* NULL: detect it. */
+    char decimal;         /* 0: detect it. */
 } evt_csv_options;
 
+typedef enum { EVT_COLUMN, EVT_CONSTANT, EVT_CONCAT, EVT_FIRST_OF } evt_expression_kind;
+
+typedef struct evt_expression {
+    evt_expression_kind kind;
+    evt_name name; /* Of the column, or the constant's text. */
+    const struct evt_expression *parts;
+    size_t n_parts;
+} evt_expression;
+
+/* An entry of `columns`. */
 typedef struct {
+    evt_name name;
+    evt_expression expression;
+} evt_derived;
+
+/* An entry of `where`. An empty value stands for a missing cell. */
+typedef struct {
+    evt_name column;
+    evt_str *values;
+    size_t n_values;
+} evt_condition;
+
+/* A column's name in a source, and in the table that it looks up. */
+typedef struct {
+    evt_name here, there;
+} evt_pair;
+
+#define EVT_MAX_LOOKUPS 64
+
+typedef struct {
+    struct evt_source *table; /* With just a name, files and conditions. */
+    evt_pair *keys;
+    size_t n_keys;
+    evt_pair *takes;
+    size_t n_takes;
+} evt_lookup;
+
+typedef struct evt_source {
     const char *name; /* Unique. By default the stem of the first path. */
     const evt_node *node;
     const char **paths; /* As written, so relative to the spec's `folder`. */
@@ -55,6 +95,17 @@ typedef struct {
     const evt_time_format *time_format; /* For `time` and milestones. NULL: work it out. */
     evt_declared *declared;             /* By role, then as written. */
     size_t n_declared;
+
+    evt_derived *derived;
+    size_t n_derived;
+    evt_condition *conditions;
+    size_t n_conditions;
+    evt_lookup *lookups;
+    size_t n_lookups;
+    evt_str *missing; /* Further spellings of a missing cell. */
+    size_t n_missing;
+    bool skip_missing, skip_invalid, dates_at_end;
+    const evt_zone *zone; /* Its own, or else the spec's. */
 } evt_source;
 
 typedef struct {
@@ -104,6 +155,7 @@ struct evtok_spec {
 
     evt_split splits[EVT_MAX_SPLITS]; /* "train" first if it is there, then by name. */
     size_t n_splits;                  /* At least 1. The shares add up to 1. */
+    const evt_lookup *split_table;    /* If set, it decides instead. */
     uint64_t seed;
     int64_t until, fit_until; /* Inclusive. INT64_MAX: none. */
     int64_t min_events;       /* At most max_events. */
@@ -147,6 +199,11 @@ const char *evt_role_key(evt_role role);
 
 /* NULL if there is none of that name. */
 const evt_source *evt_spec_source(const evtok_spec *spec, const char *name);
+
+/* Add a split in its place: "train" first, then by name. The name is borrowed, and ends in a NUL.
+ * One that cannot be a split's, or is one too many, is EVTOK_USAGE. */
+evtok_status evt_add_split(evt_context *ctx, evt_split *splits, size_t *count, evt_str name,
+                           double share);
 
 /* Whether any source has a column in that role. */
 bool evt_spec_has_role(const evtok_spec *spec, evt_role role);

@@ -1,4 +1,4 @@
-/* `splits:`, as names and shares. */
+/* `splits:`, as names and shares, or as a table. */
 #include "spec/keys.h"
 
 #include <math.h>
@@ -12,39 +12,27 @@
 #define SUM_TOLERANCE 1.000001e-6
 
 /* A split's name becomes a folder's, and one that Hugging Face `datasets` must accept. */
-static evtok_status check_name(evt_reading *reading, const evt_node *entry) {
+static evtok_status check_name(evt_context *ctx, const evt_split *splits, size_t count,
+                               evt_str name) {
     static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
-    evt_str name = entry->key;
     if (name.size == 0 || name.size > MAX_NAME || name.data[0] == '_' ||
         strspn(name.data, allowed) != name.size) {
-        return EVT_REFUSE(reading, entry,
-                          "'%.*s' cannot name a split; use up to %d ASCII letters, digits and "
-                          "underscores, and start with a letter or a digit",
-                          evt_str_shown(name), name.data, MAX_NAME);
+        return EVT_FAIL(ctx, EVTOK_USAGE,
+                        "'%.*s' cannot name a split; use up to %d ASCII letters, digits and "
+                        "underscores, and start with a letter or a digit",
+                        evt_str_shown(name), name.data, MAX_NAME);
     }
     if (evt_str_equal_folded(name, evt_str_of("all"))) {
-        return EVT_REFUSE(reading, entry,
-                          "'%s' cannot name a split, since Hugging Face reserves it", name.data);
+        return EVT_FAIL(ctx, EVTOK_USAGE,
+                        "'%s' cannot name a split, since Hugging Face reserves it", name.data);
     }
-    for (size_t i = 0; i < reading->spec->n_splits; i++) {
-        const char *other = reading->spec->splits[i].name;
+    for (size_t i = 0; i < count; i++) {
+        const char *other = splits[i].name;
         if (!evt_str_equal_folded(name, evt_str_of(other))) continue;
-        return EVT_REFUSE(
-            reading, entry,
-            "the splits '%s' and '%s' would share a folder on a disk that ignores case", other,
-            name.data);
+        return EVT_FAIL(ctx, EVTOK_USAGE,
+                        "the splits '%s' and '%s' would share a folder on a disk that ignores case",
+                        other, name.data);
     }
-    return EVTOK_OK;
-}
-
-static evtok_status add_split(evt_reading *reading, const evt_node *entry) {
-    evtok_spec *spec = reading->spec;
-    EVT_TRY(check_name(reading, entry));
-    double share = 0;
-    if (!evt_node_double(entry, &share) || !(share >= 0 && share <= 1)) {
-        return evt_refuse_value(reading, entry, "a share from 0 to 1, such as 0.8");
-    }
-    spec->splits[spec->n_splits++] = (evt_split){entry->key.data, share};
     return EVTOK_OK;
 }
 
@@ -55,26 +43,48 @@ static int compare_splits(const void *a, const void *b) {
     return by_train != 0 ? by_train : strcmp(first, second);
 }
 
+evtok_status evt_add_split(evt_context *ctx, evt_split *splits, size_t *count, evt_str name,
+                           double share) {
+    if (*count == EVT_MAX_SPLITS)
+        return EVT_FAIL(ctx, EVTOK_USAGE, "there can be at most %d splits", EVT_MAX_SPLITS);
+    EVT_TRY(check_name(ctx, splits, *count, name));
+    splits[(*count)++] = (evt_split){name.data, share};
+    qsort(splits, *count, sizeof *splits, compare_splits);
+    return EVTOK_OK;
+}
+
+static evtok_status add_share(evt_reading *reading, const evt_node *entry, double *sum) {
+    evtok_spec *spec = reading->spec;
+    double share = 0;
+    if (!evt_node_double(entry, &share) || !(share >= 0 && share <= 1)) {
+        return evt_refuse_value(reading, entry, "a share from 0 to 1, such as 0.8");
+    }
+    *sum += share;
+    return evt_at_node(
+        reading, entry,
+        evt_add_split(reading->ctx, spec->splits, &spec->n_splits, entry->key, share));
+}
+
+static bool names_a_table(const evt_node *node) {
+    const evt_node *path = evt_given(node, "path"), *name = evt_given(node, "name");
+    return (path && path->kind != EVT_NUMBER) || (name && name->kind != EVT_NUMBER);
+}
+
 evtok_status evt_take_splits(evt_reading *reading, const evt_node *node) {
     evtok_spec *spec = reading->spec;
     if (node->kind != EVT_MAP) {
         return evt_refuse_value(reading, node, "a map such as {train: 0.9, test: 0.1}");
     }
-    if (node->count > EVT_MAX_SPLITS) {
-        return EVT_REFUSE(reading, node, "a spec can have at most %d splits", EVT_MAX_SPLITS);
-    }
+    if (names_a_table(node)) return evt_take_split_table(reading, node);
     double sum = 0;
     spec->n_splits = 0;
-    for (size_t i = 0; i < node->count; i++) {
-        EVT_TRY(add_split(reading, &node->items[i]));
-        sum += spec->splits[i].share;
-    }
+    for (size_t i = 0; i < node->count; i++)
+        EVT_TRY(add_share(reading, &node->items[i], &sum));
     if (fabs(sum - 1) > SUM_TOLERANCE) {
         char shown[EVT_NUMBER_SIZE];
         int size = (int)evt_format_float(shown, (float)sum);
         return EVT_REFUSE(reading, node, "the shares of the splits must add up to 1, not %.*s",
                           size, shown);
     }
-    qsort(spec->splits, spec->n_splits, sizeof *spec->splits, compare_splits);
     return EVTOK_OK;
 }

@@ -27,7 +27,8 @@ static void encode_category(const evt_kvt_step *step, column out) {
     out.tally->unknown += unknown;
 }
 
-static void encode_number(const evt_kvt_model *model, const evt_kvt_step *step, column out) {
+static void encode_number(const evt_kvt_model *model, const evt_kvt_step *step, const double *cuts,
+                          column out) {
     if (out.count == 0) return;
     double values[EVT_MAX_STRETCH];
     uint32_t below[EVT_MAX_STRETCH];
@@ -35,7 +36,7 @@ static void encode_number(const evt_kvt_model *model, const evt_kvt_step *step, 
         double value = evt_record_number(out.records[i], step->offset);
         values[i] = step->kind == EVT_KVT_MAGNITUDE ? fabs(value) : value;
     }
-    evt_count_below(below, values, out.count, step->cuts, step->cuts ? model->num_buckets - 1 : 0);
+    evt_count_below(below, values, out.count, cuts, cuts ? model->num_buckets - 1 : 0);
 
     int32_t first_bucket = model->first_bucket;
     for (size_t i = 0; i < out.count; i++) {
@@ -44,12 +45,20 @@ static void encode_number(const evt_kvt_model *model, const evt_kvt_step *step, 
             out.tally->missing++;
         } else if (values[i] == 0) {
             id = first_bucket;
-        } else if (step->cuts) {
+        } else if (cuts) {
             id = first_bucket + 1 + (int32_t)below[i];
         } else {
             out.tally->unknown++;
         }
         out.ids[i * out.stride] = id;
+    }
+}
+
+static void encode_grouped(const evt_kvt_model *model, const evt_kvt_step *step, column out) {
+    for (size_t i = 0; i < out.count; i++) {
+        uint32_t code = evt_record_code(out.records[i], step->slot->by->offset);
+        column one = {out.records + i, 1, out.ids + i * out.stride, out.stride, out.tally};
+        encode_number(model, step, step->cuts_by_code[code], one);
     }
 }
 
@@ -81,8 +90,13 @@ static void encode_column(const evt_kvt_encoder *self, const evt_kvt_step *step,
         encode_sign(self, step, out);
     } else if (step->kind == EVT_KVT_SHORT_TEXT) {
         encode_short_text(self->model, step, out);
-    } else if (step->kind != EVT_KVT_LONG_TEXT) {
-        encode_number(self->model, step, out);
+    } else if (step->cuts_by_code) {
+        encode_grouped(self->model, step, out);
+    } else if (step->kind == EVT_KVT_LONG_TEXT) {
+        for (size_t i = 0; i < out.count; i++)
+            out.tally->missing += evt_kvt_is_missing(step, out.records[i]);
+    } else {
+        encode_number(self->model, step, step->cuts, out);
     }
 }
 
@@ -164,7 +178,6 @@ static evtok_status add_long_text(const worker_view *self, const evt_kvt_step *s
     space->pieces.size = 0;
     if (text.size > 0) EVT_TRY(evt_bpe_encode(self->ctx, space->bpe, text, &space->pieces));
     size_t count = space->pieces.size / sizeof(int32_t);
-    tally_of(self, step)->missing += text.size == 0;
     if (count == 0) return add_token(self->ctx, columns, step->key_id, EVT_KVT_UNK);
 
     const int32_t *pieces = space->pieces.data;
@@ -188,6 +201,7 @@ static evtok_status encode_uneven(const worker_view *self, const evt_kvt_program
         size_t before = rows.columns->values.size;
         for (size_t s = 0; s < program->n_steps; s++) {
             const evt_kvt_step *step = &program->steps[s];
+            if (program->skip_missing && evt_kvt_is_missing(step, rows.records[i])) continue;
             if (step->kind == EVT_KVT_LONG_TEXT) {
                 evt_str text = evt_record_text(rows.records[i], step->offset);
                 EVT_TRY(add_long_text(self, step, text, rows.columns));

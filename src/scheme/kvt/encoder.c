@@ -16,7 +16,7 @@ static evtok_status map_dictionaries(evt_context *ctx, evt_kvt_encoder *self,
     for (size_t i = 0; i < layouts->n_dictionaries; i++) {
         const evt_dictionary *dictionary = &layouts->dictionaries[i];
         self->ids_by_code[i] = self->model->ids_by_code;
-        if (dictionary->frozen) continue;
+        if (dictionary->frozen || dictionary->groups) continue;
         size_t n_codes = evt_dictionary_codes(dictionary);
         int32_t *ids = evt_arena_alloc(ctx, &self->arena, n_codes, sizeof *ids);
         if (!ids) return EVTOK_NO_MEMORY;
@@ -49,6 +49,20 @@ static evtok_status add_milestone(evt_context *ctx, evt_kvt_encoder *self, evt_k
     return EVTOK_OK;
 }
 
+static evtok_status map_groups(evt_context *ctx, evt_kvt_encoder *self, evt_kvt_step *step) {
+    const evt_dictionary *dictionary = &self->layouts->dictionaries[step->slot->by->dictionary];
+    size_t n_codes = evt_dictionary_codes(dictionary);
+    step->cuts_by_code =
+        (const double **)evt_arena_alloc(ctx, &self->arena, n_codes, sizeof(void *));
+    if (!step->cuts_by_code) return EVTOK_NO_MEMORY;
+    for (size_t code = 0; step->key != EVT_ABSENT && code < n_codes; code++) {
+        const evt_kvt_key *key = &self->model->key_facts[step->key];
+        uint32_t group = evt_table_find(&key->groups, evt_dictionary_value(dictionary, code));
+        if (group != EVT_ABSENT) step->cuts_by_code[code] = key->group_cuts[group];
+    }
+    return EVTOK_OK;
+}
+
 static evtok_status add_steps(evt_context *ctx, evt_kvt_encoder *self, evt_kvt_program *program,
                               const evt_slot *slot) {
     static const evt_kvt_step_kind kinds[] = {[EVT_CATEGORICAL] = EVT_KVT_CATEGORY,
@@ -62,6 +76,7 @@ static evtok_status add_steps(evt_context *ctx, evt_kvt_encoder *self, evt_kvt_p
     evt_kvt_step *step = &program->steps[program->n_steps++];
     EVT_TRY(start_step(ctx, step, self, kinds[role], slot, name));
     if (role == EVT_CATEGORICAL) step->ids_by_code = self->ids_by_code[slot->dictionary];
+    if (slot->by) EVT_TRY(map_groups(ctx, self, step));
     if (role == EVT_TEXTUAL && !step->listed && self->model->bpe) {
         step->kind = EVT_KVT_LONG_TEXT;
         program->varies = true;
@@ -87,6 +102,7 @@ static int32_t find_source(const evtok_spec *kept, const char *name) {
 static evtok_status make_program(evt_context *ctx, evt_kvt_encoder *self, const evtok_spec *kept,
                                  const evt_layout *layout) {
     evt_kvt_program *program = &self->programs[layout->index];
+    program->varies = program->skip_missing = layout->source->skip_missing;
     program->source = find_source(kept, layout->source->name);
     program->steps = evt_arena_alloc(ctx, &self->arena, 2 * layout->n_slots, sizeof(evt_kvt_step));
     program->milestones = evt_arena_alloc(ctx, &self->arena, layout->n_slots, sizeof(evt_kvt_step));

@@ -22,17 +22,25 @@ typedef struct {
     evt_str name;
     uint32_t key; /* Its index in the model, and its tally. EVT_ABSENT if the model lacks it. */
     int32_t key_id;
-    bool listed;                /* For a short text: whether the vocabulary has its strings. */
-    const int32_t *ids_by_code; /* For a category. */
-    const double *cuts;         /* For a number or a magnitude. May be NULL. */
-    int32_t value;              /* For a milestone. */
+    bool listed;                 /* For a short text: whether the vocabulary has its strings. */
+    const int32_t *ids_by_code;  /* For a category. */
+    const double *cuts;          /* For a number or a magnitude. May be NULL. */
+    const double **cuts_by_code; /* The same for each code of its `by`, if it has one. */
+    int32_t value;               /* For a milestone. */
 } evt_kvt_step;
+
+static inline bool evt_kvt_is_missing(const evt_kvt_step *step, const evt_record *record) {
+    if (step->slot->purpose == EVT_AS_NUMBER) return isnan(evt_record_number(record, step->offset));
+    if (step->slot->purpose == EVT_AS_TEXT) return evt_record_text(record, step->offset).size == 0;
+    return evt_record_code(record, step->offset) == EVT_CODE_MISSING;
+}
 
 typedef struct {
     int32_t source; /* Among the tokenizer's event sources. */
     evt_kvt_step *steps, *milestones;
     size_t n_steps, n_milestones;
-    bool varies; /* It has a long text, so that its events differ in length. */
+    bool skip_missing;
+    bool varies; /* With that, or with a long text, its events differ in length. */
 } evt_kvt_program;
 
 typedef struct {

@@ -13,7 +13,7 @@ typedef struct {
 typedef struct {
     evt_kvt_fit *fit;
     evt_kvt_seen *total;
-    double **cuts; /* For each key. NULL if it has none. */
+    double **cuts; /* For each group of samples. NULL if it has none. */
 
     evt_buffer ranked;  /* counted[] */
     evt_buffer strings; /* evt_str[], to be sorted and written. */
@@ -42,8 +42,8 @@ static evtok_status add_up(evt_context *ctx, finisher *self) {
     return self->total ? EVTOK_OK : EVT_FAIL(ctx, EVTOK_INVALID, "there is nothing to fit on");
 }
 
-static evtok_status cut_sample(evt_context *ctx, finisher *self, size_t key, evt_buffer *sample) {
-    EVT_TRY(evt_samples_finish(ctx, self->fit->samples, key, sample));
+static evtok_status cut_sample(evt_context *ctx, finisher *self, size_t group, evt_buffer *sample) {
+    EVT_TRY(evt_samples_finish(ctx, self->fit->samples, group, sample));
     if (sample->size == 0) return EVTOK_OK;
     size_t buckets = (size_t)self->fit->options->num_buckets;
     double *cuts = evt_alloc(ctx, buckets, sizeof *cuts);
@@ -53,29 +53,29 @@ static evtok_status cut_sample(evt_context *ctx, finisher *self, size_t key, evt
         double q = (double)i * (100.0 / (double)buckets) / 100;
         cuts[i - 1] = evt_quantile(sample->data, sample->size / sizeof(double), q);
     }
-    self->cuts[key] = cuts;
+    self->cuts[group] = cuts;
     return EVTOK_OK;
 }
 
-static evtok_status cut_key(evt_context *ctx, void *state, size_t key, size_t worker) {
+static evtok_status cut_group(evt_context *ctx, void *state, size_t group, size_t worker) {
     (void)worker;
     evt_buffer sample = {0};
-    evtok_status status = cut_sample(ctx, state, key, &sample);
+    evtok_status status = cut_sample(ctx, state, group, &sample);
     evt_buffer_free(&sample);
     return status;
 }
 
-static size_t cost_of_key(const void *state, size_t key) {
-    return evt_samples_cost(((const finisher *)state)->fit->samples, key);
+static size_t cost_of_group(const void *state, size_t group) {
+    return evt_samples_cost(((const finisher *)state)->fit->samples, group);
 }
 
-static evtok_status cut_keys(evt_context *ctx, finisher *self) {
+static evtok_status cut_groups(evt_context *ctx, finisher *self) {
     evt_meter meter = {.step = "merge"};
-    evt_job job = {.n_tasks = self->fit->keys.count,
+    evt_job job = {.n_tasks = self->fit->n_groups,
                    .n_workers = (size_t)self->fit->setting.options->threads,
-                   .run = cut_key,
+                   .run = cut_group,
                    .state = self,
-                   .cost = cost_of_key,
+                   .cost = cost_of_group,
                    .budget = evt_memory_left(ctx) / 2,
                    .meter = &meter,
                    .options = self->fit->setting.options};
@@ -143,8 +143,9 @@ static evtok_status write_strings(evt_context *ctx, finisher *self, evt_json *js
 
 static evtok_status write_categories(evt_context *ctx, finisher *self, evt_json *json) {
     const evt_layouts *layouts = self->fit->setting.layouts;
-    for (size_t i = 0; i < layouts->n_dictionaries; i++)
-        EVT_TRY(retain_category(ctx, self, i));
+    for (size_t i = 0; i < layouts->n_dictionaries; i++) {
+        if (!layouts->dictionaries[i].groups) EVT_TRY(retain_category(ctx, self, i));
+    }
     for (size_t i = 0; i < layouts->spec->n_sources; i++)
         EVT_TRY(add_declared(ctx, self, &layouts->spec->sources[i]));
     return write_strings(ctx, self, json);
@@ -206,17 +207,55 @@ static evtok_status write_bpe(evt_context *ctx, const finisher *self, evt_json *
     return file.status;
 }
 
+static void write_cuts(const finisher *self, evt_json *json, evt_str name, size_t group) {
+    evt_json_key_str(json, name);
+    evt_json_open_inline(json, '[');
+    for (int64_t i = 0; i + 1 < self->fit->options->num_buckets; i++)
+        evt_json_double(json, self->cuts[group][i]);
+    evt_json_close(json, ']');
+}
+
+static evtok_status write_groups_of(evt_context *ctx, finisher *self, evt_json *json,
+                                    size_t index) {
+    const evt_dictionary *dictionary = &self->fit->setting.layouts->dictionaries[index];
+    size_t first = self->fit->first_groups[index];
+    self->strings.size = 0;
+    for (size_t code = 0; code < evt_dictionary_codes(dictionary); code++) {
+        if (self->cuts[first + code])
+            EVT_TRY(add_string(ctx, self, evt_dictionary_value(dictionary, code)));
+    }
+    evt_kvt_sort(&self->strings);
+    const evt_str *values = self->strings.data;
+    evt_json_key(json, dictionary->name);
+    evt_json_open(json, '{');
+    for (size_t i = 0; i < self->strings.size / sizeof *values; i++) {
+        size_t code = values[i].size == 0
+                          ? EVT_CODE_MISSING
+                          : EVT_FIRST_CODE + evt_table_find(&dictionary->values, values[i]);
+        write_cuts(self, json, values[i], first + code);
+    }
+    evt_json_close(json, '}');
+    return EVTOK_OK;
+}
+
+static evtok_status write_groups(evt_context *ctx, finisher *self, evt_json *json) {
+    const evt_layouts *layouts = self->fit->setting.layouts;
+    if (self->fit->n_groups == self->fit->keys.count) return EVTOK_OK;
+    evt_json_key(json, "num_bounds_by");
+    evt_json_open(json, '{');
+    for (size_t i = 0; i < layouts->n_dictionaries; i++) {
+        if (layouts->dictionaries[i].groups) EVT_TRY(write_groups_of(ctx, self, json, i));
+    }
+    evt_json_close(json, '}');
+    return EVTOK_OK;
+}
+
 static void write_key_facts(const finisher *self, evt_json *json) {
     const evt_table *keys = &self->fit->keys;
     evt_json_key(json, "num_bounds");
     evt_json_open(json, '{');
     for (uint32_t key = 0; key < keys->count; key++) {
-        if (!self->cuts[key]) continue;
-        evt_json_key_str(json, evt_table_key(keys, key));
-        evt_json_open_inline(json, '[');
-        for (int64_t i = 0; i + 1 < self->fit->options->num_buckets; i++)
-            evt_json_double(json, self->cuts[key][i]);
-        evt_json_close(json, ']');
+        if (self->cuts[key]) write_cuts(self, json, evt_table_key(keys, key), key);
     }
     evt_json_close(json, '}');
 
@@ -230,18 +269,19 @@ static void write_key_facts(const finisher *self, evt_json *json) {
 
 evtok_status evt_kvt_finish(evt_context *ctx, void *state, evt_json *json) {
     finisher self = {.fit = state};
-    size_t n_keys = self.fit->keys.count;
-    self.cuts = (double **)evt_alloc_zeroed(ctx, n_keys, sizeof(void *));
+    size_t n_groups = self.fit->n_groups;
+    self.cuts = (double **)evt_alloc_zeroed(ctx, n_groups, sizeof(void *));
 
     evtok_status status = self.cuts ? add_up(ctx, &self) : EVTOK_NO_MEMORY;
-    if (status == EVTOK_OK) status = cut_keys(ctx, &self);
+    if (status == EVTOK_OK) status = cut_groups(ctx, &self);
     if (status == EVTOK_OK) status = evt_kvt_train(ctx, &self.bpe, self.fit, self.total);
     if (status == EVTOK_OK) status = write_vocabularies(ctx, &self, json);
     if (status == EVTOK_OK) write_key_facts(&self, json);
+    if (status == EVTOK_OK) status = write_groups(ctx, &self, json);
     if (status == EVTOK_OK) status = write_bpe(ctx, &self, json);
 
-    for (size_t key = 0; self.cuts && key < n_keys; key++)
-        evt_free(self.cuts[key]);
+    for (size_t group = 0; self.cuts && group < n_groups; group++)
+        evt_free(self.cuts[group]);
     evt_free((void *)self.cuts);
 
     evt_buffer_free(&self.ranked);

@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     uint32_t key;
     uint64_t key_hash;
+    size_t first_group; /* For a number with a `by`: the group of its first code. */
 } evt_kvt_slot_key;
 
 typedef struct {
@@ -24,8 +25,11 @@ typedef struct {
     evt_arena arena;
     evt_table keys;
     evt_kvt_slot_key **slot_keys; /* For each source, for each slot. */
-    evt_samples *samples;         /* A group for each key, like `texts`. */
-    evt_text_samples *texts;
+    /* A group for each key, and then for each code of each dictionary of groups. */
+    evt_samples *samples;
+    size_t n_groups;
+    size_t *first_groups;    /* For each dictionary. */
+    evt_text_samples *texts; /* A group for each key. */
     evt_kvt_seen *seen;
 } evt_kvt_fit;
 

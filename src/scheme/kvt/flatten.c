@@ -63,7 +63,7 @@ static evt_str cell_text(char *room, const flattener *self, const evt_kvt_step *
         return evt_dictionary_value(&self->encoder->layouts->dictionaries[step->slot->dictionary],
                                     evt_record_code(record, step->offset));
     case EVT_KVT_NUMBER:
-        return evt_record_text(record, step->slot->spelling);
+        return evt_record_text(record, step->slot->spelling->offset);
     case EVT_KVT_MAGNITUDE:
         return spell_magnitude(room, evt_record_number(record, step->offset));
     case EVT_KVT_SIGN:
@@ -125,8 +125,11 @@ static evtok_status add_record(const flattener *self, const evt_record *record, 
                                moment at) {
     const evt_kvt_program *program = &self->encoder->programs[record->source];
     size_t first = from->done;
-    for (size_t i = 0; i < program->n_steps; i++)
-        EVT_TRY(add_field(self, &program->steps[i], record, from));
+    for (const evt_kvt_step *step = program->steps; step < program->steps + program->n_steps;
+         step++) {
+        if (program->skip_missing && evt_kvt_is_missing(step, record)) continue;
+        EVT_TRY(add_field(self, step, record, from));
+    }
     add_numbers(self, from, first, at);
     return EVTOK_OK;
 }

@@ -123,9 +123,8 @@ static evtok_status find_key(evt_context *ctx, evt_kvt_key **out, evt_kvt_model 
     return EVTOK_OK;
 }
 
-static evtok_status load_cuts(evt_context *ctx, evt_kvt_model *model, const evt_node *list) {
-    evt_kvt_key *key;
-    EVT_TRY(find_key(ctx, &key, model, list, list->key));
+static evtok_status load_cuts(evt_context *ctx, const double **out, evt_kvt_model *model,
+                              const evt_node *list) {
     if (list->kind != EVT_LIST || list->count + 1 != model->num_buckets) {
         return refuse(ctx, list, "a key must have num_buckets - 1 cuts");
     }
@@ -137,7 +136,23 @@ static evtok_status load_cuts(evt_context *ctx, evt_kvt_model *model, const evt_
             return refuse(ctx, list, "cuts must be numbers that never fall");
         }
     }
-    key->cuts = cuts;
+    *out = cuts;
+    return EVTOK_OK;
+}
+
+static evtok_status load_groups(evt_context *ctx, evt_kvt_model *model, const evt_node *map) {
+    evt_kvt_key *key;
+    EVT_TRY(find_key(ctx, &key, model, map, map->key));
+    if (map->kind != EVT_MAP || key->group_cuts)
+        return refuse(ctx, map, "a key must have one map of groups");
+    key->group_cuts =
+        (const double **)evt_arena_alloc(ctx, &model->arena, map->count, sizeof(void *));
+    if (!key->group_cuts) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < map->count; i++) {
+        uint32_t group;
+        EVT_TRY(evt_table_add(ctx, &key->groups, map->items[i].key, &group));
+        EVT_TRY(load_cuts(ctx, &key->group_cuts[group], model, &map->items[i]));
+    }
     return EVTOK_OK;
 }
 
@@ -145,8 +160,15 @@ static evtok_status load_key_facts(evt_context *ctx, evt_kvt_model *model, const
     const evt_node *cuts, *texts;
     EVT_TRY(evt_node_need(ctx, &cuts, root, "num_bounds", EVT_MAP));
     EVT_TRY(evt_node_need(ctx, &texts, root, "lowcard_text_keys", EVT_LIST));
-    for (size_t i = 0; i < cuts->count; i++)
-        EVT_TRY(load_cuts(ctx, model, &cuts->items[i]));
+    for (size_t i = 0; i < cuts->count; i++) {
+        evt_kvt_key *key;
+        EVT_TRY(find_key(ctx, &key, model, &cuts->items[i], cuts->items[i].key));
+        EVT_TRY(load_cuts(ctx, &key->cuts, model, &cuts->items[i]));
+    }
+    const evt_node *groups = evt_node_get(root, "num_bounds_by");
+    if (groups) EVT_TRY(evt_node_need(ctx, &groups, root, "num_bounds_by", EVT_MAP));
+    for (size_t i = 0; groups && i < groups->count; i++)
+        EVT_TRY(load_groups(ctx, model, &groups->items[i]));
     for (size_t i = 0; i < texts->count; i++) {
         evt_kvt_key *key;
         EVT_TRY(find_key(ctx, &key, model, &texts->items[i], texts->items[i].text));
@@ -236,6 +258,8 @@ evtok_status evt_kvt_load(evt_context *ctx, evtok_tokenizer *tokenizer, const ev
 
 void evt_kvt_model_free(void *state) {
     evt_kvt_model *model = state;
+    for (size_t i = 0; model->key_facts && i < model->keys.count; i++)
+        evt_table_free(&model->key_facts[i].groups);
     evtok_bpe_free(model->bpe);
     evt_table_free(&model->keys);
     evt_table_free(&model->strings);

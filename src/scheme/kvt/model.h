@@ -7,7 +7,9 @@
 #include "scheme/kvt/names.h"
 
 typedef struct {
-    const double *cuts; /* num_buckets - 1 of them. NULL if training saw no number to cut. */
+    const double *cuts;        /* num_buckets - 1 of them. NULL if training saw no number to cut. */
+    evt_table groups;          /* For a number with a `by`: the values that have cuts, */
+    const double **group_cuts; /* and those cuts. */
     bool low_cardinality;
 } evt_kvt_key;
 

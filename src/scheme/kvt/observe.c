@@ -3,6 +3,19 @@
 
 #include "scheme/kvt/fit.h"
 
+static evtok_status number_groups(evt_context *ctx, evt_kvt_fit *fit) {
+    const evt_layouts *layouts = fit->setting.layouts;
+    fit->first_groups = evt_arena_alloc(ctx, &fit->arena, layouts->n_dictionaries, sizeof(size_t));
+    if (!fit->first_groups) return EVTOK_NO_MEMORY;
+    fit->n_groups = fit->keys.count;
+    for (size_t i = 0; i < layouts->n_dictionaries; i++) {
+        fit->first_groups[i] = fit->n_groups;
+        if (layouts->dictionaries[i].groups)
+            fit->n_groups += evt_dictionary_codes(&layouts->dictionaries[i]);
+    }
+    return EVTOK_OK;
+}
+
 static evtok_status find_slot_keys(evt_context *ctx, evt_kvt_fit *fit) {
     const evt_layouts *layouts = fit->setting.layouts;
     size_t n_sources = layouts->spec->n_sources;
@@ -17,6 +30,8 @@ static evtok_status find_slot_keys(evt_context *ctx, evt_kvt_fit *fit) {
             evt_str name = evt_str_of(layout->slots[s].declared->column.name);
             keys[s].key = evt_table_find(&fit->keys, name);
             keys[s].key_hash = evt_hash(name.data, name.size, 0);
+            if (layout->slots[s].by)
+                keys[s].first_group = fit->first_groups[layout->slots[s].by->dictionary];
         }
         fit->slot_keys[i] = keys;
     }
@@ -26,14 +41,16 @@ static evtok_status find_slot_keys(evt_context *ctx, evt_kvt_fit *fit) {
 static evtok_status set_up(evt_context *ctx, evt_kvt_fit *fit) {
     const evt_fit_setting *setting = &fit->setting;
     EVT_TRY(evt_kvt_list_keys(ctx, &fit->keys, setting->layouts->spec));
+    EVT_TRY(number_groups(ctx, fit));
     EVT_TRY(find_slot_keys(ctx, fit));
     fit->seen = evt_arena_alloc(ctx, &fit->arena, setting->n_workers, sizeof *fit->seen);
     if (!fit->seen) return EVTOK_NO_MEMORY;
-    evt_sample_setting sampling = {fit->keys.count, setting->n_workers,
+    evt_sample_setting sampling = {fit->n_groups, setting->n_workers,
                                    (uint64_t)fit->options->sample_size, setting->memory,
                                    setting->scratch};
     if (evt_spec_has_role(setting->layouts->spec, EVT_TEXTUAL)) sampling.memory /= 2;
     EVT_TRY(evt_samples_new(ctx, &fit->samples, &sampling));
+    sampling.n_groups = fit->keys.count;
     return evt_text_samples_new(ctx, &fit->texts, &sampling);
 }
 
@@ -113,7 +130,13 @@ static evtok_status observe_numbers(evt_context *ctx, const observer *self, cons
     for (size_t i = 0; i < rows.count; i++) {
         double value = evt_record_number(rows.records[i], slot->offset), size = fabs(value);
         draws[count] = (evt_draw){sample_hash(rows, i, key), magnitude ? size : value};
-        count += (size > 0) & (size < INFINITY);
+        size_t sampled = (size > 0) & (size < INFINITY);
+        if (slot->by) {
+            size_t group = key.first_group + evt_record_code(rows.records[i], slot->by->offset);
+            if (sampled) EVT_TRY(evt_intake_add(ctx, &self->intakes[group], draws, 1));
+        } else {
+            count += sampled;
+        }
     }
     return count > 0 ? evt_intake_add(ctx, &self->intakes[key.key], draws, count) : EVTOK_OK;
 }
@@ -139,9 +162,11 @@ static evtok_status observe_stretch(evt_context *ctx, const observer *self, stre
         evt_kvt_slot_key key = self->fit->slot_keys[source][s];
         if (slot->purpose == EVT_AS_CATEGORY) {
             int64_t *counts = self->seen->counts[slot->dictionary];
+            int64_t missing = counts[EVT_CODE_MISSING];
             uint32_t offset = slot->offset;
             for (size_t i = 0; i < rows.count; i++)
                 counts[evt_record_code(rows.records[i], offset)]++;
+            if (layout->source->skip_missing) counts[EVT_CODE_MISSING] = missing;
         } else if (slot->purpose == EVT_AS_NUMBER) {
             EVT_TRY(observe_numbers(ctx, self, slot, key, rows));
         } else if (slot->purpose == EVT_AS_TEXT) {

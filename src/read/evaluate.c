@@ -1,0 +1,250 @@
+#include "read/evaluate.h"
+
+#include <math.h>
+
+#include "base/number.h"
+#include "read/key.h"
+#include "read/values.h"
+
+static const evt_type text_type = {.kind = EVT_KIND_TEXT};
+
+typedef struct {
+    evt_context *ctx;
+    evt_batch *batch;
+    const evt_selection *selection;
+    bool as_key;  /* `missing` does not apply. */
+    bool as_text; /* The cells will be spelled. */
+} request;
+
+static evtok_status evaluate(request asked, const evt_term *term, size_t depth, evt_vector *out);
+
+evt_type evt_term_type(const evt_term *term, const evt_file *file) {
+    if (term->kind == EVT_TERM_INPUT) return file->inputs[term->index].type;
+    if (term->kind != EVT_TERM_FIRST_OF) return text_type;
+    evt_type type = evt_term_type(&term->parts[0], file);
+    for (size_t i = 1; i < term->n_parts; i++) {
+        if (!evt_type_same(type, evt_term_type(&term->parts[i], file))) return text_type;
+    }
+    return type;
+}
+
+/* ---- `missing` ---- */
+
+static bool is_number(const evt_vector *cells, size_t i, double number) {
+    if (cells->type.kind == EVT_KIND_INT) return (double)cells->ints[i] == number;
+    if (cells->type.kind == EVT_KIND_UINT) return (double)(uint64_t)cells->ints[i] == number;
+    if (cells->type.kind == EVT_KIND_DECIMAL)
+        return evt_decimal_number(cells->texts[i], cells->type.digits) == number;
+    if (cells->type.kind != EVT_KIND_FLOAT) return false;
+    if (isnan(number)) return isnan(cells->floats[i]);
+    return cells->floats[i] == (cells->type.width == 8 ? number : (double)(float)number);
+}
+
+/* A sentinel such as -999 or 9999-12-31 is missing whether a file holds it as text or by type. */
+static void drop_spelling(evt_vector *cells, evt_str spelling) {
+    double number = 0;
+    evt_parsed_time time = {0};
+    evt_kind kind = cells->type.kind;
+    bool numeric = kind != EVT_KIND_TEXT && evt_parse_double(spelling, &number);
+    bool temporal = (kind == EVT_KIND_DATE || kind == EVT_KIND_TIMESTAMP) &&
+                    evt_time_parse(&(evt_time_format){0}, spelling, &time);
+    for (size_t i = 0; i < cells->count; i++) {
+        if (!cells->present[i]) continue;
+        bool same = numeric && is_number(cells, i, number);
+        if (temporal) same = evt_typed_time(cells, i) == time.time;
+        if (kind == EVT_KIND_TEXT)
+            same = evt_str_equal(evt_str_trim(cells->texts[i]), evt_str_trim(spelling));
+        if (same) evt_vector_clear(cells, i);
+    }
+}
+
+static void drop_missing(request asked, evt_vector *cells) {
+    const evt_source *source = asked.batch->file->layout->source;
+    for (size_t i = 0; !asked.as_key && i < source->n_missing; i++)
+        drop_spelling(cells, source->missing[i]);
+}
+
+/* ---- Terms ---- */
+
+static void drop_zero_fractions(evt_vector *cells) {
+    for (evt_str *text = cells->texts; text < cells->texts + cells->count; text++) {
+        if (text->size > 2 && memcmp(text->data + text->size - 2, ".0", 2) == 0) text->size -= 2;
+    }
+}
+
+static evtok_status evaluate_input(request asked, size_t input, evt_vector *out) {
+    EVT_TRY(evt_batch_input(asked.ctx, asked.batch, input, asked.selection, out));
+    drop_missing(asked, out);
+    if (!asked.as_text || !asked.batch->file->inputs[input].whole_as_int) return EVTOK_OK;
+    EVT_TRY(evt_vector_spell(asked.ctx, out, &asked.batch->spellings));
+    drop_zero_fractions(out);
+    return EVTOK_OK;
+}
+
+static void evaluate_taken(request asked, const evt_term *term, evt_vector *out) {
+    const evt_join *join = &asked.batch->file->layout->joins[term->index];
+    const uint32_t *matches = evt_batch_matches(asked.batch, term->index);
+    const evt_str *cells = join->cells.data;
+    evt_vector_fill(out, (evt_str){0}, asked.selection->count);
+    for (size_t i = 0; i < out->count; i++) {
+        uint32_t row = matches[asked.selection->rows[i]];
+        if (row == EVT_ABSENT) continue;
+        out->texts[i] = cells[row * join->lookup->n_takes + term->take];
+        out->present[i] = out->texts[i].size > 0;
+    }
+    drop_missing(asked, out);
+}
+
+/* Room for the parts of a term at that depth. NULL means EVTOK_NO_MEMORY. */
+static evt_vector *spare_vector(request asked, size_t depth) {
+    evt_vector **spare = &asked.batch->spares[depth];
+    if (!*spare) *spare = evt_alloc(asked.ctx, 1, sizeof **spare);
+    return *spare;
+}
+
+/* As in SQL, a missing part makes the whole missing. */
+static evtok_status append_part(request asked, evt_vector *out, const evt_vector *part) {
+    for (size_t i = 0; i < out->count; i++) {
+        if (!out->present[i] || !part->present[i]) {
+            evt_vector_clear(out, i);
+            continue;
+        }
+        evt_str head = out->texts[i], tail = part->texts[i];
+        char *joined =
+            evt_arena_alloc(asked.ctx, &asked.batch->spellings, head.size + tail.size, 1);
+        if (!joined) return EVTOK_NO_MEMORY;
+        evt_str_copy(joined, head);
+        evt_str_copy(joined + head.size, tail);
+        out->texts[i] = (evt_str){joined, head.size + tail.size};
+    }
+    return EVTOK_OK;
+}
+
+static void fill_gaps(evt_vector *out, const evt_vector *part) {
+    evt_kind kind = out->type.kind;
+    for (size_t i = 0; i < out->count; i++) {
+        if (out->present[i]) continue;
+        out->present[i] = part->present[i];
+        if (evt_kind_has_bytes(kind)) {
+            out->texts[i] = part->texts[i];
+        } else if (kind == EVT_KIND_FLOAT) {
+            out->floats[i] = part->floats[i];
+        } else {
+            out->ints[i] = part->ints[i];
+        }
+    }
+}
+
+static evtok_status evaluate_part(request asked, const evt_term *whole, size_t part, size_t depth,
+                                  evt_vector *out) {
+    EVT_TRY(evaluate(asked, &whole->parts[part], depth + 1, out));
+    for (size_t i = 0; out->type.kind == EVT_KIND_FLOAT && i < out->count; i++) {
+        if (isnan(out->floats[i])) evt_vector_clear(out, i);
+    }
+    return asked.as_text ? evt_vector_spell(asked.ctx, out, &asked.batch->spellings) : EVTOK_OK;
+}
+
+static evtok_status combine(request asked, const evt_term *term, size_t depth, evt_vector *out) {
+    evt_vector *part = spare_vector(asked, depth);
+    if (!part) return EVTOK_NO_MEMORY;
+    evt_kind kind = evt_term_type(term, asked.batch->file).kind;
+    asked.as_text |= kind == EVT_KIND_TEXT || kind == EVT_KIND_NULL;
+    EVT_TRY(evaluate_part(asked, term, 0, depth, out));
+    for (size_t i = 1; i < term->n_parts; i++) {
+        EVT_TRY(evaluate_part(asked, term, i, depth, part));
+        if (term->kind == EVT_TERM_CONCAT) EVT_TRY(append_part(asked, out, part));
+        if (term->kind == EVT_TERM_FIRST_OF) fill_gaps(out, part);
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status evaluate(request asked, const evt_term *term, size_t depth, evt_vector *out) {
+    switch (term->kind) {
+    case EVT_TERM_INPUT:
+        return evaluate_input(asked, term->index, out);
+    case EVT_TERM_TAKEN:
+        evaluate_taken(asked, term, out);
+        return EVTOK_OK;
+    case EVT_TERM_CONSTANT:
+        evt_vector_fill(out, term->constant, asked.selection->count);
+        return EVTOK_OK;
+    default:
+        return combine(asked, term, depth, out);
+    }
+}
+
+evtok_status evt_batch_fetch(evt_context *ctx, evt_batch *batch, size_t use,
+                             const evt_selection *selection, evt_vector *out) {
+    const evt_use *used = &batch->file->layout->uses[use];
+    bool as_text = used->purpose == EVT_AS_CATEGORY || used->purpose == EVT_AS_TEXT;
+    request asked = {ctx, batch, selection, used->purpose == EVT_AS_ID, as_text};
+    return evaluate(asked, &used->term, 1, out);
+}
+
+/* ---- Keys ---- */
+
+evtok_status evt_batch_keys(evt_context *ctx, evt_batch *batch, const evt_term *terms,
+                            size_t n_terms, const evt_selection *selection, evt_str *keys) {
+    request asked = {ctx, batch, selection, .as_key = true};
+    evt_vector *cells = spare_vector(asked, 0);
+    if (!cells) return EVTOK_NO_MEMORY;
+    evt_entity entities[EVT_VECTOR];
+    evt_verdicts verdicts;
+    memset(keys, 0, selection->count * sizeof *keys);
+    for (size_t part = 0; part < n_terms; part++) {
+        EVT_TRY(evaluate(asked, &terms[part], 1, cells));
+        EVT_TRY(evt_to_entities(ctx, entities, &verdicts, cells, &batch->spellings));
+        for (size_t i = 0; i < selection->count; i++) {
+            if (verdicts.of[i] != EVT_GOOD || (part > 0 && keys[i].size == 0)) {
+                keys[i].size = 0;
+            } else {
+                EVT_TRY(evt_key_extend(ctx, &keys[i], entities[i], &batch->spellings));
+            }
+        }
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status match_lookups(evt_context *ctx, evt_batch *batch, const evt_selection *rows) {
+    const evt_layout *layout = batch->file->layout;
+    size_t n_lookups = layout->source->n_lookups;
+    if (n_lookups == 0) return EVTOK_OK;
+    if (!evt_buffer_reuse(ctx, &batch->matches, n_lookups * EVT_VECTOR * sizeof(uint32_t)))
+        return EVTOK_NO_MEMORY;
+    for (size_t j = 0; j < n_lookups; j++) {
+        const evt_join *join = &layout->joins[j];
+        if (!join->lookup) continue;
+        evt_str keys[EVT_VECTOR];
+        EVT_TRY(evt_batch_keys(ctx, batch, join->keys, join->lookup->n_keys, rows, keys));
+        for (size_t i = 0; i < rows->count; i++)
+            evt_batch_matches(batch, j)[rows->rows[i]] = evt_table_find(&join->rows, keys[i]);
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status apply_filter(evt_context *ctx, evt_batch *batch, const evt_filter *filter,
+                                 evt_selection *kept) {
+    evt_str keys[EVT_VECTOR];
+    EVT_TRY(evt_batch_keys(ctx, batch, &filter->term, 1, kept, keys));
+    size_t count = 0;
+    for (size_t i = 0; i < kept->count; i++) {
+        kept->rows[count] = kept->rows[i];
+        count += keys[i].size > 0 ? evt_table_find(&filter->keys, keys[i]) != EVT_ABSENT
+                                  : filter->keeps_missing;
+    }
+    kept->count = count;
+    return EVTOK_OK;
+}
+
+evtok_status evt_batch_shape(evt_context *ctx, evt_batch *batch, evt_selection *kept) {
+    const evt_layout *layout = batch->file->layout;
+    kept->count = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        kept->rows[kept->count] = (uint16_t)i;
+        kept->count += batch->n_malformed == 0 || !batch->malformed[i];
+    }
+    EVT_TRY(match_lookups(ctx, batch, kept));
+    for (size_t i = 0; i < layout->source->n_conditions; i++)
+        EVT_TRY(apply_filter(ctx, batch, &layout->filters[i], kept));
+    return EVTOK_OK;
+}

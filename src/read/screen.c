@@ -1,0 +1,159 @@
+/* Deciding which of a batch's rows get a record, and counting the others. */
+#include <stdio.h>
+
+#include "read/converter.h"
+
+#define SKIP_ADVICE ", or set `on_invalid: skip`"
+
+/* Count the kept rows that have that verdict, and close the gaps that they leave. */
+static void leave_out(evt_converter *self, evt_verdict verdict, evt_reason reason) {
+    if (self->verdicts.all_good) return;
+    evt_incident *incident = &evt_converter_counts(self)->left_out[reason];
+    size_t count = 0;
+    for (size_t i = 0; i < self->kept.count; i++) {
+        if (self->verdicts.of[i] == verdict) {
+            evt_incident_note(incident, evt_converter_origin(self, i), (evt_str){0});
+            continue;
+        }
+        self->verdicts.of[count] = self->verdicts.of[i];
+        self->kept.rows[count] = self->kept.rows[i];
+        self->entities[count] = self->entities[i];
+        self->times[count++] = self->times[i];
+    }
+    self->kept.count = count;
+}
+
+static evtok_status deal_with_bad(evt_context *ctx, evt_converter *self, size_t use,
+                                  const char *fault) {
+    if (self->verdicts.all_good) return EVTOK_OK;
+    const uint8_t *bad = memchr(self->verdicts.of, EVT_BAD, self->kept.count);
+    if (bad && !evt_converter_layout(self)->source->skip_invalid) {
+        return evt_converter_refuse(ctx, self, use, self->kept.rows[bad - self->verdicts.of],
+                                    fault);
+    }
+    leave_out(self, EVT_BAD, EVT_LEFT_INVALID);
+    return EVTOK_OK;
+}
+
+static void judge(evt_converter *self, size_t i, bool good, evt_verdict otherwise) {
+    self->verdicts.of[i] = (uint8_t)(good ? EVT_GOOD : otherwise);
+    self->verdicts.all_good = good && (i == 0 || self->verdicts.all_good);
+}
+
+static void count_misses(evt_converter *self) {
+    const evt_layout *layout = evt_converter_layout(self);
+    for (size_t j = 0; j < layout->source->n_lookups; j++) {
+        for (size_t i = 0; layout->joins[j].lookup && i < self->kept.count; i++) {
+            if (evt_batch_matches(self->batch, j)[self->kept.rows[i]] != EVT_ABSENT) continue;
+            evt_incident_note(&evt_converter_counts(self)->misses[j], evt_converter_origin(self, i),
+                              (evt_str){0});
+        }
+    }
+}
+
+static evtok_status screen_shapes(evt_context *ctx, evt_converter *self) {
+    const evt_batch *batch = self->batch;
+    evt_source_ledger *counts = evt_converter_counts(self);
+    EVT_TRY(evt_batch_shape(ctx, self->batch, &self->kept));
+    counts->read += (int64_t)batch->count;
+    counts->left_out[EVT_LEFT_WHERE].count +=
+        (int64_t)(batch->count - batch->n_malformed - self->kept.count);
+    for (size_t i = 0; batch->n_malformed > 0 && i < batch->count; i++) {
+        uint64_t origin = batch->file->index << EVT_ROW_BITS | (uint64_t)batch->numbers[i];
+        if (batch->malformed[i])
+            evt_incident_note(&counts->left_out[EVT_LEFT_INVALID], origin, (evt_str){0});
+    }
+    count_misses(self);
+    for (size_t i = 0; i < self->kept.count; i++)
+        self->times[i] = EVT_NO_TIME;
+    return EVTOK_OK;
+}
+
+static evtok_status screen_entities(evt_context *ctx, evt_converter *self) {
+    size_t use = evt_converter_layout(self)->entity_use;
+    EVT_TRY(evt_batch_fetch(ctx, self->batch, use, &self->kept, &self->cells));
+    if (self->cells.type.kind == EVT_KIND_TEXT)
+        EVT_TRY(evt_converter_spell(ctx, self, use, self->kept.rows));
+    bool typed_integers = self->cells.type.kind == EVT_KIND_INT;
+    EVT_TRY(evt_to_entities(ctx, self->entities, &self->verdicts, &self->cells,
+                            &self->batch->spellings));
+    EVT_TRY(
+        deal_with_bad(ctx, self, use,
+                      "is a float too large to be an exact id; store ids as integers or strings"));
+    leave_out(self, EVT_MISSING, EVT_LEFT_NO_ENTITY);
+    if (typed_integers) return EVTOK_OK;
+
+    bool integers = self->rules.id_type == EVT_ID_INT64;
+    for (size_t i = 0; i < self->kept.count; i++)
+        judge(self, i, self->entities[i].text.size <= (integers ? 0 : EVT_MAX_ID_SIZE), EVT_BAD);
+    return deal_with_bad(ctx, self, use,
+                         integers ? "is not a plain int64; set `entity_type: string`" SKIP_ADVICE
+                                  : "is too long for an id, which has 4,096 bytes at most");
+}
+
+static evtok_status screen_time_cells(evt_context *ctx, evt_converter *self, size_t use,
+                                      int64_t *times) {
+    EVT_TRY(evt_converter_times(ctx, self, use, times));
+    if (self->verdicts.all_good) return EVTOK_OK;
+    evt_kind kind = self->cells.type.kind;
+    char fault[320] = "is outside the years 0 to 9999; correct it" SKIP_ADVICE;
+    if (kind != EVT_KIND_DATE && kind != EVT_KIND_TIMESTAMP) {
+        (void)snprintf(fault, sizeof fault,
+                       "is not a time in the column's format (%.120s); set `time_format`, list it "
+                       "under `missing`" SKIP_ADVICE,
+                       evt_time_format_name(&self->batch->file->spellings[use].time_format));
+    }
+    return deal_with_bad(ctx, self, use, fault);
+}
+
+static evtok_status screen_times(evt_context *ctx, evt_converter *self) {
+    const evtok_spec *spec = self->rules.layouts->spec;
+    EVT_TRY(screen_time_cells(ctx, self, evt_converter_layout(self)->time_use, self->times));
+    leave_out(self, EVT_MISSING, EVT_LEFT_NO_TIME);
+    if (spec->until == INT64_MAX) return EVTOK_OK;
+    for (size_t i = 0; i < self->kept.count; i++)
+        judge(self, i, self->times[i] <= spec->until, EVT_MISSING);
+    leave_out(self, EVT_MISSING, EVT_LEFT_UNTIL);
+    return EVTOK_OK;
+}
+
+static evtok_status screen_numbers(evt_context *ctx, evt_converter *self, size_t use) {
+    double numbers[EVT_VECTOR];
+    EVT_TRY(evt_converter_numbers(ctx, self, use, numbers));
+    for (size_t i = 0; i < self->kept.count; i++)
+        judge(self, i, !evt_converter_disagrees(self, use, i), EVT_BAD);
+    leave_out(self, EVT_BAD, EVT_LEFT_INVALID);
+    return EVTOK_OK;
+}
+
+/* Cells that can make a row invalid are read here, and again once it has a record. For numbers
+ * that is only worth it if such rows are to be skipped. */
+static evtok_status screen_slots(evt_context *ctx, evt_converter *self) {
+    const evt_layout *layout = evt_converter_layout(self);
+    for (const evt_slot *slot = layout->slots; slot < layout->slots + layout->n_slots; slot++) {
+        int64_t times[EVT_VECTOR];
+        if (slot->purpose == EVT_AS_TIME) EVT_TRY(screen_time_cells(ctx, self, slot->use, times));
+        if (!layout->source->skip_invalid || !self->batch->file->spellings[slot->use].number_probe)
+            continue;
+        EVT_TRY(screen_numbers(ctx, self, slot->use));
+    }
+    return EVTOK_OK;
+}
+
+static void count_future(evt_converter *self) {
+    int64_t now = self->rules.layouts->spec->eval_time;
+    for (size_t i = 0; now != INT64_MAX && i < self->kept.count; i++) {
+        if (self->times[i] <= now) continue;
+        evt_incident_note(&evt_converter_counts(self)->future, evt_converter_origin(self, i),
+                          (evt_str){0});
+    }
+}
+
+evtok_status evt_converter_screen(evt_context *ctx, evt_converter *self) {
+    EVT_TRY(screen_shapes(ctx, self));
+    EVT_TRY(screen_entities(ctx, self));
+    if (!evt_converter_layout(self)->source->profile) EVT_TRY(screen_times(ctx, self));
+    EVT_TRY(screen_slots(ctx, self));
+    count_future(self);
+    return EVTOK_OK;
+}

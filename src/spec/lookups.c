@@ -1,0 +1,122 @@
+/* Tables that are held in memory and looked up by key: `lookup`, and the user's own splits. */
+#include "spec/keys.h"
+
+static void *make(evt_reading *reading, size_t count, size_t size) {
+    return evt_arena_alloc(reading->ctx, &reading->spec->arena, count, size);
+}
+
+/* A name, a list of names, or a map from the source's names to the table's. */
+static evtok_status read_pairs(evt_reading *reading, evt_pair **out, size_t *count,
+                               const evt_node *lookup, const char *key) {
+    const evt_node *node = evt_given(lookup, key), *items = NULL;
+    if (!node) return EVT_REFUSE(reading, lookup, "this table needs '%s'", key);
+    if (node->kind == EVT_MAP) {
+        items = node->items;
+        *count = node->count;
+    } else {
+        EVT_TRY(evt_take_list(reading, &items, count, node));
+    }
+    if (*count == 0) return EVT_REFUSE(reading, node, "'%s' names no column", key);
+    *out = make(reading, *count, sizeof **out);
+    if (!*out) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < *count; i++) {
+        evt_pair *pair = &(*out)[i];
+        EVT_TRY(evt_take_name(reading, &pair->there, &items[i]));
+        pair->here =
+            node->kind == EVT_MAP ? (evt_name){items[i].key.data, items[i].line} : pair->there;
+    }
+    return EVTOK_OK;
+}
+
+static const evt_key LOOKUP_KEYS[] = {
+    {"name", evt_take_source_name},
+    {"path", evt_take_paths},
+    {"format", evt_take_format},
+    {"csv", evt_take_csv},
+    {"where", evt_take_where},
+    {"key", NULL},
+    {"take", NULL},
+};
+
+static const evt_key SPLIT_KEYS[] = {
+    {"name", evt_take_source_name},
+    {"path", evt_take_paths},
+    {"format", evt_take_format},
+    {"csv", evt_take_csv},
+    {"where", evt_take_where},
+    {"entity", NULL},
+    {"column", NULL},
+};
+
+static evtok_status read_table(evt_reading *reading, evt_lookup *lookup, const evt_node *node,
+                               const char *what, const evt_key *keys, size_t n_keys) {
+    evt_source *owner = reading->source;
+    lookup->table = reading->source = make(reading, 1, sizeof(evt_source));
+    if (!lookup->table) return EVTOK_NO_MEMORY;
+    lookup->table->node = node;
+    EVT_TRY(evt_take_keys(reading, node, what, keys, n_keys));
+    EVT_TRY(evt_settle_source_name(reading, "table"));
+    reading->source = owner;
+    return EVTOK_OK;
+}
+
+static evtok_status check_take(evt_reading *reading, const evt_pair *take, const evt_node *node) {
+    const evt_source *source = reading->source;
+    for (size_t i = 0; i <= source->n_lookups; i++) {
+        const evt_lookup *lookup = &source->lookups[i];
+        for (const evt_pair *other = lookup->takes; other < lookup->takes + lookup->n_takes;
+             other++) {
+            if (other == take || strcmp(other->here.name, take->here.name) != 0) continue;
+            return EVT_REFUSE(reading, node,
+                              "'%s' is taken twice; rename one, as in `take: {new_name: %s}`",
+                              take->here.name, take->there.name);
+        }
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status read_lookup(evt_reading *reading, const evt_node *node) {
+    const evt_source *source = reading->source;
+    evt_lookup *lookup = &source->lookups[source->n_lookups];
+    EVT_TRY(read_table(reading, lookup, node, "a lookup", LOOKUP_KEYS, EVT_COUNT_OF(LOOKUP_KEYS)));
+    EVT_TRY(read_pairs(reading, &lookup->keys, &lookup->n_keys, node, "key"));
+    EVT_TRY(read_pairs(reading, &lookup->takes, &lookup->n_takes, node, "take"));
+    for (size_t i = 0; i < lookup->n_takes; i++)
+        EVT_TRY(check_take(reading, &lookup->takes[i], node));
+    for (const evt_lookup *other = source->lookups; other < lookup; other++) {
+        if (strcmp(other->table->name, lookup->table->name) != 0) continue;
+        return EVT_REFUSE(reading, node, "two lookups are called '%s'; give each its own 'name'",
+                          lookup->table->name);
+    }
+    return EVTOK_OK;
+}
+
+evtok_status evt_take_lookups(evt_reading *reading, const evt_node *node) {
+    const evt_node *items = node->kind == EVT_LIST ? node->items : node;
+    size_t count = node->kind == EVT_LIST ? node->count : 1;
+    if (count > EVT_MAX_LOOKUPS) {
+        return EVT_REFUSE(reading, node, "a source can have at most %d lookups", EVT_MAX_LOOKUPS);
+    }
+    evt_source *source = reading->source;
+    source->lookups = make(reading, count, sizeof *source->lookups);
+    if (!source->lookups) return EVTOK_NO_MEMORY;
+    for (; source->n_lookups < count; source->n_lookups++)
+        EVT_TRY(read_lookup(reading, &items[source->n_lookups]));
+    return EVTOK_OK;
+}
+
+evtok_status evt_take_split_table(evt_reading *reading, const evt_node *node) {
+    evt_lookup *lookup = make(reading, 1, sizeof *lookup);
+    evt_pair *pairs = make(reading, 2, sizeof *pairs);
+    if (!lookup || !pairs) return EVTOK_NO_MEMORY;
+    EVT_TRY(read_table(reading, lookup, node, "'splits'", SPLIT_KEYS, EVT_COUNT_OF(SPLIT_KEYS)));
+    pairs[0].there = reading->entity;
+    pairs[1].there = (evt_name){"split", node->line};
+    if (evt_given(node, "entity"))
+        EVT_TRY(evt_take_name(reading, &pairs[0].there, evt_given(node, "entity")));
+    if (evt_given(node, "column"))
+        EVT_TRY(evt_take_name(reading, &pairs[1].there, evt_given(node, "column")));
+    *lookup = (evt_lookup){lookup->table, &pairs[0], 1, &pairs[1], 1};
+    reading->spec->split_table = lookup;
+    return EVTOK_OK;
+}

@@ -1,0 +1,138 @@
+/* The keys that shape a source's rows: `columns`, `where`, `missing` and their like. */
+#include "spec/keys.h"
+
+static void *make(evt_reading *reading, size_t count, size_t size) {
+    return evt_arena_alloc(reading->ctx, &reading->spec->arena, count, size);
+}
+
+static bool is_scalar(const evt_node *node) {
+    return node->kind != EVT_LIST && node->kind != EVT_MAP;
+}
+
+static evtok_status read_expression(evt_reading *reading, evt_expression *out,
+                                    const evt_node *node);
+
+static evtok_status read_parts(evt_reading *reading, evt_expression *out, const evt_node *list) {
+    if (list->kind != EVT_LIST || list->count == 0) {
+        return evt_refuse_value(reading, list, "a list of columns, such as [a, b]");
+    }
+    evt_expression *parts = make(reading, list->count, sizeof *parts);
+    if (!parts) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < list->count; i++)
+        EVT_TRY(read_expression(reading, &parts[i], &list->items[i]));
+    out->parts = parts;
+    out->n_parts = list->count;
+    return EVTOK_OK;
+}
+
+static evtok_status read_expression(evt_reading *reading, evt_expression *out,
+                                    const evt_node *node) {
+    static const char *const forms[] = {"const", "concat", "first_of"};
+    static const evt_expression_kind kinds[] = {EVT_CONSTANT, EVT_CONCAT, EVT_FIRST_OF};
+    if (is_scalar(node) && node->text.size > 0 && node->kind != EVT_NULL) {
+        *out = (evt_expression){EVT_COLUMN, .name = {node->text.data, node->line}};
+        return EVTOK_OK;
+    }
+    if (node->kind != EVT_MAP || node->count != 1) {
+        return EVT_REFUSE(reading, node,
+                          "a new column is a column's name, {const: TEXT}, {concat: [...]} or "
+                          "{first_of: [...]}");
+    }
+    const evt_node *entry = node->items;
+    for (size_t i = 0; i < EVT_COUNT_OF(forms); i++) {
+        if (!evt_str_is(entry->key, forms[i])) continue;
+        *out = (evt_expression){kinds[i], .name = {entry->text.data, entry->line}};
+        if (kinds[i] != EVT_CONSTANT) return read_parts(reading, out, entry);
+        if (is_scalar(entry) && entry->kind != EVT_NULL) return EVTOK_OK;
+        return evt_refuse_value(reading, entry, "a single value");
+    }
+    return evt_refuse_unknown(reading, entry, "key", entry->key, "a new column", forms,
+                              EVT_COUNT_OF(forms));
+}
+
+evtok_status evt_take_columns(evt_reading *reading, const evt_node *node) {
+    if (node->kind != EVT_MAP) {
+        return evt_refuse_value(reading, node,
+                                "a map from new names to columns (the names for a file with no "
+                                "header go under `csv: {columns: [...]}`)");
+    }
+    evt_source *source = reading->source;
+    source->derived = make(reading, node->count, sizeof *source->derived);
+    if (!source->derived) return EVTOK_NO_MEMORY;
+    for (; source->n_derived < node->count; source->n_derived++) {
+        const evt_node *entry = &node->items[source->n_derived];
+        evt_derived *derived = &source->derived[source->n_derived];
+        derived->name = (evt_name){entry->key.data, entry->line};
+        EVT_TRY(read_expression(reading, &derived->expression, entry));
+    }
+    return EVTOK_OK;
+}
+
+/* A list of scalars, or one alone. Null is the empty text. */
+static evtok_status read_values(evt_reading *reading, evt_str **out, size_t *count,
+                                const evt_node *node) {
+    const evt_node *items = node->kind == EVT_LIST ? node->items : node;
+    *count = node->kind == EVT_LIST ? node->count : 1;
+    *out = make(reading, *count, sizeof **out);
+    if (!*out) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < *count; i++) {
+        if (!is_scalar(&items[i]))
+            return evt_refuse_value(reading, node, "a value or a list of values");
+        (*out)[i] = items[i].kind == EVT_NULL ? evt_str_of("") : items[i].text;
+    }
+    return EVTOK_OK;
+}
+
+evtok_status evt_take_where(evt_reading *reading, const evt_node *node) {
+    if (node->kind != EVT_MAP) {
+        return evt_refuse_value(reading, node,
+                                "a map from columns to values, such as {type: [OWNER]}");
+    }
+    evt_source *source = reading->source;
+    source->conditions = make(reading, node->count, sizeof *source->conditions);
+    if (!source->conditions) return EVTOK_NO_MEMORY;
+    for (; source->n_conditions < node->count; source->n_conditions++) {
+        const evt_node *entry = &node->items[source->n_conditions];
+        evt_condition *condition = &source->conditions[source->n_conditions];
+        condition->column = (evt_name){entry->key.data, entry->line};
+        EVT_TRY(read_values(reading, &condition->values, &condition->n_values, entry));
+    }
+    return EVTOK_OK;
+}
+
+evtok_status evt_take_missing(evt_reading *reading, const evt_node *node) {
+    evt_source *source = reading->source;
+    EVT_TRY(read_values(reading, &source->missing, &source->n_missing, node));
+    /* `missing: [NULL]` means the word, which YAML takes for no value. */
+    for (size_t i = 0; node->kind == EVT_LIST && i < node->count; i++)
+        source->missing[i] = node->items[i].text;
+    return EVTOK_OK;
+}
+
+evtok_status evt_take_skip_missing(evt_reading *reading, const evt_node *node) {
+    return evt_take_bool(reading, &reading->source->skip_missing, node);
+}
+
+static evtok_status take_second(evt_reading *reading, bool *out, const evt_node *node,
+                                const char *first, const char *second) {
+    const char *const names[] = {first, second};
+    size_t choice = 0;
+    EVT_TRY(evt_take_choice(reading, &choice, node, names, 2));
+    *out = choice == 1;
+    return EVTOK_OK;
+}
+
+evtok_status evt_take_on_invalid(evt_reading *reading, const evt_node *node) {
+    return take_second(reading, &reading->source->skip_invalid, node, "error", "skip");
+}
+
+evtok_status evt_take_date_at(evt_reading *reading, const evt_node *node) {
+    return take_second(reading, &reading->source->dates_at_end, node, "start", "end");
+}
+
+evtok_status evt_take_zone(evt_reading *reading, const evt_zone **out, const evt_node *node) {
+    const char *name = NULL;
+    EVT_TRY(evt_take_text(reading, &name, node));
+    return evt_at_node(reading, node,
+                       evt_zone_load(reading->ctx, out, &reading->spec->arena, name));
+}
