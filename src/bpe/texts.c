@@ -27,7 +27,7 @@ static evtok_status find_column(evt_context *ctx, evt_access *out,
     struct ArrowSchema schema = {0};
     EVT_TRY(evt_stream_schema(ctx, stream, &schema, NAME));
     bool one_column = strcmp(schema.format, "+s") == 0 && schema.n_children == 1;
-    if (one_column) evt_access_column(out, &schema, 0);
+    if (one_column) evt_access_column(out, &schema, 0, "");
     evt_schema_release(&schema);
     if (!one_column) return EVT_FAIL(ctx, EVTOK_USAGE, NAME " must be a table with one column");
     if (out->type.kind == EVT_KIND_TEXT || out->type.kind == EVT_KIND_NULL) return EVTOK_OK;
