@@ -44,6 +44,15 @@ static inline bool evt_is_digit(char c) {
     return c >= '0' && c <= '9';
 }
 
+/* The bytes of the tab or space that starts `text`: plain, no-break, thin or narrow. Else 0. */
+static inline size_t evt_blank_size(evt_str text) {
+    if (text.size == 0) return 0;
+    if (text.data[0] == ' ' || text.data[0] == '\t') return 1;
+    if (text.size >= 2 && memcmp(text.data, "\xc2\xa0", 2) == 0) return 2;
+    if (text.size < 3 || memcmp(text.data, "\xe2\x80", 2) != 0) return 0;
+    return text.data[2] == '\x89' || text.data[2] == '\xaf' ? 3 : 0;
+}
+
 /* Order by bytes, which for UTF-8 is the order of code points. */
 int evt_str_compare(evt_str a, evt_str b);
 

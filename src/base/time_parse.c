@@ -42,6 +42,10 @@ const char *evt_time_format_name(const evt_time_format *format) {
     return format->style == EVT_TIME_PATTERN ? format->pattern : STYLES[format->style].name;
 }
 
+const char *evt_time_format_option(const evt_time_format *format) {
+    return format->style == EVT_TIME_PATTERN ? format->pattern : STYLES[format->style].option;
+}
+
 static inline bool scan_pair(evt_str *text, int32_t *out) {
     return evt_scan_digits(text, 2, 2, out);
 }
@@ -85,7 +89,9 @@ static bool parse_compact(evt_str text, evt_parsed_time *out) {
 
 /* For the styles that spell a date. */
 static bool parse_written(const evt_time_format *format, evt_str text, evt_parsed_time *out) {
-    if (format->style == EVT_TIME_ISO) return parse_iso(text, out);
+    /* A column that starts at 10:00 shows only later that it writes 8:26 without a zero. */
+    if (format->style == EVT_TIME_ISO)
+        return parse_iso(text, out) || evt_time_pattern_match("%Y-%m-%d %X", text, out);
     if (format->style == EVT_TIME_COMPACT) return parse_compact(text, out);
     return evt_time_pattern_match(format->pattern, text, out);
 }

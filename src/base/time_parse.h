@@ -5,7 +5,7 @@
 #include "base/calendar.h"
 
 typedef enum {
-    EVT_TIME_ISO = 0, /* A date, then optionally "T" or a space, a clock, a fraction, an offset. */
+    EVT_TIME_ISO = 0, /* ISO 8601, and whatever else "%Y-%m-%d %X" reads. */
     EVT_TIME_SECONDS, /* Numbers since 1970, with an optional fraction or exponent. */
     EVT_TIME_MILLISECONDS,
     EVT_TIME_MICROSECONDS,
@@ -31,6 +31,9 @@ evtok_status evt_time_format_parse(evt_context *ctx, evt_time_format *out, const
 /* For messages: "ISO 8601", "Unix seconds", the pattern itself. */
 const char *evt_time_format_name(const evt_time_format *format);
 
+/* The `time_format` that gives this format. NULL for ISO 8601 and YYYYMMDD, which need none. */
+const char *evt_time_format_option(const evt_time_format *format);
+
 /* Blanks around the text are ignored. False unless it is a time in the years 0 to 9999 as written:
  * an offset, or 24:00, may carry it up to a day further. Under a format that is all digits, "50101"
  * and "50101.0" stand for "050101", since that is what numeric columns make of it. */
@@ -44,7 +47,8 @@ bool evt_time_from_double(const evt_time_format *format, double value, evt_parse
 /* What a column's cells have shown about its format. Zeroed means that none was seen. */
 typedef struct {
     int64_t cells;     /* Those that some format can read. The others are left for the reader. */
-    uint32_t excluded; /* A bit for each candidate that a cell has ruled out. */
+    uint64_t excluded; /* A bit for each candidate that a cell has ruled out, */
+    uint64_t doubted;  /* and for each under which a cell's century is unclear. */
     char example[48];
 } evt_time_probe;
 
@@ -56,6 +60,11 @@ void evt_time_probe_merge(evt_time_probe *probe, const evt_time_probe *other);
 
 /* Whether more cells are not worth reading. */
 bool evt_time_probe_done(const evt_time_probe *probe);
+
+/* The values of `time_format` that the cells leave open, where evt_time_probe_settle() refuses for
+ * want of one: day first, month first, year first; or YYMMDD and seconds. Returns how many. */
+#define EVT_TIME_CHOICES 3
+size_t evt_time_probe_choices(const evt_time_probe *probe, const char *choices[EVT_TIME_CHOICES]);
 
 /* The verdict on what was seen; ISO 8601 if that is nothing. Where it takes a `time_format` to
  * tell, or merged files contradict each other, EVTOK_USAGE with a message that quotes a cell and

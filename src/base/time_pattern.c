@@ -38,7 +38,7 @@ static const directive DIRECTIVES[256] = {
     ['Z'] = {true, 0, 0, NULL},           ['s'] = {true, DATE | CLOCK, 0, NULL},
     ['F'] = {true, DATE, 0, "%Y-%m-%d"},  ['D'] = {true, DATE, 0, "%m/%d/%y"},
     ['T'] = {true, CLOCK, 0, "%H:%M:%S"}, ['R'] = {true, HOUR | MINUTE, 0, "%H:%M"},
-    ['%'] = {true, 0, 0, NULL},
+    ['%'] = {true, 0, 0, NULL},           ['X'] = {true, CLOCK | FRACTION, 0, NULL},
 };
 
 static const char *const MONTHS[] = {"January",   "February", "March",    "April",
@@ -48,6 +48,7 @@ static const char *const WEEKDAYS[] = {"Monday", "Tuesday",  "Wednesday", "Thurs
                                        "Friday", "Saturday", "Sunday"};
 
 typedef struct {
+    const char *start;
     evt_str text; /* What is left of it. */
     evt_time_fields fields;
     int32_t day_of_year; /* 0: not given. */
@@ -96,7 +97,7 @@ evtok_status evt_time_pattern_check(evt_context *ctx, const char *pattern) {
                             "the time format '%s' has an unknown directive at '%s'; use %s",
                             pattern, at,
                             "%Y %y %m %b %B %d %e %j %a %A %H %I %p %M %S %f %.f %z %Z %s %F %T "
-                            "%R %D or %%");
+                            "%R %D %X or %%");
         }
         if (parts & found->parts) {
             return EVT_FAIL(ctx, EVTOK_USAGE,
@@ -119,16 +120,28 @@ size_t evt_time_pattern_padding(const char *pattern) {
     return *pattern ? 0 : digits;
 }
 
-static void skip_blanks(evt_str *text) {
-    while (text->size > 0 && (text->data[0] == ' ' || text->data[0] == '\t'))
-        evt_scan_skip(text, 1);
+static void skip_ordinal(evt_str *text) {
+    (void)(evt_scan_word(text, evt_str_of("st")) || evt_scan_word(text, evt_str_of("nd")) ||
+           evt_scan_word(text, evt_str_of("rd")) || evt_scan_word(text, evt_str_of("th")));
 }
 
-/* A name in full or by its first three letters. `number` counts from 1. */
+/* What a space stands for: any blanks, and the punctuation before them in "Jan. 5th, 2020". */
+static void skip_gap(evt_str *text) {
+    if (text->size == 0 || evt_scan_blanks(text)) return;
+    evt_str rest = *text;
+    skip_ordinal(&rest);
+    (void)evt_scan_char(&rest, '.');
+    (void)evt_scan_char(&rest, ',');
+    if (evt_scan_blanks(&rest)) *text = rest;
+}
+
+/* A name by its first three letters or more. `number` counts from 1. */
 static bool scan_name(evt_str *text, const char *const *names, int32_t count, int32_t *number) {
     for (int32_t i = 0; i < count; i++) {
         if (!evt_scan_word(text, (evt_str){names[i], 3})) continue;
-        (void)evt_scan_word(text, evt_str_of(names[i] + 3));
+        const char *letter = names[i] + 3;
+        while (*letter && evt_scan_word(text, (evt_str){letter, 1}))
+            letter++;
         *number = i + 1;
         return true;
     }
@@ -218,7 +231,15 @@ static bool match_other(match *m, char letter) {
 
 static bool match_literal(match *m, char symbol) {
     if (symbol != ' ') return evt_scan_char(&m->text, symbol);
-    skip_blanks(&m->text);
+    skip_gap(&m->text);
+    return true;
+}
+
+/* The clock is optional, and may not start within a number: 2010:30 is not the year 20. */
+static bool match_any_clock(match *m) {
+    bool within_number =
+        evt_scan_at_digit(m->text) && m->text.data > m->start && evt_is_digit(m->text.data[-1]);
+    if (!within_number) (void)evt_scan_any_clock(&m->text, &m->fields);
     return true;
 }
 
@@ -226,6 +247,7 @@ static bool match_pattern(match *m, const char *pattern);
 
 static bool match_directive(match *m, char letter, bool touches_number) {
     const directive *found = directive_for(letter);
+    if (letter == 'X') return match_any_clock(m);
     if (found->parts & HOUR) m->fields.has_clock = true;
     if (found->digits > 0) return match_number(m, letter, touches_number);
     return found->expansion ? match_pattern(m, found->expansion) : match_other(m, letter);
@@ -259,7 +281,7 @@ static bool finish_count(const match *m, evt_parsed_time *out) {
 }
 
 bool evt_time_pattern_match(const char *pattern, evt_str text, evt_parsed_time *out) {
-    match m = {.text = text, .fields.date = {1970, 1, 1}};
+    match m = {.start = text.data, .text = text, .fields.date = {1970, 1, 1}};
     if (!match_pattern(&m, pattern) || m.text.size > 0) return false;
     if (m.count.size > 0) return finish_count(&m, out);
     if (m.afternoon) m.fields.hour += 12;

@@ -3,20 +3,25 @@
 #include "base/time_parse.h"
 
 #include <math.h>
+#include <stdio.h>
 
 #include "base/number.h"
 
-/* After this many cells, the leading candidate wins even if others are left. */
+/* After this many cells, the leading candidate wins, unless the order of a date's parts is open. */
 #define ENOUGH_CELLS 65536
 
 /* A count this small is near 1970 in any unit, so it says nothing about the unit. */
 #define SMALL_COUNT 1e8
+
+/* %y reads 00 to 68 as 2000 to 2068. From this year on, a date of birth is as likely. */
+#define FIRST_DOUBTFUL_YEAR 2040
 
 typedef struct candidate {
     evt_time_format format;
     bool (*fits)(const struct candidate *self, evt_str cell);
     double from, below;  /* For counts: the magnitudes that are plausible. */
     const char *refusal; /* If only a `time_format` can tell: what follows the quoted cell. */
+    bool by_position;    /* Only their places tell the day, the month and the year apart. */
 } candidate;
 
 static bool parses(const candidate *self, evt_str cell) {
@@ -46,6 +51,10 @@ static bool is_placeholder(evt_date date) {
     return date.year % 1000 == 999 && date.month == 12 && date.day == 31;
 }
 
+static evt_date date_of(evt_parsed_time parsed) {
+    return evt_date_from_days(evt_floor_div(parsed.time, EVT_DAY));
+}
+
 static bool is_compact_date(const candidate *self, evt_str cell) {
     evt_parsed_time parsed;
     int64_t number = 0;
@@ -54,12 +63,52 @@ static bool is_compact_date(const candidate *self, evt_str cell) {
          * take all the dates around it for seconds. */
         return evt_parse_whole(cell, &number) && number == 0;
     }
-    evt_date date = evt_date_from_days(evt_floor_div(parsed.time, EVT_DAY));
+    evt_date date = date_of(parsed);
     return (date.year >= 1700 && date.year < 2300) || is_placeholder(date);
 }
 
 static const candidate CANDIDATES[] = {
     {.format = {EVT_TIME_ISO, NULL}, .fits = parses},
+    {.format = {EVT_TIME_PATTERN, "%d/%m/%Y %X"}, .fits = parses, .by_position = true},
+    {.format = {EVT_TIME_PATTERN, "%m/%d/%Y %X"}, .fits = parses, .by_position = true},
+    {.format = {EVT_TIME_PATTERN, "%d.%m.%Y %X"}, .fits = parses, .by_position = true},
+    {.format = {EVT_TIME_PATTERN, "%m.%d.%Y %X"}, .fits = parses, .by_position = true},
+    {.format = {EVT_TIME_PATTERN, "%d-%m-%Y %X"}, .fits = parses, .by_position = true},
+    {.format = {EVT_TIME_PATTERN, "%m-%d-%Y %X"}, .fits = parses, .by_position = true},
+    {.format = {EVT_TIME_PATTERN, "%d/%m/%y %X"}, .fits = parses, .by_position = true},
+    {.format = {EVT_TIME_PATTERN, "%m/%d/%y %X"}, .fits = parses, .by_position = true},
+    {.format = {EVT_TIME_PATTERN, "%y/%m/%d %X"}, .fits = parses, .by_position = true},
+    {.format = {EVT_TIME_PATTERN, "%d.%m.%y %X"}, .fits = parses, .by_position = true},
+    {.format = {EVT_TIME_PATTERN, "%m.%d.%y %X"}, .fits = parses, .by_position = true},
+    {.format = {EVT_TIME_PATTERN, "%y.%m.%d %X"}, .fits = parses, .by_position = true},
+    {.format = {EVT_TIME_PATTERN, "%d-%m-%y %X"}, .fits = parses, .by_position = true},
+    {.format = {EVT_TIME_PATTERN, "%m-%d-%y %X"}, .fits = parses, .by_position = true},
+    {.format = {EVT_TIME_PATTERN, "%y-%m-%d %X"}, .fits = parses, .by_position = true},
+    {.format = {EVT_TIME_PATTERN, "%a %d/%m/%Y %X"}, .fits = parses, .by_position = true},
+    {.format = {EVT_TIME_PATTERN, "%a %m/%d/%Y %X"}, .fits = parses, .by_position = true},
+    {.format = {EVT_TIME_PATTERN, "%a %d.%m.%Y %X"}, .fits = parses, .by_position = true},
+    {.format = {EVT_TIME_PATTERN, "%a %m.%d.%Y %X"}, .fits = parses, .by_position = true},
+    {.format = {EVT_TIME_PATTERN, "%Y/%m/%d %X"}, .fits = parses},
+    {.format = {EVT_TIME_PATTERN, "%Y.%m.%d %X"}, .fits = parses},
+    {.format = {EVT_TIME_PATTERN, "%a %Y-%m-%d %X"}, .fits = parses},
+    {.format = {EVT_TIME_PATTERN, "%d %b %Y %X"}, .fits = parses},
+    {.format = {EVT_TIME_PATTERN, "%d-%b-%Y %X"}, .fits = parses},
+    {.format = {EVT_TIME_PATTERN, "%d/%b/%Y %X"}, .fits = parses},
+    {.format = {EVT_TIME_PATTERN, "%d %b %y %X"}, .fits = parses},
+    {.format = {EVT_TIME_PATTERN, "%d-%b-%y %X"}, .fits = parses},
+    {.format = {EVT_TIME_PATTERN, "%d/%b/%y %X"}, .fits = parses},
+    {.format = {EVT_TIME_PATTERN, "%b %d %Y %X"}, .fits = parses},
+    {.format = {EVT_TIME_PATTERN, "%b-%d-%Y %X"}, .fits = parses},
+    {.format = {EVT_TIME_PATTERN, "%Y-%b-%d %X"}, .fits = parses},
+    {.format = {EVT_TIME_PATTERN, "%Y %b %d %X"}, .fits = parses},
+    {.format = {EVT_TIME_PATTERN, "%a %d %b %Y %X"}, .fits = parses},
+    {.format = {EVT_TIME_PATTERN, "%a %b %d %Y %X"}, .fits = parses},
+    {.format = {EVT_TIME_PATTERN, "%a %b %d %X %Y"}, .fits = parses},
+    {.format = {EVT_TIME_PATTERN, "%Y%m%d %T%.f"}, .fits = parses},
+    {.format = {EVT_TIME_PATTERN, "%Y%m%dT%H%M%S%.f"}, .fits = parses},
+    {.format = {EVT_TIME_PATTERN, "%Y%m%dT%H%M%S%.f%z"}, .fits = parses},
+    {.format = {EVT_TIME_PATTERN, "%Y-%m"}, .fits = parses},
+    {.format = {EVT_TIME_PATTERN, "%b %Y"}, .fits = parses},
     /* Ahead of YYMMDD, which without its leading zeros would claim numbers such as 101. */
     {.format = {EVT_TIME_SECONDS, NULL}, .fits = is_unpadded_number, .below = 1e5},
     {.format = {EVT_TIME_COMPACT, NULL}, .fits = is_compact_date},
@@ -87,14 +136,38 @@ static const candidate CANDIDATES[] = {
 };
 
 #define CANDIDATE_COUNT (sizeof CANDIDATES / sizeof *CANDIDATES)
-#define ALL_CANDIDATES ((uint32_t)((UINT64_C(1) << CANDIDATE_COUNT) - 1))
+#define ALL_CANDIDATES ((UINT64_C(1) << CANDIDATE_COUNT) - 1)
 
-_Static_assert(CANDIDATE_COUNT <= 32, "each candidate needs a bit of `excluded`");
+_Static_assert(CANDIDATE_COUNT < 64, "each candidate needs a bit of `excluded`");
+
+static uint64_t remaining(uint64_t excluded) {
+    return ALL_CANDIDATES & ~excluded;
+}
 
 /* The first candidate that is left, or NULL. */
-static const candidate *leader(uint32_t excluded) {
-    uint32_t left = ALL_CANDIDATES & ~excluded;
-    return left ? &CANDIDATES[__builtin_ctz(left)] : NULL;
+static const candidate *leader(uint64_t excluded) {
+    uint64_t left = remaining(excluded);
+    return left ? &CANDIDATES[__builtin_ctzll(left)] : NULL;
+}
+
+static uint64_t bit_of(const candidate *self) {
+    return UINT64_C(1) << (self - CANDIDATES);
+}
+
+/* Such candidates fit no cell that one of another kind fits. */
+static bool is_order_open(const evt_time_probe *probe) {
+    const candidate *first = leader(probe->excluded);
+    return first && first->by_position && leader(probe->excluded | bit_of(first));
+}
+
+static bool has_short_year(const candidate *self) {
+    return self->format.pattern && !self->refusal && strstr(self->format.pattern, "%y");
+}
+
+static bool doubts_century(const candidate *self, evt_str cell) {
+    evt_parsed_time parsed;
+    return has_short_year(self) && evt_time_parse(&self->format, cell, &parsed) &&
+           date_of(parsed).year >= FIRST_DOUBTFUL_YEAR;
 }
 
 static void keep_example(evt_time_probe *probe, evt_str cell) {
@@ -105,14 +178,20 @@ static void keep_example(evt_time_probe *probe, evt_str cell) {
 
 void evt_time_probe_add(evt_time_probe *probe, evt_str cell) {
     cell = evt_str_trim(cell);
-    uint32_t excluded = probe->excluded;
-    for (size_t i = 0; i < CANDIDATE_COUNT; i++) {
-        uint32_t bit = UINT32_C(1) << i;
-        if (!(excluded & bit) && !CANDIDATES[i].fits(&CANDIDATES[i], cell)) excluded |= bit;
+    uint64_t excluded = probe->excluded, doubted = probe->doubted;
+    for (uint64_t left = remaining(excluded); left; left &= left - 1) {
+        const candidate *next = &CANDIDATES[__builtin_ctzll(left)];
+        if (!next->fits(next, cell)) {
+            excluded |= bit_of(next);
+        } else if (doubts_century(next, cell)) {
+            doubted |= bit_of(next);
+        }
     }
     if (!leader(excluded)) return;
-    if (probe->cells == 0 || leader(excluded) != leader(probe->excluded)) keep_example(probe, cell);
+    bool telling = leader(excluded) != leader(probe->excluded) || doubted != probe->doubted;
+    if (probe->cells == 0 || telling) keep_example(probe, cell);
     probe->excluded = excluded;
+    probe->doubted = doubted;
     probe->cells++;
 }
 
@@ -125,15 +204,54 @@ static bool is_better_example(const char *example, const char *rival) {
 void evt_time_probe_merge(evt_time_probe *probe, const evt_time_probe *other) {
     probe->cells += other->cells;
     probe->excluded |= other->excluded;
+    probe->doubted |= other->doubted;
     if (is_better_example(other->example, probe->example)) {
         keep_example(probe, evt_str_of(other->example));
     }
 }
 
 bool evt_time_probe_done(const evt_time_probe *probe) {
+    if (is_order_open(probe)) return false;
+    const candidate *first = leader(probe->excluded);
+    if (!first || probe->cells >= ENOUGH_CELLS) return true;
+    if (has_short_year(first)) return (probe->doubted & bit_of(first)) != 0;
     /* No number rules out the last candidate, so there is no point in waiting for that. */
-    uint32_t rivals = (ALL_CANDIDATES >> 1) & ~probe->excluded;
-    return probe->cells >= ENOUGH_CELLS || __builtin_popcount(rivals) <= 1;
+    return __builtin_popcountll((ALL_CANDIDATES >> 1) & ~probe->excluded) <= 1;
+}
+
+size_t evt_time_probe_choices(const evt_time_probe *probe, const char *choices[EVT_TIME_CHOICES]) {
+    const candidate *first = leader(probe->excluded);
+    if (!first || !first->format.pattern) return 0;
+    if (first->refusal) {
+        choices[0] = first->format.pattern;
+        choices[1] = "s";
+        return 2;
+    }
+    if (!is_order_open(probe) && !(probe->doubted & bit_of(first))) return 0;
+    size_t count = 0;
+    for (uint64_t left = remaining(probe->excluded); left && count < EVT_TIME_CHOICES;
+         left &= left - 1)
+        choices[count++] = CANDIDATES[__builtin_ctzll(left)].format.pattern;
+    return count;
+}
+
+static const char *first_part(const char *pattern) {
+    char letter = pattern[strcspn(pattern, "dmy")];
+    return letter == 'd' ? "day" : letter == 'm' ? "month" : "year";
+}
+
+static evtok_status refuse_order(evt_context *ctx, const evt_time_probe *probe) {
+    const char *choices[EVT_TIME_CHOICES];
+    size_t count = evt_time_probe_choices(probe, choices);
+    char list[EVT_TIME_CHOICES * 80] = "";
+    for (size_t i = 0; i < count; i++) {
+        size_t size = strlen(list);
+        (void)snprintf(list + size, sizeof list - size, "%s`time_format: \"%s\"` for %s first",
+                       i > 0 ? ", or " : "", choices[i], first_part(choices[i]));
+    }
+    return EVT_FAIL(ctx, EVTOK_USAGE,
+                    "no cell shows the order of the parts in dates such as '%s'; set %s",
+                    probe->example, list);
 }
 
 evtok_status evt_time_probe_settle(evt_context *ctx, evt_time_format *out,
@@ -148,6 +266,13 @@ evtok_status evt_time_probe_settle(evt_context *ctx, evt_time_format *out,
     if (verdict->refusal) {
         return EVT_FAIL(ctx, EVTOK_USAGE, "times such as '%s' %s", probe->example,
                         verdict->refusal);
+    }
+    if (is_order_open(probe)) return refuse_order(ctx, probe);
+    if (probe->doubted & bit_of(verdict)) {
+        return EVT_FAIL(ctx, EVTOK_USAGE,
+                        "dates such as '%s' do not show their century; write years in full, or "
+                        "set `time_format: \"%s\"` if all are from 1969 to 2068",
+                        probe->example, verdict->format.pattern);
     }
     *out = verdict->format;
     return EVTOK_OK;

@@ -49,6 +49,13 @@ bool evt_scan_fraction(evt_str *text, int32_t *microseconds);
 /* Z, UTC, GMT, +02, +0200, +02:00 or +02:00:00, as seconds east of UTC. */
 bool evt_scan_offset(evt_str *text, int32_t *seconds);
 
+/* Spaces, tabs and no-break spaces. Whether there were any. */
+bool evt_scan_blanks(evt_str *text);
+
+/* A time of day in any usual spelling, with what joins it to a date and any offset: "T08:26Z",
+ * "at 8:26:05.5 p.m. GMT+0200", "8 PM". If it fails, it takes and changes nothing. */
+bool evt_scan_any_clock(evt_str *text, evt_time_fields *fields);
+
 /* False unless the date and the clock exist. 24:00:00 is the next midnight, and a leap second is
  * the first second of the next minute. */
 bool evt_time_from_fields(const evt_time_fields *fields, evt_parsed_time *out);

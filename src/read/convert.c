@@ -93,7 +93,7 @@ static evtok_status fill_number(evt_context *ctx, evt_converter *self, const evt
         if (evt_converter_disagrees(self, slot->use, i)) {
             return evt_converter_refuse(
                 ctx, self, slot->use, self->kept.rows[i],
-                "has another decimal mark than the column's other numbers; "
+                "leaves the column's decimal mark in doubt; "
                 "set `csv: {decimal: \".\"}` or \",\" to say which is meant");
         }
         evt_incident_note(&incidents[EVT_CELL_BAD_NUMBER], evt_converter_origin(self, i),

@@ -93,5 +93,5 @@ bool evt_converter_disagrees(const evt_converter *self, size_t use, size_t i) {
     const evt_spelling *spelling = &self->batch->file->spellings[use];
     double ignored;
     return self->verdicts.of[i] == EVT_BAD && spelling->number_probe &&
-           evt_parse_styled(self->cells.texts[i], spelling->decimal == '.' ? ',' : '.', &ignored);
+           evt_parse_styled(self->cells.texts[i], spelling->decimal == ',' ? '.' : ',', &ignored);
 }

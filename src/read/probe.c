@@ -34,7 +34,7 @@ static evtok_status prepare_time(evt_context *ctx, evt_spelling *spelling, const
 
 static evtok_status prepare_number(evt_context *ctx, evt_spelling *spelling, const evt_file *file,
                                    const evt_term *term, evt_arena *arena) {
-    if (!delimiter_behind(file, term)) return EVTOK_OK;
+    if (term->kind == EVT_TERM_CONSTANT || !delimiter_behind(file, term)) return EVTOK_OK;
     const evt_source *source = file->layout->source;
     if (term->kind == EVT_TERM_TAKEN) source = source->lookups[term->index].table;
     spelling->decimal = source->csv.decimal;
@@ -54,32 +54,51 @@ evtok_status evt_prepare_probes(evt_context *ctx, evt_file *file, evt_arena *are
     return EVTOK_OK;
 }
 
-static bool needs_cells(const evt_spelling *spelling) {
+static bool shows_a_decimal_mark(const evt_file *file) {
+    for (size_t use = 0; use < file->layout->n_uses; use++) {
+        const evt_number_probe *probe = file->spellings[use].number_probe;
+        if (probe && probe->points + probe->commas > 0) return true;
+    }
+    return false;
+}
+
+/* A late decimal comma stops the read, with advice. It is worth reading on to look for one where
+ * it is likely, and where its row would be skipped instead. */
+static bool awaits_decimal_mark(const evt_file *file, size_t use) {
+    bool likely = delimiter_behind(file, &file->layout->uses[use].term) == ';';
+    return (likely || file->layout->source->skip_invalid) && !shows_a_decimal_mark(file);
+}
+
+static bool needs_cells(const evt_file *file, size_t use) {
+    const evt_spelling *spelling = &file->spellings[use];
     if (spelling->time_probe) return !evt_time_probe_done(spelling->time_probe);
-    return spelling->number_probe && !evt_number_probe_done(spelling->number_probe);
+    if (!spelling->number_probe) return false;
+    return !evt_number_probe_done(spelling->number_probe) || awaits_decimal_mark(file, use);
 }
 
 static bool any_needs_cells(const evt_file *file) {
     for (size_t use = 0; use < file->layout->n_uses; use++) {
-        if (needs_cells(&file->spellings[use])) return true;
+        if (needs_cells(file, use)) return true;
     }
     return false;
+}
+
+/* Missing numbers count as cells, so that an empty column is not read to its end. */
+static void probe_cells(const evt_spelling *spelling, const evt_vector *cells) {
+    for (size_t i = 0; i < cells->count; i++) {
+        evt_str cell = cells->present[i] ? cells->texts[i] : (evt_str){0};
+        if (spelling->number_probe) evt_number_probe_add(spelling->number_probe, cell);
+        if (spelling->time_probe && cell.size > 0) evt_time_probe_add(spelling->time_probe, cell);
+    }
 }
 
 static evtok_status probe_rows(evt_context *ctx, prober *self, const evt_file *file) {
     EVT_TRY(evt_batch_shape(ctx, &self->batch, &self->kept));
     for (size_t use = 0; use < file->layout->n_uses; use++) {
-        const evt_spelling *spelling = &file->spellings[use];
-        if (!needs_cells(spelling)) continue;
+        if (!needs_cells(file, use)) continue;
         EVT_TRY(evt_batch_fetch(ctx, &self->batch, use, &self->kept, &self->cells));
         EVT_TRY(evt_vector_spell(ctx, &self->cells, &self->batch.spellings));
-        for (size_t i = 0; i < self->cells.count; i++) {
-            if (!self->cells.present[i]) continue;
-            if (spelling->time_probe)
-                evt_time_probe_add(spelling->time_probe, self->cells.texts[i]);
-            if (spelling->number_probe)
-                evt_number_probe_add(spelling->number_probe, self->cells.texts[i]);
-        }
+        probe_cells(&file->spellings[use], &self->cells);
     }
     return EVTOK_OK;
 }
@@ -154,25 +173,60 @@ static evtok_status settle_times(evt_context *ctx, evt_file *files, size_t count
     return EVTOK_OK;
 }
 
-static void pool_numbers(evt_number_probe *pooled, const evt_file *files, size_t count,
-                         size_t use) {
-    for (size_t i = 0; i < count; i++) {
-        if (files[i].spellings[use].number_probe)
-            evt_number_probe_merge(pooled, files[i].spellings[use].number_probe);
+/* The files of a source that have one delimiter. Others come from another program or country, and
+ * say nothing about the decimal mark of these. */
+typedef struct {
+    evt_file *files;
+    size_t count;
+    char delimiter;
+} family;
+
+static const evt_number_probe *number_probe_in(family kin, const evt_file *file, size_t use) {
+    const evt_number_probe *probe = file->spellings[use].number_probe;
+    if (!probe) return NULL;
+    return delimiter_behind(file, &file->layout->uses[use].term) == kin.delimiter ? probe : NULL;
+}
+
+static void pool_numbers(evt_number_probe *pooled, family kin, size_t use) {
+    for (size_t i = 0; i < kin.count; i++) {
+        const evt_number_probe *probe = number_probe_in(kin, &kin.files[i], use);
+        if (probe) evt_number_probe_merge(pooled, probe);
     }
 }
 
-static evtok_status settle_numbers(evt_context *ctx, evt_file *files, size_t count, size_t use,
-                                   const evt_number_probe *all_columns) {
+static evtok_status settle_column(evt_context *ctx, family kin, size_t use,
+                                  const evt_number_probe *all_columns) {
     evt_number_probe wider[2] = {[1] = *all_columns};
-    pool_numbers(&wider[0], files, count, use);
-    for (evt_file *file = files; file < files + count; file++) {
-        evt_spelling *spelling = &file->spellings[use];
-        if (!spelling->number_probe) continue;
-        evtok_status status =
-            evt_number_probe_settle(ctx, &spelling->decimal, spelling->number_probe, wider, 2,
-                                    delimiter_behind(file, &file->layout->uses[use].term));
+    pool_numbers(&wider[0], kin, use);
+    bool shown = evt_number_probe_mark(&wider[0]) || evt_number_probe_mark(&wider[1]);
+    for (evt_file *file = kin.files; file < kin.files + kin.count; file++) {
+        const evt_number_probe *own = number_probe_in(kin, file, use);
+        if (!own) continue;
+        char *decimal = &file->spellings[use].decimal;
+        evtok_status status = evt_number_probe_settle(ctx, decimal, own, wider, 2, kin.delimiter);
         if (status != EVTOK_OK) return locate_failure(ctx, status, file, use);
+        if (!shown && own->points + own->commas == 0) *decimal = EVT_ASSUMED_POINT;
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status settle_family(evt_context *ctx, family kin) {
+    size_t n_uses = kin.files->layout->n_uses;
+    evt_number_probe all_columns = {0};
+    for (size_t use = 0; use < n_uses; use++)
+        pool_numbers(&all_columns, kin, use);
+    for (size_t use = 0; use < n_uses; use++)
+        EVT_TRY(settle_column(ctx, kin, use, &all_columns));
+    return EVTOK_OK;
+}
+
+static evtok_status settle_numbers(evt_context *ctx, evt_file *files, size_t count) {
+    for (const evt_file *file = files; file < files + count; file++) {
+        for (size_t use = 0; use < file->layout->n_uses; use++) {
+            if (!file->spellings[use].number_probe || file->spellings[use].decimal) continue;
+            char delimiter = delimiter_behind(file, &file->layout->uses[use].term);
+            EVT_TRY(settle_family(ctx, (family){files, count, delimiter}));
+        }
     }
     return EVTOK_OK;
 }
@@ -191,12 +245,7 @@ evtok_status evt_settle_formats(evt_context *ctx, evt_file *files, size_t count)
     const evt_layout *layout = files->layout;
     for (size_t input = 0; input < layout->n_inputs; input++)
         settle_whole_numbers(files, count, input);
-    evt_number_probe all_columns = {0};
     for (size_t use = 0; use < layout->n_uses; use++)
-        pool_numbers(&all_columns, files, count, use);
-    for (size_t use = 0; use < layout->n_uses; use++) {
         EVT_TRY(settle_times(ctx, files, count, use));
-        EVT_TRY(settle_numbers(ctx, files, count, use, &all_columns));
-    }
-    return EVTOK_OK;
+    return settle_numbers(ctx, files, count);
 }
