@@ -12,11 +12,24 @@ void evt_batch_begin(evt_batch *batch, const evt_file *file) {
 
 static evtok_status refuse_width(evt_context *ctx, const evt_file *file,
                                  const evt_csv_record *record) {
+    if (file->csv.dialect.style == EVT_CSV_ALIGNED) {
+        return EVT_FAIL(ctx, EVTOK_INVALID,
+                        "%s does not line up with the columns above it; save the file with a "
+                        "delimiter such as a comma, or set `on_invalid: skip`",
+                        evt_file_place(file, record->line).text);
+    }
     return EVT_FAIL(ctx, EVTOK_INVALID,
                     "%s has %zu cells where %zu columns are named; quote any cell that holds the "
                     "delimiter '%c', or set `on_invalid: skip`",
-                    evt_file_place(file, record->line).text, record->count, file->n_columns,
+                    evt_file_place(file, record->line).text, record->count, file->csv.width,
                     file->csv.dialect.delimiter);
+}
+
+/* An empty cell too many may be the sign of a delimiter that lacks its quotes, so only a file that
+ * has such cells from its start may have them. */
+static bool has_its_cells(const evt_file *file, const evt_csv_record *record) {
+    if (record->count == file->csv.width) return true;
+    return file->csv.trailing && record->count >= file->n_columns && !record->overflows;
 }
 
 static evtok_status advance_text(evt_context *ctx, evt_batch *batch) {
@@ -34,7 +47,7 @@ static evtok_status advance_text(evt_context *ctx, evt_batch *batch) {
         evt_csv_result result = evt_csv_scan(&batch->scanner, &record);
         if (result == EVT_CSV_END) break;
         if (result == EVT_CSV_OPEN_QUOTE) return evt_csv_fail_quote(ctx, file->path, record.line);
-        bool malformed = record.count != file->n_columns;
+        bool malformed = !has_its_cells(file, &record);
         if (malformed && !file->layout->source->skip_invalid)
             return refuse_width(ctx, file, &record);
         batch->numbers[batch->count] = record.line;

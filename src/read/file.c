@@ -28,14 +28,20 @@ static const known_suffix suffixes[] = {
     {".feather", EVT_FORMAT_ARROW, EVTOK_CODEC_NONE},
 };
 
+static const char *const workbook_suffixes[] = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"};
+
+static bool ends_in(evt_str name, const char *ending) {
+    evt_str suffix = evt_str_of(ending);
+    if (name.size < suffix.size) return false;
+    return evt_str_equal_folded((evt_str){name.data + name.size - suffix.size, suffix.size},
+                                suffix);
+}
+
 /* Take a known suffix off the name, if it has one. */
 static const known_suffix *take_suffix(evt_str *name) {
     for (size_t i = 0; i < sizeof suffixes / sizeof *suffixes; i++) {
-        evt_str suffix = evt_str_of(suffixes[i].suffix);
-        if (name->size < suffix.size) continue;
-        evt_str tail = {name->data + name->size - suffix.size, suffix.size};
-        if (!evt_str_equal_folded(tail, suffix)) continue;
-        name->size -= suffix.size;
+        if (!ends_in(*name, suffixes[i].suffix)) continue;
+        name->size -= strlen(suffixes[i].suffix);
         return &suffixes[i];
     }
     return NULL;
@@ -84,9 +90,39 @@ static evtok_status read_mark(evt_context *ctx, const char *path, char *start) {
     return status;
 }
 
+static bool is_named_workbook(const char *path) {
+    evt_str name = evt_str_of(path);
+    take_suffix(&name);
+    for (size_t i = 0; i < sizeof workbook_suffixes / sizeof *workbook_suffixes; i++) {
+        if (ends_in(name, workbook_suffixes[i])) return true;
+    }
+    return false;
+}
+
+/* Some programs export text under a workbook's name, so the spec's `format` outranks the name. */
+static evtok_status refuse_workbook(evt_context *ctx, const evt_file *file, const char *start) {
+    bool zip = has_mark(start, "PK\x03\x04"), old = has_mark(start, "\xd0\xcf\x11\xe0\xa1\xb1");
+    bool named = is_named_workbook(file->path);
+    const char *what = NULL, *other_way = "";
+    if (old || (zip && named)) {
+        what = "is a workbook";
+    } else if (zip) {
+        what = "is a workbook or a ZIP archive";
+        other_way = ", or unpack the archive";
+    } else if (named && file->layout->source->format == EVT_FORMAT_DETECT) {
+        what = "is named as a workbook";
+        other_way = ", or set `format: csv` if it is text";
+    }
+    if (!what) return EVTOK_OK;
+    return EVT_FAIL(ctx, EVTOK_INVALID,
+                    "'%s' %s, which evtok does not read; save the sheet as CSV%s", file->path, what,
+                    other_way);
+}
+
 evtok_status evt_file_detect(evt_context *ctx, evt_file *file) {
     char start[MARK_SIZE] = {0};
     EVT_TRY(read_mark(ctx, file->path, start));
+    EVT_TRY(refuse_workbook(ctx, file, start));
     file->codec = codec_by_mark(start);
     if (file->codec == EVTOK_CODEC_NONE) file->codec = codec_by_name(file->path, start);
     file->batched = has_mark(start, "ARROW1");

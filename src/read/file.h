@@ -50,7 +50,9 @@ typedef struct {
 
     struct {
         evt_dialect dialect;
-        size_t data_start; /* Bytes before the first row. */
+        size_t data_start; /* Bytes of decoded text before the first row. */
+        size_t width;      /* Cells of the header, with any unnamed ones after `n_columns`. */
+        bool trailing;     /* Rows may end in any number of empty cells after `n_columns`. */
     } csv;
 
     int64_t n_groups;
@@ -76,7 +78,8 @@ static inline evtok_table_format evt_file_table_format(const evt_file *file) {
     return file->format == EVT_FORMAT_PARQUET ? EVTOK_PARQUET : EVTOK_ARROW;
 }
 
-/* Set `format` and `codec`: from the spec, else the first bytes, else the name. */
+/* Set `format` and `codec`: from the spec, else the first bytes, else the name. A workbook is
+ * refused. */
 evtok_status evt_file_detect(evt_context *ctx, evt_file *file);
 
 /* For messages: "'a.csv', line 7", or "'a.parquet', row 7". Both count from 1. */

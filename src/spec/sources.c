@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/table.h"
+#include "store/decoder.h"
 
 static evtok_status read_texts(evt_reading *reading, const char ***out, size_t *count,
                                const evt_node *node) {
@@ -55,7 +56,9 @@ static evtok_status read_csv_columns(evt_reading *reading, const evt_node *node)
 }
 
 static evtok_status read_encoding(evt_reading *reading, const evt_node *node) {
-    return evt_take_text(reading, &reading->source->csv.encoding, node);
+    EVT_TRY(evt_take_text(reading, &reading->source->csv.encoding, node));
+    if (evt_encoding_is_known(reading->source->csv.encoding)) return EVTOK_OK;
+    return evt_refuse_value(reading, node, "a name that `iconv -l` lists, such as windows-1251");
 }
 
 static evtok_status read_decimal(evt_reading *reading, const evt_node *node) {
@@ -229,6 +232,8 @@ evtok_status evt_take_sources(evt_reading *reading, const evt_node *node) {
         reading->source = &spec->sources[spec->n_sources];
         EVT_TRY(read_source(reading, &node->items[spec->n_sources]));
     }
+    for (size_t i = 0; i < spec->n_sources; i++)
+        EVT_TRY(evt_check_lookup_names(reading, &spec->sources[i]));
     return EVTOK_OK;
 }
 

@@ -9,10 +9,16 @@
 
 #define MAX_CELLS 128
 
+static const evt_dialect commas = {.delimiter = ',', .newline = '\n'};
+static const evt_dialect old_mac = {.delimiter = ',', .newline = '\r'};
+static const evt_dialect padded = {.delimiter = ',', .newline = '\n', .style = EVT_CSV_PADDED};
+static const evt_dialect spaced = {.delimiter = ' ', .newline = '\n', .style = EVT_CSV_SPACED};
+static const evt_dialect aligned = {' ', '\n', EVT_CSV_ALIGNED, {3, 7}, 2};
+
 /* Spell what the scanner finds, as "line:[cell][cell] ". False at a quote that is left open. */
 static bool spell_chunk(evt_text *out, evt_csv_scanner *scanner) {
     evt_str cells[MAX_CELLS];
-    evt_csv_record record = {cells, MAX_CELLS, 0, 0};
+    evt_csv_record record = {cells, MAX_CELLS, 0, 0, false};
     evt_csv_result result;
     while ((result = evt_csv_scan(scanner, &record)) == EVT_CSV_RECORD) {
         evt_text_printf(out, "%" PRId64 ":", record.line);
@@ -25,13 +31,13 @@ static bool spell_chunk(evt_text *out, evt_csv_scanner *scanner) {
 }
 
 /* The caller frees the result. */
-static char *spell_file(const char *path, size_t chunk_size) {
+static char *spell_file(const char *path, evt_dialect dialect, size_t chunk_size) {
     evt_context ctx = {0};
     evt_csv_reader reader;
     evt_buffer chunk = {0};
     evt_text out = {.ctx = &ctx};
-    assert_ok(&ctx, evt_csv_open(&ctx, &reader, path, EVTOK_CODEC_NONE));
-    reader.dialect = (evt_dialect){.delimiter = ',', .newline = '\n'};
+    assert_ok(&ctx, evt_csv_open(&ctx, &reader, path, EVTOK_CODEC_NONE, NULL));
+    reader.dialect = dialect;
     evt_csv_scanner scanner;
     do {
         assert_ok(&ctx, evt_csv_next_chunk(&ctx, &reader, chunk_size, &chunk, &scanner));
@@ -43,33 +49,46 @@ static char *spell_file(const char *path, size_t chunk_size) {
     return text;
 }
 
-static void expect_at_every_offset(sandbox *box, const char *content, const char *expected) {
+static void expect_at_every_offset(sandbox *box, evt_dialect dialect, const char *content,
+                                   const char *expected) {
     const char *path = sandbox_write(box, "a.csv", content);
     for (size_t size = 1; size <= strlen(content) + 1; size++) {
-        char *found = spell_file(path, size);
+        char *found = spell_file(path, dialect, size);
         assert_string_equal(found, expected);
         evt_free(found);
     }
 }
 
 static void test_known_files(void **state) {
-    expect_at_every_offset(*state, "x,\"a\r\nb\"\r\n\r\n\"\"\"\",\n,z",
+    expect_at_every_offset(*state, commas, "x,\"a\r\nb\"\r\n\r\n\"\"\"\",\n,z",
                            "1:[x][a\r\nb] 4:[\"][] 5:[][z] ");
-    expect_at_every_offset(*state, "12\" pizza,\"Heat\" (1995)\n\"a\" ,b\n",
+    expect_at_every_offset(*state, commas, "12\" pizza,\"Heat\" (1995)\n\"a\" ,b\n",
                            "1:[12\" pizza][\"Heat\" (1995)] 2:[a][b] ");
-    expect_at_every_offset(*state, "1,a\n2,\"b\n3,\"c\"\n", "1:[1][a] 2:open");
-    expect_at_every_offset(*state, "1,\"a", "1:open");
+    expect_at_every_offset(*state, commas, "1,a\n2,\"b\n3,\"c\"\n", "1:[1][a] 2:open");
+    expect_at_every_offset(*state, commas, "1,\"a", "1:open");
+}
+
+static void test_untidy_files(void **state) {
+    expect_at_every_offset(*state, commas, ",,\n \t\r\n\"\",\"\"\n,a\r\r\n", "4:[][a] ");
+    expect_at_every_offset(*state, old_mac, "\"a\nb\",c\r\n\"d\re\"\rf\n",
+                           "1:[a\nb][c] 2:[d\re] 4:[f] ");
+    expect_at_every_offset(*state, padded, "a , \"b,\n c\", \n", "1:[a][b,\n c][] ");
+    expect_at_every_offset(*state, spaced, "  a   \"b c\" \"\" d \r\n", "1:[a][b c][][d] ");
+    expect_at_every_offset(*state, aligned, "é é     \"c\"\na\na   long b\n",
+                           "1:[é é][][c] 2:[a][][] 3:[a][long b] ");
 }
 
 static void test_any_text_is_cut_where_the_scanner_would(void **state) {
     static const char alphabet[] = "aab,,\"\"\n\n\r ";
+    const evt_dialect dialects[] = {commas, old_mac, padded, spaced, aligned};
     uint64_t seed = 7;
-    for (int trial = 0; trial < 300; trial++) {
+    for (int trial = 0; trial < 1000; trial++) {
         char content[41] = "";
         for (size_t i = 0; i + 1 < sizeof content; i++)
             content[i] = alphabet[draw_between(&seed, 0, sizeof alphabet - 2)];
-        char *whole = spell_file(sandbox_write(*state, "a.csv", content), 4096);
-        expect_at_every_offset(*state, content, whole);
+        evt_dialect dialect = dialects[trial % 5];
+        char *whole = spell_file(sandbox_write(*state, "a.csv", content), dialect, 4096);
+        expect_at_every_offset(*state, dialect, content, whole);
         evt_free(whole);
     }
 }
@@ -77,6 +96,7 @@ static void test_any_text_is_cut_where_the_scanner_would(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         SANDBOX_TEST(test_known_files),
+        SANDBOX_TEST(test_untidy_files),
         SANDBOX_TEST(test_any_text_is_cut_where_the_scanner_would),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

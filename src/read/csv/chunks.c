@@ -6,9 +6,9 @@
 #include "base/utf8.h"
 
 evtok_status evt_csv_open(evt_context *ctx, evt_csv_reader *reader, const char *path,
-                          evtok_codec codec) {
+                          evtok_codec codec, const char *encoding) {
     *reader = (evt_csv_reader){.path = path, .line = 1};
-    return evt_input_open(ctx, &reader->input, path, codec);
+    return evt_decoder_open(ctx, &reader->decoder, path, codec, encoding);
 }
 
 static evt_str ahead_of(const evt_csv_reader *reader) {
@@ -18,11 +18,10 @@ static evt_str ahead_of(const evt_csv_reader *reader) {
 evtok_status evt_csv_peek(evt_context *ctx, evt_csv_reader *reader, size_t size) {
     evt_buffer *ahead = &reader->ahead;
     if (reader->at_end || ahead->size >= size) return EVTOK_OK;
-    size_t wanted = size - ahead->size, got = 0;
-    EVT_TRY(evt_buffer_reserve(ctx, ahead, wanted + 1 + EVT_CSV_PADDING));
-    EVT_TRY(evt_input_read(ctx, reader->input, (char *)ahead->data + ahead->size, wanted, &got));
-    ahead->size += got;
-    reader->at_end = got < wanted;
+    size_t wanted = size - ahead->size;
+    EVT_TRY(evt_buffer_reserve(ctx, ahead, wanted + EVT_DECODER_SLACK + 1 + EVT_CSV_PADDING));
+    EVT_TRY(evt_decoder_read(ctx, &reader->decoder, ahead, wanted));
+    reader->at_end = ahead->size < size;
     return EVTOK_OK;
 }
 
@@ -77,27 +76,30 @@ evtok_status evt_csv_next_chunk(evt_context *ctx, evt_csv_reader *reader, size_t
     EVT_TRY(close_text(ctx, text, reader->dialect.newline));
 
     char *start = text->data;
-    *scanner = (evt_csv_scanner){reader->dialect, start, start + text->size, reader->line};
+    *scanner = (evt_csv_scanner){reader->dialect, start, start + text->size, reader->line,
+                                 reader->decoder.encoding};
     reader->line += evt_count_lines((evt_str){start, text->size}, reader->dialect.newline);
     return EVTOK_OK;
 }
 
 void evt_csv_close(evt_csv_reader *reader) {
-    if (reader->input) evt_input_close(reader->input);
+    evt_decoder_close(&reader->decoder);
     evt_buffer_free(&reader->ahead);
-    reader->input = NULL;
 }
 
 evtok_status evt_csv_check_encoding(evt_context *ctx, const evt_csv_scanner *scanner,
                                     const char *path) {
+    if (!scanner->encoding) return EVTOK_OK;
     evt_str text = {scanner->at, (size_t)(scanner->end - scanner->at)};
     size_t valid = evt_utf8_valid_size(text);
     if (valid == text.size) return EVTOK_OK;
     int64_t line =
         scanner->line + evt_count_lines((evt_str){text.data, valid}, scanner->dialect.newline);
     return EVT_FAIL(ctx, EVTOK_INVALID,
-                    "'%s', line %" PRId64 ": byte 0x%02x is not UTF-8; save the file as UTF-8",
-                    path, line, (uint8_t)text.data[valid]);
+                    "'%s', line %" PRId64
+                    ": the text is not valid %s; save the file as UTF-8, or name its "
+                    "encoding, as in `csv: {encoding: windows-1251}`",
+                    path, line, scanner->encoding);
 }
 
 evtok_status evt_csv_fail_quote(evt_context *ctx, const char *path, int64_t line) {

@@ -3,22 +3,22 @@
 #define EVT_READ_CSV_CHUNKS_H
 
 #include "read/csv/scan.h"
-#include "store/file.h"
+#include "store/decoder.h"
 
 #define EVT_MAX_LINE_SIZE (64 * EVT_MIB)
 
 typedef struct {
     const char *path;
     evt_dialect dialect; /* Set before the first chunk is taken. */
-    evt_input *input;
+    evt_decoder decoder;
     evt_buffer ahead; /* Read, but not yet handed out. */
     bool at_end;
     int64_t line; /* Of the start of `ahead`. */
 } evt_csv_reader;
 
-/* Close the reader also after a failure. */
+/* `encoding` may be NULL. Close the reader also after a failure. */
 evtok_status evt_csv_open(evt_context *ctx, evt_csv_reader *reader, const char *path,
-                          evtok_codec codec);
+                          evtok_codec codec, const char *encoding);
 
 /* Have `size` bytes in `ahead`, unless the file ends first. */
 evtok_status evt_csv_peek(evt_context *ctx, evt_csv_reader *reader, size_t size);
@@ -33,7 +33,7 @@ evtok_status evt_csv_next_chunk(evt_context *ctx, evt_csv_reader *reader, size_t
 
 void evt_csv_close(evt_csv_reader *reader);
 
-/* Refuse what is left to scan unless it is UTF-8. */
+/* Refuse what is left to scan if it had bytes that its encoding does not allow. */
 evtok_status evt_csv_check_encoding(evt_context *ctx, const evt_csv_scanner *scanner,
                                     const char *path);
 

@@ -21,9 +21,9 @@ static uint64_t mark_zero_byte(uint64_t word) {
 }
 
 /* The next delimiter or newline. There is one, since the text ends in a newline. */
-static char *find_cell_end(char *at, evt_dialect dialect) {
-    uint64_t delimiters = EACH_BYTE * (uint8_t)dialect.delimiter;
-    uint64_t newlines = EACH_BYTE * (uint8_t)dialect.newline;
+static char *find_cell_end(char *at, char delimiter, char newline) {
+    uint64_t delimiters = EACH_BYTE * (uint8_t)delimiter;
+    uint64_t newlines = EACH_BYTE * (uint8_t)newline;
     for (;; at += 8) {
         uint64_t word;
         memcpy(&word, at, sizeof word);
@@ -53,10 +53,16 @@ static evt_str undouble_quotes(char *start, size_t size) {
     return (evt_str){start, kept};
 }
 
-/* The text from `start` up to `end`, where a cell ends, without the CR of a CRLF. */
+/* The text from `start` up to `end`, where a cell ends, without the CR of a CRLF. A CRLF that was
+ * written in text mode on Windows has two. */
 static evt_str cell_between(const char *start, const char *end) {
-    bool crlf = *end == '\n' && end > start && end[-1] == '\r';
-    return (evt_str){start, (size_t)(end - start) - crlf};
+    if (*end == '\n') {
+        while (end > start && end[-1] == '\r')
+            end--;
+    } else if (*end == '\r' && end > start && end[-1] == '\n') {
+        end--; /* An editor ended a file of CR lines with an LF. */
+    }
+    return (evt_str){start, (size_t)(end - start)};
 }
 
 /* Returns where the cell ends, or NULL if its quote is not closed. */
@@ -68,7 +74,8 @@ static char *scan_quoted(evt_csv_scanner *scanner, char *open, evt_str *cell) {
 
     *cell = (evt_str){open + 1, close - 1};
     int64_t lines = evt_count_lines(*cell, scanner->dialect.newline);
-    char *end = find_cell_end(open + close + 1, scanner->dialect);
+    char *end =
+        find_cell_end(open + close + 1, scanner->dialect.delimiter, scanner->dialect.newline);
     if (evt_str_trim(cell_between(open + close + 1, end)).size > 0) {
         /* As in `"Heat" (1995)`, the quotes are text. Across lines, they swallowed other rows. */
         *cell = cell_between(open, end);
@@ -80,20 +87,102 @@ static char *scan_quoted(evt_csv_scanner *scanner, char *open, evt_str *cell) {
 }
 
 static void skip_empty_lines(evt_csv_scanner *scanner) {
-    while (scanner->at < scanner->end) {
-        char *newline = scanner->at + (scanner->at[0] == '\r' && scanner->dialect.newline == '\n');
-        if (*newline != scanner->dialect.newline) return;
-        scanner->at = newline + 1;
-        scanner->line++;
+    for (char *at = scanner->at; at < scanner->end; at++) {
+        if (*at == scanner->dialect.newline) {
+            scanner->at = at + 1;
+            scanner->line++;
+        } else if (*at == '\n' && at == scanner->at) {
+            scanner->at++; /* Of a CRLF among CR lines. */
+        } else if (at[0] == '"' && at[1] == '"' && at[2] != '"') {
+            at++;
+        } else if (*at != scanner->dialect.delimiter && *at != ' ' && *at != '\t' && *at != '\r') {
+            return;
+        }
     }
+}
+
+static void put_cell(evt_csv_record *record, size_t index, evt_str cell) {
+    if (index < record->capacity) {
+        record->cells[index] = cell;
+    } else if (evt_str_trim(cell).size > 0) {
+        record->overflows = true;
+    }
+}
+
+static evt_csv_result end_record(evt_csv_scanner *scanner, evt_csv_record *record, size_t count,
+                                 char *next) {
+    record->count = count;
+    scanner->at = next;
+    scanner->line++;
+    return EVT_CSV_RECORD;
+}
+
+static char *skip_spaces(char *at) {
+    while (*at == ' ')
+        at++;
+    return at;
+}
+
+static evt_csv_result scan_loose(evt_csv_scanner *scanner, evt_csv_record *record) {
+    char delimiter = scanner->dialect.delimiter, newline = scanner->dialect.newline;
+    char *at = scanner->at;
+    size_t count = 0;
+    for (bool more = true; more;) {
+        at = skip_spaces(at);
+        evt_str cell;
+        bool quoted = *at == '"';
+        char *end =
+            quoted ? scan_quoted(scanner, at, &cell) : find_cell_end(at, delimiter, newline);
+        if (!end) return EVT_CSV_OPEN_QUOTE;
+        if (!quoted) cell = evt_str_trim(cell_between(at, end));
+        if (quoted || cell.size > 0 || scanner->dialect.style == EVT_CSV_PADDED)
+            put_cell(record, count++, cell);
+        more = *end == delimiter;
+        at = end + 1;
+    }
+    return end_record(scanner, record, count, at);
+}
+
+static evt_str aligned_cell(char *start, const char *end) {
+    evt_str cell = evt_str_trim((evt_str){start, (size_t)(end - start)});
+    bool doubled = false;
+    if (cell.size < 2 || cell.data[0] != '"') return cell;
+    if (find_closing_quote(cell, 0, &doubled) != cell.size - 1) return cell;
+    return undouble_quotes(start + (cell.data - start) + 1, cell.size - 2);
+}
+
+static evt_csv_result scan_aligned(evt_csv_scanner *scanner, evt_csv_record *record) {
+    const evt_dialect *dialect = &scanner->dialect;
+    char *at = scanner->at;
+    char *newline = memchr(at, dialect->newline, (size_t)(scanner->end - at));
+    const char *end = at + cell_between(at, newline).size;
+    size_t count = 0;
+    for (size_t place = 0; count < dialect->n_cuts; count++) {
+        char *start = at;
+        for (; at < end && place < dialect->cuts[count]; place++) {
+            at++;
+            while (at < end && (*at & 0xc0) == 0x80)
+                at++;
+        }
+        if (at < end && *at != ' ') {
+            at = start;
+            break;
+        }
+        put_cell(record, count, aligned_cell(start, at));
+    }
+    put_cell(record, count, aligned_cell(at, end));
+    return end_record(scanner, record, count + 1, newline + 1);
 }
 
 evt_csv_result evt_csv_scan(evt_csv_scanner *scanner, evt_csv_record *record) {
     skip_empty_lines(scanner);
     if (scanner->at == scanner->end) return EVT_CSV_END;
     record->line = scanner->line;
+    record->overflows = false;
+    if (scanner->dialect.style == EVT_CSV_ALIGNED) return scan_aligned(scanner, record);
+    if (scanner->dialect.style != EVT_CSV_EXACT) return scan_loose(scanner, record);
 
-    evt_dialect dialect = scanner->dialect;
+    char delimiter = scanner->dialect.delimiter, newline = scanner->dialect.newline;
     char *at = scanner->at;
     size_t count = 0;
     for (bool more = true; more; count++) {
@@ -103,17 +192,14 @@ evt_csv_result evt_csv_scan(evt_csv_scanner *scanner, evt_csv_record *record) {
             end = scan_quoted(scanner, at, &cell);
             if (!end) return EVT_CSV_OPEN_QUOTE;
         } else {
-            end = find_cell_end(at, dialect);
+            end = find_cell_end(at, delimiter, newline);
             cell = cell_between(at, end);
         }
-        if (count < record->capacity) record->cells[count] = cell;
-        more = *end == dialect.delimiter;
+        put_cell(record, count, cell);
+        more = *end == delimiter;
         at = end + 1;
     }
-    record->count = count;
-    scanner->at = at;
-    scanner->line++;
-    return EVT_CSV_RECORD;
+    return end_record(scanner, record, count, at);
 }
 
 /* The offset after the last newline from `start` up to `end`; `otherwise` if there is none. */
@@ -125,7 +211,18 @@ static size_t after_last_newline(const char *text, size_t start, size_t end, cha
     return otherwise;
 }
 
+static bool starts_cell(const evt_dialect *dialect, const char *text, size_t at) {
+    while (dialect->style == EVT_CSV_PADDED && at > 0 && text[at - 1] == ' ')
+        at--;
+    if (at > 0 && text[at - 1] == dialect->delimiter) return true;
+    while (dialect->newline == '\r' && at > 0 && text[at - 1] == '\n')
+        at--;
+    return at == 0 || text[at - 1] == dialect->newline;
+}
+
 size_t evt_csv_whole_size(evt_dialect dialect, evt_str text) {
+    if (dialect.style == EVT_CSV_ALIGNED)
+        return after_last_newline(text.data, 0, text.size, dialect.newline, 0);
     size_t whole = 0;
     for (size_t at = 0; at < text.size; at++) {
         const char *quote = memchr(text.data + at, '"', text.size - at);
@@ -133,7 +230,7 @@ size_t evt_csv_whole_size(evt_dialect dialect, evt_str text) {
         whole = after_last_newline(text.data, at, next, dialect.newline, whole);
         if (!quote) break;
 
-        bool opens = next == 0 || quote[-1] == dialect.delimiter || quote[-1] == dialect.newline;
+        bool opens = starts_cell(&dialect, text.data, next);
         bool doubled = false;
         at = opens ? find_closing_quote(text, next, &doubled) : next;
     }

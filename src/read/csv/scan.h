@@ -12,15 +12,29 @@
 /* The scanner reads a word at a time, and so needs this many bytes past the end of its text. */
 #define EVT_CSV_PADDING 8
 
+typedef enum {
+    EVT_CSV_EXACT,  /* Every byte between delimiters is the cell's. */
+    EVT_CSV_PADDED, /* Spaces around a cell are not, as in `a, b`. */
+    EVT_CSV_SPACED, /* Any run of spaces is one delimiter. */
+    EVT_CSV_ALIGNED /* Cells have fixed places in a line. */
+} evt_csv_style;
+
+#define EVT_MAX_CUTS 63
+
 typedef struct {
     char delimiter;
     char newline;
+    evt_csv_style style;
+    /* If aligned: the places of the spaces between cells, rising, counted in characters. */
+    uint16_t cuts[EVT_MAX_CUTS];
+    uint8_t n_cuts;
 } evt_dialect;
 
 typedef struct {
     evt_dialect dialect;
-    char *at, *end; /* The text ends in a newline. Quoted cells are unquoted in place. */
-    int64_t line;   /* Of `at`. */
+    char *at, *end;       /* The text ends in a newline. Quoted cells are unquoted in place. */
+    int64_t line;         /* Of `at`. */
+    const char *encoding; /* That the text was read in. NULL: it is known to be ASCII. */
 } evt_csv_scanner;
 
 typedef enum {
@@ -32,11 +46,13 @@ typedef enum {
 typedef struct {
     evt_str *cells; /* The first `capacity` cells go here. */
     size_t capacity;
-    size_t count; /* How many there were. */
-    int64_t line; /* Where the record starts. */
+    size_t count;   /* How many there were. */
+    int64_t line;   /* Where the record starts. */
+    bool overflows; /* Some cell past `capacity` is not empty. */
 } evt_csv_record;
 
-/* Scan the next record. Empty lines are not records. */
+/* Scan the next record. A line with only blanks and empty cells is not one. An aligned record ends
+ * early where text runs over a cut. */
 evt_csv_result evt_csv_scan(evt_csv_scanner *scanner, evt_csv_record *record);
 
 /* The size of the whole records that start `text`. This agrees with the scanner on any input, so

@@ -1,0 +1,237 @@
+#include "store/decoder.h"
+
+#include <errno.h>
+
+#include "base/utf8.h"
+
+#define START_SIZE 256
+#define EVIDENCE_SIZE (64 * EVT_KIB)
+#define RAW_STEP (64 * EVT_KIB)
+#define MAX_NAME_SIZE 64
+#define NEVER_UTF8 '\xff'
+
+static const struct {
+    evt_str bytes;
+    const char *encoding;
+} marks[] = {
+    {{"\xef\xbb\xbf", 3}, "UTF-8"},    {{"\xff\xfe\0\0", 4}, "UTF-32LE"},
+    {{"\0\0\xfe\xff", 4}, "UTF-32BE"}, {{"\xff\xfe", 2}, "UTF-16LE"},
+    {{"\xfe\xff", 2}, "UTF-16BE"},
+};
+
+/* ---- Names ---- */
+
+typedef struct {
+    char text[MAX_NAME_SIZE];
+} bare_name;
+
+static bare_name without_dashes(const char *name) {
+    bare_name bare = {""};
+    for (size_t size = 0; *name && size + 1 < sizeof bare.text; name++) {
+        if (*name != '-' && *name != '_') bare.text[size++] = *name;
+    }
+    return bare;
+}
+
+static bool is_named(const char *name, const char *bare) {
+    return evt_str_equal_folded(evt_str_of(without_dashes(name).text), evt_str_of(bare));
+}
+
+static bool is_utf8(const char *name) {
+    return is_named(name, "utf8") || is_named(name, "utf8sig");
+}
+
+/* Python spells some names with dashes that iconv does not know, as in latin-1. */
+static bool open_converter(iconv_t *out, const char *name) {
+    bare_name bare = without_dashes(name);
+    /* To iconv, a name of only punctuation means the locale's, and a slash starts options. */
+    bool has_word = (name[0] | 0x20) >= 'a' && (name[0] | 0x20) <= 'z';
+    if ((!has_word && !evt_is_digit(name[0])) || strchr(name, '/')) return false;
+    *out = iconv_open("UTF-8", name);
+    if ((intptr_t)*out == -1) *out = iconv_open("UTF-8", bare.text);
+    return (intptr_t)*out != -1;
+}
+
+bool evt_encoding_is_known(const char *name) {
+    iconv_t converter;
+    if (is_utf8(name)) return true;
+    if (!open_converter(&converter, name)) return false;
+    iconv_close(converter);
+    return true;
+}
+
+/* ---- Telling the encoding ---- */
+
+static size_t ascii_size(evt_str text) {
+    size_t at = 0;
+    /* A loop of a fixed length is one that compilers vectorize. */
+    for (; text.size - at >= 256; at += 256) {
+        uint8_t bits = 0;
+        for (size_t i = 0; i < 256; i++)
+            bits |= (uint8_t)text.data[at + i];
+        if (bits >= 0x80) break;
+    }
+    while (at < text.size && (uint8_t)text.data[at] < 0x80)
+        at++;
+    return at;
+}
+
+/* In any script, a table has delimiters and digits, whose upper byte is zero. */
+static const char *utf16_by_zeros(evt_str start) {
+    size_t zeros[2] = {0, 0};
+    for (size_t i = 0; i < start.size; i++)
+        zeros[i % 2] += start.data[i] == '\0';
+    size_t enough = evt_max(2, start.size / 32);
+    if (zeros[1] >= enough && zeros[1] > 4 * zeros[0]) return "UTF-16LE";
+    return zeros[0] >= enough && zeros[0] > 4 * zeros[1] ? "UTF-16BE" : NULL;
+}
+
+static bool is_mostly_utf8(evt_str text) {
+    size_t sound = 0, broken = 0;
+    for (size_t at = 0; at < text.size;) {
+        uint32_t ignored;
+        size_t size = evt_utf8_decode((evt_str){text.data + at, text.size - at}, &ignored);
+        sound += size > 1;
+        broken += size == 0;
+        at += evt_max(size, 1);
+    }
+    return sound >= broken;
+}
+
+/* Western words have an accent here and there. Cyrillic, Greek, Chinese or Japanese ones are runs
+ * of bytes beyond ASCII, which Windows-1252 would silently turn into nonsense. */
+static bool looks_western(evt_str text) {
+    /* These are rare or unused in Windows-1252, and start most characters of Shift JIS. */
+    static const char rare[] = "\x81\x82\x83\x88\x8d\x8f\x90\x98\x9d";
+    size_t run = 0, western = 0, foreign = 0;
+    for (size_t i = 0; i <= text.size; i++) {
+        if (i < text.size && (uint8_t)text.data[i] >= 0x80) {
+            foreign += strchr(rare, text.data[i]) != NULL;
+            run++;
+            continue;
+        }
+        if (run < 4) western += run;
+        if (run >= 4) foreign += run;
+        run = 0;
+    }
+    return western > 2 * foreign;
+}
+
+/* ---- Reading ---- */
+
+static evt_str pending(const evt_decoder *decoder) {
+    return (evt_str){(char *)decoder->raw.data + decoder->taken,
+                     decoder->raw.size - decoder->taken};
+}
+
+static evtok_status read_input(evt_context *ctx, evt_decoder *decoder, evt_buffer *out,
+                               size_t size) {
+    size_t got = 0;
+    EVT_TRY(evt_buffer_reserve(ctx, out, size));
+    EVT_TRY(evt_input_read(ctx, decoder->input, (char *)out->data + out->size, size, &got));
+    out->size += got;
+    decoder->input_ended = got < size;
+    return EVTOK_OK;
+}
+
+/* Have `size` bytes pending, unless the file ends first. */
+static evtok_status fill(evt_context *ctx, evt_decoder *decoder, size_t size) {
+    evt_buffer *raw = &decoder->raw;
+    size_t left = raw->size - decoder->taken;
+    if (left >= size || decoder->input_ended) return EVTOK_OK;
+    if (left > 0) memmove(raw->data, pending(decoder).data, left);
+    raw->size = left;
+    decoder->taken = 0;
+    return read_input(ctx, decoder, raw, size - left);
+}
+
+static evtok_status settle(evt_context *ctx, evt_decoder *decoder, const char *encoding) {
+    decoder->encoding = encoding;
+    if (!encoding || is_utf8(encoding)) return EVTOK_OK;
+    decoder->converts = open_converter(&decoder->converter, encoding);
+    if (decoder->converts) return EVTOK_OK;
+    return EVT_FAIL(ctx, EVTOK_INVALID, "this system cannot read %s; save '%s' as UTF-8", encoding,
+                    decoder->path);
+}
+
+/* If `out` has a byte beyond ASCII after `start`, take it back with all that follows, and judge. */
+static evtok_status watch(evt_context *ctx, evt_decoder *decoder, evt_buffer *out, size_t start) {
+    const char *data = out->data;
+    size_t plain = start + ascii_size((evt_str){data + start, out->size - start});
+    if (plain == out->size) return EVTOK_OK;
+    if (pending(decoder).size > 0) {
+        decoder->taken -= out->size - plain;
+    } else {
+        decoder->raw.size = decoder->taken = 0;
+        EVT_TRY(evt_buffer_append(ctx, &decoder->raw, data + plain, out->size - plain));
+    }
+    out->size = plain;
+    EVT_TRY(fill(ctx, decoder, EVIDENCE_SIZE));
+    evt_str evidence = pending(decoder);
+    evidence.size = evt_min(evidence.size, EVIDENCE_SIZE);
+    bool western = !is_mostly_utf8(evidence) && looks_western(evidence);
+    return settle(ctx, decoder, western ? "Windows-1252" : "UTF-8");
+}
+
+static evtok_status pass_on(evt_context *ctx, evt_decoder *decoder, evt_buffer *out, size_t size) {
+    size_t start = out->size;
+    evt_str ready = pending(decoder);
+    if (ready.size > 0) {
+        EVT_TRY(evt_buffer_append(ctx, out, ready.data, evt_min(size, ready.size)));
+        decoder->taken += out->size - start;
+    } else {
+        EVT_TRY(read_input(ctx, decoder, out, size));
+    }
+    return decoder->encoding ? EVTOK_OK : watch(ctx, decoder, out, start);
+}
+
+static evtok_status convert(evt_context *ctx, evt_decoder *decoder, evt_buffer *out, size_t size) {
+    if (pending(decoder).size < START_SIZE) EVT_TRY(fill(ctx, decoder, RAW_STEP));
+    size_t room = size + EVT_DECODER_SLACK - 1, left = pending(decoder).size;
+    EVT_TRY(evt_buffer_reserve(ctx, out, room + 1));
+    char *from = (char *)decoder->raw.data + decoder->taken, *to = (char *)out->data + out->size;
+    int fault = iconv(decoder->converter, &from, &left, &to, &room) == (size_t)-1 ? errno : 0;
+    bool unfinished = fault == EINVAL && !decoder->input_ended && left < START_SIZE;
+    if (fault != 0 && fault != E2BIG && !unfinished) {
+        *to++ = NEVER_UTF8;
+        size_t unit = strncmp(decoder->encoding, "UTF-16", strlen("UTF-16")) == 0 ? 2 : 1;
+        left -= evt_min(left, unit);
+    }
+    decoder->taken = decoder->raw.size - left;
+    out->size = (size_t)(to - (char *)out->data);
+    return EVTOK_OK;
+}
+
+evtok_status evt_decoder_open(evt_context *ctx, evt_decoder *decoder, const char *path,
+                              evtok_codec codec, const char *encoding) {
+    *decoder = (evt_decoder){.path = path};
+    EVT_TRY(evt_input_open(ctx, &decoder->input, path, codec));
+    EVT_TRY(fill(ctx, decoder, START_SIZE));
+    evt_str start = pending(decoder);
+    for (size_t i = 0; i < sizeof marks / sizeof *marks; i++) {
+        evt_str mark = marks[i].bytes;
+        if (start.size < mark.size || memcmp(start.data, mark.data, mark.size) != 0) continue;
+        decoder->taken = mark.size;
+        return settle(ctx, decoder, marks[i].encoding);
+    }
+    const char *by_zeros = utf16_by_zeros(start);
+    if (!encoding || (by_zeros && is_named(encoding, "utf16"))) encoding = by_zeros;
+    return settle(ctx, decoder, encoding);
+}
+
+evtok_status evt_decoder_read(evt_context *ctx, evt_decoder *decoder, evt_buffer *out,
+                              size_t size) {
+    size_t end = out->size + size;
+    while (out->size < end && (!decoder->input_ended || pending(decoder).size > 0)) {
+        EVT_TRY(decoder->converts ? convert(ctx, decoder, out, end - out->size)
+                                  : pass_on(ctx, decoder, out, end - out->size));
+    }
+    return EVTOK_OK;
+}
+
+void evt_decoder_close(evt_decoder *decoder) {
+    evt_input_close(decoder->input);
+    if (decoder->converts) iconv_close(decoder->converter);
+    evt_buffer_free(&decoder->raw);
+    *decoder = (evt_decoder){0};
+}
