@@ -73,9 +73,9 @@ def test_a_clock_change_loses_no_row(project):
     cells = ["2024-03-10 02:30", "2024-07-01 12:00", "2024-07-01 18:00Z", "2024-11-03 01:30"]
     write_times(project, cells, timezone="America/New_York")
     skipped, summer, with_offset, repeated = built_times(project)
-    assert skipped in (time_of("2024-03-10T06:30"), time_of("2024-03-10T07:30"))
+    assert skipped == time_of("2024-03-10T07:30")
     assert (summer, with_offset) == (time_of("2024-07-01T16:00"), time_of("2024-07-01T18:00"))
-    assert repeated in (time_of("2024-11-03T05:30"), time_of("2024-11-03T06:30"))
+    assert repeated == time_of("2024-11-03T05:30")
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,9 @@ def test_numbers_that_are_plainly_not_seconds_are_read_rightly_or_refused(projec
         assert_mentions(done.stderr, "time_format")
 
 
-@pytest.mark.parametrize(("cell", "status"), [("030420", 2), ("03/04/2020", 1)])
+@pytest.mark.parametrize(
+    ("cell", "status"), [("030420", 2), ("03/04/2020", 2), ("12/31/45", 2), ("week 3", 1)]
+)
 def test_a_format_that_would_be_a_guess_is_refused(project, cell, status):
     write_times(project, [cell, cell])
     project.build_fails(status=status, naming=["time_format", cell])
@@ -104,4 +106,47 @@ def test_a_format_that_would_be_a_guess_is_refused(project, cell, status):
 
 def test_a_cell_that_breaks_the_given_format_is_an_error(project):
     write_times(project, ["2020-01-01"] * 5 + ["03/04/2020"], time_format="%Y-%m-%d")
-    project.build_fails(status=1, naming=["events.csv", 7, "03/04/2020"])
+    project.build_fails(status=1, naming=["events.csv", 7, "'at'", "03/04/2020", "on_invalid"])
+
+
+@pytest.mark.parametrize("keys", [{}, {"time_format": "%Y-%m-%d"}])
+def test_skipping_a_bad_time_is_counted(project, keys):
+    spec = spec_of(source(categorical=["x"], on_invalid="skip", **keys))
+    table = events(at=["2020-01-01", "03/04/2020", "2020-01-02"], x=["a"] * 3)
+    project.write_spec(spec, events=table)
+    dataset = project.build()
+    assert dataset.row(1)["times"] == [time_of("2020-01-01"), time_of("2020-01-02")]
+    assert dataset.account("events")["left_out"]["invalid"] == 1
+
+
+def test_placeholder_dates_in_a_local_spelling(project):
+    write_times(project, ["01.01.0001", "31.12.9999"])
+    assert built_times(project) == [time_of("0001-01-01"), time_of("9999-12-31")]
+
+
+def test_each_source_may_have_its_own_timezone(project):
+    tokyo = source("tokyo.csv", name="tokyo", categorical=["x"], timezone="Asia/Tokyo")
+    spec = spec_of(source(categorical=["x"]), tokyo, timezone="America/New_York")
+    table = events(at=["7/13/2024 12:00", "7/14/2024 12:00 UTC"], x=["a", "a"])
+    project.write_spec(spec, events=table, tokyo=table)
+    expected = ["2024-07-13T03:00", "2024-07-13T16:00", "2024-07-14T12:00", "2024-07-14T12:00"]
+    assert built_times(project) == [time_of(moment) for moment in expected]
+
+
+@pytest.mark.parametrize(
+    ("date_at", "expected"),
+    [("start", "2024-03-30T23:00"), ("end", "2024-03-31T21:59:59.999999")],
+)
+@pytest.mark.parametrize(
+    ("path", "cells"),
+    [
+        ("events.csv", ["2024-03-31", "2024-04-02 00:00"]),
+        ("events.csv", ["31.3.2024", "2.4.2024 0:00"]),
+        ("events.csv", ["20240331", "202404020000"]),
+        ("events.parquet", [date(2024, 3, 31)]),
+    ],
+)
+def test_date_at_moves_only_bare_dates(project, path, cells, date_at, expected):
+    entry = source(path, categorical=["x"], date_at=date_at, timezone="Europe/Prague")
+    project.write_spec(spec_of(entry), events=events(at=cells, x=["a"] * len(cells)))
+    assert built_times(project) == [time_of(expected), time_of("2024-04-01T22:00")][: len(cells)]

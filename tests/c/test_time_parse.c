@@ -74,7 +74,7 @@ static void test_iso(void **state) {
                          "2021-05-01 10:00:00.",
                          "2021-05-01 10:00+2",
                          "2021-05-01 10:00+24:00",
-                         "2021-05-01 10:00 PM",
+                         "2021-05-01 13:00 PM",
                          "2021-05-01 10:00Zx"};
     for (size_t i = 0; i < COUNT(bad); i++)
         check_text("iso", bad[i], NULL);
@@ -164,6 +164,37 @@ static void test_pattern_details(void **state) {
     check_text("%F %R %Z", "2020-03-04 10:00 EST", NULL);
 }
 
+static void test_any_clock(void **state) {
+    (void)state;
+    const char *format = "%d/%m/%Y %X";
+    const char *local[] = {"1/2/2011 20:00",
+                           "1/2/2011, 8:00:00 pm",
+                           "1/2/2011 at 8PM",
+                           "1/2/2011T20:00:00,0",
+                           "1/2/2011:20:00:00",
+                           "1/2/2011 20.00.00",
+                           "1/2/2011 8:00\xe2\x80\xafp.m."};
+    for (size_t i = 0; i < COUNT(local); i++) {
+        evt_parsed_time parsed = check_text(format, local[i], "2011-02-01T20:00:00Z");
+        assert_false(parsed.absolute || parsed.date_only);
+    }
+    const char *absolute[] = {"1/2/2011 20:00Z", "1/2/2011 8:00 PM UTC", "1/2/2011 22:00 GMT+0200",
+                              "1/2/2011 3 PM -05:00", "1/2/2011 20:00:00 +0000 UTC"};
+    for (size_t i = 0; i < COUNT(absolute); i++)
+        assert_true(check_text(format, absolute[i], "2011-02-01T20:00:00Z").absolute);
+    assert_true(check_text(format, "1/2/2011", "2011-02-01T00:00:00Z").date_only);
+    check_text(format, "1/2/2011 12:05 AM", "2011-02-01T00:05:00Z");
+    check_text(format, "1/2/2011 12:05 PM", "2011-02-01T12:05:00Z");
+    check_text("%b %d %Y %X", "Sept. 3rd, 2011", "2011-09-03T00:00:00Z");
+    check_text("iso", "2011-2-1 8:26 pm", "2011-02-01T20:26:00Z");
+
+    const char *bad[] = {"1/2/2011 20",        "1/2/2011 10.50",       "1/2/2011 8:5",
+                         "1/2/2011 25:00",     "1/2/2011 0:30 AM",     "1/2/201120:00",
+                         "1/2/2011 20:00 EST", "1/2/2011 20:00 GMT+2", "1/2/2011 at"};
+    for (size_t i = 0; i < COUNT(bad); i++)
+        check_text(format, bad[i], NULL);
+}
+
 static void test_bad_formats_get_advice(void **state) {
     (void)state;
     const char *cases[][2] = {{"YYYY-MM-DD", "%Y-%m-%d"}, {"", "s, ms"},
@@ -187,6 +218,7 @@ int main(void) {
         cmocka_unit_test(test_dates_written_as_numbers),
         cmocka_unit_test(test_patterns_read_what_strftime_writes),
         cmocka_unit_test(test_pattern_details),
+        cmocka_unit_test(test_any_clock),
         cmocka_unit_test(test_bad_formats_get_advice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
