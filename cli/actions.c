@@ -48,6 +48,27 @@ static evtok_status print_build_summary(const char *path, double seconds,
     return EVTOK_OK;
 }
 
+evtok_status evt_cli_init(const evt_cli_arguments *arguments, const evtok_options *options,
+                          evtok_error *error) {
+    evtok_draft_options wishes = EVTOK_DRAFT_OPTIONS_INIT;
+    wishes.entity = arguments->flags[EVT_FLAG_ENTITY];
+    wishes.time = arguments->flags[EVT_FLAG_TIME];
+    wishes.output = arguments->flags[EVT_FLAG_OUTPUT];
+    evtok_options draft_options = *options;
+    draft_options.overwrite = arguments->flags[EVT_FLAG_OVERWRITE] != NULL;
+
+    char *text = NULL;
+    evtok_status status = evtok_spec_draft(
+        &text, arguments->operands, (int64_t)arguments->n_operands, &wishes, &draft_options, error);
+    if (status == EVTOK_OK && !wishes.output) evt_cli_print(options->user_data, text);
+    if (status == EVTOK_OK && wishes.output && !is_quiet(arguments)) {
+        evt_cli_clear_progress(options->user_data);
+        printf("Wrote %s; its comments say what to check\n", wishes.output);
+    }
+    evtok_text_free(text);
+    return status;
+}
+
 evtok_status evt_cli_build(const evt_cli_arguments *arguments, const evtok_options *options,
                            evtok_error *error) {
     const char *output = arguments->flags[EVT_FLAG_OUTPUT];

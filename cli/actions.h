@@ -8,6 +8,7 @@
 typedef evtok_status evt_cli_action(const evt_cli_arguments *arguments,
                                     const evtok_options *options, evtok_error *error);
 
+evt_cli_action evt_cli_init;
 evt_cli_action evt_cli_build;
 evt_cli_action evt_cli_fit;
 evt_cli_action evt_cli_summary;

@@ -13,7 +13,6 @@ typedef struct {
     evt_cli_arguments *arguments;
     char **next;
     char **end;
-    size_t n_operands;
     evtok_error *error;
 } parser;
 
@@ -108,17 +107,18 @@ static evtok_status take_flag(parser *p, const char *word) {
 }
 
 static evtok_status take_operand(parser *p, const char *word) {
-    if (p->n_operands == EVT_CLI_MAX_OPERANDS || !p->command->operands[p->n_operands].name) {
+    size_t at = p->command->operands[0].repeated ? 0 : p->arguments->n_operands;
+    if (at == EVT_CLI_MAX_OPERANDS || !p->command->operands[at].name) {
         return evt_cli_fail_usage(p->error, "unexpected argument '%s'; see 'evtok help %s'", word,
                                   p->command->name);
     }
-    p->arguments->operands[p->n_operands++] = word;
+    p->arguments->operands[p->arguments->n_operands++] = word;
     return EVTOK_OK;
 }
 
 static evtok_status check_complete(const parser *p) {
     const evt_cli_command *command = p->command;
-    for (size_t i = p->n_operands; i < EVT_CLI_MAX_OPERANDS; i++) {
+    for (size_t i = p->arguments->n_operands; i < EVT_CLI_MAX_OPERANDS; i++) {
         const evt_cli_operand *operand = &command->operands[i];
         if (operand->name && !operand->optional) {
             return evt_cli_fail_usage(p->error, "%s needs %s, %s; see 'evtok help %s'",
@@ -137,7 +137,6 @@ static evtok_status check_complete(const parser *p) {
 
 evtok_status evt_cli_parse(evt_cli_arguments *arguments, const evt_cli_command *command, int count,
                            char **words, evtok_error *error) {
-    *arguments = (evt_cli_arguments){0};
     parser p = {.command = command,
                 .arguments = arguments,
                 .next = words,

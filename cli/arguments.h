@@ -11,8 +11,9 @@ evtok_status evt_cli_fail_usage(evtok_error *error, const char *format, ...)
 /* NULL, and a message, if there is none of that name. */
 const evt_cli_command *evt_cli_find_command(const char *name, evtok_error *error);
 
-/* `words` are those after the command's name, and must outlive `arguments`. Reading stops at
- * --help, and nothing is then required. */
+/* `words` are those after the command's name, and must outlive `arguments`. That starts zeroed, but
+ * for `operands`, which has `count` + EVT_CLI_MAX_OPERANDS NULLs. Reading stops at --help, and
+ * nothing is then required. */
 evtok_status evt_cli_parse(evt_cli_arguments *arguments, const evt_cli_command *command, int count,
                            char **words, evtok_error *error);
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "arguments.h"
@@ -27,6 +28,19 @@ static evtok_status run_help(int count, char **words, evtok_error *error) {
     return EVTOK_OK;
 }
 
+static evtok_status run_command(const evt_cli_command *command, const evt_cli_arguments *arguments,
+                                evtok_options *options, evt_cli_console *console,
+                                evtok_error *error) {
+    if (arguments->flags[EVT_FLAG_HELP]) {
+        evt_cli_print_help(command);
+        return EVTOK_OK;
+    }
+    evtok_status status = evt_cli_read_resources(options, arguments, error);
+    if (status != EVTOK_OK) return status;
+    evt_cli_console_attach(console, options, arguments->flags[EVT_FLAG_QUIET] != NULL);
+    return command->run(arguments, options, error);
+}
+
 static evtok_status run(int argc, char **argv, evtok_options *options, evt_cli_console *console,
                         evtok_error *error) {
     if (argc < 2) return evt_cli_fail_usage(error, "no command given; see 'evtok --help'");
@@ -38,17 +52,16 @@ static evtok_status run(int argc, char **argv, evtok_options *options, evt_cli_c
     const evt_cli_command *command = evt_cli_find_command(argv[1], error);
     if (!command) return EVTOK_USAGE;
 
-    evt_cli_arguments arguments;
-    evtok_status status = evt_cli_parse(&arguments, command, argc - 2, argv + 2, error);
-    if (status != EVTOK_OK) return status;
-    if (arguments.flags[EVT_FLAG_HELP]) {
-        evt_cli_print_help(command);
-        return EVTOK_OK;
+    evt_cli_arguments arguments = {
+        .operands = (const char **)calloc((size_t)argc + EVT_CLI_MAX_OPERANDS, sizeof(char *))};
+    if (!arguments.operands) {
+        snprintf(error->message, sizeof error->message, "out of memory");
+        return EVTOK_NO_MEMORY;
     }
-    status = evt_cli_read_resources(options, &arguments, error);
-    if (status != EVTOK_OK) return status;
-    evt_cli_console_attach(console, options, arguments.flags[EVT_FLAG_QUIET] != NULL);
-    return command->run(&arguments, options, error);
+    evtok_status status = evt_cli_parse(&arguments, command, argc - 2, argv + 2, error);
+    if (status == EVTOK_OK) status = run_command(command, &arguments, options, console, error);
+    free((void *)arguments.operands);
+    return status;
 }
 
 /* A reader that left early, as `head` does, is a failure that needs no message. */

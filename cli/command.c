@@ -29,6 +29,30 @@ static const evt_cli_flag overwrite_flag = {
     .name = "--overwrite",
     .help = "replace a dataset that evtok wrote to OUT",
 };
+static const evt_cli_flag spec_output_flag = {
+    .id = EVT_FLAG_OUTPUT,
+    .letter = 'o',
+    .name = "--output",
+    .value = "SPEC",
+    .help = "write to this file, with paths that start at its folder",
+};
+static const evt_cli_flag overwrite_spec_flag = {
+    .id = EVT_FLAG_OVERWRITE,
+    .name = "--overwrite",
+    .help = "replace SPEC if it exists",
+};
+static const evt_cli_flag entity_flag = {
+    .id = EVT_FLAG_ENTITY,
+    .name = "--entity",
+    .value = "COLUMN",
+    .help = "the column that says whose row it is (default: a guess)",
+};
+static const evt_cli_flag time_flag = {
+    .id = EVT_FLAG_TIME,
+    .name = "--time",
+    .value = "COLUMN",
+    .help = "the time, in each table that has it (default: a guess)",
+};
 static const evt_cli_flag json_flag = {
     .id = EVT_FLAG_JSON,
     .name = "--json",
@@ -67,6 +91,24 @@ static const evt_cli_flag help_flag = {
 
 static const char spec_help[] = "a YAML file that names the sources and their columns";
 static const char dataset_help[] = "the folder of a dataset";
+
+static const evt_cli_command init = {
+    .name = "init",
+    .summary = "draft a spec from the data",
+    .description =
+        "Read some tables, and print a spec for them: the entity, each table's time and\n"
+        "its format, and a role for each column. Files with the same columns become one\n"
+        "source. Row ids and constants are left out. It is all a guess, so read the\n"
+        "comments, above all those that start with \"Unsure\" or \"Warning\".\n",
+    .examples = "  evtok init accounts.csv payments.parquet > spec.yaml\n"
+                "  evtok init logs/ --entity user_id --time sent_at -o spec.yaml\n",
+    .operands = {{.name = "FILE",
+                  .help = "a CSV, Parquet or Arrow file, a folder or a glob",
+                  .repeated = true}},
+    .flags = {&spec_output_flag, &overwrite_spec_flag, &entity_flag, &time_flag, &quiet_flag,
+              &help_flag},
+    .run = evt_cli_init,
+};
 
 static const evt_cli_command build = {
     .name = "build",
@@ -146,5 +188,5 @@ static const evt_cli_command verify = {
     .run = evt_cli_verify,
 };
 
-const evt_cli_command *const evt_cli_commands[] = {&build, &fit,    &summary, &info,
-                                                   &show,  &verify, NULL};
+const evt_cli_command *const evt_cli_commands[] = {&init, &build, &fit,    &summary,
+                                                   &info, &show,  &verify, NULL};

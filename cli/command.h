@@ -9,6 +9,8 @@
 typedef enum {
     EVT_FLAG_OUTPUT,
     EVT_FLAG_TOKENIZER,
+    EVT_FLAG_ENTITY,
+    EVT_FLAG_TIME,
     EVT_FLAG_OVERWRITE,
     EVT_FLAG_JSON,
     EVT_FLAG_THREADS,
@@ -31,14 +33,16 @@ typedef struct {
 #define EVT_CLI_MAX_OPERANDS 2
 
 typedef struct {
-    const char *operands[EVT_CLI_MAX_OPERANDS]; /* NULL where left out. */
-    const char *flags[EVT_FLAG_COUNT];          /* NULL if not given; "" if it takes no value. */
+    const char **operands; /* NULL where left out. */
+    size_t n_operands;
+    const char *flags[EVT_FLAG_COUNT]; /* NULL if not given; "" if it takes no value. */
 } evt_cli_arguments;
 
 typedef struct {
     const char *name; /* NULL: the command has no further operand. */
     const char *help;
     bool optional;
+    bool repeated; /* It takes all the operands. Only the first can. */
 } evt_cli_operand;
 
 typedef struct {

@@ -27,6 +27,7 @@ static void print_usage(const evt_cli_command *command) {
     printf("Usage: evtok %s", command->name);
     for (size_t i = 0; i < EVT_CLI_MAX_OPERANDS && command->operands[i].name; i++) {
         printf(command->operands[i].optional ? " [%s]" : " %s", command->operands[i].name);
+        if (command->operands[i].repeated) fputs("...", stdout);
     }
     for (const evt_cli_flag *const *flag = command->flags; *flag; flag++) {
         if ((*flag)->required) printf(" -%c %s", (*flag)->letter, (*flag)->value);

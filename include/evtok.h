@@ -243,6 +243,24 @@ EVTOK_API evtok_status evtok_spec_parse(evtok_spec **out, const char *text, cons
 
 EVTOK_API void evtok_spec_free(evtok_spec *spec);
 
+/* What the caller already knows about a draft. Any field may be NULL. */
+typedef struct {
+    size_t struct_size;
+    const char *entity; /* The column that says whose row it is. */
+    const char *time;   /* The time column, in each table of events that has it. */
+    /* A file to save the draft in; its paths then start at that file's folder. A file that exists
+     * is replaced only with the option `overwrite`. */
+    const char *output;
+} evtok_draft_options;
+#define EVTOK_DRAFT_OPTIONS_INIT {.struct_size = sizeof(evtok_draft_options)}
+
+/* Read files, folders or globs, and write a spec for them as YAML, with comments that say what was
+ * guessed. Files with the same columns become one source. A table that can be no source is left
+ * out with a warning. The text depends on nothing but the arguments and the data. */
+EVTOK_API evtok_status evtok_spec_draft(char **text, const char *const *paths, int64_t n_paths,
+                                        const evtok_draft_options *wishes,
+                                        const evtok_options *options, evtok_error *error);
+
 /* Read every source, and describe its rows, entities, fields and time range. */
 EVTOK_API evtok_status evtok_spec_summarize(char **text, const evtok_spec *spec, evtok_style style,
                                             const evtok_options *options, evtok_error *error);

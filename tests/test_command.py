@@ -11,6 +11,7 @@ from tests.support.command import ROOT, assert_mentions
 from tests.support.dataset import Dataset
 
 OPTIONS = {
+    "init": ["FILE...", "-o", "--overwrite", "--entity", "--time"],
     "build": ["-o", "--tokenizer", "--overwrite", "--threads", "--memory", "--tmp"],
     "fit": ["-o", "--threads", "--memory"],
     "summary": ["--json"],

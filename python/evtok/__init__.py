@@ -2,7 +2,7 @@
 
 from evtok import _core
 from evtok._dataset import Dataset, open
-from evtok._pipeline import build, fit, summary
+from evtok._pipeline import build, fit, init, summary
 from evtok._progress import Progress
 from evtok._tokenizer import Tokenizer
 from evtok.bpe import BPE
@@ -35,6 +35,7 @@ __all__ = [
     "Tokenizer",
     "build",
     "fit",
+    "init",
     "open",
     "summary",
 ]

@@ -48,6 +48,30 @@ def _run(
     return call.run_at_length(work, progress)
 
 
+def init(
+    *paths: StrPath,
+    entity: str | None = None,
+    time: str | None = None,
+    out: StrPath | None = None,
+    overwrite: bool = False,
+    progress: ProgressArgument = None,
+    storage_options: dict[str, Any] | None = None,
+    fs_options: dict[str, Any] | None = None,
+    credential_provider: Any = "auto",
+    filesystem: Any = None,
+) -> str:
+    """Draft a spec for these files, folders or globs, as the commented YAML of `evtok init`.
+
+    `entity` and `time` name columns that would otherwise be guessed. With `out` the text is also
+    saved in that file, and its paths start at the file's folder.
+    """
+    call = Call(Backend(storage_options, fs_options, credential_provider, filesystem))
+    call.overwrite = overwrite
+    files = tuple(map(call.path, paths))
+    output = None if out is None else call.path(out)
+    return call.run_at_length(lambda: _core.spec_draft(files, entity, time, output, call), progress)
+
+
 def build(
     spec: Spec,
     out: StrPath,

@@ -29,6 +29,40 @@ static PyObject *spec_parse(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return status == EVTOK_OK ? evt_py_wrap_spec(spec) : evt_py_raise(status, &error);
 }
 
+static PyObject *draft_from(const char *const *paths, Py_ssize_t count,
+                            const evtok_draft_options *wishes, PyObject *settings) {
+    evt_py_options given;
+    if (!evt_py_options_open(&given, settings)) return NULL;
+
+    char *text = NULL;
+    evtok_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    evtok_status status = evtok_spec_draft(&text, paths, count, wishes, &given.options, &error);
+    PyEval_RestoreThread(thread);
+    evt_py_options_close(&given);
+    return evt_py_text_result(status, text, &error);
+}
+
+static PyObject *spec_draft(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *tuple = NULL, *output = NULL, *settings = NULL;
+    evtok_draft_options wishes = EVTOK_DRAFT_OPTIONS_INIT;
+    if (!PyArg_ParseTuple(arguments, "O!zzOO", &PyTuple_Type, &tuple, &wishes.entity, &wishes.time,
+                          &output, &settings)) {
+        return NULL;
+    }
+    if (output != Py_None && !PyArg_Parse(output, "y", &wishes.output)) return NULL;
+    Py_ssize_t count = PyTuple_Size(tuple);
+    const char **paths = (const char **)PyMem_Calloc((size_t)count + 1, sizeof *paths);
+    if (!paths) return PyErr_NoMemory();
+
+    bool valid = true;
+    for (Py_ssize_t i = 0; valid && i < count; i++)
+        valid = PyArg_Parse(PyTuple_GetItem(tuple, i), "y", &paths[i]);
+    PyObject *text = valid ? draft_from(paths, count, &wishes, settings) : NULL;
+    PyMem_Free((void *)paths);
+    return text;
+}
+
 static PyObject *spec_summarize(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const evtok_spec *spec = NULL;
     int style = EVTOK_TEXT;
@@ -82,6 +116,7 @@ static PyObject *build(PyObject *Py_UNUSED(module), PyObject *arguments) {
 static PyMethodDef functions[] = {
     {"spec_load", spec_load, METH_VARARGS, NULL},
     {"spec_parse", spec_parse, METH_VARARGS, NULL},
+    {"spec_draft", spec_draft, METH_VARARGS, NULL},
     {"spec_summarize", spec_summarize, METH_VARARGS, NULL},
     {"fit", fit, METH_VARARGS, NULL},
     {"build", build, METH_VARARGS, NULL},

@@ -1,0 +1,144 @@
+/* What `evtok init` learns about some files, and the spec that it drafts from that.
+ *
+ * The steps run in the order in which they are declared. Each table is read twice, into counters
+ * and sketches of a fixed size, so no step's memory grows with the rows. */
+#ifndef EVT_TOOLS_INIT_DRAFT_H
+#define EVT_TOOLS_INIT_DRAFT_H
+
+#include "base/parallel.h"
+#include "read/file.h"
+#include "store/file.h"
+#include "tools/init/names.h"
+#include "tools/init/sketch.h"
+
+#define EVT_MAX_DRAFT_TIMES 16
+
+/* One format that a column of times may have, and how well it fits. */
+typedef struct {
+    evt_time_format format;
+    int64_t misfits, firsts; /* Cells that it cannot read, and that it puts on a month's 1st. */
+    int64_t earliest, latest;
+} evt_time_reading;
+
+typedef enum {
+    EVT_NOT_TIMES = 0,
+    EVT_MAYBE_TIMES, /* Numbers that serve only if the table has nothing better. */
+    EVT_TIMES
+} evt_timeliness;
+
+typedef struct {
+    const char *name;
+    evt_name_hints hints;
+    evt_kind kind;
+
+    /* From the first read. A blank cell, or a word such as "NA", is not `filled`. */
+    int64_t filled, numbers, whole, padded, spaced, bytes, broken, dated;
+    bool plain_ids; /* Every cell is an id that fits int64. */
+    double least, most;
+    evt_sketch values;
+    int64_t distinct;
+    bool repeats;
+    uint32_t missing; /* A bit for each of evt_missing_words that it holds. */
+    evt_number_probe number_probe;
+    evt_time_probe time_probe, early_probe; /* Of all cells, and of those that a build probes. */
+
+    /* From the second. */
+    evt_timeliness timeliness;
+    evt_time_reading readings[EVT_TIME_CHOICES]; /* In the end the first is the one to use. */
+    size_t n_readings;
+    bool unsettled;                     /* The data alone does not tell the format. */
+    int64_t later[EVT_MAX_DRAFT_TIMES]; /* Rows where it follows each of the table's `times`. */
+    int64_t owned_values, owned_pairs;  /* Distinct cells, and distinct with their entity. */
+
+    /* The verdict. */
+    bool has_role;
+    evt_role role;
+    const char *note; /* Why it has that role, or none. May be NULL. */
+} evt_draft_column;
+
+typedef struct {
+    evt_file_info info;
+    size_t argument; /* Which of the caller's paths gave it. */
+} evt_draft_file;
+
+/* The files that have the same columns. */
+typedef struct {
+    evt_buffer files; /* evt_draft_file[] */
+    uint64_t signature;
+    bool headerless;
+    char delimiter;            /* 0 unless a file is text. */
+    evt_draft_column *columns; /* Those that can be read. */
+    size_t n_columns;
+    const char *unreadable; /* The names of the others, or NULL. */
+    int64_t rows, malformed;
+
+    const char *name;
+    const char **paths;
+    size_t n_paths;
+
+    const char *omitted; /* Why it is no source, or NULL. */
+    bool profile;
+    evt_draft_column *entity, *time;
+    evt_draft_column *times[EVT_MAX_DRAFT_TIMES];
+    size_t n_times;
+    const char *time_format; /* NULL: a build detects it. */
+    const evt_draft_column *format_from;
+    char decimal; /* 0: a build detects it. */
+    uint32_t missing;
+    int64_t bad_times;
+    size_t n_fields;
+} evt_draft_table;
+
+typedef struct {
+    const char *const *arguments;
+    size_t n_arguments;
+    evtok_draft_options wishes;
+    const evtok_options *options;
+    evt_meter meter;
+    evt_arena arena;
+
+    evt_buffer table_list;  /* evt_draft_table[] */
+    size_t *argument_files; /* How many files that are not empty each argument gave. */
+    evt_buffer skipped;     /* const char *[]: the errors of files that were passed over. */
+    const evt_draft_column *entity, *rival; /* The rival came close. It may be NULL. */
+    bool entity_unsure;
+} evt_draft;
+
+static inline evt_draft_table *evt_draft_tables(const evt_draft *draft, size_t *count) {
+    *count = draft->table_list.size / sizeof(evt_draft_table);
+    return draft->table_list.data;
+}
+
+static inline const evt_draft_file *evt_draft_files(const evt_draft_table *table, size_t *count) {
+    *count = table->files.size / sizeof(evt_draft_file);
+    return table->files.data;
+}
+
+/* tables.c: list the files, and group them by their columns. */
+evtok_status evt_draft_find_tables(evt_context *ctx, evt_draft *draft);
+
+/* paths.c: give a table a name that no earlier one has, and its paths as the spec needs them. */
+evtok_status evt_draft_locate(evt_context *ctx, evt_draft *draft, evt_draft_table *table);
+
+/* census.c: the first read. */
+evtok_status evt_draft_count(evt_context *ctx, evt_draft *draft, evt_draft_table *table);
+
+/* times.c: decide which columns may be times, and in which formats. */
+evtok_status evt_draft_find_times(evt_context *ctx, evt_draft *draft, evt_draft_table *table);
+
+/* shape.c: choose the entity, the profile, and the tables to leave out. */
+evtok_status evt_draft_shape(evt_context *ctx, evt_draft *draft);
+
+/* relate.c: the second read, which tries the formats and compares columns within rows. */
+evtok_status evt_draft_relate(evt_context *ctx, evt_draft *draft, evt_draft_table *table);
+
+/* times.c: choose the time or the milestones, and their format. */
+evtok_status evt_draft_choose_time(evt_context *ctx, evt_draft *draft, evt_draft_table *table);
+
+/* roles.c: give each other column a role, or a reason for none. */
+void evt_draft_choose_roles(evt_context *ctx, evt_draft_table *table);
+
+/* write.c: the spec. */
+void evt_draft_write(evt_text *text, const evt_draft *draft);
+
+#endif

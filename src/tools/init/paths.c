@@ -1,0 +1,139 @@
+/* Naming a table, and spelling its files in as few paths as stand for just those. */
+#include "base/utf8.h"
+#include "spec/keys.h"
+#include "store/listing.h"
+#include "store/path.h"
+#include "tools/init/draft.h"
+
+/* So few paths read better as a list than as a glob. */
+#define LISTED_PATHS 3
+
+/* An argument stays as it was written if all of its files are the table's. */
+static evtok_status list_paths(evt_context *ctx, evt_draft *draft, evt_draft_table *table) {
+    size_t count;
+    const evt_draft_file *files = evt_draft_files(table, &count);
+    table->paths = (const char **)evt_arena_alloc(ctx, &draft->arena, count, sizeof(char *));
+    if (!table->paths) return EVTOK_NO_MEMORY;
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        size_t argument = files[start].argument;
+        while (end < count && files[end].argument == argument)
+            end++;
+        if (end - start == draft->argument_files[argument]) {
+            table->paths[table->n_paths++] = draft->arguments[argument];
+            continue;
+        }
+        for (size_t i = start; i < end; i++)
+            table->paths[table->n_paths++] = files[i].info.path;
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status use_if_exact(evt_context *ctx, evt_draft_table *table, const char *glob) {
+    if (!glob) return EVTOK_NO_MEMORY;
+    evt_buffer found = {0};
+    evt_arena arena = {0};
+    evt_table matched = {0};
+    evtok_status status = evt_list_matches(ctx, &found, &arena, NULL, glob);
+    const evt_file_info *infos = found.data;
+    for (uint32_t i = 0, index; status == EVTOK_OK && i < found.size / sizeof *infos; i++)
+        status = evt_table_add(ctx, &matched, evt_str_of(infos[i].path), &index);
+
+    size_t count;
+    const evt_draft_file *files = evt_draft_files(table, &count);
+    bool exact = status == EVTOK_OK && matched.count == count;
+    for (size_t i = 0; exact && i < count; i++)
+        exact = evt_table_find(&matched, evt_str_of(files[i].info.path)) != EVT_ABSENT;
+    if (exact) {
+        table->paths[0] = glob;
+        table->n_paths = 1;
+    }
+    evt_table_free(&matched);
+    evt_arena_free(&arena);
+    evt_buffer_free(&found);
+    return status == EVTOK_NO_MEMORY || status == EVTOK_CANCELLED ? status : EVTOK_OK;
+}
+
+/* Undo the shell's expansion of a glob: try the folder and suffix, then the shared start too. */
+static evtok_status try_globs(evt_context *ctx, evt_draft *draft, evt_draft_table *table) {
+    const char *first = table->paths[0], *name = evt_path_name(first);
+    const char *suffix = name + strcspn(name, ".");
+    size_t shared = (size_t)(suffix - first);
+    for (size_t i = 1; i < table->n_paths; i++) {
+        while (strncmp(first, table->paths[i], shared) != 0)
+            shared--;
+    }
+    size_t starts[] = {(size_t)(name - first), evt_utf8_valid_size((evt_str){first, shared})};
+    for (size_t i = 0; i < EVT_COUNT_OF(starts) && table->n_paths > 1; i++) {
+        char *glob = evt_arena_printf(ctx, &draft->arena, "%.*s*%s", (int)starts[i], first, suffix);
+        EVT_TRY(use_if_exact(ctx, table, glob));
+    }
+    return EVTOK_OK;
+}
+
+static bool is_taken(const evt_draft *draft, const evt_draft_table *table) {
+    for (const evt_draft_table *other = draft->table_list.data; other < table; other++) {
+        if (strcmp(other->name, table->name) == 0) return true;
+    }
+    return false;
+}
+
+/* "orders-2024-*.csv" says more than its folder does. */
+static evt_str glob_stem(const char *glob, evt_str otherwise) {
+    const char *name = evt_path_name(glob);
+    size_t size = strcspn(name, "*?[");
+    if (name[size] != '*') return otherwise;
+    while (size > 0 && strchr("0123456789-_. ", name[size - 1]))
+        size--;
+    return size > 0 ? (evt_str){name, size} : otherwise;
+}
+
+static evtok_status give_name(evt_context *ctx, evt_draft *draft, evt_draft_table *table) {
+    evt_str stem = glob_stem(table->paths[0], evt_source_name_from(table->paths[0]));
+    if (stem.size == 0) stem = evt_str_of("events");
+    table->name = evt_arena_copy(ctx, &draft->arena, stem);
+    for (int number = 2; table->name && is_taken(draft, table); number++)
+        table->name =
+            evt_arena_printf(ctx, &draft->arena, "%.*s_%d", (int)stem.size, stem.data, number);
+    return table->name ? EVTOK_OK : EVTOK_NO_MEMORY;
+}
+
+/* The way from the folder of the file `from` to `to`. Both are absolute. */
+static char *path_between(evt_context *ctx, evt_arena *arena, const char *from, const char *to) {
+    size_t shared = 0;
+    for (size_t i = 0; from[i] && from[i] == to[i]; i++) {
+        if (from[i] == '/') shared = i + 1;
+    }
+    /* With only the root in common, the two are unlikely to move together. */
+    char *path = evt_arena_copy(ctx, arena, evt_str_of(shared > 1 ? to + shared : to));
+    for (const char *at = from + shared; path && shared > 1 && *at; at++) {
+        if (*at == '/') path = evt_arena_printf(ctx, arena, "../%s", path);
+    }
+    return path;
+}
+
+/* A spec's relative paths start at its own folder. */
+static evtok_status rebase(evt_context *ctx, evt_draft *draft, const char **path) {
+    const char *spec, *here, *name = evt_path_name(draft->wishes.output);
+    if (**path == '/' || evt_path_is_uri(*path)) return EVTOK_OK;
+    EVT_TRY(evt_file_canonical(ctx, &spec, &draft->arena, draft->wishes.output));
+    EVT_TRY(evt_file_canonical(ctx, &here, &draft->arena, name));
+    if (strcmp(spec, here) == 0) return EVTOK_OK;
+    int folder = (int)(evt_path_name(here) - here);
+    *path = evt_arena_printf(ctx, &draft->arena, "%.*s%s", folder, here, *path);
+    if (*path && !evt_path_is_uri(spec)) *path = path_between(ctx, &draft->arena, spec, *path);
+    return *path ? EVTOK_OK : EVTOK_NO_MEMORY;
+}
+
+evtok_status evt_draft_locate(evt_context *ctx, evt_draft *draft, evt_draft_table *table) {
+    EVT_TRY(list_paths(ctx, draft, table));
+    if (table->n_paths > LISTED_PATHS) EVT_TRY(try_globs(ctx, draft, table));
+    EVT_TRY(give_name(ctx, draft, table));
+    for (size_t i = 0; i < table->n_paths; i++) {
+        if (draft->wishes.output) EVT_TRY(rebase(ctx, draft, &table->paths[i]));
+        evt_str path = evt_str_of(table->paths[i]);
+        if (evt_utf8_valid_size(path) == path.size) continue;
+        return EVT_FAIL(ctx, EVTOK_USAGE, "a spec cannot hold the path '%s', which is not UTF-8",
+                        path.data);
+    }
+    return EVTOK_OK;
+}

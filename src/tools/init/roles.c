@@ -1,0 +1,132 @@
+/* Giving each column that is no entity and no time a role, or a reason for having none. */
+#include "tools/init/draft.h"
+
+/* With fewer rows, a column's values may all differ by chance. */
+#define ENOUGH_ROWS 20
+#define FEW_VALUES 100
+
+typedef struct {
+    bool kept;
+    evt_role role;
+    const char *note;
+} verdict;
+
+static bool mostly(int64_t part, int64_t whole) {
+    return (double)part >= 0.95 * (double)whole;
+}
+
+static bool is_whole(const evt_draft_column *column) {
+    return column->whole == column->filled;
+}
+
+static bool is_prose(const evt_draft_column *column) {
+    bool long_cells = column->bytes >= 30 * column->filled;
+    return (long_cells ? 10 : 2) * column->spaced > column->filled;
+}
+
+static bool is_row_id(const evt_draft_table *table, const evt_draft_column *column) {
+    if (!mostly(column->distinct, column->filled)) return false;
+    if (column->hints.id && !column->repeats && column->filled == table->rows && table->rows > 2)
+        return true;
+    if (column->filled < ENOUGH_ROWS || is_prose(column)) return false;
+    if (column->hints.code || 2 * column->numbers < column->filled) return true;
+    bool counts_up = column->most - column->least < 1.05 * (double)column->filled;
+    return is_whole(column) && counts_up && !column->hints.measure;
+}
+
+/* As with the number of an order or a visit. A code that is merely rare has no such name. */
+static bool names_a_group(const evt_draft_table *table, const evt_draft_column *column) {
+    return (column->hints.id || column->hints.owner) && table->entity->distinct > 1 &&
+           column->owned_values >= ENOUGH_ROWS && mostly(column->owned_values, column->owned_pairs);
+}
+
+static const char *reason_to_omit(const evt_draft_table *table, const evt_draft_column *column) {
+    if (column->filled == 0) return "it is empty";
+    if (column->broken > 0) return "it holds bytes that are not text";
+    if (column->distinct == 1 && column->filled == table->rows) return "it is constant";
+    if (column->timeliness == EVT_TIMES || column->kind == EVT_KIND_DATE ||
+        column->kind == EVT_KIND_TIMESTAMP)
+        return "a further time";
+    if (column->kind == EVT_KIND_DURATION) return NULL;
+    if (is_row_id(table, column)) return "a row id: nearly every row has its own value";
+    if (names_a_group(table, column)) return "an id: each value belongs to one entity";
+    return NULL;
+}
+
+static bool has_one_width(const evt_draft_column *column) {
+    double least = 1000;
+    while (10 * least <= column->least && least < 1e18)
+        least *= 10;
+    return column->least >= least && column->most < 10 * least;
+}
+
+static verdict judge_numbers(const evt_draft_column *column) {
+    evt_role role = column->least < 0 ? EVT_SIGNED : EVT_NUMERIC;
+    if (column->numbers < column->filled)
+        return (verdict){true, role, "Unsure: some cells are not numbers, and will be missing"};
+    if (!is_whole(column) || column->hints.measure) return (verdict){true, role, NULL};
+    if (column->least >= 0 && column->most <= 1) return (verdict){true, EVT_CATEGORICAL, "a flag"};
+    bool recurring = column->filled >= 5 * column->distinct;
+    if (recurring && (column->distinct <= 10 || has_one_width(column))) {
+        return (verdict){true, EVT_CATEGORICAL,
+                         "Unsure: taken for codes; make it numeric if they are amounts"};
+    }
+    return (verdict){true, role, "Unsure: whole numbers; make it categorical if they are codes"};
+}
+
+static verdict judge(const evt_draft_table *table, const evt_draft_column *column) {
+    const char *reason = reason_to_omit(table, column);
+    if (reason) return (verdict){.note = reason};
+    if (column->kind == EVT_KIND_DURATION) return (verdict){true, EVT_NUMERIC, "in seconds"};
+    if (mostly(column->numbers, column->filled)) {
+        bool codes = column->whole == column->numbers && (column->hints.code || column->padded > 0);
+        if (codes) return (verdict){true, EVT_CATEGORICAL, "codes, not amounts"};
+        return judge_numbers(column);
+    }
+    if (2 * column->numbers > column->filled && !column->hints.code) {
+        return (verdict){true, column->distinct > FEW_VALUES ? EVT_TEXTUAL : EVT_CATEGORICAL,
+                         "Unsure: it mixes numbers and words; as numeric it would lose the words"};
+    }
+    bool varied = column->distinct > FEW_VALUES || 2 * column->distinct > column->filled;
+    bool text = is_prose(column) && varied && column->bytes >= 12 * column->filled;
+    return (verdict){true, text ? EVT_TEXTUAL : EVT_CATEGORICAL, NULL};
+}
+
+static bool is_number(const evt_draft_column *column) {
+    return column->has_role && (column->role == EVT_NUMERIC || column->role == EVT_SIGNED);
+}
+
+/* Set a decimal mark if a build would stop to ask for one. */
+static void settle_decimal(evt_context *ctx, evt_draft_table *table) {
+    evt_number_probe all = {0};
+    for (size_t c = 0; c < table->n_columns; c++) {
+        if (is_number(&table->columns[c]))
+            evt_number_probe_merge(&all, &table->columns[c].number_probe);
+    }
+    for (size_t c = 0; c < table->n_columns; c++) {
+        const evt_draft_column *column = &table->columns[c];
+        char mark;
+        if (is_number(column) && evt_number_probe_settle(ctx, &mark, &column->number_probe, &all, 1,
+                                                         table->delimiter) != EVTOK_OK) {
+            table->decimal = table->delimiter == ';' ? ',' : '.';
+        }
+    }
+}
+
+void evt_draft_choose_roles(evt_context *ctx, evt_draft_table *table) {
+    for (size_t c = 0; c < table->n_columns; c++) {
+        evt_draft_column *column = &table->columns[c];
+        if (column == table->entity || column == table->time || column->has_role || column->note)
+            continue;
+        verdict found = judge(table, column);
+        column->has_role = found.kept;
+        column->role = found.role;
+        column->note = found.note;
+        if (is_number(column) && column->kind == EVT_KIND_TEXT) table->missing |= column->missing;
+    }
+    for (size_t c = 0; c < table->n_columns; c++)
+        table->n_fields += table->columns[c].has_role;
+    if (table->profile && table->n_fields == 0)
+        table->omitted = "it has one row for each entity, and no column that can have a role";
+    if (table->delimiter) settle_decimal(ctx, table);
+}

@@ -1,0 +1,112 @@
+#include "tools/init/scan.h"
+
+#include "read/evaluate.h"
+#include "read/examine.h"
+#include "store/backend.h"
+
+#define PIECE_SIZE (256 * EVT_KIB)
+
+typedef struct {
+    evt_scan scan;
+    evt_scan_visitor *visit;
+    void *state;
+    evt_meter *meter;
+
+    evt_source source;
+    evt_layout layout;
+    evt_arena arena, file_arena;
+    evt_file file;
+    evtok_table stored;
+    evt_cursor *cursor;
+} scanner;
+
+/* The layout of a source that has every column as text. */
+static evtok_status plan(evt_context *ctx, scanner *self) {
+    const evt_draft_table *table = self->scan.table;
+    size_t count = table->n_columns;
+    evt_name *inputs = evt_arena_alloc(ctx, &self->arena, count, sizeof *inputs);
+    evt_use *uses = evt_arena_alloc(ctx, &self->arena, count, sizeof *uses);
+    const char **names = evt_arena_alloc(ctx, &self->arena, count, sizeof *names);
+    if (!inputs || !uses || !names) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < count; i++) {
+        names[i] = inputs[i].name = table->columns[i].name;
+        uses[i] = (evt_use){inputs[i], EVT_AS_TEXT, {.kind = EVT_TERM_INPUT, .index = i}};
+    }
+    self->source = (evt_source){.name = table->name, .skip_invalid = true};
+    if (table->headerless)
+        self->source.csv = (evt_csv_options){.columns = names, .n_columns = count};
+    self->layout = (evt_layout){.source = &self->source,
+                                .inputs = inputs,
+                                .n_inputs = count,
+                                .uses = uses,
+                                .n_uses = count};
+    return EVTOK_OK;
+}
+
+static evtok_status read_file(evt_context *ctx, scanner *self) {
+    const evtok_spec spec = {.origin = "init"};
+    evt_file *file = &self->file;
+    EVT_TRY(evt_examine_file(ctx, file, &spec, &self->file_arena));
+    if (evt_file_is_empty(file)) return EVTOK_OK;
+    if (!evt_file_is_text(file))
+        EVT_TRY(
+            evt_backend_open_table(ctx, &self->stored, file->path, evt_file_table_format(file)));
+    evt_part whole = {file, 0, file->n_groups, 1};
+    EVT_TRY(evt_cursor_open(ctx, &self->cursor, &whole, &self->stored, PIECE_SIZE));
+    for (;;) {
+        bool found;
+        EVT_TRY(evt_batch_next(ctx, self->cursor, &self->scan.batch, &found));
+        if (!found) return EVTOK_OK;
+        EVT_TRY(evt_batch_shape(ctx, &self->scan.batch, &self->scan.rows));
+        EVT_TRY(self->visit(ctx, &self->scan, self->state));
+        self->meter->rows += (int64_t)self->scan.rows.count;
+    }
+}
+
+static void close_file(evt_context *ctx, scanner *self) {
+    evt_batch_free(&self->scan.batch);
+    memset(&self->scan.batch, 0, sizeof self->scan.batch);
+    evt_cursor_close(self->cursor);
+    self->cursor = NULL;
+    evt_backend_close_table(ctx, &self->stored);
+    self->stored = (evtok_table){0};
+    evt_arena_free(&self->file_arena);
+}
+
+evtok_status evt_scan_table(evt_context *ctx, evt_draft *draft, evt_draft_table *table,
+                            evt_scan_visitor *visit, void *state) {
+    scanner *self = evt_alloc_zeroed(ctx, 1, sizeof *self);
+    if (!self) return EVTOK_NO_MEMORY;
+    self->scan.table = table;
+    self->visit = visit;
+    self->state = state;
+    self->meter = &draft->meter;
+
+    size_t count;
+    const evt_draft_file *files = evt_draft_files(table, &count);
+    evtok_status status = plan(ctx, self);
+    for (size_t i = 0; status == EVTOK_OK && i < count; i++) {
+        self->file = (evt_file){
+            .path = files[i].info.path, .size = files[i].info.size, .layout = &self->layout};
+        status = read_file(ctx, self);
+        close_file(ctx, self);
+    }
+    evt_arena_free(&self->arena);
+    evt_free(self);
+    return status;
+}
+
+evtok_status evt_scan_fetch(evt_context *ctx, evt_scan *scan, evt_draft_column *column) {
+    evt_vector *cells = &scan->cells;
+    size_t use = (size_t)(column - scan->table->columns);
+    evt_arena_reset(&scan->batch.spellings);
+    EVT_TRY(evt_batch_fetch(ctx, &scan->batch, use, &scan->rows, cells));
+    /* Where files differ, text wins: it is what needs a format. */
+    if (cells->type.kind != EVT_KIND_NULL && column->kind != EVT_KIND_TEXT)
+        column->kind = cells->type.kind;
+    EVT_TRY(evt_vector_spell(ctx, cells, &scan->batch.spellings));
+    for (size_t i = 0; i < cells->count; i++) {
+        if (!cells->present[i]) cells->texts[i] = (evt_str){"", 0};
+    }
+    return EVTOK_OK;
+}

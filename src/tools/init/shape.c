@@ -1,0 +1,153 @@
+/* Choosing the entity, and what each table is: events, the profile, or no source. */
+#include "tools/init/draft.h"
+
+/* An entity that leads by less is marked as unsure. */
+#define CLEAR_LEAD 2.0
+
+static evt_draft_column *find_entity(const evt_draft_table *table, const char *name) {
+    evt_draft_column *alike = NULL, *key = NULL;
+    for (size_t c = 0; c < table->n_columns; c++) {
+        evt_draft_column *column = &table->columns[c];
+        if (strcmp(column->name, name) == 0) return column;
+        if (!alike && evt_names_alike(column->name, name)) alike = column;
+        if (evt_name_is_key(column->name, table->name, name)) key = column;
+    }
+    return alike ? alike : key;
+}
+
+static bool can_be_id(const evt_draft_column *column) {
+    bool fractions = column->numbers == column->filled && column->whole < column->numbers;
+    bool typed = column->kind == EVT_KIND_BOOL || column->kind == EVT_KIND_CLOCK ||
+                 column->kind == EVT_KIND_DURATION;
+    return column->filled > 0 && !fractions && !typed && column->broken == 0 &&
+           column->timeliness != EVT_TIMES;
+}
+
+static double score_in_table(const evt_draft_table *table, const evt_draft_column *column) {
+    const evt_name_hints *hints = &column->hints;
+    double score = 4.0 * hints->owner + 2.0 * hints->id - 3.0 * (hints->measure && !hints->code);
+    score += 2.0 * (double)column->filled / (double)table->rows;
+    score += 1.0 / (double)(column - table->columns + 1);
+    if (column->repeats && table->n_times > 0) score += 3;
+    if (column->distinct == 1) score -= 3;
+    if (column->distinct < 10 && !hints->owner) score -= 1;
+    if (2 * column->spaced > column->filled) score -= 2;
+    if (column->timeliness != EVT_NOT_TIMES) score -= 3;
+    return score;
+}
+
+/* The entity is what ties tables together, so each table that has the column speaks for it. */
+static double score_of(const evt_draft *draft, const evt_draft_table *home,
+                       const evt_draft_column *column) {
+    size_t count;
+    const evt_draft_table *tables = evt_draft_tables(draft, &count);
+    double shared = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (&tables[i] == home || tables[i].omitted) continue;
+        const evt_draft_column *other = find_entity(&tables[i], column->name);
+        if (other && can_be_id(other)) shared += column->repeats || other->repeats ? 2.5 : 1;
+    }
+    return score_in_table(home, column) + shared;
+}
+
+/* The best column whose name is not like that of `but`, which may be NULL. */
+static const evt_draft_column *best_entity(const evt_draft *draft, const evt_draft_column *but,
+                                           double *best_score) {
+    size_t count;
+    const evt_draft_table *tables = evt_draft_tables(draft, &count);
+    const evt_draft_column *best = NULL;
+    for (const evt_draft_table *table = tables; table < tables + count; table++) {
+        for (size_t c = 0; !table->omitted && c < table->n_columns; c++) {
+            const evt_draft_column *column = &table->columns[c];
+            if (!can_be_id(column) || (but && column == find_entity(table, but->name))) continue;
+            double score = score_of(draft, table, column);
+            if (best && score <= *best_score) continue;
+            best = column;
+            *best_score = score;
+        }
+    }
+    return best;
+}
+
+static evtok_status choose_entity(evt_context *ctx, evt_draft *draft) {
+    size_t count;
+    const evt_draft_table *tables = evt_draft_tables(draft, &count);
+    const char *wish = draft->wishes.entity;
+    if (wish) {
+        for (size_t i = 0; i < count && !draft->entity; i++)
+            draft->entity = tables[i].omitted ? NULL : find_entity(&tables[i], wish);
+        if (draft->entity) return EVTOK_OK;
+        return EVT_FAIL(ctx, EVTOK_USAGE, "no file has a column '%s' to be the entity", wish);
+    }
+    double score = 0, rival_score = 0;
+    draft->entity = best_entity(draft, NULL, &score);
+    if (!draft->entity) {
+        return EVT_FAIL(ctx, EVTOK_USAGE,
+                        "no column looks like an id; name the one that says whose row it is as "
+                        "the entity");
+    }
+    const evt_draft_column *rival = best_entity(draft, draft->entity, &rival_score);
+    if (score - rival_score < CLEAR_LEAD) draft->rival = rival;
+    draft->entity_unsure = draft->rival || !(draft->entity->hints.owner || draft->entity->hints.id);
+    return EVTOK_OK;
+}
+
+/* The entity may have passed for a column of times. */
+static void forget_time(evt_draft_table *table) {
+    size_t kept = 0;
+    for (size_t t = 0; t < table->n_times; t++) {
+        if (table->times[t] != table->entity) table->times[kept++] = table->times[t];
+    }
+    table->n_times = kept;
+}
+
+static bool has_time(const evt_draft_table *table, const char *name) {
+    for (size_t t = 0; name && t < table->n_times; t++) {
+        if (evt_names_alike(table->times[t]->name, name)) return true;
+    }
+    return false;
+}
+
+/* Of the tables with one row for each entity, the one with the most. */
+static void choose_profile(const evt_draft *draft) {
+    size_t count;
+    evt_draft_table *tables = evt_draft_tables(draft, &count), *best = NULL;
+    bool events = false;
+    for (evt_draft_table *table = tables; table < tables + count; table++) {
+        if (table->omitted) continue;
+        events |= table->entity->repeats && table->n_times > 0;
+        if (!table->entity->repeats && (!best || table->entity->filled > best->entity->filled))
+            best = table;
+    }
+    if (best) best->profile = events || !has_time(best, draft->wishes.time);
+}
+
+evtok_status evt_draft_shape(evt_context *ctx, evt_draft *draft) {
+    EVT_TRY(choose_entity(ctx, draft));
+    size_t count;
+    evt_draft_table *tables = evt_draft_tables(draft, &count);
+    const char *entity = draft->wishes.entity ? draft->wishes.entity : draft->entity->name;
+    bool timed = false;
+    for (evt_draft_table *table = tables; table < tables + count; table++) {
+        if (table->omitted) continue;
+        table->entity = find_entity(table, entity);
+        forget_time(table);
+        timed |= has_time(table, draft->wishes.time);
+        if (!table->entity || table->entity->filled == 0)
+            table->omitted = "it does not have the entity; a `lookup` can take columns from it";
+    }
+    if (draft->wishes.time && !timed) {
+        return EVT_FAIL(ctx, EVTOK_USAGE, "no file has a column '%s' that holds times",
+                        draft->wishes.time);
+    }
+    choose_profile(draft);
+    for (evt_draft_table *table = tables; table < tables + count; table++) {
+        if (table->omitted || table->profile || table->n_times > 0) continue;
+        table->omitted = table->entity->repeats
+                             ? "it has several rows for an entity, but no column that looks like "
+                               "a time; a `lookup` can bring one from another table"
+                             : "it has no time, and a spec has only one profile; the profile can "
+                               "take its columns with a `lookup`";
+    }
+    return EVTOK_OK;
+}

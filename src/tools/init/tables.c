@@ -1,0 +1,226 @@
+/* Listing the files, reading their headers, and grouping those with the same columns. */
+#include "arrow/access.h"
+#include "base/number.h"
+#include "base/utf8.h"
+#include "read/bind.h"
+#include "read/csv/header.h"
+#include "read/hive.h"
+#include "store/backend.h"
+#include "store/listing.h"
+#include "tools/init/draft.h"
+
+#define MAX_NESTING 4
+
+typedef struct {
+    evt_arena arena;
+    evt_buffer names; /* const char *[] */
+    evt_text unreadable;
+    bool headerless;
+    char delimiter;
+} header;
+
+static const char **names_of(const header *self, size_t *count) {
+    *count = self->names.size / sizeof(const char *);
+    return (const char **)self->names.data;
+}
+
+static evtok_status add_name(evt_context *ctx, header *self, const char *name) {
+    if (!name) return EVTOK_NO_MEMORY;
+    return evt_buffer_append(ctx, &self->names, (const void *)&name, sizeof name);
+}
+
+static void note_unreadable(header *self, const char *name, const char *reason) {
+    evt_text_printf(&self->unreadable, "%s'%s' (%s)", self->unreadable.buffer.size ? ", " : "",
+                    name, reason);
+}
+
+/* A struct's fields become columns with dotted names. */
+static evtok_status add_field(evt_context *ctx, header *self, const struct ArrowSchema *field,
+                              const char *parent, int depth) {
+    const char *own = field->name ? field->name : "";
+    const char *name = evt_arena_printf(ctx, &self->arena, "%s%s%s", parent, depth ? "." : "", own);
+    if (!name) return EVTOK_NO_MEMORY;
+    bool reachable = depth == 0 || !strpbrk(own, ".[");
+    if (reachable && strcmp(field->format, "+s") == 0 && depth < MAX_NESTING) {
+        for (int64_t i = 0; i < field->n_children; i++)
+            EVT_TRY(add_field(ctx, self, field->children[i], name, depth + 1));
+        return EVTOK_OK;
+    }
+    struct ArrowSchema copy = *field, *child = &copy;
+    struct ArrowSchema alone = {.format = "+s", .n_children = 1, .children = &child};
+    evt_access access;
+    if (reachable && evt_access_column(&access, &alone, 0, "") &&
+        access.type.kind != EVT_KIND_OTHER) {
+        return add_name(ctx, self, name);
+    }
+    note_unreadable(self, name, "its type can play no role");
+    return EVTOK_OK;
+}
+
+static evtok_status read_schema(evt_context *ctx, header *self, const evt_file *file) {
+    evtok_table table;
+    EVT_TRY(evt_backend_open_table(ctx, &table, file->path, evt_file_table_format(file)));
+    evtok_status status = EVTOK_OK;
+    for (int64_t i = 0; status == EVTOK_OK && i < table.schema->n_children; i++)
+        status = add_field(ctx, self, table.schema->children[i], "", 0);
+    evt_backend_close_table(ctx, &table);
+    return status;
+}
+
+/* Columns may be called 2019 and 2020, but hardly the first, and none is called by a time. */
+static bool is_data(const char *const *names, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        evt_str name = evt_str_of(names[i]);
+        double number;
+        evt_time_probe probe = {0};
+        evt_time_probe_add(&probe, name);
+        if (evt_parse_double(name, &number) ? i == 0 || number > 1e8 : probe.cells > 0) return true;
+    }
+    return false;
+}
+
+static evtok_status read_first_line(evt_context *ctx, header *self, evt_file *file) {
+    const char **names = NULL;
+    EVT_TRY(evt_csv_read_header(ctx, file, &self->arena, &names));
+    self->delimiter = file->csv.dialect.delimiter;
+    self->headerless = is_data(names, file->n_columns);
+    for (size_t i = 0; i < file->n_columns; i++) {
+        if (self->headerless) names[i] = evt_arena_printf(ctx, &self->arena, "column_%zu", i + 1);
+        EVT_TRY(add_name(ctx, self, names[i]));
+    }
+    return EVTOK_OK;
+}
+
+static size_t count_named(const header *self, evt_str name) {
+    size_t count, matches = 0;
+    const char **names = names_of(self, &count);
+    for (size_t i = 0; i < count; i++)
+        matches += evt_same_column_name(evt_str_of(names[i]), name);
+    return matches;
+}
+
+static evtok_status add_partitions(evt_context *ctx, header *self, const char *path) {
+    evt_str rest = evt_str_of(path), name, value;
+    while (evt_hive_next(&rest, &name, &value)) {
+        if (count_named(self, name) > 0) continue;
+        EVT_TRY(add_name(ctx, self, evt_arena_copy(ctx, &self->arena, name)));
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status read_header(evt_context *ctx, header *self, const evt_file_info *info) {
+    evt_source source = {.name = info->path};
+    evt_layout layout = {.source = &source};
+    evt_file file = {.path = info->path, .size = info->size, .layout = &layout};
+    EVT_TRY(evt_file_detect(ctx, &file));
+    EVT_TRY(evt_file_is_text(&file) ? read_first_line(ctx, self, &file)
+                                    : read_schema(ctx, self, &file));
+    if (self->headerless || self->names.size == 0) return EVTOK_OK;
+    return add_partitions(ctx, self, info->path);
+}
+
+/* It ignores what a build ignores: the order of columns, case, and blanks around names. */
+static uint64_t signature_of(const header *self) {
+    size_t count;
+    const char **names = names_of(self, &count);
+    uint64_t sum = self->headerless;
+    for (size_t i = 0; i < count; i++) {
+        evt_str name = evt_str_trim(evt_str_of(names[i]));
+        uint64_t hash = 0;
+        for (size_t at = 0; at < name.size; at++) {
+            uint8_t byte = (uint8_t)name.data[at];
+            hash = evt_mix(hash + (byte >= 'A' && byte <= 'Z' ? byte | 0x20U : byte));
+        }
+        sum += hash;
+    }
+    return sum;
+}
+
+static evtok_status make_columns(evt_context *ctx, evt_draft *draft, evt_draft_table *table,
+                                 header *self) {
+    size_t count;
+    const char **names = names_of(self, &count);
+    table->columns = evt_arena_alloc(ctx, &draft->arena, count, sizeof *table->columns);
+    if (!table->columns) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < count; i++) {
+        evt_str name = evt_str_trim(evt_str_of(names[i]));
+        if (name.size == 0 || evt_utf8_valid_size(name) < name.size) {
+            note_unreadable(self, names[i], "it has no usable name");
+        } else if (count_named(self, name) > 1) {
+            note_unreadable(self, names[i], "another column has its name");
+        } else {
+            evt_draft_column *column = &table->columns[table->n_columns++];
+            column->name = evt_arena_copy(ctx, &draft->arena, name);
+            if (!column->name) return EVTOK_NO_MEMORY;
+            if (!self->headerless) column->hints = evt_hints_of(column->name);
+        }
+    }
+    if (self->unreadable.buffer.size == 0) return self->unreadable.status;
+    table->unreadable = evt_arena_copy(ctx, &draft->arena, evt_text_str(&self->unreadable));
+    return table->unreadable ? self->unreadable.status : EVTOK_NO_MEMORY;
+}
+
+static evtok_status join_table(evt_context *ctx, evt_draft *draft, header *self,
+                               evt_draft_file file) {
+    evt_draft_table fresh = {.signature = signature_of(self), .headerless = self->headerless};
+    size_t count, index = 0;
+    const evt_draft_table *tables = evt_draft_tables(draft, &count);
+    while (index < count && tables[index].signature != fresh.signature)
+        index++;
+    if (index == count) {
+        EVT_TRY(make_columns(ctx, draft, &fresh, self));
+        EVT_TRY(evt_buffer_append(ctx, &draft->table_list, &fresh, sizeof fresh));
+    }
+    evt_draft_table *table = &evt_draft_tables(draft, &count)[index];
+    if (!table->delimiter) table->delimiter = self->delimiter;
+    return evt_buffer_append(ctx, &table->files, &file, sizeof file);
+}
+
+/* A folder may hold other things than tables. A file that was named has to be one. */
+static evtok_status take_file(evt_context *ctx, evt_draft *draft, evt_draft_file file, bool named) {
+    header self = {.unreadable = {.ctx = ctx}};
+    evtok_status status = read_header(ctx, &self, &file.info);
+    if (status != EVTOK_OK || self.names.size > 0) draft->argument_files[file.argument]++;
+    if (status == EVTOK_OK && self.names.size > 0) status = join_table(ctx, draft, &self, file);
+    evt_arena_free(&self.arena);
+    evt_buffer_free(&self.names);
+    evt_text_free(&self.unreadable);
+    if (named || (status != EVTOK_INVALID && status != EVTOK_USAGE)) return status;
+    const char *reason = evt_arena_copy(ctx, &draft->arena, evt_str_of(ctx->error.message));
+    if (!reason) return EVTOK_NO_MEMORY;
+    return evt_buffer_append(ctx, &draft->skipped, (const void *)&reason, sizeof reason);
+}
+
+static evtok_status take_argument(evt_context *ctx, evt_draft *draft, size_t argument,
+                                  evt_buffer *found, evt_table *seen) {
+    found->size = 0;
+    EVT_TRY(evt_list_matches(ctx, found, &draft->arena, NULL, draft->arguments[argument]));
+    const evt_file_info *infos = found->data;
+    size_t count = found->size / sizeof *infos;
+    for (size_t i = 0; i < count; i++) {
+        const char *path;
+        uint32_t known = seen->count, index;
+        EVT_TRY(evt_check_cancel(ctx));
+        EVT_TRY(evt_file_canonical(ctx, &path, &draft->arena, infos[i].path));
+        EVT_TRY(evt_table_add(ctx, seen, evt_str_of(path), &index));
+        if (index == known) {
+            EVT_TRY(take_file(ctx, draft, (evt_draft_file){infos[i], argument}, count == 1));
+        } else {
+            draft->argument_files[argument]++;
+        }
+    }
+    return EVTOK_OK;
+}
+
+evtok_status evt_draft_find_tables(evt_context *ctx, evt_draft *draft) {
+    draft->argument_files = evt_arena_alloc(ctx, &draft->arena, draft->n_arguments, sizeof(size_t));
+    if (!draft->argument_files) return EVTOK_NO_MEMORY;
+    evt_buffer found = {0};
+    evt_table seen = {0};
+    evtok_status status = EVTOK_OK;
+    for (size_t i = 0; status == EVTOK_OK && i < draft->n_arguments; i++)
+        status = take_argument(ctx, draft, i, &found, &seen);
+    evt_buffer_free(&found);
+    evt_table_free(&seen);
+    return status;
+}

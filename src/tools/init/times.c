@@ -1,0 +1,230 @@
+/* Which columns are times, how they are spelled, and which of them dates a row. */
+#include "tools/init/draft.h"
+
+/* Numbers this varied are not all dates by chance. */
+#define ENOUGH_DATES 20
+
+static void add_reading(evt_draft_column *column, evt_time_format format) {
+    column->readings[column->n_readings++] =
+        (evt_time_reading){.format = format, .earliest = INT64_MAX, .latest = INT64_MIN};
+}
+
+static evtok_status list_readings(evt_context *ctx, evt_draft_column *column) {
+    evt_time_format format;
+    if (evt_time_probe_settle(ctx, &format, &column->time_probe) == EVTOK_OK) {
+        add_reading(column, format);
+        return EVTOK_OK;
+    }
+    const char *choices[EVT_TIME_CHOICES];
+    size_t count = evt_time_probe_choices(&column->time_probe, choices);
+    for (size_t i = 0; i < count; i++) {
+        EVT_TRY(evt_time_format_parse(ctx, &format, choices[i]));
+        add_reading(column, format);
+    }
+    column->unsettled = true;
+    return EVTOK_OK;
+}
+
+static bool is_typed(const evt_draft_column *column) {
+    return column->kind == EVT_KIND_DATE || column->kind == EVT_KIND_TIMESTAMP;
+}
+
+/* Whether counts since 1970 would fall between about 1980 and 2100. */
+static bool is_recent(const evt_draft_column *column) {
+    evt_parsed_time first, last;
+    const evt_time_format *format = &column->readings->format;
+    return evt_time_from_double(format, column->least, &first) &&
+           evt_time_from_double(format, column->most, &last) && first.time > 3650 * EVT_DAY &&
+           last.time < 47500 * EVT_DAY;
+}
+
+static evt_timeliness judge_numbers(const evt_draft_column *column) {
+    evt_time_style style = column->readings->format.style;
+    bool dates = style == EVT_TIME_COMPACT || style == EVT_TIME_PATTERN;
+    if (column->hints.time) return dates || column->most > 1e8 ? EVT_TIMES : EVT_MAYBE_TIMES;
+    if (column->hints.code || column->hints.measure) return EVT_NOT_TIMES;
+    if (dates && column->distinct >= ENOUGH_DATES) return EVT_TIMES;
+    return dates || is_recent(column) ? EVT_MAYBE_TIMES : EVT_NOT_TIMES;
+}
+
+static bool is_wished(const evt_draft *draft, const evt_draft_column *column) {
+    return draft->wishes.time && evt_names_alike(column->name, draft->wishes.time);
+}
+
+static evt_timeliness judge(const evt_draft *draft, const evt_draft_column *column) {
+    if (column->n_readings == 0 || column->dated == 0) return EVT_NOT_TIMES;
+    if (column->kind == EVT_KIND_BOOL || column->kind == EVT_KIND_DURATION) return EVT_NOT_TIMES;
+    if (is_typed(column) || is_wished(draft, column)) return EVT_TIMES;
+    double share = (double)column->dated / (double)column->filled;
+    if (share < (column->hints.time ? 0.5 : 0.9)) return EVT_NOT_TIMES;
+    return 2 * column->numbers > column->filled ? judge_numbers(column) : EVT_TIMES;
+}
+
+evtok_status evt_draft_find_times(evt_context *ctx, evt_draft *draft, evt_draft_table *table) {
+    evt_timeliness best = EVT_MAYBE_TIMES;
+    for (size_t c = 0; c < table->n_columns; c++) {
+        evt_draft_column *column = &table->columns[c];
+        EVT_TRY(list_readings(ctx, column));
+        column->timeliness = judge(draft, column);
+        if (column->timeliness > best) best = column->timeliness;
+    }
+    for (size_t c = 0; c < table->n_columns; c++) {
+        evt_draft_column *column = &table->columns[c];
+        if (column->timeliness != best) continue;
+        if (table->n_times < EVT_MAX_DRAFT_TIMES) {
+            table->times[table->n_times++] = column;
+        } else if (is_wished(draft, column)) {
+            table->times[EVT_MAX_DRAFT_TIMES - 1] = column;
+        }
+    }
+    return EVTOK_OK;
+}
+
+/* ---- Formats ---- */
+
+/* A reading that makes every date the first of a month is hardly chance. Otherwise custom decides:
+ * slashes suggest the month first, unless the file has the semicolons of a European spreadsheet. */
+static int likelihood(const evt_draft_table *table, const evt_draft_column *column,
+                      const evt_time_reading *reading) {
+    const char *pattern = reading->format.pattern;
+    bool monthly = reading->firsts == column->filled && column->distinct > 1;
+    bool american = pattern && strstr(pattern, "%m/%d/") && table->delimiter != ';';
+    return pattern ? 2 * monthly + american : -1;
+}
+
+static void choose_reading(const evt_draft_table *table, evt_draft_column *column) {
+    for (size_t r = 1; r < column->n_readings; r++) {
+        const evt_time_reading *best = column->readings, *other = &column->readings[r];
+        if (likelihood(table, column, other) > likelihood(table, column, best))
+            column->readings[0] = *other;
+    }
+}
+
+static bool same_format(const evt_time_format *a, const evt_time_format *b) {
+    return a->style == b->style &&
+           (a->style != EVT_TIME_PATTERN || strcmp(a->pattern, b->pattern) == 0);
+}
+
+/* A build settles a format from the first cells alone. */
+static bool needs_format(evt_context *ctx, const evt_draft_column *column) {
+    evt_time_format early;
+    return evt_time_probe_settle(ctx, &early, &column->early_probe) != EVTOK_OK ||
+           column->unsettled || !same_format(&early, &column->readings->format);
+}
+
+static void take_format(evt_draft_table *table, const evt_draft_column *column) {
+    table->time_format = evt_time_format_option(&column->readings->format);
+    table->format_from = column;
+}
+
+static void take_faults(evt_draft_table *table, const evt_draft_column *column) {
+    table->missing |= column->missing;
+    table->bad_times += column->readings->misfits;
+}
+
+/* ---- Profiles ---- */
+
+static const char *milestone_fault(const evt_draft_table *table, const evt_draft_column *column) {
+    if (column->distinct == 1 && column->filled == table->rows) return "it is constant";
+    if (column->readings->misfits > 0) return "some of its cells cannot be read as times";
+    if (!table->time_format || is_typed(column) ||
+        same_format(&column->readings->format, &table->format_from->readings->format)) {
+        return NULL;
+    }
+    return "its times are in another format, and a source has one `time_format`";
+}
+
+static void choose_milestones(evt_context *ctx, evt_draft_table *table) {
+    for (size_t t = 0; t < table->n_times && !table->time_format; t++) {
+        const evt_draft_column *column = table->times[t];
+        if (column->timeliness != EVT_TIMES || milestone_fault(table, column)) continue;
+        if (needs_format(ctx, column)) take_format(table, column);
+    }
+    for (size_t t = 0; t < table->n_times; t++) {
+        evt_draft_column *column = table->times[t];
+        if (column->timeliness != EVT_TIMES) continue;
+        column->note = milestone_fault(table, column);
+        if (column->note) continue;
+        column->has_role = true;
+        column->role = EVT_MILESTONE;
+        take_faults(table, column);
+        if (column->filled < table->rows && !column->hints.birth) {
+            column->note = "Unsure: only some entities have this time. If it marks an outcome, it "
+                           "can give away what follows their events";
+        }
+    }
+}
+
+/* ---- Events ---- */
+
+static int64_t readable(const evt_draft_column *column) {
+    return column->filled - column->readings->misfits;
+}
+
+/* Most rows have it, and it is no fact about the entity, such as a birthday on every row. */
+static int fitness(const evt_draft *draft, const evt_draft_table *table,
+                   const evt_draft_column *column) {
+    bool full = true, varied = true;
+    for (size_t t = 0; t < table->n_times; t++) {
+        full &= 10 * readable(column) >= 9 * readable(table->times[t]);
+        varied &= 2 * column->distinct > table->times[t]->distinct;
+    }
+    varied |= column->distinct > table->entity->distinct;
+    return 16 * is_wished(draft, column) + 8 * !column->hints.birth + 4 * (column->distinct > 1) +
+           2 * full + varied;
+}
+
+/* Of the fittest, the one that comes first in most rows. */
+static size_t choose_event_time(const evt_draft *draft, const evt_draft_table *table) {
+    size_t best = 0;
+    for (size_t t = 1; t < table->n_times; t++) {
+        const evt_draft_column *own = table->times[t], *other = table->times[best];
+        int lead = fitness(draft, table, own) - fitness(draft, table, other);
+        if (lead > 0 || (lead == 0 && other->later[t] > own->later[best])) best = t;
+    }
+    return best;
+}
+
+static evtok_status note_other_times(evt_context *ctx, evt_draft *draft, evt_draft_table *table,
+                                     size_t chosen) {
+    const char *later = NULL;
+    for (size_t t = 0; t < table->n_times; t++) {
+        evt_draft_column *column = table->times[t];
+        if (t == chosen) continue;
+        column->note = "a further time; an event has one";
+        if (column->later[chosen] == 0) continue;
+        later = evt_arena_printf(ctx, &draft->arena, "%s%s'%s'", later ? later : "",
+                                 later ? ", " : "", column->name);
+        if (!later) return EVTOK_NO_MEMORY;
+    }
+    if (!later) {
+        table->time->note = "Unsure: the table has several times. None is later than this one, so "
+                            "no field should be known only after it";
+        return EVTOK_OK;
+    }
+    table->time->note = evt_arena_printf(
+        ctx, &draft->arena,
+        "Warning: a field may be known only at a later time of its row (%s), as an outcome is not "
+        "known at the start. Dated at '%s', it would leak the future. Move such fields to a second "
+        "source with the same path and the later time",
+        later, table->time->name);
+    return table->time->note ? EVTOK_OK : EVTOK_NO_MEMORY;
+}
+
+evtok_status evt_draft_choose_time(evt_context *ctx, evt_draft *draft, evt_draft_table *table) {
+    for (size_t t = 0; t < table->n_times; t++)
+        choose_reading(table, table->times[t]);
+    if (table->profile) {
+        choose_milestones(ctx, table);
+        return EVTOK_OK;
+    }
+    size_t chosen = choose_event_time(draft, table);
+    evt_draft_column *time = table->time = table->times[chosen];
+    take_format(table, time);
+    take_faults(table, time);
+    if (readable(time) == 0) table->omitted = "none of its times can be read";
+    if (time->timeliness == EVT_TIMES)
+        return table->n_times > 1 ? note_other_times(ctx, draft, table, chosen) : EVTOK_OK;
+    time->note = "Unsure: no column is clearly a time. These numbers come nearest";
+    return EVTOK_OK;
+}

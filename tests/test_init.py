@@ -1,0 +1,328 @@
+"""`evtok init`: what it guesses, and that each draft builds as it stands."""
+
+import datetime
+import random
+
+import pyarrow as pa
+import pytest
+import yaml
+
+import evtok as package
+from tests.support.command import ROOT, assert_mentions
+from tests.support.compare import assert_holds
+
+ROLES = ("categorical", "numeric", "signed", "text", "milestones")
+START = datetime.datetime(2021, 3, 1, 8)
+ROWS = 400
+
+
+class Draft:
+    """A draft, and the dataset that it builds."""
+
+    def __init__(self, project, *arguments):
+        done = project.evtok.run("init", *arguments)
+        self.text, self.warnings = done.stdout, done.stderr
+        self.spec = yaml.safe_load(self.text)
+        self.sources = {source["name"]: source for source in self.spec["sources"]}
+        self.source = self.spec["sources"][0]
+        self.project = project
+        project.write("spec.yaml", self.text)
+        self.dataset = project.build("--overwrite")
+
+    @property
+    def comments(self):
+        return " ".join(line.partition("# ")[2] for line in self.text.splitlines())
+
+    def roles(self, name=None):
+        source = self.sources[name] if name else self.source
+        return {column: role for role in ROLES for column in source.get(role, [])}
+
+    def span(self):
+        """The dates of the last source's first and last events."""
+        source = self.project.evtok.json("summary", "spec.yaml")["sources"][-1]
+        return source["min_time"][:10], source["max_time"][:10]
+
+
+def moments(rows=ROWS, hours=7):
+    return [START + datetime.timedelta(hours=hours * row) for row in range(rows)]
+
+
+def orders():
+    draw = random.Random(1)
+    words = ["red", "blue", "large", "small", "wooden", "lamp", "chair", "table", "box"]
+    makers = {
+        "line": lambda row: row + 1,
+        "order_no": lambda row: 5000 + row // 4,
+        "customerId": lambda row: 100 + row // 4 % 30,
+        "channel": lambda row: draw.choice(["web", "shop"]),
+        "product_id": lambda row: draw.randrange(40),
+        "region": lambda row: draw.choice([4100, 4200, 7300]),
+        "branch": lambda row: draw.choice(["007", "012", "130"]),
+        "price": lambda row: draw.randrange(100, 9999) / 100,
+        "quantity": lambda row: -1 if row == ROWS - 1 else draw.randrange(1, 5),
+        "memo": lambda row: " ".join(draw.sample(words, 4)),
+        "currency": lambda row: "EUR",
+        "spare": lambda row: None,
+    }
+    columns = {name: [make(row) for row in range(ROWS)] for name, make in makers.items()}
+    return pa.table({"placed": moments(), **columns})
+
+
+def lines(header, rows):
+    return "".join(f"{line}\n" for line in [header, *rows])
+
+
+def timed(times):
+    return lines("user,when,kind", (f"{i % 7},{at},{'ab'[i % 2]}" for i, at in enumerate(times)))
+
+
+@pytest.mark.both_backends
+@pytest.mark.parametrize("name", ["orders.csv.gz", "orders.parquet", "orders.arrow"])
+def test_each_column_gets_its_role_or_a_reason(project, name):
+    project.write(name, orders())
+    draft = Draft(project, name)
+    assert (draft.spec["entity"], draft.source["time"]) == ("customerId", "placed")
+    assert draft.roles() == {
+        **dict.fromkeys(["channel", "product_id", "region", "branch"], "categorical"),
+        "price": "numeric",
+        "quantity": "signed",
+        "memo": "text",
+    }
+    assert_mentions(
+        draft.comments,
+        "'line': a row id",
+        "'order_no': an id",
+        "'currency': it is constant",
+        "'spare': it is empty",
+        "Unsure: taken for codes",
+    )
+    assert_holds(draft.dataset.manifest, {"entities": 30, "events": ROWS, "entity_type": "int64"})
+    assert project.evtok.run("init", name).stdout == draft.text
+
+
+def test_the_bank_example(project):
+    draft = Draft(project, *sorted((ROOT / "examples" / "bank").glob("*.csv")))
+    written = yaml.safe_load((ROOT / "examples" / "bank" / "spec.yaml").read_text())
+    assert draft.spec["entity"] == written["entity"]
+    for source in written["sources"]:
+        drafted = draft.sources[source["path"].removesuffix(".csv")]
+        assert all(drafted.get(key) == source.get(key) for key in ("time", "profile", "milestones"))
+
+
+def test_a_folder_is_sorted_into_sources(project):
+    for part in range(5):
+        project.write(f"in/orders-{part}.csv", orders().slice(80 * part, 80))
+    people = (f"{100 + i},{1950 + i}-02-03,{'FM'[i % 2]}" for i in range(30))
+    project.write("in/customers.csv", lines("id,born,sex", people))
+    project.write("in/products.csv", lines("product_id,label", ["1,a", "2,b"]))
+    project.write("in/README", "Some notes.\n")
+    project.write("in/empty.csv", "")
+    draft = Draft(project, "in")
+    profile, events = draft.spec["sources"]
+    assert_holds(profile, {"profile": True, "entity": "id", "milestones": ["born"]})
+    assert (events["name"], events["path"]) == ("orders", "in/orders-*.csv")
+    assert_mentions(draft.warnings, "products.csv", "README")
+    assert_holds(draft.dataset.manifest, {"entities": 30, "events": ROWS})
+
+
+def test_struct_fields_and_partitions_are_columns(project):
+    for shop in "ab":
+        table = orders().select(["customerId", "placed"])
+        table = table.append_column("item", pa.array({"cost": i / 7} for i in range(ROWS)))
+        project.write(f"t/shop={shop}/0.parquet", table.append_column("tags", [[[1]] * ROWS]))
+    draft = Draft(project, "t")
+    assert draft.source["path"] == "t"
+    assert draft.roles() == {"item.cost": "numeric", "shop": "categorical"}
+    assert "Left out 'tags'" in draft.comments
+
+
+@pytest.mark.parametrize(
+    ("pattern", "unsure"),
+    [
+        ("%Y-%m-%dT%H:%M:%SZ", False),
+        ("%d/%m/%Y %H:%M", False),
+        ("%m/%d/%Y %I:%M %p", False),
+        ("%d-%b-%Y", False),
+        ("%Y%m%d", False),
+        ("%y%m%d", True),
+    ],
+)
+def test_time_formats(project, pattern, unsure):
+    project.write("log.csv", timed(at.strftime(pattern) for at in moments()))
+    draft = Draft(project, "log.csv")
+    assert draft.span() == (str(START.date()), str(moments()[-1].date()))
+    assert ("more than one way" in draft.comments) == unsure
+
+
+@pytest.mark.parametrize(
+    ("times", "span"),
+    [
+        (["03/04/2020", "03/05/2020"], ("2020-03-04", "2020-03-05")),
+        (["03.04.2020", "03.05.2020"], ("2020-04-03", "2020-05-03")),
+        (["01/04/2020", "01/05/2020"], ("2020-04-01", "2020-05-01")),
+    ],
+)
+def test_an_open_order_of_day_and_month_is_chosen_and_marked(project, times, span):
+    project.write("log.csv", timed(times * 10))
+    draft = Draft(project, "log.csv")
+    assert "time_format" in draft.source and "more than one way" in draft.comments
+    assert draft.span() == span
+
+
+def test_the_last_row_of_a_long_file_counts(project):
+    project.write("log.csv", timed(["03/04/2020"] * 70_000) + "x,13/04/2020,a\n")
+    draft = Draft(project, "log.csv")
+    assert draft.span() == ("2020-04-03", "2020-04-13")
+    assert draft.spec["entity_type"] == "string"
+    assert "more than one way" not in draft.comments
+
+
+def test_more_values_than_a_sketch_holds_are_estimated(project):
+    padding = range(600)  # So many columns leave each a small sketch.
+    header = "user,at,serial," + ",".join(f"c{i}" for i in padding)
+    rows = (f"{i % 2500},{1_700_000_000 + i},s{i}" + "," * len(padding) for i in range(5000))
+    project.write("wide.csv", lines(header, rows))
+    draft = Draft(project, "wide.csv")
+    estimate = draft.comments.split("of about ")[1].split()[0]
+    assert int(estimate.replace(",", "")) == pytest.approx(2500, rel=0.15)
+    assert "'serial': a row id" in draft.comments
+
+
+def test_events_with_no_field_get_a_stand_in(project):
+    project.write("visits.csv", orders().select(["customerId", "placed", "currency"]))
+    draft = Draft(project, "visits.csv")
+    assert "visits" in draft.dataset.tokenizer["values"]
+    assert draft.dataset.manifest["events"] == ROWS
+
+
+def test_several_times_bring_a_warning(project):
+    rows = (
+        f"{i % 9},{at + datetime.timedelta(days=2)},{at},19{50 + i % 9}-01-01,{'ab'[i % 2]}"
+        for i, at in enumerate(moments())
+    )
+    project.write("stays.csv", lines("patient,left,came,joined,outcome", rows))
+    draft = Draft(project, "stays.csv")
+    assert draft.source["time"] == "came" and "Left out 'came'" not in draft.comments
+    assert (
+        "Warning: a field may be known only at a later time of its row ('left')" in draft.comments
+    )
+
+    draft = Draft(project, "stays.csv", "--time", "left", "--entity", "outcome")
+    assert (draft.source["time"], draft.dataset.manifest["entities"]) == ("left", 2)
+    assert "known only at a later" not in draft.comments
+
+
+def test_odd_names_and_paths_are_quoted(project):
+    names = ["null", "no", "1e3", "a: b", "# c", 'd"\\', "e\nf", "g\u2028h", "*é", "[i]", "-", "~"]
+    table = orders().select(["customerId", "placed"])
+    for name in names:
+        table = table.append_column(name, orders()["channel"])
+    table = table.append_column("same\nsources: \u2028[", orders()["currency"])
+    path = 'a "b" #1: [x].parquet'
+    project.write(path, table)
+    draft = Draft(project, path)
+    assert (draft.source["path"], draft.source["categorical"]) == (path, names)
+
+
+def test_faults_that_would_stop_a_build_are_allowed_for(project):
+    rows = [f"{i % 5},{at},{i}.5" for i, at in enumerate(moments(50))]
+    rows += ["1,2021-01-01,NA", "2,soon,1", "NULL,2021-01-01,1", "1,2021-01-01,1,1"]
+    project.write("log.csv", lines("user_id,at,amount", rows))
+    draft = Draft(project, "log.csv")
+    assert_holds(draft.source, {"missing": ["NA"], "on_invalid": "skip", "numeric": ["amount"]})
+    assert_mentions(draft.comments, "'NULL' for an id", "too many cells", "cannot be read")
+    assert_holds(draft.dataset.manifest, {"entities": 5, "events": 51})
+
+
+def test_an_unclear_decimal_mark_is_chosen_and_marked(project):
+    rows = (f"{i % 5}|{at}|{i + 1},250" for i, at in enumerate(moments(50)))
+    project.write("log.csv", lines("user_id|at|amount", rows))
+    draft = Draft(project, "log.csv")
+    assert draft.source["csv"] == {"decimal": "."} and "decimal one" in draft.comments
+
+
+def test_a_file_without_a_header(project):
+    rows = [f"{i % 20}\t{i % 3}.5\t{1_700_000_000 + 999 * i}" for i in range(100)]
+    project.write("log.tsv", lines(rows[0], rows[1:]))
+    draft = Draft(project, "log.tsv")
+    assert (draft.spec["entity"], draft.source["time"]) == ("column_1", "column_3")
+    assert_holds(draft.dataset.manifest, {"entities": 20, "events": 100})
+
+
+def test_a_saved_draft_has_paths_from_its_own_folder(project):
+    project.write("data/orders.csv", orders())
+    project.write("specs/new/a.yaml", "mine")
+    arguments = ("init", "data/*.csv", "-o", "specs/new/a.yaml")
+    project.evtok.fails(*arguments, status=2, naming=["--overwrite"])
+    saved = project.folder / "specs/new/a.yaml"
+    assert saved.read_text() == "mine"
+    project.evtok.run(*arguments, "--overwrite")
+    assert yaml.safe_load(saved.read_text())["sources"][0]["path"] == "../../data/*.csv"
+    assert project.build(spec=saved).manifest["events"] == ROWS
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "naming"),
+    [
+        ([], 2, "FILE"),
+        (["absent.csv"], 1, "absent.csv"),
+        (["empty.csv"], 1, "empty"),
+        (["bare.csv"], 1, "no rows"),
+        (["untimed.csv"], 1, "looks like a time"),
+        (["log.csv", "--entity", "who"], 2, "'who'"),
+        (["log.csv", "--time", "kind"], 2, "'kind'"),
+    ],
+)
+def test_refusals(project, arguments, status, naming):
+    project.write("empty.csv", "")
+    project.write("bare.csv", "user,at\n")
+    project.write("untimed.csv", "user,kind\n1,a\n1,b\n")
+    project.write("log.csv", timed(moments(20)))
+    project.evtok.fails("init", *arguments, status=status, naming=[naming])
+
+
+def test_python_gives_the_commands_text(project):
+    project.write("orders.parquet", orders())
+    path, saved = project.folder / "orders.parquet", project.folder / "saved.yaml"
+    text = package.init(path, entity="product_id", time="placed", out=saved)
+    assert text == saved.read_text()
+    assert text == project.evtok.run("init", path, "--entity", "product_id").stdout
+    assert len(package.build(saved, project.folder / "out")) == 40
+    with pytest.raises(package.SpecError, match="exists"):
+        package.init(path, out=saved)
+    with pytest.raises(package.MissingFileError):
+        package.init(project.folder / "absent.csv")
+
+
+def test_online_retail(project, shared_data):
+    draft = Draft(project, *sorted((shared_data / "online-retail" / "by-day").iterdir()))
+    written = yaml.safe_load((ROOT / "examples" / "online-retail.yaml").read_text())["sources"][0]
+    assert draft.roles() == {name: role for role in ROLES for name in written.get(role, [])} | {
+        "UnitPrice": "signed"  # Two prices are negative.
+    }
+    assert draft.source["path"].endswith("by-day/*.csv.gz")
+    assert draft.dataset.manifest["entities"] == 4_372
+    assert draft.span() == ("2010-12-01", "2011-12-09")
+
+
+def test_berka(project, shared_data):
+    folder = shared_data / "berka"
+    draft = Draft(project, folder / "account.csv", folder / "trans_test.csv.gz")
+    assert_holds(draft.dataset.manifest, {"entities": 354, "events": 30_200})
+    assert [date[:7] for date in draft.span()] == ["1995-04", "1998-12"]
+    assert_holds(draft.roles("account"), {"district_id": "categorical", "date": "milestones"})
+    assert "trans_id" not in draft.roles("trans_test")
+
+
+def test_mimic(project, shared_data):
+    names = ("patients", "admissions", "labevents")
+    draft = Draft(project, *(shared_data / f"mimic-iv-demo/hosp/{name}.csv.gz" for name in names))
+    assert_holds(draft.dataset.manifest, {"entities": 100, "events": 275 + 107_727})
+    assert [source.get("time") for source in draft.sources.values()] == [
+        None,
+        "admittime",
+        "charttime",
+    ]
+    assert_mentions(draft.comments, "later time of its row ('dischtime'")
+    assert draft.roles("labevents")["itemid"] == "categorical"
+    assert not {"labevent_id", "hadm_id", "specimen_id"} & set(draft.roles("labevents"))
