@@ -29,6 +29,7 @@ parquet::ArrowReaderProperties decoding_properties() {
     properties.set_pre_buffer(false);
     // Nanoseconds would overflow outside the years 1677 to 2262.
     properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
+    properties.set_arrow_extensions_enabled(true); // Or else a UUID is 16 plain bytes.
     return properties;
 }
 

@@ -3,10 +3,14 @@
 import subprocess
 import sys
 
+import duckdb
+import numpy as np
+import pytest
+
 from tests.model import pipeline
 from tests.support.command import ROOT
 from tests.support.compare import assert_holds, assert_matches_model
-from tests.support.project import read_example
+from tests.support.project import Project, read_example
 
 EXAMPLES = ROOT / "examples"
 
@@ -53,6 +57,102 @@ def test_berka_accounts_for_every_row(project, shared_data):
         {"rows_read": 4_500, "rows_kept": 354, "left_out": {"min_events": 4_146}},
     )
     assert ("lifelong", "date") in dataset.profile(25)
+
+
+def query(folder, sql, **files):
+    """Each file is a view whose cells are all text."""
+    with duckdb.connect(config={"threads": 1}) as connection:
+        for name, path in files.items():
+            connection.read_csv(str(folder / path), all_varchar=True).create_view(name)
+        return connection.sql(sql).fetchall()
+
+
+def events_of(dataset, position):
+    """The entity, time and fields of each event of one source."""
+    for row in dataset.rows():
+        tokens, offsets = dataset.spell(row["key_ids"], row["val_ids"]), row["event_offsets"]
+        for i, time in enumerate(row["times"]):
+            if row["sources"][i] == position:
+                yield row["entity_id"], time, dict(tokens[offsets[i] : offsets[i + 1]])
+
+
+def known(dataset, values):
+    vocabulary = set(dataset.categories())
+    return [value if value in vocabulary else "[UNK]" for value in values]
+
+
+@pytest.fixture(scope="module")
+def mimic(evtok, tmp_path_factory, shared_data):
+    return Project(evtok, tmp_path_factory.mktemp("mimic")).build(spec=EXAMPLES / "mimic.yaml")
+
+
+def test_mimic_diagnoses_are_timed_at_discharge_and_named_by_version(mimic, shared_data):
+    rows = query(
+        shared_data / "mimic-iv-demo" / "hosp",
+        """select d.subject_id, epoch_us(dischtime::timestamp),
+                  'ICD' || icd_version || '/' || icd_code
+           from diagnoses d join admissions using (hadm_id)""",
+        diagnoses="diagnoses_icd.csv.gz",
+        admissions="admissions.csv.gz",
+    )
+    entities, times, codes = zip(*rows, strict=True)
+    training = {row["entity_id"] for row in mimic.rows("train")}
+    assert {code for entity, _, code in rows if entity in training} <= set(mimic.categories())
+
+    found = [(entity, time, fields["diagnosis"]) for entity, time, fields in events_of(mimic, 3)]
+    assert len(found) == 4_506
+    assert sorted(found) == sorted(zip(entities, times, known(mimic, codes), strict=True))
+    assert mimic.manifest["entities"] == 100
+
+
+def test_mimic_labs_are_named_and_binned_for_each_test(mimic, shared_data):
+    rows = query(
+        shared_data / "mimic-iv-demo" / "hosp",
+        """select subject_id, epoch_us(coalesce(storetime, charttime)::timestamp),
+                  label || ' in ' || fluid, itemid, valuenum::double
+           from labs left join items using (itemid)""",
+        labs="labevents.csv.gz",
+        items="d_labitems.csv.gz",
+    )
+    training, samples = {row["entity_id"] for row in mimic.rows("train")}, {}
+    for entity, _, _, item, value in rows:
+        if entity in training and value:
+            samples.setdefault(item, []).append(value)
+    cuts = {item: np.percentile(values, range(10, 100, 10)) for item, values in samples.items()}
+    assert mimic.tokenizer["cuts_by"] == {"valuenum": {i: list(c) for i, c in cuts.items()}}
+
+    def bucket(item, value):
+        if not value:
+            return "" if value is None else "<bucket_0>"
+        return f"<bucket_{1 + cuts[item].searchsorted(value)}>" if item in cuts else "[UNK]"
+
+    names = known(mimic, [row[2] for row in rows])
+    expected = [(*row[:2], name, bucket(*row[3:])) for row, name in zip(rows, names, strict=True)]
+    found = [(e, t, f["test"], f.get("valuenum", "")) for e, t, f in events_of(mimic, 2)]
+    assert len(found) == 107_727
+    assert sorted(found) == sorted(expected)
+
+
+def test_berka_accounts_get_their_owners_district(project, shared_data):
+    dataset = project.build(spec=EXAMPLES / "berka-owners.yaml")
+    rows = query(
+        shared_data / "berka",
+        """select account_id, account.district_id, client.district_id, region
+           from account join disp using (account_id) join client using (client_id)
+           join district on client.district_id = district.code
+           where disp.type = 'OWNER' and account_id in (select account_id from transactions)""",
+        transactions="trans_test.csv.gz",
+        **{name: f"{name}.csv" for name in ("account", "disp", "client", "district")},
+    )
+    assert len(rows) == 354
+    assert any(branch != home for _, branch, home, _ in rows)
+    found = {}
+    for row in dataset.rows():
+        fields = dict(dataset.spell(row["profile_key_ids"], row["profile_val_ids"]))
+        keys = ("branch_district", "owner_district", "owner_region")
+        found[row["entity_id"]] = [fields[key] for key in keys]
+    assert found == {entity: known(dataset, values) for entity, *values in rows}
+    assert not dataset.account("accounts")["cells"]
 
 
 def test_online_retail_accounts_for_every_row(project, shared_data):

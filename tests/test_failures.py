@@ -73,7 +73,7 @@ def test_a_bad_time_in_parquet(rebuild):
 
 
 @pytest.mark.parametrize(
-    "bad_row", [b"1,100\n", b"1,100,a,extra\n", b'1,100,"never closed\n', b"1,100,\xff\n"]
+    "bad_row", [b"1,100\n", b"1,100,a,extra\n", b'1,100,"never closed\n', b"1,100,\x81\n"]
 )
 def test_a_malformed_row(rebuild, bad_row):
     rebuild.write("events.csv", b"id,at,shop\n" + b"1,100,a\n" * 35 + bad_row)

@@ -267,6 +267,7 @@ def test_a_saved_draft_has_paths_from_its_own_folder(project):
         ([], 2, "FILE"),
         (["absent.csv"], 1, "absent.csv"),
         (["empty.csv"], 1, "empty"),
+        (["log.jsonl"], 1, "is JSON"),
         (["bare.csv"], 1, "no rows"),
         (["untimed.csv"], 1, "looks like a time"),
         (["log.csv", "--entity", "who"], 2, "'who'"),
@@ -275,6 +276,7 @@ def test_a_saved_draft_has_paths_from_its_own_folder(project):
 )
 def test_refusals(project, arguments, status, naming):
     project.write("empty.csv", "")
+    project.write("log.jsonl", '{"user": 1, "at": 2}\n' * 3)
     project.write("bare.csv", "user,at\n")
     project.write("untimed.csv", "user,kind\n1,a\n1,b\n")
     project.write("log.csv", timed(moments(20)))

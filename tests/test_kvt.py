@@ -153,6 +153,13 @@ def test_infinities_take_the_end_buckets_and_nan_is_missing(project, path):
     assert dataset.tally("x") == (7, 2, 0)
 
 
+def test_many_zeros_do_not_collapse_the_buckets(project):
+    spec = spec_of(source(numeric=["x"]), tokenizer={"num_buckets": 5})
+    dataset = project.build_and_compare(spec, events=events(x=[0] * 90 + [*range(1, 11)]))
+    buckets = [0] * 90 + [1, 1, 2, 2, 3, 3, 4, 4, 5, 5]
+    assert dataset.values("x") == [f"<bucket_{k}>" for k in buckets]
+
+
 def test_zero_needs_no_cuts(project):
     dataset = build_column(project, "numeric", [0.0, -0.0, math.inf])
     assert dataset.tokenizer["cuts"] == {}

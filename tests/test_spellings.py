@@ -83,6 +83,12 @@ def test_another_file_can_settle_the_order(project, other, expected):
     assert project.build().row(1)["times"] == [time_of(expected), time_of("2020-05-13")]
 
 
+def test_a_file_in_another_spelling_does_not_keep_the_order_open(project):
+    write(project, *[text_of(at=[cell]) for cell in ["2020-01-01", "03/04/2020", "13/05/2020"]])
+    expected = ["2020-01-01", "2020-04-03", "2020-05-13"]
+    assert project.build().row(1)["times"] == [time_of(day) for day in expected]
+
+
 @pytest.mark.parametrize("others", [[], ["05/06/2020"], ["13/05/2020", "05/13/2020"]])
 def test_an_open_order_stops_with_both_patterns(project, others):
     write(project, *[text_of(at=[cell]) for cell in ["03/04/2020", *others]])

@@ -8,6 +8,7 @@ import zipfile
 
 import pyarrow as pa
 import pytest
+import yaml
 
 from tests.support.dataset import snapshot
 from tests.support.project import T0, Project, events, source, spec_of
@@ -186,10 +187,11 @@ def test_an_unknown_encoding_is_refused_in_the_spec(project):
         ("utf-16", "\r\n", "1,never,a", "never"),
         ("cp1252", "\r", "1,never,a", "never"),
         ("utf-8", "\n", f"1,{T0},a,", "4 cells"),
+        ("utf-8", "\n", "End of report", "footer"),
         ("utf-16", "\n", f"1,{T0},\ud800a", "UTF-16"),
         ("utf-8", "\n", f"1,{T0},\ud800", "UTF-8"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_errors_count_every_line(project, encoding, newline, fault, naming):
     lines = ["sep=,", "Title", "", "id,at,x", ",,", f'1,{T0},"é', 'b"']
@@ -243,3 +245,22 @@ def test_csv_spectrum_reads_as_its_json_says(project, shared_data):
         dataset = project.build(out=path.stem)
         for name in rows[0]:
             assert dataset.values(name) == [row[name] for row in rows], path.name
+
+
+UNDECLARED = [
+    "title",
+    "padded titles",
+    "comments",
+    "sep line",
+    "trailing columns",
+    "aligned report",
+]
+
+
+@pytest.mark.parametrize("variant", UNDECLARED)
+def test_the_header_is_found_with_no_names_to_go_by(project, variant):
+    def draft(content):
+        project.write("events.csv", content)
+        return yaml.safe_load(project.evtok.run("init", "events.csv").stdout)
+
+    assert draft(LAYOUTS[variant]) == draft(CLEAN)

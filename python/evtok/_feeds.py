@@ -104,6 +104,7 @@ def _spool(stream: Stream, call: Call, stack: contextlib.ExitStack) -> Stream:
 @contextlib.contextmanager
 def feeding(tables: list[HeldTable], call: Call) -> Iterator[None]:
     """Within this context, the tables are the call's data."""
+    _frames.refuse_shared_readers(tables)
     # A query on a DuckDB connection ends the one before it, so only the last can stay open.
     relations = [table.name for table in tables if _frames.is_duckdb(table.data)]
     with contextlib.ExitStack() as stack:

@@ -3,6 +3,8 @@
 No library is imported here: one whose object is at hand has been imported already.
 """
 
+import contextlib
+import operator
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -24,12 +26,23 @@ def is_duckdb(data: Any) -> bool:
     return _is(data, "duckdb", "DuckDBPyRelation")
 
 
+def refuse_shared_readers(tables: Iterable[HeldTable]) -> None:
+    """The second user of a reader would silently get what the first has left."""
+    users: dict[int, str] = {}
+    for table in tables:
+        first = users.setdefault(id(table.data), table.name)
+        if first != table.name and isinstance(table.data, pa.RecordBatchReader):
+            raise SpecError(
+                f"'{first}' and '{table.name}' hold the same reader, which gives its rows once; "
+                "give them its read_all() instead"
+            )
+
+
 def _needed(names: Iterable[str], table: HeldTable) -> list[str]:
     """If a column is absent, all are kept, so that the library can suggest the nearest name."""
     names = list(names)
-    if not table.columns or not table.columns <= set(names):
-        return names
-    return [name for name in names if name in table.columns]
+    found, complete = table.columns.among(names)
+    return [name for name in names if name in found or not complete]
 
 
 def _of_reader(reader: pa.RecordBatchReader) -> Stream:
@@ -48,20 +61,26 @@ def _to_array(values: Any, column: str, table: HeldTable) -> pa.Array | pa.Chunk
         ) from None
 
 
+def _to_array_or_nulls(values: Any, rows: int) -> pa.Array | pa.ChunkedArray:
+    with contextlib.suppress(pa.ArrowException, OverflowError, TypeError):
+        array = pa.array(values, from_pandas=True)
+        if len(array) == rows:
+            return array
+    return pa.nulls(rows)
+
+
 def _of_columns(columns: list[tuple[str, Any]], table: HeldTable) -> pa.Table:
-    """Undeclared columns may hold anything, so only their names are passed on."""
-    needed = [column for column in columns if not table.columns or column[0] in table.columns]
+    """Undeclared columns may hold anything. They are passed on only if a declared one is absent."""
+    found, complete = table.columns.among(name for name, _ in columns)
+    needed = [column for column in columns if column[0] in found]
     arrays = [_to_array(values, name, table) for name, values in needed]
     lengths = {len(array) for array in arrays}
     if len(lengths) > 1:
         counts = ", ".join(f"'{n}' has {len(a)}" for (n, _), a in zip(needed, arrays, strict=True))
         raise DataError(f"source '{table.name}': the columns differ in length: {counts}")
-    names = [name for name, _ in needed]
-    if not table.columns <= set(names):
-        others = [name for name, _ in columns if name not in table.columns]
-        arrays += [pa.nulls(max(lengths, default=0))] * len(others)
-        names += others
-    return pa.Table.from_arrays(arrays, names=names)
+    others = [] if complete else [column for column in columns if column[0] not in found]
+    arrays += [_to_array_or_nulls(values, max(lengths, default=0)) for _, values in others]
+    return pa.Table.from_arrays(arrays, names=[name for name, _ in needed + others])
 
 
 def _pandas_columns(frame: Any) -> list[tuple[str, Any]]:
@@ -73,6 +92,39 @@ def _pandas_columns(frame: Any) -> list[tuple[str, Any]]:
     return columns
 
 
+def _portable_type(kind: Any) -> Any:
+    """Arrow has no integers of 128 bits. As strings they are exact, and can play the same roles."""
+    polars = sys.modules["polars"]
+    if isinstance(kind, polars.Struct):
+        return polars.Struct({field.name: _portable_type(field.dtype) for field in kind.fields})
+    if isinstance(kind, polars.List):
+        return polars.List(_portable_type(kind.inner))
+    if isinstance(kind, polars.Array):
+        return polars.Array(_portable_type(kind.inner), kind.size)
+    return polars.String if type(kind).__name__ in ("Int128", "UInt128") else kind
+
+
+def _portable_series(series: Any, table: HeldTable) -> Any:
+    kind = series.dtype
+    if isinstance(kind, sys.modules["polars"].Object):  # It would be exported as addresses.
+        found, _ = table.columns.among([series.name])
+        if found:
+            raise DataError(
+                f"source '{table.name}', column '{series.name}': the values are Python objects; "
+                "convert them to a type of Polars, such as String"
+            )
+        return series.is_null()
+    portable = _portable_type(kind)
+    return series if portable is kind or portable == kind else series.cast(portable)
+
+
+def _of_frame(frame: Any, table: HeldTable) -> Any:
+    held = list(map(frame.get_column, _needed(frame.columns, table)))
+    columns = [_portable_series(series, table) for series in held]
+    unchanged = len(held) == frame.width and all(map(operator.is_, held, columns))
+    return frame if unchanged else type(frame)(columns)
+
+
 def _of_lazy_frame(frame: Any, table: HeldTable) -> Stream:
     polars = sys.modules["polars"]
     names = _needed(frame.collect_schema().names(), table)
@@ -80,12 +132,12 @@ def _of_lazy_frame(frame: Any, table: HeldTable) -> Stream:
     positions = map(frame.collect_schema().names().index, names)
     frame = frame.select(polars.nth(list(positions)))
     if not hasattr(frame, "collect_batches"):  # Before Polars 1.34.
-        return _of_reader(pa.RecordBatchReader.from_stream(frame.collect()))
-    empty = polars.DataFrame(schema=frame.collect_schema())
+        return _of_reader(pa.RecordBatchReader.from_stream(_of_frame(frame.collect(), table)))
+    empty = _of_frame(polars.DataFrame(schema=frame.collect_schema()), table)
 
     def batches() -> Iterator[pa.RecordBatch]:
         for part in frame.collect_batches(chunk_size=BATCH_ROWS, maintain_order=True):
-            yield from pa.RecordBatchReader.from_stream(part)
+            yield from pa.RecordBatchReader.from_stream(_of_frame(part, table))
 
     return pa.RecordBatchReader.from_stream(empty).schema, batches()
 
@@ -104,8 +156,7 @@ def in_memory(table: HeldTable) -> Any:
     if isinstance(data, pa.Table | pa.RecordBatch):
         return data
     if _is(data, "polars", "DataFrame"):
-        names = _needed(data.columns, table)
-        return data if len(names) == data.width else type(data)(list(map(data.get_column, names)))
+        return _of_frame(data, table)
     if _is(data, "pandas", "DataFrame"):
         return _of_columns(_pandas_columns(data), table)
     if isinstance(data, Mapping):

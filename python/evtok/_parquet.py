@@ -19,6 +19,9 @@ LARGEST_INDEX = 4  # In bytes. A plain string takes more, for its length alone.
 DICTIONARY_ENCODINGS = {"PLAIN_DICTIONARY", "RLE_DICTIONARY"}
 DICTIONARY_PAGE_START = b"\x15\x04\x15"  # In Thrift: the type is 2, and the unpacked size follows.
 
+# Without Arrow's extension types, a UUID is read as 16 plain bytes.
+EXTENSIONS = {"arrow_extensions_enabled": True} if int(pa.__version__.split(".")[0]) >= 21 else {}
+
 
 def _count_leaves(kind: pa.DataType) -> int:
     if isinstance(kind, pa.BaseExtensionType):
@@ -76,6 +79,7 @@ class ParquetTable:
             pre_buffer=merge,
             coerce_int96_timestamp_unit="us",  # Nanoseconds span only the years 1677 to 2262.
             page_checksum_verification=True,
+            **EXTENSIONS,
         )
         return reader
 

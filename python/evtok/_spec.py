@@ -1,31 +1,18 @@
 """Specs that are dicts: their JSON for the C library, and the tables that they hold."""
 
 import datetime
+import decimal
 import json
+import numbers
 import os
+import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from evtok import _core
+from evtok._columns import Wanted, lookups_of, wanted_by_table
 from evtok.errors import SpecError
-
-COLUMN_KEYS = ("entity", "time", "categorical", "numeric", "signed", "text", "milestones")
-
-
-def _words(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, Mapping):
-        yield from _words(list(value.values()))
-    elif isinstance(value, list):
-        for item in value:
-            yield from _words(item)
-
-
-def declared_columns(source: Mapping[str, Any], spec: Mapping[str, Any]) -> frozenset[str]:
-    keys = {"entity": spec.get("entity"), **source}
-    return frozenset(_words([plain(keys.get(key)) for key in COLUMN_KEYS]))
 
 
 def plain(value: Any) -> Any:
@@ -38,7 +25,7 @@ def plain(value: Any) -> Any:
         return value.isoformat()
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    if isinstance(value, datetime.tzinfo):
+    if isinstance(value, datetime.tzinfo | decimal.Decimal | uuid.UUID):
         return str(value)
     if isinstance(value, set | frozenset):
         return sorted(map(plain, value), key=str)
@@ -59,15 +46,14 @@ def parse(spec: Mapping[str, Any]) -> "_core.SpecHandle":
 
 @dataclass(frozen=True)
 class HeldTable:
-    """The `data` of a source."""
+    """The `data` of a source, of a lookup or of the splits."""
 
     name: str
     data: Any
-    columns: frozenset[str]
+    columns: Wanted = field(default_factory=Wanted)
 
 
-def _free_name(source: Mapping[str, Any], taken: set[str]) -> str:
-    stem = "profile" if source.get("profile") else "events"
+def _free_name(stem: str, taken: set[str]) -> str:
     name, number = stem, 1
     while name in taken:
         number += 1
@@ -82,6 +68,43 @@ def _locate(entry: Any, uri_of: Callable[[str], str]) -> Any:
     return [_locate(item, uri_of) for item in entry] if isinstance(entry, list) else entry
 
 
+def _copy(entries: Any) -> Any:
+    if isinstance(entries, list | tuple):
+        return list(map(_copy, entries))
+    return dict(entries) if isinstance(entries, Mapping) else entries
+
+
+def _entries(spec: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str]]:
+    """Whatever can hold a table, and the name that it has by default."""
+    for source in spec["sources"]:
+        yield source, "profile" if source.get("profile") else "events"
+        for lookup in lookups_of(source):
+            yield lookup, "lookup"
+    splits = spec.get("splits")
+    # A number is the share of a split that happens to be called `data`.
+    if isinstance(splits, dict) and not isinstance(splits.get("data"), numbers.Number):
+        yield splits, "splits"
+
+
+def _take_tables(spec: dict[str, Any], uri_of: Callable[[str], str]) -> dict[str, Any]:
+    taken = {str(entry["name"]) for entry, _ in _entries(spec) if "name" in entry}
+    tables: dict[str, Any] = {}
+    for entry, stem in _entries(spec):
+        data = entry.pop("data", None)
+        if data is None:
+            if "path" in entry:
+                entry["path"] = _locate(plain(entry["path"]), uri_of)
+            continue
+        if entry.get("name") is None:
+            entry["name"] = _free_name(stem, taken)
+        name = entry["name"] = str(entry["name"])
+        if entry.pop("path", None) is not None:
+            raise SpecError(f"'{name}' has both `data` and `path`; give one of them")
+        if tables.setdefault(name, data) is not data:
+            raise SpecError(f"two tables are called '{name}'; give each its own 'name'")
+    return tables
+
+
 def split(
     spec: Mapping[str, Any], uri_of: Callable[[str], str]
 ) -> tuple[dict[str, Any], list[HeldTable]]:
@@ -89,18 +112,11 @@ def split(
     given = spec.get("sources")
     if not isinstance(given, list | tuple) or not all(isinstance(s, Mapping) for s in given):
         return dict(spec), []
-    sources = [dict(source) for source in given]
-    taken = {str(source["name"]) for source in sources if "name" in source}
-    tables = []
-    for source in sources:
-        data = source.pop("data", None)
-        if data is not None:
-            if source.get("name") is None:
-                source["name"] = _free_name(source, taken)
-            name = str(source["name"])
-            if source.pop("path", None) is not None:
-                raise SpecError(f"the source '{name}' has both `data` and `path`; give one of them")
-            tables.append(HeldTable(name, data, declared_columns(source, spec)))
-        elif "path" in source:
-            source["path"] = _locate(plain(source["path"]), uri_of)
-    return {**spec, "sources": sources}, tables
+    bare = {key: _copy(value) for key, value in spec.items()}
+    for source in bare["sources"]:
+        if "lookup" in source:
+            source["lookup"] = _copy(source["lookup"])
+    tables = _take_tables(bare, uri_of)
+    bare = plain(bare)
+    wanted = wanted_by_table(bare)
+    return bare, [HeldTable(name, data, wanted[name]) for name, data in tables.items()]

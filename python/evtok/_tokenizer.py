@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from evtok import _core, _spec
 from evtok._backend import Backend, StrPath
 from evtok._call import JSON, Call, Options
+from evtok._columns import Wanted, wanted_by_table
 from evtok.errors import SpecError
 
 if TYPE_CHECKING:
@@ -76,8 +77,8 @@ class Tokenizer:
         return dict(json.loads(self.to_json())["spec"])
 
     @cached_property
-    def _kept_columns(self) -> dict[str, frozenset[str]]:
-        return _columns_by_source(self._kept)
+    def _kept_columns(self) -> dict[str, Wanted]:
+        return wanted_by_table(self._kept)
 
     def encode(
         self,
@@ -89,8 +90,9 @@ class Tokenizer:
     ) -> pa.Table:
         """The rows that a build would write for these tables, with no files and no threads.
 
-        `tables` maps names of sources to anything that `data` takes in a spec. Events after `until`
-        are left out. `spec` takes the place of the tokenizer's own, as in a build that is given it.
+        `tables` maps names of sources and lookups to anything that `data` takes in a spec. Events
+        after `until` are left out. `spec` takes the place of the tokenizer's own, as in a build
+        that is given it.
         """
         if not isinstance(tables, Mapping):
             example = self._kept["sources"][-1]["name"]
@@ -117,10 +119,10 @@ class Tokenizer:
                 changed["output"] = {**changed.get("output", {}), "layout": layout}
             handle = _spec.parse(changed)
             if spec is not None:
-                columns = _columns_by_source(changed)
+                columns = wanted_by_table(changed)
                 tables = {**{table.name: table.data for table in held}, **tables}
         options.data = tuple(
-            (name, _frames.export(_spec.HeldTable(name, data, columns.get(name, frozenset()))))
+            (name, _frames.export(_spec.HeldTable(name, data, columns.get(name, Wanted()))))
             for name, data in tables.items()
         )
         return _frames.table_from(_core.tokenizer_encode(self._handle, handle, options))
@@ -129,7 +131,7 @@ class Tokenizer:
         """Spell out a table in the history layout: for each row, what Dataset.tokens() gives."""
         from evtok import _frames
 
-        _, batches = _frames.open_stream(_spec.HeldTable("rows", rows, frozenset()))
+        _, batches = _frames.open_stream(_spec.HeldTable("rows", rows))
         histories = []
         for batch in batches:
             schema, array = batch.__arrow_c_array__()
@@ -149,7 +151,3 @@ class Tokenizer:
 
     def __repr__(self) -> str:
         return f"<evtok.Tokenizer: {_core.tokenizer_headline(self._handle)}>"
-
-
-def _columns_by_source(spec: Mapping[str, Any]) -> dict[str, frozenset[str]]:
-    return {s.get("name"): _spec.declared_columns(s, spec) for s in spec["sources"]}

@@ -150,7 +150,7 @@ def _run(
         return call.run_at_length(partial(work, call), progress=False)
 
     def fed() -> T:
-        with _feeds.feeding([HeldTable("texts", table, frozenset())], call):
+        with _feeds.feeding([HeldTable("texts", table)], call):
             return work(call)
 
     return call.run_at_length(fed, progress=False)

@@ -20,24 +20,36 @@ static const struct ArrowSchema *unwrap(evt_access *access, const struct ArrowSc
     }
 }
 
-/* `*path` starts with a dot. A name can hold dots itself, so the longest one wins. */
-static const struct ArrowSchema *enter_struct(evt_access *access, const struct ArrowSchema *schema,
-                                              const char **path) {
-    if (strcmp(schema->format, "+s") != 0) return NULL;
-    const char *rest = *path + 1;
+static evt_str field_name(const struct ArrowSchema *field) {
+    return evt_str_of(field->name ? field->name : "");
+}
+
+/* The field whose name `rest` starts with. A name can hold dots itself, so the longest one wins.
+ * Negative if there is none, or no single one. */
+static int32_t find_field(const struct ArrowSchema *schema, evt_str rest, bool exact) {
     int32_t found = -1;
     size_t found_size = 0;
     for (int32_t i = 0; i < schema->n_children; i++) {
-        const char *name = schema->children[i]->name ? schema->children[i]->name : "";
-        size_t size = strlen(name);
-        if (size <= found_size || strncmp(rest, name, size) != 0 || !strchr(".[", rest[size]))
+        evt_str name = field_name(schema->children[i]), head = {rest.data, name.size};
+        if (name.size < found_size || name.size > rest.size || !strchr(".[", rest.data[name.size]))
             continue;
-        found = i;
-        found_size = size;
+        if (!(exact ? evt_str_equal(head, name) : evt_str_equal_folded(head, name))) continue;
+        found = name.size > found_size ? i : -1;
+        found_size = name.size;
     }
-    *path = rest + found_size;
+    return found;
+}
+
+/* `*path` starts with a dot. */
+static const struct ArrowSchema *enter_struct(evt_access *access, const struct ArrowSchema *schema,
+                                              const char **path) {
+    if (strcmp(schema->format, "+s") != 0) return NULL;
+    evt_str rest = evt_str_of(*path + 1);
+    int32_t found = find_field(schema, rest, true);
+    if (found < 0) found = find_field(schema, rest, false);
     if (found < 0 || !add_step(access, (evt_step){.kind = EVT_STEP_CHILD, .index = found}))
         return NULL;
+    *path = rest.data + field_name(schema->children[found]).size;
     return schema->children[found];
 }
 
@@ -65,17 +77,22 @@ static const struct ArrowSchema *enter_list(evt_access *access, const struct Arr
     return add_step(access, step) ? schema->children[0] : NULL;
 }
 
-bool evt_access_column(evt_access *out, const struct ArrowSchema *schema, int32_t column,
-                       const char *path) {
+const struct ArrowSchema *evt_access_schema(evt_access *out, const struct ArrowSchema *schema,
+                                            int32_t column, const char *path) {
     *out = (evt_access){.steps = {{.kind = EVT_STEP_CHILD, .index = column}}, .n_steps = 1};
     schema = unwrap(out, schema->children[column]);
     while (schema && *path) {
-        if (*path != '.' && *path != '[') return false;
+        if (*path != '.' && *path != '[') return NULL;
         schema = *path == '.' ? enter_struct(out, schema, &path) : enter_list(out, schema, &path);
         if (schema) schema = unwrap(out, schema);
     }
     if (schema) out->type = evt_type_of(schema);
-    return schema != NULL;
+    return schema;
+}
+
+bool evt_access_column(evt_access *out, const struct ArrowSchema *schema, int32_t column,
+                       const char *path) {
+    return evt_access_schema(out, schema, column, path) != NULL;
 }
 
 bool evt_access_is_coded(const evt_access *access) {

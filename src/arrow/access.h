@@ -30,6 +30,10 @@ typedef struct {
 bool evt_access_column(evt_access *out, const struct ArrowSchema *schema, int32_t column,
                        const char *path);
 
+/* The same, but it returns the schema of the cells, or NULL. */
+const struct ArrowSchema *evt_access_schema(evt_access *out, const struct ArrowSchema *schema,
+                                            int32_t column, const char *path);
+
 /* Whether the cells are the entries of a dictionary, so that positions repeat. */
 bool evt_access_is_coded(const evt_access *access);
 

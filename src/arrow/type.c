@@ -106,6 +106,8 @@ evt_type evt_type_of(const struct ArrowSchema *schema) {
     if (strcmp(format, "w:16") == 0 && is_extension(schema->metadata, "arrow.uuid")) {
         return (evt_type){.kind = EVT_KIND_UUID, .width = 16};
     }
+    /* These count days, months or other periods, and would pass for seconds. */
+    if (is_extension(schema->metadata, "pandas.period")) return (evt_type){0};
     for (size_t i = 0; i < sizeof known_formats / sizeof *known_formats; i++) {
         if (strcmp(format, known_formats[i].format) == 0) return known_formats[i].type;
     }

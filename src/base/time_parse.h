@@ -58,6 +58,9 @@ void evt_time_probe_add(evt_time_probe *probe, evt_str cell);
 /* Pool the evidence of another file. The order of merging changes nothing. */
 void evt_time_probe_merge(evt_time_probe *probe, const evt_time_probe *other);
 
+/* Whether some format fits the cells of both. */
+bool evt_time_probes_agree(const evt_time_probe *a, const evt_time_probe *b);
+
 /* Whether more cells are not worth reading. */
 bool evt_time_probe_done(const evt_time_probe *probe);
 

@@ -210,6 +210,10 @@ void evt_time_probe_merge(evt_time_probe *probe, const evt_time_probe *other) {
     }
 }
 
+bool evt_time_probes_agree(const evt_time_probe *a, const evt_time_probe *b) {
+    return leader(a->excluded | b->excluded) != NULL;
+}
+
 bool evt_time_probe_done(const evt_time_probe *probe) {
     if (is_order_open(probe)) return false;
     const candidate *first = leader(probe->excluded);

@@ -27,10 +27,11 @@ static void blame_category(evt_context *ctx, const evt_layouts *layouts) {
     }
     if (!largest || !ctx->memory || ctx->memory->cap == 0 || total < ctx->memory->cap / 6) return;
     evt_set_error(ctx,
-                  "the category '%s' has at least %s distinct values, too many to count under the "
-                  "memory cap of %s; leave it out or list it under `text`, or raise --memory",
-                  largest->name, evt_count(largest->values.count).text,
-                  evt_size(ctx->memory->cap).text);
+                  "the %s '%s' has at least %s distinct values, too many to count under the "
+                  "memory cap of %s; leave it out%s, or raise --memory",
+                  largest->groups ? "`by` of" : "category", largest->name,
+                  evt_count(largest->values.count).text, evt_size(ctx->memory->cap).text,
+                  largest->groups ? "" : " or list it under `text`");
 }
 
 evtok_status evt_build_end(evt_context *ctx, evt_build *build, evtok_status status) {

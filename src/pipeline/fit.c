@@ -43,7 +43,10 @@ static evtok_status check_fitted(evt_context *ctx, const fitter *self) {
     if (self->histories == 0) {
         cause = "no row is left";
     } else if (self->training_histories == 0) {
-        cause = "no entity falls in the split 'train'; give it a larger share, or change `seed`";
+        cause =
+            self->ledger.layouts->spec->split_table
+                ? "the table of splits puts none of the entities in 'train'"
+                : "no entity falls in the split 'train'; give it a larger share, or change `seed`";
     } else if (self->training_events > 0 && self->fitted_events == 0) {
         cause = "every training event is after `fit_until`";
     }

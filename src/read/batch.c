@@ -18,6 +18,13 @@ static evtok_status refuse_width(evt_context *ctx, const evt_file *file,
                         "delimiter such as a comma, or set `on_invalid: skip`",
                         evt_file_place(file, record->line).text);
     }
+    if (record->count < file->csv.width) {
+        return EVT_FAIL(
+            ctx, EVTOK_INVALID,
+            "%s has %zu of the %zu cells that a row needs; complete it, remove it if it "
+            "is a note or a footer, or set `on_invalid: skip`",
+            evt_file_place(file, record->line).text, record->count, file->csv.width);
+    }
     return EVT_FAIL(ctx, EVTOK_INVALID,
                     "%s has %zu cells where %zu columns are named; quote any cell that holds the "
                     "delimiter '%c', or set `on_invalid: skip`",

@@ -8,34 +8,6 @@
 
 #define LISTED_COLUMNS 12
 
-static void list_names(evt_text *text, const char *const *names, size_t count) {
-    evt_text_printf(text, "its columns are ");
-    for (size_t i = 0; i < evt_min(count, LISTED_COLUMNS); i++) {
-        evt_str name = evt_str_of(names[i]);
-        evt_text_printf(text, "%s'%.*s'", i > 0 ? ", " : "", evt_str_shown(name), name.data);
-    }
-    if (count > LISTED_COLUMNS) evt_text_printf(text, " and %zu more", count - LISTED_COLUMNS);
-}
-
-static evtok_status refuse_absent(evt_context *ctx, const evt_file *file, const evtok_spec *spec,
-                                  evt_name column, const char *const *names) {
-    evt_text advice = {.ctx = ctx};
-    const char *nearest = evt_nearest_name(evt_str_of(column.name), names, file->n_columns);
-    if (nearest) {
-        evt_text_printf(&advice, "did you mean '%s'?", nearest);
-    } else {
-        list_names(&advice, names, file->n_columns);
-    }
-    evt_str words = evt_text_str(&advice);
-    evtok_status status = advice.status;
-    if (status == EVTOK_OK) {
-        status = evt_spec_fail(ctx, spec, column.line, "'%s' has no column '%s'; %.*s", file->path,
-                               column.name, (int)words.size, words.data);
-    }
-    evt_text_free(&advice);
-    return status;
-}
-
 bool evt_same_column_name(evt_str a, evt_str b) {
     return evt_str_equal_folded(evt_str_trim(a), evt_str_trim(b));
 }
@@ -48,6 +20,40 @@ typedef struct {
     const struct ArrowSchema *schema;
     evt_arena *arena;
 } binder;
+
+static void advise(evt_text *text, evt_str wrong, const char *const *names, size_t count,
+                   const char *what) {
+    const char *nearest = evt_nearest_name(wrong, names, count);
+    if (nearest) {
+        evt_text_printf(text, "did you mean '%s'?", nearest);
+        return;
+    }
+    evt_text_printf(text, "%s are ", what);
+    for (size_t i = 0; i < evt_min(count, LISTED_COLUMNS); i++) {
+        evt_str name = evt_str_of(names[i]);
+        evt_text_printf(text, "%s'%.*s'", i > 0 ? ", " : "", evt_str_shown(name), name.data);
+    }
+    if (count > LISTED_COLUMNS) evt_text_printf(text, " and %zu more", count - LISTED_COLUMNS);
+}
+
+static evtok_status refuse_absent(const binder *self, evt_name column, const char *const *names,
+                                  size_t count, const char *what) {
+    evt_text advice = {.ctx = self->ctx};
+    const evt_source *table = evt_absent_lookup(self->file->layout, column.name);
+    if (table) {
+        evt_text_printf(&advice, "add it, or give the table of the lookup '%s' too", table->name);
+    } else {
+        advise(&advice, evt_str_of(column.name), names, count, what);
+    }
+    evt_str words = evt_text_str(&advice);
+    evtok_status status = advice.status;
+    if (status == EVTOK_OK) {
+        status = evt_spec_fail(self->ctx, self->spec, column.line, "'%s' has no column '%s'; %.*s",
+                               self->file->path, column.name, (int)words.size, words.data);
+    }
+    evt_text_free(&advice);
+    return status;
+}
 
 /* How many columns have the name. An exact one is preferred. */
 static size_t find_column(const binder *self, int32_t *column, evt_str name) {
@@ -75,12 +81,70 @@ static bool bind_nested(const binder *self, evt_input_binding *out, const char *
     return false;
 }
 
-static evtok_status bind_partition(const binder *self, evt_input_binding *out, evt_name name) {
-    evt_str rest = evt_str_of(self->file->path), key, value, found = {0};
-    while (!self->file->given && evt_hive_next(&rest, &key, &value)) {
-        if (evt_same_column_name(key, evt_str_of(name.name))) found = value;
+/* The names of a struct's fields as a spec would spell them. NULL means EVTOK_NO_MEMORY. */
+static const char **dotted_names(const binder *self, evt_str head,
+                                 const struct ArrowSchema *parent) {
+    size_t count = (size_t)parent->n_children;
+    const char **names = evt_arena_alloc(self->ctx, self->arena, count, sizeof *names);
+    for (size_t i = 0; names && i < count; i++) {
+        const char *field = parent->children[i]->name ? parent->children[i]->name : "";
+        size_t size = strlen(field) + 1;
+        char *name = evt_arena_alloc(self->ctx, self->arena, head.size + 1 + size, 1);
+        if (!name) return NULL;
+        evt_str_copy(name, head);
+        name[head.size] = '.';
+        memcpy(name + head.size + 1, field, size);
+        names[i] = name;
     }
-    if (!found.data) return refuse_absent(self->ctx, self->file, self->spec, name, self->names);
+    return names;
+}
+
+/* For a name that leads nowhere, the deepest struct on its way has the best advice. */
+static evtok_status refuse_unbound(const binder *self, evt_name name, const char *const *names,
+                                   size_t count) {
+    char *head = evt_arena_copy(self->ctx, self->arena, evt_str_of(name.name));
+    if (!head) return EVTOK_NO_MEMORY;
+    for (char *dot; self->schema && (dot = strrchr(head, '.'));) {
+        *dot = '\0';
+        evt_input_binding part = {.path = ""};
+        evt_access access;
+        if (find_column(self, &part.column, evt_str_of(head)) != 1 &&
+            !bind_nested(self, &part, head))
+            continue;
+        const struct ArrowSchema *parent =
+            evt_access_schema(&access, self->schema, part.column, part.path);
+        if (!parent || strcmp(parent->format, "+s") != 0 || parent->n_children == 0) continue;
+        const char **fields = dotted_names(self, evt_str_of(head), parent);
+        if (!fields) return EVTOK_NO_MEMORY;
+        return refuse_absent(self, name, fields, (size_t)parent->n_children, "the struct's fields");
+    }
+    return refuse_absent(self, name, names, count, "its columns");
+}
+
+/* Of the folders that have the name, the innermost counts. `names` collects all that there are. */
+static evtok_status find_partition(const binder *self, evt_str *found, evt_buffer *names,
+                                   evt_name name) {
+    evt_str rest = evt_str_of(self->file->path), key, value;
+    EVT_TRY(evt_buffer_append(self->ctx, names, (const void *)self->names,
+                              self->file->n_columns * sizeof *self->names));
+    while (!self->file->given && evt_hive_next(&rest, &key, &value)) {
+        EVT_TRY(evt_hive_value(self->ctx, &key, key, self->arena));
+        EVT_TRY(evt_buffer_append(self->ctx, names, (const void *)&key.data, sizeof key.data));
+        if (evt_same_column_name(key, evt_str_of(name.name))) *found = value;
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status bind_partition(const binder *self, evt_input_binding *out, evt_name name) {
+    evt_str found = {0};
+    evt_buffer names = {0};
+    evtok_status status = find_partition(self, &found, &names, name);
+    if (status == EVTOK_OK && !found.data) {
+        status = refuse_unbound(self, name, (const char *const *)names.data,
+                                names.size / sizeof(const char *));
+    }
+    evt_buffer_free(&names);
+    EVT_TRY(status);
     out->column = EVT_IN_PATH;
     EVT_TRY(evt_hive_value(self->ctx, &out->value, found, self->arena));
     if (evt_utf8_valid_size(out->value) == out->value.size) return EVTOK_OK;
@@ -149,7 +213,8 @@ static evtok_status check_use(evt_context *ctx, const evt_file *file, const evt_
                                            [EVT_AS_CATEGORY] = "a category",
                                            [EVT_AS_TEXT] = "text"};
     evt_kind kind = evt_term_type(&used->term, file).kind;
-    if (can_serve(kind, used->purpose)) return EVTOK_OK;
+    bool is_key = !file->layout->source->entity.name; /* A lookup matches cells of any type. */
+    if (is_key || can_serve(kind, used->purpose)) return EVTOK_OK;
     return EVT_FAIL(
         ctx, EVTOK_USAGE,
         "column '%s' of '%s' holds %s, which cannot be read as %s; give it another role",

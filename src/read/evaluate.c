@@ -28,6 +28,26 @@ evt_type evt_term_type(const evt_term *term, const evt_file *file) {
     return type;
 }
 
+static bool is_temporal(evt_kind kind) {
+    return kind == EVT_KIND_DATE || kind == EVT_KIND_TIMESTAMP;
+}
+
+evt_kind evt_common_kind(evt_kind a, evt_kind b) {
+    if (a == EVT_KIND_NULL || a == b) return b;
+    if (b == EVT_KIND_NULL) return a;
+    if (is_temporal(a) && is_temporal(b)) return EVT_KIND_TIMESTAMP;
+    return evt_kind_is_integer(a) && evt_kind_is_integer(b) ? EVT_KIND_INT : EVT_KIND_TEXT;
+}
+
+evt_kind evt_term_origin(const evt_term *term, const evt_file *file) {
+    if (term->kind == EVT_TERM_TAKEN) return file->layout->joins[term->index].kinds[term->take];
+    if (term->kind != EVT_TERM_FIRST_OF) return evt_term_type(term, file).kind;
+    evt_kind kind = EVT_KIND_NULL;
+    for (size_t i = 0; i < term->n_parts; i++)
+        kind = evt_common_kind(kind, evt_term_origin(&term->parts[i], file));
+    return kind;
+}
+
 /* ---- `missing` ---- */
 
 static bool is_number(const evt_vector *cells, size_t i, double number) {
@@ -46,14 +66,30 @@ static void drop_spelling(evt_vector *cells, evt_str spelling) {
     evt_parsed_time time = {0};
     evt_kind kind = cells->type.kind;
     bool numeric = kind != EVT_KIND_TEXT && evt_parse_double(spelling, &number);
-    bool temporal = (kind == EVT_KIND_DATE || kind == EVT_KIND_TIMESTAMP) &&
-                    evt_time_parse(&(evt_time_format){0}, spelling, &time);
+    bool temporal = is_temporal(kind) && evt_time_parse(&(evt_time_format){0}, spelling, &time);
     for (size_t i = 0; i < cells->count; i++) {
         if (!cells->present[i]) continue;
         bool same = numeric && is_number(cells, i, number);
         if (temporal) same = evt_typed_time(cells, i) == time.time;
         if (kind == EVT_KIND_TEXT)
             same = evt_str_equal(evt_str_trim(cells->texts[i]), evt_str_trim(spelling));
+        if (same) evt_vector_clear(cells, i);
+    }
+}
+
+static void drop_respelled(evt_vector *cells, evt_kind origin, evt_str spelling) {
+    static const evt_time_format iso = {0};
+    double number = 0, other_number;
+    evt_parsed_time time = {0}, other_time;
+    bool numeric = (origin == EVT_KIND_FLOAT || origin == EVT_KIND_DECIMAL) &&
+                   evt_parse_double(spelling, &number);
+    bool temporal = is_temporal(origin) && evt_time_parse(&iso, spelling, &time);
+    for (size_t i = 0; (numeric || temporal) && i < cells->count; i++) {
+        if (!cells->present[i]) continue;
+        evt_str text = cells->texts[i];
+        bool same = numeric
+                        ? evt_parse_double(text, &other_number) && other_number == number
+                        : evt_time_parse(&iso, text, &other_time) && other_time.time == time.time;
         if (same) evt_vector_clear(cells, i);
     }
 }
@@ -93,6 +129,10 @@ static void evaluate_taken(request asked, const evt_term *term, evt_vector *out)
         out->present[i] = out->texts[i].size > 0;
     }
     drop_missing(asked, out);
+    /* A sentinel that the table held by type has another spelling than the spec's. */
+    const evt_source *source = asked.batch->file->layout->source;
+    for (size_t i = 0; !asked.as_key && i < source->n_missing; i++)
+        drop_respelled(out, join->kinds[term->take], source->missing[i]);
 }
 
 /* Room for the parts of a term at that depth. NULL means EVTOK_NO_MEMORY. */
@@ -167,10 +207,20 @@ static evtok_status evaluate(request asked, const evt_term *term, size_t depth, 
         return EVTOK_OK;
     case EVT_TERM_CONSTANT:
         evt_vector_fill(out, term->constant, asked.selection->count);
+        /* Even if it is empty, so that `first_of` can make a part of `concat` optional. */
+        memset(out->present, true, out->count);
         return EVTOK_OK;
     default:
         return combine(asked, term, depth, out);
     }
+}
+
+static evtok_status evaluate_whole(request asked, const evt_term *term, evt_vector *out) {
+    EVT_TRY(evaluate(asked, term, 1, out));
+    if (term->kind == EVT_TERM_INPUT || out->type.kind != EVT_KIND_TEXT) return EVTOK_OK;
+    for (size_t i = 0; i < out->count; i++)
+        out->present[i] = out->texts[i].size > 0;
+    return EVTOK_OK;
 }
 
 evtok_status evt_batch_fetch(evt_context *ctx, evt_batch *batch, size_t use,
@@ -178,21 +228,22 @@ evtok_status evt_batch_fetch(evt_context *ctx, evt_batch *batch, size_t use,
     const evt_use *used = &batch->file->layout->uses[use];
     bool as_text = used->purpose == EVT_AS_CATEGORY || used->purpose == EVT_AS_TEXT;
     request asked = {ctx, batch, selection, used->purpose == EVT_AS_ID, as_text};
-    return evaluate(asked, &used->term, 1, out);
+    return evaluate_whole(asked, &used->term, out);
 }
 
 /* ---- Keys ---- */
 
-evtok_status evt_batch_keys(evt_context *ctx, evt_batch *batch, const evt_term *terms,
-                            size_t n_terms, const evt_selection *selection, evt_str *keys) {
-    request asked = {ctx, batch, selection, .as_key = true};
+static evtok_status make_keys(request asked, const evt_term *terms, size_t n_terms, evt_str *keys) {
+    evt_context *ctx = asked.ctx;
+    evt_batch *batch = asked.batch;
+    const evt_selection *selection = asked.selection;
     evt_vector *cells = spare_vector(asked, 0);
     if (!cells) return EVTOK_NO_MEMORY;
     evt_entity entities[EVT_VECTOR];
     evt_verdicts verdicts;
     memset(keys, 0, selection->count * sizeof *keys);
     for (size_t part = 0; part < n_terms; part++) {
-        EVT_TRY(evaluate(asked, &terms[part], 1, cells));
+        EVT_TRY(evaluate_whole(asked, &terms[part], cells));
         EVT_TRY(evt_to_entities(ctx, entities, &verdicts, cells, &batch->spellings));
         for (size_t i = 0; i < selection->count; i++) {
             if (verdicts.of[i] != EVT_GOOD || (part > 0 && keys[i].size == 0)) {
@@ -203,6 +254,11 @@ evtok_status evt_batch_keys(evt_context *ctx, evt_batch *batch, const evt_term *
         }
     }
     return EVTOK_OK;
+}
+
+evtok_status evt_batch_keys(evt_context *ctx, evt_batch *batch, const evt_term *terms,
+                            size_t n_terms, const evt_selection *selection, evt_str *keys) {
+    return make_keys((request){ctx, batch, selection, .as_key = true}, terms, n_terms, keys);
 }
 
 static evtok_status match_lookups(evt_context *ctx, evt_batch *batch, const evt_selection *rows) {
@@ -225,7 +281,8 @@ static evtok_status match_lookups(evt_context *ctx, evt_batch *batch, const evt_
 static evtok_status apply_filter(evt_context *ctx, evt_batch *batch, const evt_filter *filter,
                                  evt_selection *kept) {
     evt_str keys[EVT_VECTOR];
-    EVT_TRY(evt_batch_keys(ctx, batch, &filter->term, 1, kept, keys));
+    EVT_TRY(
+        make_keys((request){ctx, batch, kept, .as_key = filter->of_ids}, &filter->term, 1, keys));
     size_t count = 0;
     for (size_t i = 0; i < kept->count; i++) {
         kept->rows[count] = kept->rows[i];

@@ -25,4 +25,11 @@ static inline uint32_t *evt_batch_matches(const evt_batch *batch, size_t lookup)
 /* The type that a term's cells have in a file. */
 evt_type evt_term_type(const evt_term *term, const evt_file *file);
 
+/* What they held before a lookup, or `first_of` with columns of several types, made text of them.
+ */
+evt_kind evt_term_origin(const evt_term *term, const evt_file *file);
+
+/* A kind that covers the cells of both. */
+evt_kind evt_common_kind(evt_kind a, evt_kind b);
+
 #endif

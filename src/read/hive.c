@@ -31,6 +31,7 @@ evtok_status evt_hive_value(evt_context *ctx, evt_str *out, evt_str escaped, evt
         value[size++] = (char)(escape ? hex_digit(at[1]) * 16 + hex_digit(at[2]) : *at);
         i += escape ? 2 : 0;
     }
+    value[size] = '\0';
     *out = (evt_str){value, size};
     return EVTOK_OK;
 }

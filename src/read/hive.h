@@ -8,7 +8,7 @@
  */
 bool evt_hive_next(evt_str *rest, evt_str *name, evt_str *escaped_value);
 
-/* The value without its %-escapes, in `arena`. That for a null is empty. */
+/* A name or value without its %-escapes, in `arena` and ended by a NUL. A null is empty. */
 evtok_status evt_hive_value(evt_context *ctx, evt_str *out, evt_str escaped, evt_arena *arena);
 
 #endif

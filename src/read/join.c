@@ -1,8 +1,11 @@
 #include "read/join.h"
 
+#include <stdio.h>
+
 #include "base/utf8.h"
 #include "read/cursor.h"
 #include "read/evaluate.h"
+#include "read/key.h"
 #include "store/backend.h"
 
 #define PIECE_SIZE EVT_MIB
@@ -48,6 +51,18 @@ static evtok_status refuse_cell(evt_context *ctx, const loader *self, size_t i, 
                     fault);
 }
 
+static evtok_status refuse_repeat(evt_context *ctx, const loader *self, size_t i, size_t take,
+                                  evt_str earlier) {
+    char fault[480];
+    (void)snprintf(fault, sizeof fault, "differs from '%.*s' in an earlier row with the key %s; %s",
+                   evt_str_shown(earlier), earlier.data,
+                   evt_key_spell(evt_table_key(&self->join->rows, self->rows[i])).text,
+                   self->join->keys ? "a lookup needs one row for each key, so add a column to its "
+                                      "`key`, or give it a `where`"
+                                    : "an entity can be in only one split");
+    return refuse_cell(ctx, self, i, take, fault);
+}
+
 static evtok_status add_cells(evt_context *ctx, loader *self, size_t take) {
     evt_join *join = self->join;
     EVT_TRY(
@@ -57,12 +72,7 @@ static evtok_status add_cells(evt_context *ctx, loader *self, size_t take) {
         evt_str text = self->cells.texts[i];
         evt_str *cell = (evt_str *)join->cells.data + self->rows[i] * join->lookup->n_takes + take;
         if (self->repeated[i] && evt_str_equal(*cell, text)) continue;
-        if (self->repeated[i]) {
-            return refuse_cell(
-                ctx, self, i, take,
-                "differs from an earlier row with the same key; a table that is looked "
-                "up has one row for each key, so add a key column or a `where`");
-        }
+        if (self->repeated[i]) return refuse_repeat(ctx, self, i, take, *cell);
         if (evt_utf8_valid_size(text) < text.size)
             return refuse_cell(ctx, self, i, take, "is not UTF-8 text");
         *cell = (evt_str){evt_arena_copy(ctx, &join->texts, text), text.size};
@@ -77,6 +87,10 @@ static evtok_status load(evt_context *ctx, loader *self, const evt_file *file) {
     if (!self->key_terms) return EVTOK_NO_MEMORY;
     for (size_t i = 0; i < lookup->n_keys; i++)
         self->key_terms[i] = file->layout->uses[i].term;
+    for (size_t i = 0; i < lookup->n_takes; i++) {
+        evt_kind kind = evt_term_type(&file->layout->uses[lookup->n_keys + i].term, file).kind;
+        self->join->kinds[i] = evt_common_kind(self->join->kinds[i], kind);
+    }
     if (evt_file_is_stored_table(file)) {
         EVT_TRY(evt_backend_open_table(ctx, &self->table, file->path, evt_file_table_format(file)));
     }

@@ -1,5 +1,7 @@
 #include "read/key.h"
 
+#include <stdio.h>
+
 #include "read/record.h"
 
 /* A cell is its hash, the size of its text, and that text. */
@@ -19,6 +21,25 @@ evtok_status evt_key_extend(evt_context *ctx, evt_str *key, evt_entity cell, evt
     evt_str_copy(longer, *key);
     *key = (evt_str){longer, key->size + write_cell(longer + key->size, cell)};
     return EVTOK_OK;
+}
+
+evt_key_text evt_key_spell(evt_str key) {
+    evt_key_text out = {""};
+    for (size_t at = 0, used = 0; at < key.size; used = strlen(out.text)) {
+        evt_entity cell;
+        uint32_t size;
+        memcpy(&cell.hash, key.data + at, sizeof cell.hash);
+        memcpy(&size, key.data + at + sizeof cell.hash, sizeof size);
+        cell.text = (evt_str){key.data + at + HEAD_SIZE, size};
+        evt_short_text room;
+        evt_str text = evt_entity_spell(cell, &room);
+        int shown = evt_str_shown(text);
+        if (used + (size_t)shown + sizeof ", ''" > sizeof out.text) break;
+        (void)snprintf(out.text + used, sizeof out.text - used, "%s'%.*s'", at > 0 ? ", " : "",
+                       shown, text.data);
+        at += HEAD_SIZE + size;
+    }
+    return out;
 }
 
 uint32_t evt_key_find(const evt_table *table, evt_entity cell) {

@@ -13,4 +13,10 @@ evtok_status evt_key_extend(evt_context *ctx, evt_str *key, evt_entity cell, evt
 /* The number in `table` of the key of just this cell, or EVT_ABSENT. */
 uint32_t evt_key_find(const evt_table *table, evt_entity cell);
 
+/* For messages: the cells of a key, each in quotes. */
+typedef struct {
+    char text[200];
+} evt_key_text;
+evt_key_text evt_key_spell(evt_str key);
+
 #endif

@@ -1,5 +1,6 @@
 #include "read/layout.h"
 
+#include "arrow/stream.h"
 #include "read/key.h"
 
 /* Beside one for itself, a declared column can need its spelling and its `by`. */
@@ -34,14 +35,25 @@ static evtok_status add_use(planner *self, size_t *index, evt_name column, evt_p
 
 /* ---- Shaping ---- */
 
+static bool spells_missing(const evt_source *source, evt_str value) {
+    for (size_t i = 0; i < source->n_missing; i++) {
+        if (evt_str_equal(evt_str_trim(source->missing[i]), evt_str_trim(value))) return true;
+    }
+    return value.size == 0;
+}
+
 static evtok_status plan_filter(planner *self, evt_filter *filter, const evt_condition *condition) {
+    const evt_source *source = self->layout->source;
+    filter->of_ids = evt_is_entity_column(source, condition->column.name);
     for (size_t i = 0; i < condition->n_values; i++) {
-        filter->keeps_missing |= condition->values[i].size == 0;
-        if (condition->values[i].size == 0) continue;
+        evt_str value = condition->values[i];
+        if (filter->of_ids ? value.size == 0 : spells_missing(source, value)) {
+            filter->keeps_missing = true;
+            continue;
+        }
         evt_str key = {0};
         uint32_t index;
-        EVT_TRY(evt_key_extend(self->ctx, &key, evt_entity_of_text(condition->values[i]),
-                               &self->layouts->arena));
+        EVT_TRY(evt_key_extend(self->ctx, &key, evt_entity_of_text(value), &self->layouts->arena));
         EVT_TRY(evt_table_add(self->ctx, &filter->keys, key, &index));
     }
     return evt_resolve(self->ctx, &filter->term, &self->resolver, condition->column);
@@ -88,12 +100,49 @@ static evtok_status plan_table_uses(planner *self, const evt_lookup *lookup) {
 static evtok_status plan_table(const planner *owner, evt_join *join, const evt_lookup *lookup) {
     planner self = {owner->ctx, owner->layouts, owner->setting,
                     .layout = make(owner, 1, sizeof(evt_layout))};
-    if (!self.layout) return EVTOK_NO_MEMORY;
+    join->kinds = make(owner, lookup->n_takes, sizeof *join->kinds);
+    if (!self.layout || !join->kinds) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < lookup->n_takes; i++)
+        join->kinds[i] = EVT_KIND_NULL;
     join->lookup = lookup;
     join->table = self.layout;
     evtok_status status = plan_table_uses(&self, lookup);
     evt_buffer_free(&self.resolver.inputs);
     return status;
+}
+
+static bool has_column(const struct ArrowSchema *schema, const char *name) {
+    for (int64_t i = 0; i < schema->n_children; i++) {
+        const char *other = schema->children[i]->name;
+        if (other && strcmp(other, name) == 0) return true;
+    }
+    return false;
+}
+
+/* Serving makes a join only where it is given both tables, and the source's lacks a column that the
+ * lookup takes. The lookup's table may have been given for another purpose. */
+static evtok_status decide_join(const planner *self, bool *needed, const evt_lookup *lookup) {
+    const evtok_options *options = self->setting->options;
+    *needed = !self->setting->given_only;
+    if (*needed || !evt_find_given(options, lookup->table->name)) return EVTOK_OK;
+    const evtok_data *data = evt_find_given(options, self->layout->source->name);
+    if (!data || !data->stream || !data->stream->release) return EVTOK_OK;
+    struct ArrowSchema schema;
+    EVT_TRY(evt_stream_schema(self->ctx, data->stream, &schema, data->source));
+    for (size_t i = 0; i < lookup->n_takes; i++)
+        *needed |= !has_column(&schema, lookup->takes[i].here.name);
+    evt_schema_release(&schema);
+    return EVTOK_OK;
+}
+
+const evt_source *evt_absent_lookup(const evt_layout *layout, const char *column) {
+    for (size_t i = 0; i < layout->source->n_lookups; i++) {
+        const evt_lookup *lookup = &layout->source->lookups[i];
+        for (size_t take = 0; !layout->joins[i].lookup && take < lookup->n_takes; take++) {
+            if (strcmp(lookup->takes[take].here.name, column) == 0) return lookup->table;
+        }
+    }
+    return NULL;
 }
 
 /* A lookup's keys can name what the lookups before it take. */
@@ -102,9 +151,9 @@ static evtok_status plan_joins(planner *self) {
     for (size_t i = 0; i < source->n_lookups; i++) {
         const evt_lookup *lookup = &source->lookups[i];
         evt_join *join = &self->layout->joins[i];
-        if (self->setting->given_only &&
-            !evt_find_given(self->setting->options, lookup->table->name))
-            continue;
+        bool needed;
+        EVT_TRY(decide_join(self, &needed, lookup));
+        if (!needed) continue;
         EVT_TRY(plan_table(self, join, lookup));
         join->keys = make(self, lookup->n_keys, sizeof *join->keys);
         if (!join->keys) return EVTOK_NO_MEMORY;

@@ -2,6 +2,7 @@
 #ifndef EVT_READ_LAYOUT_H
 #define EVT_READ_LAYOUT_H
 
+#include "arrow/type.h"
 #include "read/dictionary.h"
 #include "read/record.h"
 #include "read/term.h"
@@ -31,18 +32,20 @@ typedef struct {
     evt_term term;
     evt_table keys;
     bool keeps_missing;
+    bool of_ids; /* It tests the entity, to which `missing` does not apply. */
 } evt_filter;
 
 /* A lookup's table, and once it is loaded, its rows. */
 typedef struct {
     const evt_lookup *lookup; /* NULL if it has no table, and the source has its columns instead. */
-    evt_term *keys;           /* Of the source. */
+    evt_term *keys;           /* Of the source. NULL for the table of splits. */
     struct evt_layout *table; /* Its uses are the keys, and then the columns that are taken. */
 
     evt_table rows;   /* Their keys. */
     evt_buffer cells; /* evt_str[rows][takes] */
     evt_arena texts;
-    char delimiter; /* Of its files, if they are text. */
+    evt_kind *kinds; /* For each taken column: what its files held, before it became text. */
+    char delimiter;  /* Of its files, if they are text. */
 } evt_join;
 
 typedef struct evt_layout {
@@ -86,6 +89,9 @@ void evt_layouts_free(evt_layouts *layouts);
 
 /* The table that the options give under that name, or NULL. */
 const evtok_data *evt_find_given(const evtok_options *options, const char *name);
+
+/* The table of a lookup that takes this column, but that serving was not given; or NULL. */
+const evt_source *evt_absent_lookup(const evt_layout *layout, const char *column);
 
 static inline evt_entity evt_record_entity(const evt_record *record, const evt_layouts *layouts) {
     const char *id = evt_record_at(record, layouts->sources[record->source].fixed_size);

@@ -21,7 +21,7 @@ static char delimiter_behind(const evt_file *file, const evt_term *term) {
 
 static evtok_status prepare_time(evt_context *ctx, evt_spelling *spelling, const evt_file *file,
                                  const evt_term *term, evt_arena *arena) {
-    evt_kind kind = evt_term_type(term, file).kind;
+    evt_kind kind = evt_term_origin(term, file);
     if (kind == EVT_KIND_DATE || kind == EVT_KIND_TIMESTAMP) return EVTOK_OK;
     const evt_time_format *given = file->layout->source->time_format;
     if (given) {
@@ -144,7 +144,7 @@ static evtok_status settle_time(evt_context *ctx, evt_time_format *format,
     evt_time_format shared;
     bool agreed = evt_time_probe_settle(ctx, &shared, pooled) == EVTOK_OK;
     evtok_status status = evt_time_probe_settle(ctx, format, own);
-    if (!agreed || (status == EVTOK_OK && evt_time_probe_done(own))) return status;
+    if (!agreed) return status;
     if (status == EVTOK_OK && format->style == EVT_TIME_COMPACT &&
         shared.style == EVT_TIME_SECONDS) {
         return EVT_FAIL(
@@ -157,18 +157,32 @@ static evtok_status settle_time(evt_context *ctx, evt_time_format *format,
     return EVTOK_OK;
 }
 
-static evtok_status settle_times(evt_context *ctx, evt_file *files, size_t count, size_t use) {
+/* A file in quite another spelling has no say, but nor does it silence the rest. */
+static evt_time_probe pool_times(const evt_time_probe *own, const evt_file *files, size_t count,
+                                 size_t use) {
     evt_time_probe pooled = {0};
     for (size_t i = 0; i < count; i++) {
-        if (probe_of(&files[i], use)) evt_time_probe_merge(&pooled, probe_of(&files[i], use));
+        const evt_time_probe *other = probe_of(&files[i], use);
+        if (other && evt_time_probes_agree(own, other)) evt_time_probe_merge(&pooled, other);
     }
+    return pooled;
+}
+
+static evtok_status settle_times(evt_context *ctx, evt_file *files, size_t count, size_t use) {
+    evt_time_probe pooled = {0};
+    const evt_time_probe *pooled_for = NULL;
     for (size_t i = 0; i < count; i++) {
         const evt_time_probe *own = probe_of(&files[i], use);
-        if (!own) continue;
         evt_time_format *format = &files[i].spellings[use].time_format;
+        if (!own) continue;
+        if (evt_time_probe_done(own) && evt_time_probe_settle(ctx, format, own) == EVTOK_OK)
+            continue;
+        if (!pooled_for || pooled_for->excluded != own->excluded) {
+            pooled = pool_times(own, files, count, use);
+            pooled_for = own;
+        }
         evtok_status status = settle_time(ctx, format, own, &pooled);
-        if (status == EVTOK_OK) continue;
-        return locate_failure(ctx, status, &files[i], use);
+        if (status != EVTOK_OK) return locate_failure(ctx, status, &files[i], use);
     }
     return EVTOK_OK;
 }

@@ -78,15 +78,19 @@ evtok_status evt_find_files(evt_context *ctx, evt_buffer *files, evt_arena *aren
     return add_file(ctx, files, file);
 }
 
-static bool is_named(const evtok_spec *spec, const char *name) {
-    if (spec->split_table && strcmp(spec->split_table->table->name, name) == 0) return true;
+static bool is_table(const evt_lookup *lookup, const char *name, bool pathless) {
+    return strcmp(lookup->table->name, name) == 0 && (!pathless || lookup->table->n_paths == 0);
+}
+
+static bool is_looked_up(const evtok_spec *spec, const char *name, bool pathless) {
+    if (spec->split_table && is_table(spec->split_table, name, pathless)) return true;
     for (const evt_source *source = spec->sources; source < spec->sources + spec->n_sources;
          source++) {
         for (size_t i = 0; i < source->n_lookups; i++) {
-            if (strcmp(source->lookups[i].table->name, name) == 0) return true;
+            if (is_table(&source->lookups[i], name, pathless)) return true;
         }
     }
-    return evt_spec_source(spec, name) != NULL;
+    return false;
 }
 
 static evtok_status check_given(evt_context *ctx, const evt_finder *finder,
@@ -98,7 +102,15 @@ static evtok_status check_given(evt_context *ctx, const evt_finder *finder,
     if (evt_find_given(finder->options, data->source) != data) {
         return EVT_FAIL(ctx, EVTOK_USAGE, "two tables are given for the source '%s'", data->source);
     }
-    if (is_named(spec, data->source)) return EVTOK_OK;
+    const evt_source *source = evt_spec_source(spec, data->source);
+    if (source && source->n_paths > 0 && !finder->given_only &&
+        is_looked_up(spec, data->source, true)) {
+        return EVT_FAIL(ctx, EVTOK_USAGE,
+                        "a source of files and a table in memory are both called '%s'; give one "
+                        "its own 'name'",
+                        data->source);
+    }
+    if (source || is_looked_up(spec, data->source, false)) return EVTOK_OK;
     if (spec->n_sources == 0)
         return EVT_FAIL(ctx, EVTOK_USAGE, "the tokenizer declares no source; give a spec too");
     return EVT_FAIL(ctx, EVTOK_USAGE, "there is no source '%s'; the first of %zu is '%s'",

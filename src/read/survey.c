@@ -96,8 +96,7 @@ static evt_id_type decide_id_type(const evt_survey *survey, const evtok_spec *sp
     for (const evt_file *file = survey->files; file && file < survey->files + survey->n_files;
          file++) {
         if (file->n_columns == 0) continue;
-        evt_kind kind =
-            evt_term_type(&file->layout->uses[file->layout->entity_use].term, file).kind;
+        evt_kind kind = evt_term_origin(&file->layout->uses[file->layout->entity_use].term, file);
         if (!evt_kind_is_integer(kind) && kind != EVT_KIND_NULL) return EVT_ID_STRING;
     }
     return EVT_ID_INT64;

@@ -30,9 +30,7 @@ static bool find_taken(evt_term *out, const evt_resolver *self, const char *name
 
 /* Within its own definition, a new column's name means the column that it replaces. */
 static const evt_derived *find_derived(const evt_resolver *self, const char *name) {
-    for (size_t i = 0; i < self->n_open; i++) {
-        if (strcmp(self->open[i]->name.name, name) == 0) return NULL;
-    }
+    if (self->n_open > 0 && strcmp(self->open[self->n_open - 1]->name.name, name) == 0) return NULL;
     for (size_t i = 0; i < self->source->n_derived; i++) {
         if (strcmp(self->source->derived[i].name.name, name) == 0) return &self->source->derived[i];
     }
@@ -67,6 +65,13 @@ static evtok_status resolve_name(evt_context *ctx, evt_term *out, evt_resolver *
     const evt_derived *derived = find_derived(self, name.name);
     if (!derived)
         return find_taken(out, self, name.name) ? EVTOK_OK : resolve_input(ctx, out, self, name);
+    for (size_t i = 0; i < self->n_open; i++) {
+        if (self->open[i] != derived) continue;
+        return evt_spec_fail(ctx, self->spec, name.line,
+                             "the new columns '%s' and '%s' are made from each other; give one of "
+                             "them a name that no column has yet",
+                             name.name, self->open[self->n_open - 1]->name.name);
+    }
     self->open[self->n_open++] = derived;
     evtok_status status = resolve_expression(ctx, out, self, &derived->expression, depth + 1);
     self->n_open--;

@@ -6,8 +6,6 @@
 #include "base/buffer.h"
 #include "spec/spec.h"
 
-#define EVT_MAX_TERM_DEPTH 16
-
 typedef enum {
     EVT_TERM_INPUT,
     EVT_TERM_TAKEN,

@@ -34,11 +34,12 @@ static evtok_status check_none_missing(evt_context *ctx, const evtok_spec *spec,
         uint32_t index = evt_table_find(columns, evt_str_of(wanted->column.name));
         const evt_declared *found = index == EVT_ABSENT ? NULL : &source->declared[index];
         if (found && found->role == wanted->role && !found->by.name == !wanted->by.name) continue;
+        const char *by = found && found->by.name ? ", with no 'by'," : "";
         return evt_spec_fail(ctx, spec, found ? found->column.line : source->node->line,
                              "the tokenizer was fitted with the column '%s' under '%s'%s in the "
                              "source '%s'; declare it so, or fit a new tokenizer",
                              wanted->column.name, evt_role_key(wanted->role),
-                             wanted->by.name ? ", with a 'by'," : "", source->name);
+                             wanted->by.name ? ", with a 'by'," : by, source->name);
     }
     return EVTOK_OK;
 }

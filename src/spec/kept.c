@@ -48,13 +48,13 @@ static void copy_key(evt_json *json, const evt_node *map, const char *key) {
 }
 
 /* A choice of entities is not for new data, and a tokenizer must hold no id. */
-static void write_conditions(evt_json *json, const evt_source *source, const char *entity) {
+static void write_conditions(evt_json *json, const evt_source *source, const evt_source *owner) {
     if (source->n_conditions == 0) return;
     evt_json_key(json, "where");
     evt_json_open_inline(json, '{');
     for (size_t i = 0; i < source->n_conditions; i++) {
         const evt_condition *condition = &source->conditions[i];
-        if (strcmp(condition->column.name, entity) == 0) continue;
+        if (evt_is_entity_column(owner, condition->column.name)) continue;
         evt_json_key(json, condition->column.name);
         evt_json_open(json, '[');
         for (size_t j = 0; j < condition->n_values; j++)
@@ -74,7 +74,7 @@ static void write_lookups(evt_json *json, const evt_source *source) {
         evt_json_put_string(json, "name", table->name);
         copy_key(json, table->node, "key");
         copy_key(json, table->node, "take");
-        write_conditions(json, table, source->entity.name);
+        write_conditions(json, table, source);
         evt_json_close(json, '}');
     }
     evt_json_close(json, ']');
@@ -85,7 +85,7 @@ static void write_shaping(evt_json *json, const evt_source *source) {
                                        "on_invalid",  "missing",  "columns"};
     for (size_t i = 0; i < EVT_COUNT_OF(keys); i++)
         copy_key(json, source->node, keys[i]);
-    write_conditions(json, source, source->entity.name);
+    write_conditions(json, source, source);
     write_lookups(json, source);
     if (!source->skip_missing) return;
     evt_json_key(json, "skip_missing");

@@ -69,6 +69,9 @@ evtok_status evt_take_choice(evt_reading *reading, size_t *out, const evt_node *
 evtok_status evt_take_sources(evt_reading *reading, const evt_node *node);
 evtok_status evt_take_splits(evt_reading *reading, const evt_node *node);
 
+/* Serving is given tables by name, so a name stands for one table throughout a spec. */
+evtok_status evt_check_lookup_names(evt_reading *reading, const evt_source *source);
+
 evtok_status evt_take_split_table(evt_reading *reading, const evt_node *node);
 
 /* Keys of the source that is being read, which may be a lookup's table. */

@@ -1,6 +1,8 @@
 /* Tables that are held in memory and looked up by key: `lookup`, and the user's own splits. */
 #include "spec/keys.h"
 
+#include <inttypes.h>
+
 static void *make(evt_reading *reading, size_t count, size_t size) {
     return evt_arena_alloc(reading->ctx, &reading->spec->arena, count, size);
 }
@@ -105,12 +107,47 @@ evtok_status evt_take_lookups(evt_reading *reading, const evt_node *node) {
     return EVTOK_OK;
 }
 
+static bool are_other_files(const evt_source *a, const evt_source *b) {
+    if (a->n_paths == 0 || b->n_paths == 0) return false;
+    if (a->n_paths != b->n_paths) return true;
+    for (size_t i = 0; i < a->n_paths; i++) {
+        if (strcmp(a->paths[i], b->paths[i]) != 0) return true;
+    }
+    return false;
+}
+
+static evtok_status check_name(evt_reading *reading, const evt_source *table,
+                               const evt_source *other) {
+    if (strcmp(table->name, other->name) != 0 || !are_other_files(table, other)) return EVTOK_OK;
+    return EVT_REFUSE(reading, table->node,
+                      "the table on line %" PRIu32 " is called '%s' too, and has another path; "
+                      "give each its own 'name'",
+                      other->node->line, table->name);
+}
+
+evtok_status evt_check_lookup_names(evt_reading *reading, const evt_source *source) {
+    const evtok_spec *spec = reading->spec;
+    for (size_t i = 0; i < source->n_lookups; i++) {
+        const evt_source *table = source->lookups[i].table;
+        for (const evt_source *other = spec->sources; other < spec->sources + spec->n_sources;
+             other++) {
+            EVT_TRY(check_name(reading, table, other));
+            for (size_t j = 0; other < source && j < other->n_lookups; j++)
+                EVT_TRY(check_name(reading, table, other->lookups[j].table));
+        }
+    }
+    return EVTOK_OK;
+}
+
 evtok_status evt_take_split_table(evt_reading *reading, const evt_node *node) {
     evt_lookup *lookup = make(reading, 1, sizeof *lookup);
     evt_pair *pairs = make(reading, 2, sizeof *pairs);
     if (!lookup || !pairs) return EVTOK_NO_MEMORY;
     EVT_TRY(read_table(reading, lookup, node, "'splits'", SPLIT_KEYS, EVT_COUNT_OF(SPLIT_KEYS)));
-    pairs[0].there = reading->entity;
+    const evtok_spec *spec = reading->spec;
+    bool shared = evt_given(spec->root, "entity") || spec->n_sources == 0;
+    pairs[0].there =
+        (evt_name){shared ? reading->entity.name : spec->sources->entity.name, node->line};
     pairs[1].there = (evt_name){"split", node->line};
     if (evt_given(node, "entity"))
         EVT_TRY(evt_take_name(reading, &pairs[0].there, evt_given(node, "entity")));

@@ -25,14 +25,15 @@ typedef struct {
 } role_book;
 
 static evtok_status note_role(evt_reading *reading, role_book *book, const evt_declared *item) {
-    const char *name = item->column.name, *entity = reading->source->entity.name;
+    const char *name = item->column.name, *by = item->by.name;
     const char *key = evt_role_key(item->role);
     const evt_name *at = &item->column;
-    if (strcmp(name, entity) == 0 || (item->by.name && strcmp(item->by.name, entity) == 0)) {
+    bool by_entity = by && evt_is_entity_column(reading->source, by);
+    if (by_entity || evt_is_entity_column(reading->source, name)) {
         return EVT_REFUSE(reading, at,
                           "'%s' is the entity column, so it cannot be under '%s': a tokenizer must "
                           "hold no entity id",
-                          entity, key);
+                          by_entity ? by : name, by_entity ? "by" : key);
     }
     uint32_t known = book->seen.count;
     uint32_t index = 0;

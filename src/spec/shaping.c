@@ -68,6 +68,26 @@ evtok_status evt_take_columns(evt_reading *reading, const evt_node *node) {
     return EVTOK_OK;
 }
 
+static const char *renamed_from(const evt_source *source, const char *name) {
+    for (size_t i = 0; i < source->n_derived; i++) {
+        const evt_derived *derived = &source->derived[i];
+        if (derived->expression.kind == EVT_COLUMN && strcmp(derived->name.name, name) == 0)
+            return derived->expression.name.name;
+    }
+    return name;
+}
+
+static evt_str first_name(const evt_source *source, const char *name) {
+    for (size_t step = 0; step < evt_min(source->n_derived, EVT_MAX_TERM_DEPTH); step++)
+        name = renamed_from(source, name);
+    return evt_str_trim(evt_str_of(name));
+}
+
+bool evt_is_entity_column(const evt_source *source, const char *name) {
+    return source->entity.name &&
+           evt_str_equal_folded(first_name(source, name), first_name(source, source->entity.name));
+}
+
 /* A list of scalars, or one alone. Null is the empty text. */
 static evtok_status read_values(evt_reading *reading, evt_str **out, size_t *count,
                                 const evt_node *node) {
@@ -96,6 +116,9 @@ evtok_status evt_take_where(evt_reading *reading, const evt_node *node) {
         evt_condition *condition = &source->conditions[source->n_conditions];
         condition->column = (evt_name){entry->key.data, entry->line};
         EVT_TRY(read_values(reading, &condition->values, &condition->n_values, entry));
+        if (condition->n_values > 0) continue;
+        return EVT_REFUSE(reading, entry, "'where' lists no value for '%s', and would keep no row",
+                          entry->key.data);
     }
     return EVTOK_OK;
 }

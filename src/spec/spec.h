@@ -53,6 +53,8 @@ typedef struct evt_expression {
     size_t n_parts;
 } evt_expression;
 
+#define EVT_MAX_TERM_DEPTH 16
+
 /* An entry of `columns`. */
 typedef struct {
     evt_name name;
@@ -199,6 +201,10 @@ const char *evt_role_key(evt_role role);
 
 /* NULL if there is none of that name. */
 const evt_source *evt_spec_source(const evtok_spec *spec, const char *name);
+
+/* Whether a name stands for the source's entity column, also under another name or in another
+ * case. */
+bool evt_is_entity_column(const evt_source *source, const char *name);
 
 /* Add a split in its place: "train" first, then by name. The name is borrowed, and ends in a NUL.
  * One that cannot be a split's, or is one too many, is EVTOK_USAGE. */

@@ -4,6 +4,7 @@ import math
 import re
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from zoneinfo import ZoneInfo
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)", re.I | re.A)
@@ -46,8 +47,14 @@ def number_of(cell):
     return None if math.isnan(float(text)) else float(text)
 
 
-def time_of(cell, pattern=None):
-    """Microseconds since 1970, or None. A time without an offset is in UTC."""
+def is_bare_date(cell, pattern):
+    if pattern:
+        return "%H" not in pattern
+    return bool(re.fullmatch(r"\d{4}-\d\d-\d\d", str(cell)))
+
+
+def time_of(cell, pattern=None, zone=None, date_at="start"):
+    """Microseconds since 1970, or None. A time without an offset is in the zone, or else UTC."""
     if is_missing(cell):
         return None
     if pattern:
@@ -58,6 +65,8 @@ def time_of(cell, pattern=None):
         return int(cell) * 1_000_000
     else:
         moment = datetime.fromisoformat(cell)
+    if date_at == "end" and is_bare_date(cell, pattern):
+        moment += timedelta(days=1, microseconds=-1)
     if moment.tzinfo is None:
-        moment = moment.replace(tzinfo=UTC)
+        moment = moment.replace(tzinfo=ZoneInfo(zone) if zone else UTC)
     return (moment - EPOCH) // timedelta(microseconds=1)

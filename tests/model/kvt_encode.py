@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from itertools import accumulate
 
 from tests.model.cells import number_of, text_of
-from tests.model.histories import event_sources, number_columns
+from tests.model.histories import columns_of, event_sources, group_of, number_columns
 from tests.model.kvt_fit import escape, magnitude
 
 UNK = 2
@@ -30,12 +30,16 @@ class Encoder:
     def look_up(self, text):
         return self.value_ids.get(escape(text), UNK)
 
-    def bucket(self, key, number):
+    def bucket(self, key, group, number):
         if number == 0:
             return self.tokenizer.first_bucket
-        if number is None or key not in self.tokenizer.cuts:
+        if group is None:
+            cuts = self.tokenizer.cuts.get(key)
+        else:
+            cuts = self.tokenizer.cuts_by[key].get(group)
+        if number is None or cuts is None:
             return UNK
-        return self.tokenizer.first_bucket + 1 + bisect_left(self.tokenizer.cuts[key], number)
+        return self.tokenizer.first_bucket + 1 + bisect_left(cuts, number)
 
     def fields(self, record):
         """Yield (key, value id, whether the cell is missing)."""
@@ -48,8 +52,8 @@ class Encoder:
             yield column, self.look_up(text) if listed else UNK, not text
         for column in number_columns(record.source):
             number = magnitude(record, column)
-            yield column, self.bucket(column, number), number is None
-        for column in record.source.get("signed", []):
+            yield column, self.bucket(column, group_of(record, column), number), number is None
+        for column in columns_of(record.source, "signed"):
             number = number_of(record.cells[column])
             yield f"{column}_sign", self.look_up(sign_of(number)), number is None
 
@@ -64,7 +68,8 @@ class Encoder:
         tokens = []
         for key, value_id, missing in self.fields(record):
             self.tally(split, key, value_id, missing)
-            tokens.append((self.key_ids[escape(key)], value_id))
+            if not (missing and record.source.get("skip_missing")):
+                tokens.append((self.key_ids[escape(key)], value_id))
         return sorted(tokens)
 
     def profile_tokens(self, history):

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from tests.model.cells import number_of, text_of
-from tests.model.histories import cut_off, number_columns
+from tests.model.histories import columns_of, cut_off, group_of, number_columns
 from tests.model.ids import hash_of, mix, xxh64
 
 DEFAULTS = {
@@ -29,6 +29,7 @@ class Tokenizer:
     values: list
     first_bucket: int
     cuts: dict
+    cuts_by: dict
     low_cardinality: list
 
 
@@ -37,7 +38,7 @@ def escape(text):
 
 
 def declared(spec, role):
-    return {column for source in spec["sources"] for column in source.get(role, [])}
+    return {column for source in spec["sources"] for column in columns_of(source, role)}
 
 
 def key_names(spec):
@@ -51,7 +52,7 @@ def key_names(spec):
 
 def magnitude(record, column):
     number = number_of(record.cells[column])
-    if number is not None and column in record.source.get("signed", []):
+    if number is not None and column in columns_of(record.source, "signed"):
         return abs(number)
     return number
 
@@ -100,15 +101,22 @@ def observe(spec, histories):
     counts, texts, numbers = defaultdict(Counter), defaultdict(set), defaultdict(list)
     for entity, position, record in training_records(spec, histories):
         for column in record.source.get("categorical", []):
-            counts[column][text_of(record.cells[column])] += 1
+            text = text_of(record.cells[column])
+            if text or not record.source.get("skip_missing"):
+                counts[column][text] += 1
         for column in record.source.get("text", []):
             if text := text_of(record.cells[column]):
                 texts[column].add(text)
         for column in number_columns(record.source):
             number = magnitude(record, column)
             if number and math.isfinite(number):
-                numbers[column].append((entity, position, number))
+                numbers[column, group_of(record, column)].append((entity, position, number))
     return counts, texts, numbers
+
+
+def grouped_columns(spec):
+    items = (s.get(role, []) for s in spec["sources"] for role in ("numeric", "signed"))
+    return {item["column"] for listed in items for item in listed if isinstance(item, dict)}
 
 
 def fit(spec, histories):
@@ -124,13 +132,19 @@ def fit(spec, histories):
     values += [f"<bucket_{k}>" for k in range(buckets + 1)]
     values += [escape(text) for text in sorted(set().union(*texts.values()))]
 
+    cuts, cuts_by = {}, {key: {} for key in grouped_columns(spec)}
+    for (key, group), candidates in numbers.items():
+        found = percentile_cuts(sample_of(key, candidates, options["sample_size"]), buckets)
+        if group is None:
+            cuts[key] = found
+        else:
+            cuts_by[key][group] = found
+
     return Tokenizer(
         keys=CONTROL_KEYS + [escape(name) for name in key_names(spec)],
         values=list(dict.fromkeys(values)),
         first_bucket=first_bucket,
-        cuts={
-            key: percentile_cuts(sample_of(key, candidates, options["sample_size"]), buckets)
-            for key, candidates in numbers.items()
-        },
+        cuts=cuts,
+        cuts_by=cuts_by,
         low_cardinality=sorted(texts),
     )

@@ -43,6 +43,7 @@ def plain_tokenizer(stored):
         "values": by_id(stored["val_vocab"]),
         "first_bucket": stored["val_vocab"]["<bucket_0>"],
         "cuts": stored["num_bounds"],
+        "cuts_by": stored.get("num_bounds_by", {}),
         "low_cardinality": stored["lowcard_text_keys"],
     }
 

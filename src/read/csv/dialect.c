@@ -31,15 +31,17 @@ char evt_csv_detect_newline(evt_str text) {
 
 /* ---- Which record is the header ---- */
 
-/* The commonest number of cells. Titles are narrow, so of two it is the greater. */
+/* The number of cells in a record that accounts for most cells. Titles may be many, but are
+ * narrow. A width that occurs once counts for little. */
 static size_t usual_width(const evt_csv_trial *trial) {
     size_t width = 0, most = 0;
     for (size_t i = 0; i < trial->count; i++) {
         size_t count = trial->records[i].count, same = 0;
         for (size_t j = i; j < trial->count; j++)
             same += trial->records[j].count == count;
-        if (same < most || (same == most && count < width)) continue;
-        most = same;
+        size_t cells = same > 1 ? same * count : 1;
+        if (cells < most || (cells == most && count < width)) continue;
+        most = cells;
         width = count;
     }
     return width;
@@ -55,8 +57,9 @@ static size_t header_by_shape(const evt_csv_trial *trial) {
     for (size_t i = 0; i < trial->count; i++) {
         const evt_csv_outline *record = &trial->records[i];
         if (record->count < used || 2 * record->filled <= used) continue;
-        const evt_csv_outline *next = i + 1 < trial->count ? record + 1 : record;
-        if (record->used < used && next->filled == used && !next->numbers) continue;
+        bool names_follow = i + 2 < trial->count && record[1].filled == used &&
+                            !record[1].numbers && record[2].numbers;
+        if (record->used < used && names_follow) continue;
         if (!record->numbers || i == 0) return i;
         return !record[-1].numbers && 2 * record[-1].filled > used ? i - 1 : i;
     }

@@ -104,9 +104,10 @@ static void skip_empty_lines(evt_csv_scanner *scanner) {
 static void put_cell(evt_csv_record *record, size_t index, evt_str cell) {
     if (index < record->capacity) {
         record->cells[index] = cell;
-    } else if (evt_str_trim(cell).size > 0) {
-        record->overflows = true;
+        return;
     }
+    for (size_t i = 0; i < cell.size; i++)
+        record->overflows = record->overflows || cell.data[i] != ' ';
 }
 
 static evt_csv_result end_record(evt_csv_scanner *scanner, evt_csv_record *record, size_t count,
@@ -175,14 +176,15 @@ static evt_csv_result scan_aligned(evt_csv_scanner *scanner, evt_csv_record *rec
 }
 
 evt_csv_result evt_csv_scan(evt_csv_scanner *scanner, evt_csv_record *record) {
-    skip_empty_lines(scanner);
+    char delimiter = scanner->dialect.delimiter, newline = scanner->dialect.newline;
+    /* Blanks and line ends all come before the quote in ASCII. */
+    if ((uint8_t)*scanner->at <= '"' || *scanner->at == delimiter) skip_empty_lines(scanner);
     if (scanner->at == scanner->end) return EVT_CSV_END;
     record->line = scanner->line;
     record->overflows = false;
     if (scanner->dialect.style == EVT_CSV_ALIGNED) return scan_aligned(scanner, record);
     if (scanner->dialect.style != EVT_CSV_EXACT) return scan_loose(scanner, record);
 
-    char delimiter = scanner->dialect.delimiter, newline = scanner->dialect.newline;
     char *at = scanner->at;
     size_t count = 0;
     for (bool more = true; more; count++) {
@@ -193,7 +195,7 @@ evt_csv_result evt_csv_scan(evt_csv_scanner *scanner, evt_csv_record *record) {
             if (!end) return EVT_CSV_OPEN_QUOTE;
         } else {
             end = find_cell_end(at, delimiter, newline);
-            cell = cell_between(at, end);
+            cell = *end == delimiter ? (evt_str){at, (size_t)(end - at)} : cell_between(at, end);
         }
         put_cell(record, count, cell);
         more = *end == delimiter;

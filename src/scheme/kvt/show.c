@@ -90,8 +90,9 @@ static bool find_range(const tokens *from, size_t at, double *low, double *high)
     if (bucket < 0 || (size_t)bucket > model->num_buckets || key < EVT_KVT_FIRST_KEY) return false;
     *low = *high = 0;
     if (bucket == 0) return true;
-    const double *cuts = model->key_facts[key - EVT_KVT_FIRST_KEY].cuts;
-    if (!cuts) return false;
+    const evt_kvt_key *facts = &model->key_facts[key - EVT_KVT_FIRST_KEY];
+    const double *cuts = facts->cuts;
+    if (!cuts || facts->groups.count > 0) return false; /* A token does not tell its group. */
     *low = bucket > 1 ? cuts[bucket - 2] : -INFINITY;
     *high = (size_t)bucket < model->num_buckets ? cuts[bucket - 1] : INFINITY;
     return true;

@@ -89,7 +89,10 @@ static evt_str glob_stem(const char *glob, evt_str otherwise) {
 
 static evtok_status give_name(evt_context *ctx, evt_draft *draft, evt_draft_table *table) {
     evt_str stem = glob_stem(table->paths[0], evt_source_name_from(table->paths[0]));
-    if (stem.size == 0) stem = evt_str_of("events");
+    size_t digits = 0;
+    while (digits < stem.size && strchr("0123456789-_", stem.data[digits]))
+        digits++;
+    if (digits == stem.size) stem = evt_str_of("table"); /* A number or a date says nothing. */
     table->name = evt_arena_copy(ctx, &draft->arena, stem);
     for (int number = 2; table->name && is_taken(draft, table); number++)
         table->name =

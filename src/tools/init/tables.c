@@ -82,6 +82,11 @@ static bool is_data(const char *const *names, size_t count) {
 static evtok_status read_first_line(evt_context *ctx, header *self, evt_file *file) {
     const char **names = NULL;
     EVT_TRY(evt_csv_read_header(ctx, file, &self->arena, &names));
+    if (file->n_columns > 0 &&
+        (strncmp(names[0], "{\"", 2) == 0 || strncmp(names[0], "[{", 2) == 0)) {
+        return EVT_FAIL(ctx, EVTOK_INVALID, "'%s' is JSON; convert it to CSV or Parquet",
+                        file->path);
+    }
     self->delimiter = file->csv.dialect.delimiter;
     self->headerless = is_data(names, file->n_columns);
     for (size_t i = 0; i < file->n_columns; i++) {

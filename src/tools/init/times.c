@@ -164,14 +164,24 @@ static int64_t readable(const evt_draft_column *column) {
 /* Most rows have it, and it is no fact about the entity, such as a birthday on every row. */
 static int fitness(const evt_draft *draft, const evt_draft_table *table,
                    const evt_draft_column *column) {
-    bool full = true, varied = true;
+    bool full = true, fullest = true, varied = true;
     for (size_t t = 0; t < table->n_times; t++) {
         full &= 10 * readable(column) >= 9 * readable(table->times[t]);
+        fullest &= readable(column) >= readable(table->times[t]);
         varied &= 2 * column->distinct > table->times[t]->distinct;
     }
     varied |= column->distinct > table->entity->distinct;
-    return 16 * is_wished(draft, column) + 8 * !column->hints.birth + 4 * (column->distinct > 1) +
-           2 * full + varied;
+    /* Each outranks all that follow it. */
+    const bool merits[] = {is_wished(draft, column),
+                           !column->hints.birth,
+                           column->distinct > 1,
+                           full,
+                           varied,
+                           fullest};
+    int rank = 0;
+    for (size_t i = 0; i < sizeof merits / sizeof *merits; i++)
+        rank = 2 * rank + merits[i];
+    return rank;
 }
 
 /* Of the fittest, the one that comes first in most rows. */

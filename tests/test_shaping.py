@@ -1,0 +1,536 @@
+"""The keys that shape a source's rows, against the plain model and by example."""
+
+import datetime
+import random
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import evtok as package
+from tests.model import pipeline
+from tests.model.cells import time_of
+from tests.support.command import assert_mentions
+from tests.support.compare import assert_matches_model, assert_same_rows
+from tests.support.dataset import Dataset, plain_rows, snapshot
+from tests.support.project import SECOND, T0, events, profile_source, source, spec_of
+from tests.support.tables import rows_as_stored
+
+pytestmark = pytest.mark.filterwarnings("ignore::evtok.EvtokWarning")
+
+EVERY_CATEGORY = {"min_freq": 1, "num_buckets": 4}
+
+# ---- Generated specs ----
+
+
+def draw_tables(draw, size):
+    def cells(count, *values):
+        return [draw.choice(values) for _ in range(count)]
+
+    def moments(count, *others):
+        """Both changes of the clocks in New York are among them."""
+        days = ["2024-03-10", "2024-11-03", "2024-07-01"]
+        clocks = ["", " 01:30:00", " 02:30:00", "T12:00:00+02:00"]
+        return cells(count, *(day + clock for day in days for clock in clocks), *others)
+
+    ids = [*range(1, 9), -999]
+    shelves = [(item, version) for item in range(1, 7) for version in ("9", "10", "09")]
+    shelves = [*draw.sample(shelves, 12), (None, "9")]
+    items = {
+        "item_id": [item for item, _ in shelves],
+        "version": [version for _, version in shelves],
+        "label": cells(13, "pen", "ink", "né", "NA", None),
+        "maker": cells(13, 1, 2, 3, 4, None),
+        "price": cells(13, 0.5, 2.25, 80.0, None),
+        "state": cells(13, "sold", "sold", "gone"),
+    }
+    return {
+        "people": {
+            "id": ids,
+            "plan": cells(9, "gold", "NA", None),
+            "joined": moments(9, None, None),
+            "maker": cells(9, 1, 2, 3, None),
+        },
+        "events": {
+            "id": [1, *cells(size, *ids, None)],
+            "payer": cells(size + 1, *ids, None),
+            "at": ["2024-01-01 00:00:00", *moments(size, None, None)],
+            "logged": moments(size + 1, None),
+            "item": [1, *cells(size, *range(1, 8), None)],
+            "version": ["9", *cells(size, "9", "10", "09", None)],
+            "kind": ["a", *cells(size, "a", "a", "b", "7", "7.0", "NA", " ", None)],
+            "amount": cells(size + 1, -999, 0, None, *range(-20, 20, 3)),
+        },
+        # A row may repeat.
+        "items": {name: values + values[:2] for name, values in items.items()},
+        "makers": {"maker": [1, 2, 3], "city": cells(3, "Brno", "Oslo"), "founded": moments(3)},
+        "folds": {"who": [1, *ids[2:]], "fold": ["train", *cells(7, "train", "held_out", None)]},
+    }
+
+
+def draw_keys(draw, **choices):
+    """Each key is left out, or has one of its values."""
+    drawn = {key: draw.choice([None, *values]) for key, values in choices.items()}
+    return {key: value for key, value in drawn.items() if value is not None}
+
+
+def draw_spec(draw, paths):
+    def table(name, **keys):
+        return {"name": name, "path": paths[name], **keys}
+
+    def options():
+        return draw_keys(
+            draw,
+            missing=[["NA", -999], [" "]],
+            skip_missing=[True],
+            date_at=["end"],
+            timezone=["America/New_York", "UTC"],
+        )
+
+    items = table(
+        "items",
+        key={"item": "item_id", "version": "version"},
+        take={"name": "label", "maker": "maker", "price": "price"},
+        **draw_keys(draw, where=[{"state": "sold"}]),
+    )
+    makers = table("makers", key=draw.choice(["maker", ["maker"]]), take=["city", "founded"])
+    columns = {
+        "when": draw.choice(
+            ["at", {"first_of": ["at", "logged"]}, {"first_of": ["at", "founded"]}]
+        ),
+        "code": {"concat": ["version", {"const": "/"}, {"first_of": ["name", {"const": ""}]}]},
+        "sum": "amount",
+        "channel": {"const": "007"},
+        **draw_keys(
+            draw,
+            id=[{"first_of": ["id", "payer"]}],
+            kind=[{"first_of": ["kind", "city", {"const": "none"}]}],
+        ),
+    }
+    conditions = [
+        {"kind": ["a", 7, None]},
+        {"item": [1, 2, 3], "version": 9},
+        {"city": [None, "Oslo"]},
+    ]
+    shaped = table(
+        "events",
+        lookup=[items, makers],
+        columns=columns,
+        time="when",
+        categorical=["code", "kind", "channel"],
+        text=["city"],
+        numeric=["price", {"column": "sum", "by": draw.choice(["item", "code"])}],
+        signed=[draw.choice(["amount", {"column": "amount", "by": "kind"}])],
+        **options() | draw_keys(draw, where=conditions),
+    )
+    people = table(
+        "people",
+        profile=True,
+        lookup=makers | {"take": {"home": "city", "founded": "founded"}},
+        categorical=["plan", "home"],
+        milestones=["joined", "founded"],
+        **options(),
+    )
+    splits = [{"train": 0.7, "test": 0.3}, table("folds", entity="who", column="fold")]
+    return spec_of(
+        people,
+        shaped,
+        tokenizer=EVERY_CATEGORY | draw_keys(draw, sample_size=[5]),
+        **draw_keys(draw, splits=splits, timezone=["Asia/Tokyo"], until=["2024-11-03 00:00:00"]),
+    )
+
+
+def write_case(project, seed):
+    """The spec, its tables, and their rows for the model. Some cases have several vectors."""
+    draw = random.Random(seed)
+    size = 2500 if seed % 10 == 0 else draw.randrange(20, 120)
+    tables = {name: pa.table(columns) for name, columns in draw_tables(draw, size).items()}
+    paths = {name: name + draw.choice([".csv", ".parquet", ".arrow"]) for name in tables}
+    for name, table in tables.items():
+        project.write(paths[name], table)
+    spec = draw_spec(draw, paths)
+    project.write_spec(spec)
+    rows = {name: rows_as_stored(project.folder / paths[name], tables[name]) for name in tables}
+    return spec, tables, rows
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_builds_and_serving_agree_with_the_model(project, seed):
+    spec, tables, rows = write_case(project, seed)
+    built = package.build(
+        project.folder / "spec.yaml", project.folder / "out", threads=1 + seed % 4
+    )
+    expected = pipeline.build(spec, rows)
+    assert_matches_model(Dataset(project.folder / "out"), expected)
+
+    again = project.folder / "again"
+    package.build(project.folder / "spec.yaml", again, tokenizer=built.tokenizer, threads=2)
+    assert snapshot(again) == snapshot(project.folder / "out")
+
+    del tables["folds"]
+    until = spec.get("until")
+    served = plain_rows(built.tokenizer.encode(tables, until=until))
+    unsplit = pipeline.build(spec | {"splits": {"train": 1}}, rows, expected.tokenizer)
+    assert_same_rows(served, unsplit.rows["train"])
+
+
+@pytest.mark.parametrize("seed", range(1, 7))
+def test_the_long_layout_has_the_same_tokens(project, seed):
+    spec, _, rows = write_case(project, seed)
+    project.change_spec(output={"layout": "long", "shards": 1})
+    project.build()
+    project.evtok.run("verify", "out")
+    expected = pipeline.build(spec, rows).rows
+    files = sorted((project.folder / "out").rglob("*.parquet"), key=lambda p: p.parts[-3])
+    found = [value for path in files for value in pq.ParquetFile(path).read()["val_id"].to_pylist()]
+    histories = [row for split in sorted(expected) for row in expected[split]]
+    assert found == [
+        value for row in histories for value in row["profile_val_ids"] + row["val_ids"]
+    ]
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_a_large_shaped_table_gives_what_polars_prepares(project, threads):
+    draw, size = random.Random(threads), 30_000
+    raw = pl.DataFrame(
+        {
+            "id": draw.choices(range(300), k=size),
+            "at": draw.choices([None, *range(T0, T0 + 5)], k=size),
+            "logged": draw.choices(range(T0, T0 + 99), k=size),
+            "item": draw.choices(range(60), k=size),
+            "kind": draw.choices(["a", "b", "c", "NA"], k=size),
+        }
+    )
+    items = pl.DataFrame({"item": range(50), "label": [f"item {i % 17}" for i in range(50)]})
+    prepared = (
+        raw.with_columns(pl.col("kind").replace("NA", None))
+        .join(items, on="item", how="left", maintain_order="left")
+        .filter(pl.col("kind").is_null() | (pl.col("kind") != "c"))
+        .with_columns(at=pl.coalesce("at", "logged"), code=pl.col("kind") + ":" + pl.col("label"))
+    )
+    plain = source("plain.parquet", categorical=["kind", "code"])
+    project.write_spec(spec_of(plain), events=prepared.to_arrow())
+    expected = project.build(out="plain")
+
+    raw.write_parquet(project.folder / "raw.parquet", row_group_size=4000)
+    items.write_csv(project.folder / "items.csv")
+    shaping = {
+        "path": "raw.parquet",
+        "missing": "NA",
+        "lookup": [{"path": "items.csv", "key": "item", "take": "label"}],
+        "where": {"kind": ["a", "b", None]},
+        "columns": {
+            "at": {"first_of": ["at", "logged"]},
+            "code": {"concat": ["kind", {"const": ":"}, "label"]},
+        },
+    }
+    project.write_spec(spec_of(plain | shaping))
+    dataset = project.build("--threads", threads)
+    assert dataset.rows() == expected.rows()
+    assert dataset.tokenizer == expected.tokenizer
+    assert dataset.account("events")["left_out"] == {"where": size - len(prepared)}
+    assert dataset.account("events")["cells"] == {
+        "items": {"no_match": prepared["label"].null_count()}
+    }
+
+
+# ---- By example ----
+
+ITEMS = {"path": "items.csv", "key": "item", "take": "label"}
+
+
+def build(project, table, top=None, **keys):
+    spec = spec_of(source(**keys), tokenizer=EVERY_CATEGORY, **top or {})
+    project.write_spec(spec, events=table)
+    return project.build()
+
+
+def test_each_value_of_by_has_its_own_cuts(project):
+    table = events(test=["a"] * 5 + ["b"] * 5, x=[1, 2, 3, 4, 5, 10, 20, 30, 40, 50])
+    dataset = build(project, table, numeric=[{"column": "x", "by": "test"}])
+    assert dataset.tokenizer["cuts_by"] == {"x": {"a": [2, 3, 4], "b": [20, 30, 40]}}
+    assert dataset.values("x") == [f"<bucket_{k}>" for k in (1, 1, 2, 3, 4)] * 2
+    assert "<bucket_4>\n" in project.evtok.run("show", "out", 1).stdout
+
+    project.write("events.csv", events(test=["b", "c", "c", None], x=[5, 5, 0, 5]))
+    unseen = project.build("--tokenizer", "out", out="unseen")
+    assert unseen.values("x") == ["<bucket_1>", "[UNK]", "<bucket_0>", "[UNK]"]
+    assert unseen.tally("x") == (4, 0, 2)
+
+    project.write_spec(spec_of(source(numeric=["x"])))
+    project.build_fails("--tokenizer", "out", "--overwrite", status=2, naming=["'x'", "'by'"])
+
+
+def test_an_event_with_every_field_skipped_keeps_its_place(project):
+    table = events(a=["x", None, None], b=[None, None, -1])
+    dataset = build(project, table, categorical=["a"], signed=["b"], skip_missing=True)
+    assert dataset.row(1)["event_offsets"] == [0, 1, 1, 3]
+    assert "" not in dataset.categories()
+    project.evtok.run("verify", "out")
+
+
+def test_a_long_text_that_is_missing_is_skipped(project):
+    spec = spec_of(source(text=["memo"], skip_missing=True), tokenizer={"cardinality_threshold": 0})
+    project.write_spec(spec, events=events(memo=["a", None, "b"]))
+    dataset = project.build()
+    offsets = dataset.row(1)["event_offsets"]
+    assert offsets[0] < offsets[1] == offsets[2] < offsets[3]
+    assert dataset.tally("memo") == (3, 1, 0)
+
+
+def test_missing_applies_to_no_id(project):
+    project.write("items.csv", "item,label\nNA,Namibia\n")
+    table = events(id=["NA", "NA"], item=["NA", " NA "])
+    keys = {"missing": ["NA"], "lookup": ITEMS, "where": {"id": "NA"}}
+    dataset = build(project, table, categorical=["item", "label"], **keys)
+    assert dataset.values("item", "NA") == ["", ""]
+    assert dataset.values("label", "NA") == ["Namibia", ""]
+
+
+def test_the_word_null_can_be_missing_also_in_serving(project):
+    project.write("events.csv", events(a=["NULL", "x"]))
+    project.write(
+        "spec.yaml",
+        "entity: id\ntokenizer: {min_freq: 1}\n"
+        "sources: [{path: events.csv, time: at, categorical: a, missing: [NULL]}]",
+    )
+    dataset = project.build()
+    assert dataset.values("a") == ["", "x"]
+    served = package.open(dataset.folder).tokenizer.encode({"events": events(a=["NULL", "x"])})
+    assert plain_rows(served) == dataset.rows()
+
+
+@pytest.mark.parametrize("looked_up", [False, True])
+def test_typed_sentinels_are_missing_by_their_value(project, looked_up):
+    ends = [datetime.datetime(9999, 12, 31), datetime.datetime(2020, 1, 2)]
+    table = pa.table({"id": [1, 2], "x": [-999.0, 1.5], "ends": ends})
+    keys = {"numeric": ["x"], "milestones": ["ends"], "missing": [-999, "9999-12-31"]}
+    if looked_up:
+        project.write("more.parquet", table)
+        keys["lookup"] = {"path": "more.parquet", "key": "id", "take": ["x", "ends"]}
+        table = table.select(["id"])
+    project.write_spec(spec_of(profile_source("people.parquet", **keys)), people=table)
+    dataset = project.build()
+    assert dataset.profile(1) == [("x", "[UNK]")]
+    assert dataset.profile(2) == [("x", "<bucket_1>"), ("lifelong", "ends")]
+
+
+def test_typed_cells_of_a_lookup_keep_their_meaning(project):
+    """An integer id stays one, and a timestamp is not held to the source's `time_format`."""
+    cards = {"card": ["a"], "id": [7], "issued": [datetime.datetime(2020, 1, 2, 3)]}
+    project.write("cards.parquet", pa.table(cards))
+    lookup = {"path": "cards.parquet", "key": "card", "take": ["id", "issued"]}
+    people = profile_source(lookup=lookup, time_format="%y%m%d", milestones=["born", "issued"])
+    project.write_spec(spec_of(people), people="card,born\na,800102\n")
+    dataset = project.build()
+    assert dataset.manifest["entity_type"] == "int64"
+    assert dataset.row(7)["profile_times"] == [time_of("1980-01-02"), time_of("2020-01-02T03")]
+
+
+def test_first_of_takes_times_of_several_types(project):
+    day, moment = datetime.date(2024, 1, 2), datetime.datetime(2024, 1, 2, 9)
+    table = events(day=[day, day], moment=[None, moment], x=["summary", "detail"])
+    keys = {"columns": {"at": {"first_of": ["moment", "day"]}}, "date_at": "end"}
+    dataset = build(project, table, path="events.parquet", categorical=["x"], **keys)
+    assert dataset.values("x") == ["detail", "summary"]
+    assert dataset.row(1)["times"] == [time_of(moment), time_of("2024-01-03") - 1]
+
+
+def test_where_compares_typed_cells_by_their_text(project):
+    days = [datetime.date(2024, 1, day) for day in (2, 2, 3, 2)]
+    table = events(ok=[True, False, True, True], day=days, n=[2.0, 2.0, 2.0, 2.5], x=list("abcd"))
+    where = {"ok": True, "day": days[0], "n": 2}
+    dataset = build(project, table, path="events.parquet", where=where, categorical=["x"])
+    assert dataset.values("x") == ["a"]
+
+
+@pytest.mark.parametrize("kind", [pa.timestamp("us"), pa.null()])
+def test_static_rows_become_the_profile(project, kind):
+    """As in a MEDS dataset, where the facts about a subject are rows with no time."""
+    project.write("rows/0.parquet", events(id=[1, 2], at=pa.nulls(2, kind), code=["F", "M"]))
+    project.write("rows/1.parquet", events(at=[datetime.datetime(2024, 1, 2)], code=["LAB"]))
+    facts = profile_source("rows", where={"at": None}, categorical=["code"])
+    timed = source("rows", categorical=["code"])
+    project.write_spec(spec_of(facts, timed, min_events=0, tokenizer=EVERY_CATEGORY))
+    dataset = project.build()
+    assert (dataset.profile(1), dataset.values("code", 1)) == ([("code", "F")], ["LAB"])
+    assert (dataset.profile(2), dataset.values("code", 2)) == ([("code", "M")], [])
+    assert dataset.account("events")["left_out"] == {"no_time": 2}
+
+
+def test_a_row_that_where_leaves_out_needs_no_valid_time(project):
+    text = "id,at,x\n1,total,sum\n1,2024-01-02,a\n"
+    dataset = build(project, text, where={"x": "a"}, categorical=["x"])
+    assert dataset.account("events")["left_out"] == {"where": 1}
+
+
+@pytest.mark.parametrize("position", [0, 1500])
+@pytest.mark.parametrize(
+    "bad", ["1,2024-01-02", "1,2024-01-02,a,b", "1,soon,a", "1,2024-02-30,a", "x,2024-01-02,a"]
+)
+def test_invalid_rows_are_an_error_unless_they_are_skipped(project, bad, position):
+    lines = ["1,2024-01-02,a"] * 2000
+    lines.insert(position, bad)
+    text = "\n".join(["id,at,x", *lines])
+    spec = spec_of(source(categorical=["x"]), entity_type="int64")
+    project.write_spec(spec, events=text)
+    project.build_fails(status=1, naming=["events.csv", position + 2, "on_invalid"])
+
+    project.change_spec(sources=[source(categorical=["x"], on_invalid="skip")])
+    warning = project.evtok.run("build", "spec.yaml", "-o", "out").stderr
+    assert_mentions(warning, "invalid", position + 2)
+    dataset = Dataset(project.folder / "out")
+    assert dataset.account("events")["left_out"] == {"invalid": 1}
+    assert dataset.values("x") == ["a"] * 2000
+
+
+def test_a_profile_with_an_invalid_milestone_is_skipped(project):
+    people = profile_source(milestones=["joined"], numeric=["age"], on_invalid="skip")
+    table = pa.table({"id": [1, 2, 3], "joined": ["2020-01-02", "never", None], "age": ["?"] * 3})
+    dataset = project.build_and_compare(spec_of(people), people=table)
+    assert dataset.account("people")["left_out"] == {"invalid": 1}
+
+
+def test_misses_are_warned_about_and_reported(project):
+    project.write("items.csv", f"item,at\n1,{T0}\n")
+    keys = {"lookup": ITEMS | {"take": "at"}, "categorical": ["item"]}
+    project.write_spec(spec_of(source(**keys)), events="id,item\n1,1\n1,2\n1,\n")
+    warnings = project.evtok.run("build", "spec.yaml", "-o", "out").stderr
+    assert_mentions(warnings, "2 rows have no match in the lookup 'items'", "line 3")
+    dataset = Dataset(project.folder / "out")
+    assert dataset.row(1)["times"] == [T0 * SECOND]
+    assert dataset.account("events")["left_out"] == {"no_time": 2}
+    assert "not found in this lookup" in project.evtok.run("info", "out").stdout
+
+
+@pytest.mark.parametrize("column", ["id", "customer"])
+def test_the_tokenizer_keeps_no_chosen_id(project, column):
+    keys = {"columns": {"customer": "id"}, "where": {column: "A1001"}}
+    dataset = build(project, events(id=["A1001", "B"], x=["a", "b"]), categorical=["x"], **keys)
+    assert dataset.manifest["entities"] == 1
+    assert "A1001" not in (dataset.folder / "tokenizer.json").read_text()
+
+
+# ---- Splits from a table ----
+
+
+def split_by(project, folds):
+    project.write("folds.csv", folds)
+    events_source = source(entity="id", categorical=["x"])
+    spec = {"sources": [events_source], "splits": {"path": "folds.csv"}}
+    project.write_spec(spec, events=events(id=[1, 1, 2, 2, 3, 4], x=list("aabbcc")))
+
+
+def test_a_table_of_splits(project):
+    split_by(project, "id,split\n2.0,tuning\n1,train\n1,train\n3,\n9,unused\n")
+    dataset = project.build()
+    found = {name: [row["entity_id"] for row in dataset.rows(name)] for name in ("train", "tuning")}
+    assert found == {"train": ["1"], "tuning": ["2"]}
+    assert dataset.categories() == ["a"]
+    assert dataset.account("events")["left_out"] == {"no_split": 2}
+    project.evtok.run("verify", "out")
+
+
+@pytest.mark.parametrize(
+    ("folds", "status", "facts"),
+    [
+        ("id,split\n1,train\n1,test\n", 1, ["folds.csv", 3, "'1'", "one split"]),
+        ("id,split\n1,train\n2,held out\n", 1, ["folds", "held out"]),
+        ("id,split\n1,Train\n", 2, ["'train'"]),
+        ("id,split\n9,train\n1,test\n", 1, ["table of splits", "'train'"]),
+        ("id,split\n", 1, ["folds", "no entity"]),
+        ("id,fold\n1,train\n", 2, ["folds.csv", "'split'"]),
+    ],
+)
+def test_a_bad_table_of_splits(project, folds, status, facts):
+    split_by(project, folds)
+    project.build_fails(status=status, naming=facts)
+
+
+# ---- Serving ----
+
+
+@pytest.fixture
+def shop(project):
+    """Its events look up a table that is also a source."""
+    items = pa.table({"id": [1, 1], "at": [T0, T0], "item": [1, 2], "label": ["pen", "ink"]})
+    sales = source(lookup=ITEMS, categorical=["label"])
+    stock = source("items.csv", name="items", categorical=["item"])
+    tables = {"events": events(item=[2, 3, 1]), "items": items}
+    project.write_spec(spec_of(sales, stock, tokenizer=EVERY_CATEGORY), **tables)
+    dataset = project.build()
+    return package.open(dataset.folder).tokenizer, tables, dataset
+
+
+def test_serving_takes_the_lookup_or_its_columns(shop):
+    tokenizer, tables, dataset = shop
+    joined = {"events": events(label=["ink", None, "pen"])}
+    assert plain_rows(tokenizer.encode(tables)) == dataset.rows()
+    assert plain_rows(tokenizer.encode(tables | joined)) == dataset.rows()
+    assert tokenizer.encode(joined)["val_ids"].to_pylist() == [
+        [dataset.tokenizer["values"].index(value) for value in dataset.values("label")]
+    ]
+
+
+def test_serving_asks_for_a_lookup_that_it_lacks(shop):
+    tokenizer, tables, _ = shop
+    with pytest.raises(package.SpecError, match=r"no column 'label'.*lookup 'items'"):
+        tokenizer.encode({"events": tables["events"]})
+
+
+# ---- Errors ----
+
+
+def test_a_key_that_repeats_with_other_cells(project):
+    project.write("items.csv", "item,size,label\n7,S,pen\n8,S,ink\n7.0,S,nib\n")
+    keys = {"lookup": ITEMS | {"key": ["item", "size"]}, "categorical": ["label"]}
+    project.write_spec(spec_of(source(**keys)), events=events(item=[8], size=["S"]))
+    project.build_fails(status=1, naming=["items.csv", 4, "'nib'", "'pen'", "'7', 'S'", "`where`"])
+
+
+CHAIN = {f"c{i}": f"c{i + 1}" for i in range(20)}
+
+
+@pytest.mark.parametrize(
+    ("keys", "facts"),
+    [
+        ({"columns": {"x": "itme"}}, ["events.csv", "'itme'", "'item'"]),
+        ({"columns": {"x": "item", "item": "x"}}, ["'x'", "'item'", "each other"]),
+        ({"columns": {"x": "a", "a": {"concat": ["b"]}, "b": "x"}}, ["'x'", "'b'", "each other"]),
+        ({"columns": {"x": "c0"} | CHAIN}, ["deep"]),
+        ({"columns": {"x": {"concatt": ["item"]}}}, ["concatt", "'concat'"]),
+        ({"columns": {"x": {"concat": []}}}, ["concat", "list"]),
+        ({"columns": {"x": {"const": [1]}}}, ["const", "single value"]),
+        ({"columns": ["id", "at", "x"]}, ["csv: {columns"]),
+        ({"columns": {"x": "id"}}, ["'x'", "entity"]),
+        ({"where": "item = 1"}, ["where", "{type: [OWNER]}"]),
+        ({"where": {"item": {">": 1}}}, ["item", "list of values"]),
+        ({"where": {"item": []}}, ["'item'", "no value"]),
+        ({"where": {"itme": 1}}, ["'itme'", "'item'"]),
+        ({"lookup": {"path": "items.csv", "take": "label"}}, ["'key'"]),
+        ({"lookup": {"key": "item", "take": "label"}}, ["'path'"]),
+        ({"lookup": ITEMS | {"on": "item"}}, ["'on'"]),
+        ({"lookup": ITEMS | {"take": "lable"}}, ["items.csv", "'lable'", "'label'"]),
+        ({"lookup": ITEMS | {"key": "x"}}, ["items.csv", "'x'"]),
+        ({"lookup": ITEMS | {"take": {"x": "label"}}}, ["events.csv", "'x'", "of its own"]),
+        ({"lookup": [ITEMS, ITEMS | {"name": "other"}]}, ["'label'", "twice"]),
+        ({"lookup": ITEMS | {"name": "events"}}, ["'events'", "own 'name'"]),
+        ({"numeric": [{"column": "item", "by": "id"}]}, ["'id'", "'by'"]),
+        ({"numeric": [{"column": "item", "by": "xx"}]}, ["'xx'"]),
+        ({"numeric": [{"by": "x"}]}, ["'column'"]),
+        ({"on_invalid": "ignore"}, ["ignore", "skip"]),
+        ({"date_at": "noon"}, ["noon", "end"]),
+        ({"timezone": "Mars/Olympus"}, ["Mars/Olympus"]),
+    ],
+)
+def test_a_bad_shaping_key(project, keys, facts):
+    project.write("items.csv", "item,label\n1,pen\n")
+    project.write_spec(spec_of(source(categorical=["x"], **keys)), events=events(item=[1], x=["a"]))
+    project.build_fails(status=2, naming=["spec.yaml, line", *facts])
+
+
+def test_where_that_keeps_nothing_is_named(project):
+    spec = spec_of(source(categorical=["x"], where={"x": "A"}))
+    project.write_spec(spec, events=events(x=["a", "a"]))
+    project.build_fails(status=1, naming=["2 not chosen by `where`"])
