@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+DEFAULT_ENTITY = "entity_id"
 ROLE_KEYS = ("entity", "time", "categorical", "numeric", "signed", "text", "milestones")
 
 
@@ -98,11 +99,13 @@ def wanted_by_table(spec: Mapping[str, Any]) -> dict[str, Wanted]:
     """For each source, lookup and table of splits that has a name, in a spec of JSON's types."""
     uses = []
     for source in spec["sources"]:
-        uses.append((source, _of_source(source, spec.get("entity"))))
+        uses.append((source, _of_source(source, spec.get("entity") or DEFAULT_ENTITY)))
         for lookup in lookups_of(source):
             uses.append((lookup, _of_lookup(lookup, lookup.get("key"), lookup.get("take"))))
     if isinstance(splits := spec.get("splits"), Mapping):
-        entity = splits.get("entity") or spec.get("entity")
+        first = [source.get("entity") for source in spec["sources"][:1]]
+        entity = next(filter(None, [splits.get("entity"), spec.get("entity"), *first]), None)
+        entity = entity or DEFAULT_ENTITY
         uses.append((splits, _of_lookup(splits, entity, splits.get("column") or "split")))
 
     wanted: dict[str, Wanted] = {}

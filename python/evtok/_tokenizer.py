@@ -85,38 +85,43 @@ class Tokenizer:
         tables: Mapping[str, Any],
         *,
         until: str | datetime.date | None = None,
-        layout: str = "history",
+        layout: str | None = None,
+        eval_time: str | datetime.date | None = None,
         spec: Mapping[str, Any] | None = None,
     ) -> pa.Table:
         """The rows that a build would write for these tables, with no files and no threads.
 
-        `tables` maps names of sources and lookups to anything that `data` takes in a spec. Events
-        after `until` are left out. `spec` takes the place of the tokenizer's own, as in a build
-        that is given it.
+        `tables` maps names of sources and lookups to anything that `data` takes in a spec. `spec`
+        takes the place of the tokenizer's own, as in a build that is given it. `until`, `layout`
+        and `eval_time` set the keys of those names.
         """
         if not isinstance(tables, Mapping):
-            example = self._kept["sources"][-1]["name"]
-            raise SpecError(f"give the tables by source, as in encode({{{example!r}: table}})")
+            example = [source["name"] for source in self._kept["sources"]] or ["events"]
+            raise SpecError(f"give the tables by source, as in encode({{{example[-1]!r}: table}})")
+        if spec is not None and not isinstance(spec, Mapping):
+            raise SpecError("`spec` must be a dict, such as a changed `tokenizer.spec`")
+        given = {"layout": layout, "eval_time": eval_time}
+        output = {key: value for key, value in given.items() if value is not None}
         options = Options()
-        return options.run(self._encode, options, tables, until, layout, spec)
+        return options.run(self._encode, options, tables, until, output, spec)
 
     def _encode(
         self,
         options: Options,
         tables: Mapping[str, Any],
         until: Any,
-        layout: str,
+        output: dict[str, Any],
         spec: Mapping[str, Any] | None,
     ) -> pa.Table:
         from evtok import _frames
 
         handle, columns = None, self._kept_columns
-        if spec is not None or until is not None or layout != "history":
+        if spec is not None or until is not None or output:
             changed, held = _spec.split(self._kept if spec is None else spec, str)
             if until is not None:
                 changed["until"] = until
-            if layout != "history":
-                changed["output"] = {**changed.get("output", {}), "layout": layout}
+            if output:
+                changed["output"] = {**(changed.get("output") or {}), **output}
             handle = _spec.parse(changed)
             if spec is not None:
                 columns = wanted_by_table(changed)
@@ -128,7 +133,7 @@ class Tokenizer:
         return _frames.table_from(_core.tokenizer_encode(self._handle, handle, options))
 
     def decode(self, rows: Any) -> list[dict[str, Any]]:
-        """Spell out a table in the history layout: for each row, what Dataset.tokens() gives."""
+        """Spell out a table in the history layout, as Dataset.tokens() does but for the split."""
         from evtok import _frames
 
         _, batches = _frames.open_stream(_spec.HeldTable("rows", rows))

@@ -23,6 +23,9 @@ static bool has_type(const struct ArrowSchema *layout, const evt_field *field) {
         layout = layout->children[0];
     }
     if (field->type == EVT_UTF8 && has_format(layout, "U")) return true;
+    /* Other tools relabel the zone, which leaves the moments as they are. */
+    if (field->type == EVT_TIMESTAMP && layout && layout->format && !layout->dictionary)
+        return strncmp(layout->format, "tsu:", 4) == 0 && layout->format[4] != '\0';
     return has_format(layout, evt_value_format(field->type));
 }
 

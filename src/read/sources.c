@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "spec/nearest.h"
 #include "store/listing.h"
 
 static int compare_paths(const void *a, const void *b) {
@@ -93,6 +94,19 @@ static bool is_looked_up(const evtok_spec *spec, const char *name, bool pathless
     return false;
 }
 
+static evtok_status refuse_name(evt_context *ctx, const evtok_spec *spec, const char *name) {
+    if (spec->n_sources == 0)
+        return EVT_FAIL(ctx, EVTOK_USAGE, "the tokenizer declares no source; give a spec too");
+    const char *names[EVT_MAX_SOURCES];
+    for (size_t i = 0; i < spec->n_sources; i++)
+        names[i] = spec->sources[i].name;
+    const char *nearest = evt_nearest_name(evt_str_of(name), names, spec->n_sources);
+    if (nearest)
+        return EVT_FAIL(ctx, EVTOK_USAGE, "there is no source '%s'; did you mean '%s'?", name, nearest);
+    return EVT_FAIL(ctx, EVTOK_USAGE, "there is no source '%s'; the first of %zu is '%s'", name,
+                    spec->n_sources, names[0]);
+}
+
 static evtok_status check_given(evt_context *ctx, const evt_finder *finder,
                                 const evtok_data *data) {
     const evtok_spec *spec = finder->spec;
@@ -111,10 +125,7 @@ static evtok_status check_given(evt_context *ctx, const evt_finder *finder,
                         data->source);
     }
     if (source || is_looked_up(spec, data->source, false)) return EVTOK_OK;
-    if (spec->n_sources == 0)
-        return EVT_FAIL(ctx, EVTOK_USAGE, "the tokenizer declares no source; give a spec too");
-    return EVT_FAIL(ctx, EVTOK_USAGE, "there is no source '%s'; the first of %zu is '%s'",
-                    data->source, spec->n_sources, spec->sources[0].name);
+    return refuse_name(ctx, spec, data->source);
 }
 
 evtok_status evt_open_given(evt_context *ctx, const evt_finder *finder) {

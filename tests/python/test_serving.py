@@ -4,6 +4,7 @@ import datetime
 import tempfile
 from pathlib import Path
 
+import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -97,3 +98,40 @@ def test_a_spec_can_name_another_time_column(bank_dataset, bank_tables):
     renamed = logins.rename_columns(["when" if n == "at" else n for n in logins.column_names])
     assert tokenizer.encode({"logins": renamed}, spec=spec) == tokenizer.encode({"logins": logins})
     assert tokenizer.spec != spec
+
+
+@pytest.fixture(scope="module")
+def plain():
+    table = pa.table({"entity_id": [1, 2], "at": [T0, T0 + 9], "kind": ["a", "a"], "spare": [0, 1]})
+    source = {"name": "orders", "data": table, "time": "at", "categorical": ["kind"]}
+    return evtok.fit({"sources": [source]}), {"orders": table}
+
+
+def test_the_default_entity_column_is_read_from_any_frame(plain):
+    tokenizer, tables = plain
+    frame = tables["orders"].to_pandas()
+    source = {"name": "orders", "data": frame, "time": "at", "categorical": ["kind"]}
+    splits = {"data": frame.assign(split="train")}
+    assert evtok.fit({"sources": [source], "splits": splits}) == tokenizer
+
+
+def test_keywords_go_over_the_spec(plain):
+    tokenizer, tables = plain
+    spec = tokenizer.spec | {"output": {"layout": "long"}}
+    assert "length" in tokenizer.encode(tables, spec=spec, layout="history").column_names
+    with pytest.warns(evtok.EvtokWarning, match="eval_time"):
+        assert len(tokenizer.encode(tables, spec=spec, eval_time=str(T0))) == 2
+    with pytest.raises(evtok.SpecError, match="must be a dict"):
+        tokenizer.encode(tables, spec="spec.yaml")
+
+
+def test_a_misspelt_source_gets_the_nearest_name(plain):
+    tokenizer, tables = plain
+    with pytest.raises(evtok.SpecError, match="did you mean 'orders'"):
+        tokenizer.encode({"order": tables["orders"]})
+
+
+def test_rows_decode_after_a_trip_through_duckdb(plain):
+    tokenizer, tables = plain
+    rows = tokenizer.encode(tables)
+    assert tokenizer.decode(duckdb.from_arrow(rows)) == tokenizer.decode(rows)
