@@ -5,6 +5,7 @@ import sys
 
 import duckdb
 import numpy as np
+import pyarrow.dataset as ds
 import pytest
 
 from tests.model import pipeline
@@ -134,17 +135,19 @@ def test_mimic_labs_are_named_and_binned_for_each_test(mimic, shared_data):
 
 
 def test_berka_accounts_get_their_owners_district(project, shared_data):
-    dataset = project.build(spec=EXAMPLES / "berka-owners.yaml")
+    # With the accounts that have no transactions too: only those have owners from elsewhere.
+    text = (EXAMPLES / "berka-owners.yaml").read_text()
+    project.write("spec.yaml", text.replace("../../shared/data", str(shared_data)) + "min_events: 0")
+    dataset = project.build()
     rows = query(
         shared_data / "berka",
         """select account_id, account.district_id, client.district_id, region
            from account join disp using (account_id) join client using (client_id)
            join district on client.district_id = district.code
-           where disp.type = 'OWNER' and account_id in (select account_id from transactions)""",
-        transactions="trans_test.csv.gz",
+           where disp.type = 'OWNER'""",
         **{name: f"{name}.csv" for name in ("account", "disp", "client", "district")},
     )
-    assert len(rows) == 354
+    assert len(rows) == 4_500
     assert any(branch != home for _, branch, home, _ in rows)
     found = {}
     for row in dataset.rows():
@@ -156,7 +159,16 @@ def test_berka_accounts_get_their_owners_district(project, shared_data):
 
 
 def test_online_retail_accounts_for_every_row(project, shared_data):
-    dataset = build_example(project, "online-retail.yaml")
+    dataset = project.build(spec=EXAMPLES / "online-retail.yaml")
+    project.evtok.run("verify", "out")
+    lines = query(
+        shared_data / "online-retail",
+        """select CustomerID::double::bigint::text, count(*) from lines
+           where CustomerID is not null group by all""",
+        lines="by-day/*.csv.gz",
+    )
+    lengths = ds.dataset(dataset.shards()).to_table(["entity_id", "length"]).to_pylist()
+    assert {str(row["entity_id"]): row["length"] for row in lengths} == dict(lines)
     assert_holds(dataset.manifest, {"entities": 4_372, "entity_type": "int64"})
     assert_holds(
         dataset.account("invoice_lines"),

@@ -176,7 +176,7 @@ def test_a_float32_is_the_number_that_it_prints_as(project):
 
 def test_what_counts_as_a_number(project):
     good = ["+1", "1e3", ".5", "5.", "inf", "Infinity"]
-    bad = [" 1", "1 ", "0x10", "1,5", "true"]
+    bad = ["1 2", "1x", "0x10", "1.2.3", "true"]
     dataset = build_column(project, "numeric", [*good, *bad, "nan", ""])
     assert dataset.tally("x") == (13, 7, 0)
     assert dataset.account("events")["cells"] == {"x": {"bad_number": 5}}
