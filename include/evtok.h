@@ -283,7 +283,8 @@ EVTOK_API evtok_status evtok_build(const evtok_spec *spec, const char *path,
 EVTOK_API evtok_status evtok_tokenizer_load(evtok_tokenizer **out, const char *path,
                                             const evtok_options *options, evtok_error *error);
 
-/* The same from the file's text. Both also take a tokenizer that fastpragma saved. */
+/* The same from the file's text. Both also take a tokenizer that fastpragma or dbtoken saved; if
+ * dbtoken's has a .bpe file beside it, only loading can find that. */
 EVTOK_API evtok_status evtok_tokenizer_parse(evtok_tokenizer **out, const char *text,
                                              evtok_error *error);
 
@@ -318,6 +319,80 @@ EVTOK_API evtok_status evtok_tokenizer_decode(char **text, const evtok_tokenizer
                                               evtok_error *error);
 
 EVTOK_API void evtok_tokenizer_free(evtok_tokenizer *tokenizer);
+
+/* ---- Sequences of the `stream` scheme ----
+ *
+ * These refuse a tokenizer of another scheme. They are safe on any ids, such as a model's output;
+ * one that is not in the vocabulary is passed over. */
+
+typedef struct {
+    const int64_t *ids;
+    const double *values; /* NaN where a token carries none. May be NULL. */
+    int64_t count;
+} evtok_sequence;
+
+/* The events that a sequence spells, as a batch with the columns `history` (from 0 at the first
+ * <|sos|>), `time`, `class`, `text`, `number` and `word`. Each history's clock starts at `start`,
+ * in microseconds. The caller releases `schema` and `events`. */
+EVTOK_API evtok_status evtok_stream_decode(struct ArrowSchema *schema, struct ArrowArray *events,
+                                           const evtok_tokenizer *tokenizer,
+                                           const evtok_sequence *sequence, int64_t start,
+                                           evtok_error *error);
+
+/* For each token, the record that gives its number a meaning: a position in the tokenizer's
+ * "groups", which those of its "gaps" follow; or -1. */
+EVTOK_API evtok_status evtok_stream_contexts(int64_t *records, const evtok_tokenizer *tokenizer,
+                                             const evtok_sequence *sequence, evtok_error *error);
+
+/* What a model said of the last `count` tokens of a sequence. Those before only set the scene. */
+typedef struct {
+    const double *bits;               /* -log2 of the probability of each id. */
+    const double *means, *deviations; /* Of a Gaussian over each value. Both may be NULL. */
+    int64_t count;
+    int64_t censored; /* Non-zero: numbers in the tails are scored by mass, not by density. */
+} evtok_predictions;
+
+typedef enum {
+    EVTOK_BITS_EOS = 0,
+    EVTOK_BITS_TIME,
+    EVTOK_BITS_MILESTONE,
+    EVTOK_BITS_AGE,
+    EVTOK_BITS_CLASS,
+    EVTOK_BITS_TEXT,
+    EVTOK_BITS_NUMERIC,
+    EVTOK_BITS_LEVEL,
+    EVTOK_BITS_FUSED,
+    EVTOK_BITS_GROUPS
+} evtok_bits_group;
+
+typedef struct {
+    double adjusted[EVTOK_BITS_GROUPS]; /* With numbers as densities in their own units. */
+    double raw;
+    int64_t rows, tokens;
+} evtok_bits;
+
+/* Add the cost of the predicted tokens to `totals`. Negative ids are padding. */
+EVTOK_API evtok_status evtok_stream_score(evtok_bits *totals, const evtok_tokenizer *tokenizer,
+                                          const evtok_sequence *sequence,
+                                          const evtok_predictions *predictions, evtok_error *error);
+
+typedef enum {
+    EVTOK_IDENTITY = 0,
+    EVTOK_NORMAL,    /* mean, var */
+    EVTOK_LOGNORMAL, /* mu, sigma2 */
+    EVTOK_GAMMA,     /* alpha, beta */
+    EVTOK_MINMAX     /* min, max */
+} evtok_distribution;
+
+typedef struct {
+    evtok_distribution distribution;
+    double parameters[2];
+    double low, high; /* What `clip` holds a number between. NaN: no bound. */
+} evtok_scaling;
+
+/* A number to the value that a token carries, and back. */
+EVTOK_API double evtok_scale(const evtok_scaling *scaling, double number, int clip);
+EVTOK_API double evtok_unscale(const evtok_scaling *scaling, double scaled);
 
 /* ---- Byte-pair encoding, on its own ---- */
 

@@ -137,7 +137,9 @@ def test_mimic_labs_are_named_and_binned_for_each_test(mimic, shared_data):
 def test_berka_accounts_get_their_owners_district(project, shared_data):
     # With the accounts that have no transactions too: only those have owners from elsewhere.
     text = (EXAMPLES / "berka-owners.yaml").read_text()
-    project.write("spec.yaml", text.replace("../../shared/data", str(shared_data)) + "min_events: 0")
+    project.write(
+        "spec.yaml", text.replace("../../shared/data", str(shared_data)) + "min_events: 0"
+    )
     dataset = project.build()
     rows = query(
         shared_data / "berka",

@@ -9,7 +9,17 @@ from dataclasses import dataclass
 from typing import Any
 
 DEFAULT_ENTITY = "entity_id"
-ROLE_KEYS = ("entity", "time", "categorical", "numeric", "signed", "text", "milestones")
+ROLE_KEYS = (
+    "entity",
+    "time",
+    "categorical",
+    "numeric",
+    "signed",
+    "text",
+    "milestones",
+    "birth",
+    "long",
+)
 
 
 @dataclass(frozen=True)
@@ -72,6 +82,8 @@ def lookups_of(source: Mapping[str, Any]) -> list[Any]:
 
 
 def _of_source(source: Mapping[str, Any], entity: Any) -> Wanted:
+    if source.get("format") == "meds":
+        return Wanted()
     roles = {**source, "entity": source.get("entity") or entity}
     used = set(_names([roles.get(key) for key in ROLE_KEYS])) | _own_side(source.get("where"))
     taken: set[str] = set()

@@ -1,6 +1,8 @@
 """The C extension: include/evtok.h with handles as capsules, and paths as bytes."""
 
-from typing import NewType
+from typing import Any, NewType, TypeAlias
+
+from numpy.typing import NDArray
 
 from evtok._backend import Backend
 from evtok._call import Options
@@ -11,6 +13,9 @@ CancelHandle = NewType("CancelHandle", object)
 DatasetHandle = NewType("DatasetHandle", object)
 SpecHandle = NewType("SpecHandle", object)
 TokenizerHandle = NewType("TokenizerHandle", object)
+
+Array: TypeAlias = NDArray[Any]
+Scaling: TypeAlias = tuple[int, float, float, float, float]
 
 def version() -> str: ...
 def size_parse(text: str, /) -> int: ...
@@ -57,3 +62,19 @@ def bpe_kind(bpe: BpeHandle, /) -> int: ...
 def bpe_size(bpe: BpeHandle, /) -> int: ...
 def bpe_encode(bpe: BpeHandle, options: Options, /) -> tuple[object, object]: ...
 def bpe_decode(bpe: BpeHandle, ids: tuple[int, ...], /) -> bytes: ...
+def stream_decode(
+    tokenizer: TokenizerHandle, ids: Array, values: Array, start: int, /
+) -> tuple[object, object]: ...
+def stream_contexts(tokenizer: TokenizerHandle, ids: Array, /) -> bytearray: ...
+def stream_score(
+    tokenizer: TokenizerHandle,
+    ids: Array,
+    values: Array,
+    bits: Array,
+    means: Array,
+    deviations: Array,
+    censored: bool,
+    /,
+) -> tuple[bytes, float, int, int]: ...
+def scale(scaling: Scaling, number: float, clip: bool, /) -> float: ...
+def unscale(scaling: Scaling, scaled: float, /) -> float: ...

@@ -17,6 +17,8 @@ from evtok.errors import SpecError
 if TYPE_CHECKING:
     import pyarrow as pa
 
+_EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
+
 
 class Tokenizer:
     """All that encoding needs. It never changes, so threads may share it.
@@ -142,6 +144,24 @@ class Tokenizer:
             schema, array = batch.__arrow_c_array__()
             histories += json.loads(_core.tokenizer_decode(self._handle, schema, array, JSON))
         return histories
+
+    def decode_events(
+        self, ids: Any, values: Any = None, *, start: datetime.datetime | None = None
+    ) -> pa.Table:
+        """The events that token ids of the `stream` scheme spell. Any ids are safe.
+
+        The columns are `history`, `time`, `class`, `text`, `number` and `word`. Each history's
+        clock starts at `start`, which is in UTC unless it has a zone; by default in 1970.
+        """
+        import numpy as np
+
+        from evtok import _arrays, _frames
+
+        origin = _EPOCH if start is None else start
+        since = origin.replace(tzinfo=origin.tzinfo or datetime.UTC) - _EPOCH
+        sequence = _arrays.flat_ids(ids), _arrays.flat(values, np.float64)
+        microseconds = since // datetime.timedelta(microseconds=1)
+        return _frames.table_from(_core.stream_decode(self._handle, *sequence, microseconds))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Tokenizer):

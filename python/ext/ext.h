@@ -17,6 +17,7 @@ int evt_py_add_bpe(PyObject *module);
 int evt_py_add_dataset(PyObject *module);
 int evt_py_add_options(PyObject *module);
 int evt_py_add_pipeline(PyObject *module);
+int evt_py_add_stream(PyObject *module);
 int evt_py_add_tokenizer(PyObject *module);
 
 /* ---- results.c ---- */

@@ -12,7 +12,7 @@ typedef struct {
 
 typedef struct {
     const void *buffers[3];
-    void *owned[2];
+    void *owned[3];
     struct ArrowArray *children;
     struct ArrowArray **pointers;
 } array_node;
@@ -56,6 +56,7 @@ static evtok_status export_schema(evt_context *ctx, struct ArrowSchema *out,
         const char *format = evt_value_format(field->type);
         if (field->shape == EVT_PER_ROW) {
             EVT_TRY(make_schema(ctx, column, format, field->name, 0));
+            if (field->nullable) column->flags = ARROW_FLAG_NULLABLE;
         } else {
             EVT_TRY(make_schema(ctx, column, "+l", field->name, 1));
             EVT_TRY(make_schema(ctx, column->children[0], format, "element", 0));
@@ -68,8 +69,8 @@ static void release_array(struct ArrowArray *array) {
     array_node *node = array->private_data;
     for (int64_t i = 0; i < array->n_children; i++)
         evt_array_release(&node->children[i]);
-    evt_free(node->owned[0]);
-    evt_free(node->owned[1]);
+    for (size_t i = 0; i < sizeof node->owned / sizeof *node->owned; i++)
+        evt_free(node->owned[i]);
     evt_free(node->children);
     evt_free((void *)node->pointers);
     evt_free(node);
@@ -100,7 +101,7 @@ static evtok_status make_array(evt_context *ctx, struct ArrowArray *out, size_t 
 
 static void give_buffer(struct ArrowArray *array, evt_buffer *buffer) {
     array_node *node = array->private_data;
-    node->owned[array->n_buffers - 1] = buffer->data;
+    node->owned[array->n_buffers] = buffer->data;
     node->buffers[array->n_buffers++] = buffer->data;
     *buffer = (evt_buffer){0};
 }
@@ -109,6 +110,11 @@ static evtok_status export_column(evt_context *ctx, struct ArrowArray *out, cons
                                   evt_values *column, size_t n_rows) {
     bool list = field->shape != EVT_PER_ROW;
     EVT_TRY(make_array(ctx, out, n_rows, list));
+    if (column->validity.size > 0) {
+        out->n_buffers = 0;
+        out->null_count = -1; /* The consumer counts them. */
+        give_buffer(out, &column->validity);
+    }
     if (evt_field_has_offsets(field)) give_buffer(out, &column->offsets);
     if (list) {
         out = out->children[0];

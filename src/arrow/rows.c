@@ -48,7 +48,7 @@ evtok_status evt_rows_begin(evt_context *ctx, evt_rows *rows, const evt_schema *
     rows->schema = schema;
     rows->count = 0;
     for (size_t i = 0; i < schema->count; i++) {
-        rows->columns[i].offsets.size = 0;
+        rows->columns[i].offsets.size = rows->columns[i].validity.size = 0;
         if (!evt_buffer_reuse(ctx, &rows->columns[i].values, 0)) return EVTOK_NO_MEMORY;
     }
     return add_offsets(ctx, rows);
@@ -57,6 +57,13 @@ evtok_status evt_rows_begin(evt_context *ctx, evt_rows *rows, const evt_schema *
 evtok_status evt_rows_end_row(evt_context *ctx, evt_rows *rows) {
     EVT_TRY(add_offsets(ctx, rows));
     rows->count++;
+    return EVTOK_OK;
+}
+
+evtok_status evt_rows_set_valid(evt_context *ctx, evt_rows *rows, size_t column, bool valid) {
+    evt_buffer *bits = &rows->columns[column].validity;
+    if (rows->count % 8 == 0) EVT_TRY(evt_buffer_append(ctx, bits, "", 1));
+    ((uint8_t *)bits->data)[rows->count / 8] |= (uint8_t)(valid << rows->count % 8);
     return EVTOK_OK;
 }
 
@@ -97,6 +104,7 @@ void evt_rows_free(evt_rows *rows) {
     for (size_t i = 0; i < EVT_MAX_FIELDS; i++) {
         evt_buffer_free(&rows->columns[i].values);
         evt_buffer_free(&rows->columns[i].offsets);
+        evt_buffer_free(&rows->columns[i].validity);
     }
     rows->count = 0;
 }

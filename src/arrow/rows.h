@@ -1,4 +1,4 @@
-/* Output rows, held column by column in Arrow's layout. Nothing in them is ever null.
+/* Output rows, held column by column in Arrow's layout. Nothing in a dataset is null.
  *
  * A scheme describes its columns as data, so that writing and verifying exist once. */
 #ifndef EVT_ARROW_ROWS_H
@@ -34,6 +34,7 @@ typedef struct {
     bool rising;     /* Entries never fall within a row. */
     int64_t limit;   /* If positive, values are from 0 to limit - 1. */
     const char *doc; /* A line for the dataset's card. */
+    bool nullable;   /* Per row, and only in rows that are exported. */
 } evt_field;
 
 /* The columns that every history starts with. The last two are int64. */
@@ -49,6 +50,7 @@ typedef struct {
 typedef struct {
     evt_buffer values;
     evt_buffer offsets; /* int32[rows + 1] from 0, for lists (in entries) and strings (in bytes). */
+    evt_buffer validity; /* A bit for each row, if the field is nullable. */
 } evt_values;
 
 typedef struct {
@@ -73,6 +75,9 @@ evtok_status evt_rows_begin(evt_context *ctx, evt_rows *rows, const evt_schema *
 
 /* Close a row: it holds what was appended to each column's `values` since the last one. */
 evtok_status evt_rows_end_row(evt_context *ctx, evt_rows *rows);
+
+/* Say whether a nullable column has a value in the open row. It needs one appended either way. */
+evtok_status evt_rows_set_valid(evt_context *ctx, evt_rows *rows, size_t column, bool valid);
 
 /* Add a whole string to a column, for a caller that keeps the count of rows itself. */
 static inline evtok_status evt_values_add_string(evt_context *ctx, evt_values *column,

@@ -26,6 +26,10 @@ evtok_status evt_bpe_train(evt_context *ctx, evtok_bpe **out, const evt_counter 
 /* A fault is EVTOK_INVALID. */
 evtok_status evt_bpe_parse(evt_context *ctx, evtok_bpe **out, evt_str text, const char *pattern);
 
+/* The ranks in Python's pickle of a tiktoken Encoding, which is not run. A fault is EVTOK_INVALID.
+ */
+evtok_status evt_bpe_unpickle(evt_context *ctx, evtok_bpe **out, evt_str file);
+
 /* A Hugging Face file is written on one line. */
 void evt_bpe_write(evt_text *text, const evtok_bpe *bpe);
 

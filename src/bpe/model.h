@@ -80,6 +80,7 @@ static inline bool evt_bpe_id_fits(int64_t id, size_t n_entries) {
 evtok_status evt_hf_parse(evt_context *ctx, evtok_bpe **out, evt_str text);
 void evt_hf_write(evt_text *text, const evtok_bpe *bpe);
 evtok_status evt_ranks_parse(evt_context *ctx, evtok_bpe **out, evt_str text, const char *pattern);
+evtok_status evt_ranks_check_bytes(evt_context *ctx, const evtok_bpe *bpe);
 void evt_ranks_write(evt_text *text, const evtok_bpe *bpe);
 
 #endif

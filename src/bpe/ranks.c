@@ -64,6 +64,14 @@ static evtok_status read_line(evt_context *ctx, evtok_bpe *bpe, evt_buffer *scra
     return evt_bpe_add_token(ctx, bpe, (uint32_t)id, token);
 }
 
+evtok_status evt_ranks_check_bytes(evt_context *ctx, const evtok_bpe *bpe) {
+    for (unsigned byte = 0; byte < 256; byte++) {
+        if (bpe->byte_ids[byte] != EVT_ABSENT) continue;
+        return EVT_FAIL(ctx, EVTOK_INVALID, "the rank file has no token for the byte 0x%02x", byte);
+    }
+    return EVTOK_OK;
+}
+
 static evtok_status read_lines(evt_context *ctx, evtok_bpe *bpe, evt_buffer *scratch,
                                evt_str text) {
     size_t n_lines = 0;
@@ -75,11 +83,7 @@ static evtok_status read_lines(evt_context *ctx, evtok_bpe *bpe, evt_buffer *scr
             return EVT_FAIL(ctx, status, "line %zu of the rank file: %s", line, ctx->error.message);
         }
     }
-    for (unsigned byte = 0; byte < 256; byte++) {
-        if (bpe->byte_ids[byte] != EVT_ABSENT) continue;
-        return EVT_FAIL(ctx, EVTOK_INVALID, "the rank file has no token for the byte 0x%02x", byte);
-    }
-    return EVTOK_OK;
+    return evt_ranks_check_bytes(ctx, bpe);
 }
 
 evtok_status evt_ranks_parse(evt_context *ctx, evtok_bpe **out, evt_str text, const char *pattern) {

@@ -29,6 +29,9 @@ typedef struct {
     const evt_survey *survey; /* To say where a repeated profile is. */
     int64_t min_events, max_events;
     const evt_splits *splits; /* NULL: every history is in the first. */
+    /* Optional: the events that `max_events` neither counts nor drops. */
+    bool (*is_pinned)(const evt_record *record, const evt_layouts *layouts, const void *options);
+    const void *options;
 } evt_history_rules;
 
 /* Cut sorted records into histories, which replace the contents of `histories`. What the rules

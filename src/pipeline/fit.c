@@ -44,7 +44,7 @@ static evtok_status check_fitted(evt_context *ctx, const fitter *self) {
         cause = "no row is left";
     } else if (self->training_histories == 0) {
         cause =
-            self->ledger.layouts->spec->split_table
+            self->ledger.layouts->splits.lookup
                 ? "the table of splits puts none of the entities in 'train'"
                 : "no entity falls in the split 'train'; give it a larger share, or change `seed`";
     } else if (self->training_events > 0 && self->fitted_events == 0) {
@@ -86,7 +86,7 @@ static evtok_status run(evt_context *ctx, fitter *self, evt_build *build) {
     /* A vocabulary takes many times its counts while it is sorted, written and read back. */
     size_t merging = evt_min(MERGE_SIZE, statistics) + 32 * self->sweep.worker_size;
     /* What training on text takes is not known beforehand, so it gets all that it could need. */
-    if (evt_spec_has_role(build->spec, EVT_TEXTUAL)) merging += 3 * statistics;
+    if (evt_layouts_have_texts(&build->layouts)) merging += 3 * statistics;
     EVT_TRY(evt_pile_make_room(ctx, build->pile, merging));
     return evt_tokenizer_from_fit(ctx, &build->fitted, build->spec, self->fit);
 }

@@ -159,8 +159,8 @@ static evtok_status check_can_fit(evt_context *ctx, const evt_build *build) {
 evtok_status evt_scatter(evt_context *ctx, evt_build *build, const char *scratch_folder) {
     const evtok_spec *spec = build->spec;
     const evt_table *frozen = build->tokenizer ? build->tokenizer->categories : NULL;
-    build->rules = (evt_history_rules){&build->layouts, &build->survey, spec->min_events,
-                                       spec->max_events, &build->splits};
+    build->rules = evt_rules_for_histories(spec, build->tokenizer, &build->layouts, &build->survey);
+    build->rules.splits = &build->splits;
     evt_layout_setting setting = {spec, frozen, build->options, false};
     EVT_TRY(evt_scratch_new(ctx, &build->scratch, scratch_folder));
     EVT_TRY(evt_layouts_make(ctx, &build->layouts, &setting));

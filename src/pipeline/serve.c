@@ -32,7 +32,7 @@ static evtok_status read_table(evt_context *ctx, server *self, const evt_file *f
     }
 }
 
-static evtok_status group(evt_context *ctx, server *self) {
+static evtok_status group(evt_context *ctx, server *self, const evtok_tokenizer *tokenizer) {
     const evtok_spec *spec = self->layouts.spec;
     for (size_t at = 0; at < self->records.size;) {
         const evt_record *record = (const evt_record *)((const char *)self->records.data + at);
@@ -40,8 +40,8 @@ static evtok_status group(evt_context *ctx, server *self) {
         at += record->size;
     }
     EVT_TRY(evt_sort_records(ctx, &self->sorter, &self->pointers, 0, UINT64_MAX, &self->layouts));
-    evt_history_rules rules = {&self->layouts, &self->survey, spec->min_events, spec->max_events,
-                               NULL};
+    evt_history_rules rules =
+        evt_rules_for_histories(spec, tokenizer, &self->layouts, &self->survey);
     return evt_cut_histories(ctx, &self->histories, &self->pointers, &rules,
                              evt_converter_ledger(self->converter));
 }
@@ -61,6 +61,7 @@ static evtok_status encode(evt_context *ctx, server *self, const evtok_tokenizer
         EVT_TRY(evt_check_cancel(ctx));
         EVT_TRY(evt_encode_history(ctx, &self->encoding, 0, &histories[i], &self->rows, tallies));
     }
+    if (tokenizer->scheme->warn) tokenizer->scheme->warn(tallies, self->options);
     return EVTOK_OK;
 }
 
@@ -76,7 +77,7 @@ static evtok_status serve(evt_context *ctx, server *self, const evtok_tokenizer 
     for (size_t i = 0; i < self->survey.n_files; i++)
         EVT_TRY(read_table(ctx, self, &self->survey.files[i]));
     evt_ledger_warn(evt_converter_ledger(self->converter), &self->survey, self->options);
-    EVT_TRY(group(ctx, self));
+    EVT_TRY(group(ctx, self, tokenizer));
     return encode(ctx, self, tokenizer);
 }
 

@@ -139,7 +139,9 @@ static evtok_status bind_partition(const binder *self, evt_input_binding *out, e
     evt_str found = {0};
     evt_buffer names = {0};
     evtok_status status = find_partition(self, &found, &names, name);
-    if (status == EVTOK_OK && !found.data) {
+    if (!found.data && evt_is_optional_column(self->file->layout->source, name.name)) {
+        found = evt_str_of("");
+    } else if (status == EVTOK_OK && !found.data) {
         status = refuse_unbound(self, name, (const char *const *)names.data,
                                 names.size / sizeof(const char *));
     }

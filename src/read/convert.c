@@ -13,9 +13,11 @@ static evtok_status read_texts(evt_context *ctx, evt_converter *self, size_t *si
         if (slot->purpose != EVT_AS_TEXT) continue;
         EVT_TRY(evt_batch_fetch(ctx, self->batch, slot->use, &self->kept, &self->cells));
         EVT_TRY(evt_converter_spell(ctx, self, slot->use, self->kept.rows));
-        const evt_str *texts = self->cells.texts;
-        EVT_TRY(evt_buffer_append(ctx, &self->texts, texts, self->kept.count * sizeof *texts));
+        evt_str *texts = evt_buffer_extend(ctx, &self->texts, self->kept.count * sizeof *texts);
+        if (!texts) return EVTOK_NO_MEMORY;
         for (size_t i = 0; i < self->kept.count; i++) {
+            texts[i] = self->cells.texts[i];
+            if (texts[i].size == 0) texts[i].data = self->cells.present[i] ? "" : NULL;
             sizes[i] += texts[i].size;
             if (sizes[i] < EVT_MAX_RECORD_SIZE) continue;
             return evt_converter_refuse(ctx, self, slot->use, self->kept.rows[i],
@@ -67,9 +69,9 @@ static evtok_status place_records(evt_context *ctx, evt_converter *self, evt_buf
 static void fill_text(evt_converter *self, const evt_slot *slot, const evt_str *texts,
                       size_t *ends) {
     for (size_t i = 0; i < self->kept.count; i++) {
-        evt_text_slot where = {(uint32_t)ends[i], (uint32_t)texts[i].size};
+        evt_text_slot where = {texts[i].data ? (uint32_t)ends[i] : 0, (uint32_t)texts[i].size};
         memcpy(self->records[i] + slot->offset, &where, sizeof where);
-        if (texts[i].size > 0) memcpy(self->records[i] + ends[i], texts[i].data, texts[i].size);
+        evt_str_copy(self->records[i] + ends[i], texts[i]);
         ends[i] += texts[i].size;
     }
 }
@@ -96,6 +98,7 @@ static evtok_status fill_number(evt_context *ctx, evt_converter *self, const evt
                 "leaves the column's decimal mark in doubt; "
                 "set `csv: {decimal: \".\"}` or \",\" to say which is meant");
         }
+        if (slot->declared->role == EVT_PART_VALUE) continue; /* It is a word. */
         evt_incident_note(&incidents[EVT_CELL_BAD_NUMBER], evt_converter_origin(self, i),
                           self->cells.texts[i]);
     }

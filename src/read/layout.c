@@ -171,7 +171,10 @@ static evt_purpose purpose_of(evt_role role) {
     static const evt_purpose purposes[EVT_ROLES] = {
         [EVT_CATEGORICAL] = EVT_AS_CATEGORY, [EVT_NUMERIC] = EVT_AS_NUMBER,
         [EVT_SIGNED] = EVT_AS_NUMBER,        [EVT_TEXTUAL] = EVT_AS_TEXT,
-        [EVT_MILESTONE] = EVT_AS_TIME,
+        [EVT_MILESTONE] = EVT_AS_TIME,       [EVT_BIRTH] = EVT_AS_TIME,
+        [EVT_PART_CLASS] = EVT_AS_CATEGORY,  [EVT_PART_CODE] = EVT_AS_CATEGORY,
+        [EVT_PART_TEXT] = EVT_AS_TEXT,       [EVT_PART_NUMBER] = EVT_AS_NUMBER,
+        [EVT_PART_WORD] = EVT_AS_TEXT,       [EVT_PART_VALUE] = EVT_AS_NUMBER,
     };
     return purposes[role];
 }
@@ -179,7 +182,7 @@ static evt_purpose purpose_of(evt_role role) {
 static size_t find_or_add_dictionary(const planner *self, const evt_declared *declared) {
     evt_layouts *layouts = self->layouts;
     const char *name = declared->column.name;
-    bool groups = declared->role != EVT_CATEGORICAL;
+    bool groups = purpose_of(declared->role) != EVT_AS_CATEGORY;
     for (size_t i = 0; i < layouts->n_dictionaries; i++) {
         const evt_dictionary *known = &layouts->dictionaries[i];
         if (known->groups == groups && strcmp(known->name, name) == 0) return i;
@@ -231,7 +234,8 @@ static evtok_status plan_slots(planner *self) {
         if (declared[i].by.name)
             EVT_TRY(add_slot(self, &slot->by, &declared[i], declared[i].by, EVT_AS_CATEGORY));
         /* The long layout writes a number as its cell spelled it, which its value does not tell. */
-        if (!self->layouts->spec->long_layout || declared[i].role != EVT_NUMERIC) continue;
+        bool spelled = self->layouts->spec->long_layout && declared[i].role == EVT_NUMERIC;
+        if (!spelled && declared[i].role != EVT_PART_VALUE) continue;
         EVT_TRY(add_slot(self, &slot->spelling, &declared[i], declared[i].column, EVT_AS_TEXT));
     }
     place_slots(layout);
@@ -243,7 +247,7 @@ static evtok_status plan_source(planner *self, const evt_source *source) {
     EVT_TRY(begin_layout(self, source, SLOTS_PER_COLUMN * source->n_declared + 2));
     EVT_TRY(plan_joins(self));
     EVT_TRY(add_use(self, &layout->entity_use, source->entity, EVT_AS_ID));
-    if (!source->profile) EVT_TRY(add_use(self, &layout->time_use, source->time, EVT_AS_TIME));
+    if (source->time.name) EVT_TRY(add_use(self, &layout->time_use, source->time, EVT_AS_TIME));
     EVT_TRY(plan_slots(self));
     return end_layout(self);
 }
@@ -268,6 +272,12 @@ evtok_status evt_layouts_make(evt_context *ctx, evt_layouts *layouts,
     }
     if (!spec->split_table || setting->given_only) return EVTOK_OK;
     return plan_table(&self, &layouts->splits, spec->split_table);
+}
+
+bool evt_layouts_have_texts(const evt_layouts *layouts) {
+    const evtok_spec *spec = layouts->spec;
+    return evt_spec_has_role(spec, EVT_TEXTUAL) || evt_spec_has_role(spec, EVT_PART_TEXT) ||
+           evt_spec_has_role(spec, EVT_PART_WORD) || evt_spec_has_role(spec, EVT_PART_VALUE);
 }
 
 static void free_layout(evt_layout *layout);

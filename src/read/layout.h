@@ -87,6 +87,9 @@ evtok_status evt_layouts_make(evt_context *ctx, evt_layouts *layouts,
                               const evt_layout_setting *setting);
 void evt_layouts_free(evt_layouts *layouts);
 
+/* Whether any record holds a text. */
+bool evt_layouts_have_texts(const evt_layouts *layouts);
+
 /* The table that the options give under that name, or NULL. */
 const evtok_data *evt_find_given(const evtok_options *options, const char *name);
 

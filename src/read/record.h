@@ -22,14 +22,14 @@ static inline int64_t evt_origin_row(uint64_t origin) {
 
 typedef struct {
     uint64_t hash; /* Of the entity. */
-    int64_t time;  /* EVT_NO_TIME in a profile. */
+    int64_t time;  /* EVT_NO_TIME in a profile or a static row. */
     uint64_t origin;
     uint32_t size; /* Of the whole record: a multiple of 8. */
     uint16_t source;
     uint16_t id_size;
 } evt_record;
 
-/* The slot of a text says where in the record its bytes are. */
+/* The slot of a text says where in the record its bytes are. A null starts at 0. */
 typedef struct {
     uint32_t start, size;
 } evt_text_slot;
@@ -60,6 +60,11 @@ static inline int64_t evt_record_time(const evt_record *record, uint32_t offset)
 static inline evt_str evt_record_text(const evt_record *record, uint32_t offset) {
     const evt_text_slot *slot = evt_record_at(record, offset);
     return (evt_str){evt_record_at(record, slot->start), slot->size};
+}
+
+/* Whether a text is missing, rather than a typed column's empty string. */
+static inline bool evt_record_text_is_null(const evt_record *record, uint32_t offset) {
+    return ((const evt_text_slot *)evt_record_at(record, offset))->start == 0;
 }
 
 #endif

@@ -109,7 +109,8 @@ static evtok_status screen_time_cells(evt_context *ctx, evt_converter *self, siz
 static evtok_status screen_times(evt_context *ctx, evt_converter *self) {
     const evtok_spec *spec = self->rules.layouts->spec;
     EVT_TRY(screen_time_cells(ctx, self, evt_converter_layout(self)->time_use, self->times));
-    leave_out(self, EVT_MISSING, EVT_LEFT_NO_TIME);
+    if (!evt_converter_layout(self)->source->is_long)
+        leave_out(self, EVT_MISSING, EVT_LEFT_NO_TIME);
     if (spec->until == INT64_MAX) return EVTOK_OK;
     for (size_t i = 0; i < self->kept.count; i++)
         judge(self, i, self->times[i] <= spec->until, EVT_MISSING);
@@ -152,7 +153,7 @@ static void count_future(evt_converter *self) {
 evtok_status evt_converter_screen(evt_context *ctx, evt_converter *self) {
     EVT_TRY(screen_shapes(ctx, self));
     EVT_TRY(screen_entities(ctx, self));
-    if (!evt_converter_layout(self)->source->profile) EVT_TRY(screen_times(ctx, self));
+    if (evt_converter_layout(self)->source->time.name) EVT_TRY(screen_times(ctx, self));
     EVT_TRY(screen_slots(ctx, self));
     count_future(self);
     return EVTOK_OK;

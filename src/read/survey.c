@@ -18,7 +18,12 @@ typedef struct {
 
 static evtok_status load_files(evt_context *ctx, const surveyor *self, evt_join *join,
                                evt_buffer *found, evt_arena *arena) {
-    EVT_TRY(evt_find_files(ctx, found, arena, &self->finder, join->table));
+    evtok_status status = evt_find_files(ctx, found, arena, &self->finder, join->table);
+    if (status == EVTOK_NOT_FOUND && join->lookup->optional && join->table->source->n_paths == 1) {
+        join->lookup = NULL;
+        return EVTOK_OK;
+    }
+    EVT_TRY(status);
     evt_file *files = found->data;
     size_t count = found->size / sizeof *files;
     for (size_t i = 0; i < count; i++)

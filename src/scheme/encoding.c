@@ -85,6 +85,14 @@ static int64_t count_tokens(const evt_rows *rows) {
     return (int64_t)tokens;
 }
 
+/* A scheme may make an event of the profile, so its columns tell. */
+static int64_t count_events(const evt_rows *rows) {
+    size_t i = EVT_COMMON_FIELDS;
+    while (rows->schema->fields[i].shape != EVT_PER_EVENT)
+        i++;
+    return (int64_t)(rows->columns[i].values.size / evt_value_width(rows->schema->fields[i].type));
+}
+
 static evtok_status add_int(evt_context *ctx, evt_rows *rows, size_t column, int64_t value) {
     return evt_buffer_append(ctx, &rows->columns[column].values, &value, sizeof value);
 }
@@ -100,11 +108,11 @@ static evtok_status add_entity(evt_context *ctx, evt_rows *rows, evt_entity enti
 
 static evtok_status add_row(evt_context *ctx, const evt_encoding *encoding, size_t worker,
                             const evt_history *history, evt_rows *rows, evt_tally *tallies) {
-    int64_t tokens_before = count_tokens(rows);
+    int64_t tokens_before = count_tokens(rows), events_before = count_events(rows);
     EVT_TRY(encoding->tokenizer->scheme->encode(ctx, encoding->encoder, worker, history, rows,
                                                 tallies));
     EVT_TRY(add_entity(ctx, rows, history->entity));
-    EVT_TRY(add_int(ctx, rows, EVT_LENGTH, (int64_t)history->n_events));
+    EVT_TRY(add_int(ctx, rows, EVT_LENGTH, count_events(rows) - events_before));
     EVT_TRY(add_int(ctx, rows, EVT_N_TOKENS, count_tokens(rows) - tokens_before));
     return evt_rows_end_row(ctx, rows);
 }

@@ -24,6 +24,9 @@ typedef struct {
 typedef struct evt_scheme {
     evt_scheme_rules rules; /* First, so that a spec's rules lead to its scheme. */
 
+    /* Optional: as in evt_history_rules, with the scheme's options. */
+    bool (*is_pinned)(const evt_record *record, const evt_layouts *layouts, const void *options);
+
     /* Fitting. Workers observe training histories at the same time, in any order. `finish` adds up
      * what they saw, and writes the scheme's entries of the stored tokenizer. */
     evtok_status (*fit_new)(evt_context *ctx, void **fit, const evt_fit_setting *setting);
@@ -36,9 +39,12 @@ typedef struct evt_scheme {
     evtok_status (*load)(evt_context *ctx, evtok_tokenizer *tokenizer, const evt_node *root);
     void (*model_free)(void *model);
 
-    /* Optional. If `root` is the file of a tool that the scheme replaces, and can be loaded as it
-     * is, write the spec that goes with it and return true. */
+    /* Optional. If `root` is the file of a tool that the scheme replaces, write the spec that goes
+     * with it and return true. `import` then writes the scheme's entries; without it, those of the
+     * file are taken as they are. `path` is the file's, or NULL if there is only its text. */
     bool (*describe_foreign)(evt_json *json, const evt_node *root);
+    evtok_status (*import)(evt_context *ctx, evt_json *json, const evtok_spec *spec,
+                           const evt_node *root, const char *path);
 
     /* Add the columns that follow the common ones. */
     void (*add_columns)(const evtok_tokenizer *tokenizer, evt_schema *schema);
@@ -50,6 +56,9 @@ typedef struct evt_scheme {
     evtok_status (*encode)(evt_context *ctx, void *encoder, size_t worker,
                            const evt_history *history, evt_rows *rows, evt_tally *tallies);
     void (*encoder_free)(void *encoder);
+
+    /* Optional. Serving has no manifest, so it tells of what was lost in encoding. */
+    void (*warn)(const evt_tally *tallies, const evtok_options *options);
 
     /* The most bytes of rows that a byte of records turns into. */
     size_t (*expansion)(const evtok_tokenizer *tokenizer, const evt_layouts *layouts);
@@ -69,6 +78,19 @@ typedef struct evt_scheme {
 
 static inline const evt_scheme *evt_scheme_of(const evtok_spec *spec) {
     return (const evt_scheme *)spec->scheme;
+}
+
+/* With no splits. `tokenizer` is NULL if one is yet to be fitted. */
+static inline evt_history_rules evt_rules_for_histories(const evtok_spec *spec,
+                                                        const evtok_tokenizer *tokenizer,
+                                                        const evt_layouts *layouts,
+                                                        const evt_survey *survey) {
+    return (evt_history_rules){.layouts = layouts,
+                               .survey = survey,
+                               .min_events = spec->min_events,
+                               .max_events = spec->max_events,
+                               .is_pinned = evt_scheme_of(spec)->is_pinned,
+                               .options = tokenizer ? tokenizer->spec->options : spec->options};
 }
 
 /* A setting for reading specs, which knows every scheme. */

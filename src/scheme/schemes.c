@@ -1,9 +1,10 @@
 /* The list of schemes, and the public calls that read a spec, which need it. */
 #include "scheme/kvt/kvt.h"
+#include "scheme/stream/stream.h"
 #include "store/file.h"
 #include "store/path.h"
 
-static const evt_scheme_rules *const schemes[] = {&evt_kvt_scheme.rules};
+static const evt_scheme_rules *const schemes[] = {&evt_kvt_scheme.rules, &evt_stream_scheme.rules};
 
 evt_spec_setting evt_known_schemes(const char *origin, const char *folder) {
     return (evt_spec_setting){schemes, sizeof schemes / sizeof(void *), origin, folder};

@@ -60,15 +60,29 @@ static bool describe_foreign(evt_text *text, const evt_node *root) {
     return false;
 }
 
-/* Give another tool's tokenizer the spec in `text`, and store it as one of ours. */
-static evtok_status take_foreign(evt_context *ctx, evtok_tokenizer *tokenizer, const evt_node *root,
-                                 evt_text *text, evt_arena *arena) {
+static evtok_status import(evt_text *text, const evt_node *root, const evtok_spec *spec,
+                           const char *path) {
+    const evt_scheme *scheme = evt_scheme_of(spec);
+    if (!scheme->import) return restate(text, root, spec);
+    evt_json json = {.text = text};
+    write_head(&json, spec);
+    EVT_TRY(scheme->import(text->ctx, &json, spec, root, path));
+    evt_json_close(&json, '}');
+    return text->status;
+}
+
+/* Give another tool's tokenizer the spec in `text`, and store it as one of ours. *root becomes that
+ * of the new text. */
+static evtok_status take_foreign(evtok_tokenizer *tokenizer, const evt_node **root, evt_text *text,
+                                 const char *path, evt_arena *arena) {
     const evt_node *kept;
     EVT_TRY(text->status);
-    EVT_TRY(evt_json_parse(ctx, &kept, arena, evt_text_str(text)));
-    EVT_TRY(read_spec(ctx, &tokenizer->spec, kept));
+    EVT_TRY(evt_json_parse(text->ctx, &kept, arena, evt_text_str(text)));
+    EVT_TRY(read_spec(text->ctx, &tokenizer->spec, kept));
     text->buffer.size = 0;
-    EVT_TRY(restate(text, root, tokenizer->spec));
+    EVT_TRY(import(text, *root, tokenizer->spec, path));
+    if (evt_scheme_of(tokenizer->spec)->import)
+        EVT_TRY(evt_json_parse(text->ctx, root, arena, evt_text_str(text)));
     evt_buffer_free(&tokenizer->stored);
     tokenizer->stored = text->buffer;
     text->buffer = (evt_buffer){0};
@@ -86,12 +100,13 @@ static evt_str stored_text(const evtok_tokenizer *tokenizer) {
     return (evt_str){tokenizer->stored.data, tokenizer->stored.size};
 }
 
-static evtok_status read_stored(evt_context *ctx, evtok_tokenizer *tokenizer, evt_arena *arena) {
+static evtok_status read_stored(evt_context *ctx, evtok_tokenizer *tokenizer, const char *path,
+                                evt_arena *arena) {
     const evt_node *root;
     EVT_TRY(evt_json_parse(ctx, &root, arena, stored_text(tokenizer)));
     evt_text text = {.ctx = ctx};
     evtok_status status = describe_foreign(&text, root)
-                              ? take_foreign(ctx, tokenizer, root, &text, arena)
+                              ? take_foreign(tokenizer, &root, &text, path, arena)
                               : take_own(ctx, tokenizer, root);
     evt_text_free(&text);
     EVT_TRY(status);
@@ -103,9 +118,9 @@ static evtok_status read_stored(evt_context *ctx, evtok_tokenizer *tokenizer, ev
     return tokenizer->scheme->load(ctx, tokenizer, root);
 }
 
-/* Takes `stored`, also if it fails. */
+/* Takes `stored`, also if it fails. `origin` names it, and may be the path of its file. */
 static evtok_status adopt(evt_context *ctx, evtok_tokenizer **out, evt_buffer *stored,
-                          const char *origin) {
+                          const char *origin, bool from_file) {
     evtok_tokenizer *tokenizer = evt_alloc_zeroed(ctx, 1, sizeof *tokenizer);
     if (!tokenizer) {
         evt_buffer_free(stored);
@@ -114,7 +129,7 @@ static evtok_status adopt(evt_context *ctx, evtok_tokenizer **out, evt_buffer *s
     tokenizer->stored = *stored;
     *stored = (evt_buffer){0};
     evt_arena arena = {0};
-    evtok_status status = read_stored(ctx, tokenizer, &arena);
+    evtok_status status = read_stored(ctx, tokenizer, from_file ? origin : NULL, &arena);
     evt_arena_free(&arena);
     if (status == EVTOK_OK) {
         *out = tokenizer;
@@ -131,7 +146,7 @@ evtok_status evt_tokenizer_parse(evt_context *ctx, evtok_tokenizer **out, evt_st
     *out = NULL;
     evt_buffer stored = {0};
     EVT_TRY(evt_buffer_append(ctx, &stored, text.data, text.size));
-    return adopt(ctx, out, &stored, origin);
+    return adopt(ctx, out, &stored, origin, false);
 }
 
 evtok_status evt_tokenizer_from_fit(evt_context *ctx, evtok_tokenizer **out, const evtok_spec *spec,
@@ -143,7 +158,7 @@ evtok_status evt_tokenizer_from_fit(evt_context *ctx, evtok_tokenizer **out, con
     evtok_status status = evt_scheme_of(spec)->finish(ctx, fit, &json);
     if (status == EVTOK_OK) evt_json_close(&json, '}');
     if (status == EVTOK_OK) status = text.status;
-    if (status == EVTOK_OK) status = adopt(ctx, out, &text.buffer, EVT_TOKENIZER_FILE);
+    if (status == EVTOK_OK) status = adopt(ctx, out, &text.buffer, EVT_TOKENIZER_FILE, false);
     evt_text_free(&text);
     return status;
 }
@@ -162,7 +177,7 @@ static evtok_status redeclare(evt_context *ctx, evtok_tokenizer **out,
     text->buffer.size = 0;
     EVT_TRY(evt_json_parse(ctx, &root, arena, stored));
     EVT_TRY(restate(text, root, &declared));
-    return adopt(ctx, out, &text->buffer, EVT_TOKENIZER_FILE);
+    return adopt(ctx, out, &text->buffer, EVT_TOKENIZER_FILE, false);
 }
 
 evtok_status evt_tokenizer_adapt(evt_context *ctx, const evtok_tokenizer **tokenizer,
@@ -195,7 +210,7 @@ static evtok_status load(evt_context *ctx, evtok_tokenizer **out, const char *pa
     if (info.kind == EVT_FOLDER) path = evt_path_join(ctx, arena, path, EVT_TOKENIZER_FILE);
     if (!path) return EVTOK_NO_MEMORY;
     EVT_TRY(evt_file_read(ctx, stored, path));
-    return adopt(ctx, out, stored, path);
+    return adopt(ctx, out, stored, path, true);
 }
 
 evtok_status evtok_tokenizer_load(evtok_tokenizer **out, const char *path,

@@ -3,18 +3,31 @@
 
 #include "base/table.h"
 
+static evtok_status compare_option(evt_text *asked, evt_text *fitted, const evtok_spec *spec,
+                                   const evtok_spec *kept, const evt_option *option) {
+    const evt_node *given = evt_given(evt_given(spec->root, "tokenizer"), option->name);
+    if (!given) return EVTOK_OK;
+    /* As if within a container, so that no line ends. */
+    evt_write_option(&(evt_json){asked, .depth = 1, .inline_depth = 1}, spec, option);
+    evt_write_option(&(evt_json){fitted, .depth = 1, .inline_depth = 1}, kept, option);
+    EVT_TRY(asked->status);
+    EVT_TRY(fitted->status);
+    evt_str ours = evt_text_str(asked), theirs = evt_text_str(fitted);
+    if (evt_str_equal(ours, theirs)) return EVTOK_OK;
+    return evt_spec_fail(asked->ctx, spec, given->line,
+                         "'%s' is %.*s, but the tokenizer was fitted with %.*s; leave the option "
+                         "out, or fit a new tokenizer",
+                         option->name, evt_str_shown(ours), ours.data, evt_str_shown(theirs),
+                         theirs.data);
+}
+
 static evtok_status check_option(evt_context *ctx, const evtok_spec *spec, const evtok_spec *kept,
                                  const evt_option *option) {
-    const evt_node *given = evt_given(evt_given(spec->root, "tokenizer"), option->name);
-    int64_t fitted = evt_option_value(kept, option);
-    if (!given || evt_option_value(spec, option) == fitted) return EVTOK_OK;
-    evt_short_text number = evt_count(fitted);
-    const char *truth = fitted ? "true" : "false";
-    return evt_spec_fail(ctx, spec, given->line,
-                         "'%s' is %s, but the tokenizer was fitted with %s; leave the option out, "
-                         "or fit a new tokenizer",
-                         option->name, given->text.data,
-                         option->kind == EVT_OPTION_BOOL ? truth : number.text);
+    evt_text asked = {.ctx = ctx}, fitted = {.ctx = ctx};
+    evtok_status status = compare_option(&asked, &fitted, spec, kept, option);
+    evt_text_free(&asked);
+    evt_text_free(&fitted);
+    return status;
 }
 
 /* Add the declared columns, in order. */

@@ -7,11 +7,7 @@ static void write_options(evt_json *json, const evtok_spec *spec) {
     for (size_t i = 0; i < spec->scheme->n_options; i++) {
         const evt_option *option = &spec->scheme->options[i];
         evt_json_key(json, option->name);
-        if (option->kind == EVT_OPTION_BOOL) {
-            evt_json_bool(json, evt_option_value(spec, option) != 0);
-        } else {
-            evt_json_int(json, evt_option_value(spec, option));
-        }
+        evt_write_option(json, spec, option);
     }
     evt_json_close(json, '}');
 }
@@ -92,6 +88,16 @@ static void write_shaping(evt_json *json, const evt_source *source) {
     evt_json_bool(json, true);
 }
 
+static void write_long(evt_json *json, const evt_source *source) {
+    evt_json_key(json, "long");
+    evt_json_open_inline(json, '{');
+    for (size_t i = 0; i < source->n_declared; i++) {
+        const evt_declared *declared = &source->declared[i];
+        evt_json_put_string(json, evt_role_key(declared->role), declared->column.name);
+    }
+    evt_json_close(json, '}');
+}
+
 static void write_roles(evt_json *json, const evt_source *source) {
     for (size_t i = 0; i < source->n_declared;) {
         evt_role role = source->declared[i].role;
@@ -115,7 +121,12 @@ static void write_source(evt_json *json, const evt_source *source) {
         evt_json_put_string(json, "time", source->time.name);
     }
     write_shaping(json, source);
-    write_roles(json, source);
+    if (source->meds) evt_json_put_string(json, "format", "meds");
+    if (source->is_long) {
+        write_long(json, source);
+    } else {
+        write_roles(json, source);
+    }
     evt_json_close(json, '}');
 }
 

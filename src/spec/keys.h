@@ -1,4 +1,4 @@
-/* Reading the keys of a spec. For src/spec alone.
+/* Reading the keys of a spec, for src/spec and for the options of schemes.
  *
  * Each kind of map has a table of its keys, so a new key is a row there and a function. Every
  * fault is EVTOK_USAGE and names its line. */
@@ -95,11 +95,23 @@ evtok_status evt_settle_source_name(evt_reading *reading, const char *otherwise)
 /* Gather the declared columns of the source that is being read. */
 evtok_status evt_take_roles(evt_reading *reading);
 
+/* The same for a long source. It has no declared column afterwards if it is not one. */
+evtok_status evt_take_long(evt_reading *reading);
+
+/* Give a source of the format `meds` its files and the standard's columns, unless it names others.
+ */
+evtok_status evt_settle_meds(evt_reading *reading);
+
+/* The table of splits of the first such source, if there is one. */
+evtok_status evt_take_meds_splits(evt_reading *reading);
+
+/* Refuse a column, in the source that is being read, that cannot have its role. */
+evtok_status evt_check_declared(evt_reading *reading, const evt_declared *item);
+
 /* Fill in the scheme's options. `node` may be NULL. */
 evtok_status evt_take_options(evt_reading *reading, const evt_node *node);
 
-/* A bool is 0 or 1. */
-int64_t evt_option_value(const evtok_spec *spec, const evt_option *option);
+void evt_write_option(evt_json *json, const evtok_spec *spec, const evt_option *option);
 
 /* The name that a path gives a source. It is empty if the path suggests none. */
 evt_str evt_source_name_from(const char *path);

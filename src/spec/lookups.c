@@ -58,6 +58,7 @@ static evtok_status read_table(evt_reading *reading, evt_lookup *lookup, const e
     lookup->table->node = node;
     EVT_TRY(evt_take_keys(reading, node, what, keys, n_keys));
     EVT_TRY(evt_settle_source_name(reading, "table"));
+    if (lookup->table->meds) return EVT_REFUSE(reading, node, "%s cannot be a MEDS dataset", what);
     reading->source = owner;
     return EVTOK_OK;
 }
@@ -153,7 +154,7 @@ evtok_status evt_take_split_table(evt_reading *reading, const evt_node *node) {
         EVT_TRY(evt_take_name(reading, &pairs[0].there, evt_given(node, "entity")));
     if (evt_given(node, "column"))
         EVT_TRY(evt_take_name(reading, &pairs[1].there, evt_given(node, "column")));
-    *lookup = (evt_lookup){lookup->table, &pairs[0], 1, &pairs[1], 1};
+    *lookup = (evt_lookup){lookup->table, &pairs[0], 1, &pairs[1], 1, false};
     reading->spec->split_table = lookup;
     return EVTOK_OK;
 }

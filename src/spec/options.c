@@ -1,20 +1,87 @@
 /* The scheme's options, under `tokenizer:`. */
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "spec/keys.h"
 
-int64_t evt_option_value(const evtok_spec *spec, const evt_option *option) {
-    const void *field = (const char *)spec->options + option->offset;
-    return option->kind == EVT_OPTION_BOOL ? *(const bool *)field : *(const int64_t *)field;
+/* A number that JSON would spell otherwise, such as 007, may be a name, and is kept as its text. */
+static void write_tree(evt_json *json, const evt_node *node) {
+    if (node->kind == EVT_LIST || node->kind == EVT_MAP) {
+        evt_json_open_inline(json, node->kind == EVT_MAP ? '{' : '[');
+        for (size_t i = 0; i < node->count; i++) {
+            if (node->kind == EVT_MAP) evt_json_key_str(json, node->items[i].key);
+            write_tree(json, &node->items[i]);
+        }
+        evt_json_close(json, node->kind == EVT_MAP ? '}' : ']');
+    } else if (node->kind == EVT_NULL ||
+               (node->kind == EVT_NUMBER && evt_json_number_size(node->text) == node->text.size)) {
+        evt_json_node(json, node);
+    } else {
+        evt_json_string(json, node->text);
+    }
 }
 
-/* `node` is NULL for the default. */
+void evt_write_option(evt_json *json, const evtok_spec *spec, const evt_option *option) {
+    const void *field = (const char *)spec->options + option->offset;
+    if (option->kind == EVT_OPTION_INT) {
+        evt_json_int(json, *(const int64_t *)field);
+    } else if (option->kind == EVT_OPTION_BOOL) {
+        evt_json_bool(json, *(const bool *)field);
+    } else if (option->kind == EVT_OPTION_NUMBER) {
+        evt_json_double(json, *(const double *)field);
+    } else if (option->kind == EVT_OPTION_CHOICE) {
+        evt_json_string(json, evt_str_of(option->names[*(const int64_t *)field]));
+    } else if (option->kind == EVT_OPTION_TEXT && *(const char *const *)field) {
+        evt_json_string(json, evt_str_of(*(const char *const *)field));
+    } else if (option->kind == EVT_OPTION_TREE && *(const evt_node *const *)field) {
+        write_tree(json, *(const evt_node *const *)field);
+    } else {
+        evt_json_null(json);
+    }
+}
+
+static evtok_status read_number(evt_reading *reading, double *out, const evt_option *option,
+                                const evt_node *node) {
+    if (evt_node_double(node, out) && *out >= (double)option->min && *out <= (double)option->max)
+        return EVTOK_OK;
+    char wanted[80];
+    (void)snprintf(wanted, sizeof wanted, "a number from %" PRId64 " to %" PRId64, option->min,
+                   option->max);
+    return evt_refuse_value(reading, node, wanted);
+}
+
+static evtok_status read_choice(evt_reading *reading, int64_t *out, const evt_option *option,
+                                const evt_node *node) {
+    size_t count = 0, choice = 0;
+    while (option->names[count])
+        count++;
+    EVT_TRY(evt_take_choice(reading, &choice, node, option->names, count));
+    *out = (int64_t)choice;
+    return EVTOK_OK;
+}
+
+/* `node` is NULL for the default. `field` starts zeroed. */
 static evtok_status read_option(evt_reading *reading, void *field, const evt_option *option,
                                 const evt_node *node) {
-    if (option->kind == EVT_OPTION_BOOL) {
+    switch (option->kind) {
+    case EVT_OPTION_BOOL:
         *(bool *)field = option->fallback != 0;
         return node ? evt_take_bool(reading, field, node) : EVTOK_OK;
+    case EVT_OPTION_NUMBER:
+        *(double *)field = (double)option->fallback;
+        return node ? read_number(reading, field, option, node) : EVTOK_OK;
+    case EVT_OPTION_CHOICE:
+        return node ? read_choice(reading, field, option, node) : EVTOK_OK;
+    case EVT_OPTION_TEXT:
+        *(const char **)field = option->names ? option->names[0] : NULL;
+        return node ? evt_take_text(reading, (const char **)field, node) : EVTOK_OK;
+    case EVT_OPTION_TREE:
+        *(const evt_node **)field = node;
+        return EVTOK_OK;
+    default:
+        *(int64_t *)field = option->fallback;
+        return node ? evt_take_int(reading, field, node, option->min, option->max) : EVTOK_OK;
     }
-    *(int64_t *)field = option->fallback;
-    return node ? evt_take_int(reading, field, node, option->min, option->max) : EVTOK_OK;
 }
 
 static evtok_status check_names(evt_reading *reading, const evt_node *node) {

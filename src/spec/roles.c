@@ -13,7 +13,10 @@ const char *evt_role_key(evt_role role) {
     static const char *const keys[EVT_ROLES] = {
         [EVT_CATEGORICAL] = "categorical", [EVT_NUMERIC] = "numeric",
         [EVT_SIGNED] = "signed",           [EVT_TEXTUAL] = "text",
-        [EVT_MILESTONE] = "milestones",
+        [EVT_MILESTONE] = "milestones",    [EVT_BIRTH] = "birth",
+        [EVT_PART_CLASS] = "class",        [EVT_PART_CODE] = "code",
+        [EVT_PART_TEXT] = "text",          [EVT_PART_NUMBER] = "number",
+        [EVT_PART_WORD] = "word",          [EVT_PART_VALUE] = "value",
     };
     return keys[role];
 }
@@ -24,17 +27,28 @@ typedef struct {
     evt_role *roles;
 } role_book;
 
-static evtok_status note_role(evt_reading *reading, role_book *book, const evt_declared *item) {
-    const char *name = item->column.name, *by = item->by.name;
-    const char *key = evt_role_key(item->role);
-    const evt_name *at = &item->column;
-    bool by_entity = by && evt_is_entity_column(reading->source, by);
-    if (by_entity || evt_is_entity_column(reading->source, name)) {
-        return EVT_REFUSE(reading, at,
-                          "'%s' is the entity column, so it cannot be under '%s': a tokenizer must "
-                          "hold no entity id",
-                          by_entity ? by : name, by_entity ? "by" : key);
+evtok_status evt_check_declared(evt_reading *reading, const evt_declared *item) {
+    const char *name = item->column.name, *by = item->by.name, *key = evt_role_key(item->role);
+    const evt_scheme_rules *scheme = reading->spec->scheme;
+    if (scheme->refused_roles & EVT_ROLE_BIT(item->role)) {
+        return EVT_REFUSE(reading, &item->column, "the scheme '%s' has no '%s'; %s", scheme->name,
+                          evt_role_is_long(item->role) ? "long" : key,
+                          item->role == EVT_MILESTONE
+                              ? "list the table again as a source of events at that time"
+                              : "set `scheme: stream`");
     }
+    bool by_entity = by && evt_is_entity_column(reading->source, by);
+    if (!by_entity && !evt_is_entity_column(reading->source, name)) return EVTOK_OK;
+    return EVT_REFUSE(reading, &item->column,
+                      "'%s' is the entity column, so it cannot be under '%s': a tokenizer must "
+                      "hold no entity id",
+                      by_entity ? by : name, by_entity ? "by" : key);
+}
+
+static evtok_status note_role(evt_reading *reading, role_book *book, const evt_declared *item) {
+    const char *name = item->column.name, *key = evt_role_key(item->role);
+    const evt_name *at = &item->column;
+    EVT_TRY(evt_check_declared(reading, item));
     uint32_t known = book->seen.count;
     uint32_t index = 0;
     EVT_TRY(evt_table_add(reading->ctx, &book->seen, evt_str_of(name), &index));
@@ -111,19 +125,25 @@ static evtok_status read_list(evt_reading *reading, role_list *list, evt_role ro
     return EVTOK_OK;
 }
 
+static evtok_status check_list(evt_reading *reading, evt_role role, size_t count,
+                               const evt_node *node) {
+    const evt_source *source = reading->source;
+    if (role == EVT_BIRTH && count > 1) return evt_refuse_value(reading, node, "one column");
+    if (count == 0 || source->profile || (role != EVT_MILESTONE && role != EVT_BIRTH))
+        return EVTOK_OK;
+    return EVT_REFUSE(reading, node, "only a profile can have '%s', and '%s' is an event source",
+                      evt_role_key(role), source->name);
+}
+
 evtok_status evt_take_roles(evt_reading *reading) {
     evt_source *source = reading->source;
     role_list lists[EVT_ROLES] = {{0}};
     size_t total = 0;
-    for (evt_role role = 0; role < EVT_ROLES; role++) {
+    for (evt_role role = 0; !evt_role_is_long(role); role++) {
         const evt_node *node = evt_given(source->node, evt_role_key(role));
         if (!node) continue;
         EVT_TRY(read_list(reading, &lists[role], role, node));
-        if (role == EVT_MILESTONE && !source->profile && lists[role].count > 0) {
-            return EVT_REFUSE(reading, node,
-                              "only a profile can have 'milestones', and '%s' is an event source",
-                              source->name);
-        }
+        EVT_TRY(check_list(reading, role, lists[role].count, node));
         total += lists[role].count;
     }
     source->declared =

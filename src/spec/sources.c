@@ -97,13 +97,14 @@ evtok_status evt_take_paths(evt_reading *reading, const evt_node *node) {
 }
 
 evtok_status evt_take_format(evt_reading *reading, const evt_node *node) {
-    static const char *const names[] = {"csv", "tsv", "parquet", "arrow", "ipc", "feather"};
-    static const evt_source_format formats[] = {EVT_FORMAT_CSV,     EVT_FORMAT_TSV,
-                                                EVT_FORMAT_PARQUET, EVT_FORMAT_ARROW,
-                                                EVT_FORMAT_ARROW,   EVT_FORMAT_ARROW};
+    static const char *const names[] = {"csv", "tsv", "parquet", "arrow", "ipc", "feather", "meds"};
+    static const evt_source_format formats[] = {
+        EVT_FORMAT_CSV,   EVT_FORMAT_TSV,   EVT_FORMAT_PARQUET, EVT_FORMAT_ARROW,
+        EVT_FORMAT_ARROW, EVT_FORMAT_ARROW, EVT_FORMAT_PARQUET};
     size_t choice = 0;
     EVT_TRY(evt_take_choice(reading, &choice, node, names, EVT_COUNT_OF(names)));
     reading->source->format = formats[choice];
+    reading->source->meds = strcmp(names[choice], "meds") == 0;
     return EVTOK_OK;
 }
 
@@ -157,6 +158,8 @@ static const evt_key SOURCE_KEYS[] = {
     {"signed", NULL},
     {"text", NULL},
     {"milestones", NULL},
+    {"birth", NULL},
+    {"long", NULL},
     {"columns", evt_take_columns},
     {"where", evt_take_where},
     {"lookup", evt_take_lookups},
@@ -208,6 +211,9 @@ static evtok_status read_source(evt_reading *reading, const evt_node *node) {
     EVT_TRY(evt_take_keys(reading, node, "a source", SOURCE_KEYS, EVT_COUNT_OF(SOURCE_KEYS)));
     EVT_TRY(evt_settle_source_name(reading, source->profile ? "profile" : "events"));
     EVT_TRY(check_against_earlier(reading));
+    if (source->meds) EVT_TRY(evt_settle_meds(reading));
+    EVT_TRY(evt_take_long(reading));
+    if (source->is_long) return EVTOK_OK;
     if (!source->profile && !source->time.name) {
         return EVT_REFUSE(reading, node,
                           "the source '%s' needs a 'time' column, or 'profile: true' if it has one "

@@ -160,6 +160,7 @@ static evtok_status read_root(evt_reading *reading) {
     reading->entity = (evt_name){.name = "entity_id"};
     EVT_TRY(evt_take_keys(reading, root, "the spec", TOP_KEYS, EVT_COUNT_OF(TOP_KEYS)));
     if (!spec->sources) return EVT_REFUSE(reading, root, "the spec needs 'sources'");
+    if (!evt_given(root, "splits")) EVT_TRY(evt_take_meds_splits(reading));
     EVT_TRY(evt_take_options(reading, evt_given(root, "tokenizer")));
 
     bool has_events = spec->n_sources > 1 || (spec->n_sources == 1 && !spec->sources[0].profile);

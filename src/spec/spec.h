@@ -18,8 +18,22 @@ typedef enum {
     EVT_SIGNED,
     EVT_TEXTUAL,
     EVT_MILESTONE,
+    EVT_BIRTH,
+    /* The parts of `long`. Each has at most one column, as has `birth`. */
+    EVT_PART_CLASS,
+    EVT_PART_CODE,
+    EVT_PART_TEXT,
+    EVT_PART_NUMBER,
+    EVT_PART_WORD,
+    EVT_PART_VALUE,
     EVT_ROLES
 } evt_role;
+
+#define EVT_ROLE_BIT(role) (UINT32_C(1) << (role))
+
+static inline bool evt_role_is_long(evt_role role) {
+    return role >= EVT_PART_CLASS;
+}
 
 /* A column with a role. No column has two; one listed as numeric and as signed is signed. */
 typedef struct {
@@ -81,6 +95,7 @@ typedef struct {
     size_t n_keys;
     evt_pair *takes;
     size_t n_takes;
+    bool optional; /* If its files are not there, it is not used. */
 } evt_lookup;
 
 typedef struct evt_source {
@@ -92,8 +107,10 @@ typedef struct evt_source {
     evt_csv_options csv;
 
     bool profile;
+    bool is_long; /* Each row is one fact. One with no time is static, and is kept. */
+    bool meds;
     evt_name entity;
-    evt_name time;                      /* Event sources have one. */
+    evt_name time;                      /* Event sources have one, unless long. */
     const evt_time_format *time_format; /* For `time` and milestones. NULL: work it out. */
     evt_declared *declared;             /* By role, then as written. */
     size_t n_declared;
@@ -118,12 +135,21 @@ typedef struct {
 typedef enum { EVT_ID_DETECT = 0, EVT_ID_INT64, EVT_ID_STRING } evt_id_type;
 
 /* One of a scheme's options, under `tokenizer:`. */
-typedef enum { EVT_OPTION_INT, EVT_OPTION_BOOL } evt_option_kind;
+typedef enum {
+    EVT_OPTION_INT,    /* An int64_t. */
+    EVT_OPTION_BOOL,   /* A bool. */
+    EVT_OPTION_NUMBER, /* A double. */
+    EVT_OPTION_CHOICE, /* An int64_t: the position among `names`, by default the first. */
+    EVT_OPTION_TEXT,   /* A const char *: by default the first of `names`, or NULL. */
+    EVT_OPTION_TREE    /* A const evt_node *, or NULL, which the scheme reads itself. */
+} evt_option_kind;
+
 typedef struct {
     const char *name;
     evt_option_kind kind;
-    size_t offset; /* Of an int64_t or a bool in the scheme's struct of options. */
+    size_t offset; /* In the scheme's struct of options. */
     int64_t fallback, min, max;
+    const char *const *names; /* They end in NULL. */
 } evt_option;
 
 /* What a scheme tells the spec about itself. */
@@ -132,8 +158,10 @@ typedef struct {
     const evt_option *options;
     size_t n_options;
     size_t options_size;
-    /* Further rules, run last. A fault is EVTOK_USAGE, by way of evt_spec_fail(). */
-    evtok_status (*check)(evt_context *ctx, const evtok_spec *spec);
+    /* Further rules, run last. A fault is EVTOK_USAGE, by way of evt_spec_fail(). It may complete
+     * the options, in the spec's arena. */
+    evtok_status (*check)(evt_context *ctx, evtok_spec *spec);
+    uint32_t refused_roles; /* EVT_ROLE_BIT() of each that the scheme has no use for. */
 } evt_scheme_rules;
 
 #define EVT_MAX_SOURCES 1024
@@ -147,7 +175,7 @@ struct evtok_spec {
     const evt_node *root;
 
     const evt_scheme_rules *scheme;
-    const void *options; /* The scheme's struct, filled in. */
+    void *options; /* The scheme's struct, filled in. */
 
     evt_source *sources; /* As written. At most one is a profile. */
     size_t n_sources;
@@ -196,7 +224,7 @@ evtok_status evt_spec_from_kept(evt_context *ctx, evtok_spec **out, const evt_no
  * that `spec` gives under `tokenizer:` differs. Sources and columns may come in another order. */
 evtok_status evt_spec_check_fits(evt_context *ctx, const evtok_spec *spec, const evtok_spec *kept);
 
-/* The source's key for a role, such as "categorical". */
+/* The key for a role in a source, such as "categorical", or in its `long`. */
 const char *evt_role_key(evt_role role);
 
 /* NULL if there is none of that name. */
@@ -205,6 +233,9 @@ const evt_source *evt_spec_source(const evtok_spec *spec, const char *name);
 /* Whether a name stands for the source's entity column, also under another name or in another
  * case. */
 bool evt_is_entity_column(const evt_source *source, const char *name);
+
+/* Whether a file of the source may lack the column, whose cells are then missing. */
+bool evt_is_optional_column(const evt_source *source, const char *name);
 
 /* Add a split in its place: "train" first, then by name. The name is borrowed, and ends in a NUL.
  * One that cannot be a split's, or is one too many, is EVTOK_USAGE. */

@@ -4,6 +4,20 @@
 
 #define SEARCHES 6
 
+size_t evt_rank_below(evt_sorted sorted, double value) {
+    size_t rank = 0;
+    for (size_t left = sorted.count; left > 1; left -= left / 2)
+        rank += left / 2 & -(size_t)(sorted.values[rank + left / 2 - 1] < value);
+    return rank + (sorted.count > 0 && sorted.values[rank] < value);
+}
+
+size_t evt_rank_through(evt_sorted sorted, double value) {
+    size_t rank = 0;
+    for (size_t left = sorted.count; left > 1; left -= left / 2)
+        rank += left / 2 & -(size_t)(sorted.values[rank + left / 2 - 1] <= value);
+    return rank + (sorted.count > 0 && sorted.values[rank] <= value);
+}
+
 double evt_quantile(const double *sorted, size_t count, double q) {
     double position = (double)(count - 1) * q;
     size_t below = (size_t)position;

@@ -20,9 +20,10 @@ typedef struct {
 
 struct evt_samples {
     evt_sample_setting setting;
-    evt_intake **intakes; /* For each worker, once it has asked. */
+    evt_buffer *intakes;  /* For each worker: evt_intake[groups that it has asked for]. */
     pthread_mutex_t lock; /* Guards the rest. */
     pool *pools;
+    size_t n_pools;
     size_t held;
 };
 
@@ -32,9 +33,8 @@ evtok_status evt_samples_new(evt_context *ctx, evt_samples **out,
     evt_samples *samples = evt_alloc(ctx, 1, sizeof *samples);
     if (!samples) return EVTOK_NO_MEMORY;
     *samples = (evt_samples){.setting = *setting, .lock = PTHREAD_MUTEX_INITIALIZER};
-    samples->intakes = (evt_intake **)evt_alloc_zeroed(ctx, setting->n_workers, sizeof(void *));
-    samples->pools = evt_alloc_zeroed(ctx, setting->n_groups, sizeof *samples->pools);
-    if (!samples->intakes || !samples->pools) {
+    samples->intakes = evt_alloc_zeroed(ctx, setting->n_workers, sizeof *samples->intakes);
+    if (!samples->intakes) {
         evt_samples_free(samples);
         return EVTOK_NO_MEMORY;
     }
@@ -42,31 +42,41 @@ evtok_status evt_samples_new(evt_context *ctx, evt_samples **out,
     return EVTOK_OK;
 }
 
+static size_t count_intakes(const evt_samples *samples, size_t worker) {
+    return samples->intakes[worker].size / sizeof(evt_intake);
+}
+
 void evt_samples_free(evt_samples *samples) {
     if (!samples) return;
-    size_t n_groups = samples->setting.n_groups;
     for (size_t worker = 0; samples->intakes && worker < samples->setting.n_workers; worker++) {
-        for (size_t group = 0; samples->intakes[worker] && group < n_groups; group++)
-            evt_buffer_free(&samples->intakes[worker][group].draws);
-        evt_free(samples->intakes[worker]);
+        evt_intake *intakes = samples->intakes[worker].data;
+        for (size_t group = 0; group < count_intakes(samples, worker); group++)
+            evt_buffer_free(&intakes[group].draws);
+        evt_buffer_free(&samples->intakes[worker]);
     }
-    for (size_t group = 0; samples->pools && group < n_groups; group++) {
+    for (size_t group = 0; group < samples->n_pools; group++) {
         evt_buffer_free(&samples->pools[group].draws);
         evt_buffer_free(&samples->pools[group].extents);
     }
     pthread_mutex_destroy(&samples->lock);
-    evt_free((void *)samples->intakes);
+    evt_free(samples->intakes);
     evt_free(samples->pools);
     evt_free(samples);
 }
 
+evt_intake *evt_samples_intake(evt_context *ctx, evt_samples *samples, size_t worker,
+                               size_t group) {
+    evt_buffer *intakes = &samples->intakes[worker];
+    while (count_intakes(samples, worker) <= group) {
+        evt_intake fresh = {.limit = UINT64_MAX};
+        if (evt_buffer_append(ctx, intakes, &fresh, sizeof fresh) != EVTOK_OK) return NULL;
+    }
+    return (evt_intake *)intakes->data + group;
+}
+
 evt_intake *evt_samples_intakes(evt_context *ctx, evt_samples *samples, size_t worker) {
-    if (samples->intakes[worker]) return samples->intakes[worker];
-    evt_intake *intakes = evt_alloc(ctx, samples->setting.n_groups, sizeof *intakes);
-    for (size_t group = 0; intakes && group < samples->setting.n_groups; group++)
-        intakes[group] = (evt_intake){.limit = UINT64_MAX};
-    samples->intakes[worker] = intakes;
-    return intakes;
+    if (!evt_samples_intake(ctx, samples, worker, samples->setting.n_groups)) return NULL;
+    return samples->intakes[worker].data;
 }
 
 /* How many draws to aim for. The chance of then having fewer than `size` is below e^-50. */
@@ -111,7 +121,7 @@ static void sift(evt_buffer *buffer, size_t start, uint64_t limit) {
 
 static evtok_status spill(evt_context *ctx, evt_samples *samples) {
     evt_scratch *scratch = samples->setting.scratch;
-    for (size_t i = 0; i < samples->setting.n_groups; i++) {
+    for (size_t i = 0; i < samples->n_pools; i++) {
         pool *group = &samples->pools[i];
         sift(&group->draws, 0, limit_of(samples, group));
         if (group->draws.size > 0) {
@@ -136,19 +146,39 @@ static evtok_status pour(evt_context *ctx, evt_samples *samples, pool *group, ev
     samples->held += draws->capacity - capacity;
     intake->seen = 0;
     intake->draws.size = 0;
+    /* Among many groups, each may have had its burst. */
+    if (intake->draws.capacity >
+        samples->setting.memory / 4 / samples->n_pools / samples->setting.n_workers)
+        evt_buffer_free(&intake->draws);
     /* Many groups grow in step, so the check cannot wait for the end of the flush. */
     return samples->held > samples->setting.memory ? spill(ctx, samples) : EVTOK_OK;
 }
 
+static evtok_status add_pools(evt_context *ctx, evt_samples *samples, size_t count) {
+    if (count <= samples->n_pools) return EVTOK_OK;
+    size_t used = samples->n_pools * sizeof(pool), size = count * sizeof(pool);
+    pool *pools = evt_enlarge(ctx, samples->pools, used, size);
+    if (!pools) return EVTOK_NO_MEMORY;
+    memset(pools + samples->n_pools, 0, size - used);
+    samples->pools = pools;
+    samples->n_pools = count;
+    return EVTOK_OK;
+}
+
 evtok_status evt_samples_flush(evt_context *ctx, evt_samples *samples, size_t worker) {
-    evt_intake *intakes = samples->intakes[worker];
-    evtok_status status = EVTOK_OK;
+    evt_intake *intakes = samples->intakes[worker].data;
+    size_t count = count_intakes(samples, worker);
     pthread_mutex_lock(&samples->lock);
-    for (size_t i = 0; intakes && status == EVTOK_OK && i < samples->setting.n_groups; i++) {
+    evtok_status status = add_pools(ctx, samples, count);
+    for (size_t i = 0; status == EVTOK_OK && i < count; i++) {
         if (intakes[i].seen > 0) status = pour(ctx, samples, &samples->pools[i], &intakes[i]);
     }
     pthread_mutex_unlock(&samples->lock);
     return status;
+}
+
+uint64_t evt_samples_seen(const evt_samples *samples, size_t group) {
+    return group < samples->n_pools ? samples->pools[group].seen : 0;
 }
 
 /* A little more than the draws under the final limit. */
@@ -158,6 +188,7 @@ static size_t expected_bytes(const evt_samples *samples, const pool *group) {
 }
 
 size_t evt_samples_cost(const evt_samples *samples, size_t group) {
+    if (group >= samples->n_pools) return 0;
     return expected_bytes(samples, &samples->pools[group]) + 2 * READ_SIZE;
 }
 
@@ -234,14 +265,20 @@ static void select_smallest(evt_draw *draws, int64_t low, int64_t count, int64_t
 
 evtok_status evt_samples_finish(evt_context *ctx, evt_samples *samples, size_t group,
                                 evt_buffer *values) {
-    size_t wanted = evt_min(samples->pools[group].seen, samples->setting.size);
+    return evt_samples_finish_part(ctx, samples, group, UINT64_MAX, values);
+}
+
+evtok_status evt_samples_finish_part(evt_context *ctx, evt_samples *samples, size_t group,
+                                     uint64_t most, evt_buffer *values) {
+    size_t wanted = evt_min(evt_samples_seen(samples, group), evt_min(samples->setting.size, most));
+    values->size = 0;
+    if (wanted == 0) return EVTOK_OK;
     EVT_TRY(gather(ctx, samples, &samples->pools[group], values));
     size_t count = values->size / sizeof(evt_draw);
     if (count < wanted) {
         return EVT_FAIL(ctx, EVTOK_INVALID,
                         "the ids' hashes are too uneven to sample by; raise `sample_size`");
     }
-    if (wanted == 0) return EVTOK_OK;
     if (count > wanted) {
         double share = 0.98 * (double)wanted / (double)samples->pools[group].seen;
         size_t sure = pass_sure(values->data, count, (uint64_t)(share * 0x1p64));

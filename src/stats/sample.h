@@ -24,7 +24,8 @@ typedef struct {
 typedef struct evt_samples evt_samples;
 
 typedef struct {
-    size_t n_groups, n_workers;
+    size_t n_groups; /* To begin with. A worker can ask for the intake of any later one. */
+    size_t n_workers;
     uint64_t size;
     size_t memory; /* Bytes that may be held before they are spilled. */
     evt_scratch *scratch;
@@ -37,12 +38,18 @@ void evt_samples_free(evt_samples *samples);
 /* A worker's intakes, one for each group. NULL means EVTOK_NO_MEMORY. */
 evt_intake *evt_samples_intakes(evt_context *ctx, evt_samples *samples, size_t worker);
 
+/* The same for one group, of any number. It may move the worker's other intakes. */
+evt_intake *evt_samples_intake(evt_context *ctx, evt_samples *samples, size_t worker, size_t group);
+
 /* Offer values, none of them NaN, with their hashes. */
 evtok_status evt_intake_add(evt_context *ctx, evt_intake *intake, const evt_draw *draws,
                             size_t count);
 
 /* Pool what a worker has taken in. Workers may do so at the same time. */
 evtok_status evt_samples_flush(evt_context *ctx, evt_samples *samples, size_t worker);
+
+/* How many values of a group were offered and flushed. */
+uint64_t evt_samples_seen(const evt_samples *samples, size_t group);
 
 /* The memory that finishing a group takes at most. */
 size_t evt_samples_cost(const evt_samples *samples, size_t group);
@@ -51,5 +58,9 @@ size_t evt_samples_cost(const evt_samples *samples, size_t group);
  * flush; different groups may be finished at the same time. */
 evtok_status evt_samples_finish(evt_context *ctx, evt_samples *samples, size_t group,
                                 evt_buffer *values);
+
+/* The same for a sample of at most `most` values. */
+evtok_status evt_samples_finish_part(evt_context *ctx, evt_samples *samples, size_t group,
+                                     uint64_t most, evt_buffer *values);
 
 #endif

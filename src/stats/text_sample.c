@@ -62,12 +62,12 @@ static evtok_status spill(evt_context *ctx, text_log *log, evt_scratch *scratch)
 
 evtok_status evt_text_samples_add(evt_context *ctx, evt_text_samples *samples, size_t worker,
                                   size_t group, uint64_t hash, evt_str text) {
-    evt_intake *intakes = evt_samples_intakes(ctx, samples->places, worker);
-    if (!intakes) return EVTOK_NO_MEMORY;
+    evt_intake *intake = evt_samples_intake(ctx, samples->places, worker, group);
+    if (!intake) return EVTOK_NO_MEMORY;
     text_log *log = &samples->logs[worker];
     uint64_t place = (uint64_t)worker << POSITION_BITS | (log->tail_position + log->tail.size);
-    EVT_TRY(evt_intake_add(ctx, &intakes[group], &(evt_draw){hash, (double)place}, 1));
-    if (hash > intakes[group].limit) return EVTOK_OK;
+    EVT_TRY(evt_intake_add(ctx, intake, &(evt_draw){hash, (double)place}, 1));
+    if (hash > intake->limit) return EVTOK_OK;
 
     uint32_t size = (uint32_t)text.size;
     EVT_TRY(evt_buffer_append(ctx, &log->tail, &size, sizeof size));
@@ -81,8 +81,12 @@ evtok_status evt_text_samples_flush(evt_context *ctx, evt_text_samples *samples,
 }
 
 evtok_status evt_text_samples_finish(evt_context *ctx, evt_text_samples *samples, size_t group,
-                                     evt_buffer *places) {
-    return evt_samples_finish(ctx, samples->places, group, places);
+                                     uint64_t most, evt_buffer *places) {
+    return evt_samples_finish_part(ctx, samples->places, group, most, places);
+}
+
+uint64_t evt_text_samples_seen(const evt_text_samples *samples, size_t group) {
+    return evt_samples_seen(samples->places, group);
 }
 
 /* A stretch of spilled log. Places rise, so most entries are found in it. */

@@ -18,9 +18,11 @@ evtok_status evt_text_samples_add(evt_context *ctx, evt_text_samples *samples, s
                                   size_t group, uint64_t hash, evt_str text);
 evtok_status evt_text_samples_flush(evt_context *ctx, evt_text_samples *samples, size_t worker);
 
-/* Replace `places` by those of a group's sample, as doubles. As for evt_samples_finish(). */
+/* Replace `places` by those of a group's sample, as doubles. As for
+ * evt_samples_finish_part(). */
 evtok_status evt_text_samples_finish(evt_context *ctx, evt_text_samples *samples, size_t group,
-                                     evt_buffer *places);
+                                     uint64_t most, evt_buffer *places);
+uint64_t evt_text_samples_seen(const evt_text_samples *samples, size_t group);
 
 /* Visit the texts at a stretch of those places. Several threads may do so at once. */
 typedef evtok_status (*evt_text_visitor)(evt_context *ctx, void *state, evt_str text);

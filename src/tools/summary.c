@@ -104,8 +104,10 @@ static const char *kind_of(const evt_source *source) {
     return source->profile ? "profile" : "event";
 }
 
-static void write_roles(evt_json *json, const evt_source *source) {
+static void write_roles(evt_json *json, const evtok_spec *spec, const evt_source *source) {
     for (evt_role role = 0; role < EVT_ROLES; role++) {
+        if (evt_role_is_long(role) != source->is_long) continue;
+        if (spec->scheme->refused_roles & EVT_ROLE_BIT(role)) continue;
         evt_json_key(json, evt_role_key(role));
         evt_json_open_inline(json, '[');
         for (size_t i = 0; i < source->n_declared; i++) {
@@ -127,7 +129,7 @@ static void write_source(evt_json *json, const evt_build *build, size_t index, e
     evt_json_put_int(json, "entities", span.entities);
     evt_json_put_string(json, "entity", source->entity.name);
     evt_json_put_string(json, "time", source->time.name);
-    write_roles(json, source);
+    write_roles(json, build->spec, source);
     evt_json_key(json, "min_time");
     evt_json_time(json, span.first);
     evt_json_key(json, "max_time");

@@ -12,16 +12,16 @@ typedef struct {
 } toy_options;
 
 static const evt_option TOY_OPTIONS[] = {
-    {"buckets", EVT_OPTION_INT, offsetof(toy_options, buckets), 100, 2, 1000},
-    {"exact", EVT_OPTION_BOOL, offsetof(toy_options, exact), 1, 0, 1},
+    {"buckets", EVT_OPTION_INT, offsetof(toy_options, buckets), 100, 2, 1000, NULL},
+    {"exact", EVT_OPTION_BOOL, offsetof(toy_options, exact), 1, 0, 1, NULL},
 };
 
-static evtok_status check_toy(evt_context *ctx, const evtok_spec *spec) {
+static evtok_status check_toy(evt_context *ctx, evtok_spec *spec) {
     if (((const toy_options *)spec->options)->buckets != 13) return EVTOK_OK;
     return evt_spec_fail(ctx, spec, 0, "unlucky");
 }
 
-static const evt_scheme_rules TOY = {"toy", TOY_OPTIONS, 2, sizeof(toy_options), check_toy};
+static const evt_scheme_rules TOY = {"toy", TOY_OPTIONS, 2, sizeof(toy_options), check_toy, 0};
 static const evt_scheme_rules BARE = {.name = "bare"};
 static const evt_scheme_rules *const SCHEMES[] = {&TOY, &BARE};
 static const evt_spec_setting SETTING = {SCHEMES, 2, "s.yaml", "data"};

@@ -3,16 +3,17 @@
 #include "scheme/kvt/model.h"
 
 static const evt_option options[] = {
-    {"num_buckets", EVT_OPTION_INT, offsetof(evt_kvt_options, num_buckets), 100, 1, 1000000},
+    {"num_buckets", EVT_OPTION_INT, offsetof(evt_kvt_options, num_buckets), 100, 1, 1000000, NULL},
     {"cardinality_threshold", EVT_OPTION_INT, offsetof(evt_kvt_options, cardinality_threshold), 100,
-     0, 1000000000},
-    {"min_freq", EVT_OPTION_INT, offsetof(evt_kvt_options, min_freq), 2, 0, INT64_MAX},
+     0, 1000000000, NULL},
+    {"min_freq", EVT_OPTION_INT, offsetof(evt_kvt_options, min_freq), 2, 0, INT64_MAX, NULL},
     {"max_values_per_key", EVT_OPTION_INT, offsetof(evt_kvt_options, max_values_per_key), 100000, 0,
-     INT64_MAX},
-    {"sample_size", EVT_OPTION_INT, offsetof(evt_kvt_options, sample_size), 1000000, 1, INT64_MAX},
-    {"bpe_vocab_size", EVT_OPTION_INT, offsetof(evt_kvt_options, bpe_vocab_size), 4096, 1,
-     10000000},
-    {"compat", EVT_OPTION_BOOL, offsetof(evt_kvt_options, compat), false, 0, 1},
+     INT64_MAX, NULL},
+    {"sample_size", EVT_OPTION_INT, offsetof(evt_kvt_options, sample_size), 1000000, 1, INT64_MAX,
+     NULL},
+    {"bpe_vocab_size", EVT_OPTION_INT, offsetof(evt_kvt_options, bpe_vocab_size), 4096, 1, 10000000,
+     NULL},
+    {"compat", EVT_OPTION_BOOL, offsetof(evt_kvt_options, compat), false, 0, 1, NULL},
 };
 
 /* Whether `name` is the key that the scheme makes for a declared column, beside its own. */
@@ -52,7 +53,7 @@ static evtok_status check_long_entity(evt_context *ctx, const evtok_spec *spec) 
     return EVTOK_OK;
 }
 
-static evtok_status check(evt_context *ctx, const evtok_spec *spec) {
+static evtok_status check(evt_context *ctx, evtok_spec *spec) {
     if (spec->n_sources == 0) return EVTOK_OK; /* Another tool's tokenizer declares none. */
     if (spec->long_layout) EVT_TRY(check_long_entity(ctx, spec));
     size_t declared = 0;
@@ -114,7 +115,8 @@ static void add_columns(const evtok_tokenizer *tokenizer, evt_schema *schema) {
 }
 
 const evt_scheme evt_kvt_scheme = {
-    .rules = {"kvt", options, sizeof options / sizeof *options, sizeof(evt_kvt_options), check},
+    .rules = {"kvt", options, sizeof options / sizeof *options, sizeof(evt_kvt_options), check,
+              .refused_roles = ~(EVT_ROLE_BIT(EVT_BIRTH) - 1)},
     .fit_new = evt_kvt_fit_new,
     .observe = evt_kvt_observe,
     .finish = evt_kvt_finish,

@@ -1,0 +1,77 @@
+"""dbtoken's constructor arguments as the options of a spec, and back."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from evtok import _spec
+
+GPT4_PATTERN = (
+    r"""'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]++[\r\n]*"""
+    r"""|\s*[\r\n]|\s+(?!\S)|\s+"""
+)
+EVERY_VALUE = 2**63 - 1
+SOURCE = {
+    "name": "events",
+    "entity": "id",
+    "time": "time",
+    "long": {"class": "class", "text": "text_value", "number": "numeric_value"},
+}
+
+
+def as_splitters(given: Any) -> dict[str, str | tuple[int | None, ...]]:
+    """Only the types are checked here, since a spec would take a number for a delimiter."""
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping) or not all(isinstance(name, str) for name in given):
+        raise TypeError("concept_splitters must be a dict whose keys are classes")
+    for name, rule in given.items():
+        if not isinstance(rule, Sequence) or isinstance(rule, bytes):
+            raise TypeError(f"concept_splitters[{name!r}] must be a delimiter or a list of widths")
+    return {name: rule if isinstance(rule, str) else tuple(rule) for name, rule in given.items()}
+
+
+def _subject(key: Any) -> dict[str, Any]:
+    return (
+        dict(zip(("class", "text"), key, strict=True)) if isinstance(key, tuple) else {"class": key}
+    )
+
+
+def _key(subject: Any) -> Any:
+    if not isinstance(subject, Mapping):
+        return str(subject)
+    name, text = str(subject["class"]), subject.get("text")
+    return name if text is None else (name, str(text))
+
+
+def _listed(classes: Any) -> list[Any]:
+    if isinstance(classes, str | Mapping):
+        return [classes]
+    return sorted(classes, key=str) if isinstance(classes, set | frozenset) else list(classes or ())
+
+
+def to_spec(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    options = {"sample_size": EVERY_VALUE, **arguments}
+    # To dbtoken a pair with no text matches no row; in a spec it would mean the whole class.
+    options["text_mode_overrides"] = [
+        _subject(key) | {"mode": mode}
+        for key, mode in arguments["text_mode_overrides"].items()
+        if _subject(key).get("text", "") is not None
+    ]
+    options["distributions"] = arguments["distributions"] and {
+        name: [_subject(key) if isinstance(key, tuple) else key for key in _listed(classes)]
+        for name, classes in arguments["distributions"].items()
+    }
+    return dict(_spec.plain(options))
+
+
+def from_spec(options: Mapping[str, Any]) -> dict[str, Any]:
+    arguments = {name: value for name, value in options.items() if name != "sample_size"}
+    overrides = options["text_mode_overrides"] or {}
+    if not isinstance(overrides, Mapping):
+        arguments["text_mode_overrides"] = {_key(entry): entry["mode"] for entry in overrides}
+    arguments["distributions"] = options["distributions"] and {
+        name: list(map(_key, _listed(classes)))
+        for name, classes in options["distributions"].items()
+    }
+    arguments["split_pattern"] = options["split_pattern"] or GPT4_PATTERN
+    return arguments

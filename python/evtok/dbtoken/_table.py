@@ -1,0 +1,72 @@
+"""dbtoken's five columns as a source, and the rows that come back as one sequence."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+COLUMNS = ("id", "time", "class", "text_value", "numeric_value")
+
+
+def _ids(kind: pl.DataType) -> pl.Expr:
+    """Integers that sort as the ids do. evtok would take "7" and "7.0" for one entity."""
+    column = pl.col("id")
+    fits = kind.is_integer() and kind not in (pl.UInt64, getattr(pl, "Int128", None))
+    ordered = column if fits or kind == pl.Null else column.rank("dense")
+    return ordered.cast(pl.Int64).fill_null(-(2**63))
+
+
+def as_source(frame: pl.DataFrame) -> tuple[pl.DataFrame, str]:
+    """The columns in the types that the library reads as dbtoken does, and their time zone."""
+    if missing := [name for name in COLUMNS if name not in frame.columns]:
+        raise ValueError(f"the DataFrame is missing required columns: {', '.join(missing)}")
+    table = frame.select(
+        _ids(frame.schema["id"]),
+        "time",
+        pl.col("class").cast(pl.String).fill_null("None"),
+        pl.col("text_value").cast(pl.String),
+        pl.col("numeric_value").cast(pl.Float64),
+    )
+    return table, getattr(frame.schema["time"], "time_zone", None) or "UTC"
+
+
+def sorted_order(table: pl.DataFrame) -> NDArray[Any]:
+    """The positions of the rows as they are encoded."""
+    order = pl.arg_sort_by("id", "time", maintain_order=True)
+    return table.select(order).to_series().to_numpy()
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """Histories in the order of their ids."""
+
+    rows: pa.Table
+
+    @classmethod
+    def of(cls, rows: pa.Table) -> "Encoded":
+        return cls(rows.drop_columns("times").take(pc.sort_indices(rows["entity_id"])))
+
+    def flat(self, column: str) -> NDArray[Any]:
+        return np.asarray(pc.list_flatten(self.rows[column]).to_numpy())
+
+    def tokens_by_row(self) -> NDArray[np.int64]:
+        """How many each row has. The boundary tokens count with a history's first and last."""
+        steps = np.diff(self.flat("event_offsets")).astype(np.int64)
+        return steps[steps >= 0]  # Offsets fall only where the next history begins.
+
+    def last_tokens(self) -> NDArray[np.int64]:
+        return np.cumsum(self.rows["n_tokens"].to_numpy()) - 1
+
+    def last_rows(self) -> NDArray[np.int64]:
+        return np.cumsum(self.rows["length"].to_numpy()) - 1
+
+    def row_of_tokens(self) -> NDArray[np.int64]:
+        """-1 for the boundary tokens."""
+        counts, ends = self.tokens_by_row(), self.last_tokens()
+        rows = np.repeat(np.arange(len(counts), dtype=np.int64), counts)
+        rows[ends] = rows[ends + 1 - self.rows["n_tokens"].to_numpy()] = -1
+        return rows

@@ -1,0 +1,142 @@
+/* Sequences of the stream scheme. Arrays come as contiguous buffers of int64 or float64. */
+#include "ext.h"
+
+typedef struct {
+    Py_buffer ids, values;
+    evtok_sequence sequence;
+} held_sequence;
+
+static int64_t count_of(const Py_buffer *buffer) {
+    return buffer->len / (Py_ssize_t)sizeof(int64_t);
+}
+
+/* An empty buffer stands for none. */
+static const void *unless_empty(const Py_buffer *buffer) {
+    return buffer->len > 0 ? buffer->buf : NULL;
+}
+
+static bool check_count(const Py_buffer *buffer, int64_t count) {
+    if (buffer->len == 0 || count_of(buffer) == count) return true;
+    evt_py_raise(EVTOK_USAGE, &(evtok_error){"there must be one value for each id"});
+    return false;
+}
+
+static bool open_sequence(held_sequence *held) {
+    held->sequence =
+        (evtok_sequence){held->ids.buf, unless_empty(&held->values), count_of(&held->ids)};
+    return check_count(&held->values, held->sequence.count);
+}
+
+static void close_sequence(held_sequence *held) {
+    PyBuffer_Release(&held->ids);
+    PyBuffer_Release(&held->values);
+}
+
+static PyObject *stream_decode(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const evtok_tokenizer *tokenizer = NULL;
+    held_sequence held;
+    long long start = 0;
+    if (!PyArg_ParseTuple(arguments, "O&y*y*L", evt_py_to_tokenizer, &tokenizer, &held.ids,
+                          &held.values, &start))
+        return NULL;
+    PyObject *result = NULL;
+    if (open_sequence(&held)) {
+        struct ArrowSchema schema;
+        struct ArrowArray events;
+        evtok_error error;
+        PyThreadState *thread = PyEval_SaveThread();
+        evtok_status status =
+            evtok_stream_decode(&schema, &events, tokenizer, &held.sequence, start, &error);
+        PyEval_RestoreThread(thread);
+        result = evt_py_batch_result(status, &schema, &events, &error);
+    }
+    close_sequence(&held);
+    return result;
+}
+
+static PyObject *stream_contexts(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const evtok_tokenizer *tokenizer = NULL;
+    held_sequence held = {0};
+    if (!PyArg_ParseTuple(arguments, "O&y*", evt_py_to_tokenizer, &tokenizer, &held.ids))
+        return NULL;
+    PyObject *records =
+        open_sequence(&held) ? PyByteArray_FromStringAndSize(NULL, held.ids.len) : NULL;
+    if (records) {
+        evtok_error error;
+        evtok_status status = evtok_stream_contexts((int64_t *)PyByteArray_AsString(records),
+                                                    tokenizer, &held.sequence, &error);
+        if (status != EVTOK_OK) {
+            Py_CLEAR(records);
+            evt_py_raise(status, &error);
+        }
+    }
+    close_sequence(&held);
+    return records;
+}
+
+static PyObject *score(const evtok_tokenizer *tokenizer, const evtok_sequence *sequence,
+                       const evtok_predictions *predictions) {
+    evtok_bits totals = {0};
+    evtok_error error;
+    evtok_status status = evtok_stream_score(&totals, tokenizer, sequence, predictions, &error);
+    if (status != EVTOK_OK) return evt_py_raise(status, &error);
+    return Py_BuildValue("y#dLL", (const char *)totals.adjusted, (Py_ssize_t)sizeof totals.adjusted,
+                         totals.raw, (long long)totals.rows, (long long)totals.tokens);
+}
+
+static PyObject *stream_score(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const evtok_tokenizer *tokenizer = NULL;
+    held_sequence held;
+    Py_buffer bits, means, deviations;
+    int censored = 0;
+    if (!PyArg_ParseTuple(arguments, "O&y*y*y*y*y*p", evt_py_to_tokenizer, &tokenizer, &held.ids,
+                          &held.values, &bits, &means, &deviations, &censored))
+        return NULL;
+    evtok_predictions predictions = {bits.buf, unless_empty(&means), unless_empty(&deviations),
+                                     count_of(&bits), censored};
+    bool valid = open_sequence(&held) && check_count(&means, predictions.count) &&
+                 check_count(&deviations, predictions.count);
+    PyObject *result = valid ? score(tokenizer, &held.sequence, &predictions) : NULL;
+    close_sequence(&held);
+    PyBuffer_Release(&bits);
+    PyBuffer_Release(&means);
+    PyBuffer_Release(&deviations);
+    return result;
+}
+
+static int to_scaling(PyObject *fields, void *out) {
+    evtok_scaling *scaling = out;
+    int distribution = 0;
+    int parsed = PyArg_ParseTuple(fields, "idddd", &distribution, &scaling->parameters[0],
+                                  &scaling->parameters[1], &scaling->low, &scaling->high);
+    scaling->distribution = (evtok_distribution)distribution;
+    return parsed;
+}
+
+static PyObject *scale(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    evtok_scaling scaling;
+    double number = 0;
+    int clip = 0;
+    if (!PyArg_ParseTuple(arguments, "O&dp", to_scaling, &scaling, &number, &clip)) return NULL;
+    return PyFloat_FromDouble(evtok_scale(&scaling, number, clip));
+}
+
+static PyObject *unscale(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    evtok_scaling scaling;
+    double scaled = 0;
+    if (!PyArg_ParseTuple(arguments, "O&d", to_scaling, &scaling, &scaled)) return NULL;
+    return PyFloat_FromDouble(evtok_unscale(&scaling, scaled));
+}
+
+static PyMethodDef functions[] = {
+    {"stream_decode", stream_decode, METH_VARARGS, NULL},
+    {"stream_contexts", stream_contexts, METH_VARARGS, NULL},
+    {"stream_score", stream_score, METH_VARARGS, NULL},
+    {"scale", scale, METH_VARARGS, NULL},
+    {"unscale", unscale, METH_VARARGS, NULL},
+    {0},
+};
+
+int evt_py_add_stream(PyObject *module) {
+    return PyModule_AddFunctions(module, functions);
+}

@@ -1,0 +1,20 @@
+/* Gaps, calendar milestones and ages. `local` times are on the wall clock of the spec's zone. */
+#ifndef EVT_SCHEME_STREAM_CLOCK_H
+#define EVT_SCHEME_STREAM_CLOCK_H
+
+#include "scheme/stream/options.h"
+
+#define EVT_MAX_AGE 120
+#define EVT_MAX_MILESTONE 53
+
+typedef struct {
+    int index;     /* In its token: the week, the month, the weekday or the shift. */
+    int64_t epoch; /* Equal for times within one period. */
+} evt_milestone;
+
+evt_milestone evt_milestone_at(const evt_stream_options *options, evt_period period, int64_t local);
+
+/* From 0 to EVT_MAX_AGE, or else -1. */
+int evt_age_at(const evt_stream_options *options, int64_t local_birth, int64_t local);
+
+#endif

@@ -1,0 +1,234 @@
+/* One history to its sequence. */
+#include <math.h>
+
+#include "scheme/stream/encoder.h"
+
+/* The most tokens that a fact adds to its phrase: a gap with its value, a milestone, an age, and a
+ * number or a word's marker. */
+#define MOST_EXTRA 5
+
+#define NO_EPOCH INT64_MIN
+#define PREFETCH_AHEAD 8
+
+typedef struct {
+    evt_context *ctx;
+    const evt_stream_encoder *encoder;
+    const evt_stream_model *model;
+    const evt_stream_options *options;
+    const evt_zone *zone;
+    evt_stream_worker *own;
+    evt_buffer *ids, *values;
+    evt_tally *tallies;
+
+    int64_t birth;       /* On the wall clock. */
+    int64_t time, local; /* Of the last fact that had one. */
+    int age;             /* The last that was stated, or -1. */
+    evt_period period;   /* Of the current state's milestones. */
+    int64_t epoch;       /* Of the last milestone. */
+} writer;
+
+/* There is room for it. */
+static void put(const writer *self, int32_t id) {
+    *(int32_t *)((char *)self->ids->data + self->ids->size) = id;
+    self->ids->size += sizeof id;
+}
+
+static evtok_status reserve(const writer *self, size_t count) {
+    return evt_buffer_reserve(self->ctx, self->ids, count * sizeof(int32_t));
+}
+
+/* Give each token so far a value: the last one `last`, and any others that lack one NaN. */
+static evtok_status carry(const writer *self, double last) {
+    size_t count = self->ids->size / sizeof(int32_t) - self->values->size / sizeof last;
+    double *values = evt_buffer_extend(self->ctx, self->values, count * sizeof last);
+    if (!values) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i + 1 < count; i++)
+        values[i] = NAN;
+    values[count - 1] = last;
+    return EVTOK_OK;
+}
+
+static evtok_status carry_scaled(const writer *self, const evt_coding *coding, double number) {
+    double scaled = evtok_scale(&coding->scaling, number, self->options->clip_values);
+    return carry(self, isnan(scaled) ? NAN : scaled); /* Machines differ in a NaN's sign. */
+}
+
+static evtok_status put_factored(const writer *self, const evt_coding *coding, double number) {
+    if (coding->kind == EVT_SCALING) {
+        put(self, self->model->single_ids[EVT_TOKEN_NUM]);
+        return carry_scaled(self, coding, number);
+    }
+    const int32_t *ids = coding->kind == EVT_BINS ? self->model->bin_ids : self->model->level_ids;
+    put(self, ids[evt_coding_index(coding, self->options, number)]);
+    return EVTOK_OK;
+}
+
+static evtok_status put_gap(const writer *self, double seconds) {
+    const evt_stream_model *model = self->model;
+    size_t band = evt_stream_band_of(self->options, seconds);
+    self->tallies[EVT_STREAM_GAPS].cells++;
+    if (!model->gaps) {
+        self->tallies[EVT_STREAM_GAPS].unknown++;
+        if (!self->options->compat) put(self, model->gap_ids[band]);
+        return EVTOK_OK;
+    }
+    const evt_coding *coding = &model->gaps[band];
+    if (model->gap_bin_ids) {
+        size_t bin = evt_coding_index(coding, self->options, seconds);
+        put(self, model->gap_bin_ids[band * ((size_t)self->options->n_bins + 1) + bin]);
+        return EVTOK_OK;
+    }
+    put(self, model->gap_ids[band]);
+    return self->options->fused ? carry_scaled(self, coding, seconds)
+                                : put_factored(self, coding, seconds);
+}
+
+static void put_milestone(writer *self) {
+    if (self->period == EVT_EVERY_NONE) return;
+    evt_milestone now = evt_milestone_at(self->options, self->period, self->local);
+    if (now.epoch != self->epoch) put(self, self->model->milestone_ids[self->period][now.index]);
+    self->epoch = now.epoch;
+}
+
+/* Move to a later time, with the tokens that say so. */
+static evtok_status advance(writer *self, int64_t time) {
+    int64_t local = self->zone ? evt_zone_to_local(self->zone, time) : time, gap = 0;
+    /* dbtoken reads the wall clock, which can go back. */
+    if (self->time != EVT_NO_TIME)
+        gap = self->options->compat ? local - self->local : time - self->time;
+    self->time = time;
+    self->local = local;
+    if (gap > 0) {
+        EVT_TRY(put_gap(self, (double)gap / EVT_SECOND));
+        put_milestone(self);
+    }
+    int age = self->birth == EVT_NO_TIME ? -1 : evt_age_at(self->options, self->birth, local);
+    if (age < 0 || age == self->age) return EVTOK_OK;
+    put(self, self->model->age_ids[age]);
+    self->age = age;
+    return EVTOK_OK;
+}
+
+static evtok_status put_number(const writer *self, const evt_phrase *phrase, double number) {
+    const evt_stream_group *group = phrase->group;
+    bool fused = self->options->fused && phrase->concept_mode;
+    /* dbtoken drops a number that has no concept to be fused with. */
+    if (!group || (fused && !phrase->has_concept && self->options->compat)) {
+        self->tallies[EVT_STREAM_NUMBERS].unknown++;
+        return EVTOK_OK;
+    }
+    fused &= phrase->has_concept && !phrase->unknown_text;
+    if (fused && group->coding.kind == EVT_SCALING)
+        return carry_scaled(self, &group->coding, number);
+    if (!fused || !group->fused_ids) return put_factored(self, &group->coding, number);
+    self->ids->size -= sizeof(int32_t);
+    put(self, group->fused_ids[evt_coding_index(&group->coding, self->options, number)]);
+    return EVTOK_OK;
+}
+
+static evtok_status put_word(const writer *self, const evt_phrase *phrase, evt_str word) {
+    self->tallies[EVT_STREAM_WORDS].cells++;
+    if (!self->model->bpe) {
+        self->tallies[EVT_STREAM_WORDS].unknown++;
+        return EVTOK_OK;
+    }
+    if (!phrase->has_concept) put(self, self->model->single_ids[EVT_TOKEN_WORD]);
+    return evt_stream_add_bpe(self->ctx, self->model, self->own, word, self->ids);
+}
+
+static void count_fact(evt_tally *tallies, const evt_fact *fact, const evt_phrase *phrase) {
+    tallies[EVT_STREAM_CLASSES].cells++;
+    tallies[EVT_STREAM_CLASSES].missing += phrase->missing_class;
+    tallies[EVT_STREAM_CLASSES].unknown += phrase->unknown_class && !phrase->missing_class;
+    tallies[EVT_STREAM_TEXTS].cells += fact->text.data != NULL;
+    tallies[EVT_STREAM_TEXTS].unknown += phrase->unknown_text;
+    tallies[EVT_STREAM_NUMBERS].cells += !isnan(fact->number);
+}
+
+static evtok_status put_fact(writer *self, const evt_fact *fact, int64_t time) {
+    const evt_phrase *phrase;
+    EVT_TRY(evt_stream_phrase(self->ctx, &phrase, self->encoder, self->own, fact));
+    EVT_TRY(reserve(self, phrase->count + MOST_EXTRA));
+    if (time != self->time) EVT_TRY(advance(self, time));
+    const evt_stream_rule *rule = self->encoder->reader.rules[fact->class_index];
+    if (rule->changes_state) {
+        self->period = rule->period;
+        self->epoch = NO_EPOCH;
+    }
+    const int32_t *ids = (const int32_t *)self->own->ids.data + phrase->start;
+    for (uint32_t i = 0; i < phrase->count; i++)
+        put(self, ids[i]);
+    count_fact(self->tallies, fact, phrase);
+    if (fact->word.size > 0) return put_word(self, phrase, fact->word);
+    return isnan(fact->number) ? EVTOK_OK : put_number(self, phrase, fact->number);
+}
+
+static evtok_status put_event(writer *self, const evt_record *record) {
+    size_t count = evt_read_facts(&self->encoder->reader, record, self->own->facts);
+    for (size_t i = 0; i < count; i++)
+        EVT_TRY(put_fact(self, &self->own->facts[i], record->time));
+    return EVTOK_OK;
+}
+
+static evtok_status put_single(const writer *self, evt_token_kind kind) {
+    EVT_TRY(reserve(self, 1));
+    put(self, self->model->single_ids[kind]);
+    return EVTOK_OK;
+}
+
+/* Static events come first, and must not be later than one in the year 0. */
+static void date_static_events(int64_t *times, size_t count) {
+    size_t n_static = 0;
+    while (n_static < count && times[n_static] == EVT_NO_TIME)
+        n_static++;
+    int64_t time = EVT_STREAM_STATIC_TIME;
+    if (n_static < count && times[n_static] < time) time = times[n_static];
+    for (size_t i = 0; i < n_static; i++)
+        times[i] = time;
+}
+
+static evtok_status put_history(writer *self, const evt_history *history, evt_rows *rows) {
+    size_t first = history->profile != NULL, count = first + history->n_events;
+    int64_t *times = evt_buffer_extend(self->ctx, &rows->columns[EVT_STREAM_TIMES].values,
+                                       count * sizeof *times);
+    int32_t *offsets = evt_buffer_extend(self->ctx, &rows->columns[EVT_STREAM_EVENT_OFFSETS].values,
+                                         (count + 1) * sizeof *offsets);
+    if (!times || !offsets) return EVTOK_NO_MEMORY;
+    size_t start = self->ids->size;
+    offsets[0] = 0;
+    EVT_TRY(put_single(self, EVT_TOKEN_SOS));
+    for (size_t i = 0; i < count; i++) {
+        if (i + PREFETCH_AHEAD < count)
+            __builtin_prefetch(history->events[i + PREFETCH_AHEAD - first]);
+        const evt_record *record = i < first ? history->profile : history->events[i - first];
+        times[i] = record->time;
+        EVT_TRY(put_event(self, record));
+        if (i + 1 == count) EVT_TRY(put_single(self, EVT_TOKEN_EOS));
+        /* Closing the row refuses one that is too long for this. */
+        offsets[i + 1] = (int32_t)((self->ids->size - start) / sizeof(int32_t));
+    }
+    date_static_events(times, count);
+    return self->options->continuous ? carry(self, NAN) : EVTOK_OK;
+}
+
+evtok_status evt_stream_encode(evt_context *ctx, void *state, size_t worker,
+                               const evt_history *history, evt_rows *rows, evt_tally *tallies) {
+    const evt_stream_encoder *encoder = state;
+    const evt_zone *zone = encoder->reader.layouts->spec->zone;
+    int64_t birth = evt_read_birth(&encoder->reader, history);
+    writer self = {.ctx = ctx,
+                   .encoder = encoder,
+                   .model = encoder->model,
+                   .options = encoder->model->options,
+                   .zone = zone,
+                   .own = &encoder->workers[worker],
+                   .ids = &rows->columns[EVT_STREAM_INPUT_IDS].values,
+                   .values = &rows->columns[EVT_STREAM_VALUES].values,
+                   .tallies = tallies,
+                   .birth = birth == EVT_NO_TIME ? birth : evt_zone_to_local(zone, birth),
+                   .time = EVT_NO_TIME,
+                   .age = -1,
+                   .period = encoder->model->options->initial_period,
+                   .epoch = NO_EPOCH};
+    return put_history(&self, history, rows);
+}

@@ -1,0 +1,124 @@
+#include "scheme/stream/encoder.h"
+
+evtok_status evt_stream_encoder_new(evt_context *ctx, void **out, const evtok_tokenizer *tokenizer,
+                                    const evt_layouts *layouts, size_t n_workers) {
+    evt_stream_encoder *self = *out = evt_alloc_zeroed(ctx, 1, sizeof *self);
+    if (!self) return EVTOK_NO_MEMORY;
+    self->model = tokenizer->model;
+    EVT_TRY(evt_fact_reader_make(ctx, &self->reader, layouts, self->model->options));
+    self->workers = evt_alloc_zeroed(ctx, n_workers, sizeof *self->workers);
+    if (!self->workers) return EVTOK_NO_MEMORY;
+    self->n_workers = n_workers;
+    for (size_t i = 0; i < n_workers; i++) {
+        self->workers[i].facts = evt_alloc(ctx, self->reader.most, sizeof(evt_fact));
+        if (!self->workers[i].facts) return EVTOK_NO_MEMORY;
+    }
+    return EVTOK_OK;
+}
+
+void evt_stream_encoder_free(void *state) {
+    evt_stream_encoder *self = state;
+    for (size_t i = 0; i < self->n_workers; i++) {
+        evt_stream_worker *own = &self->workers[i];
+        evt_table_free(&own->keys);
+        evt_buffer_free(&own->phrases);
+        evt_buffer_free(&own->ids);
+        evt_buffer_free(&own->key_room);
+        evt_buffer_free(&own->room);
+        evt_bpe_encoder_free(own->bpe);
+        evt_free(own->facts);
+    }
+    evt_free(self->workers);
+    evt_fact_reader_free(&self->reader);
+    evt_free(self);
+}
+
+evtok_status evt_stream_add_bpe(evt_context *ctx, const evt_stream_model *model,
+                                evt_stream_worker *own, evt_str text, evt_buffer *ids) {
+    if (!own->bpe) EVT_TRY(evt_bpe_encoder_new(ctx, &own->bpe, model->bpe));
+    return evt_bpe_encode(ctx, own->bpe, text, ids);
+}
+
+typedef struct {
+    evt_context *ctx;
+    const evt_stream_model *model;
+    evt_stream_worker *own;
+    evt_str class_name;
+    evt_phrase *phrase;
+} composer;
+
+static evtok_status add_id(const composer *self, int32_t id) {
+    return evt_buffer_append(self->ctx, &self->own->ids, &id, sizeof id);
+}
+
+static evtok_status find_id(const composer *self, int32_t *id, evt_stream_token token) {
+    return evt_stream_find_id(self->ctx, id, self->model, &self->own->room, token);
+}
+
+static evtok_status add_class(const composer *self) {
+    int32_t id;
+    EVT_TRY(find_id(self, &id, (evt_stream_token){EVT_TOKEN_CLASS, .name = self->class_name}));
+    self->phrase->unknown_class = id == EVT_NO_ID;
+    return add_id(self, id == EVT_NO_ID ? self->model->single_ids[EVT_TOKEN_UNKNOWN_CLASS] : id);
+}
+
+/* An unknown piece leaves its neighbours as they are, and a class that was fused to it too. */
+static evtok_status add_concept(const composer *self, const evt_stream_rule *rule, evt_str text) {
+    evt_piece_cursor pieces = {self->model->options, rule, self->class_name, .rest = text};
+    for (evt_stream_token token; evt_next_piece(&pieces, &token);) {
+        int32_t id;
+        EVT_TRY(find_id(self, &id, token));
+        if (id == EVT_NO_ID) {
+            if (token.kind == EVT_TOKEN_CLASS_CONCEPT) EVT_TRY(add_class(self));
+            self->phrase->unknown_text = true;
+            id = self->model->single_ids[EVT_TOKEN_UNKNOWN_CONCEPT];
+        }
+        EVT_TRY(add_id(self, id));
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status compose(const composer *self, const evt_stream_rule *rule,
+                            const evt_fact *fact) {
+    const evt_stream_model *model = self->model;
+    evt_phrase *phrase = self->phrase;
+    uint32_t known = evt_table_find(&model->classes, self->class_name);
+    evt_text_mode mode = known == EVT_ABSENT ? EVT_MODE_CONCEPT : model->modes[known];
+    mode = evt_stream_text_mode(model->options, rule, mode, fact->text, fact->declared);
+    phrase->concept_mode = mode == EVT_MODE_CONCEPT || !model->bpe;
+    phrase->has_concept = phrase->concept_mode && fact->text.data;
+    phrase->missing_class = self->class_name.size == 0;
+    EVT_TRY(evt_stream_find_group(self->ctx, &phrase->group, model, &self->own->room, known,
+                                  fact->text));
+
+    if (!phrase->has_concept || !model->options->fuse_class) EVT_TRY(add_class(self));
+    if (phrase->has_concept) return add_concept(self, rule, fact->text);
+    if (fact->text.size == 0) return EVTOK_OK;
+    return evt_stream_add_bpe(self->ctx, model, self->own, fact->text, &self->own->ids);
+}
+
+static evtok_status learn(evt_context *ctx, uint32_t *index, const evt_stream_encoder *encoder,
+                          evt_stream_worker *own, const evt_fact *fact, evt_str key) {
+    if (own->keys.bytes.size + own->phrases.size + own->ids.size > EVT_STREAM_CACHE_SIZE) {
+        evt_table_clear(&own->keys);
+        own->phrases.size = own->ids.size = 0;
+    }
+    evt_phrase phrase = {.start = (uint32_t)(own->ids.size / sizeof(int32_t))};
+    composer self = {ctx, encoder->model, own,
+                     evt_table_key(&encoder->reader.classes, fact->class_index), &phrase};
+    EVT_TRY(compose(&self, encoder->reader.rules[fact->class_index], fact));
+    phrase.count = (uint32_t)(own->ids.size / sizeof(int32_t)) - phrase.start;
+    EVT_TRY(evt_buffer_append(ctx, &own->phrases, &phrase, sizeof phrase));
+    return evt_table_add(ctx, &own->keys, key, index);
+}
+
+evtok_status evt_stream_phrase(evt_context *ctx, const evt_phrase **out,
+                               const evt_stream_encoder *encoder, evt_stream_worker *own,
+                               const evt_fact *fact) {
+    evt_str key = evt_fact_key(ctx, &own->key_room, fact->class_index, fact->declared, fact->text);
+    if (key.size == 0) return EVTOK_NO_MEMORY;
+    uint32_t index = evt_table_find(&own->keys, key);
+    if (index == EVT_ABSENT) EVT_TRY(learn(ctx, &index, encoder, own, fact, key));
+    *out = (const evt_phrase *)own->phrases.data + index;
+    return EVTOK_OK;
+}

@@ -1,0 +1,41 @@
+/* A tokenizer joined to the records of one read, and each worker's memory of the texts it met. */
+#ifndef EVT_SCHEME_STREAM_ENCODER_H
+#define EVT_SCHEME_STREAM_ENCODER_H
+
+#include "scheme/stream/facts.h"
+#include "scheme/stream/model.h"
+
+/* What a class and a text come to. */
+typedef struct {
+    uint32_t start, count; /* Of its ids among the worker's: the class's, then the text's. */
+    const evt_stream_group *group; /* May be NULL. */
+    bool concept_mode;
+    bool has_concept; /* Its last id is a piece of a concept. */
+    bool missing_class, unknown_class, unknown_text;
+} evt_phrase;
+
+typedef struct {
+    evt_table keys; /* evt_fact_key() */
+    evt_buffer phrases, ids;
+    evt_buffer key_room, room;
+    evt_bpe_encoder *bpe; /* Made when it is first needed. */
+    evt_fact *facts;
+} evt_stream_worker;
+
+typedef struct {
+    const evt_stream_model *model;
+    evt_fact_reader reader;
+    evt_stream_worker *workers;
+    size_t n_workers;
+} evt_stream_encoder;
+
+/* The phrase is valid until the worker's next one. */
+evtok_status evt_stream_phrase(evt_context *ctx, const evt_phrase **out,
+                               const evt_stream_encoder *encoder, evt_stream_worker *own,
+                               const evt_fact *fact);
+
+/* Append the BPE ids of a text. The model has BPE. */
+evtok_status evt_stream_add_bpe(evt_context *ctx, const evt_stream_model *model,
+                                evt_stream_worker *own, evt_str text, evt_buffer *ids);
+
+#endif

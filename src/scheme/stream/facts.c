@@ -1,0 +1,185 @@
+#include "scheme/stream/facts.h"
+
+#include <math.h>
+
+static const char MEDS_BIRTH[] = "MEDS_BIRTH";
+
+/* The slots of a long source. Any may be NULL. */
+typedef struct {
+    const evt_slot *name; /* The class, or the code that starts with it. */
+    const evt_slot *text, *number, *word;
+    bool coded;
+} long_slots;
+
+struct evt_fact_plan {
+    long_slots parts;
+    /* Long: for each code of `name`, or just one without it. Wide: for each slot. */
+    uint32_t *classes;
+};
+
+static long_slots slots_of(const evt_layout *layout) {
+    long_slots parts = {0};
+    for (const evt_slot *slot = layout->slots; slot < layout->slots + layout->n_slots; slot++) {
+        evt_role role = slot->declared->role;
+        if (role == EVT_PART_CLASS || role == EVT_PART_CODE) parts.name = slot;
+        if (role == EVT_PART_TEXT) parts.text = slot;
+        if (role == EVT_PART_NUMBER || role == EVT_PART_VALUE) parts.number = slot;
+        if (role == EVT_PART_WORD) parts.word = slot;
+        if (role == EVT_PART_VALUE) parts.word = slot->spelling;
+        parts.coded |= role == EVT_PART_CODE;
+    }
+    return parts;
+}
+
+/* NULL data if it is missing. */
+static evt_str category_of(const evt_layouts *layouts, const evt_record *record,
+                           const evt_slot *slot) {
+    uint32_t code = evt_record_code(record, slot->offset);
+    if (code == EVT_CODE_MISSING) return (evt_str){0};
+    return evt_dictionary_value(&layouts->dictionaries[slot->dictionary], code);
+}
+
+static evt_str text_of(const evt_record *record, const evt_slot *slot) {
+    if (!slot || evt_record_text_is_null(record, slot->offset)) return (evt_str){0};
+    return evt_record_text(record, slot->offset);
+}
+
+static evt_str class_of_code(evt_str code) {
+    for (size_t i = 0; i + 1 < code.size; i++) {
+        if (code.data[i] == '/' && code.data[i + 1] == '/') return (evt_str){code.data, i};
+    }
+    return code;
+}
+
+bool evt_stream_is_birth(const evt_record *record, const evt_layouts *layouts,
+                         const evt_stream_options *options) {
+    const evt_layout *layout = &layouts->sources[record->source];
+    if (!layout->source->is_long) return false;
+    long_slots parts = slots_of(layout);
+    evt_str name =
+        parts.name ? category_of(layouts, record, parts.name) : evt_str_of(layout->source->name);
+    if (parts.coded) return evt_str_is(class_of_code(name), MEDS_BIRTH);
+    return evt_str_is(name, options->birth_class) &&
+           evt_str_is(text_of(record, parts.text), options->birth_text);
+}
+
+static evtok_status plan_long(evt_context *ctx, evt_fact_reader *self, const evt_layout *layout) {
+    struct evt_fact_plan *plan = &self->plans[layout->index];
+    plan->parts = slots_of(layout);
+    const evt_dictionary *names =
+        plan->parts.name ? &self->layouts->dictionaries[plan->parts.name->dictionary] : NULL;
+    size_t count = names ? evt_dictionary_codes(names) : 1;
+    plan->classes = evt_arena_alloc(ctx, &self->arena, count, sizeof *plan->classes);
+    if (!plan->classes) return EVTOK_NO_MEMORY;
+    for (size_t code = 0; code < count; code++) {
+        evt_str name = names ? evt_dictionary_value(names, code) : evt_str_of(layout->source->name);
+        if (plan->parts.coded) name = class_of_code(name);
+        EVT_TRY(evt_table_add(ctx, &self->classes, name, &plan->classes[code]));
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status plan_wide(evt_context *ctx, evt_fact_reader *self, const evt_layout *layout) {
+    struct evt_fact_plan *plan = &self->plans[layout->index];
+    plan->classes = evt_arena_alloc(ctx, &self->arena, layout->n_slots, sizeof *plan->classes);
+    if (!plan->classes) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < layout->n_slots; i++) {
+        evt_str name = evt_str_of(layout->slots[i].declared->column.name);
+        EVT_TRY(evt_table_add(ctx, &self->classes, name, &plan->classes[i]));
+    }
+    self->most = evt_max(self->most, layout->n_slots);
+    return EVTOK_OK;
+}
+
+evtok_status evt_fact_reader_make(evt_context *ctx, evt_fact_reader *reader,
+                                  const evt_layouts *layouts, const evt_stream_options *options) {
+    *reader = (evt_fact_reader){.layouts = layouts, .options = options, .most = 1};
+    size_t n_sources = layouts->spec->n_sources;
+    reader->plans = evt_arena_alloc(ctx, &reader->arena, n_sources, sizeof *reader->plans);
+    if (!reader->plans) return EVTOK_NO_MEMORY;
+    for (const evt_layout *at = layouts->sources; at < layouts->sources + n_sources; at++)
+        EVT_TRY(at->source->is_long ? plan_long(ctx, reader, at) : plan_wide(ctx, reader, at));
+
+    const evt_table *classes = &reader->classes;
+    reader->rules = (const evt_stream_rule **)evt_arena_alloc(ctx, &reader->arena, classes->count,
+                                                              sizeof(void *));
+    if (!reader->rules) return EVTOK_NO_MEMORY;
+    for (uint32_t i = 0; i < classes->count; i++)
+        reader->rules[i] = evt_stream_rule_for(options, evt_table_key(classes, i), (evt_str){0});
+    reader->birth_class = evt_table_find(classes, evt_str_of(options->birth_class));
+    reader->meds_birth_class = evt_table_find(classes, evt_str_of(MEDS_BIRTH));
+    return EVTOK_OK;
+}
+
+void evt_fact_reader_free(evt_fact_reader *reader) {
+    evt_table_free(&reader->classes);
+    evt_arena_free(&reader->arena);
+}
+
+static uint32_t class_of(const struct evt_fact_plan *plan, const evt_record *record) {
+    return plan->classes[plan->parts.name ? evt_record_code(record, plan->parts.name->offset) : 0];
+}
+
+static bool is_birth(const evt_fact_reader *self, const evt_record *record, uint32_t class_index) {
+    return (class_index == self->birth_class || class_index == self->meds_birth_class) &&
+           evt_stream_is_birth(record, self->layouts, self->options);
+}
+
+static size_t read_long(const evt_fact_reader *self, const evt_record *record, evt_fact *out) {
+    const struct evt_fact_plan *plan = &self->plans[record->source];
+    const long_slots *parts = &plan->parts;
+    out->class_index = class_of(plan, record);
+    if (is_birth(self, record, out->class_index)) return 0;
+    out->declared = !parts->text;
+    out->text = parts->coded && parts->name ? category_of(self->layouts, record, parts->name)
+                                            : text_of(record, parts->text);
+    out->number = parts->number ? evt_record_number(record, parts->number->offset) : NAN;
+    out->word = isnan(out->number) ? text_of(record, parts->word) : (evt_str){0};
+    return 1;
+}
+
+/* False if the field is missing. */
+static bool read_field(const evt_layouts *layouts, const evt_record *record, const evt_slot *slot,
+                       evt_fact *out) {
+    *out = (evt_fact){.declared = slot->purpose != EVT_AS_TEXT, .number = NAN};
+    if (slot->purpose == EVT_AS_NUMBER) {
+        out->number = evt_record_number(record, slot->offset);
+        if (slot->by) out->text = category_of(layouts, record, slot->by);
+        return !isnan(out->number);
+    }
+    if (slot->purpose == EVT_AS_CATEGORY) out->text = category_of(layouts, record, slot);
+    if (slot->purpose == EVT_AS_TEXT) out->text = text_of(record, slot);
+    return out->text.size > 0;
+}
+
+size_t evt_read_facts(const evt_fact_reader *reader, const evt_record *record, evt_fact *out) {
+    const evt_layout *layout = &reader->layouts->sources[record->source];
+    if (layout->source->is_long) return read_long(reader, record, out);
+    size_t count = 0;
+    for (size_t i = 0; i < layout->n_slots; i++) {
+        if (read_field(reader->layouts, record, &layout->slots[i], &out[count]))
+            out[count++].class_index = reader->plans[record->source].classes[i];
+    }
+    return count;
+}
+
+static int64_t birth_in_profile(const evt_layouts *layouts, const evt_record *profile) {
+    const evt_layout *layout = &layouts->sources[profile->source];
+    for (const evt_slot *slot = layout->slots; slot < layout->slots + layout->n_slots; slot++) {
+        if (slot->declared->role == EVT_BIRTH) return evt_record_time(profile, slot->offset);
+    }
+    return EVT_NO_TIME;
+}
+
+int64_t evt_read_birth(const evt_fact_reader *reader, const evt_history *history) {
+    const evt_layouts *layouts = reader->layouts;
+    int64_t birth = history->profile ? birth_in_profile(layouts, history->profile) : EVT_NO_TIME;
+    if (reader->birth_class == EVT_ABSENT && reader->meds_birth_class == EVT_ABSENT) return birth;
+    for (size_t i = 0; birth == EVT_NO_TIME && i < history->n_events; i++) {
+        const evt_record *record = history->events[i];
+        if (!layouts->sources[record->source].source->is_long) continue;
+        if (is_birth(reader, record, class_of(&reader->plans[record->source], record)))
+            birth = record->time;
+    }
+    return birth;
+}

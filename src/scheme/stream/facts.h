@@ -1,0 +1,67 @@
+/* Records as facts: a class, perhaps with a text, and a number or a word. A long source's row is
+ * one fact, and a wide source's has one for each field that is not missing. */
+#ifndef EVT_SCHEME_STREAM_FACTS_H
+#define EVT_SCHEME_STREAM_FACTS_H
+
+#include "group/history.h"
+#include "scheme/stream/options.h"
+
+typedef struct {
+    uint32_t class_index;
+    bool declared; /* Its column is one of concepts, or it has none for texts. */
+    evt_str text;  /* NULL data: none. */
+    double number; /* NaN: none. */
+    evt_str word;  /* Empty: none. Never beside a number. */
+} evt_fact;
+
+/* The classes of one read. Their numbers follow its dictionaries, so nothing written has them. */
+typedef struct {
+    const evt_layouts *layouts;
+    const evt_stream_options *options;
+    evt_table classes;
+    const evt_stream_rule **rules; /* For each class. */
+    struct evt_fact_plan *plans;   /* For each source. */
+    uint32_t birth_class, meds_birth_class;
+    size_t most; /* Facts in one record. */
+    evt_arena arena;
+} evt_fact_reader;
+
+/* `reader` starts zeroed, and is freed also after a failure. */
+evtok_status evt_fact_reader_make(evt_context *ctx, evt_fact_reader *reader,
+                                  const evt_layouts *layouts, const evt_stream_options *options);
+void evt_fact_reader_free(evt_fact_reader *reader);
+
+/* Returns how many there are. A birth row has none. */
+size_t evt_read_facts(const evt_fact_reader *reader, const evt_record *record, evt_fact *out);
+
+/* From the profile, or else the first birth row with a time; or EVT_NO_TIME. */
+int64_t evt_read_birth(const evt_fact_reader *reader, const evt_history *history);
+
+bool evt_stream_is_birth(const evt_record *record, const evt_layouts *layouts,
+                         const evt_stream_options *options);
+
+/* A class, a tag and a text as one key of a table. It lives in `room`, and is empty for
+ * EVTOK_NO_MEMORY. */
+static inline evt_str evt_fact_key(evt_context *ctx, evt_buffer *room, uint32_t class_index,
+                                   bool tag, evt_str text) {
+    room->size = 0;
+    char *key = evt_buffer_extend(ctx, room, sizeof class_index + 1 + text.size);
+    if (!key) return (evt_str){0};
+    memcpy(key, &class_index, sizeof class_index);
+    key[sizeof class_index] = (char)(2 * tag + (text.data != NULL));
+    evt_str_copy(key + sizeof class_index + 1, text);
+    return (evt_str){key, room->size};
+}
+
+static inline uint32_t evt_fact_key_class(evt_str key) {
+    uint32_t class_index;
+    memcpy(&class_index, key.data, sizeof class_index);
+    return class_index;
+}
+
+static inline evt_str evt_fact_key_text(evt_str key) {
+    const size_t head = sizeof(uint32_t) + 1;
+    return key.data[head - 1] & 1 ? (evt_str){key.data + head, key.size - head} : (evt_str){0};
+}
+
+#endif

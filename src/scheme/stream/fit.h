@@ -1,0 +1,55 @@
+/* What fitting gathers, shared by observing and finishing. */
+#ifndef EVT_SCHEME_STREAM_FIT_H
+#define EVT_SCHEME_STREAM_FIT_H
+
+#include "scheme/stream/facts.h"
+#include "scheme/stream/stream.h"
+#include "stats/text_sample.h"
+
+/* A class and a text. Only those that may be concepts, or have numbers, are kept. */
+typedef struct {
+    bool declared, undeclared; /* The kinds of column that it came from. */
+    uint32_t group;            /* Of its numbers among the samples. EVT_ABSENT: it has none. */
+    evt_buffer levels;         /* Its distinct numbers, rising, up to one past the threshold. */
+} evt_seen_pair;
+
+typedef struct {
+    bool seen;
+    bool has_texts;   /* From a column that is not one of concepts. */
+    int64_t distinct; /* Of those texts, up to one past the threshold. */
+} evt_seen_class;
+
+/* One worker's share. */
+typedef struct {
+    evt_seen_class *classes;
+    evt_table keys;   /* evt_fact_key() */
+    evt_buffer pairs; /* An evt_seen_pair for each. */
+    evt_buffer room;
+    evt_fact *facts;
+    size_t unflushed;
+} evt_stream_seen;
+
+/* The samples of numbers start with one for each band and one for all gaps. Those of texts have one
+ * for all that surely goes to BPE, and then one for each class whose mode is open. */
+enum { EVT_SURE_TEXTS, EVT_FIRST_OPEN_TEXTS };
+
+typedef struct {
+    evt_fit_setting setting;
+    const evt_stream_options *options;
+    evt_fact_reader reader;
+    evt_stream_seen *seen;
+    evt_samples *samples;
+    evt_text_samples *texts;
+    pthread_mutex_t lock; /* Guards `groups`. */
+    evt_table groups;     /* The keys of the pairs that have numbers. */
+} evt_stream_fit;
+
+/* Add what one worker saw to another's, and let go of it. */
+evtok_status evt_stream_merge_seen(evt_context *ctx, const evt_stream_fit *fit,
+                                   evt_stream_seen *total, evt_stream_seen *part);
+
+/* A class's mode, given what has been seen. It is EVT_MODE_AUTO while its texts are few. */
+evt_text_mode evt_stream_seen_mode(const evt_stream_fit *fit, const evt_stream_seen *seen,
+                                   uint32_t class_index);
+
+#endif

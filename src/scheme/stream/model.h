@@ -1,0 +1,59 @@
+/* A loaded tokenizer. Ids start with those of the BPE model, which the listed tokens follow. */
+#ifndef EVT_SCHEME_STREAM_MODEL_H
+#define EVT_SCHEME_STREAM_MODEL_H
+
+#include "bpe/bpe.h"
+#include "scheme/stream/clock.h"
+#include "scheme/stream/stream.h"
+#include "scheme/stream/token.h"
+
+#define EVT_NO_ID (-1)
+
+/* Of the texts that a worker's encoder remembers, and their ids. */
+#define EVT_STREAM_CACHE_SIZE (2 * EVT_MIB)
+
+typedef struct {
+    evt_coding coding;
+    const int32_t *fused_ids; /* For each level or bin, in place of the last piece. May be NULL. */
+} evt_stream_group;
+
+typedef struct {
+    const evt_stream_options *options;
+    evt_arena arena;
+    evtok_bpe *bpe; /* May be NULL. */
+    int32_t first_listed, n_ids;
+    evt_table tokens; /* Their keys. */
+    evt_str *spellings;
+
+    evt_table classes;
+    evt_text_mode *modes; /* For each class. */
+    evt_table group_keys; /* evt_fact_key() */
+    size_t longest_text;  /* Among those. */
+    evt_stream_group *groups;
+    evt_coding *gaps; /* For each band. NULL if training saw none. */
+
+    /* With `compat`, <|ROW|> stands in for the three tokens that dbtoken lacks. */
+    int32_t single_ids[EVT_TOKEN_BIN];
+    int32_t *bin_ids, *level_ids, *gap_ids;
+    int32_t *gap_bin_ids; /* For each band, for each bin. NULL unless they are fused. */
+    int32_t age_ids[EVT_MAX_AGE + 1];
+    int32_t milestone_ids[EVT_PERIODS][EVT_MAX_MILESTONE + 1];
+} evt_stream_model;
+
+/* *id is EVT_NO_ID if there is no such token. `room` is working space. */
+evtok_status evt_stream_find_id(evt_context *ctx, int32_t *id, const evt_stream_model *model,
+                                evt_buffer *room, evt_stream_token token);
+
+/* *group is NULL if training saw no number for the class and the text. */
+evtok_status evt_stream_find_group(evt_context *ctx, const evt_stream_group **group,
+                                   const evt_stream_model *model, evt_buffer *room,
+                                   uint32_t class_index, evt_str text);
+
+/* For any id. A BPE token has its bytes as its piece. */
+evt_stream_token evt_stream_token_of(const evt_stream_model *model, int64_t id);
+
+/* The model of a public call's tokenizer, which may be of another scheme. */
+evtok_status evt_stream_model_of(evt_context *ctx, const evt_stream_model **model,
+                                 const evtok_tokenizer *tokenizer);
+
+#endif

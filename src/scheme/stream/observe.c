@@ -1,0 +1,237 @@
+/* Gathering statistics from training histories. */
+#include <math.h>
+
+#include "scheme/stream/fit.h"
+
+/* A flush looks at every group, so it waits for this many facts. */
+#define FLUSH_AFTER 32768
+
+static evtok_status set_up(evt_context *ctx, evt_stream_fit *fit) {
+    const evt_fit_setting *setting = &fit->setting;
+    EVT_TRY(evt_fact_reader_make(ctx, &fit->reader, setting->layouts, fit->options));
+    fit->seen = evt_alloc_zeroed(ctx, setting->n_workers, sizeof *fit->seen);
+    if (!fit->seen) return EVTOK_NO_MEMORY;
+    for (evt_stream_seen *seen = fit->seen; seen < fit->seen + setting->n_workers; seen++) {
+        seen->classes = evt_alloc_zeroed(ctx, fit->reader.classes.count, sizeof *seen->classes);
+        seen->facts = evt_alloc(ctx, fit->reader.most, sizeof *seen->facts);
+        if (!seen->classes || !seen->facts) return EVTOK_NO_MEMORY;
+    }
+    evt_sample_setting sampling = {0, setting->n_workers, (uint64_t)fit->options->sample_size,
+                                   setting->memory, setting->scratch};
+    if (evt_layouts_have_texts(setting->layouts)) sampling.memory /= 2;
+    EVT_TRY(evt_samples_new(ctx, &fit->samples, &sampling));
+    sampling.size = fit->options->bpe_count;
+    return evt_text_samples_new(ctx, &fit->texts, &sampling);
+}
+
+evtok_status evt_stream_fit_new(evt_context *ctx, void **out, const evt_fit_setting *setting) {
+    *out = NULL;
+    evt_stream_fit *fit = evt_alloc(ctx, 1, sizeof *fit);
+    if (!fit) return EVTOK_NO_MEMORY;
+    *fit = (evt_stream_fit){.setting = *setting,
+                            .options = setting->layouts->spec->options,
+                            .lock = PTHREAD_MUTEX_INITIALIZER};
+    evtok_status status = set_up(ctx, fit);
+    if (status == EVTOK_OK) {
+        *out = fit;
+    } else {
+        evt_stream_fit_free(fit);
+    }
+    return status;
+}
+
+static void free_seen(evt_stream_seen *seen) {
+    evt_seen_pair *pairs = seen->pairs.data;
+    for (size_t i = 0; i < seen->pairs.size / sizeof *pairs; i++)
+        evt_buffer_free(&pairs[i].levels);
+    evt_buffer_free(&seen->pairs);
+    evt_buffer_free(&seen->room);
+    evt_table_free(&seen->keys);
+    evt_free(seen->classes);
+    evt_free(seen->facts);
+    *seen = (evt_stream_seen){0};
+}
+
+void evt_stream_fit_free(void *state) {
+    evt_stream_fit *fit = state;
+    if (!fit) return;
+    for (size_t i = 0; fit->seen && i < fit->setting.n_workers; i++)
+        free_seen(&fit->seen[i]);
+    evt_free(fit->seen);
+    evt_samples_free(fit->samples);
+    evt_text_samples_free(fit->texts);
+    evt_table_free(&fit->groups);
+    evt_fact_reader_free(&fit->reader);
+    pthread_mutex_destroy(&fit->lock);
+    evt_free(fit);
+}
+
+evt_text_mode evt_stream_seen_mode(const evt_stream_fit *fit, const evt_stream_seen *seen,
+                                   uint32_t class_index) {
+    evt_text_mode mode = evt_stream_class_mode(fit->options, fit->reader.rules[class_index]);
+    bool many = seen->classes[class_index].distinct > fit->options->mode_threshold;
+    return mode == EVT_MODE_AUTO && many ? EVT_MODE_BPE : mode;
+}
+
+static evtok_status note_pair(evt_context *ctx, evt_stream_seen *seen, evt_seen_pair **out,
+                              evt_str key, bool declared, bool undeclared) {
+    uint32_t index = evt_table_find(&seen->keys, key);
+    if (index == EVT_ABSENT) {
+        evt_seen_pair fresh = {.group = EVT_ABSENT};
+        EVT_TRY(evt_buffer_append(ctx, &seen->pairs, &fresh, sizeof fresh));
+        EVT_TRY(evt_table_add(ctx, &seen->keys, key, &index));
+    }
+    evt_seen_pair *pair = *out = (evt_seen_pair *)seen->pairs.data + index;
+    seen->classes[evt_fact_key_class(key)].distinct += undeclared && !pair->undeclared;
+    pair->declared |= declared;
+    pair->undeclared |= undeclared;
+    return EVTOK_OK;
+}
+
+static evtok_status note_level(evt_context *ctx, const evt_stream_options *options,
+                               evt_buffer *levels, double number) {
+    evt_sorted known = {levels->data, levels->size / sizeof number};
+    if (known.count > (size_t)options->level_threshold) return EVTOK_OK;
+    size_t at = evt_rank_below(known, number);
+    if (at < known.count && known.values[at] == number) return EVTOK_OK;
+    if (!evt_buffer_extend(ctx, levels, sizeof number)) return EVTOK_NO_MEMORY;
+    double *values = levels->data;
+    memmove(values + at + 1, values + at, (known.count - at) * sizeof number);
+    values[at] = number;
+    return EVTOK_OK;
+}
+
+evtok_status evt_stream_merge_seen(evt_context *ctx, const evt_stream_fit *fit,
+                                   evt_stream_seen *total, evt_stream_seen *part) {
+    for (uint32_t i = 0; i < fit->reader.classes.count; i++) {
+        total->classes[i].seen |= part->classes[i].seen;
+        total->classes[i].has_texts |= part->classes[i].has_texts;
+    }
+    for (uint32_t i = 0; i < part->keys.count; i++) {
+        const evt_seen_pair *from = (const evt_seen_pair *)part->pairs.data + i;
+        evt_seen_pair *to;
+        EVT_TRY(note_pair(ctx, total, &to, evt_table_key(&part->keys, i), from->declared,
+                          from->undeclared));
+        if (from->group != EVT_ABSENT) to->group = from->group;
+        const double *levels = from->levels.data;
+        for (size_t j = 0; j < from->levels.size / sizeof *levels; j++)
+            EVT_TRY(note_level(ctx, fit->options, &to->levels, levels[j]));
+    }
+    free_seen(part);
+    return EVTOK_OK;
+}
+
+/* One worker in one history. */
+typedef struct {
+    evt_context *ctx;
+    evt_stream_fit *fit;
+    evt_stream_seen *seen;
+    size_t worker;
+    uint64_t place;   /* The entity's hash, plus the facts so far. */
+    int64_t previous; /* The time of the last fact that had one. */
+} observer;
+
+static evtok_status sample_number(const observer *self, size_t group, double number,
+                                  uint64_t salt) {
+    evt_intake *intake = evt_samples_intake(self->ctx, self->fit->samples, self->worker, group);
+    if (!intake) return EVTOK_NO_MEMORY;
+    return evt_intake_add(self->ctx, intake,
+                          &(evt_draw){evt_mix(evt_mix(self->place) ^ salt), number}, 1);
+}
+
+static evtok_status sample_text(const observer *self, size_t group, evt_str text, uint64_t salt) {
+    uint64_t seed = evt_mix((uint64_t)self->fit->options->bpe_seed);
+    return evt_text_samples_add(self->ctx, self->fit->texts, self->worker, group,
+                                evt_mix(evt_mix(self->place) ^ (seed + salt)), text);
+}
+
+static evtok_status observe_number(const observer *self, evt_seen_pair *pair, evt_str key,
+                                   double number) {
+    evt_stream_fit *fit = self->fit;
+    if (pair->group == EVT_ABSENT) {
+        uint32_t index = 0;
+        pthread_mutex_lock(&fit->lock);
+        evtok_status status = evt_table_add(self->ctx, &fit->groups, key, &index);
+        pthread_mutex_unlock(&fit->lock);
+        EVT_TRY(status);
+        pair->group = (uint32_t)fit->options->n_bands + 1 + index;
+    }
+    if (number == 0) number = 0; /* Whichever sign came first would otherwise be stored. */
+    EVT_TRY(note_level(self->ctx, fit->options, &pair->levels, number));
+    return isfinite(number) ? sample_number(self, pair->group, number, 0) : EVTOK_OK;
+}
+
+/* Which sample a text is in depends on the options alone, and not on what this worker has seen. */
+static evtok_status observe_texts(const observer *self, const evt_fact *fact) {
+    const evt_stream_options *options = self->fit->options;
+    const evt_stream_rule *rule = self->fit->reader.rules[fact->class_index];
+    if (fact->word.size > 0) EVT_TRY(sample_text(self, EVT_SURE_TEXTS, fact->word, 1));
+    if (fact->text.size == 0) return EVTOK_OK;
+    evt_text_mode mode = evt_stream_text_mode(options, rule, evt_stream_class_mode(options, rule),
+                                              fact->text, fact->declared);
+    if (mode == EVT_MODE_CONCEPT) return EVTOK_OK;
+    size_t group = mode == EVT_MODE_BPE ? EVT_SURE_TEXTS : EVT_FIRST_OPEN_TEXTS + fact->class_index;
+    return sample_text(self, group, fact->text, 0);
+}
+
+static bool is_worth_keeping(const observer *self, const evt_fact *fact) {
+    if (!isnan(fact->number)) return true;
+    evt_text_mode mode = evt_stream_seen_mode(self->fit, self->seen, fact->class_index);
+    if (mode == EVT_MODE_AUTO) return true;
+    return evt_stream_text_mode(self->fit->options, self->fit->reader.rules[fact->class_index],
+                                mode, fact->text, fact->declared) == EVT_MODE_CONCEPT;
+}
+
+static evtok_status observe_fact(const observer *self, const evt_fact *fact) {
+    evt_stream_seen *seen = self->seen;
+    seen->classes[fact->class_index].seen = true;
+    seen->classes[fact->class_index].has_texts |= !fact->declared;
+    EVT_TRY(observe_texts(self, fact));
+    if (!is_worth_keeping(self, fact)) return EVTOK_OK;
+
+    evt_str key = evt_fact_key(self->ctx, &seen->room, fact->class_index, false, fact->text);
+    if (key.size == 0) return EVTOK_NO_MEMORY;
+    evt_seen_pair *pair;
+    EVT_TRY(note_pair(self->ctx, seen, &pair, key, fact->declared, !fact->declared));
+    return isnan(fact->number) ? EVTOK_OK : observe_number(self, pair, key, fact->number);
+}
+
+static evtok_status observe_gap(const observer *self, int64_t gap) {
+    const evt_stream_options *options = self->fit->options;
+    if (options->compat) gap -= gap % EVT_SECOND; /* dbtoken fits on whole seconds. */
+    if (gap == 0) return EVTOK_OK;
+    double seconds = (double)gap / EVT_SECOND;
+    EVT_TRY(sample_number(self, evt_stream_band_of(options, seconds), seconds, 1));
+    return options->n_bands > 1 ? sample_number(self, options->n_bands, seconds, 1) : EVTOK_OK;
+}
+
+static evtok_status flush(const observer *self) {
+    self->seen->unflushed = 0;
+    EVT_TRY(evt_check_cancel(self->ctx));
+    EVT_TRY(evt_text_samples_flush(self->ctx, self->fit->texts, self->worker));
+    return evt_samples_flush(self->ctx, self->fit->samples, self->worker);
+}
+
+static evtok_status observe_record(observer *self, const evt_record *record) {
+    evt_stream_seen *seen = self->seen;
+    size_t count = evt_read_facts(&self->fit->reader, record, seen->facts);
+    if (count == 0) return EVTOK_OK;
+    if (self->previous != EVT_NO_TIME) EVT_TRY(observe_gap(self, record->time - self->previous));
+    self->previous = record->time;
+    for (size_t i = 0; i < count; i++, self->place++)
+        EVT_TRY(observe_fact(self, &seen->facts[i]));
+    seen->unflushed += count;
+    return seen->unflushed < FLUSH_AFTER ? EVTOK_OK : flush(self);
+}
+
+evtok_status evt_stream_observe(evt_context *ctx, void *state, size_t worker,
+                                const evt_history *histories, size_t count) {
+    evt_stream_fit *fit = state;
+    for (const evt_history *history = histories; history < histories + count; history++) {
+        observer self = {ctx, fit, &fit->seen[worker], worker, history->entity.hash, EVT_NO_TIME};
+        if (history->profile) EVT_TRY(observe_record(&self, history->profile));
+        for (size_t i = 0; i < history->n_events; i++)
+            EVT_TRY(observe_record(&self, history->events[i]));
+    }
+    return EVTOK_OK;
+}

@@ -1,0 +1,37 @@
+/* The entries of a stored tokenizer beside its tokens, as fitting and importing write them. */
+#ifndef EVT_SCHEME_STREAM_STORED_H
+#define EVT_SCHEME_STREAM_STORED_H
+
+#include "scheme/stream/vocabulary.h"
+
+typedef struct {
+    evt_str name;
+    evt_text_mode mode;
+} evt_stored_class;
+
+typedef struct {
+    evt_str class_name;
+    evt_str text; /* NULL data: none. */
+    evt_coding coding;
+} evt_stored_group;
+
+typedef struct {
+    evt_stored_class *classes;
+    size_t n_classes;
+    evt_stored_group *groups;
+    size_t n_groups;
+    evt_coding *gaps; /* For each band, unless training saw no gap. */
+    size_t n_gaps;
+    evtok_bpe *bpe; /* May be NULL. */
+} evt_stream_stored;
+
+/* Add the tokens that come before the concepts. */
+evtok_status evt_stream_list_fixed(evt_vocabulary *tokens, const evt_stream_stored *stored);
+
+evtok_status evt_stream_write_stored(evt_json *json, const evt_stream_stored *stored);
+
+/* Read a map from classes to their modes. The names point into it. */
+evtok_status evt_stream_read_classes(evt_context *ctx, evt_stream_stored *stored, evt_arena *arena,
+                                     const evt_node *root, const char *key);
+
+#endif

@@ -1,0 +1,139 @@
+/* The scheme's table, its options and its columns. */
+#include "scheme/stream/facts.h"
+#include "scheme/stream/model.h"
+
+#define AT(field) offsetof(evt_stream_options, field)
+
+static const char *const NUM_TYPES[] = {"discrete", "continuous", NULL};
+static const char *const PLACEMENTS[] = {"factored", "fused", NULL};
+static const char *const INITIAL_STATE[] = {"default", NULL};
+static const char *const BIRTH_CLASS[] = {"demographic", NULL};
+static const char *const BIRTH_TEXT[] = {"birth_date", NULL};
+
+static const evt_option OPTIONS[] = {
+    {"text_mode_default", EVT_OPTION_CHOICE, AT(default_mode), .names = evt_stream_mode_names},
+    {"text_mode_overrides", EVT_OPTION_TREE, .offset = AT(overrides)},
+    {"text_mode_threshold", EVT_OPTION_INT, AT(mode_threshold), 64, 0, 1000000000, NULL},
+    {"concept_splitters", EVT_OPTION_TREE, .offset = AT(splitters)},
+    {"fuse_class_to_concept", EVT_OPTION_BOOL, AT(fuse_class), .fallback = false},
+    {"namespace_concepts_by_class", EVT_OPTION_BOOL, AT(namespaced), .fallback = false},
+    {"num_type", EVT_OPTION_CHOICE, AT(continuous), .names = NUM_TYPES},
+    {"num_seq", EVT_OPTION_CHOICE, AT(fused), .names = PLACEMENTS},
+    {"n_bins", EVT_OPTION_INT, AT(n_bins), 10, 1, 10000, NULL},
+    {"level_threshold", EVT_OPTION_INT, AT(level_threshold), 10, 0, 10000, NULL},
+    {"bin_clip_min", EVT_OPTION_NUMBER, AT(bin_clip_min), 1, 0, 100, NULL},
+    {"bin_clip_max", EVT_OPTION_NUMBER, AT(bin_clip_max), 99, 0, 100, NULL},
+    {"continuous_clip_min", EVT_OPTION_NUMBER, AT(continuous_clip_min), 1, 0, 100, NULL},
+    {"continuous_clip_max", EVT_OPTION_NUMBER, AT(continuous_clip_max), 99, 0, 100, NULL},
+    {"continuous_clip_values", EVT_OPTION_BOOL, AT(clip_values), .fallback = true},
+    {"distributions", EVT_OPTION_TREE, .offset = AT(distributions)},
+    {"final_vocab_size", EVT_OPTION_INT, AT(final_vocab_size), 4096, 1, 100000000, NULL},
+    {"split_pattern", EVT_OPTION_TEXT, .offset = AT(split_pattern)},
+    {"bpe_training_sample", EVT_OPTION_TREE, .offset = AT(bpe_sample)},
+    {"bpe_training_seed", EVT_OPTION_INT, AT(bpe_seed), 42, 0, INT64_MAX, NULL},
+    {"time_scales", EVT_OPTION_TREE, .offset = AT(time_scales)},
+    {"time_scale_names", EVT_OPTION_TREE, .offset = AT(time_scale_names)},
+    {"state_transitions", EVT_OPTION_TREE, .offset = AT(transitions)},
+    {"initial_state", EVT_OPTION_TEXT, AT(initial_state), .names = INITIAL_STATE},
+    {"milestone_per_state", EVT_OPTION_TREE, .offset = AT(milestones)},
+    {"milestone_shift_start", EVT_OPTION_INT, AT(shift_start), 7, 0, 24, NULL},
+    {"birth_date_class", EVT_OPTION_TEXT, AT(birth_class), .names = BIRTH_CLASS},
+    {"birth_date_text_value", EVT_OPTION_TEXT, AT(birth_text), .names = BIRTH_TEXT},
+    {"sample_size", EVT_OPTION_INT, AT(sample_size), 1000000, 1, INT64_MAX, NULL},
+    {"compat", EVT_OPTION_BOOL, AT(compat), .fallback = false},
+};
+
+static evtok_status check(evt_context *ctx, evtok_spec *spec) {
+    if (spec->long_layout) {
+        return evt_spec_fail(ctx, spec, evt_node_get(spec->root, "output")->line,
+                             "`layout: long` is for the scheme 'kvt'");
+    }
+    for (const evt_source *source = spec->sources; source < spec->sources + spec->n_sources;
+         source++) {
+        if (source->is_long || source->n_declared > 0) continue;
+        return evt_spec_fail(ctx, spec, source->node->line,
+                             "the source '%s' has nothing to tokenize; list columns under "
+                             "`categorical`, `numeric` or `text`, or give it `long`",
+                             source->name);
+    }
+    return evt_stream_complete_options(ctx, spec);
+}
+
+static bool is_pinned(const evt_record *record, const evt_layouts *layouts, const void *options) {
+    return record->time == EVT_NO_TIME || evt_stream_is_birth(record, layouts, options);
+}
+
+static void add_columns(const evtok_tokenizer *tokenizer, evt_schema *schema) {
+    const evt_stream_model *model = tokenizer->model;
+    evt_field *fields = schema->fields;
+    fields[EVT_STREAM_TIMES] =
+        (evt_field){"times", EVT_TIMESTAMP, EVT_PER_EVENT, .rising = true,
+                    .doc = "Each event's time; 0001-01-01 for static facts."};
+    fields[EVT_STREAM_EVENT_OFFSETS] =
+        (evt_field){"event_offsets", EVT_INT32, EVT_OFFSETS, .group = 1,
+                    .doc = "Where each event's tokens start, and the last end."};
+    fields[EVT_STREAM_INPUT_IDS] =
+        (evt_field){"input_ids",
+                    EVT_INT32,
+                    EVT_IN_GROUP,
+                    .group = 1,
+                    .tokens = true,
+                    .limit = model->n_ids,
+                    .doc = "The sequence, from its start to its end token."};
+    fields[EVT_STREAM_VALUES] =
+        (evt_field){"values", EVT_FLOAT64, EVT_IN_GROUP, .group = 1,
+                    .doc = "The scaled number that each token carries, or NaN."};
+    schema->count = model->options->continuous ? EVT_STREAM_VALUES + 1 : EVT_STREAM_VALUES;
+}
+
+static void warn(const evt_tally *tallies, const evtok_options *options) {
+    if (tallies[EVT_STREAM_NUMBERS].unknown > 0) {
+        evt_warn(options,
+                 "numbers that got no token: %s; training saw none for their class and text, or "
+                 "they have no text to be fused with",
+                 evt_count(tallies[EVT_STREAM_NUMBERS].unknown).text);
+    }
+    if (tallies[EVT_STREAM_GAPS].unknown > 0) {
+        evt_warn(options, "time gaps that got no value: %s; training saw no gap",
+                 evt_count(tallies[EVT_STREAM_GAPS].unknown).text);
+    }
+    if (tallies[EVT_STREAM_WORDS].unknown > 0) {
+        evt_warn(options, "words that got no token: %s; the tokenizer has no BPE model",
+                 evt_count(tallies[EVT_STREAM_WORDS].unknown).text);
+    }
+}
+
+static size_t expansion(const evtok_tokenizer *tokenizer, const evt_layouts *layouts) {
+    const evt_stream_model *model = tokenizer->model;
+    size_t token = sizeof(int32_t) + (model->options->continuous ? sizeof(double) : 0);
+    /* A gap, a milestone and an age; then a class, a concept and a number for each field. */
+    size_t most = model->bpe ? token / 2 : 1;
+    for (size_t i = 0; i < layouts->spec->n_sources; i++) {
+        const evt_layout *layout = &layouts->sources[i];
+        size_t bytes = sizeof(int64_t) + sizeof(int32_t) + token * (4 + 3 * layout->n_slots);
+        most = evt_max(most, (bytes + layout->fixed_size - 1) / layout->fixed_size);
+    }
+    return most;
+}
+
+const evt_scheme evt_stream_scheme = {
+    .rules = {"stream", OPTIONS, sizeof OPTIONS / sizeof *OPTIONS, sizeof(evt_stream_options),
+              check, EVT_ROLE_BIT(EVT_MILESTONE)},
+    .is_pinned = is_pinned,
+    .fit_new = evt_stream_fit_new,
+    .observe = evt_stream_observe,
+    .finish = evt_stream_finish,
+    .fit_free = evt_stream_fit_free,
+    .load = evt_stream_load,
+    .model_free = evt_stream_model_free,
+    .describe_foreign = evt_stream_describe_foreign,
+    .import = evt_stream_import,
+    .add_columns = add_columns,
+    .encoder_new = evt_stream_encoder_new,
+    .encode = evt_stream_encode,
+    .encoder_free = evt_stream_encoder_free,
+    .warn = warn,
+    .expansion = expansion,
+    .show_text = evt_stream_show_text,
+    .show_json = evt_stream_show_json,
+};

@@ -1,0 +1,59 @@
+/* The stream scheme: one flat sequence for each history. See docs/stream.md. */
+#ifndef EVT_SCHEME_STREAM_STREAM_H
+#define EVT_SCHEME_STREAM_STREAM_H
+
+#include "scheme/scheme.h"
+
+extern const evt_scheme evt_stream_scheme;
+
+/* The columns after the common ones. Only a continuous tokenizer has the last. */
+enum {
+    EVT_STREAM_TIMES = EVT_COMMON_FIELDS,
+    EVT_STREAM_EVENT_OFFSETS,
+    EVT_STREAM_INPUT_IDS,
+    EVT_STREAM_VALUES
+};
+
+/* In `times`, that of an event which has none: the start of the year 1, which every reader takes.
+ */
+#define EVT_STREAM_STATIC_TIME (-719162 * EVT_DAY)
+
+/* What encoding tallies. */
+enum {
+    EVT_STREAM_CLASSES,
+    EVT_STREAM_TEXTS,
+    EVT_STREAM_NUMBERS,
+    EVT_STREAM_WORDS,
+    EVT_STREAM_GAPS,
+    EVT_STREAM_TALLIES
+};
+
+/* The entries of the scheme's table, by the file that has them. */
+
+evtok_status evt_stream_fit_new(evt_context *ctx, void **out, const evt_fit_setting *setting);
+evtok_status evt_stream_observe(evt_context *ctx, void *state, size_t worker,
+                                const evt_history *histories, size_t count);
+void evt_stream_fit_free(void *state);
+
+evtok_status evt_stream_finish(evt_context *ctx, void *state, evt_json *json);
+
+evtok_status evt_stream_load(evt_context *ctx, evtok_tokenizer *tokenizer, const evt_node *root);
+void evt_stream_model_free(void *state);
+
+bool evt_stream_describe_foreign(evt_json *json, const evt_node *root);
+evtok_status evt_stream_import(evt_context *ctx, evt_json *json, const evtok_spec *spec,
+                               const evt_node *root, const char *path);
+
+evtok_status evt_stream_encoder_new(evt_context *ctx, void **out, const evtok_tokenizer *tokenizer,
+                                    const evt_layouts *layouts, size_t n_workers);
+void evt_stream_encoder_free(void *state);
+
+evtok_status evt_stream_encode(evt_context *ctx, void *state, size_t worker,
+                               const evt_history *history, evt_rows *rows, evt_tally *tallies);
+
+void evt_stream_show_text(const evtok_tokenizer *tokenizer, const evt_rows *rows, size_t row,
+                          evt_text *text);
+void evt_stream_show_json(const evtok_tokenizer *tokenizer, const evt_rows *rows, size_t row,
+                          evt_json *json);
+
+#endif

@@ -1,0 +1,143 @@
+#include "scheme/stream/vocabulary.h"
+
+#include "scheme/stream/clock.h"
+
+evtok_status evt_vocabulary_add(evt_vocabulary *self, evt_stream_token token) {
+    evt_str key;
+    uint32_t index;
+    EVT_TRY(evt_token_key(self->ctx, &key, &self->room, token));
+    return evt_table_add(self->ctx, &self->keys, key, &index);
+}
+
+static evtok_status add_one(evt_vocabulary *self, evt_token_kind kind) {
+    return evt_vocabulary_add(self, (evt_stream_token){.kind = kind});
+}
+
+/* With each index from the token's own to `last`. */
+static evtok_status add_range(evt_vocabulary *self, evt_stream_token token, int64_t last) {
+    for (; token.index <= last; token.index++)
+        EVT_TRY(evt_vocabulary_add(self, token));
+    return EVTOK_OK;
+}
+
+static evtok_status add_milestones(evt_vocabulary *self) {
+    static const uint32_t ranges[EVT_PERIODS][2] = {
+        [EVT_EVERY_WEEK] = {1, EVT_MAX_MILESTONE},
+        [EVT_EVERY_MONTH] = {1, 12},
+        [EVT_EVERY_DAY] = {1, 7},
+        [EVT_EVERY_12_HOURS] = {0, 1},
+        [EVT_EVERY_8_HOURS] = {0, 2},
+    };
+    for (evt_period period = EVT_EVERY_WEEK; period < EVT_PERIODS; period++) {
+        evt_stream_token first = {EVT_TOKEN_MILESTONE, ranges[period][0],
+                                  .name = evt_str_of(evt_period_name(period))};
+        EVT_TRY(add_range(self, first, ranges[period][1]));
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status add_gaps(evt_vocabulary *self, evt_token_kind kind, int64_t last) {
+    for (size_t band = 0; band < self->options->n_bands; band++) {
+        evt_str name = evt_str_of(self->options->band_names[band]);
+        EVT_TRY(add_range(self, (evt_stream_token){kind, .name = name}, last));
+    }
+    return EVTOK_OK;
+}
+
+/* Like dbtoken's, each range has one bin or level more than is ever used. */
+evtok_status evt_vocabulary_add_controls(evt_vocabulary *self) {
+    const evt_stream_options *options = self->options;
+    EVT_TRY(add_one(self, EVT_TOKEN_SOS));
+    EVT_TRY(add_one(self, EVT_TOKEN_EOS));
+    EVT_TRY(add_one(self, EVT_TOKEN_PAD));
+    EVT_TRY(add_gaps(self, EVT_TOKEN_GAP, 0));
+    EVT_TRY(add_one(self, EVT_TOKEN_NUM));
+    EVT_TRY(add_range(self, (evt_stream_token){.kind = EVT_TOKEN_BIN}, options->n_bins));
+    EVT_TRY(add_range(self, (evt_stream_token){.kind = EVT_TOKEN_LEVEL}, options->level_threshold));
+    EVT_TRY(add_milestones(self));
+    EVT_TRY(add_range(self, (evt_stream_token){.kind = EVT_TOKEN_AGE}, EVT_MAX_AGE));
+    return add_one(self, EVT_TOKEN_ROW);
+}
+
+evtok_status evt_vocabulary_add_fused_gaps(evt_vocabulary *self) {
+    if (!self->options->fused || self->options->continuous) return EVTOK_OK;
+    return add_gaps(self, EVT_TOKEN_GAP_BIN, self->options->n_bins);
+}
+
+evtok_status evt_vocabulary_add_fallbacks(evt_vocabulary *self) {
+    if (self->options->compat) return EVTOK_OK;
+    EVT_TRY(add_one(self, EVT_TOKEN_UNKNOWN_CLASS));
+    EVT_TRY(add_one(self, EVT_TOKEN_UNKNOWN_CONCEPT));
+    return add_one(self, EVT_TOKEN_WORD);
+}
+
+evtok_status evt_vocabulary_add_concept(evt_vocabulary *self, evt_str class_name, evt_str text) {
+    const evt_stream_rule *rule = evt_stream_rule_for(self->options, class_name, (evt_str){0});
+    evt_piece_cursor pieces = {self->options, rule, class_name, .rest = text};
+    for (evt_stream_token token; evt_next_piece(&pieces, &token);)
+        EVT_TRY(evt_vocabulary_add(self, token));
+    return EVTOK_OK;
+}
+
+evtok_status evt_vocabulary_add_fused(evt_vocabulary *self, evt_str class_name, evt_str text,
+                                      const evt_coding *coding) {
+    if (!self->options->fused || coding->kind == EVT_SCALING || !text.data) return EVTOK_OK;
+    int64_t last =
+        coding->kind == EVT_BINS ? self->options->n_bins : (int64_t)coding->points.count - 1;
+    return add_range(self, evt_fused_token(self->options, class_name, text, coding->kind, 0), last);
+}
+
+typedef struct {
+    const evt_vocabulary *vocabulary;
+    evt_table spellings;
+    uint32_t *places; /* Of each token's spelling. */
+    evt_text text;
+} speller;
+
+static evtok_status spell(speller *self, uint32_t id, evt_stream_token token) {
+    evt_context *ctx = self->vocabulary->ctx;
+    for (size_t escapes = 0;; escapes++) {
+        self->text.buffer.size = 0;
+        for (size_t i = 0; i < escapes; i++)
+            evt_text_add(&self->text, evt_str_of("\\"));
+        evt_token_spell(&self->text, token);
+        EVT_TRY(self->text.status);
+        uint32_t known = self->spellings.count;
+        EVT_TRY(evt_table_add(ctx, &self->spellings, evt_text_str(&self->text), &self->places[id]));
+        if (self->places[id] == known) return EVTOK_OK;
+    }
+}
+
+/* Control tokens go first, so that they keep their spellings. */
+static evtok_status spell_all(speller *self) {
+    const evt_table *keys = &self->vocabulary->keys;
+    for (int from_data = 0; from_data < 2; from_data++) {
+        for (uint32_t id = 0; id < keys->count; id++) {
+            evt_stream_token token = evt_token_of_key(evt_table_key(keys, id));
+            if ((token.kind >= EVT_TOKEN_CLASS) == from_data) EVT_TRY(spell(self, id, token));
+        }
+    }
+    return EVTOK_OK;
+}
+
+evtok_status evt_vocabulary_write(const evt_vocabulary *self, evt_json *json) {
+    speller names = {self, .places = evt_alloc(self->ctx, self->keys.count, sizeof(uint32_t)),
+                     .text = {.ctx = self->ctx}};
+    evtok_status status = names.places ? spell_all(&names) : EVTOK_NO_MEMORY;
+    evt_json_key(json, "tokens");
+    evt_json_open(json, '[');
+    for (uint32_t id = 0; status == EVTOK_OK && id < self->keys.count; id++) {
+        evt_token_write(json, evt_token_of_key(evt_table_key(&self->keys, id)),
+                        evt_table_key(&names.spellings, names.places[id]));
+    }
+    evt_json_close(json, ']');
+    evt_table_free(&names.spellings);
+    evt_free(names.places);
+    evt_text_free(&names.text);
+    return status;
+}
+
+void evt_vocabulary_free(evt_vocabulary *self) {
+    evt_table_free(&self->keys);
+    evt_buffer_free(&self->room);
+}

@@ -1,0 +1,118 @@
+#include "scheme/stream/walk.h"
+
+evtok_status evt_walk_begin(evt_walk *walk, evt_context *ctx, const evtok_tokenizer *tokenizer,
+                            const evtok_sequence *sequence) {
+    *walk = (evt_walk){.ctx = ctx, .class_index = EVT_ABSENT};
+    EVT_TRY(evt_stream_model_of(ctx, &walk->model, tokenizer));
+    if (sequence->count == 0 || (sequence->count > 0 && sequence->ids)) return EVTOK_OK;
+    return EVT_FAIL(ctx, EVTOK_USAGE, "a sequence needs ids, and a count that is not negative");
+}
+
+void evt_walk_free(evt_walk *walk) {
+    evt_buffer_free(&walk->text);
+    evt_buffer_free(&walk->word);
+    evt_buffer_free(&walk->room);
+}
+
+static void next_fact(evt_walk *self, evt_stream_token token) {
+    self->in_fact = evt_token_opens_fact(token.kind);
+    self->class_name = self->in_fact ? token.name : (evt_str){0};
+    self->class_index = EVT_ABSENT;
+    self->delimiter = (evt_str){0};
+    self->text.size = self->word.size = 0;
+    self->has_text = self->in_word = false;
+    if (!self->class_name.data) return;
+    self->class_index = evt_table_find(&self->model->classes, token.name);
+    self->delimiter =
+        evt_stream_rule_for(self->model->options, token.name, (evt_str){0})->delimiter;
+}
+
+static evtok_status add_piece(evt_walk *self, evt_str piece) {
+    if (self->has_text)
+        EVT_TRY(
+            evt_buffer_append(self->ctx, &self->text, self->delimiter.data, self->delimiter.size));
+    self->has_text = self->in_word = true;
+    return evt_buffer_append(self->ctx, &self->text, piece.data, piece.size);
+}
+
+static evtok_status add_bytes(evt_walk *self, evt_str bytes) {
+    self->has_text |= !self->in_word;
+    return evt_buffer_append(self->ctx, self->in_word ? &self->word : &self->text, bytes.data,
+                             bytes.size);
+}
+
+/* A token of text can carry a number only as a scaled value. */
+static evtok_status refer_to_group(evt_walk *self, evt_step *step, bool any_kind) {
+    const evt_stream_group *group;
+    evt_str text = self->has_text ? (evt_str){self->text.data, self->text.size} : (evt_str){0};
+    EVT_TRY(evt_stream_find_group(self->ctx, &group, self->model, &self->room, self->class_index,
+                                  text));
+    if (!group || (!any_kind && group->coding.kind != EVT_SCALING)) return EVTOK_OK;
+    step->coding = &group->coding;
+    step->record = group - self->model->groups;
+    return EVTOK_OK;
+}
+
+static void refer_to_gap(const evt_walk *self, evt_step *step) {
+    const evt_stream_model *model = self->model;
+    step->of_gap = true;
+    if (!model->gaps || self->band == model->options->n_bands) return;
+    step->coding = &model->gaps[self->band];
+    step->record = (int64_t)(model->group_keys.count + self->band);
+}
+
+static void open_gap(evt_walk *self, evt_step *step) {
+    const evt_stream_options *options = self->model->options;
+    self->band = 0;
+    while (self->band < options->n_bands &&
+           !evt_str_is(step->token.name, options->band_names[self->band]))
+        self->band++;
+    self->gap_is_open = !options->fused;
+    refer_to_gap(self, step);
+}
+
+static evtok_status follow_text(evt_walk *self, evt_step *step, int64_t id) {
+    evt_token_kind kind = step->token.kind;
+    if (kind == EVT_TOKEN_UNKNOWN_CONCEPT)
+        return add_piece(self, self->model->spellings[id - self->model->first_listed]);
+    if (kind == EVT_TOKEN_BPE) {
+        EVT_TRY(add_bytes(self, step->token.piece));
+        return self->in_word ? EVTOK_OK : refer_to_group(self, step, false);
+    }
+    self->in_word |= kind == EVT_TOKEN_WORD;
+    if (!evt_token_has_piece(kind)) return EVTOK_OK;
+    EVT_TRY(add_piece(self, step->token.piece));
+    return refer_to_group(self, step, evt_token_has_bin(kind) || evt_token_has_level(kind));
+}
+
+evtok_status evt_walk_step(evt_walk *walk, evt_step *step, int64_t id) {
+    *step = (evt_step){evt_stream_token_of(walk->model, id), .record = -1};
+    evt_token_kind kind = step->token.kind;
+    if (kind == EVT_TOKEN_AGE || kind == EVT_TOKEN_MILESTONE || kind == EVT_TOKEN_NONE)
+        return EVTOK_OK;
+    bool after_gap = walk->gap_is_open;
+    walk->gap_is_open = false;
+    if (evt_token_ends_fact(kind)) next_fact(walk, step->token);
+    if (kind == EVT_TOKEN_GAP || kind == EVT_TOKEN_GAP_BIN) {
+        open_gap(walk, step);
+    } else if (after_gap && (kind == EVT_TOKEN_BIN || kind == EVT_TOKEN_NUM)) {
+        refer_to_gap(walk, step);
+    } else if (kind == EVT_TOKEN_BIN || kind == EVT_TOKEN_NUM || kind == EVT_TOKEN_LEVEL) {
+        return refer_to_group(walk, step, true);
+    }
+    return follow_text(walk, step, id);
+}
+
+evtok_status evtok_stream_contexts(int64_t *records, const evtok_tokenizer *tokenizer,
+                                   const evtok_sequence *sequence, evtok_error *error) {
+    evt_context ctx = {0};
+    evt_walk walk;
+    evtok_status status = evt_walk_begin(&walk, &ctx, tokenizer, sequence);
+    for (int64_t i = 0; status == EVTOK_OK && i < sequence->count; i++) {
+        evt_step step;
+        status = evt_walk_step(&walk, &step, sequence->ids[i]);
+        records[i] = step.record;
+    }
+    evt_walk_free(&walk);
+    return evt_context_end(&ctx, status, error);
+}

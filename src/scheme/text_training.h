@@ -1,0 +1,20 @@
+/* Training the one BPE model that a scheme's texts share, on their samples. */
+#ifndef EVT_SCHEME_TEXT_TRAINING_H
+#define EVT_SCHEME_TEXT_TRAINING_H
+
+#include "bpe/bpe.h"
+#include "scheme/scheme.h"
+#include "stats/text_sample.h"
+
+typedef struct {
+    evt_text_samples *texts;
+    const uint64_t *quotas; /* For each group: the most texts to take from it. */
+    size_t n_groups;
+    evtok_bpe_options rules;
+    const evt_fit_setting *setting;
+} evt_text_training;
+
+evtok_status evt_train_on_texts(evt_context *ctx, evtok_bpe **out,
+                                const evt_text_training *training);
+
+#endif
