@@ -80,6 +80,7 @@ def parser_of(kind):
     return str.encode if "binary" in str(kind) else str
 
 
+@pytest.mark.filterwarnings("ignore:source 'events' has no rows")
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("name", FILES)
 def test_every_column_is_equal_or_refused(name, backend, tmp_path, record_property):
@@ -89,17 +90,19 @@ def test_every_column_is_equal_or_refused(name, backend, tmp_path, record_proper
     columns = dict(leaf for item in whole.items() for leaf in leaves(*item))
     readable = {column: array for column, array in columns.items() if is_text(array)}
 
-    if readable:
-        dataset = build(backend, spec_for(path, list(readable)), tmp_path)
-        cells = cells_by_key(dataset) if dataset.manifest["entities"] else {}
+    cells = {}
+    if table.num_rows == 0:
+        with pytest.raises(RefusedError, match="rows read: 0"):
+            build(backend, spec_for(path, list(readable)), tmp_path)
+    elif readable:
+        cells = cells_by_key(build(backend, spec_for(path, list(readable)), tmp_path))
     for column, array in readable.items():
         parse = parser_of(array.type)
         found = [parse(text) if text else None for text in cells.get(column, [])]
         assert found == pyarrows_values(array), column
 
     refusals = {column: "is not UTF-8 text" for column in columns.keys() - readable.keys()}
-    nested = [column for column in whole if column not in columns]
-    refusals |= dict.fromkeys(nested[:1], "can play no role")
+    refusals |= dict.fromkeys(whole.keys() - columns.keys(), "can play no role")
     for column, fact in refusals.items():
         with pytest.raises(RefusedError, match=fact):
             build(backend, spec_for(path, [column]), tmp_path / "refused")

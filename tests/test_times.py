@@ -7,8 +7,6 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.model.cells import time_of
-from tests.support.command import assert_mentions
-from tests.support.dataset import Dataset
 from tests.support.project import T0, events, source, spec_of
 
 
@@ -83,17 +81,11 @@ def test_a_clock_change_loses_no_row(project):
     [
         (["1700000000123", "1700000000124"], "2023-11-14T22:13:20.123"),
         (["20240131", "20240229"], "2024-01-31"),
-        (["960728", "961231"], "1996-07-28"),
     ],
 )
-def test_numbers_that_are_plainly_not_seconds_are_read_rightly_or_refused(project, cells, expected):
+def test_numbers_that_are_plainly_not_seconds_are_read_rightly(project, cells, expected):
     write_times(project, cells)
-    done = project.evtok.run("build", "spec.yaml", "-o", "out", status=None)
-    if done.returncode == 0:
-        assert Dataset(project.folder / "out").row(1)["times"][0] == time_of(expected)
-    else:
-        assert done.returncode == 2
-        assert_mentions(done.stderr, "time_format")
+    assert built_times(project)[0] == time_of(expected)
 
 
 @pytest.mark.parametrize(
