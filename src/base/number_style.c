@@ -148,6 +148,11 @@ static void copy_exponent(rewriter *self) {
     (void)copy_digits(self);
 }
 
+/* Prices such as "5,-" and "5.--" have dashes for no cents. These are not a trailing minus. */
+static void skip_no_cents(evt_str *text) {
+    if (take_minus(text)) (void)take_minus(text);
+}
+
 static bool copy_number(rewriter *self, char decimal) {
     size_t first = copy_digits(self);
     evt_str separator = separator_at(self->text, decimal);
@@ -155,7 +160,7 @@ static bool copy_number(rewriter *self, char decimal) {
     if (has_at(self->text, 0, decimal)) {
         skip(&self->text, 1);
         self->plain[self->size++] = '.';
-        (void)copy_digits(self);
+        if (copy_digits(self) == 0) skip_no_cents(&self->text);
     }
     if (separator.size == 0) copy_exponent(self);
     return true;

@@ -34,6 +34,10 @@ static void test_spellings(void **state) {
     check_number("$.5", '.', 0.5);
     check_number("kr.50", '.', 50);
     check_number("5EUR", '.', 5);
+    check_number("1.250,- €", ',', 1250);
+    check_number("CHF 5.–", '.', 5);
+    check_number("-5,--", ',', -5);
+    check_number("5,0-", ',', -5);
     check_number("(0)", '.', -0.0);
     check_number(" -inf ", ',', -INFINITY);
     check_number(" inf", '.', INFINITY);
