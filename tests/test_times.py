@@ -89,6 +89,45 @@ def test_numbers_that_are_plainly_not_seconds_are_read_rightly(project, cells, e
 
 
 @pytest.mark.parametrize(
+    ("cells", "time_format", "expected"),
+    [
+        (["45292", "2958465"], "excel", "2024-01-01"),
+        (["45292.3981597222", "45300"], "excel", "2024-01-01T09:33:21"),
+        (["45292,5", "45300,25"], "excel", "2024-01-01T12:00"),
+        ([45292, 45300], "excel", "2024-01-01"),
+        ([45292.75, 45300.0], "excel", "2024-01-01T18:00"),
+        (["2019", "2020"], "%Y", "2019-01-01"),
+        ([202312, 202401], "%Y%m", "2023-12-01"),
+        (["960728", "961231"], "%y%m%d", "1996-07-28"),
+        (["280796", "311296"], "%d%m%y", "1996-07-28"),
+        (["072896", "123196"], "%m%d%y", "1996-07-28"),
+        ([1022024, 15022024], "%d%m%Y", "2024-02-01"),
+        (["01022024", "01032024"], "%m%d%Y", "2024-01-02"),
+        (["2024013122", "2024013123"], "%Y%m%d%H", "2024-01-31T22:00"),
+    ],
+)
+def test_dates_that_may_be_seconds_are_refused_with_the_format_that_reads_them(
+    project, cells, time_format, expected
+):
+    path = "events.csv" if isinstance(cells[0], str) else "events.parquet"
+    write_times(project, cells, path)
+    project.build_fails(status=2, naming=["'at'", time_format, "time_format: s"])
+    write_times(project, cells, path, time_format)
+    assert built_times(project)[0] == time_of(expected)
+
+
+def test_serial_days_are_wall_clock_times(project):
+    write_times(project, ["45292.5"], time_format="excel", timezone="Europe/Paris")
+    assert built_times(project) == [time_of("2024-01-01T11:00")]
+
+
+@pytest.mark.parametrize("cell", ["20240231", "19870000", "99999999"])
+def test_an_impossible_date_does_not_turn_its_column_into_seconds(project, cell):
+    write_times(project, ["20240131", cell, "20240201"])
+    project.build_fails(status=1, naming=["line 3", cell, "missing"])
+
+
+@pytest.mark.parametrize(
     ("cell", "status"), [("030420", 2), ("03/04/2020", 2), ("12/31/45", 2), ("week 3", 1)]
 )
 def test_a_format_that_would_be_a_guess_is_refused(project, cell, status):

@@ -3,11 +3,17 @@
 #include <math.h>
 
 #include "base/number.h"
+#include "base/number_style.h"
 #include "base/time_pattern.h"
 #include "base/time_scan.h"
 
 /* Below this, a double converts to an int64. */
 #define INT64_SAFE 9e18
+
+/* Serial days: of 1 March 1900, before which spreadsheets disagree; of 1970; and of 10000. */
+#define FIRST_SERIAL 61
+#define EPOCH_SERIAL 25569
+#define END_SERIAL 2958466
 
 static const struct {
     const char *option; /* How `time_format` spells it. */
@@ -21,6 +27,7 @@ static const struct {
     [EVT_TIME_MICROSECONDS] = {"us", "Unix microseconds", 0, 1},
     [EVT_TIME_NANOSECONDS] = {"ns", "Unix nanoseconds", -3, 1000},
     [EVT_TIME_COMPACT] = {NULL, "YYYYMMDD[HHMM[SS]]", 0, 0},
+    [EVT_TIME_SERIAL] = {"excel", "a spreadsheet's serial days", 0, 0},
 };
 
 static bool is_count(const evt_time_format *format) {
@@ -101,8 +108,24 @@ static bool since_epoch(int64_t time, evt_parsed_time *out) {
     return evt_time_in_range(time);
 }
 
+/* Spreadsheets keep milliseconds; any further digits are the error of a binary fraction. */
+static bool from_serial(double days, evt_parsed_time *out) {
+    if (!(days >= FIRST_SERIAL && days < END_SERIAL)) return false;
+    int64_t milliseconds = llround((days - EPOCH_SERIAL) * 86400e3);
+    *out = (evt_parsed_time){.time = milliseconds * 1000, .date_only = days == floor(days)};
+    return true;
+}
+
+static bool parse_serial(evt_str text, evt_parsed_time *out) {
+    double days = 0;
+    /* A serial has no thousands separator, so a comma can only be its decimal mark. */
+    bool number = evt_parse_double(text, &days) || evt_parse_styled(text, ',', &days);
+    return number && from_serial(days, out);
+}
+
 bool evt_time_parse(const evt_time_format *format, evt_str text, evt_parsed_time *out) {
     text = evt_str_trim(text);
+    if (format->style == EVT_TIME_SERIAL) return parse_serial(text, out);
     int64_t number = 0;
     if (is_count(format)) {
         return evt_parse_scaled(text, STYLES[format->style].power, &number) &&
@@ -123,6 +146,7 @@ static bool parse_digits(const evt_time_format *format, int64_t value, evt_parse
 }
 
 bool evt_time_from_int(const evt_time_format *format, int64_t value, evt_parsed_time *out) {
+    if (format->style == EVT_TIME_SERIAL) return from_serial((double)value, out);
     if (!is_count(format)) return parse_digits(format, value, out);
     if (format->style == EVT_TIME_NANOSECONDS) return since_epoch(evt_floor_div(value, 1000), out);
     int64_t time = 0;
@@ -148,6 +172,7 @@ static bool from_nanoseconds(double value, evt_parsed_time *out) {
 }
 
 bool evt_time_from_double(const evt_time_format *format, double value, evt_parsed_time *out) {
+    if (format->style == EVT_TIME_SERIAL) return from_serial(value, out);
     if (format->style == EVT_TIME_NANOSECONDS) return from_nanoseconds(value, out);
     if (is_count(format)) return from_fractional_count(format, value, out);
     if (fabs(value) < INT64_SAFE && value == floor(value)) {

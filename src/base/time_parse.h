@@ -11,6 +11,7 @@ typedef enum {
     EVT_TIME_MICROSECONDS,
     EVT_TIME_NANOSECONDS,
     EVT_TIME_COMPACT, /* YYYYMMDD, then optionally HHMM or HHMMSS. */
+    EVT_TIME_SERIAL,  /* A spreadsheet's days since 1899-12-30, with the clock as a fraction. */
     EVT_TIME_PATTERN  /* In the style of strptime. */
 } evt_time_style;
 
@@ -25,7 +26,7 @@ typedef struct {
     bool date_only; /* No time of day was given. */
 } evt_parsed_time;
 
-/* Read a `time_format`: s, ms, us, ns, or a pattern. A bad one is EVTOK_USAGE. */
+/* Read a `time_format`: s, ms, us, ns, excel, or a pattern. A bad one is EVTOK_USAGE. */
 evtok_status evt_time_format_parse(evt_context *ctx, evt_time_format *out, const char *text);
 
 /* For messages: "ISO 8601", "Unix seconds", the pattern itself. */
@@ -65,7 +66,8 @@ bool evt_time_probes_agree(const evt_time_probe *a, const evt_time_probe *b);
 bool evt_time_probe_done(const evt_time_probe *probe);
 
 /* The values of `time_format` that the cells leave open, where evt_time_probe_settle() refuses for
- * want of one: day first, month first, year first; or YYMMDD and seconds. Returns how many. */
+ * want of one: day first, month first, year first; or numbers as dates and as seconds. Returns how
+ * many. */
 #define EVT_TIME_CHOICES 3
 size_t evt_time_probe_choices(const evt_time_probe *probe, const char *choices[EVT_TIME_CHOICES]);
 

@@ -19,8 +19,11 @@
 typedef struct candidate {
     evt_time_format format;
     bool (*fits)(const struct candidate *self, evt_str cell);
-    double from, below;  /* For counts: the magnitudes that are plausible. */
-    const char *refusal; /* If only a `time_format` can tell: what follows the quoted cell. */
+    double from, below; /* The magnitudes of a count, or the years of a date, that are plausible. */
+    const char *refusal; /* If no one `time_format` is likely: what follows the quoted cell. */
+    bool or_seconds;     /* Its cells may as well be Unix seconds: only a `time_format` can tell. */
+    bool or_next;        /* The next candidate is the same with day and month exchanged. */
+    bool seconds_first;  /* Such numbers are more often no times at all. */
     bool by_position;    /* Only their places tell the day, the month and the year apart. */
 } candidate;
 
@@ -55,17 +58,30 @@ static evt_date date_of(evt_parsed_time parsed) {
     return evt_date_from_days(evt_floor_div(parsed.time, EVT_DAY));
 }
 
-static bool is_compact_date(const candidate *self, evt_str cell) {
+static bool is_plausible_date(const candidate *self, evt_str cell) {
     evt_parsed_time parsed;
-    int64_t number = 0;
-    if (!evt_time_parse(&self->format, cell, &parsed)) {
-        /* Such columns often write 0 for no date. The reader should name that cell, rather than
-         * take all the dates around it for seconds. */
-        return evt_parse_whole(cell, &number) && number == 0;
-    }
+    if (!evt_time_parse(&self->format, cell, &parsed)) return false;
     evt_date date = date_of(parsed);
-    return (date.year >= 1700 && date.year < 2300) || is_placeholder(date);
+    return (date.year >= self->from && date.year < self->below) || is_placeholder(date);
 }
+
+/* Columns of YYYYMMDD write 0, 99999999 or 19870000 where a date is not known. The reader should
+ * name such a cell, rather than take all the dates around it for seconds. */
+static bool stands_for_date(int64_t number) {
+    int64_t year = number / 10000, month = number / 100 % 100, day = number % 100;
+    if (number == 0 || number == 99999999) return true;
+    return year >= 1900 && year <= 2100 && month <= 12 && day <= 31;
+}
+
+static bool is_compact_date(const candidate *self, evt_str cell) {
+    int64_t number = 0;
+    return is_plausible_date(self, cell) ||
+           (evt_parse_whole(cell, &number) && stands_for_date(number));
+}
+
+/* The rest of a candidate whose dates are numbers, and so may be seconds. */
+#define OR_SECONDS(first_year, end_year) \
+    .fits = is_plausible_date, .from = (first_year), .below = (end_year), .or_seconds = true
 
 static const candidate CANDIDATES[] = {
     {.format = {EVT_TIME_ISO, NULL}, .fits = parses},
@@ -109,12 +125,18 @@ static const candidate CANDIDATES[] = {
     {.format = {EVT_TIME_PATTERN, "%Y%m%dT%H%M%S%.f%z"}, .fits = parses},
     {.format = {EVT_TIME_PATTERN, "%Y-%m"}, .fits = parses},
     {.format = {EVT_TIME_PATTERN, "%b %Y"}, .fits = parses},
+    {.format = {EVT_TIME_SERIAL, NULL}, OR_SECONDS(1927, 2065)},
+    {.format = {EVT_TIME_PATTERN, "%Y"}, OR_SECONDS(1900, 2100), .seconds_first = true},
     /* Ahead of YYMMDD, which without its leading zeros would claim numbers such as 101. */
     {.format = {EVT_TIME_SECONDS, NULL}, .fits = is_unpadded_number, .below = 1e5},
-    {.format = {EVT_TIME_COMPACT, NULL}, .fits = is_compact_date},
-    {.format = {EVT_TIME_PATTERN, "%y%m%d"},
-     .fits = parses,
-     .refusal = "may be dates or Unix seconds; set `time_format: \"%y%m%d\"` or `time_format: s`"},
+    {.format = {EVT_TIME_COMPACT, NULL}, .fits = is_compact_date, .from = 1700, .below = 2300},
+    {.format = {EVT_TIME_PATTERN, "%y%m%d"}, OR_SECONDS(1969, 2069)},
+    {.format = {EVT_TIME_PATTERN, "%Y%m"}, OR_SECONDS(1900, 2100)},
+    {.format = {EVT_TIME_PATTERN, "%d%m%y"}, OR_SECONDS(1969, 2069), .or_next = true},
+    {.format = {EVT_TIME_PATTERN, "%m%d%y"}, OR_SECONDS(1969, 2069)},
+    {.format = {EVT_TIME_PATTERN, "%d%m%Y"}, OR_SECONDS(1900, 2100), .or_next = true},
+    {.format = {EVT_TIME_PATTERN, "%m%d%Y"}, OR_SECONDS(1900, 2100)},
+    {.format = {EVT_TIME_PATTERN, "%Y%m%d%H"}, OR_SECONDS(1970, 2100)},
     {.format = {EVT_TIME_SECONDS, NULL}, .fits = parses},
     {.format = {EVT_TIME_MILLISECONDS, NULL},
      .fits = is_plausible_count,
@@ -161,7 +183,7 @@ static bool is_order_open(const evt_time_probe *probe) {
 }
 
 static bool has_short_year(const candidate *self) {
-    return self->format.pattern && !self->refusal && strstr(self->format.pattern, "%y");
+    return self->format.pattern && !self->or_seconds && strstr(self->format.pattern, "%y");
 }
 
 static bool doubts_century(const candidate *self, evt_str cell) {
@@ -223,14 +245,21 @@ bool evt_time_probe_done(const evt_time_probe *probe) {
     return __builtin_popcountll((ALL_CANDIDATES >> 1) & ~probe->excluded) <= 1;
 }
 
+static size_t choices_with_seconds(const evt_time_probe *probe, const candidate *dates,
+                                   const char *choices[EVT_TIME_CHOICES]) {
+    size_t count = 0;
+    if (dates->seconds_first) choices[count++] = "s";
+    choices[count++] = evt_time_format_option(&dates->format);
+    if (dates->or_next && !(probe->excluded & bit_of(dates + 1)))
+        choices[count++] = dates[1].format.pattern;
+    if (!dates->seconds_first) choices[count++] = "s";
+    return count;
+}
+
 size_t evt_time_probe_choices(const evt_time_probe *probe, const char *choices[EVT_TIME_CHOICES]) {
     const candidate *first = leader(probe->excluded);
+    if (first && first->or_seconds) return choices_with_seconds(probe, first, choices);
     if (!first || !first->format.pattern) return 0;
-    if (first->refusal) {
-        choices[0] = first->format.pattern;
-        choices[1] = "s";
-        return 2;
-    }
     if (!is_order_open(probe) && !(probe->doubted & bit_of(first))) return 0;
     size_t count = 0;
     for (uint64_t left = remaining(probe->excluded); left && count < EVT_TIME_CHOICES;
@@ -258,6 +287,20 @@ static evtok_status refuse_order(evt_context *ctx, const evt_time_probe *probe) 
                     probe->example, list);
 }
 
+static evtok_status refuse_dates_or_seconds(evt_context *ctx, const evt_time_probe *probe) {
+    const char *choices[EVT_TIME_CHOICES];
+    size_t count = evt_time_probe_choices(probe, choices);
+    char list[EVT_TIME_CHOICES * 40] = "";
+    for (size_t i = 0; i < count; i++) {
+        size_t size = strlen(list);
+        const char *quote = choices[i][0] == '%' ? "\"" : "";
+        (void)snprintf(list + size, sizeof list - size, "%s`time_format: %s%s%s`",
+                       i > 0 ? " or " : "", quote, choices[i], quote);
+    }
+    return EVT_FAIL(ctx, EVTOK_USAGE, "times such as '%s' may be dates or Unix seconds; set %s",
+                    probe->example, list);
+}
+
 evtok_status evt_time_probe_settle(evt_context *ctx, evt_time_format *out,
                                    const evt_time_probe *probe) {
     const candidate *verdict = leader(probe->excluded);
@@ -271,6 +314,7 @@ evtok_status evt_time_probe_settle(evt_context *ctx, evt_time_format *out,
         return EVT_FAIL(ctx, EVTOK_USAGE, "times such as '%s' %s", probe->example,
                         verdict->refusal);
     }
+    if (verdict->or_seconds) return refuse_dates_or_seconds(ctx, probe);
     if (is_order_open(probe)) return refuse_order(ctx, probe);
     if (probe->doubted & bit_of(verdict)) {
         return EVT_FAIL(ctx, EVTOK_USAGE,
