@@ -57,6 +57,8 @@ TIME_SPELLINGS = [
     "{t:%a %b %d %H:%M:%S %Y}",
     "{t:%Y%m%dT%H%M%S}Z",
     "{east:%d/%b/%Y:%H:%M:%S} +0530",
+    "{east:%a %b %d %Y %H:%M:%S} GMT+0530 (India Standard Time)",
+    "{east:%Y-%m-%dT%H:%M}+05:30[Asia/Kolkata]",
 ]
 
 

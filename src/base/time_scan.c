@@ -72,6 +72,15 @@ static bool scan_half_day(evt_str *text, bool *afternoon) {
            evt_scan_word(text, evt_str_of("a.m."));
 }
 
+/* JavaScript and Java follow an offset with its zone: "(Japan Standard Time)", "[Asia/Tokyo]". */
+static void skip_zone_name(evt_str *text) {
+    evt_str rest = *text;
+    (void)evt_scan_blanks(&rest);
+    if (rest.size < 2 || (rest.data[0] != '(' && rest.data[0] != '[')) return;
+    if (rest.data[rest.size - 1] == (rest.data[0] == '(' ? ')' : ']'))
+        evt_scan_skip(text, text->size);
+}
+
 /* An offset, also as in "GMT+0200" and "+0000 UTC". */
 static void take_zone(evt_str *text, evt_time_fields *fields) {
     (void)evt_scan_blanks(text);
@@ -82,6 +91,7 @@ static void take_zone(evt_str *text, evt_time_fields *fields) {
     fields->has_offset = true;
     *text = rest;
     if (fields->offset == 0 && evt_scan_blanks(&rest) && scan_utc(&rest)) *text = rest;
+    skip_zone_name(text);
 }
 
 bool evt_scan_any_clock(evt_str *text, evt_time_fields *fields) {
