@@ -74,6 +74,8 @@ LAYOUTS = {
     "notes in an unnamed column": CLEAN.replace("\n", ",\n")[:-1] + "checked\n",
     "names in capitals": f"{HEADER.upper()}\n{BODY}",
     "names with spaces": f" {HEADER.replace(',', ' , ')} \n{BODY}",
+    "names with unseen spaces": HEADER.replace(",", "\xa0,\u200b") + "\n" + BODY,
+    "two byte order marks": "\ufeff\ufeff" + CLEAN,
     "space after commas": "".join(
         ", ".join(csv_line([cell], ",")[:-1] for cell in row) + "\n" for row in CELLS
     ),
