@@ -8,6 +8,7 @@
 #define EVIDENCE_SIZE (64 * EVT_KIB)
 #define RAW_STEP (64 * EVT_KIB)
 #define MAX_NAME_SIZE 64
+#define MAX_HELD_SIZE 8
 #define NEVER_UTF8 '\xff'
 
 static const struct {
@@ -185,6 +186,16 @@ static evtok_status pass_on(evt_context *ctx, evt_decoder *decoder, evt_buffer *
     return decoder->encoding ? EVTOK_OK : watch(ctx, decoder, out, start);
 }
 
+/* A converter for Hebrew or Vietnamese holds a letter back, in case an accent follows it. */
+static evtok_status flush(evt_context *ctx, evt_decoder *decoder, evt_buffer *out) {
+    size_t room = MAX_HELD_SIZE;
+    EVT_TRY(evt_buffer_reserve(ctx, out, room));
+    char *to = (char *)out->data + out->size;
+    (void)iconv(decoder->converter, NULL, NULL, &to, &room);
+    out->size += MAX_HELD_SIZE - room;
+    return EVTOK_OK;
+}
+
 static evtok_status convert(evt_context *ctx, evt_decoder *decoder, evt_buffer *out, size_t size) {
     if (pending(decoder).size < START_SIZE) EVT_TRY(fill(ctx, decoder, RAW_STEP));
     size_t room = size + EVT_DECODER_SLACK - 1, left = pending(decoder).size;
@@ -226,7 +237,7 @@ evtok_status evt_decoder_read(evt_context *ctx, evt_decoder *decoder, evt_buffer
         EVT_TRY(decoder->converts ? convert(ctx, decoder, out, end - out->size)
                                   : pass_on(ctx, decoder, out, end - out->size));
     }
-    return EVTOK_OK;
+    return decoder->converts && out->size < end ? flush(ctx, decoder, out) : EVTOK_OK;
 }
 
 void evt_decoder_close(evt_decoder *decoder) {

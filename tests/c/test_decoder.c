@@ -74,6 +74,11 @@ static void test_broken_text_stays_broken(void **state) {
     expect(*state, BYTES("\xcc\xee\xf1\xea\xe2\xe0"), NULL, BYTES("\xcc\xee\xf1\xea\xe2\xe0"));
 }
 
+static void test_the_last_letter_is_not_held_back(void **state) {
+    expect(*state, BYTES("\xf9\xec\xe5\xed"), "windows-1255", BYTES("שלום"));
+    expect(*state, BYTES("Ha Noi"), "windows-1258", BYTES("Ha Noi"));
+}
+
 static void test_names(void **state) {
     (void)state;
     assert_true(evt_encoding_is_known("latin-1"));
@@ -89,6 +94,7 @@ int main(void) {
         SANDBOX_TEST(test_the_first_byte_beyond_ascii_may_come_anywhere),
         SANDBOX_TEST(test_surrogate_pairs_across_reads),
         SANDBOX_TEST(test_broken_text_stays_broken),
+        SANDBOX_TEST(test_the_last_letter_is_not_held_back),
         cmocka_unit_test(test_names),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
