@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import lzma
 import random
 import zipfile
 
@@ -230,6 +231,19 @@ def zipped():
 def test_a_workbook_is_refused_with_advice(project, path, content):
     project.write_spec(spec_for(path), events=content)
     project.build_fails(status=1, naming=[path, "workbook", "as CSV"])
+
+
+@pytest.mark.parametrize(
+    "name, content",
+    [
+        ("xz", lzma.compress(CLEAN.encode())),
+        ("LZ4", pa.compress(CLEAN.encode(), "lz4", asbytes=True)),
+    ],
+    ids=["xz", "lz4"],
+)
+def test_another_codec_is_refused_by_name(project, name, content):
+    project.write_spec(spec_for("events.packed"), events=content)
+    project.build_fails(status=1, naming=["events.packed", name, "unpack"])
 
 
 def test_text_under_a_workbooks_name_is_read_if_the_spec_says_so(project, expected):

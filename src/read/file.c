@@ -119,10 +119,31 @@ static evtok_status refuse_workbook(evt_context *ctx, const evt_file *file, cons
                     other_way);
 }
 
+/* Read as text, such a file would be said to lack a column. */
+static evtok_status refuse_packing(evt_context *ctx, const evt_file *file, const char *start) {
+    static const struct {
+        const char *mark, *name;
+    } packings[] = {
+        {"\xfd\x37zXZ", "xz"},
+        {"\x04\x22\x4d\x18", "LZ4"},
+        {"7z\xbc\xaf\x27\x1c", "7-Zip"},
+        {"Rar!\x1a\x07", "RAR"},
+    };
+    for (size_t i = 0; i < sizeof packings / sizeof *packings; i++) {
+        if (!has_mark(start, packings[i].mark)) continue;
+        return EVT_FAIL(ctx, EVTOK_INVALID,
+                        "'%s' is packed with %s, which evtok does not read; unpack it, or pack it "
+                        "with gzip, zstd or bzip2",
+                        file->path, packings[i].name);
+    }
+    return EVTOK_OK;
+}
+
 evtok_status evt_file_detect(evt_context *ctx, evt_file *file) {
     char start[MARK_SIZE] = {0};
     EVT_TRY(read_mark(ctx, file->path, start));
     EVT_TRY(refuse_workbook(ctx, file, start));
+    EVT_TRY(refuse_packing(ctx, file, start));
     file->codec = codec_by_mark(start);
     if (file->codec == EVTOK_CODEC_NONE) file->codec = codec_by_name(file->path, start);
     file->batched = has_mark(start, "ARROW1");
