@@ -169,7 +169,14 @@ def test_decoding_streams_under_the_cap(project):
 
 
 @pytest.mark.parametrize(
-    "encoding, word", [("windows-1251", "Москва"), ("shift_jis", "表ソフト"), ("gbk", "北京市")]
+    "encoding, word",
+    [
+        ("windows-1251", "Москва"),
+        ("shift_jis", "表ソフト"),
+        ("gbk", "北京市"),
+        ("macintosh", "Müller Gärten Zürich"),
+        ("cp850", "Köln Gärten Bär"),
+    ],
 )
 def test_another_code_page_is_refused_until_it_is_named(project, encoding, word):
     content = f"id,at,x\n1,{T0},a\n1,{T0},{word}\n".encode(encoding)

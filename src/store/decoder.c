@@ -99,6 +99,20 @@ static bool is_mostly_utf8(evt_str text) {
     return sound >= broken;
 }
 
+static bool is_lower(char c) {
+    return c >= 'a' && c <= 'z';
+}
+
+/* Mac Roman and the DOS code pages keep their accents where Windows-1252 has capitals, daggers and
+ * double quotes. Such a byte within a word tells against it. */
+static bool breaks_word(evt_str text, size_t i) {
+    static const char capitals[] = "\x8a\x8c\x8e\x9f", signs[] = "\x84\x86\x87\x89\x94";
+    if (i == 0 || !is_lower((char)(text.data[i - 1] | 0x20))) return false;
+    bool letter_follows = i + 1 < text.size && is_lower(text.data[i + 1]);
+    if (strchr(capitals, text.data[i])) return letter_follows || is_lower(text.data[i - 1]);
+    return letter_follows && strchr(signs, text.data[i]);
+}
+
 /* Western words have an accent here and there. Cyrillic, Greek, Chinese or Japanese ones are runs
  * of bytes beyond ASCII, which Windows-1252 would silently turn into nonsense. */
 static bool looks_western(evt_str text) {
@@ -107,7 +121,7 @@ static bool looks_western(evt_str text) {
     size_t run = 0, western = 0, foreign = 0;
     for (size_t i = 0; i <= text.size; i++) {
         if (i < text.size && (uint8_t)text.data[i] >= 0x80) {
-            foreign += strchr(rare, text.data[i]) != NULL;
+            foreign += strchr(rare, text.data[i]) || breaks_word(text, i);
             run++;
             continue;
         }

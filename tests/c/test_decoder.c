@@ -74,6 +74,11 @@ static void test_broken_text_stays_broken(void **state) {
     expect(*state, BYTES("\xcc\xee\xf1\xea\xe2\xe0"), NULL, BYTES("\xcc\xee\xf1\xea\xe2\xe0"));
 }
 
+static void test_western_capitals_and_quotes_are_not_taken_for_other_accents(void **state) {
+    expect(*state, BYTES("\x8akoda KO\x8aICE \x93so\x94 \x84so\x93"), NULL,
+           BYTES("Škoda KOŠICE “so” „so“"));
+}
+
 static void test_the_last_letter_is_not_held_back(void **state) {
     expect(*state, BYTES("\xf9\xec\xe5\xed"), "windows-1255", BYTES("שלום"));
     expect(*state, BYTES("Ha Noi"), "windows-1258", BYTES("Ha Noi"));
@@ -94,6 +99,7 @@ int main(void) {
         SANDBOX_TEST(test_the_first_byte_beyond_ascii_may_come_anywhere),
         SANDBOX_TEST(test_surrogate_pairs_across_reads),
         SANDBOX_TEST(test_broken_text_stays_broken),
+        SANDBOX_TEST(test_western_capitals_and_quotes_are_not_taken_for_other_accents),
         SANDBOX_TEST(test_the_last_letter_is_not_held_back),
         cmocka_unit_test(test_names),
     };
