@@ -46,6 +46,7 @@ static const struct ArrowSchema *enter_struct(evt_access *access, const struct A
     if (strcmp(schema->format, "+s") != 0) return NULL;
     evt_str rest = evt_str_of(*path + 1);
     int32_t found = find_field(schema, rest, true);
+    access->other_case |= found < 0;
     if (found < 0) found = find_field(schema, rest, false);
     if (found < 0 || !add_step(access, (evt_step){.kind = EVT_STEP_CHILD, .index = found}))
         return NULL;

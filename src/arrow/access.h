@@ -22,7 +22,8 @@ typedef struct {
 typedef struct {
     evt_step steps[EVT_MAX_STEPS];
     size_t n_steps;
-    evt_type type; /* Of the cells. */
+    evt_type type;   /* Of the cells. */
+    bool other_case; /* Some field on the way has its name only in another case. */
 } evt_access;
 
 /* The way to top-level column `column` of batches with this schema, and on from there along `path`,

@@ -102,11 +102,23 @@ static size_t find_column(const binder *self, int32_t *column, evt_str name) {
     return matches;
 }
 
-static bool bind_nested(const binder *self, evt_input_binding *out, const char *name) {
+static bool has_exact_column(const binder *self, evt_str name) {
+    for (size_t i = 0; i < self->file->n_columns; i++) {
+        if (evt_str_is(name, self->names[i])) return true;
+    }
+    return false;
+}
+
+/* With `exact`, every name on the way must be spelled just so. */
+static bool bind_nested(const binder *self, evt_input_binding *out, const char *name, bool exact) {
     for (const char *rest = name; self->schema && (rest = strpbrk(rest, ".[")); rest++) {
+        evt_str head = {name, (size_t)(rest - name)};
         evt_access access;
-        if (find_column(self, &out->column, (evt_str){name, (size_t)(rest - name)}) != 1) continue;
-        if (!evt_access_column(&access, self->schema, out->column, rest)) continue;
+        int32_t column;
+        if (find_column(self, &column, head) != 1) continue;
+        if (!evt_access_column(&access, self->schema, column, rest)) continue;
+        if (exact && (access.other_case || !has_exact_column(self, head))) continue;
+        out->column = column;
         out->path = rest;
         out->type = access.type;
         return true;
@@ -142,7 +154,7 @@ static evtok_status refuse_unbound(const binder *self, evt_name name, const char
         evt_input_binding part = {.path = ""};
         evt_access access;
         if (find_column(self, &part.column, evt_str_of(head)) != 1 &&
-            !bind_nested(self, &part, head))
+            !bind_nested(self, &part, head, false))
             continue;
         const struct ArrowSchema *parent =
             evt_access_schema(&access, self->schema, part.column, part.path);
@@ -189,13 +201,17 @@ static evtok_status bind_partition(const binder *self, evt_input_binding *out, e
 
 static evtok_status bind_input(const binder *self, evt_input_binding *out, evt_name name) {
     *out = (evt_input_binding){.path = "", .type = {.kind = EVT_KIND_TEXT}};
-    size_t matches = find_column(self, &out->column, evt_str_of(name.name));
+    evt_str wanted = evt_str_of(name.name);
+    /* An exact way to a field outranks a column that has the name only in another case. */
+    bool nested = !has_exact_column(self, wanted) && bind_nested(self, out, name.name, true);
+    size_t matches = nested ? 0 : find_column(self, &out->column, wanted);
     if (matches > 1) {
         return EVT_FAIL(self->ctx, EVTOK_INVALID,
                         "'%s' has %zu columns named '%s'; rename all but one", self->file->path,
                         matches, name.name);
     }
-    if (matches == 0 && !bind_nested(self, out, name.name)) return bind_partition(self, out, name);
+    if (!nested && matches == 0 && !bind_nested(self, out, name.name, false))
+        return bind_partition(self, out, name);
     if (matches == 1 && self->schema) {
         evt_access access;
         evt_access_column(&access, self->schema, out->column, "");
