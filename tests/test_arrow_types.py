@@ -21,6 +21,8 @@ from tests.support.project import SECOND, T0, events, spec_of
 if not hasattr(pa, "decimal32") or int(pa.__version__.split(".")[0]) < 21:
     pytest.skip("this pyarrow cannot write every type", allow_module_level=True)
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*left out 1 row with no")
+
 CASES = all_cases()
 WAYS = [(backend, kind) for backend in BACKENDS for kind in ("parquet", "arrow")]
 WAYS += [("python", "memory"), ("python", "sliced")]
@@ -236,7 +238,7 @@ def test_polars_integers_of_128_bits(tmp_path, lazy):
 
 def test_polars_objects_are_refused(tmp_path):
     frame = pl.from_arrow(events(y=[1])).with_columns(x=pl.Series([object()], dtype=pl.Object))
-    with pytest.raises(RefusedError, match="column 'x'.*Python objects"):
+    with pytest.raises(RefusedError, match=r"column 'x'.*Python objects"):
         build("python", spec_of({"data": frame, "time": "at", "categorical": ["x"]}), tmp_path)
 
 

@@ -101,7 +101,7 @@ def test_every_column_is_equal_or_refused(name, backend, tmp_path, record_proper
         found = [parse(text) if text else None for text in cells.get(column, [])]
         assert found == pyarrows_values(array), column
 
-    refusals = {column: "is not UTF-8 text" for column in columns.keys() - readable.keys()}
+    refusals = dict.fromkeys(columns.keys() - readable.keys(), "is not UTF-8 text")
     refusals |= dict.fromkeys(whole.keys() - columns.keys(), "can play no role")
     for column, fact in refusals.items():
         with pytest.raises(RefusedError, match=fact):
