@@ -94,6 +94,49 @@ def test_typed_sentinels_are_missing_by_their_value(project, looked_up):
     assert dataset.profile(2) == [("x", "<bucket_1>"), ("lifelong", "ends")]
 
 
+@pytest.mark.parametrize("sentinel", [-999, -999.0])
+def test_a_whole_sentinel_is_missing_also_with_a_zero_fraction(project, sentinel):
+    table = events(x=["-999", "-999.0", "-999.00", "-999.5", "-9990", "-99"])
+    dataset = build(project, table, categorical=["x"], missing=[sentinel])
+    assert dataset.values("x") == ["", "", "", "-999.5", "-9990", "-99"]
+
+
+def test_a_boolean_can_be_missing(project):
+    keys = {"path": "events.parquet", "categorical": ["ok"], "missing": [False]}
+    assert build(project, events(ok=[True, False]), **keys).values("ok") == ["true", ""]
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"time": "x"},
+        {"entity": "x"},
+        {"where": {"x": None}},
+        {"columns": {"y": {"first_of": ["x", "item"]}}, "categorical": ["y"]},
+        {"categorical": ["x"]},
+        {"categorical": ["x"], "missing": ["nan"]},
+    ],
+    ids=str,
+)
+def test_nan_from_a_lookup_is_as_the_sources_own(project, keys):
+    table = events(item=[1, 2, 3], x=[float(T0), float("nan"), None])
+    keys = {"path": "events.parquet", "categorical": ["item"]} | keys
+    own = build(project, table, **keys)
+    project.write("items.parquet", table.select(["item", "x"]))
+    lookup = {"path": "items.parquet", "key": "item", "take": "x"}
+    spec = spec_of(source(lookup=lookup, **keys), tokenizer=EVERY_CATEGORY)
+    project.write_spec(spec, events=table.drop_columns("x"))
+    taken = project.build(out="taken")
+    assert (taken.rows(), taken.categories()) == (own.rows(), own.categories())
+
+
+@pytest.mark.parametrize(("value", "kept"), [(None, "d"), (20_000_000, "b"), ("inf", "c")])
+def test_where_does_not_take_a_large_float_for_missing(project, value, kept):
+    table = events(n=pa.array([1, 2e7, float("inf"), None], pa.float32()), x=list("abcd"))
+    dataset = build(project, table, path="events.parquet", where={"n": value}, categorical=["x"])
+    assert dataset.values("x") == [kept]
+
+
 def test_typed_cells_of_a_lookup_keep_their_meaning(project):
     """An integer id stays one, and a timestamp is not held to the source's `time_format`."""
     cards = {"card": ["a"], "id": [7], "issued": [datetime.datetime(2020, 1, 2, 3)]}
@@ -293,6 +336,10 @@ CHAIN = {f"c{i}": f"c{i + 1}" for i in range(20)}
         ({"lookup": ITEMS | {"key": "x"}}, ["items.csv", "'x'"]),
         ({"lookup": ITEMS | {"take": {"x": "label"}}}, ["events.csv", "'x'", "of its own"]),
         ({"lookup": [ITEMS, ITEMS | {"name": "other"}]}, ["'label'", "twice"]),
+        (
+            {"lookup": [{"path": "names.csv", "key": "label", "take": "name"}, ITEMS]},
+            ["'label'", "'items'", "comes later"],
+        ),
         ({"lookup": ITEMS | {"name": "events"}}, ["'events'", "own 'name'"]),
         ({"numeric": [{"column": "item", "by": "id"}]}, ["'id'", "'by'"]),
         ({"numeric": [{"column": "item", "by": "xx"}]}, ["'xx'"]),

@@ -12,8 +12,10 @@ typedef struct {
     evt_context *ctx;
     evt_batch *batch;
     const evt_selection *selection;
-    bool as_key;  /* `missing` does not apply. */
-    bool as_text; /* The cells will be spelled. */
+    bool as_key;      /* `missing` does not apply. */
+    bool as_text;     /* The cells will be spelled. */
+    bool nan_is_word; /* As it is in a category or a text. Elsewhere a float NaN is missing. */
+    bool any_float;   /* Even one that is too large to be an exact id makes a key. */
 } request;
 
 static evtok_status evaluate(request asked, const evt_term *term, size_t depth, evt_vector *out);
@@ -60,23 +62,37 @@ static bool is_number(const evt_vector *cells, size_t i, double number) {
     return cells->floats[i] == (cells->type.width == 8 ? number : (double)(float)number);
 }
 
+static bool is_same_number(double a, double b) {
+    return a == b || (isnan(a) && isnan(b));
+}
+
+/* As in `where`, "-999.0" is -999: pandas writes integers so once their column has a gap. */
+static bool is_same_text(evt_str cell, evt_str spelling) {
+    if (evt_str_equal(cell, spelling)) return true;
+    size_t shared = evt_min(cell.size, spelling.size);
+    if (shared == 0 || memcmp(cell.data, spelling.data, shared) != 0) return false;
+    return evt_entity_compare(evt_entity_of_text(cell), evt_entity_of_text(spelling)) == 0;
+}
+
 /* A sentinel such as -999 or 9999-12-31 is missing whether a file holds it as text or by type. */
 static void drop_spelling(evt_vector *cells, evt_str spelling) {
     double number = 0;
     evt_parsed_time time = {0};
     evt_kind kind = cells->type.kind;
+    spelling = evt_str_trim(spelling);
     bool numeric = kind != EVT_KIND_TEXT && evt_parse_double(spelling, &number);
     bool temporal = is_temporal(kind) && evt_time_parse(&(evt_time_format){0}, spelling, &time);
     for (size_t i = 0; i < cells->count; i++) {
         if (!cells->present[i]) continue;
         bool same = numeric && is_number(cells, i, number);
         if (temporal) same = evt_typed_time(cells, i) == time.time;
-        if (kind == EVT_KIND_TEXT)
-            same = evt_str_equal(evt_str_trim(cells->texts[i]), evt_str_trim(spelling));
+        if (kind == EVT_KIND_BOOL) same = evt_str_is(spelling, cells->ints[i] ? "true" : "false");
+        if (kind == EVT_KIND_TEXT) same = is_same_text(evt_str_trim(cells->texts[i]), spelling);
         if (same) evt_vector_clear(cells, i);
     }
 }
 
+/* For cells that a lookup's table held by type, whose text may be another than the spec's. */
 static void drop_respelled(evt_vector *cells, evt_kind origin, evt_str spelling) {
     static const evt_time_format iso = {0};
     double number = 0, other_number;
@@ -87,9 +103,9 @@ static void drop_respelled(evt_vector *cells, evt_kind origin, evt_str spelling)
     for (size_t i = 0; (numeric || temporal) && i < cells->count; i++) {
         if (!cells->present[i]) continue;
         evt_str text = cells->texts[i];
-        bool same = numeric
-                        ? evt_parse_double(text, &other_number) && other_number == number
-                        : evt_time_parse(&iso, text, &other_time) && other_time.time == time.time;
+        bool same =
+            numeric ? evt_parse_double(text, &other_number) && is_same_number(other_number, number)
+                    : evt_time_parse(&iso, text, &other_time) && other_time.time == time.time;
         if (same) evt_vector_clear(cells, i);
     }
 }
@@ -129,7 +145,8 @@ static void evaluate_taken(request asked, const evt_term *term, evt_vector *out)
         out->present[i] = out->texts[i].size > 0;
     }
     drop_missing(asked, out);
-    /* A sentinel that the table held by type has another spelling than the spec's. */
+    if (join->kinds[term->take] == EVT_KIND_FLOAT && !asked.nan_is_word)
+        drop_spelling(out, evt_str_of("NaN"));
     const evt_source *source = asked.batch->file->layout->source;
     for (size_t i = 0; !asked.as_key && i < source->n_missing; i++)
         drop_respelled(out, join->kinds[term->take], source->missing[i]);
@@ -189,6 +206,7 @@ static evtok_status combine(request asked, const evt_term *term, size_t depth, e
     if (!part) return EVTOK_NO_MEMORY;
     evt_kind kind = evt_term_type(term, asked.batch->file).kind;
     asked.as_text |= kind == EVT_KIND_TEXT || kind == EVT_KIND_NULL;
+    asked.nan_is_word = false;
     EVT_TRY(evaluate_part(asked, term, 0, depth, out));
     for (size_t i = 1; i < term->n_parts; i++) {
         EVT_TRY(evaluate_part(asked, term, i, depth, part));
@@ -227,11 +245,23 @@ evtok_status evt_batch_fetch(evt_context *ctx, evt_batch *batch, size_t use,
                              const evt_selection *selection, evt_vector *out) {
     const evt_use *used = &batch->file->layout->uses[use];
     bool as_text = used->purpose == EVT_AS_CATEGORY || used->purpose == EVT_AS_TEXT;
-    request asked = {ctx, batch, selection, used->purpose == EVT_AS_ID, as_text};
+    request asked = {
+        ctx, batch, selection, used->purpose == EVT_AS_ID, as_text, .nan_is_word = as_text};
     return evaluate_whole(asked, &used->term, out);
 }
 
 /* ---- Keys ---- */
+
+static evtok_status spell_large_floats(request asked, evt_entity *entities, evt_verdicts *verdicts,
+                                       evt_vector *cells) {
+    for (size_t i = 0; i < cells->count; i++) {
+        if (verdicts->of[i] != EVT_BAD) continue;
+        EVT_TRY(evt_vector_spell(asked.ctx, cells, &asked.batch->spellings));
+        entities[i] = evt_entity_of_text(cells->texts[i]);
+        verdicts->of[i] = EVT_GOOD;
+    }
+    return EVTOK_OK;
+}
 
 static evtok_status make_keys(request asked, const evt_term *terms, size_t n_terms, evt_str *keys) {
     evt_context *ctx = asked.ctx;
@@ -245,6 +275,7 @@ static evtok_status make_keys(request asked, const evt_term *terms, size_t n_ter
     for (size_t part = 0; part < n_terms; part++) {
         EVT_TRY(evaluate_whole(asked, &terms[part], cells));
         EVT_TRY(evt_to_entities(ctx, entities, &verdicts, cells, &batch->spellings));
+        if (asked.any_float) EVT_TRY(spell_large_floats(asked, entities, &verdicts, cells));
         for (size_t i = 0; i < selection->count; i++) {
             if (verdicts.of[i] != EVT_GOOD || (part > 0 && keys[i].size == 0)) {
                 keys[i].size = 0;
@@ -281,8 +312,8 @@ static evtok_status match_lookups(evt_context *ctx, evt_batch *batch, const evt_
 static evtok_status apply_filter(evt_context *ctx, evt_batch *batch, const evt_filter *filter,
                                  evt_selection *kept) {
     evt_str keys[EVT_VECTOR];
-    EVT_TRY(
-        make_keys((request){ctx, batch, kept, .as_key = filter->of_ids}, &filter->term, 1, keys));
+    request asked = {ctx, batch, kept, .as_key = filter->of_ids, .any_float = true};
+    EVT_TRY(make_keys(asked, &filter->term, 1, keys));
     size_t count = 0;
     for (size_t i = 0; i < kept->count; i++) {
         kept->rows[count] = kept->rows[i];

@@ -94,6 +94,31 @@ static evtok_status read_lookup(evt_reading *reading, const evt_node *node) {
     return EVTOK_OK;
 }
 
+static bool takes(const evt_lookup *lookup, const char *name) {
+    for (size_t i = 0; i < lookup->n_takes; i++) {
+        if (strcmp(lookup->takes[i].here.name, name) == 0) return true;
+    }
+    return false;
+}
+
+/* Such a key would be sought in the source's files, and the error would not say why. */
+static evtok_status check_order(evt_reading *reading, const evt_lookup *lookup) {
+    const evt_source *source = reading->source;
+    const evt_node *columns = evt_given(source->node, "columns");
+    for (const evt_pair *key = lookup->keys; key < lookup->keys + lookup->n_keys; key++) {
+        if (columns && columns->kind == EVT_MAP && evt_given(columns, key->here.name)) continue;
+        for (const evt_lookup *later = lookup + 1; later < source->lookups + source->n_lookups;
+             later++) {
+            if (!takes(later, key->here.name)) continue;
+            return EVT_REFUSE(
+                reading, &key->here,
+                "the key '%s' is taken by the lookup '%s', which comes later; put that one first",
+                key->here.name, later->table->name);
+        }
+    }
+    return EVTOK_OK;
+}
+
 evtok_status evt_take_lookups(evt_reading *reading, const evt_node *node) {
     const evt_node *items = node->kind == EVT_LIST ? node->items : node;
     size_t count = node->kind == EVT_LIST ? node->count : 1;
@@ -105,6 +130,8 @@ evtok_status evt_take_lookups(evt_reading *reading, const evt_node *node) {
     if (!source->lookups) return EVTOK_NO_MEMORY;
     for (; source->n_lookups < count; source->n_lookups++)
         EVT_TRY(read_lookup(reading, &items[source->n_lookups]));
+    for (size_t i = 0; i < count; i++)
+        EVT_TRY(check_order(reading, &source->lookups[i]));
     return EVTOK_OK;
 }
 
