@@ -8,7 +8,31 @@
 /* So few paths read better as a list than as a glob. */
 #define LISTED_PATHS 3
 
-/* An argument stays as it was written if all of its files are the table's. */
+/* Whether a folder, or a glob that takes any name, reaches the spec's folder. A build would then
+ * read the spec, and most likely its own dataset, as data. A printed spec is taken to land here. */
+static evtok_status reaches_spec(evt_context *ctx, bool *out, evt_draft *draft,
+                                 const char *argument) {
+    evt_file_info info;
+    evt_str path = evt_path_trim(evt_str_of(argument));
+    *out = false;
+    if (evt_path_is_uri(argument) && !draft->wishes.output) return EVTOK_OK;
+    bool any_name = path.size > 0 && path.data[path.size - 1] == '*';
+    if (!any_name) EVT_TRY(evt_file_stat(ctx, &info, argument));
+    if (!any_name && info.kind != EVT_FOLDER) return EVTOK_OK;
+
+    /* A name within the folder, or the glob up to its first wildcard, has the folder sought. */
+    int plain = (int)(any_name ? strcspn(argument, "*?[") : path.size);
+    const char *spec, *inside = evt_arena_printf(ctx, &draft->arena, "%.*s%s", plain, argument,
+                                                 any_name ? "x" : "/x");
+    if (!inside) return EVTOK_NO_MEMORY;
+    EVT_TRY(evt_file_canonical(ctx, &inside, &draft->arena, inside));
+    EVT_TRY(evt_file_canonical(ctx, &spec, &draft->arena,
+                               draft->wishes.output ? draft->wishes.output : "spec.yaml"));
+    *out = strncmp(spec, inside, (size_t)(evt_path_name(inside) - inside)) == 0;
+    return EVTOK_OK;
+}
+
+/* An argument stays as it was written if all of its files are the table's, and will remain so. */
 static evtok_status list_paths(evt_context *ctx, evt_draft *draft, evt_draft_table *table) {
     size_t count;
     const evt_draft_file *files = evt_draft_files(table, &count);
@@ -18,7 +42,9 @@ static evtok_status list_paths(evt_context *ctx, evt_draft *draft, evt_draft_tab
         size_t argument = files[start].argument;
         while (end < count && files[end].argument == argument)
             end++;
-        if (end - start == draft->argument_files[argument]) {
+        bool whole = end - start == draft->argument_files[argument], reaches = false;
+        if (whole) EVT_TRY(reaches_spec(ctx, &reaches, draft, draft->arguments[argument]));
+        if (whole && !reaches) {
             table->paths[table->n_paths++] = draft->arguments[argument];
             continue;
         }
@@ -53,19 +79,31 @@ static evtok_status use_if_exact(evt_context *ctx, evt_draft_table *table, const
     return status == EVTOK_NO_MEMORY || status == EVTOK_CANCELLED ? status : EVTOK_OK;
 }
 
+static size_t shared_start(const evt_draft_table *table, size_t most) {
+    for (size_t i = 1; i < table->n_paths; i++) {
+        while (strncmp(table->paths[0], table->paths[i], most) != 0)
+            most--;
+    }
+    return evt_utf8_valid_size((evt_str){table->paths[0], most});
+}
+
+/* A star for each name from `start` on, as for the files of partitions. NULL: EVTOK_NO_MEMORY. */
+static char *star_names(evt_context *ctx, evt_arena *arena, const char *path, size_t start,
+                        const char *suffix) {
+    char *glob = evt_arena_printf(ctx, arena, "%.*s*", (int)start, path);
+    for (const char *at = path + start; glob && *at; at++) {
+        if (*at == '/') glob = evt_arena_printf(ctx, arena, "%s/*", glob);
+    }
+    return glob ? evt_arena_printf(ctx, arena, "%s%s", glob, suffix) : NULL;
+}
+
 /* Undo the shell's expansion of a glob: try the folder and suffix, then the shared start too. */
 static evtok_status try_globs(evt_context *ctx, evt_draft *draft, evt_draft_table *table) {
     const char *first = table->paths[0], *name = evt_path_name(first);
     const char *suffix = name + strcspn(name, ".");
-    size_t shared = (size_t)(suffix - first);
-    for (size_t i = 1; i < table->n_paths; i++) {
-        while (strncmp(first, table->paths[i], shared) != 0)
-            shared--;
-    }
-    size_t starts[] = {(size_t)(name - first), evt_utf8_valid_size((evt_str){first, shared})};
+    size_t starts[] = {(size_t)(name - first), shared_start(table, (size_t)(suffix - first))};
     for (size_t i = 0; i < EVT_COUNT_OF(starts) && table->n_paths > 1; i++) {
-        char *glob = evt_arena_printf(ctx, &draft->arena, "%.*s*%s", (int)starts[i], first, suffix);
-        EVT_TRY(use_if_exact(ctx, table, glob));
+        EVT_TRY(use_if_exact(ctx, table, star_names(ctx, &draft->arena, first, starts[i], suffix)));
     }
     return EVTOK_OK;
 }
