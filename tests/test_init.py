@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 import evtok as package
+from tests.model.cells import time_of
 from tests.support.command import ROOT, assert_mentions
 from tests.support.compare import assert_holds
 
@@ -241,6 +242,129 @@ def test_an_unclear_decimal_mark_is_chosen_and_marked(project):
     assert draft.source["csv"] == {"decimal": "."} and "decimal one" in draft.comments
 
 
+def test_the_decimal_mark_decides_whether_numbers_are_whole(project):
+    rows = (f"{i % 5};{at};{i},5;{i % 3 + 1},250" for i, at in enumerate(moments(50)))
+    project.write("log.csv", lines("user_id;at;betrag;gewicht", rows))
+    draft = Draft(project, "log.csv")
+    assert draft.roles()["gewicht"] == "numeric" and "1.25 to 3.25" in draft.comments
+
+
+@pytest.mark.parametrize("apart", [False, True])
+def test_two_decimal_marks_cost_rows_only_within_one_file(project, apart):
+    rows = [f"{i % 5};{at};{i}{'.,'[i >= 45]}5" for i, at in enumerate(moments(50))]
+    for i, part in enumerate([rows[:45], rows[45:]] if apart else [rows]):
+        project.write(f"in/{i}.csv", lines("user_id;at;amount", part))
+    draft = Draft(project, "in")
+    assert draft.dataset.manifest["events"] == (50 if apart else 45)
+    assert ("both decimal marks" in draft.comments) != apart
+
+
+def test_strings_of_a_typed_file_are_numbers_only_if_plain(project):
+    table = orders().select(["customerId", "placed"])
+    table = table.append_column("fee", [[f"${i % 3}.50" for i in range(ROWS)]])
+    project.write("t.parquet", table.append_column("tax", [[f"{i}.50" for i in range(ROWS)]]))
+    assert Draft(project, "t.parquet").roles() == {"fee": "categorical", "tax": "numeric"}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_files_may_spell_their_times_differently(project, order):
+    halves = moments()[:200], moments()[200:]
+    for i, pattern in enumerate(["%d/%m/%Y %H:%M", "%Y-%m-%d %H:%M"][::order]):
+        project.write(f"in/{i}.csv", timed(at.strftime(pattern) for at in halves[i]))
+    draft = Draft(project, "in")
+    assert not {"on_invalid", "time_format"} & set(draft.source)
+    assert draft.dataset.manifest["events"] == ROWS
+    assert " to ".join(draft.span()) in draft.comments
+
+
+def test_a_version_number_does_not_date_a_row(project):
+    rows = (f"{i % 5},1.{i % 12 + 1}.{10 + i % 3},{at}" for i, at in enumerate(moments(50)))
+    project.write("log.csv", lines("user_id,release,seen", rows))
+    assert Draft(project, "log.csv").source["time"] == "seen"
+
+
+def test_a_clock_beside_the_date_brings_advice_that_works(project):
+    rows = (f"{i % 5},{at:%d/%m/%Y,%H:%M},{'ab'[i % 2]}" for i, at in enumerate(moments(50)))
+    project.write("log.csv", lines("user_id,DATE,CLOCK,kind", rows))
+    draft = Draft(project, "log.csv")
+    assert draft.roles() == {"kind": "categorical"}
+    advice = draft.comments.split("times of day")[1].split("`")[1:4:2]
+    project.change_spec(sources=[draft.source | yaml.safe_load("\n".join(advice))])
+    assert project.build("--overwrite").row(0)["times"][0] == time_of(START)
+
+
+def test_another_name_for_the_entity_is_left_out(project):
+    emails = [f"user{number}@example.org" for number in orders()["customerId"].to_pylist()]
+    project.write("orders.csv", orders().append_column("email", [emails]))
+    draft = Draft(project, "orders.csv")
+    assert "'email': an id" in draft.comments
+
+
+def test_no_two_fields_get_one_key(project):
+    table = orders().append_column("quantity_sign", orders()["channel"])
+    project.write("orders.csv", table.append_column("lifelong", orders()["channel"]))
+    project.write("people.csv", lines("customerId,born", ["100,1950-01-02", "101,1960-01-02"]))
+    roles = Draft(project, "orders.csv", "people.csv").roles()
+    assert_holds(roles, {"quantity": "numeric", "quantity_sign": "categorical"})
+    assert "lifelong" not in roles
+
+
+def test_a_stand_in_does_not_hide_the_entity(project):
+    table = orders().select(["customerId", "placed"])
+    project.write("log.csv", table.rename_columns(["source_name", "table_name"]))
+    assert Draft(project, "log.csv").dataset.manifest["entities"] == 30
+
+
+def test_a_float_id_that_is_nan_is_no_fault(project):
+    ids = [i % 5 or float("nan") for i in range(ROWS)]
+    project.write("t.parquet", pa.table({"user_id": ids, "at": moments()}))
+    draft = Draft(project, "t.parquet")
+    assert "on_invalid" not in draft.source and "will be left out: 80" in draft.comments
+
+
+@pytest.mark.parametrize("word", ["NA", " "])
+def test_a_word_for_no_id_can_repeat_an_entity(project, word):
+    project.write("log.csv", timed(moments(20)))
+    project.write("people.csv", lines("user,sex", ["x,F", "2,M", f"{word},F", f"{word},M"]))
+    assert_mentions(Draft(project, "log.csv", "people.csv").warnings, "people.csv", "several rows")
+
+
+def test_a_profile_with_a_repeat_is_marked(project):
+    rows = (f"{i % 9},{1950 + i % 9}-02-03,{'FM'[i % 2]}" for i in range(10))
+    project.write("people.csv", lines("user,born,sex", rows))
+    assert "meant as the profile" in Draft(project, "people.csv").comments
+
+
+def test_a_table_of_splits_is_no_profile(project):
+    project.write("log.csv", timed(moments(20)))
+    project.write("folds.csv", lines("user,split", ["1,train", "2,test"]))
+    draft = Draft(project, "log.csv", "folds.csv")
+    assert list(draft.sources) == ["log"] and "`splits: {path" in draft.warnings
+
+
+def test_the_profile_without_a_header_has_as_many_rows_as_there_are_entities(project):
+    project.write("log.csv", "".join(f"{i % 20},{i % 3},{1_700_000_000 + i}\n" for i in range(99)))
+    project.write("items.csv", "".join(f"{i},{i % 2},a,{1950 + i}-01-02\n" for i in range(50)))
+    project.write("users.csv", "".join(f"{i},{'FM'[i % 2]}\n" for i in range(20)))
+    draft = Draft(project, "log.csv", "items.csv", "users.csv")
+    assert list(draft.sources) == ["log", "users"]
+
+
+@pytest.mark.parametrize("argument", [".", "./", "*"])
+@pytest.mark.parametrize("name", ["{}.csv", "part={}/0.parquet"])
+def test_a_draft_beside_its_data_reads_neither_itself_nor_its_dataset(project, argument, name):
+    for part in range(5):
+        project.write(name.format(part), orders().slice(80 * part, 80))
+    assert isinstance(Draft(project, argument).source["path"], str)
+    assert project.build("--overwrite").manifest["events"] == ROWS
+
+
+def test_a_draft_saved_among_its_data(project):
+    project.write("data/orders.csv", orders())
+    project.evtok.run("init", "data/", "-o", "data/spec.yaml")
+    assert project.build(spec="data/spec.yaml").manifest["events"] == ROWS
+
+
 def test_a_file_without_a_header(project):
     rows = [f"{i % 20}\t{i % 3}.5\t{1_700_000_000 + 999 * i}" for i in range(100)]
     project.write("log.tsv", lines(rows[0], rows[1:]))
@@ -271,12 +395,16 @@ def test_a_saved_draft_has_paths_from_its_own_folder(project):
         (["bare.csv"], 1, "no rows"),
         (["untimed.csv"], 1, "looks like a time"),
         (["log.csv", "--entity", "who"], 2, "'who'"),
+        (["log.csv", "--entity", "usr"], 2, "did you mean 'user'"),
+        (["log.csv", "--time", "whan"], 2, "did you mean 'when'"),
+        (["zoned.csv"], 1, "'when' has no times in a format"),
         (["log.csv", "--time", "kind"], 2, "'kind'"),
     ],
 )
 def test_refusals(project, arguments, status, naming):
     project.write("empty.csv", "")
     project.write("log.jsonl", '{"user": 1, "at": 2}\n' * 3)
+    project.write("zoned.csv", timed(f"{at} EST" for at in moments(20)))
     project.write("bare.csv", "user,at\n")
     project.write("untimed.csv", "user,kind\n1,a\n1,b\n")
     project.write("log.csv", timed(moments(20)))

@@ -62,6 +62,7 @@ static evtok_status decide(evt_context *ctx, void *state, size_t task, size_t wo
         EVT_TRY(evt_draft_choose_time(ctx, draft, &tables[i]));
         if (!tables[i].omitted) evt_draft_choose_roles(ctx, &tables[i]);
     }
+    evt_draft_avoid_clashes(draft);
     return need_source(ctx, draft);
 }
 

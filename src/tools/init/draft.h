@@ -12,6 +12,13 @@
 #include "tools/init/sketch.h"
 
 #define EVT_MAX_DRAFT_TIMES 16
+#define EVT_MAX_OTHER_FORMATS 4
+
+/* A column's numbers, as one decimal mark reads them. */
+typedef struct {
+    int64_t whole;
+    double least, most;
+} evt_number_range;
 
 /* One format that a column of times may have, and how well it fits. */
 typedef struct {
@@ -32,15 +39,21 @@ typedef struct {
     evt_kind kind;
 
     /* From the first read. A blank cell, or a word such as "NA", is not `filled`. */
-    int64_t filled, numbers, whole, padded, spaced, bytes, broken, dated;
-    bool plain_ids; /* Every cell is an id that fits int64. */
-    double least, most;
+    int64_t filled, numbers, padded, spaced, bytes, broken, dated, clocks;
+    bool plain_ids;                      /* Every cell is an id that fits int64. */
+    evt_number_range range, comma_range; /* In the end `range` has the mark that a build takes. */
+    bool two_marks;                      /* One file has both decimal marks in it. */
     evt_sketch values;
     int64_t distinct;
     bool repeats;
-    uint32_t missing; /* A bit for each of evt_missing_words that it holds. */
+    uint32_t missing;       /* A bit for each of evt_missing_words that it holds. */
+    uint32_t non_values;    /* The same, and a bit for a cell of only blanks. */
+    bool non_value_repeats; /* A build takes those for ids, unless ids are integers. */
     evt_number_probe number_probe;
     evt_time_probe time_probe, early_probe; /* Of all cells, and of those that a build probes. */
+    /* Of files that spell their times in another way than the first. */
+    evt_time_format other_formats[EVT_MAX_OTHER_FORMATS];
+    size_t n_other_formats;
 
     /* From the second. */
     evt_timeliness timeliness;
@@ -86,6 +99,7 @@ typedef struct {
     char decimal; /* 0: a build detects it. */
     uint32_t missing;
     int64_t bad_times;
+    bool two_marks; /* A numeric field has both decimal marks in one file. */
     size_t n_fields;
 } evt_draft_table;
 
@@ -114,6 +128,24 @@ static inline const evt_draft_file *evt_draft_files(const evt_draft_table *table
     return table->files.data;
 }
 
+/* The decimal mark where no cell shows it. Semicolons are the delimiter where it is a comma. */
+static inline char evt_draft_usual_mark(const evt_draft_table *table) {
+    return table->delimiter == ';' ? ',' : '.';
+}
+
+static inline bool evt_draft_same_format(const evt_time_format *a, const evt_time_format *b) {
+    return a->style == b->style &&
+           (a->style != EVT_TIME_PATTERN || strcmp(a->pattern, b->pattern) == 0);
+}
+
+/* Whether it has words, and about as many as there are entities, as their names would be. */
+static inline bool evt_draft_may_name_entity(const evt_draft_table *table,
+                                             const evt_draft_column *column) {
+    int64_t entities = table->entity->distinct;
+    return 2 * column->numbers < column->filled && 10 * column->distinct >= 8 * entities &&
+           10 * column->distinct <= 12 * entities;
+}
+
 /* tables.c: list the files, and group them by their columns. */
 evtok_status evt_draft_find_tables(evt_context *ctx, evt_draft *draft);
 
@@ -126,6 +158,9 @@ evtok_status evt_draft_count(evt_context *ctx, evt_draft *draft, evt_draft_table
 /* times.c: decide which columns may be times, and in which formats. */
 evtok_status evt_draft_find_times(evt_context *ctx, evt_draft *draft, evt_draft_table *table);
 
+/* shape.c: whether every source's ids are plain integers. */
+bool evt_draft_has_integer_ids(const evt_draft *draft);
+
 /* shape.c: choose the entity, the profile, and the tables to leave out. */
 evtok_status evt_draft_shape(evt_context *ctx, evt_draft *draft);
 
@@ -137,6 +172,9 @@ evtok_status evt_draft_choose_time(evt_context *ctx, evt_draft *draft, evt_draft
 
 /* roles.c: give each other column a role, or a reason for none. */
 void evt_draft_choose_roles(evt_context *ctx, evt_draft_table *table);
+
+/* roles.c: change the roles that would give two fields one key. */
+void evt_draft_avoid_clashes(const evt_draft *draft);
 
 /* write.c: the spec. */
 void evt_draft_write(evt_text *text, const evt_draft *draft);

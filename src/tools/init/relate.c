@@ -17,9 +17,13 @@ static bool is_filled(evt_str cell) {
     return cell.size > 0 && !evt_missing_bit(cell);
 }
 
-static int64_t try_reading(evt_time_reading *reading, evt_str cell) {
+static int64_t try_reading(const evt_draft_column *column, evt_time_reading *reading,
+                           evt_str cell) {
     evt_parsed_time parsed;
-    if (!evt_time_parse(&reading->format, cell, &parsed)) {
+    bool fits = evt_time_parse(&reading->format, cell, &parsed);
+    for (size_t i = 0; !fits && i < column->n_other_formats; i++)
+        fits = evt_time_parse(&column->other_formats[i], cell, &parsed);
+    if (!fits) {
         reading->misfits++;
         return EVT_NO_TIME;
     }
@@ -34,7 +38,7 @@ static void read_times(int64_t *times, evt_draft_column *column, const evt_vecto
         evt_str cell = evt_str_trim(cells->texts[i]);
         times[i] = EVT_NO_TIME;
         for (size_t r = 0; is_filled(cell) && r < column->n_readings; r++) {
-            int64_t time = try_reading(&column->readings[r], cell);
+            int64_t time = try_reading(column, &column->readings[r], cell);
             if (times[i] == EVT_NO_TIME) times[i] = time;
         }
     }
@@ -81,7 +85,8 @@ static evtok_status relate_rows(evt_context *ctx, evt_scan *scan, void *state) {
         self->entities[i] = hash_of(scan->cells.texts[i]);
     for (size_t c = 0; c < table->n_columns; c++) {
         evt_draft_column *column = &table->columns[c];
-        if (column == table->entity || !column->repeats || !column->hints.code) continue;
+        if (column == table->entity || !column->repeats) continue;
+        if (!column->hints.code && !evt_draft_may_name_entity(table, column)) continue;
         EVT_TRY(evt_scan_fetch(ctx, scan, column));
         EVT_TRY(pair_codes(ctx, self, &self->owned[c], &scan->cells));
     }

@@ -1,4 +1,5 @@
 /* Giving each column that is no entity and no time a role, or a reason for having none. */
+#include "scheme/kvt/names.h"
 #include "tools/init/draft.h"
 
 /* With fewer rows, a column's values may all differ by chance. */
@@ -16,7 +17,7 @@ static bool mostly(int64_t part, int64_t whole) {
 }
 
 static bool is_whole(const evt_draft_column *column) {
-    return column->whole == column->filled;
+    return column->range.whole == column->filled;
 }
 
 static bool is_prose(const evt_draft_column *column) {
@@ -30,14 +31,17 @@ static bool is_row_id(const evt_draft_table *table, const evt_draft_column *colu
         return true;
     if (column->filled < ENOUGH_ROWS || is_prose(column)) return false;
     if (column->hints.code || 2 * column->numbers < column->filled) return true;
-    bool counts_up = column->most - column->least < 1.05 * (double)column->filled;
+    bool counts_up = column->range.most - column->range.least < 1.05 * (double)column->filled;
     return is_whole(column) && counts_up && !column->hints.measure;
 }
 
-/* As with the number of an order or a visit. A code that is merely rare has no such name. */
+/* As with the number of an order, or a customer's email address. A code that is merely rare has no
+ * such name, nor as many values as there are entities. */
 static bool names_a_group(const evt_draft_table *table, const evt_draft_column *column) {
-    return (column->hints.id || column->hints.owner) && table->entity->distinct > 1 &&
-           column->owned_values >= ENOUGH_ROWS && mostly(column->owned_values, column->owned_pairs);
+    bool like_id =
+        column->hints.id || column->hints.owner || evt_draft_may_name_entity(table, column);
+    return like_id && table->entity->distinct > 1 && column->owned_values >= ENOUGH_ROWS &&
+           mostly(column->owned_values, column->owned_pairs);
 }
 
 static const char *reason_to_omit(const evt_draft_table *table, const evt_draft_column *column) {
@@ -48,6 +52,10 @@ static const char *reason_to_omit(const evt_draft_table *table, const evt_draft_
         column->kind == EVT_KIND_TIMESTAMP)
         return "a further time";
     if (column->kind == EVT_KIND_DURATION) return NULL;
+    if (table->time && column->clocks == column->filled && column->distinct > 10) {
+        return "times of day. If they belong to the date, set `columns: {moment: {concat: [DATE, "
+               "{const: \" \"}, CLOCK]}}` and `time: moment`";
+    }
     if (is_row_id(table, column)) return "a row id: nearly every row has its own value";
     if (names_a_group(table, column)) return "an id: each value belongs to one entity";
     return NULL;
@@ -55,17 +63,18 @@ static const char *reason_to_omit(const evt_draft_table *table, const evt_draft_
 
 static bool has_one_width(const evt_draft_column *column) {
     double least = 1000;
-    while (10 * least <= column->least && least < 1e18)
+    while (10 * least <= column->range.least && least < 1e18)
         least *= 10;
-    return column->least >= least && column->most < 10 * least;
+    return column->range.least >= least && column->range.most < 10 * least;
 }
 
 static verdict judge_numbers(const evt_draft_column *column) {
-    evt_role role = column->least < 0 ? EVT_SIGNED : EVT_NUMERIC;
+    evt_role role = column->range.least < 0 ? EVT_SIGNED : EVT_NUMERIC;
     if (column->numbers < column->filled)
         return (verdict){true, role, "Unsure: some cells are not numbers, and will be missing"};
     if (!is_whole(column) || column->hints.measure) return (verdict){true, role, NULL};
-    if (column->least >= 0 && column->most <= 1) return (verdict){true, EVT_CATEGORICAL, "a flag"};
+    if (column->range.least >= 0 && column->range.most <= 1)
+        return (verdict){true, EVT_CATEGORICAL, "a flag"};
     bool recurring = column->filled >= 5 * column->distinct;
     if (recurring && (column->distinct <= 10 || has_one_width(column))) {
         return (verdict){true, EVT_CATEGORICAL,
@@ -79,7 +88,8 @@ static verdict judge(const evt_draft_table *table, const evt_draft_column *colum
     if (reason) return (verdict){.note = reason};
     if (column->kind == EVT_KIND_DURATION) return (verdict){true, EVT_NUMERIC, "in seconds"};
     if (mostly(column->numbers, column->filled)) {
-        bool codes = column->whole == column->numbers && (column->hints.code || column->padded > 0);
+        bool codes =
+            column->range.whole == column->numbers && (column->hints.code || column->padded > 0);
         if (codes) return (verdict){true, EVT_CATEGORICAL, "codes, not amounts"};
         return judge_numbers(column);
     }
@@ -108,7 +118,7 @@ static void settle_decimal(evt_context *ctx, evt_draft_table *table) {
         char mark;
         if (is_number(column) && evt_number_probe_settle(ctx, &mark, &column->number_probe, &all, 1,
                                                          table->delimiter) != EVTOK_OK) {
-            table->decimal = table->delimiter == ';' ? ',' : '.';
+            table->decimal = evt_draft_usual_mark(table);
         }
     }
 }
@@ -123,10 +133,54 @@ void evt_draft_choose_roles(evt_context *ctx, evt_draft_table *table) {
         column->role = found.role;
         column->note = found.note;
         if (is_number(column) && column->kind == EVT_KIND_TEXT) table->missing |= column->missing;
+        table->two_marks |= is_number(column) && column->two_marks;
     }
     for (size_t c = 0; c < table->n_columns; c++)
         table->n_fields += table->columns[c].has_role;
     if (table->profile && table->n_fields == 0)
         table->omitted = "it has one row for each entity, and no column that can have a role";
     if (table->delimiter) settle_decimal(ctx, table);
+    if (table->decimal)
+        table->two_marks = false; /* Then the other mark only makes a cell missing. */
+}
+
+/* The first field of the draft that is called `stem` and `ending`, and is no milestone; or NULL. */
+static evt_draft_column *find_field(const evt_draft *draft, evt_draft_table **home,
+                                    const char *stem, const char *ending) {
+    size_t count, size = strlen(stem);
+    evt_draft_table *tables = evt_draft_tables(draft, &count);
+    for (*home = tables; *home < tables + count; ++*home) {
+        for (size_t c = 0; !(*home)->omitted && c < (*home)->n_columns; c++) {
+            evt_draft_column *column = &(*home)->columns[c];
+            if (!column->has_role || column->role == EVT_MILESTONE) continue;
+            if (strncmp(column->name, stem, size) == 0 && strcmp(column->name + size, ending) == 0)
+                return column;
+        }
+    }
+    return NULL;
+}
+
+static void avoid_clash(const evt_draft *draft, evt_draft_column *column) {
+    evt_draft_table *home;
+    if (column->role == EVT_SIGNED && find_field(draft, &home, column->name, EVT_KVT_SIGN_SUFFIX)) {
+        column->role = EVT_NUMERIC;
+        column->note = "not signed, as another column has the name that its sign would get";
+    }
+    while (column->role == EVT_MILESTONE) {
+        evt_draft_column *other = find_field(draft, &home, EVT_KVT_MILESTONE_KEY, "");
+        if (!other) return;
+        other->has_role = false;
+        other->note = "milestones have that key; rename it under `columns` to use it";
+        home->n_fields--;
+    }
+}
+
+void evt_draft_avoid_clashes(const evt_draft *draft) {
+    size_t count;
+    const evt_draft_table *tables = evt_draft_tables(draft, &count);
+    for (const evt_draft_table *table = tables; table < tables + count; table++) {
+        for (size_t c = 0; !table->omitted && c < table->n_columns; c++) {
+            if (table->columns[c].has_role) avoid_clash(draft, &table->columns[c]);
+        }
+    }
 }

@@ -1,5 +1,7 @@
 #include "tools/init/scan.h"
 
+#include <math.h>
+
 #include "read/evaluate.h"
 #include "read/examine.h"
 #include "store/backend.h"
@@ -104,6 +106,10 @@ evtok_status evt_scan_fetch(evt_context *ctx, evt_scan *scan, evt_draft_column *
     /* Where files differ, text wins: it is what needs a format. */
     if (cells->type.kind != EVT_KIND_NULL && column->kind != EVT_KIND_TEXT)
         column->kind = cells->type.kind;
+    /* A float's NaN is no word for a missing cell, and a build needs no key to allow for it. */
+    for (size_t i = 0; cells->type.kind == EVT_KIND_FLOAT && i < cells->count; i++) {
+        if (cells->present[i] && isnan(cells->floats[i])) evt_vector_clear(cells, i);
+    }
     EVT_TRY(evt_vector_spell(ctx, cells, &scan->batch.spellings));
     for (size_t i = 0; i < cells->count; i++) {
         if (!cells->present[i]) cells->texts[i] = (evt_str){"", 0};

@@ -1,4 +1,7 @@
 /* Choosing the entity, and what each table is: events, the profile, or no source. */
+#include <stdlib.h>
+
+#include "spec/nearest.h"
 #include "tools/init/draft.h"
 
 /* An entity that leads by less is marked as unsure. */
@@ -16,7 +19,7 @@ static evt_draft_column *find_entity(const evt_draft_table *table, const char *n
 }
 
 static bool can_be_id(const evt_draft_column *column) {
-    bool fractions = column->numbers == column->filled && column->whole < column->numbers;
+    bool fractions = column->numbers == column->filled && column->range.whole < column->numbers;
     bool typed = column->kind == EVT_KIND_BOOL || column->kind == EVT_KIND_CLOCK ||
                  column->kind == EVT_KIND_DURATION;
     return column->filled > 0 && !fractions && !typed && column->broken == 0 &&
@@ -69,6 +72,28 @@ static const evt_draft_column *best_entity(const evt_draft *draft, const evt_dra
     return best;
 }
 
+static const char *nearest_column(const evt_draft *draft, const char *wish) {
+    size_t count;
+    const evt_draft_table *tables = evt_draft_tables(draft, &count);
+    const char *nearest = NULL;
+    for (const evt_draft_table *table = tables; table < tables + count; table++) {
+        for (size_t c = 0; !table->omitted && c < table->n_columns; c++) {
+            const char *const rivals[] = {table->columns[c].name, nearest};
+            nearest = evt_nearest_name(evt_str_of(wish), rivals, nearest ? 2 : 1);
+        }
+    }
+    return nearest;
+}
+
+static evtok_status refuse_wish(evt_context *ctx, const evt_draft *draft, const char *wish,
+                                const char *purpose) {
+    const char *nearest = nearest_column(draft, wish);
+    if (!nearest || evt_names_alike(nearest, wish))
+        return EVT_FAIL(ctx, EVTOK_USAGE, "no file has a column '%s' %s", wish, purpose);
+    return EVT_FAIL(ctx, EVTOK_USAGE, "no file has a column '%s' %s; did you mean '%s'?", wish,
+                    purpose, nearest);
+}
+
 static evtok_status choose_entity(evt_context *ctx, evt_draft *draft) {
     size_t count;
     const evt_draft_table *tables = evt_draft_tables(draft, &count);
@@ -77,7 +102,7 @@ static evtok_status choose_entity(evt_context *ctx, evt_draft *draft) {
         for (size_t i = 0; i < count && !draft->entity; i++)
             draft->entity = tables[i].omitted ? NULL : find_entity(&tables[i], wish);
         if (draft->entity) return EVTOK_OK;
-        return EVT_FAIL(ctx, EVTOK_USAGE, "no file has a column '%s' to be the entity", wish);
+        return refuse_wish(ctx, draft, wish, "to be the entity");
     }
     double score = 0, rival_score = 0;
     draft->entity = best_entity(draft, NULL, &score);
@@ -108,18 +133,76 @@ static bool has_time(const evt_draft_table *table, const char *name) {
     return false;
 }
 
+bool evt_draft_has_integer_ids(const evt_draft *draft) {
+    size_t count;
+    const evt_draft_table *tables = evt_draft_tables(draft, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (!tables[i].omitted && !tables[i].entity->plain_ids) return false;
+    }
+    return true;
+}
+
+/* With no header, only a column's place says that it is the entity, so its count has to agree. */
+static int64_t profile_merit(const evt_draft_table *table, int64_t entities) {
+    int64_t rows = table->entity->filled;
+    return table->headerless && entities > 0 ? entities - llabs(rows - entities) : rows;
+}
+
+static bool lists_other_things(const evt_draft_table *table, int64_t entities) {
+    return table->headerless && entities > 0 && !table->entity->repeats &&
+           table->entity->filled > entities;
+}
+
 /* Of the tables with one row for each entity, the one with the most. */
 static void choose_profile(const evt_draft *draft) {
     size_t count;
     evt_draft_table *tables = evt_draft_tables(draft, &count), *best = NULL;
-    bool events = false;
+    bool integers = evt_draft_has_integer_ids(draft);
+    int64_t entities = 0; /* The most that a table of events has. */
     for (evt_draft_table *table = tables; table < tables + count; table++) {
         if (table->omitted) continue;
-        events |= table->entity->repeats && table->n_times > 0;
-        if (!table->entity->repeats && (!best || table->entity->filled > best->entity->filled))
-            best = table;
+        evt_draft_column *entity = table->entity;
+        entity->repeats |= entity->non_value_repeats && !integers;
+        if (entity->repeats && table->n_times > 0 && entity->distinct > entities)
+            entities = entity->distinct;
     }
-    if (best) best->profile = events || !has_time(best, draft->wishes.time);
+    for (evt_draft_table *table = tables; table < tables + count; table++) {
+        if (table->omitted || table->entity->repeats) continue;
+        if (!best || profile_merit(table, entities) > profile_merit(best, entities)) best = table;
+    }
+    if (best) best->profile = entities > 0 || !has_time(best, draft->wishes.time);
+    for (evt_draft_table *table = tables; table < tables + count; table++) {
+        if (table->omitted || table->profile || !lists_other_things(table, entities)) continue;
+        table->omitted = "it has no header, and more ids than the events have entities; a `lookup` "
+                         "can take columns from it";
+    }
+}
+
+/* As the profile, it would tell a model which split a history is in. */
+static bool lists_splits(const evt_draft_table *table) {
+    if (table->n_columns != 2 || table->entity->repeats) return false;
+    const char *name = table->columns[table->entity == table->columns ? 1 : 0].name;
+    return evt_names_alike(name, "split") || evt_names_alike(name, "fold");
+}
+
+/* NULL means EVTOK_NO_MEMORY. */
+static const char *explain_no_time(evt_context *ctx, evt_draft *draft,
+                                   const evt_draft_table *table) {
+    if (!table->entity->repeats) {
+        return "it has no time, and a spec has only one profile; the profile can take its columns "
+               "with a `lookup`";
+    }
+    for (size_t c = 0; c < table->n_columns; c++) {
+        const evt_draft_column *column = &table->columns[c];
+        if (!column->hints.time || column->filled == 0 || column == table->entity) continue;
+        return evt_arena_printf(
+            ctx, &draft->arena,
+            "it has several rows for an entity, and '%s' has no times in a format that can be "
+            "detected; write this source by hand, with a `time_format`",
+            column->name);
+    }
+    return "it has several rows for an entity, but no column that looks like a time; a `lookup` "
+           "can bring one from another table";
 }
 
 evtok_status evt_draft_shape(evt_context *ctx, evt_draft *draft) {
@@ -133,21 +216,19 @@ evtok_status evt_draft_shape(evt_context *ctx, evt_draft *draft) {
         table->entity = find_entity(table, entity);
         forget_time(table);
         timed |= has_time(table, draft->wishes.time);
-        if (!table->entity || table->entity->filled == 0)
+        if (!table->entity || table->entity->filled == 0) {
             table->omitted = "it does not have the entity; a `lookup` can take columns from it";
+        } else if (lists_splits(table)) {
+            table->omitted = "it lists splits; `splits: {path: ...}` can take them from it";
+        }
     }
-    if (draft->wishes.time && !timed) {
-        return EVT_FAIL(ctx, EVTOK_USAGE, "no file has a column '%s' that holds times",
-                        draft->wishes.time);
-    }
+    if (draft->wishes.time && !timed)
+        return refuse_wish(ctx, draft, draft->wishes.time, "that holds times");
     choose_profile(draft);
     for (evt_draft_table *table = tables; table < tables + count; table++) {
         if (table->omitted || table->profile || table->n_times > 0) continue;
-        table->omitted = table->entity->repeats
-                             ? "it has several rows for an entity, but no column that looks like "
-                               "a time; a `lookup` can bring one from another table"
-                             : "it has no time, and a spec has only one profile; the profile can "
-                               "take its columns with a `lookup`";
+        table->omitted = explain_no_time(ctx, draft, table);
+        if (!table->omitted) return EVTOK_NO_MEMORY;
     }
     return EVTOK_OK;
 }

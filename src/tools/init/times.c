@@ -22,6 +22,7 @@ static evtok_status list_readings(evt_context *ctx, evt_draft_column *column) {
         add_reading(column, format);
     }
     column->unsettled = true;
+    column->n_other_formats = 0; /* It takes a `time_format`, which holds for every file. */
     return EVTOK_OK;
 }
 
@@ -33,15 +34,15 @@ static bool is_typed(const evt_draft_column *column) {
 static bool is_recent(const evt_draft_column *column) {
     evt_parsed_time first, last;
     const evt_time_format *format = &column->readings->format;
-    return evt_time_from_double(format, column->least, &first) &&
-           evt_time_from_double(format, column->most, &last) && first.time > 3650 * EVT_DAY &&
+    return evt_time_from_double(format, column->range.least, &first) &&
+           evt_time_from_double(format, column->range.most, &last) && first.time > 3650 * EVT_DAY &&
            last.time < 47500 * EVT_DAY;
 }
 
 static evt_timeliness judge_numbers(const evt_draft_column *column) {
     evt_time_style style = column->readings->format.style;
     bool dates = style == EVT_TIME_COMPACT || style == EVT_TIME_PATTERN;
-    if (column->hints.time) return dates || column->most > 1e8 ? EVT_TIMES : EVT_MAYBE_TIMES;
+    if (column->hints.time) return dates || column->range.most > 1e8 ? EVT_TIMES : EVT_MAYBE_TIMES;
     if (column->hints.code || column->hints.measure) return EVT_NOT_TIMES;
     if (dates && column->distinct >= ENOUGH_DATES) return EVT_TIMES;
     return dates || is_recent(column) ? EVT_MAYBE_TIMES : EVT_NOT_TIMES;
@@ -100,19 +101,15 @@ static void choose_reading(const evt_draft_table *table, evt_draft_column *colum
     }
 }
 
-static bool same_format(const evt_time_format *a, const evt_time_format *b) {
-    return a->style == b->style &&
-           (a->style != EVT_TIME_PATTERN || strcmp(a->pattern, b->pattern) == 0);
-}
-
 /* A build settles a format from the first cells alone. */
 static bool needs_format(evt_context *ctx, const evt_draft_column *column) {
     evt_time_format early;
     return evt_time_probe_settle(ctx, &early, &column->early_probe) != EVTOK_OK ||
-           column->unsettled || !same_format(&early, &column->readings->format);
+           column->unsettled || !evt_draft_same_format(&early, &column->readings->format);
 }
 
 static void take_format(evt_draft_table *table, const evt_draft_column *column) {
+    if (column->n_other_formats > 0) return; /* A build detects each file's. */
     table->time_format = evt_time_format_option(&column->readings->format);
     table->format_from = column;
 }
@@ -127,8 +124,9 @@ static void take_faults(evt_draft_table *table, const evt_draft_column *column) 
 static const char *milestone_fault(const evt_draft_table *table, const evt_draft_column *column) {
     if (column->distinct == 1 && column->filled == table->rows) return "it is constant";
     if (column->readings->misfits > 0) return "some of its cells cannot be read as times";
-    if (!table->time_format || is_typed(column) ||
-        same_format(&column->readings->format, &table->format_from->readings->format)) {
+    if (!table->time_format || is_typed(column)) return NULL;
+    if (column->n_other_formats == 0 &&
+        evt_draft_same_format(&column->readings->format, &table->format_from->readings->format)) {
         return NULL;
     }
     return "its times are in another format, and a source has one `time_format`";
@@ -174,6 +172,7 @@ static int fitness(const evt_draft *draft, const evt_draft_table *table,
     /* Each outranks all that follow it. */
     const bool merits[] = {is_wished(draft, column),
                            !column->hints.birth,
+                           column->hints.time || !column->unsettled, /* Not version 1.2.10. */
                            column->distinct > 1,
                            full,
                            varied,
@@ -233,6 +232,11 @@ evtok_status evt_draft_choose_time(evt_context *ctx, evt_draft *draft, evt_draft
     take_format(table, time);
     take_faults(table, time);
     if (readable(time) == 0) table->omitted = "none of its times can be read";
+    if (time->hints.birth && table->entity->repeats && !is_wished(draft, time)) {
+        time->note = "Unsure: a birth dates these rows. If this table is meant as the profile, "
+                     "give each entity one row in it";
+        return EVTOK_OK;
+    }
     if (time->timeliness == EVT_TIMES)
         return table->n_times > 1 ? note_other_times(ctx, draft, table, chosen) : EVTOK_OK;
     time->note = "Unsure: no column is clearly a time. These numbers come nearest";

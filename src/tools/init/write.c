@@ -108,8 +108,8 @@ static void write_field(evt_text *text, const evt_draft_table *table,
     if (column->role == EVT_MILESTONE) {
         add_span(text, column);
     } else if ((column->role == EVT_NUMERIC || column->role == EVT_SIGNED) && column->numbers > 0) {
-        add_number(text, column->least, " to ");
-        add_number(text, column->most, "");
+        add_number(text, column->range.least, " to ");
+        add_number(text, column->range.most, "");
     } else {
         if (column->values.level > 0) evt_text_printf(text, "about ");
         add_count(text, column->distinct, "value");
@@ -119,11 +119,22 @@ static void write_field(evt_text *text, const evt_draft_table *table,
     evt_text_printf(text, "\n");
 }
 
+/* A new column must not hide the entity or the time. */
+static const char *stand_in_name(const evt_draft_table *table) {
+    static const char *const names[] = {"source_name", "table_name", "event_name"};
+    size_t i = 0;
+    while (evt_names_alike(names[i], table->entity->name) ||
+           evt_names_alike(names[i], table->time->name))
+        i++;
+    return names[i];
+}
+
 /* An event needs a field to have a token. */
 static void write_stand_in(evt_text *text, const evt_draft_table *table) {
     comment(text, 4, "No column has a role, so an event says only that it took place.");
-    add_scalar(text, "    columns: {source_name: {const: ", table->name);
-    evt_text_printf(text, "}}\n    categorical: [source_name]\n");
+    evt_text_printf(text, "    columns: {%s: ", stand_in_name(table));
+    add_scalar(text, "{const: ", table->name);
+    evt_text_printf(text, "}}\n    categorical: [%s]\n", stand_in_name(table));
 }
 
 static void write_roles(evt_text *text, const evt_draft_table *table) {
@@ -158,7 +169,10 @@ static void write_paths(evt_text *text, const evt_draft_table *table) {
 static void write_csv(evt_text *text, const evt_draft_table *table) {
     if (table->headerless || table->decimal) evt_text_printf(text, "    csv:\n");
     if (table->headerless) {
-        comment(text, 6, "Unsure: the first line looks like data, so these names are made up.");
+        comment(text, 6,
+                "Unsure: the first line looks like data, so these names are made up. Check that "
+                "'%s' is the entity.",
+                table->entity->name);
         for (size_t c = 0; c < table->n_columns; c++)
             add_scalar(text, c == 0 ? "      columns: [" : ", ", table->columns[c].name);
         evt_text_printf(text, "]\n");
@@ -191,15 +205,6 @@ static void write_format(evt_text *text, const evt_draft_table *table) {
     evt_text_printf(text, "\n");
 }
 
-static bool has_integer_ids(const evt_draft *draft) {
-    size_t count;
-    const evt_draft_table *tables = evt_draft_tables(draft, &count);
-    for (size_t i = 0; i < count; i++) {
-        if (!tables[i].omitted && !tables[i].entity->plain_ids) return false;
-    }
-    return true;
-}
-
 static void write_missing(evt_text *text, const evt_draft_table *table) {
     const char *before = "    missing: [";
     for (size_t i = 0; evt_missing_words[i]; i++) {
@@ -211,7 +216,7 @@ static void write_missing(evt_text *text, const evt_draft_table *table) {
 }
 
 static void write_tolerance(evt_text *text, const evt_draft *draft, const evt_draft_table *table) {
-    bool bad_ids = table->entity->missing && has_integer_ids(draft);
+    bool bad_ids = table->entity->missing && evt_draft_has_integer_ids(draft);
     if (table->entity->missing) {
         comment(text, 4, "Warning: some rows have '%s' for an id. %s.",
                 evt_missing_words[__builtin_ctz(table->entity->missing)],
@@ -225,7 +230,12 @@ static void write_tolerance(evt_text *text, const evt_draft *draft, const evt_dr
         comment(text, 4, "Warning: rows whose time cannot be read are skipped: %s.",
                 evt_count(table->bad_times).text);
     }
-    if (bad_ids || table->malformed > 0 || table->bad_times > 0)
+    if (table->two_marks) {
+        comment(text, 4,
+                "Warning: a column has both decimal marks. Rows with the one that is rarer at the "
+                "start of their file are skipped.");
+    }
+    if (bad_ids || table->malformed > 0 || table->bad_times > 0 || table->two_marks)
         evt_text_printf(text, "    on_invalid: skip\n");
 }
 
@@ -270,7 +280,8 @@ static void write_entity(evt_text *text, const evt_draft *draft) {
         comment(text, 0, "Unsure: no column is named like an id.");
     }
     add_scalar(text, "entity: ", draft->entity->name);
-    evt_text_printf(text, "\nentity_type: %s\n", has_integer_ids(draft) ? "int64" : "string");
+    evt_text_printf(text, "\nentity_type: %s\n",
+                    evt_draft_has_integer_ids(draft) ? "int64" : "string");
 }
 
 void evt_draft_write(evt_text *text, const evt_draft *draft) {
