@@ -218,3 +218,9 @@ def test_a_binary_file_is_refused(tmp_path):
         (tmp_path / "model").write_bytes(content)
         with pytest.raises(evtok.DataError):
             BPE.load(tmp_path / "model")
+
+
+@pytest.mark.parametrize("threads", [1, 2, 8])
+def test_of_equally_common_pairs_the_smallest_is_merged(threads):
+    bpe = BPE.train(["ab", "cd", "ab", "cd"][::-1], 257, "tiktoken", threads=threads)
+    assert bpe.decode([256]) == "ab"

@@ -303,6 +303,22 @@ def test_serving_asks_for_a_lookup_that_it_lacks(shop):
 # ---- Errors ----
 
 
+@pytest.mark.parametrize(
+    ("keys", "fact"),
+    [
+        ({"categorical": "lable"}, "did you mean 'label'"),
+        ({"numeric": "sold"}, "cannot be read as a number"),
+        ({"columns": {"c": {"concat": ["item", "/", "label"]}}, "text": "c"}, '{const: "/"}'),
+        ({"columns": {"a": {"concat": ["id", "item"]}, "b": "a"}, "text": "b"}, "no entity id"),
+    ],
+)
+def test_new_columns_are_checked_like_the_sources_own(project, keys, fact):
+    project.write("items.parquet", pa.table({"item": [1], "label": ["pen"], "sold": [True]}))
+    lookup = {"path": "items.parquet", "key": "item", "take": ["label", "sold"]}
+    project.write_spec(spec_of(source(lookup=lookup, **keys)), events=events(item=[1]))
+    project.build_fails(status=2, naming=[fact])
+
+
 def test_a_key_that_repeats_with_other_cells(project):
     project.write("items.csv", "item,size,label\n7,S,pen\n8,S,ink\n7.0,S,nib\n")
     keys = {"lookup": ITEMS | {"key": ["item", "size"]}, "categorical": ["label"]}

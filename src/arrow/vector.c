@@ -34,7 +34,7 @@ static evt_str read_bytes(const struct ArrowArray *array, int64_t position, evt_
     }
     int64_t start = evt_read_int(array->buffers[1], position, type.width, true);
     int64_t end = evt_read_int(array->buffers[1], position + 1, type.width, true);
-    if (end <= start) return (evt_str){0};
+    if (end <= start) return (evt_str){"", 0};
     return (evt_str){(const char *)array->buffers[2] + start, (size_t)(end - start)};
 }
 

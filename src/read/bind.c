@@ -69,12 +69,40 @@ static void advise(evt_text *text, evt_str wrong, const char *const *names, size
     if (count > LISTED_COLUMNS) evt_text_printf(text, " and %zu more", count - LISTED_COLUMNS);
 }
 
+static bool is_slip_for(const char *wrong, const char *name) {
+    return strcmp(wrong, name) != 0 && evt_nearest_name(evt_str_of(wrong), &name, 1);
+}
+
+/* Among the columns that `columns` and lookups add; or NULL. */
+static const char *nearest_made_name(const evt_source *source, const char *wrong) {
+    for (size_t i = 0; i < source->n_derived; i++) {
+        if (is_slip_for(wrong, source->derived[i].name.name)) return source->derived[i].name.name;
+    }
+    for (size_t i = 0; i < source->n_lookups; i++) {
+        const evt_lookup *lookup = &source->lookups[i];
+        for (const evt_pair *take = lookup->takes; take < lookup->takes + lookup->n_takes; take++) {
+            if (is_slip_for(wrong, take->here.name)) return take->here.name;
+        }
+    }
+    return NULL;
+}
+
+static bool is_punctuation(const char *name) {
+    return name[strspn(name, " -_/:.,;|+#")] == '\0';
+}
+
 static evtok_status refuse_absent(const binder *self, evt_name column, const char *const *names,
                                   size_t count, const char *what) {
     evt_text advice = {.ctx = self->ctx};
     const evt_source *table = evt_absent_lookup(self->file->layout, column.name);
+    const char *made = nearest_made_name(self->file->layout->source, column.name);
+    if (evt_nearest_name(evt_str_of(column.name), names, count)) made = NULL;
     if (table) {
         evt_text_printf(&advice, "add it, or give the table of the lookup '%s' too", table->name);
+    } else if (made) {
+        evt_text_printf(&advice, "did you mean '%s'?", made);
+    } else if (is_punctuation(column.name)) {
+        evt_text_printf(&advice, "for the text itself, write {const: \"%s\"}", column.name);
     } else {
         advise(&advice, evt_str_of(column.name), names, count, what);
     }
@@ -263,7 +291,7 @@ static evtok_status check_use(evt_context *ctx, const evt_file *file, const evt_
                                            [EVT_AS_NUMBER] = "a number",
                                            [EVT_AS_CATEGORY] = "a category",
                                            [EVT_AS_TEXT] = "text"};
-    evt_kind kind = evt_term_type(&used->term, file).kind;
+    evt_kind kind = evt_term_origin(&used->term, file);
     bool is_key = !file->layout->source->entity.name; /* A lookup matches cells of any type. */
     if (is_key || can_serve(kind, used->purpose)) return EVTOK_OK;
     return EVT_FAIL(

@@ -4,6 +4,15 @@
 
 #define WRITE_AHEAD 2048
 
+/* Whether the cells that were just fetched have NULL data only for nulls. Just a typed column of
+ * strings tells those from empty ones. */
+static bool keeps_empty_strings(const evt_converter *self, const evt_slot *slot) {
+    const evt_file *file = self->batch->file;
+    const evt_term *term = &file->layout->uses[slot->use].term;
+    return term->kind == EVT_TERM_INPUT && file->inputs[term->index].column != EVT_IN_PATH &&
+           !evt_file_is_text(file) && self->cells.type.kind == EVT_KIND_TEXT;
+}
+
 /* Texts come before the records are placed, since they decide their sizes. */
 static evtok_status read_texts(evt_context *ctx, evt_converter *self, size_t *sizes) {
     const evt_layout *layout = evt_converter_layout(self);
@@ -12,12 +21,13 @@ static evtok_status read_texts(evt_context *ctx, evt_converter *self, size_t *si
         const evt_slot *slot = &layout->slots[s];
         if (slot->purpose != EVT_AS_TEXT) continue;
         EVT_TRY(evt_batch_fetch(ctx, self->batch, slot->use, &self->kept, &self->cells));
+        bool has_blanks = keeps_empty_strings(self, slot);
         EVT_TRY(evt_converter_spell(ctx, self, slot->use, self->kept.rows));
         evt_str *texts = evt_buffer_extend(ctx, &self->texts, self->kept.count * sizeof *texts);
         if (!texts) return EVTOK_NO_MEMORY;
         for (size_t i = 0; i < self->kept.count; i++) {
             texts[i] = self->cells.texts[i];
-            if (texts[i].size == 0) texts[i].data = self->cells.present[i] ? "" : NULL;
+            if (texts[i].size == 0 && !has_blanks) texts[i].data = NULL;
             sizes[i] += texts[i].size;
             if (sizes[i] < EVT_MAX_RECORD_SIZE) continue;
             return evt_converter_refuse(ctx, self, slot->use, self->kept.rows[i],

@@ -35,7 +35,8 @@ static evtok_status list_source(evt_context *ctx, evt_buffer *found, evt_arena *
     for (size_t i = 0; i < source->n_paths; i++) {
         evtok_status status = evt_list_matches(ctx, found, arena, spec->folder, source->paths[i]);
         if (status == EVTOK_OK) continue;
-        return EVT_FAIL(ctx, status, "source '%s': %s", source->name, ctx->error.message);
+        return EVT_FAIL(ctx, status, "%s '%s': %s", source->entity.name ? "source" : "table",
+                        source->name, ctx->error.message);
     }
     evt_file_info *infos = found->data;
     size_t count = found->size / sizeof *infos;
@@ -102,7 +103,8 @@ static evtok_status refuse_name(evt_context *ctx, const evtok_spec *spec, const 
         names[i] = spec->sources[i].name;
     const char *nearest = evt_nearest_name(evt_str_of(name), names, spec->n_sources);
     if (nearest)
-        return EVT_FAIL(ctx, EVTOK_USAGE, "there is no source '%s'; did you mean '%s'?", name, nearest);
+        return EVT_FAIL(ctx, EVTOK_USAGE, "there is no source '%s'; did you mean '%s'?", name,
+                        nearest);
     return EVT_FAIL(ctx, EVTOK_USAGE, "there is no source '%s'; the first of %zu is '%s'", name,
                     spec->n_sources, names[0]);
 }

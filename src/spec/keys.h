@@ -105,6 +105,9 @@ evtok_status evt_settle_meds(evt_reading *reading);
 /* The table of splits of the first such source, if there is one. */
 evtok_status evt_take_meds_splits(evt_reading *reading);
 
+/* Whether a column is the entity's, or is made from it. */
+bool evt_shows_entity(const evt_source *source, const char *name);
+
 /* Refuse a column, in the source that is being read, that cannot have its role. */
 evtok_status evt_check_declared(evt_reading *reading, const evt_declared *item);
 

@@ -37,10 +37,11 @@ evtok_status evt_check_declared(evt_reading *reading, const evt_declared *item) 
                               ? "list the table again as a source of events at that time"
                               : "set `scheme: stream`");
     }
-    bool by_entity = by && evt_is_entity_column(reading->source, by);
-    if (!by_entity && !evt_is_entity_column(reading->source, name)) return EVTOK_OK;
+    bool by_entity = by && evt_shows_entity(reading->source, by);
+    if (!by_entity && !evt_shows_entity(reading->source, name)) return EVTOK_OK;
     return EVT_REFUSE(reading, &item->column,
-                      "'%s' is the entity column, so it cannot be under '%s': a tokenizer must "
+                      "'%s' is the entity column or is made from it, so it cannot be under '%s': a "
+                      "tokenizer must "
                       "hold no entity id",
                       by_entity ? by : name, by_entity ? "by" : key);
 }

@@ -88,6 +88,31 @@ bool evt_is_entity_column(const evt_source *source, const char *name) {
            evt_str_equal_folded(first_name(source, name), first_name(source, source->entity.name));
 }
 
+/* A cycle of names is refused when it is read, so the walk needs only an end. */
+#define MAX_VISITS 4096
+
+static bool shows_entity(const evt_source *source, const evt_expression *expression,
+                         const evt_derived *within, size_t depth, size_t *visits) {
+    if (expression->kind == EVT_CONSTANT || depth > EVT_MAX_DEPTH || ++*visits > MAX_VISITS)
+        return false;
+    for (size_t i = 0; i < expression->n_parts; i++) {
+        if (shows_entity(source, &expression->parts[i], within, depth + 1, visits)) return true;
+    }
+    if (expression->kind != EVT_COLUMN) return false;
+    if (evt_is_entity_column(source, expression->name.name)) return true;
+    for (const evt_derived *other = source->derived; other < source->derived + source->n_derived;
+         other++) {
+        if (other != within && strcmp(other->name.name, expression->name.name) == 0)
+            return shows_entity(source, &other->expression, other, depth + 1, visits);
+    }
+    return false;
+}
+
+bool evt_shows_entity(const evt_source *source, const char *name) {
+    size_t visits = 0;
+    return shows_entity(source, &(evt_expression){EVT_COLUMN, .name = {name, 0}}, NULL, 0, &visits);
+}
+
 /* A list of scalars, or one alone. Null is the empty text. */
 static evtok_status read_values(evt_reading *reading, evt_str **out, size_t *count,
                                 const evt_node *node) {

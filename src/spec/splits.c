@@ -73,7 +73,8 @@ static bool names_a_table(const evt_node *node) {
 evtok_status evt_take_splits(evt_reading *reading, const evt_node *node) {
     evtok_spec *spec = reading->spec;
     if (node->kind != EVT_MAP) {
-        return evt_refuse_value(reading, node, "a map such as {train: 0.9, test: 0.1}");
+        return evt_refuse_value(reading, node,
+                                "a map such as {train: 0.9, test: 0.1}, or {path: folds.csv}");
     }
     if (names_a_table(node)) return evt_take_split_table(reading, node);
     double sum = 0;

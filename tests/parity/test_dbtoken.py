@@ -224,6 +224,7 @@ def test_bits_per_row(options, tail_mode, tmp_path):
     found = evtok.dbtoken.metrics.bits_per_row(
         model, loaded(theirs, tmp_path), [batch], **arguments
     )
+    assert found.pop("tail_mode") == expected.pop("tail_mode")
     assert found == pytest.approx(expected, rel=1e-9)
 
 
