@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import bpe_cases, fastpragma_cases, kvt_cases, serving_cases
+from bench import bpe_cases, fastpragma_cases, kvt_cases, serving_cases, stream_cases
 from bench.measure import ROOT, BenchError, Settings
 from bench.report import Report, print_report
 
@@ -17,11 +17,13 @@ CASES: dict[str, Callable[[Settings], Report]] = {
     "bpe": bpe_cases.speed,
     "fastpragma": fastpragma_cases.speed,
     "serving": serving_cases.speed,
+    "dbtoken": stream_cases.speed,
+    "stream-memory": stream_cases.memory,
 }
 
 
 def parse_arguments() -> argparse.Namespace:
-    listing = "\n".join(f"  {name:14}{case.__doc__}" for name, case in CASES.items())
+    listing = "\n".join(f"  {name:16}{case.__doc__}" for name, case in CASES.items())
     parser = argparse.ArgumentParser(
         prog="python -m bench",
         description="Time evtok against its targets. A miss is marked, and is not a failure.",

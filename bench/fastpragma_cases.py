@@ -17,6 +17,11 @@ MODULES = ["evtok.fastpragma", "fastpragma.data"]
 STATE = ["key_vocab", "val_vocab", "num_bounds"]
 
 
+def install_references() -> None:
+    if subprocess.run([ROOT / "scripts" / "parity", "--setup"], check=False).returncode != 0:
+        raise BenchError("the tools that evtok replaces could not be installed")
+
+
 def read_column(folder: Path, name: str) -> pl.Series:
     rows = pl.scan_parquet(sorted(folder.rglob("*.parquet")), hive_partitioning=False)
     return rows.sort("event_idx", "key_id").select(name).collect().to_series()
@@ -52,8 +57,7 @@ def peer_job(settings: Settings, module: str, data: Path | None) -> Job:
 
 def speed(settings: Settings) -> Report:
     """The drop-in beside the released fastpragma."""
-    if subprocess.run([ROOT / "scripts" / "parity", "--setup"], check=False).returncode != 0:
-        raise BenchError("the released fastpragma could not be installed")
+    install_references()
     events = min(settings.events, EVENTS)
     data = payments.generate(settings.cache, events)
     imports = [run_once(peer_job(settings, module, None)) for module in MODULES]

@@ -52,20 +52,22 @@ def chunks(events: int) -> Iterator[pa.Table]:
         yield pa.table(columns)
 
 
-def generate(folder: Path, events: int) -> Path:
-    """Write the events unless `folder` already holds them, and return the file."""
-    path = folder / f"payments-{events}.parquet"
+def write_once(path: Path, tables: Iterator[pa.Table]) -> Path:
+    """Write the tables to a Parquet file, unless it is there already."""
     if path.exists():
         return path
-    folder.mkdir(parents=True, exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_suffix(".partial")
-    tables = chunks(events)
     first = next(tables)
     with pq.ParquetWriter(partial, first.schema) as writer:
         writer.write_table(first)
         for table in tables:
             writer.write_table(table)
     return partial.rename(path)
+
+
+def generate(folder: Path, events: int) -> Path:
+    return write_once(folder / f"payments-{events}.parquet", chunks(events))
 
 
 def write_spec(path: Path, data: Path, sample_size: int) -> Path:
