@@ -299,7 +299,8 @@ EVTOK_API evtok_status evtok_tokenizer_save(const evtok_tokenizer *tokenizer, co
 EVTOK_API const char *evtok_tokenizer_headline(const evtok_tokenizer *tokenizer);
 
 /* Serving: encode the tables in `options->data` to the rows that a build would write, in one batch
- * and in the order of their entities' hashes. It starts no thread, and opens no file.
+ * and in the order of their entities' hashes. It opens no file, and starts no thread unless
+ * `options->threads` is above 1, which pays from some 50,000 rows on.
  *
  * With a NULL `spec` the tokenizer's own declarations apply, and no cut-off. A spec can name other
  * columns, limits, `until` or layout, as for a build with a saved tokenizer; its paths and splits

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from evtok import _core, _spec
 from evtok._backend import Backend, StrPath
-from evtok._call import JSON, Call, Options
+from evtok._call import JSON, Call, Options, _positive
 from evtok._columns import Wanted, wanted_by_table
 from evtok.errors import SpecError
 
@@ -90,12 +90,13 @@ class Tokenizer:
         layout: str | None = None,
         eval_time: str | datetime.date | None = None,
         spec: Mapping[str, Any] | None = None,
+        threads: int = 1,
     ) -> pa.Table:
-        """The rows that a build would write for these tables, with no files and no threads.
+        """The rows that a build would write for these tables, with no files.
 
         `tables` maps names of sources and lookups to anything that `data` takes in a spec. `spec`
         takes the place of the tokenizer's own, as in a build that is given it. `until`, `layout`
-        and `eval_time` set the keys of those names.
+        and `eval_time` set the keys of those names. More `threads` pay for large tables.
         """
         if not isinstance(tables, Mapping):
             example = [source["name"] for source in self._kept["sources"]] or ["events"]
@@ -105,6 +106,7 @@ class Tokenizer:
         given = {"layout": layout, "eval_time": eval_time}
         output = {key: value for key, value in given.items() if value is not None}
         options = Options()
+        options.threads = _positive("threads", threads)
         return options.run(self._encode, options, tables, until, output, spec)
 
     def _encode(

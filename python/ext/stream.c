@@ -104,6 +104,21 @@ static PyObject *stream_score(PyObject *Py_UNUSED(module), PyObject *arguments) 
     return result;
 }
 
+/* A list of the items of `table` at the int32 positions. */
+static PyObject *take_list(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *table = NULL;
+    Py_buffer positions;
+    if (!PyArg_ParseTuple(arguments, "O!y*", &PyTuple_Type, &table, &positions)) return NULL;
+    Py_ssize_t count = positions.len / (Py_ssize_t)sizeof(int32_t);
+    PyObject *list = PyList_New(count);
+    for (Py_ssize_t i = 0; list && i < count; i++) {
+        PyObject *item = PyTuple_GetItem(table, ((const int32_t *)positions.buf)[i]);
+        if (!item || PyList_SetItem(list, i, Py_NewRef(item)) != 0) Py_CLEAR(list);
+    }
+    PyBuffer_Release(&positions);
+    return list;
+}
+
 static int to_scaling(PyObject *fields, void *out) {
     evtok_scaling *scaling = out;
     int distribution = 0;
@@ -132,6 +147,7 @@ static PyMethodDef functions[] = {
     {"stream_decode", stream_decode, METH_VARARGS, NULL},
     {"stream_contexts", stream_contexts, METH_VARARGS, NULL},
     {"stream_score", stream_score, METH_VARARGS, NULL},
+    {"take_list", take_list, METH_VARARGS, NULL},
     {"scale", scale, METH_VARARGS, NULL},
     {"unscale", unscale, METH_VARARGS, NULL},
     {0},

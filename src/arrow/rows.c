@@ -24,8 +24,8 @@ size_t evt_value_width(evt_value_type type) {
     return type == EVT_INT32 || type == EVT_FLOAT32 ? 4 : 8;
 }
 
-static evtok_status add_offset(evt_context *ctx, evt_values *column, const evt_field *field) {
-    size_t entries = column->values.size / evt_value_width(field->type);
+static evtok_status add_offset(evt_context *ctx, evt_values *column, const evt_field *field,
+                               size_t entries) {
     if (entries > INT32_MAX) {
         return EVT_FAIL(ctx, EVTOK_INVALID,
                         "a row group's '%s' exceeds 2^31 entries; set max_events", field->name);
@@ -39,7 +39,9 @@ static evtok_status add_offset(evt_context *ctx, evt_values *column, const evt_f
 static evtok_status add_offsets(evt_context *ctx, evt_rows *rows) {
     for (size_t i = 0; i < rows->schema->count; i++) {
         const evt_field *field = &rows->schema->fields[i];
-        if (evt_field_has_offsets(field)) EVT_TRY(add_offset(ctx, &rows->columns[i], field));
+        if (!evt_field_has_offsets(field)) continue;
+        size_t entries = rows->columns[i].values.size / evt_value_width(field->type);
+        EVT_TRY(add_offset(ctx, &rows->columns[i], field, entries));
     }
     return EVTOK_OK;
 }
@@ -86,6 +88,23 @@ evtok_status evt_rows_copy_row(evt_context *ctx, evt_rows *rows, const evt_rows 
         EVT_TRY(evt_buffer_append(ctx, &rows->columns[i].values, cell, count * width));
     }
     return evt_rows_end_row(ctx, rows);
+}
+
+evtok_status evt_rows_append(evt_context *ctx, evt_rows *rows, const evt_rows *from) {
+    for (size_t i = 0; i < rows->schema->count; i++) {
+        const evt_field *field = &rows->schema->fields[i];
+        const evt_values *added = &from->columns[i];
+        evt_values *column = &rows->columns[i];
+        size_t before = column->values.size / evt_value_width(field->type);
+        EVT_TRY(evt_buffer_append(ctx, &column->values, added->values.data, added->values.size));
+        if (!evt_field_has_offsets(field)) continue;
+        for (size_t row = 1; row <= from->count; row++) {
+            size_t end = before + (size_t)((const int32_t *)added->offsets.data)[row];
+            EVT_TRY(add_offset(ctx, column, field, end));
+        }
+    }
+    rows->count += from->count;
+    return EVTOK_OK;
 }
 
 uint64_t evt_rows_checksum(const evt_rows *rows) {

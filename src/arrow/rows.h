@@ -97,6 +97,9 @@ static inline evtok_status evt_values_add_string(evt_context *ctx, evt_values *c
 /* Append a copy of one row of `from`, which has the same schema. */
 evtok_status evt_rows_copy_row(evt_context *ctx, evt_rows *rows, const evt_rows *from, size_t row);
 
+/* The same for all of its rows. */
+evtok_status evt_rows_append(evt_context *ctx, evt_rows *rows, const evt_rows *from);
+
 /* The entries of one row's list, or the bytes of its string, or its single value. */
 const void *evt_rows_cell(const evt_rows *rows, size_t column, size_t row, size_t *count);
 

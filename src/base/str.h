@@ -25,8 +25,11 @@ static inline bool evt_str_is(evt_str a, const char *text) {
 
 /* memcpy, but short strings take two overlapping copies of a fixed size instead of a call. */
 static inline void evt_str_copy(char *to, evt_str text) {
-    if (text.size > 16) {
+    if (text.size > 32) {
         memcpy(to, text.data, text.size);
+    } else if (text.size > 16) {
+        memcpy(to, text.data, 16);
+        memcpy(to + text.size - 16, text.data + text.size - 16, 16);
     } else if (text.size >= 8) {
         memcpy(to, text.data, 8);
         memcpy(to + text.size - 8, text.data + text.size - 8, 8);

@@ -10,8 +10,33 @@ struct evt_table_slot {
     uint32_t number; /* The index plus 1, so that 0 is a free slot. */
 };
 
+static uint64_t load(const char *at, size_t size) {
+    uint64_t word = 0;
+    memcpy(&word, at, size);
+    return word;
+}
+
+static uint64_t fold(uint64_t hash, uint64_t word) {
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+    return hash ^ hash >> 32;
+}
+
+/* Keys are mostly short, where XXH64 spends its time on the bytes after the last whole word. Here
+ * those overlap the word before. Nothing that is stored depends on this hash. */
 static uint32_t hash_of(evt_str key) {
-    return (uint32_t)evt_hash(key.data, key.size, 0);
+    if (key.size > 64) return (uint32_t)evt_hash(key.data, key.size, 0);
+    uint64_t hash = key.size * 0xbf58476d1ce4e5b9U, last = 0;
+    if (key.size >= 8) {
+        for (size_t at = 0; at + 8 < key.size; at += 8)
+            hash = fold(hash, load(key.data + at, 8));
+        last = load(key.data + key.size - 8, 8);
+    } else if (key.size >= 4) {
+        last = load(key.data, 4) << 32 | load(key.data + key.size - 4, 4);
+    } else if (key.size > 0) {
+        last = load(key.data, 1) << 16 | load(key.data + key.size / 2, 1) << 8 |
+               load(key.data + key.size - 1, 1);
+    }
+    return (uint32_t)(fold(hash, last) * 0x94d049bb133111ebU >> 32);
 }
 
 /* The slot that holds `key`, or else the free one where it belongs. */

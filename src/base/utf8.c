@@ -31,7 +31,17 @@ static bool is_ascii_word(const char *at) {
     return (word & 0x8080808080808080U) == 0;
 }
 
+/* Cells are short, so the last word overlaps the one before instead of going byte by byte. */
+static bool is_ascii(evt_str text) {
+    if (text.size < 8) return false;
+    for (size_t at = 0; at + 8 < text.size; at += 8) {
+        if (!is_ascii_word(text.data + at)) return false;
+    }
+    return is_ascii_word(text.data + text.size - 8);
+}
+
 size_t evt_utf8_valid_size(evt_str text) {
+    if (text.size <= 64 && is_ascii(text)) return text.size;
     size_t at = 0;
     while (at < text.size) {
         while (text.size - at >= 8 && is_ascii_word(text.data + at))

@@ -13,6 +13,7 @@ typedef struct {
     const evtok_spec *spec;
     const evtok_options *options;
     bool needs_training;
+    bool serving; /* Only tables that are given are read, and nothing is spilled. */
 
     /* From scattering. */
     evt_scratch *scratch;
@@ -42,6 +43,12 @@ evtok_status evt_fit(evt_context *ctx, evt_build *build);
 
 /* Write the shards and the rest of the dataset into `folder`. */
 evtok_status evt_encode(evt_context *ctx, evt_build *build, const char *folder);
+
+/* Encode the tables that `options` gives into `rows`, whose columns are put in `schema`. The
+ * context counts no memory. */
+evtok_status evt_collect(evt_context *ctx, evt_rows *rows, evt_schema *schema,
+                         const evtok_tokenizer *tokenizer, const evtok_spec *spec,
+                         const evtok_options *options);
 
 /* Free the build and pass `status` on. If a category has eaten the cap, the message names it. */
 evtok_status evt_build_end(evt_context *ctx, evt_build *build, evtok_status status);

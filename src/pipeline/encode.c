@@ -99,14 +99,8 @@ static evtok_status make_writers(evt_context *ctx, encoding *self) {
 static void add_up_tallies(encoding *self) {
     size_t n_fields = self->tokenizer->n_fields;
     evt_tally *total = self->writers[0].tallies;
-    for (size_t worker = 1; worker < self->sweep.n_workers; worker++) {
-        const evt_tally *part = self->writers[worker].tallies;
-        for (size_t i = 0; i < self->choice->count * n_fields; i++) {
-            total[i].cells += part[i].cells;
-            total[i].missing += part[i].missing;
-            total[i].unknown += part[i].unknown;
-        }
-    }
+    for (size_t worker = 1; worker < self->sweep.n_workers; worker++)
+        evt_tallies_add(total, self->writers[worker].tallies, self->choice->count * n_fields);
     for (size_t split = 0; split < self->choice->count; split++) {
         self->splits[split].name = self->choice->list[split].name;
         self->splits[split].tallies = total + split * n_fields;

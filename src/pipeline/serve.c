@@ -1,6 +1,7 @@
 /* Serving: the steps of a build for a few histories, on the caller's thread and in memory. */
 #include "arrow/export.h"
 #include "group/order.h"
+#include "pipeline/build.h"
 #include "read/convert.h"
 #include "read/cursor.h"
 #include "scheme/encoding.h"
@@ -69,6 +70,9 @@ static evtok_status serve(evt_context *ctx, server *self, const evtok_tokenizer 
                           const evtok_spec *spec) {
     if (spec) EVT_TRY(evt_tokenizer_adapt(ctx, &tokenizer, &self->bound, spec));
     if (!spec) spec = tokenizer->spec;
+    if (self->options->threads > 1)
+        return evt_collect(ctx, &self->rows, &self->encoding.stored, tokenizer, spec,
+                           self->options);
     evt_layout_setting setting = {spec, tokenizer->categories, self->options, .given_only = true};
     EVT_TRY(evt_layouts_make(ctx, &self->layouts, &setting));
     EVT_TRY(evt_survey_make(ctx, &self->survey, &self->layouts, &setting, 1));

@@ -17,6 +17,14 @@ typedef struct {
     int64_t unknown; /* Present, but not known to the tokenizer. */
 } evt_tally;
 
+static inline void evt_tallies_add(evt_tally *total, const evt_tally *part, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        total[i].cells += part[i].cells;
+        total[i].missing += part[i].missing;
+        total[i].unknown += part[i].unknown;
+    }
+}
+
 struct evtok_tokenizer {
     const struct evt_scheme *scheme;
     evtok_spec *spec;  /* The part that a tokenizer keeps. */

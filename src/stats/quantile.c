@@ -4,18 +4,31 @@
 
 #define SEARCHES 6
 
+/* Up to here, looking at all is quicker than a search whose every load waits for the last. */
+#define FEW 16
+
 size_t evt_rank_below(evt_sorted sorted, double value) {
     size_t rank = 0;
+    if (sorted.count <= FEW) {
+        for (size_t i = 0; i < sorted.count; i++)
+            rank += sorted.values[i] < value;
+        return rank;
+    }
     for (size_t left = sorted.count; left > 1; left -= left / 2)
         rank += left / 2 & -(size_t)(sorted.values[rank + left / 2 - 1] < value);
-    return rank + (sorted.count > 0 && sorted.values[rank] < value);
+    return rank + (sorted.values[rank] < value);
 }
 
 size_t evt_rank_through(evt_sorted sorted, double value) {
     size_t rank = 0;
+    if (sorted.count <= FEW) {
+        for (size_t i = 0; i < sorted.count; i++)
+            rank += sorted.values[i] <= value;
+        return rank;
+    }
     for (size_t left = sorted.count; left > 1; left -= left / 2)
         rank += left / 2 & -(size_t)(sorted.values[rank + left / 2 - 1] <= value);
-    return rank + (sorted.count > 0 && sorted.values[rank] <= value);
+    return rank + (sorted.values[rank] <= value);
 }
 
 double evt_quantile(const double *sorted, size_t count, double q) {

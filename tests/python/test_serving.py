@@ -135,3 +135,14 @@ def test_rows_decode_after_a_trip_through_duckdb(plain):
     tokenizer, tables = plain
     rows = tokenizer.encode(tables)
     assert tokenizer.decode(duckdb.from_arrow(rows)) == tokenizer.decode(rows)
+
+
+@pytest.mark.parametrize("layout", ["history", "long"])
+def test_threads_change_no_row(payments_spec, layout):
+    (path,) = payments_spec.parent.glob("*.parquet")
+    tables = {"payments": pq.read_table(path)[:200_000]}
+    tokenizer = evtok.fit(payments_spec)
+    assert tokenizer.encode(tables, layout=layout, threads=3) == tokenizer.encode(
+        tables, layout=layout
+    )
+    assert len(tokenizer.encode({}, threads=3)) == 0

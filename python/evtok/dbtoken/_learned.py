@@ -106,11 +106,6 @@ class Learned:
         return np.array([*["bpe"] * self.first_listed, *listed, "bpe"], dtype=object)
 
     @cached_property
-    def id_objects(self) -> NDArray[np.object_]:
-        """Long lists are quicker to make, and far smaller, when they share their integers."""
-        return np.arange(self.n_ids).astype(object)
-
-    @cached_property
     def numeric_params(self) -> dict[tuple[str, str | None], Record]:
         return {(group["class"], group["text"]): _record(group) for group in self.stored["groups"]}
 

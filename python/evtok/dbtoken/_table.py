@@ -1,6 +1,5 @@
 """dbtoken's five columns as a source, and the rows that come back as one sequence."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -40,18 +39,19 @@ def sorted_order(table: pl.DataFrame) -> NDArray[Any]:
     return table.select(order).to_series().to_numpy()
 
 
-@dataclass(frozen=True)
 class Encoded:
-    """Histories in the order of their ids."""
+    """The rows that serving gave, in the order of their ids."""
 
-    rows: pa.Table
+    def __init__(self, rows: pa.Table) -> None:
+        self._rows = rows
+        self._order = pc.sort_indices(rows["entity_id"])
+        self.columns = rows.column_names
 
-    @classmethod
-    def of(cls, rows: pa.Table) -> "Encoded":
-        return cls(rows.drop_columns("times").take(pc.sort_indices(rows["entity_id"])))
+    def _column(self, name: str) -> pa.Array:
+        return self._rows[name].chunk(0).take(self._order)
 
-    def flat(self, column: str) -> NDArray[Any]:
-        return np.asarray(pc.list_flatten(self.rows[column]).to_numpy())
+    def flat(self, name: str) -> NDArray[Any]:
+        return np.asarray(self._column(name).flatten().to_numpy())
 
     def tokens_by_row(self) -> NDArray[np.int64]:
         """How many each row has. The boundary tokens count with a history's first and last."""
@@ -59,14 +59,14 @@ class Encoded:
         return steps[steps >= 0]  # Offsets fall only where the next history begins.
 
     def last_tokens(self) -> NDArray[np.int64]:
-        return np.cumsum(self.rows["n_tokens"].to_numpy()) - 1
+        return np.cumsum(self._column("n_tokens").to_numpy()) - 1
 
     def last_rows(self) -> NDArray[np.int64]:
-        return np.cumsum(self.rows["length"].to_numpy()) - 1
+        return np.cumsum(self._column("length").to_numpy()) - 1
 
     def row_of_tokens(self) -> NDArray[np.int64]:
         """-1 for the boundary tokens."""
         counts, ends = self.tokens_by_row(), self.last_tokens()
         rows = np.repeat(np.arange(len(counts), dtype=np.int64), counts)
-        rows[ends] = rows[ends + 1 - self.rows["n_tokens"].to_numpy()] = -1
+        rows[ends] = rows[ends + 1 - self._column("n_tokens").to_numpy()] = -1
         return rows

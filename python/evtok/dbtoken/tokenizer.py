@@ -22,6 +22,8 @@ from evtok._tokenizer import Tokenizer
 from evtok.dbtoken import _options, _table
 from evtok.dbtoken._learned import Encoding, Learned, Record
 
+_ROWS_PER_THREAD = 50_000
+
 # In the order of evtok_distribution, from 1.
 _PARAMETERS = {
     "normal": ("mean", "var"),
@@ -202,7 +204,9 @@ class DBTokenizer:
         spec = None
         if kept["timezone"] != zone or kept["sources"] != [_options.SOURCE] or kept["max_events"]:
             spec = {"scheme": "stream", "timezone": zone, "sources": [_options.SOURCE]}
-        return _table.Encoded.of(learned.tokenizer.encode({"events": table}, spec=spec))
+        threads = min(pl.thread_pool_size(), 1 + len(table) // _ROWS_PER_THREAD)
+        rows = learned.tokenizer.encode({"events": table}, spec=spec, threads=threads)
+        return _table.Encoded(rows)
 
     def _refuse_unknown(
         self, ids: NDArray[Any], encoded: _table.Encoded, table: pl.DataFrame
@@ -225,7 +229,7 @@ class DBTokenizer:
         encoded = self._encode(learned, table, zone)
         ids = encoded.flat("input_ids")
         self._refuse_unknown(ids, encoded, table)
-        vals = encoded.flat("values") if "values" in encoded.rows.column_names else None
+        vals = encoded.flat("values") if "values" in encoded.columns else None
         return (ids, vals, encoded.row_of_tokens()) if return_row_idx else (ids, vals)
 
     def encode(self, df: pl.DataFrame, return_row_idx: bool = False) -> tuple[Any, ...]:
@@ -235,7 +239,9 @@ class DBTokenizer:
         and -1 for <|sos|> and <|eos|>.
         """
         ids, vals, *rows = self.encode_arrays(df, return_row_idx)
-        id_list = self._trained_for("encode").id_objects.take(ids).tolist()
+        # A long list is quicker to make, and far smaller, if it shares its integers.
+        size = self.vocab_size
+        id_list = _core.take_list(tuple(range(size)), ids) if len(ids) > size else ids.tolist()
         return id_list, None if vals is None else vals.tolist(), *rows
 
     def encode_debug(self, df: pl.DataFrame) -> pl.DataFrame:
@@ -246,7 +252,7 @@ class DBTokenizer:
         ids = encoded.flat("input_ids")
         spelled = learned.spellings.take(ids)
         spelled[ids == self.vocab["<|ROW|>"]] = "<|unk|>"
-        if "values" in encoded.rows.column_names:
+        if "values" in encoded.columns:
             vals = encoded.flat("values")
             carried = ~np.isnan(vals)
             spelled[carried] += np.char.mod("(%.3f)", vals[carried]).astype(object)
