@@ -13,6 +13,9 @@ def flat(values: Any, dtype: type[np.generic]) -> NDArray[Any]:
     if hasattr(values, "detach"):  # A tensor, on any device and of any width.
         tensor = values.detach().cpu()
         values = tensor.double() if tensor.is_floating_point() else tensor
+    if hasattr(getattr(values, "type", None), "value_type"):  # Arrow's lists, or one of them.
+        lists = values.combine_chunks() if hasattr(values, "combine_chunks") else values
+        values = lists.flatten() if hasattr(lists, "flatten") else lists.values
     return np.ascontiguousarray(np.asarray(() if values is None else values, dtype)).reshape(-1)
 
 

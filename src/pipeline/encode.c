@@ -107,10 +107,22 @@ static void add_up_tallies(encoding *self) {
     }
 }
 
+static evtok_status warn_of_losses(evt_context *ctx, encoding *self, const evtok_options *options) {
+    size_t n_fields = self->tokenizer->n_fields;
+    if (!self->tokenizer->scheme->warn) return EVTOK_OK;
+    evt_tally *total = evt_arena_alloc(ctx, &self->arena, n_fields, sizeof *total);
+    if (!total) return EVTOK_NO_MEMORY;
+    for (size_t split = 0; split < self->choice->count; split++)
+        evt_tallies_add(total, self->splits[split].tallies, n_fields);
+    self->tokenizer->scheme->warn(total, options);
+    return EVTOK_OK;
+}
+
 static evtok_status write_manifest(evt_context *ctx, encoding *self, evt_build *build,
                                    const char *folder) {
     const evtok_spec *spec = self->spec;
     add_up_tallies(self);
+    EVT_TRY(warn_of_losses(ctx, self, build->options));
     evt_manifest manifest = {.scheme = spec->scheme->name,
                              .format = spec->output_format,
                              .id_type = build->survey.id_type,

@@ -167,6 +167,11 @@ evtok_status evt_scatter(evt_context *ctx, evt_build *build, const char *scratch
     EVT_TRY(evt_ledger_make(ctx, &build->ledger, &build->layouts));
     size_t n_surveyors = count_readers(ctx, build->options, SURVEYOR_SIZE);
     EVT_TRY(evt_survey_make(ctx, &build->survey, &build->layouts, &setting, n_surveyors));
+    if (spec->split_table && !build->layouts.splits.lookup && !build->serving) {
+        evt_warn(build->options,
+                 "there is no '%s', so all is in 'train'; set `splits` to say otherwise",
+                 spec->split_table->table->paths[0]);
+    }
     EVT_TRY(evt_splits_make(ctx, &build->splits, &build->layouts));
     if (build->needs_training) EVT_TRY(check_can_fit(ctx, build));
     EVT_TRY(scatter_files(ctx, build));

@@ -35,6 +35,8 @@ static evtok_status list_source(evt_context *ctx, evt_buffer *found, evt_arena *
     for (size_t i = 0; i < source->n_paths; i++) {
         evtok_status status = evt_list_matches(ctx, found, arena, spec->folder, source->paths[i]);
         if (status == EVTOK_OK) continue;
+        if (status == EVTOK_NOT_FOUND && source->meds)
+            evt_set_error(ctx, "%s; give the folder that holds data/", ctx->error.message);
         return EVT_FAIL(ctx, status, "%s '%s': %s", source->entity.name ? "source" : "table",
                         source->name, ctx->error.message);
     }

@@ -65,7 +65,7 @@ evtok_status evt_encoding_make(evt_context *ctx, evt_encoding *encoding,
     encoding->single = evt_alloc_zeroed(ctx, n_workers, sizeof *encoding->single);
     if (!encoding->single) return EVTOK_NO_MEMORY;
     encoding->n_workers = n_workers;
-    return tokenizer->compat ? number_by_rows(ctx, encoding, survey, ledger) : EVTOK_OK;
+    return tokenizer->any_sources ? number_by_rows(ctx, encoding, survey, ledger) : EVTOK_OK;
 }
 
 void evt_encoding_free(evt_encoding *encoding) {

@@ -57,7 +57,7 @@ typedef struct evt_scheme {
                            const evt_history *history, evt_rows *rows, evt_tally *tallies);
     void (*encoder_free)(void *encoder);
 
-    /* Optional. Serving has no manifest, so it tells of what was lost in encoding. */
+    /* Optional. Tell of what left no token at all. */
     void (*warn)(const evt_tally *tallies, const evtok_options *options);
 
     /* The most bytes of rows that a byte of records turns into. */

@@ -183,7 +183,7 @@ static evtok_status redeclare(evt_context *ctx, evtok_tokenizer **out,
 evtok_status evt_tokenizer_adapt(evt_context *ctx, const evtok_tokenizer **tokenizer,
                                  evtok_tokenizer **owned, const evtok_spec *spec) {
     *owned = NULL;
-    if (!(*tokenizer)->compat) return evt_spec_check_fits(ctx, spec, (*tokenizer)->spec);
+    if (!(*tokenizer)->any_sources) return evt_spec_check_fits(ctx, spec, (*tokenizer)->spec);
     EVT_TRY(evt_spec_check_options(ctx, spec, (*tokenizer)->spec));
     evt_text text = {.ctx = ctx};
     evt_arena arena = {0};

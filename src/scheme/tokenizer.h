@@ -38,7 +38,7 @@ struct evtok_tokenizer {
     size_t n_fields;
     const evt_table *categories; /* No other value of a category can be told from another. */
     size_t worker_size;          /* Bytes that each worker's encoder may hold. */
-    bool compat;                 /* It takes any sources, as the tool that it stands in for does. */
+    bool any_sources;            /* It is not bound to those that it was fitted on. */
 };
 
 /* `origin` names the text in messages. */

@@ -8,4 +8,5 @@ except ImportError as error:
 from evtok.dbtoken import metrics
 from evtok.dbtoken.tokenizer import DBTokenizer
 
+__version__ = "0.6.0"  # The release that this stands in for.
 __all__ = ["DBTokenizer", "metrics"]

@@ -136,7 +136,7 @@ evtok_status evt_kvt_encoder_new(evt_context *ctx, void **out, const evtok_token
     evt_kvt_encoder *self = evt_alloc(ctx, 1, sizeof *self);
     if (!self) return EVTOK_NO_MEMORY;
     *self = (evt_kvt_encoder){
-        .model = tokenizer->model, .layouts = layouts, .compat = tokenizer->compat};
+        .model = tokenizer->model, .layouts = layouts, .compat = tokenizer->any_sources};
     evtok_status status = set_up(ctx, self, tokenizer->spec, n_workers);
     if (status == EVTOK_OK) {
         *out = self;

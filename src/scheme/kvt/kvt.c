@@ -67,6 +67,10 @@ static evtok_status check(evt_context *ctx, evtok_spec *spec) {
         }
     }
     if (declared > 0) return EVTOK_OK;
+    if (spec->sources[0].meds) {
+        return evt_spec_fail(ctx, spec, spec->sources[0].node->line,
+                             "set `scheme: stream` for a MEDS dataset, or give its columns roles");
+    }
     return evt_spec_fail(ctx, spec, spec->sources[0].node->line,
                          "no source has a field to tokenize; list columns under `categorical`, "
                          "`numeric`, `signed` or `text`");

@@ -251,7 +251,7 @@ evtok_status evt_kvt_load(evt_context *ctx, evtok_tokenizer *tokenizer, const ev
     tokenizer->n_fields = model->keys.count;
     tokenizer->categories = &model->strings;
     tokenizer->worker_size = model->bpe ? EVT_BPE_ENCODER_SIZE : 0;
-    tokenizer->compat = options->compat;
+    tokenizer->any_sources = options->compat;
     write_headline(tokenizer, model);
     return EVTOK_OK;
 }

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/number.h"
+
 static const char MEDS_BIRTH[] = "MEDS_BIRTH";
 
 /* The slots of a long source. Any may be NULL. */
@@ -135,6 +137,10 @@ static size_t read_long(const evt_fact_reader *self, const evt_record *record, e
                                             : text_of(record, parts->text);
     out->number = parts->number ? evt_record_number(record, parts->number->offset) : NAN;
     out->word = isnan(out->number) ? text_of(record, parts->word) : (evt_str){0};
+    double spelled; /* In a `value`, "nan" is no number and no word either. */
+    if (out->word.size > 0 && parts->number && parts->number->spelling &&
+        evt_parse_double(out->word, &spelled))
+        out->word.size = 0;
     return 1;
 }
 

@@ -18,6 +18,7 @@ typedef struct {
     size_t n_pairs;
     struct pair **grouped; /* Those of the pairs that have numbers. */
 
+    uint64_t n_texts;  /* That go to BPE. */
     evt_arena *arenas; /* For each worker. */
     evt_meter meter;
 } finisher;
@@ -235,11 +236,12 @@ static size_t text_sample_at(const finisher *self, size_t position) {
 }
 
 /* Each sample gives in proportion to its texts. Rounding is carried on, so the sum is exact. */
-static void share_out(const finisher *self, uint64_t *quotas) {
+static void share_out(finisher *self, uint64_t *quotas) {
     const evt_stream_options *options = self->fit->options;
     uint64_t total = 0, passed = 0, given = 0;
     for (size_t i = 0; i <= self->stored.n_classes; i++)
         total += evt_text_samples_seen(self->fit->texts, text_sample_at(self, i));
+    self->n_texts = total;
     uint64_t wanted =
         evt_min(options->bpe_count, (uint64_t)((double)total * options->bpe_share + 0.5));
     for (size_t i = 0; total > 0 && i <= self->stored.n_classes; i++) {
@@ -282,12 +284,26 @@ static void warn_of_classes(const finisher *self, size_t n_tokens) {
                  evt_str_shown(name), name.data);
         break;
     }
-    if (self->stored.bpe && (int64_t)n_tokens + 256 >= options->final_vocab_size &&
+    if (self->n_texts > 0 && (int64_t)n_tokens + 256 >= options->final_vocab_size &&
         !options->compat) {
         evt_warn(to,
                  "%s other tokens leave BPE no merge, so each byte of text is a token; raise "
                  "`final_vocab_size`",
                  evt_count((int64_t)n_tokens).text);
+    }
+}
+
+static void warn_of_rules(const finisher *self) {
+    const evt_stream_options *options = self->fit->options;
+    for (size_t i = 0; !options->compat && i < options->n_rules; i++) {
+        evt_str name = options->rules[i].class_name;
+        uint32_t index = evt_table_find(&self->fit->reader.classes, name);
+        if (options->rules[i].text.data ||
+            (index != EVT_ABSENT && self->total->classes[index].seen))
+            continue;
+        evt_warn(self->fit->setting.options,
+                 "the options name the class '%.*s', which training never saw", evt_str_shown(name),
+                 name.data);
     }
 }
 
@@ -312,6 +328,7 @@ static evtok_status finish(evt_context *ctx, finisher *self, evt_vocabulary *tok
     EVT_TRY(list_tokens(self, tokens));
     if (needs_bpe(self)) EVT_TRY(train_bpe(ctx, self, tokens->keys.count));
     warn_of_classes(self, tokens->keys.count);
+    warn_of_rules(self);
     warn_of_numbers(self);
     EVT_TRY(evt_stream_write_stored(json, &self->stored));
     return evt_vocabulary_write(tokens, json);

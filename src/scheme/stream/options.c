@@ -73,22 +73,27 @@ static evtok_status read_overrides(reader *self, const evt_node *node) {
     return EVTOK_OK;
 }
 
+static evtok_status refuse_splitter(reader *self, const evt_node *node) {
+    return EVT_REFUSE(&self->reading, node,
+                      "the splitter of '%s' must be a non-empty delimiter, or positive widths and "
+                      "then null, as in [3, 2, null]",
+                      node->key.data);
+}
+
 static evtok_status read_splitter(reader *self, const evt_node *node) {
-    static const char wanted[] =
-        "a delimiter, or positive widths and then null, as in [3, 2, null]";
     evt_stream_rule rule = {.class_name = node->key, .splits = true};
-    if (is_value(node) && node->text.size > 0) {
+    if (node->kind == EVT_STRING && node->text.size > 0) {
         rule.delimiter = node->text;
         return add_rule(self, rule);
     }
     if (node->kind != EVT_LIST || node->count < 2 || node->items[node->count - 1].kind != EVT_NULL)
-        return evt_refuse_value(&self->reading, node, wanted);
+        return refuse_splitter(self, node);
     rule.n_widths = node->count - 1;
     int64_t *widths = make(self, rule.n_widths, sizeof *widths);
     if (!widths) return EVTOK_NO_MEMORY;
     for (size_t i = 0; i < rule.n_widths; i++) {
         if (!evt_node_int(&node->items[i], &widths[i]) || widths[i] < 1)
-            return evt_refuse_value(&self->reading, node, wanted);
+            return refuse_splitter(self, node);
     }
     rule.widths = widths;
     return add_rule(self, rule);
@@ -124,8 +129,16 @@ static evtok_status read_period(reader *self, evt_period *out, const evt_node *n
 }
 
 static evtok_status check_period(reader *self, const evt_node *node) {
+    const evt_stream_options *options = self->options;
     evt_period ignored;
-    return read_period(self, &ignored, node);
+    EVT_TRY(read_period(self, &ignored, node));
+    bool reached = evt_str_is(node->key, options->initial_state) ||
+                   evt_node_get(options->transitions, node->key.data);
+    if (reached || options->compat) return EVTOK_OK;
+    return EVT_REFUSE(&self->reading, node,
+                      "no history is ever in the state '%s'; make it the 'initial_state', which is "
+                      "'%s', or list it under 'state_transitions'",
+                      node->key.data, options->initial_state);
 }
 
 static evtok_status read_state(reader *self, const evt_node *node) {

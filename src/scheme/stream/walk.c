@@ -79,7 +79,7 @@ static evtok_status follow_text(evt_walk *self, evt_step *step, int64_t id) {
         EVT_TRY(add_bytes(self, step->token.piece));
         return self->in_word ? EVTOK_OK : refer_to_group(self, step, false);
     }
-    self->in_word |= kind == EVT_TOKEN_WORD;
+    self->in_word |= id == self->model->single_ids[EVT_TOKEN_WORD];
     if (!evt_token_has_piece(kind)) return EVTOK_OK;
     EVT_TRY(add_piece(self, step->token.piece));
     return refer_to_group(self, step, evt_token_has_bin(kind) || evt_token_has_level(kind));
