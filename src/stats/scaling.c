@@ -112,10 +112,10 @@ bool evt_fit_scaling(evtok_scaling *out, evt_sorted values, evt_clip clip,
     double high = evt_quantile(values.values, values.count, clip.high);
     bool needs_positive = distribution == EVTOK_LOGNORMAL || distribution == EVTOK_GAMMA;
     *out = fit_within(values, low, high, needs_positive && low < 0 ? EVTOK_NORMAL : distribution);
-    bool sound = !isnan(out->parameters[0]) && !isnan(out->parameters[1]);
-    for (size_t i = 0; i < 2; i++)
-        out->parameters[i] = isnan(out->parameters[i]) ? 1 : out->parameters[i];
-    return sound;
+    if (isfinite(centre_of(out)) && isfinite(spread_of(out))) return true;
+    /* The sums overflowed, and such a scaling would give every number the value 0 or NaN. */
+    *out = (evtok_scaling){EVTOK_NORMAL, {1, 1}, low, high};
+    return false;
 }
 
 static double nearest_quantile(evt_sorted values, double share) {

@@ -94,7 +94,8 @@ static evtok_status take(decoder *self, int64_t id, double value) {
     bool carries = kind == EVT_TOKEN_NUM || (options->fused && kind != EVT_TOKEN_BPE);
     double number = number_of(&step, carries ? value : NAN);
     if (step.of_gap) pass_time(self, number);
-    if (!step.of_gap && !isnan(number)) self->number = number;
+    /* A further piece makes another text, which the number so far does not belong to. */
+    if (evt_token_has_piece(kind) || (!step.of_gap && !isnan(number))) self->number = number;
     return EVTOK_OK;
 }
 
