@@ -1,6 +1,6 @@
 """dbtoken's constructor arguments as the options of a spec, and back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from evtok import _spec
@@ -43,10 +43,13 @@ def _key(subject: Any) -> Any:
     return name if text is None else (name, str(text))
 
 
-def _listed(classes: Any) -> list[Any]:
-    if isinstance(classes, str | Mapping):
-        return [classes]
-    return sorted(classes, key=str) if isinstance(classes, set | frozenset) else list(classes or ())
+def _listed(given: Any) -> list[Any]:
+    """As in a spec, a value alone is a list of one."""
+    if given is None:
+        return []
+    if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
+        return [given]
+    return sorted(given, key=str) if isinstance(given, set | frozenset) else list(given)
 
 
 def to_spec(arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -73,5 +76,10 @@ def from_spec(options: Mapping[str, Any]) -> dict[str, Any]:
         name: list(map(_key, _listed(classes)))
         for name, classes in options["distributions"].items()
     }
+    arguments["concept_splitters"] = {
+        name: rule if isinstance(rule, list) else str(rule)
+        for name, rule in (options["concept_splitters"] or {}).items()
+    }
+    arguments["time_scales"] = _listed(options["time_scales"])
     arguments["split_pattern"] = options["split_pattern"] or GPT4_PATTERN
     return arguments
