@@ -1,5 +1,6 @@
 """What a tokenizer has learned, in the shapes of dbtoken's attributes, made on first use."""
 
+import base64
 import json
 from collections.abc import Iterable
 from functools import cached_property
@@ -70,8 +71,14 @@ class Learned:
         return dict(json.loads(self.tokenizer.to_json()))
 
     @cached_property
+    def pieces(self) -> dict[int, bytes]:
+        """BPE's tokens by id. A file from elsewhere may leave ids unused."""
+        lines = map(str.split, (self.stored["bpe"] or "").splitlines())
+        return {int(rank): base64.b64decode(token) for token, rank in lines}
+
+    @cached_property
     def first_listed(self) -> int:
-        return 0 if self.stored["bpe"] is None else int(self.stored["bpe"].count("\n"))
+        return max(self.pieces, default=-1) + 1
 
     @property
     def n_ids(self) -> int:
@@ -96,8 +103,9 @@ class Learned:
     @cached_property
     def spellings(self) -> NDArray[np.object_]:
         """By id."""
-        pieces = [self.bpe.decode([id_]) for id_ in range(self.first_listed)] if self.bpe else []
-        return np.array([*pieces, *self.ivocab.values()], dtype=object)
+        pieces = (self.pieces.get(id_, b"") for id_ in range(self.first_listed))
+        texts = (piece.decode(errors="replace") for piece in pieces)
+        return np.array([*texts, *self.ivocab.values()], dtype=object)
 
     @cached_property
     def kinds(self) -> NDArray[np.object_]:
