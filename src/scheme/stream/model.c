@@ -247,7 +247,7 @@ static void describe(evtok_tokenizer *tokenizer, const evt_stream_model *model) 
     tokenizer->n_fields = EVT_STREAM_TALLIES;
     tokenizer->worker_size = 3 * EVT_STREAM_CACHE_SIZE + (model->bpe ? EVT_BPE_ENCODER_SIZE : 0);
     tokenizer->any_sources = true; /* It knows classes, and not columns. */
-    char share[40] = "";
+    char share[28] = "";
     if (model->bpe)
         (void)snprintf(share, sizeof share, " (%.16s for BPE)",
                        evt_count(model->first_listed).text);
