@@ -5,6 +5,7 @@ import warnings
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import evtok
@@ -60,3 +61,29 @@ def test_the_drop_in_takes_a_tokenizer_of_other_sources():
     row = {"id": 1, "time": datetime.datetime(2024, 1, 1), "class": "lab", "text_value": None}
     ids, _ = tokenizer.encode(pl.DataFrame([row | {"numeric_value": 1.0}]))
     assert tokenizer.decode(ids) == ["<|sos|>", "<|lab|>", "<|L0|>", "<|eos|>"]
+
+
+def write_meds(root, subject, split=None):
+    (root / "data").mkdir(parents=True)
+    times = pa.array([T0, T0 + 1], pa.timestamp("s"))
+    rows = {"subject_id": [subject] * 2, "time": times, "code": ["A", "B"]}
+    pq.write_table(pa.table(rows), root / "data" / "0.parquet")
+    if split:
+        (root / "metadata").mkdir()
+        table = pa.table({"subject_id": [subject], "split": [split]})
+        pq.write_table(table, root / "metadata" / "subject_splits.parquet")
+    return {"path": root, "format": "meds"}
+
+
+def test_every_meds_source_brings_its_splits(tmp_path):
+    bare, other = write_meds(tmp_path / "a", 1), write_meds(tmp_path / "b", 2)
+    train, held = write_meds(tmp_path / "c", 3, "train"), write_meds(tmp_path / "d", 4, "held_out")
+
+    def build(*sources):
+        return evtok.build({"scheme": "stream", "sources": sources}, tmp_path / "out", overwrite=True)
+
+    assert build(train, held).splits == ["train", "held_out"]
+    with pytest.warns(evtok.EvtokWarning, match="all is in 'train'"):
+        assert len(build(bare, other)) == 2
+    with pytest.raises(evtok.MissingFileError, match="subject_splits"):
+        build(bare, held)

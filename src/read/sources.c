@@ -4,6 +4,7 @@
 
 #include "spec/nearest.h"
 #include "store/listing.h"
+#include "store/path.h"
 
 static int compare_paths(const void *a, const void *b) {
     return strcmp(((const evt_file_info *)a)->path, ((const evt_file_info *)b)->path);
@@ -80,6 +81,19 @@ evtok_status evt_find_files(evt_context *ctx, evt_buffer *files, evt_arena *aren
     evt_file file = {.path = layout->source->name, .layout = layout, .format = EVT_FORMAT_ARROW};
     file.given = &finder->given[data - finder->options->data];
     return add_file(ctx, files, file);
+}
+
+evtok_status evt_lacks_files(evt_context *ctx, bool *out, evt_arena *arena, const evtok_spec *spec,
+                             const evt_source *source) {
+    *out = true;
+    for (size_t i = 0; *out && i < source->n_paths; i++) {
+        evt_file_info info;
+        const char *path = evt_path_join(ctx, arena, spec->folder, source->paths[i]);
+        if (!path) return EVTOK_NO_MEMORY;
+        EVT_TRY(evt_file_stat(ctx, &info, path));
+        *out = info.kind == EVT_NOTHING;
+    }
+    return EVTOK_OK;
 }
 
 static bool is_table(const evt_lookup *lookup, const char *name, bool pathless) {

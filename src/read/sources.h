@@ -18,4 +18,8 @@ evtok_status evt_open_given(evt_context *ctx, const evt_finder *finder);
 evtok_status evt_find_files(evt_context *ctx, evt_buffer *files, evt_arena *arena,
                             const evt_finder *finder, const evt_layout *layout);
 
+/* Whether nothing is at any of the source's paths, which are no globs. */
+evtok_status evt_lacks_files(evt_context *ctx, bool *out, evt_arena *arena, const evtok_spec *spec,
+                             const evt_source *source);
+
 #endif

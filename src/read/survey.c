@@ -18,12 +18,13 @@ typedef struct {
 
 static evtok_status load_files(evt_context *ctx, const surveyor *self, evt_join *join,
                                evt_buffer *found, evt_arena *arena) {
-    evtok_status status = evt_find_files(ctx, found, arena, &self->finder, join->table);
-    if (status == EVTOK_NOT_FOUND && join->lookup->optional && join->table->source->n_paths == 1) {
+    bool absent = false;
+    if (join->lookup->optional) EVT_TRY(evt_lacks_files(ctx, &absent, arena, self->finder.spec, join->table->source));
+    if (absent) {
         join->lookup = NULL;
         return EVTOK_OK;
     }
-    EVT_TRY(status);
+    EVT_TRY(evt_find_files(ctx, found, arena, &self->finder, join->table));
     evt_file *files = found->data;
     size_t count = found->size / sizeof *files;
     for (size_t i = 0; i < count; i++)

@@ -102,7 +102,7 @@ evtok_status evt_take_long(evt_reading *reading);
  */
 evtok_status evt_settle_meds(evt_reading *reading);
 
-/* The table of splits of the first such source, if there is one. */
+/* The tables of splits of such sources, as one. */
 evtok_status evt_take_meds_splits(evt_reading *reading);
 
 /* Whether a column is the entity's, or is made from it. */

@@ -117,32 +117,40 @@ evtok_status evt_settle_meds(evt_reading *reading) {
     return EVTOK_OK;
 }
 
-static evtok_status take_splits_of(evt_reading *reading, const evt_source *source) {
+static evtok_status add_splits_files(evt_reading *reading, evt_source *table, const evt_source *source) {
     const evt_node *given = evt_given(source->node, "path");
-    const evt_node *roots = given->kind == EVT_LIST ? given->items : given;
-    evt_source *table = make(reading, 1, sizeof *table);
-    evt_lookup *lookup = make(reading, 1, sizeof *lookup);
-    evt_pair *pairs = make(reading, 2, sizeof *pairs);
-    const char **paths = (const char **)make(reading, source->n_paths, sizeof *paths);
-    if (!table || !lookup || !pairs || !paths) return EVTOK_NO_MEMORY;
-    for (size_t i = 0; i < source->n_paths; i++) {
-        if (!is_root(roots[i].text)) return EVTOK_OK;
-        paths[i] = below(reading, roots[i].text, "metadata/subject_splits.parquet");
-        if (!paths[i]) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; source->meds && i < source->n_paths; i++) {
+        evt_str root = (given->kind == EVT_LIST ? given->items[i] : *given).text;
+        if (!is_root(root)) continue;
+        const char *path = below(reading, root, "metadata/subject_splits.parquet");
+        if (!path) return EVTOK_NO_MEMORY;
+        size_t known = 0;
+        while (known < table->n_paths && strcmp(table->paths[known], path) != 0)
+            known++;
+        if (known == table->n_paths) table->paths[table->n_paths++] = path;
+        table->node = source->node;
     }
-    *table = (evt_source){"subject_splits", source->node, paths, source->n_paths,
-                          .format = EVT_FORMAT_PARQUET};
-    pairs[0].there = (evt_name){"subject_id", source->node->line};
-    pairs[1].there = (evt_name){"split", source->node->line};
-    *lookup = (evt_lookup){table, &pairs[0], 1, &pairs[1], 1, .optional = true};
-    reading->spec->split_table = lookup;
     return EVTOK_OK;
 }
 
 evtok_status evt_take_meds_splits(evt_reading *reading) {
-    for (size_t i = 0; i < reading->spec->n_sources; i++) {
-        const evt_source *source = &reading->spec->sources[i];
-        if (source->meds && source->n_paths > 0) return take_splits_of(reading, source);
-    }
+    evtok_spec *spec = reading->spec;
+    size_t most = 0;
+    for (size_t i = 0; i < spec->n_sources; i++)
+        most += spec->sources[i].meds ? spec->sources[i].n_paths : 0;
+    if (most == 0) return EVTOK_OK;
+    evt_source *table = make(reading, 1, sizeof *table);
+    evt_lookup *lookup = make(reading, 1, sizeof *lookup);
+    evt_pair *pairs = make(reading, 2, sizeof *pairs);
+    const char **paths = (const char **)make(reading, most, sizeof *paths);
+    if (!table || !lookup || !pairs || !paths) return EVTOK_NO_MEMORY;
+    *table = (evt_source){.name = "subject_splits", .paths = paths, .format = EVT_FORMAT_PARQUET};
+    for (size_t i = 0; i < spec->n_sources; i++)
+        EVT_TRY(add_splits_files(reading, table, &spec->sources[i]));
+    if (table->n_paths == 0) return EVTOK_OK;
+    pairs[0].there = (evt_name){"subject_id", table->node->line};
+    pairs[1].there = (evt_name){"split", table->node->line};
+    *lookup = (evt_lookup){table, &pairs[0], 1, &pairs[1], 1, .optional = true};
+    spec->split_table = lookup;
     return EVTOK_OK;
 }

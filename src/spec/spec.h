@@ -95,7 +95,7 @@ typedef struct {
     size_t n_keys;
     evt_pair *takes;
     size_t n_takes;
-    bool optional; /* If its files are not there, it is not used. */
+    bool optional; /* If none of its files is there, it is not used. */
 } evt_lookup;
 
 typedef struct evt_source {
