@@ -1,6 +1,7 @@
 #include "read/batch.h"
 
 #include "arrow/stream.h"
+#include "read/json/cells.h"
 
 void evt_batch_begin(evt_batch *batch, const evt_file *file) {
     evt_array_release(&batch->array);
@@ -73,6 +74,7 @@ evtok_status evt_batch_advance(evt_context *ctx, evt_batch *batch) {
     EVT_TRY(evt_check_cancel(ctx));
     evt_arena_reset(&batch->spellings);
     batch->n_malformed = 0;
+    if (evt_file_is_json(batch->file)) return evt_json_advance(ctx, batch);
     if (evt_file_is_text(batch->file)) return advance_text(ctx, batch);
     batch->start += (int64_t)batch->count;
     batch->count = evt_min((size_t)(batch->array.length - batch->start), EVT_VECTOR);
@@ -99,6 +101,7 @@ evtok_status evt_batch_input(evt_context *ctx, const evt_batch *batch, size_t in
         evt_vector_fill(out, bound->value, selection->count);
         return EVTOK_OK;
     }
+    if (evt_file_is_json(batch->file)) return evt_json_input(ctx, batch, input, selection, out);
     if (!evt_file_is_text(batch->file)) {
         bool all = selection->count == batch->count;
         if (all && evt_access_copy(out, &batch->accesses[input], &batch->array, batch->start,
@@ -126,6 +129,8 @@ void evt_batch_free(evt_batch *batch) {
     evt_buffer_free(&batch->text);
     evt_buffer_free(&batch->record);
     evt_buffer_free(&batch->cells);
+    evt_json_scanner_free(&batch->json);
+    evt_buffer_free(&batch->unescaped);
     evt_arena_free(&batch->spellings);
     evt_buffer_free(&batch->matches);
     for (size_t i = 0; i <= EVT_MAX_TERM_DEPTH; i++)

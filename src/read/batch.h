@@ -4,6 +4,7 @@
 
 #include "arrow/access.h"
 #include "read/file.h"
+#include "read/json/scan.h"
 
 /* Zeroed at first. A cursor fills it, and it keeps its memory from one piece to the next. */
 typedef struct {
@@ -20,7 +21,12 @@ typedef struct {
     evt_buffer text;
     evt_csv_scanner scanner;
     evt_buffer record; /* evt_str[n_columns] */
-    evt_buffer cells;  /* evt_str[n_inputs][EVT_VECTOR] */
+    /* evt_str[n_inputs][EVT_VECTOR]. In JSON, each is the validated text of its value: a string
+     * with its quotes, an object or a list whole, and nothing if the record lacks the path. */
+    evt_buffer cells;
+    evt_json_scanner json;
+    evt_buffer
+        unescaped; /* A JSON string that has escapes is undone here, at its offset in `text`. */
 
     /* The current rows, and their line or row numbers. */
     size_t count;

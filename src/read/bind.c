@@ -52,6 +52,7 @@ typedef struct {
     const char *const *names;
     const struct ArrowSchema *schema;
     evt_arena *arena;
+    const evt_table *paths; /* Of a JSON file, which has these instead of `names`. */
 } binder;
 
 static void advise(evt_text *text, evt_str wrong, const char *const *names, size_t count,
@@ -91,29 +92,38 @@ static bool is_punctuation(const char *name) {
     return name[strspn(name, " -_/:.,;|+#")] == '\0';
 }
 
+static void advise_on_absent(evt_text *advice, const evt_layout *layout, const char *wrong,
+                             const char *const *names, size_t count, const char *what) {
+    const evt_source *table = evt_absent_lookup(layout, wrong);
+    const char *made = nearest_made_name(layout->source, wrong);
+    if (evt_nearest_name(evt_str_of(wrong), names, count)) made = NULL;
+    if (table) {
+        evt_text_printf(advice, "add it, or give the table of the lookup '%s' too", table->name);
+    } else if (made) {
+        evt_text_printf(advice, "did you mean '%s'?", made);
+    } else if (is_punctuation(wrong)) {
+        evt_text_printf(advice, "for the text itself, write {const: \"%s\"}", wrong);
+    } else {
+        advise(advice, evt_str_of(wrong), names, count, what);
+    }
+}
+
+/* Fail with `words`, and free them. */
+static evtok_status refuse_with(evt_text *words, const evtok_spec *spec, evt_name name) {
+    evt_str text = evt_text_str(words);
+    evtok_status status = words->status;
+    if (status == EVTOK_OK)
+        status = evt_spec_fail(words->ctx, spec, name.line, "%.*s", (int)text.size, text.data);
+    evt_text_free(words);
+    return status;
+}
+
 static evtok_status refuse_absent(const binder *self, evt_name column, const char *const *names,
                                   size_t count, const char *what) {
-    evt_text advice = {.ctx = self->ctx};
-    const evt_source *table = evt_absent_lookup(self->file->layout, column.name);
-    const char *made = nearest_made_name(self->file->layout->source, column.name);
-    if (evt_nearest_name(evt_str_of(column.name), names, count)) made = NULL;
-    if (table) {
-        evt_text_printf(&advice, "add it, or give the table of the lookup '%s' too", table->name);
-    } else if (made) {
-        evt_text_printf(&advice, "did you mean '%s'?", made);
-    } else if (is_punctuation(column.name)) {
-        evt_text_printf(&advice, "for the text itself, write {const: \"%s\"}", column.name);
-    } else {
-        advise(&advice, evt_str_of(column.name), names, count, what);
-    }
-    evt_str words = evt_text_str(&advice);
-    evtok_status status = advice.status;
-    if (status == EVTOK_OK) {
-        status = evt_spec_fail(self->ctx, self->spec, column.line, "'%s' has no column '%s'; %.*s",
-                               self->file->path, column.name, (int)words.size, words.data);
-    }
-    evt_text_free(&advice);
-    return status;
+    evt_text words = {.ctx = self->ctx};
+    evt_text_printf(&words, "'%s' has no column '%s'; ", self->file->path, column.name);
+    advise_on_absent(&words, self->file->layout, column.name, names, count, what);
+    return refuse_with(&words, self->spec, column);
 }
 
 /* How many columns have the name. An exact one is preferred. */
@@ -131,6 +141,7 @@ static size_t find_column(const binder *self, int32_t *column, evt_str name) {
 }
 
 static bool has_exact_column(const binder *self, evt_str name) {
+    if (self->paths) return evt_table_find(self->paths, name) != EVT_ABSENT;
     for (size_t i = 0; i < self->file->n_columns; i++) {
         if (evt_str_is(name, self->names[i])) return true;
     }
@@ -198,14 +209,25 @@ static evtok_status refuse_unbound(const binder *self, evt_name name, const char
 static evtok_status find_partition(const binder *self, evt_str *found, evt_buffer *names,
                                    evt_name name) {
     evt_str rest = evt_str_of(self->file->path), key, value;
-    EVT_TRY(evt_buffer_append(self->ctx, names, (const void *)self->names,
-                              self->file->n_columns * sizeof *self->names));
+    if (self->names) {
+        EVT_TRY(evt_buffer_append(self->ctx, names, (const void *)self->names,
+                                  self->file->n_columns * sizeof *self->names));
+    }
     while (!self->file->given && evt_hive_next(&rest, &key, &value)) {
         EVT_TRY(evt_hive_value(self->ctx, &key, key, self->arena));
         EVT_TRY(evt_buffer_append(self->ctx, names, (const void *)&key.data, sizeof key.data));
         if (evt_same_column_name(key, evt_str_of(name.name))) *found = value;
     }
     return EVTOK_OK;
+}
+
+static evtok_status bind_folder(const binder *self, evt_input_binding *out, evt_name name,
+                                evt_str value) {
+    out->column = EVT_IN_PATH;
+    EVT_TRY(evt_hive_value(self->ctx, &out->value, value, self->arena));
+    if (evt_utf8_valid_size(out->value) == out->value.size) return EVTOK_OK;
+    return EVT_FAIL(self->ctx, EVTOK_INVALID, "the folder for '%s' in '%s' is not UTF-8", name.name,
+                    self->file->path);
 }
 
 static evtok_status bind_partition(const binder *self, evt_input_binding *out, evt_name name) {
@@ -220,11 +242,7 @@ static evtok_status bind_partition(const binder *self, evt_input_binding *out, e
     }
     evt_buffer_free(&names);
     EVT_TRY(status);
-    out->column = EVT_IN_PATH;
-    EVT_TRY(evt_hive_value(self->ctx, &out->value, found, self->arena));
-    if (evt_utf8_valid_size(out->value) == out->value.size) return EVTOK_OK;
-    return EVT_FAIL(self->ctx, EVTOK_INVALID, "the folder for '%s' in '%s' is not UTF-8", name.name,
-                    self->file->path);
+    return bind_folder(self, out, name, found);
 }
 
 static evtok_status bind_input(const binder *self, evt_input_binding *out, evt_name name) {
@@ -256,14 +274,11 @@ static evtok_status bind_input(const binder *self, evt_input_binding *out, evt_n
 /* A column that a lookup takes would hide the file's own. */
 static evtok_status check_takes(const binder *self, const evt_lookup *lookup) {
     for (const evt_pair *take = lookup->takes; take < lookup->takes + lookup->n_takes; take++) {
-        for (size_t i = 0; i < self->file->n_columns; i++) {
-            if (strcmp(self->names[i], take->here.name) != 0) continue;
-            return evt_spec_fail(
-                self->ctx, self->spec, take->here.line,
-                "'%s' has a column '%s' of its own; take the lookup's under another "
-                "name, as in `take: {new_name: %s}`",
-                self->file->path, take->here.name, take->there.name);
-        }
+        if (!has_exact_column(self, evt_str_of(take->here.name))) continue;
+        return evt_spec_fail(self->ctx, self->spec, take->here.line,
+                             "'%s' has a column '%s' of its own; take the lookup's under another "
+                             "name, as in `take: {new_name: %s}`",
+                             self->file->path, take->here.name, take->there.name);
     }
     return EVTOK_OK;
 }
@@ -300,17 +315,77 @@ static evtok_status check_use(evt_context *ctx, const evt_file *file, const evt_
         used->column.name, file->path, evt_kind_name(kind), purposes[used->purpose]);
 }
 
+static evtok_status check_bindings(const binder *self) {
+    const evt_layout *layout = self->file->layout;
+    for (size_t i = 0; i < layout->source->n_lookups; i++) {
+        if (layout->joins[i].lookup) EVT_TRY(check_takes(self, layout->joins[i].lookup));
+    }
+    for (size_t i = 0; i < layout->n_uses; i++)
+        EVT_TRY(check_use(self->ctx, self->file, &layout->uses[i]));
+    return EVTOK_OK;
+}
+
 evtok_status evt_bind_columns(evt_context *ctx, evt_file *file, const evtok_spec *spec,
                               const char *const *names, const struct ArrowSchema *schema,
                               evt_arena *arena) {
     const evt_layout *layout = file->layout;
-    binder self = {ctx, file, spec, names, schema, arena};
+    binder self = {ctx, file, spec, names, schema, arena, NULL};
     for (size_t i = 0; i < layout->n_inputs; i++)
         EVT_TRY(bind_input(&self, &file->inputs[i], layout->inputs[i]));
-    for (size_t i = 0; i < layout->source->n_lookups; i++) {
-        if (layout->joins[i].lookup) EVT_TRY(check_takes(&self, layout->joins[i].lookup));
+    return check_bindings(&self);
+}
+
+/* ---- JSON ---- */
+
+static evtok_status bind_path(const binder *self, size_t input) {
+    evt_input_binding *out = &self->file->inputs[input];
+    evt_name name = self->file->layout->inputs[input];
+    *out = (evt_input_binding){
+        .column = (int32_t)input, .path = "", .type = {.kind = EVT_KIND_TEXT}, .seen = out->seen};
+    if (out->seen) return EVTOK_OK;
+    evt_str found = {0};
+    evt_buffer names = {0};
+    evtok_status status = find_partition(self, &found, &names, name);
+    evt_buffer_free(&names);
+    EVT_TRY(status);
+    out->seen = found.data != NULL;
+    return out->seen ? bind_folder(self, out, name, found) : EVTOK_OK;
+}
+
+evtok_status evt_bind_paths(evt_context *ctx, evt_file *file, const evtok_spec *spec,
+                            const evt_table *known, evt_arena *arena) {
+    binder self = {ctx, file, spec, .arena = arena, .paths = known};
+    for (size_t i = 0; i < file->layout->n_inputs; i++)
+        EVT_TRY(bind_path(&self, i));
+    return check_bindings(&self);
+}
+
+/* The first path that ends in `wrong`, for one who left out the way there; or NULL. */
+static const char *find_longer_path(const char *wrong, const char *const *names, size_t count) {
+    size_t size = strlen(wrong);
+    for (size_t i = 0; i < count; i++) {
+        size_t whole = strlen(names[i]);
+        if (whole <= size || names[i][whole - size - 1] != '.') continue;
+        if (strcmp(names[i] + whole - size, wrong) == 0) return names[i];
     }
-    for (size_t i = 0; i < layout->n_uses; i++)
-        EVT_TRY(check_use(ctx, file, &layout->uses[i]));
-    return EVTOK_OK;
+    return NULL;
+}
+
+evtok_status evt_refuse_path(evt_context *ctx, const evt_file *files, size_t n_files,
+                             const evtok_spec *spec, evt_name path, const char *const *names,
+                             size_t count) {
+    evt_text words = {.ctx = ctx};
+    evt_text_printf(&words, "no record of '%s'%s has '%s'; ", files->path,
+                    n_files > 1 ? " or the files beside it" : "", path.name);
+    const char *longer = find_longer_path(path.name, names, count);
+    if (longer) {
+        evt_text_printf(&words, "did you mean '%s'?", longer);
+        if (strchr(longer, '['))
+            evt_text_printf(&words, " If that list holds the records, save it as a file by itself");
+    } else if (count == 0) {
+        evt_text_printf(&words, "they have no keys");
+    } else {
+        advise_on_absent(&words, files->layout, path.name, names, count, "their paths");
+    }
+    return refuse_with(&words, spec, path);
 }

@@ -4,6 +4,7 @@
 
 #include "arrow/stream.h"
 #include "read/csv/header.h"
+#include "read/json/chunks.h"
 #include "store/backend.h"
 
 /* Larger pieces of text gain nothing, and leave the cache before they are scanned. */
@@ -13,6 +14,7 @@ struct evt_cursor {
     const evt_file *file;
     size_t piece_size;
     evt_csv_reader text;
+    evt_json_reader json;
 
     struct ArrowArrayStream stream;
     evt_pieces own_pieces;
@@ -91,6 +93,7 @@ static evtok_status open_stream(evt_context *ctx, evt_cursor *cursor, const evt_
 static evtok_status open_part(evt_context *ctx, evt_cursor *cursor, const evt_part *part,
                               const evtok_table *table) {
     const evt_file *file = cursor->file;
+    if (evt_file_is_json(file)) return evt_json_reader_open(ctx, &cursor->json, file);
     if (evt_file_is_text(file)) return evt_csv_open_rows(ctx, &cursor->text, file);
     cursor->piece_rows = (int64_t)(cursor->piece_size / file->row_size + 1);
     cursor->accesses = evt_alloc(ctx, file->layout->n_inputs, sizeof *cursor->accesses);
@@ -122,7 +125,11 @@ evtok_status evt_cursor_next(evt_context *ctx, evt_cursor *cursor, evt_batch *ba
     evt_batch_begin(batch, cursor->file);
     if (evt_file_is_text(cursor->file)) {
         size_t size = evt_min(cursor->piece_size, TEXT_PIECE_SIZE);
-        EVT_TRY(evt_csv_next_chunk(ctx, &cursor->text, size, &batch->text, &batch->scanner));
+        if (evt_file_is_json(cursor->file)) {
+            EVT_TRY(evt_json_next_chunk(ctx, &cursor->json, size, &batch->text, &batch->json));
+        } else {
+            EVT_TRY(evt_csv_next_chunk(ctx, &cursor->text, size, &batch->text, &batch->scanner));
+        }
         *found = batch->text.size > 0;
         return EVTOK_OK;
     }
@@ -148,6 +155,7 @@ evtok_status evt_batch_next(evt_context *ctx, evt_cursor *cursor, evt_batch *bat
 void evt_cursor_close(evt_cursor *cursor) {
     if (!cursor) return;
     evt_csv_close(&cursor->text);
+    evt_json_reader_close(&cursor->json);
     evt_pieces_free(&cursor->own_pieces);
     evt_stream_release(&cursor->stream);
     evt_free(cursor->columns);

@@ -4,6 +4,7 @@
 #include "read/bind.h"
 #include "read/csv/header.h"
 #include "read/footprint.h"
+#include "read/json/presence.h"
 #include "read/probe.h"
 #include "store/backend.h"
 
@@ -27,6 +28,7 @@ static evtok_status bind_schema(evt_context *ctx, examiner *self,
 }
 
 static evtok_status bind_text(evt_context *ctx, examiner *self) {
+    if (evt_file_is_json(self->file)) return evt_json_bind(ctx, self->file, self->spec, self->kept);
     const char **names = NULL;
     EVT_TRY(evt_csv_read_header(ctx, self->file, &self->passing, &names));
     if (self->file->n_columns == 0) return EVTOK_OK;

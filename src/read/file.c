@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/utf8.h"
+#include "read/json/chunks.h"
 
 #define MARK_SIZE 10
 
@@ -19,6 +20,10 @@ static const known_suffix suffixes[] = {
     {".zst", EVT_FORMAT_DETECT, EVTOK_CODEC_ZSTD},
     {".zstd", EVT_FORMAT_DETECT, EVTOK_CODEC_ZSTD},
     {".bz2", EVT_FORMAT_DETECT, EVTOK_CODEC_BZIP2},
+    {".csv", EVT_FORMAT_CSV, EVTOK_CODEC_NONE},
+    {".json", EVT_FORMAT_JSON, EVTOK_CODEC_NONE},
+    {".jsonl", EVT_FORMAT_JSON, EVTOK_CODEC_NONE},
+    {".ndjson", EVT_FORMAT_JSON, EVTOK_CODEC_NONE},
     {".tsv", EVT_FORMAT_TSV, EVTOK_CODEC_NONE},
     {".parquet", EVT_FORMAT_PARQUET, EVTOK_CODEC_NONE},
     {".pq", EVT_FORMAT_PARQUET, EVTOK_CODEC_NONE},
@@ -51,7 +56,7 @@ static evt_source_format format_by_name(const char *path) {
     evt_str name = evt_str_of(path);
     const known_suffix *suffix = take_suffix(&name);
     if (suffix && suffix->codec != EVTOK_CODEC_NONE) suffix = take_suffix(&name);
-    return suffix && suffix->format != EVT_FORMAT_DETECT ? suffix->format : EVT_FORMAT_CSV;
+    return suffix ? suffix->format : EVT_FORMAT_DETECT;
 }
 
 static bool has_mark(const char *start, const char *mark) {
@@ -139,6 +144,27 @@ static evtok_status refuse_packing(evt_context *ctx, const evt_file *file, const
     return EVTOK_OK;
 }
 
+/* Telling takes another look at the file, which most are spared. */
+static bool may_be_json(const evt_file *file, const char *start) {
+    const evt_csv_options *csv = &file->layout->source->csv;
+    if (evt_file_is_json(file) || csv->delimiter || csv->n_columns > 0) return false;
+    if (file->codec != EVTOK_CODEC_NONE) return file->format == EVT_FORMAT_DETECT;
+    /* With the zero of UTF-16, and the first bytes of byte order marks. */
+    return strchr("{[ \t\r\n\xef\xfe\xff", start[0]) != NULL;
+}
+
+static evtok_status detect_format(evt_context *ctx, evt_file *file, const char *start) {
+    file->format = file->layout->source->format;
+    if (file->format == EVT_FORMAT_DETECT) file->format = format_by_mark(start);
+    if (file->format != EVT_FORMAT_DETECT) return EVTOK_OK;
+    file->format = format_by_name(file->path);
+    bool is_json = false;
+    if (may_be_json(file, start)) EVT_TRY(evt_json_recognize(ctx, file, &is_json));
+    if (is_json) file->format = EVT_FORMAT_JSON;
+    if (file->format == EVT_FORMAT_DETECT) file->format = EVT_FORMAT_CSV;
+    return EVTOK_OK;
+}
+
 evtok_status evt_file_detect(evt_context *ctx, evt_file *file) {
     char start[MARK_SIZE] = {0};
     EVT_TRY(read_mark(ctx, file->path, start));
@@ -147,17 +173,16 @@ evtok_status evt_file_detect(evt_context *ctx, evt_file *file) {
     file->codec = codec_by_mark(start);
     if (file->codec == EVTOK_CODEC_NONE) file->codec = codec_by_name(file->path, start);
     file->batched = has_mark(start, "ARROW1");
-    file->format = file->layout->source->format;
-    if (file->format == EVT_FORMAT_DETECT) file->format = format_by_mark(start);
-    if (file->format == EVT_FORMAT_DETECT) file->format = format_by_name(file->path);
+    EVT_TRY(detect_format(ctx, file, start));
     if (file->codec == EVTOK_CODEC_NONE || evt_file_is_text(file)) return EVTOK_OK;
     return EVT_FAIL(ctx, EVTOK_INVALID,
                     "'%s' is a compressed Parquet or Arrow file; unpack it first", file->path);
 }
 
 evt_place evt_file_place(const evt_file *file, int64_t row) {
+    const char *unit = evt_file_is_text(file) ? "line" : "row";
+    if (evt_file_is_json(file) && file->json.framing != EVT_JSON_LINES) unit = "record";
     evt_place place;
-    (void)snprintf(place.text, sizeof place.text, "'%.470s', %s %" PRId64, file->path,
-                   evt_file_is_text(file) ? "line" : "row", row);
+    (void)snprintf(place.text, sizeof place.text, "'%.470s', %s %" PRId64, file->path, unit, row);
     return place;
 }

@@ -17,6 +17,7 @@ typedef struct {
     evt_str value;    /* Of a partition. */
     evt_type type;
     bool whole_as_int; /* Other files hold the column as integers, so 5.0 is their 5. */
+    bool seen;         /* In JSON: a record that was looked at has it, or else a folder does. */
 } evt_input_binding;
 
 #define EVT_IN_PATH (-1)
@@ -25,9 +26,16 @@ typedef struct {
 typedef struct {
     evt_time_format time_format;
     evt_time_probe *time_probe;
-    char decimal; /* 0: numbers are plain, as in anything but a text file. */
+    char decimal; /* 0: numbers are plain, as in anything but delimited text. */
     evt_number_probe *number_probe;
 } evt_spelling;
+
+/* How a JSON file sets its records apart. */
+typedef enum {
+    EVT_JSON_LINES,
+    EVT_JSON_ARRAY,
+    EVT_JSON_SEQUENCE /* One object follows another, wherever the lines end. */
+} evt_json_framing;
 
 /* A caller's stream, which stands in for a file. */
 typedef struct {
@@ -55,6 +63,11 @@ typedef struct {
         bool trailing;     /* Rows may end in any number of empty cells after `n_columns`. */
     } csv;
 
+    struct {
+        evt_json_framing framing; /* Rows are numbered by line if they are lines, else in turn. */
+        bool has_records;         /* Some of the rows that were looked at are well formed. */
+    } json;
+
     int64_t n_groups;
     int64_t *group_rows; /* NULL where only reading tells. */
     size_t row_size;     /* About the bytes of the used cells of a row, once read. */
@@ -62,8 +75,16 @@ typedef struct {
     bool batched;        /* An Arrow file, whose batches are read whole; not an Arrow stream. */
 } evt_file;
 
-static inline bool evt_file_is_text(const evt_file *file) {
+static inline bool evt_file_is_json(const evt_file *file) {
+    return file->format == EVT_FORMAT_JSON;
+}
+
+static inline bool evt_file_is_delimited(const evt_file *file) {
     return file->format == EVT_FORMAT_CSV || file->format == EVT_FORMAT_TSV;
+}
+
+static inline bool evt_file_is_text(const evt_file *file) {
+    return evt_file_is_delimited(file) || evt_file_is_json(file);
 }
 
 static inline bool evt_file_is_stored_table(const evt_file *file) {
@@ -82,7 +103,8 @@ static inline evtok_table_format evt_file_table_format(const evt_file *file) {
  * refused. */
 evtok_status evt_file_detect(evt_context *ctx, evt_file *file);
 
-/* For messages: "'a.csv', line 7", or "'a.parquet', row 7". Both count from 1. */
+/* For messages: "'a.csv', line 7", "'a.parquet', row 7" or "'a.json', record 7". All count from 1.
+ */
 typedef struct {
     char text[512];
 } evt_place;

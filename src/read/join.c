@@ -109,7 +109,7 @@ static evtok_status load(evt_context *ctx, loader *self, const evt_file *file) {
 
 evtok_status evt_join_load(evt_context *ctx, evt_join *join, const evt_file *file) {
     if (evt_file_is_empty(file)) return EVTOK_OK;
-    if (evt_file_is_text(file)) join->delimiter = file->csv.dialect.delimiter;
+    if (evt_file_is_delimited(file)) join->delimiter = file->csv.dialect.delimiter;
     loader *self = evt_alloc_zeroed(ctx, 1, sizeof *self);
     if (!self) return EVTOK_NO_MEMORY;
     self->join = join;

@@ -5,6 +5,7 @@
 #include "read/evaluate.h"
 #include "read/examine.h"
 #include "read/join.h"
+#include "read/json/presence.h"
 #include "read/probe.h"
 #include "read/sources.h"
 
@@ -29,6 +30,7 @@ static evtok_status load_files(evt_context *ctx, const surveyor *self, evt_join 
     size_t count = found->size / sizeof *files;
     for (size_t i = 0; i < count; i++)
         EVT_TRY(evt_examine_file(ctx, &files[i], self->layouts->spec, arena));
+    EVT_TRY(evt_json_check_paths(ctx, files, count, self->layouts->spec, NULL));
     EVT_TRY(evt_settle_formats(ctx, files, count));
     for (size_t i = 0; i < count; i++)
         EVT_TRY(evt_join_load(ctx, join, &files[i]));
@@ -88,10 +90,15 @@ static evtok_status list(evt_context *ctx, surveyor *self) {
     return status;
 }
 
-static evtok_status settle_sources(evt_context *ctx, evt_survey *survey) {
+static evtok_status settle_sources(evt_context *ctx, const surveyor *self) {
+    evt_survey *survey = self->survey;
+    /* A saved tokenizer has proven the names, and new data may well lack a rare key. */
+    const evtok_options *warnings = self->finder.options->tokenizer ? self->finder.options : NULL;
     for (size_t start = 0, end = 0; start < survey->n_files; start = end) {
         while (end < survey->n_files && survey->files[end].layout == survey->files[start].layout)
             end++;
+        EVT_TRY(evt_json_check_paths(ctx, &survey->files[start], end - start, self->layouts->spec,
+                                     warnings));
         EVT_TRY(evt_settle_formats(ctx, &survey->files[start], end - start));
     }
     return EVTOK_OK;
@@ -128,7 +135,7 @@ static evtok_status survey_all(evt_context *ctx, surveyor *self, size_t n_worker
     for (size_t i = 0; i < survey->n_given; i++)
         survey->given[i].pieces.keeping = false;
     survey->id_type = decide_id_type(survey, self->layouts->spec);
-    return settle_sources(ctx, survey);
+    return settle_sources(ctx, self);
 }
 
 evtok_status evt_survey_make(evt_context *ctx, evt_survey *survey, evt_layouts *layouts,

@@ -19,8 +19,9 @@ static evt_str without_suffix(evt_str name, const char *const *suffixes, size_t 
 /* Other suffixes stay, since they can be all that tells two files apart: u.data, u.user. */
 static evt_str stem(evt_str name) {
     static const char *const codecs[] = {".gz", ".gzip", ".zst", ".zstd", ".bz2"};
-    static const char *const formats[] = {".csv",   ".tsv",    ".txt", ".parquet", ".pq",
-                                          ".arrow", ".arrows", ".ipc", ".feather"};
+    static const char *const formats[] = {".csv",     ".tsv",   ".txt",    ".parquet",
+                                          ".pq",      ".arrow", ".arrows", ".ipc",
+                                          ".feather", ".json",  ".jsonl",  ".ndjson"};
     name = without_suffix(name, codecs, EVT_COUNT_OF(codecs));
     return without_suffix(name, formats, EVT_COUNT_OF(formats));
 }

@@ -97,10 +97,12 @@ evtok_status evt_take_paths(evt_reading *reading, const evt_node *node) {
 }
 
 evtok_status evt_take_format(evt_reading *reading, const evt_node *node) {
-    static const char *const names[] = {"csv", "tsv", "parquet", "arrow", "ipc", "feather", "meds"};
+    static const char *const names[] = {"csv",     "tsv",  "parquet", "arrow",  "ipc",
+                                        "feather", "meds", "jsonl",   "ndjson", "json"};
     static const evt_source_format formats[] = {
         EVT_FORMAT_CSV,   EVT_FORMAT_TSV,   EVT_FORMAT_PARQUET, EVT_FORMAT_ARROW,
-        EVT_FORMAT_ARROW, EVT_FORMAT_ARROW, EVT_FORMAT_PARQUET};
+        EVT_FORMAT_ARROW, EVT_FORMAT_ARROW, EVT_FORMAT_PARQUET, EVT_FORMAT_JSON,
+        EVT_FORMAT_JSON,  EVT_FORMAT_JSON};
     size_t choice = 0;
     EVT_TRY(evt_take_choice(reading, &choice, node, names, EVT_COUNT_OF(names)));
     reading->source->format = formats[choice];

@@ -47,7 +47,8 @@ typedef enum {
     EVT_FORMAT_CSV,
     EVT_FORMAT_TSV,
     EVT_FORMAT_PARQUET,
-    EVT_FORMAT_ARROW
+    EVT_FORMAT_ARROW,
+    EVT_FORMAT_JSON
 } evt_source_format;
 
 typedef struct {

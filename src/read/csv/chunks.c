@@ -58,21 +58,23 @@ static evtok_status close_text(evt_context *ctx, evt_buffer *text, char newline)
     return EVTOK_OK;
 }
 
-evtok_status evt_csv_next_chunk(evt_context *ctx, evt_csv_reader *reader, size_t size,
-                                evt_buffer *text, evt_csv_scanner *scanner) {
-    size_t whole;
-    EVT_TRY(find_whole_records(ctx, reader, size, &whole));
-
+evtok_status evt_csv_hand_over(evt_context *ctx, evt_csv_reader *reader, size_t size,
+                               evt_buffer *text) {
     /* The buffers change hands, so that only the unfinished record is copied. */
     evt_buffer full = reader->ahead;
     reader->ahead = *text;
     reader->ahead.size = 0;
     *text = full;
-    text->size = whole;
-    if (full.size > whole) {
-        const char *rest = (const char *)full.data + whole;
-        EVT_TRY(evt_buffer_append(ctx, &reader->ahead, rest, full.size - whole));
-    }
+    text->size = size;
+    if (full.size == size) return EVTOK_OK;
+    return evt_buffer_append(ctx, &reader->ahead, (const char *)full.data + size, full.size - size);
+}
+
+evtok_status evt_csv_next_chunk(evt_context *ctx, evt_csv_reader *reader, size_t size,
+                                evt_buffer *text, evt_csv_scanner *scanner) {
+    size_t whole;
+    EVT_TRY(find_whole_records(ctx, reader, size, &whole));
+    EVT_TRY(evt_csv_hand_over(ctx, reader, whole, text));
     EVT_TRY(close_text(ctx, text, reader->dialect.newline));
 
     char *start = text->data;

@@ -26,6 +26,10 @@ evtok_status evt_csv_peek(evt_context *ctx, evt_csv_reader *reader, size_t size)
 /* Pass over that many bytes of `ahead`. */
 void evt_csv_skip(evt_csv_reader *reader, size_t size);
 
+/* Replace the contents of `text` by that many bytes of `ahead`. The caller counts their lines. */
+evtok_status evt_csv_hand_over(evt_context *ctx, evt_csv_reader *reader, size_t size,
+                               evt_buffer *text);
+
 /* Replace the contents of `text` by about `size` bytes of records, and aim `scanner` at them.
  * At the end of the file `text` is empty. */
 evtok_status evt_csv_next_chunk(evt_context *ctx, evt_csv_reader *reader, size_t size,

@@ -1,0 +1,33 @@
+/* Listing the paths that a JSON file's records have, as a spec would spell them. */
+#ifndef EVT_READ_JSON_NAMES_H
+#define EVT_READ_JSON_NAMES_H
+
+#include "base/table.h"
+#include "read/file.h"
+
+/* Keys can be data, such as ids, and so without end. */
+#define EVT_JSON_MAX_NAMES 4096
+
+/* What a path was seen to hold, as bits. Null sets none. */
+#define EVT_JSON_HOLDS_SCALAR 1
+#define EVT_JSON_HOLDS_CONTAINER 2
+
+/* Set the first field, and zero the rest. */
+typedef struct {
+    size_t max_elements; /* Of a list, only so many are entered. */
+    evt_table names;     /* In the order in which they were met. */
+    evt_buffer holds;    /* A byte for each. */
+    int64_t records;
+    bool full; /* Some names were left out. */
+} evt_json_names;
+
+/* Add those of the file's first `max_records` records. */
+evtok_status evt_json_names_add(evt_context *ctx, evt_json_names *names, const evt_file *file,
+                                int64_t max_records);
+
+/* The names as C strings in `arena`. NULL means EVTOK_NO_MEMORY. */
+const char **evt_json_names_list(evt_context *ctx, const evt_json_names *names, evt_arena *arena);
+
+void evt_json_names_free(evt_json_names *names);
+
+#endif

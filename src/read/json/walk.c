@@ -1,0 +1,187 @@
+#include "read/json/walk.h"
+
+#include "arrow/vector.h"
+#include "base/utf8.h"
+#include "read/json/text.h"
+
+#define EACH_BYTE UINT64_C(0x0101010101010101)
+
+/* As a place: no declared path leads through here. */
+#define ASIDE UINT32_MAX
+
+/* A call costs as much as most tokens do. */
+#define INLINED inline __attribute__((always_inline))
+
+static const char *fail(evt_json_walk *walk, const char *at, evt_json_fault fault) {
+    walk->fault = fault;
+    walk->fault_at = at;
+    return NULL;
+}
+
+/* ---- Scalars ---- */
+
+/* The next quote, backslash, control character or byte beyond ASCII. */
+static INLINED const char *find_special(const char *at) {
+    for (;; at += 8) {
+        uint64_t word;
+        memcpy(&word, at, sizeof word);
+        /* With bit 1 flipped, the quote comes right after the control characters. A borrow can
+         * mark a byte wrongly, but only above one that is marked rightly. */
+        uint64_t low = (word ^ EACH_BYTE * 2) - EACH_BYTE * 0x21;
+        uint64_t backslashes = (word ^ EACH_BYTE * '\\') - EACH_BYTE;
+        uint64_t marks = (low | backslashes | word) & EACH_BYTE * 0x80;
+        if (marks) return at + __builtin_ctzll(marks) / 8;
+    }
+}
+
+static bool is_hex(char c) {
+    return evt_is_digit(c) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'f');
+}
+
+/* 0 if it is none. */
+static size_t escape_size(const char *at) {
+    if (at[1] != 'u') return at[1] != '\0' && strchr("\"\\/bfnrt", at[1]) ? 2 : 0;
+    return is_hex(at[2]) && is_hex(at[3]) && is_hex(at[4]) && is_hex(at[5]) ? 6 : 0;
+}
+
+static const char *finish_string(evt_json_walk *walk, const char *at) {
+    while (*at != '"') {
+        uint32_t ignored;
+        size_t size;
+        if (*at == '\\') {
+            walk->escapes = true;
+            size = escape_size(at);
+            if (size == 0) return fail(walk, at, EVT_JSON_BAD_ESCAPE);
+        } else {
+            if ((uint8_t)*at < ' ') return fail(walk, at, EVT_JSON_CONTROL);
+            size = evt_utf8_decode((evt_str){at, 4}, &ignored);
+            if (size == 0) return fail(walk, at, EVT_JSON_NOT_UTF8);
+        }
+        at = find_special(at + size);
+    }
+    return at + 1;
+}
+
+static INLINED const char *skip_digits(const char *at) {
+    while (evt_is_digit(*at))
+        at++;
+    return at;
+}
+
+static const char *walk_word(evt_json_walk *walk, const char *at) {
+    if (memcmp(at, "null", 4) == 0 || memcmp(at, "true", 4) == 0) return at + 4;
+    if (memcmp(at, "false", 5) == 0) return at + 5;
+    if (memcmp(at, "NaN", 3) == 0) return at + 3;
+    const char *letters = at + (*at == '-');
+    if (memcmp(letters, "Infinity", 8) == 0) return letters + 8;
+    return fail(walk, at, EVT_JSON_NO_VALUE);
+}
+
+static INLINED const char *walk_bare(evt_json_walk *walk, const char *start) {
+    const char *digits = start + (*start == '-'), *at = skip_digits(digits);
+    if (at == digits) return walk_word(walk, start);
+    if (*digits == '0' && at > digits + 1) return fail(walk, digits + 1, EVT_JSON_BAD_NUMBER);
+    if (*at == '.') {
+        digits = at + 1;
+        at = skip_digits(digits);
+    }
+    if (at > digits && (*at | 0x20) == 'e') {
+        digits = at + 1 + (at[1] == '+' || at[1] == '-');
+        at = skip_digits(digits);
+    }
+    return at > digits ? at : fail(walk, at, EVT_JSON_BAD_NUMBER);
+}
+
+/* ---- Objects and lists ---- */
+
+static const char *walk_object(evt_json_walk *walk, const char *at, uint32_t place, int depth);
+static const char *walk_list(evt_json_walk *walk, const char *at, uint32_t place, int depth);
+
+static INLINED const char *walk_value(evt_json_walk *walk, const char *at, uint32_t place,
+                                      int depth) {
+    if (*at == '"') {
+        at = find_special(at + 1);
+        return *at == '"' ? at + 1 : finish_string(walk, at);
+    }
+    if (*at != '{' && *at != '[') return walk_bare(walk, at);
+    if (depth == EVT_JSON_MAX_DEPTH) return fail(walk, at, EVT_JSON_TOO_DEEP);
+    if (place != ASIDE && walk->paths->places[place].n_steps == 0) place = ASIDE;
+    return *at == '{' ? walk_object(walk, at, place, depth + 1)
+                      : walk_list(walk, at, place, depth + 1);
+}
+
+static INLINED const char *walk_entry(evt_json_walk *walk, const char *at, uint32_t place,
+                                      int depth) {
+    const char *end = walk_value(walk, at, place, depth);
+    if (place == ASIDE || !end) return end;
+    walk->revisited |= walk->visits[place] == walk->visit;
+    walk->visits[place] = walk->visit;
+    size_t input = walk->paths->places[place].input;
+    if (input != EVT_ABSENT) walk->cells[input * EVT_VECTOR] = (evt_str){at, (size_t)(end - at)};
+    return end;
+}
+
+static INLINED uint32_t take_step(const evt_json_walk *walk, evt_json_step step) {
+    uint32_t place = evt_json_slot(walk->paths, step)->to;
+    return place == 0 ? ASIDE : place;
+}
+
+static uint32_t take_unusual_key(const evt_json_walk *walk, uint32_t from, evt_str inside) {
+    if (inside.size > evt_json_key_room(walk->paths) - EVT_JSON_PADDING) return ASIDE;
+    evt_str key = {walk->key, evt_json_unescape(walk->key, inside)};
+    return take_step(walk, evt_json_key_step(from, key));
+}
+
+/* Move `place` on to where the key leads. */
+static INLINED const char *walk_key(evt_json_walk *walk, const char *at, uint32_t *place) {
+    if (*at != '"') return fail(walk, at, EVT_JSON_NO_KEY);
+    const char *start = at + 1;
+    at = find_special(start);
+    if (*at == '"') {
+        evt_str key = {start, (size_t)(at - start)};
+        if (*place != ASIDE) *place = take_step(walk, evt_json_key_step(*place, key));
+        return at + 1;
+    }
+    at = finish_string(walk, at);
+    if (at && *place != ASIDE)
+        *place = take_unusual_key(walk, *place, (evt_str){start, (size_t)(at - 1 - start)});
+    return at;
+}
+
+static const char *walk_object(evt_json_walk *walk, const char *at, uint32_t place, int depth) {
+    const uint64_t blanks = walk->blanks;
+    at = evt_json_skip_blanks(at + 1, blanks);
+    if (*at == '}') return at + 1;
+    for (;; at = evt_json_skip_blanks(at + 1, blanks)) {
+        uint32_t inner = place;
+        at = walk_key(walk, at, &inner);
+        if (!at) return NULL;
+        if (*at != ':') at = evt_json_skip_blanks(at, blanks);
+        if (*at != ':') return fail(walk, at, EVT_JSON_NO_COLON);
+        at = walk_entry(walk, evt_json_skip_blanks(at + 1, blanks), inner, depth);
+        if (!at) return NULL;
+        if (*at != ',') at = evt_json_skip_blanks(at, blanks);
+        if (*at != ',') return *at == '}' ? at + 1 : fail(walk, at, EVT_JSON_OPEN_OBJECT);
+    }
+}
+
+static const char *walk_list(evt_json_walk *walk, const char *at, uint32_t place, int depth) {
+    const uint64_t blanks = walk->blanks;
+    at = evt_json_skip_blanks(at + 1, blanks);
+    if (*at == ']') return at + 1;
+    for (uint64_t i = 0;; i++, at = evt_json_skip_blanks(at + 1, blanks)) {
+        uint32_t inner = place == ASIDE ? ASIDE : take_step(walk, evt_json_element_step(place, i));
+        at = walk_entry(walk, at, inner, depth);
+        if (!at) return NULL;
+        at = evt_json_skip_blanks(at, blanks);
+        if (*at != ',') return *at == ']' ? at + 1 : fail(walk, at, EVT_JSON_OPEN_LIST);
+    }
+}
+
+const char *evt_json_check(evt_json_walk *walk, const char *at) {
+    return walk_value(walk, at, ASIDE, 0);
+}
+
+const char *evt_json_note(evt_json_walk *walk, const char *at) {
+    return walk_value(walk, at, 0, 0);
+}

@@ -1,0 +1,63 @@
+/* Validating one JSON value, and noting on the way what is at the declared paths.
+ *
+ * It takes what Python's `json` takes: RFC 8259, and NaN, Infinity and -Infinity. It never looks
+ * for the end of its text, so a control character must follow that, and then EVT_JSON_PADDING
+ * bytes. */
+#ifndef EVT_READ_JSON_WALK_H
+#define EVT_READ_JSON_WALK_H
+
+#include "read/json/paths.h"
+
+#define EVT_JSON_MAX_DEPTH 256
+
+/* The characters that may stand between tokens, as bits. */
+#define EVT_JSON_IN_LINE (UINT64_C(1) << ' ' | UINT64_C(1) << '\t' | UINT64_C(1) << '\r')
+#define EVT_JSON_ACROSS_LINES (EVT_JSON_IN_LINE | UINT64_C(1) << '\n')
+
+typedef enum {
+    EVT_JSON_NO_VALUE,
+    EVT_JSON_NO_KEY,
+    EVT_JSON_NO_COLON,
+    EVT_JSON_OPEN_OBJECT,
+    EVT_JSON_OPEN_LIST,
+    EVT_JSON_BAD_NUMBER,
+    EVT_JSON_BAD_ESCAPE,
+    EVT_JSON_CONTROL,
+    EVT_JSON_NOT_UTF8,
+    EVT_JSON_TOO_DEEP,
+    /* These two are about what surrounds a value, which a walk does not see. */
+    EVT_JSON_NO_OBJECT,
+    EVT_JSON_MORE_TEXT
+} evt_json_fault;
+
+typedef struct {
+    uint64_t blanks;
+    bool escapes; /* Some string had one. Only the caller clears this. */
+    evt_json_fault fault;
+    const char *fault_at;
+
+    /* Only for noting values. */
+    const evt_json_paths *paths;
+    evt_str *cells;   /* The value of an input goes to `cells[input * EVT_VECTOR]`. */
+    uint32_t *visits; /* For each place, the last `visit` in which it was reached. */
+    uint32_t visit;
+    bool revisited; /* A place was reached twice, so `cells` cannot be trusted. */
+    char *key;      /* Room for evt_json_key_room() bytes. */
+} evt_json_walk;
+
+/* An escape takes at most six bytes for each that it stands for. */
+static inline size_t evt_json_key_room(const evt_json_paths *paths) {
+    return 6 * paths->longest_key + EVT_JSON_PADDING;
+}
+
+static inline const char *evt_json_skip_blanks(const char *at, uint64_t blanks) {
+    while ((uint8_t)*at <= ' ' && (blanks >> *at & 1))
+        at++;
+    return at;
+}
+
+/* Both return where the value at `at` ends, or NULL for a fault. The first notes nothing. */
+const char *evt_json_check(evt_json_walk *walk, const char *at);
+const char *evt_json_note(evt_json_walk *walk, const char *at);
+
+#endif
