@@ -53,6 +53,18 @@ static const evt_cli_flag time_flag = {
     .value = "COLUMN",
     .help = "the time, in each table that has it (default: a guess)",
 };
+static const evt_cli_flag view_flag = {
+    .id = EVT_FLAG_VIEW,
+    .name = "--view",
+    .value = "NAME",
+    .help = "look in this view only",
+};
+static const evt_cli_flag run_flag = {
+    .id = EVT_FLAG_RUN,
+    .name = "--run",
+    .value = "ID",
+    .help = "look in this run only",
+};
 static const evt_cli_flag json_flag = {
     .id = EVT_FLAG_JSON,
     .name = "--json",
@@ -168,12 +180,13 @@ static const evt_cli_command show = {
                    "id that starts with a dash.\n",
     .examples = "  evtok show out\n"
                 "  evtok show out 1042 --json\n"
+                "  evtok show out order-7 --view orders --run world-2\n"
                 "  evtok show out -- -5\n",
     .operands = {{.name = "DATASET", .help = dataset_help},
                  {.name = "ENTITY",
                   .help = "an entity's id (default: the dataset's first)",
                   .optional = true}},
-    .flags = {&json_flag, &quiet_flag, &help_flag},
+    .flags = {&view_flag, &run_flag, &json_flag, &quiet_flag, &help_flag},
     .run = evt_cli_show,
 };
 

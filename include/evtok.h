@@ -299,8 +299,9 @@ EVTOK_API evtok_status evtok_tokenizer_save(const evtok_tokenizer *tokenizer, co
 EVTOK_API const char *evtok_tokenizer_headline(const evtok_tokenizer *tokenizer);
 
 /* Serving: encode the tables in `options->data` to the rows that a build would write, in one batch
- * and in the order of their entities' hashes. It opens no file, and starts no thread unless
- * `options->threads` is above 1, which pays from some 50,000 rows on.
+ * and in the order of their entities' hashes; for `features`, those of the first view, run by run.
+ * It opens no file, and starts no thread unless `options->threads` is above 1, which pays from some
+ * 50,000 rows on.
  *
  * With a NULL `spec` the tokenizer's own declarations apply, and no cut-off. A spec can name other
  * columns, limits, `until` or layout, as for a build with a saved tokenizer; its paths and splits
@@ -442,7 +443,8 @@ EVTOK_API void evtok_bpe_free(evtok_bpe *bpe);
 
 /* ---- Datasets ---- */
 
-/* Read the manifest and the tokenizer, and no shard. */
+/* Read the manifest and the tokenizer, and no shard. A dataset of the `features` scheme that
+ * another tool wrote has neither; then the ids and lengths in all of its shards are read. */
 EVTOK_API evtok_status evtok_dataset_open(evtok_dataset **out, const char *path,
                                           const evtok_options *options, evtok_error *error);
 
@@ -451,15 +453,36 @@ EVTOK_API evtok_status evtok_dataset_open(evtok_dataset **out, const char *path,
 EVTOK_API evtok_status evtok_dataset_info(char **text, const evtok_dataset *dataset,
                                           evtok_style style, evtok_error *error);
 
-/* Spell out the history of `entity`, or the dataset's first history if that is NULL. */
+/* Which history is meant. Any field may be NULL, if the others leave no doubt. */
+typedef struct {
+    size_t struct_size;
+    const char *entity;     /* NULL: the first. */
+    const char *view, *run; /* For the `features` scheme. */
+} evtok_key;
+#define EVTOK_KEY_INIT {.struct_size = sizeof(evtok_key)}
+
+/* Spell out a history; with a NULL `key`, the dataset's first. */
 EVTOK_API evtok_status evtok_dataset_show(char **text, const evtok_dataset *dataset,
-                                          const char *entity, evtok_style style,
+                                          const evtok_key *key, evtok_style style,
                                           evtok_error *error);
 
 /* The same history as one row in the history layout. The caller releases `schema` and `row`. */
 EVTOK_API evtok_status evtok_dataset_history(struct ArrowSchema *schema, struct ArrowArray *row,
-                                             const evtok_dataset *dataset, const char *entity,
+                                             const evtok_dataset *dataset, const evtok_key *key,
                                              evtok_error *error);
+
+/* evtok_tokenizer_decode(), but with the entities that reference codes stand for. */
+EVTOK_API evtok_status evtok_dataset_decode(char **text, const evtok_dataset *dataset,
+                                            const struct ArrowSchema *schema,
+                                            const struct ArrowArray *rows, evtok_style style,
+                                            evtok_error *error);
+
+/* A run's entities, as a batch with the columns `code`, `kind` and `value`, by code. The caller
+ * releases `schema` and `entities`. */
+EVTOK_API evtok_status evtok_dataset_entities(struct ArrowSchema *schema,
+                                              struct ArrowArray *entities,
+                                              const evtok_dataset *dataset, const char *run,
+                                              evtok_error *error);
 
 /* The dataset owns it. */
 EVTOK_API const evtok_tokenizer *evtok_dataset_tokenizer(const evtok_dataset *dataset);

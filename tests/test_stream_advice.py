@@ -80,7 +80,9 @@ def test_every_meds_source_brings_its_splits(tmp_path):
     train, held = write_meds(tmp_path / "c", 3, "train"), write_meds(tmp_path / "d", 4, "held_out")
 
     def build(*sources):
-        return evtok.build({"scheme": "stream", "sources": sources}, tmp_path / "out", overwrite=True)
+        return evtok.build(
+            {"scheme": "stream", "sources": sources}, tmp_path / "out", overwrite=True
+        )
 
     assert build(train, held).splits == ["train", "held_out"]
     with pytest.warns(evtok.EvtokWarning, match="all is in 'train'"):

@@ -19,6 +19,11 @@ ROLE_KEYS = (
     "milestones",
     "birth",
     "long",
+    "type",
+    "seq",
+    "cause",
+    "references",
+    "attributes",
 )
 
 
@@ -81,10 +86,23 @@ def lookups_of(source: Mapping[str, Any]) -> list[Any]:
     return [entry for entry in entries if isinstance(entry, Mapping)]
 
 
+def _entity_of(source: Mapping[str, Any], spec: Mapping[str, Any]) -> Any:
+    if spec.get("scheme") == "features":
+        return None if source.get("run") == "file" else source.get("run")
+    return source.get("entity") or spec.get("entity") or DEFAULT_ENTITY
+
+
+def _key_of_splits(spec: Mapping[str, Any]) -> Any:
+    if spec.get("scheme") == "features":
+        return "run_id" if any(source.get("run") for source in spec["sources"]) else DEFAULT_ENTITY
+    first = [source.get("entity") for source in spec["sources"][:1]]
+    return next(filter(None, [spec.get("entity"), *first]), DEFAULT_ENTITY)
+
+
 def _of_source(source: Mapping[str, Any], entity: Any) -> Wanted:
     if source.get("format") == "meds":
         return Wanted()
-    roles = {**source, "entity": source.get("entity") or entity}
+    roles = {**source, "entity": entity}
     used = set(_names([roles.get(key) for key in ROLE_KEYS])) | _own_side(source.get("where"))
     taken: set[str] = set()
     for lookup in lookups_of(source):
@@ -111,13 +129,11 @@ def wanted_by_table(spec: Mapping[str, Any]) -> dict[str, Wanted]:
     """For each source, lookup and table of splits that has a name, in a spec of JSON's types."""
     uses = []
     for source in spec["sources"]:
-        uses.append((source, _of_source(source, spec.get("entity") or DEFAULT_ENTITY)))
+        uses.append((source, _of_source(source, _entity_of(source, spec))))
         for lookup in lookups_of(source):
             uses.append((lookup, _of_lookup(lookup, lookup.get("key"), lookup.get("take"))))
     if isinstance(splits := spec.get("splits"), Mapping):
-        first = [source.get("entity") for source in spec["sources"][:1]]
-        entity = next(filter(None, [splits.get("entity"), spec.get("entity"), *first]), None)
-        entity = entity or DEFAULT_ENTITY
+        entity = splits.get("entity") or _key_of_splits(spec)
         uses.append((splits, _of_lookup(splits, entity, splits.get("column") or "split")))
 
     wanted: dict[str, Wanted] = {}

@@ -15,22 +15,27 @@ from evtok._backend import Backend, StrPath
 from evtok._call import BRIEF, JSON, TEXT, Call
 from evtok._progress import ProgressArgument
 from evtok._storage import as_given
-from evtok._tokenizer import Tokenizer
+from evtok._tokenizer import Tokenizer, decode_rows
 from evtok.errors import DataError, MissingEntityError, MissingFileError, SpecError
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 T = TypeVar("T")
+Id = str | SupportsIndex
 COUNTS = ("entities", "events", "tokens")
 
 
-def _id_text(entity: str | SupportsIndex | None) -> str | None:
+def _id_text(entity: Id | None) -> str | None:
     if hasattr(entity, "as_py"):  # A pyarrow scalar, such as a cell of `entity_id`.
         entity = entity.as_py()  # type: ignore[union-attr]
     if entity is None or isinstance(entity, str):
         return entity
     return str(operator.index(entity))
+
+
+def _key(entity: Id | None, view: str | None, run: Id | None) -> tuple[str | None, ...]:
+    return _id_text(entity), view, _id_text(run)
 
 
 def _html_row(tag: str, *cells: str) -> str:
@@ -67,33 +72,64 @@ class Dataset:
     def splits(self) -> list[str]:
         return list(self.manifest["splits"])
 
-    def files(self, split: str | None = None) -> list[str]:
-        """The paths or URIs of the shards: of one split, or of all."""
-        if split is not None and split not in self.splits:
-            raise SpecError(f"there is no split '{split}'; there are {', '.join(self.splits)}")
-        shards = [shard for shard in self.manifest["shards"] if split in (None, shard["split"])]
-        return [f"{self.path.rstrip('/')}/{shard['path']}" for shard in shards]
+    @property
+    def views(self) -> list[str]:
+        """Those that the spec of a `features` dataset names; otherwise just "data"."""
+        return list(self.manifest.get("views", ["data"]))
 
-    def _look_up(self, find: Callable[..., T], entity: str | SupportsIndex | None, *rest: int) -> T:
+    @property
+    def runs(self) -> list[str]:
+        """The runs that a `features` dataset has histories of, by name."""
+        return sorted({shard["run"] for shard in self.manifest["shards"] if "run" in shard})
+
+    def files(self, split: str | None = None, *, view: str | None = None) -> list[str]:
+        """The paths or URIs of the shards: of one split or view, or of all."""
+        for noun, name, names in (("split", split, self.splits), ("view", view, self.views)):
+            if name is not None and name not in names:
+                raise SpecError(f"there is no {noun} '{name}'; there are {', '.join(names)}")
+        return [
+            f"{self.path.rstrip('/')}/{shard['path']}"
+            for shard in self.manifest["shards"]
+            if split in (None, shard["split"]) and view in (None, shard["view"])
+        ]
+
+    def _look_up(self, find: Callable[..., T], *arguments: Any) -> T:
         try:
-            return Call(self._backend).run_briefly(find, self._handle, _id_text(entity), *rest)
+            return Call(self._backend).run_briefly(find, self._handle, *arguments)
         except MissingFileError as error:  # A shard that is missing counts as bad data instead.
             message = str(error)
         raise MissingEntityError(message)
 
-    def history(self, entity: str | SupportsIndex) -> pa.Table:
-        """The history of an entity, as a table of one row."""
+    def history(self, entity: Id, *, view: str | None = None, run: Id | None = None) -> pa.Table:
+        """The history of an entity, as a table of one row.
+
+        For the `features` scheme, give `view` or `run` where the id is in several.
+        """
         from evtok import _frames
 
-        return _frames.table_from(self._look_up(_core.dataset_history, entity))
+        return _frames.table_from(self._look_up(_core.dataset_history, _key(entity, view, run)))
 
-    def tokens(self, entity: str | SupportsIndex | None = None) -> dict[str, Any]:
+    def tokens(
+        self, entity: Id | None = None, *, view: str | None = None, run: Id | None = None
+    ) -> dict[str, Any]:
         """A history in readable tokens, as `evtok show --json` gives it; by default the first."""
-        return dict(json.loads(self._look_up(_core.dataset_show, entity, JSON)))
+        return dict(json.loads(self._look_up(_core.dataset_show, _key(entity, view, run), JSON)))
 
-    def show(self, entity: str | SupportsIndex | None = None) -> str:
+    def show(
+        self, entity: Id | None = None, *, view: str | None = None, run: Id | None = None
+    ) -> str:
         """The same as a page of text."""
-        return self._look_up(_core.dataset_show, entity, TEXT)
+        return self._look_up(_core.dataset_show, _key(entity, view, run), TEXT)
+
+    def decode(self, rows: Any) -> list[dict[str, Any]]:
+        """As Tokenizer.decode(), but with the entities that reference codes stand for."""
+        return decode_rows(rows, lambda *batch: self._look_up(_core.dataset_decode, *batch))
+
+    def entities(self, run: Id) -> pa.Table:
+        """What the codes of a run stand for, in the columns `code`, `kind` and `value`."""
+        from evtok import _frames
+
+        return _frames.table_from(self._look_up(_core.dataset_entities, _id_text(run)))
 
     def info(self) -> str:
         """A page on the counts, the row accounting, the unknown rates and the lengths."""
@@ -140,6 +176,9 @@ def open(
     credential_provider: Any = "auto",
     filesystem: Any = None,
 ) -> Dataset:
-    """Open a dataset. This reads its manifest and its tokenizer, and no shard."""
+    """Open a dataset. This reads its manifest and its tokenizer, and no shard.
+
+    It also opens a folder in the retail_events format that another tool wrote.
+    """
     backend = Backend(storage_options, fs_options, credential_provider, filesystem)
     return Dataset(backend.uri_of(path), backend)

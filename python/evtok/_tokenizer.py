@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,24 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
+
+
+def _with_only_view(spec: Mapping[str, Any], view: str) -> dict[str, Any]:
+    views = spec.get("views") or {}
+    if view not in views:
+        raise SpecError(f"there is no view '{view}'; the spec names {', '.join(views) or 'none'}")
+    return {**spec, "views": {view: views[view]}}
+
+
+def decode_rows(rows: Any, decode: Callable[[Any, Any], str]) -> list[dict[str, Any]]:
+    """`decode` turns the schema and the array of one batch into a JSON list."""
+    from evtok import _frames
+
+    _, batches = _frames.open_stream(_spec.HeldTable("rows", rows))
+    histories = []
+    for batch in batches:
+        histories += json.loads(decode(*batch.__arrow_c_array__()))
+    return histories
 
 
 class Tokenizer:
@@ -89,6 +107,7 @@ class Tokenizer:
         until: str | datetime.date | None = None,
         layout: str | None = None,
         eval_time: str | datetime.date | None = None,
+        view: str | None = None,
         spec: Mapping[str, Any] | None = None,
         threads: int = 1,
     ) -> pa.Table:
@@ -96,7 +115,8 @@ class Tokenizer:
 
         `tables` maps names of sources and lookups to anything that `data` takes in a spec. `spec`
         takes the place of the tokenizer's own, as in a build that is given it. `until`, `layout`
-        and `eval_time` set the keys of those names. More `threads` pay for large tables.
+        and `eval_time` set the keys of those names. For the `features` scheme, the rows are
+        those of `view`, or else of the first. More `threads` pay for large tables.
         """
         if not isinstance(tables, Mapping):
             example = [source["name"] for source in self._kept["sources"]] or ["events"]
@@ -105,6 +125,8 @@ class Tokenizer:
             raise SpecError("`spec` must be a dict, such as a changed `tokenizer.spec`")
         given = {"layout": layout, "eval_time": eval_time}
         output = {key: value for key, value in given.items() if value is not None}
+        if view is not None:
+            spec = _with_only_view(self._kept if spec is None else spec, view)
         options = Options()
         options.threads = _positive("threads", threads)
         return options.run(self._encode, options, tables, until, output, spec)
@@ -138,14 +160,7 @@ class Tokenizer:
 
     def decode(self, rows: Any) -> list[dict[str, Any]]:
         """Spell out a table in the history layout, as Dataset.tokens() does but for the split."""
-        from evtok import _frames
-
-        _, batches = _frames.open_stream(_spec.HeldTable("rows", rows))
-        histories = []
-        for batch in batches:
-            schema, array = batch.__arrow_c_array__()
-            histories += json.loads(_core.tokenizer_decode(self._handle, schema, array, JSON))
-        return histories
+        return decode_rows(rows, lambda *batch: _core.tokenizer_decode(self._handle, *batch, JSON))
 
     def decode_events(
         self, ids: Any, values: Any = None, *, start: datetime.datetime | None = None

@@ -35,31 +35,64 @@ static PyObject *dataset_info(PyObject *Py_UNUSED(module), PyObject *arguments) 
 
 static PyObject *dataset_show(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const evtok_dataset *dataset = NULL;
-    const char *entity = NULL;
+    evtok_key key = EVTOK_KEY_INIT;
     int style = EVTOK_TEXT;
-    if (!PyArg_ParseTuple(arguments, "O&zi", evt_py_to_dataset, &dataset, &entity, &style))
+    if (!PyArg_ParseTuple(arguments, "O&(zzz)i", evt_py_to_dataset, &dataset, &key.entity,
+                          &key.view, &key.run, &style))
         return NULL;
 
     char *text = NULL;
     evtok_error error;
     PyThreadState *thread = PyEval_SaveThread();
-    evtok_status status = evtok_dataset_show(&text, dataset, entity, (evtok_style)style, &error);
+    evtok_status status = evtok_dataset_show(&text, dataset, &key, (evtok_style)style, &error);
     PyEval_RestoreThread(thread);
     return evt_py_text_result(status, text, &error);
 }
 
 static PyObject *dataset_history(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const evtok_dataset *dataset = NULL;
-    const char *entity = NULL;
-    if (!PyArg_ParseTuple(arguments, "O&z", evt_py_to_dataset, &dataset, &entity)) return NULL;
+    evtok_key key = EVTOK_KEY_INIT;
+    if (!PyArg_ParseTuple(arguments, "O&(zzz)", evt_py_to_dataset, &dataset, &key.entity, &key.view,
+                          &key.run))
+        return NULL;
 
     struct ArrowSchema schema = {0};
     struct ArrowArray rows = {0};
     evtok_error error;
     PyThreadState *thread = PyEval_SaveThread();
-    evtok_status status = evtok_dataset_history(&schema, &rows, dataset, entity, &error);
+    evtok_status status = evtok_dataset_history(&schema, &rows, dataset, &key, &error);
     PyEval_RestoreThread(thread);
     return evt_py_batch_result(status, &schema, &rows, &error);
+}
+
+static PyObject *dataset_entities(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const evtok_dataset *dataset = NULL;
+    const char *run = NULL;
+    if (!PyArg_ParseTuple(arguments, "O&s", evt_py_to_dataset, &dataset, &run)) return NULL;
+
+    struct ArrowSchema schema = {0};
+    struct ArrowArray rows = {0};
+    evtok_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    evtok_status status = evtok_dataset_entities(&schema, &rows, dataset, run, &error);
+    PyEval_RestoreThread(thread);
+    return evt_py_batch_result(status, &schema, &rows, &error);
+}
+
+static PyObject *dataset_decode(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const evtok_dataset *dataset = NULL;
+    const struct ArrowSchema *schema = NULL;
+    const struct ArrowArray *rows = NULL;
+    if (!PyArg_ParseTuple(arguments, "O&O&O&", evt_py_to_dataset, &dataset, evt_py_to_schema,
+                          &schema, evt_py_to_array, &rows))
+        return NULL;
+
+    char *text = NULL;
+    evtok_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    evtok_status status = evtok_dataset_decode(&text, dataset, schema, rows, EVTOK_JSON, &error);
+    PyEval_RestoreThread(thread);
+    return evt_py_text_result(status, text, &error);
 }
 
 static PyObject *dataset_verify(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -88,6 +121,8 @@ static PyMethodDef functions[] = {
     {"dataset_info", dataset_info, METH_VARARGS, NULL},
     {"dataset_show", dataset_show, METH_VARARGS, NULL},
     {"dataset_history", dataset_history, METH_VARARGS, NULL},
+    {"dataset_entities", dataset_entities, METH_VARARGS, NULL},
+    {"dataset_decode", dataset_decode, METH_VARARGS, NULL},
     {"dataset_verify", dataset_verify, METH_VARARGS, NULL},
     {"dataset_tokenizer", dataset_tokenizer, METH_VARARGS, NULL},
     {0},

@@ -47,6 +47,8 @@ PyObject *evt_py_borrow_tokenizer(const evtok_tokenizer *tokenizer, PyObject *ke
 int evt_py_to_spec(PyObject *capsule, void *out);
 int evt_py_to_tokenizer(PyObject *capsule, void *out);
 int evt_py_to_dataset(PyObject *capsule, void *out);
+int evt_py_to_schema(PyObject *capsule, void *out);
+int evt_py_to_array(PyObject *capsule, void *out);
 
 /* ---- callback.c: calling into Python from the library's threads ---- */
 

@@ -67,3 +67,15 @@ int evt_py_to_dataset(PyObject *capsule, void *out) {
     *dataset = PyCapsule_GetPointer(capsule, DATASET);
     return *dataset != NULL;
 }
+
+int evt_py_to_schema(PyObject *capsule, void *out) {
+    const struct ArrowSchema **schema = (const struct ArrowSchema **)out;
+    *schema = PyCapsule_GetPointer(capsule, "arrow_schema");
+    return *schema != NULL;
+}
+
+int evt_py_to_array(PyObject *capsule, void *out) {
+    const struct ArrowArray **array = (const struct ArrowArray **)out;
+    *array = PyCapsule_GetPointer(capsule, "arrow_array");
+    return *array != NULL;
+}

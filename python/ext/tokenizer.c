@@ -5,18 +5,6 @@ static int to_spec_or_none(PyObject *capsule, void *out) {
     return capsule == Py_None || evt_py_to_spec(capsule, out);
 }
 
-static int to_schema(PyObject *capsule, void *out) {
-    const struct ArrowSchema **schema = (const struct ArrowSchema **)out;
-    *schema = PyCapsule_GetPointer(capsule, "arrow_schema");
-    return *schema != NULL;
-}
-
-static int to_array(PyObject *capsule, void *out) {
-    const struct ArrowArray **array = (const struct ArrowArray **)out;
-    *array = PyCapsule_GetPointer(capsule, "arrow_array");
-    return *array != NULL;
-}
-
 static PyObject *tokenizer_load(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const char *path = NULL;
     PyObject *settings = NULL;
@@ -100,8 +88,8 @@ static PyObject *tokenizer_decode(PyObject *Py_UNUSED(module), PyObject *argumen
     const struct ArrowSchema *schema = NULL;
     const struct ArrowArray *rows = NULL;
     int style = EVTOK_TEXT;
-    if (!PyArg_ParseTuple(arguments, "O&O&O&i", evt_py_to_tokenizer, &tokenizer, to_schema, &schema,
-                          to_array, &rows, &style))
+    if (!PyArg_ParseTuple(arguments, "O&O&O&i", evt_py_to_tokenizer, &tokenizer, evt_py_to_schema,
+                          &schema, evt_py_to_array, &rows, &style))
         return NULL;
 
     char *text = NULL;

@@ -88,6 +88,7 @@ const struct ArrowSchema *evt_access_schema(evt_access *out, const struct ArrowS
         if (schema) schema = unwrap(out, schema);
     }
     if (schema) out->type = evt_type_of(schema);
+    out->schema = schema;
     return schema;
 }
 
@@ -136,19 +137,23 @@ static const struct ArrowArray *child_of(const struct ArrowArray *array, int32_t
     return child->length < array->offset + array->length ? NULL : child;
 }
 
+/* The size of the list at a position, and where its elements start. */
+static int64_t list_extent(const struct ArrowArray *array, const evt_step *step, int64_t at,
+                           int64_t *start) {
+    int width = step->index_type.width;
+    *start = width > 0 ? evt_read_int(array->buffers[1], at, width, true) : at * step->list_size;
+    if (width == 0) return step->list_size;
+    return step->views ? evt_read_int(array->buffers[2], at, width, true)
+                       : evt_read_int(array->buffers[1], at + 1, width, true) - *start;
+}
+
 static const struct ArrowArray *pick_element(const struct ArrowArray *array, const evt_step *step,
                                              int64_t *positions, size_t count) {
     if (array->n_children != 1) return NULL;
-    int width = step->index_type.width;
     for (size_t i = 0; i < count; i++) {
         int64_t at = positions[i];
         if (at == EVT_NOWHERE) continue;
-        int64_t start = at * step->list_size, size = step->list_size;
-        if (width > 0) {
-            start = evt_read_int(array->buffers[1], at, width, true);
-            size = step->views ? evt_read_int(array->buffers[2], at, width, true)
-                               : evt_read_int(array->buffers[1], at + 1, width, true) - start;
-        }
+        int64_t start, size = list_extent(array, step, at, &start);
         positions[i] = step->index < size ? start + step->index : EVT_NOWHERE;
         if (step->index < size && (start < 0 || positions[i] >= array->children[0]->length))
             return NULL;
@@ -192,16 +197,41 @@ static const struct ArrowArray *take_step(const struct ArrowArray *array, const 
     }
 }
 
-const struct ArrowArray *evt_access_follow(const evt_access *access, const struct ArrowArray *batch,
+static const struct ArrowArray *take_steps(const evt_access *access, const struct ArrowArray *array,
                                            int64_t *positions, size_t count) {
-    const struct ArrowArray *array = batch;
-    enter(array, positions, count);
     for (size_t i = 0; i < access->n_steps; i++) {
         array = take_step(array, &access->steps[i], positions, count);
         if (!array) return NULL;
         enter(array, positions, count);
     }
     return array;
+}
+
+const struct ArrowArray *evt_access_follow(const evt_access *access, const struct ArrowArray *batch,
+                                           int64_t *positions, size_t count) {
+    enter(batch, positions, count);
+    return take_steps(access, batch, positions, count);
+}
+
+int64_t evt_nested_count(evt_nested_cell cell) {
+    if (evt_nested_is_struct(cell)) return cell.schema->n_children;
+    evt_access access = {0};
+    const char *first = "[0]";
+    if (!enter_list(&access, cell.schema, &first)) return -1;
+    int64_t start, size = list_extent(cell.array, access.steps, cell.position, &start);
+    return size > 0 ? size : 0;
+}
+
+evt_nested_cell evt_nested_part(evt_nested_cell cell, int64_t index) {
+    evt_access access = {.steps = {{.kind = EVT_STEP_CHILD}},
+                         .n_steps = evt_nested_is_struct(cell)};
+    const char *first = "[0]";
+    const struct ArrowSchema *part = access.n_steps > 0 ? cell.schema->children[index]
+                                                        : enter_list(&access, cell.schema, &first);
+    access.steps[0].index = (int32_t)index;
+    cell.schema = part && index <= INT32_MAX ? unwrap(&access, part) : NULL;
+    cell.array = cell.schema ? take_steps(&access, cell.array, &cell.position, 1) : NULL;
+    return cell;
 }
 
 bool evt_access_copy(evt_vector *out, const evt_access *access, const struct ArrowArray *batch,

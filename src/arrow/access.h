@@ -22,8 +22,9 @@ typedef struct {
 typedef struct {
     evt_step steps[EVT_MAX_STEPS];
     size_t n_steps;
-    evt_type type;   /* Of the cells. */
-    bool other_case; /* Some field on the way has its name only in another case. */
+    evt_type type;                    /* Of the cells. */
+    const struct ArrowSchema *schema; /* Theirs, while that of the batches lives. */
+    bool other_case;                  /* Some field on the way has its name only in another case. */
 } evt_access;
 
 /* The way to top-level column `column` of batches with this schema, and on from there along `path`,
@@ -47,5 +48,22 @@ bool evt_access_copy(evt_vector *out, const evt_access *access, const struct Arr
  * means that the batch is damaged. */
 const struct ArrowArray *evt_access_follow(const evt_access *access, const struct ArrowArray *batch,
                                            int64_t *positions, size_t count);
+
+/* One cell of any type, past dictionaries and runs. A NULL array means that the batch is damaged.
+ */
+typedef struct {
+    const struct ArrowSchema *schema;
+    const struct ArrowArray *array;
+    int64_t position; /* In the array's buffers, or EVT_NOWHERE. */
+} evt_nested_cell;
+
+/* The fields of a struct or the elements of a list, which is not null. Negative for another type.
+ */
+int64_t evt_nested_count(evt_nested_cell cell);
+evt_nested_cell evt_nested_part(evt_nested_cell cell, int64_t index);
+
+static inline bool evt_nested_is_struct(evt_nested_cell cell) {
+    return cell.schema->format[0] == '+' && cell.schema->format[1] == 's';
+}
 
 #endif

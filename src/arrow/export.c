@@ -128,11 +128,13 @@ evtok_status evt_export_rows(evt_context *ctx, struct ArrowSchema *schema, struc
                              evt_rows *rows) {
     *schema = (struct ArrowSchema){0};
     *batch = (struct ArrowArray){0};
-    evtok_status status = export_schema(ctx, schema, rows->schema);
-    if (status == EVTOK_OK) status = make_array(ctx, batch, rows->count, rows->schema->count);
-    for (size_t i = 0; status == EVTOK_OK && i < rows->schema->count; i++) {
-        status = export_column(ctx, batch->children[i], &rows->schema->fields[i], &rows->columns[i],
-                               rows->count);
+    evt_schema outside;
+    evt_schema_outside(&outside, rows->schema);
+    evtok_status status = export_schema(ctx, schema, &outside);
+    if (status == EVTOK_OK) status = make_array(ctx, batch, rows->count, outside.count);
+    for (size_t i = 0; status == EVTOK_OK && i < outside.count; i++) {
+        evt_values *column = &rows->columns[evt_schema_inner_column(rows->schema, i)];
+        status = export_column(ctx, batch->children[i], &outside.fields[i], column, rows->count);
     }
     if (status != EVTOK_OK) {
         evt_schema_release(schema);

@@ -1,5 +1,7 @@
 #include "arrow/import.h"
 
+#include "arrow/recast.h"
+
 /* Entries of an array, counted from the array's own offset. */
 typedef struct {
     int64_t first, count;
@@ -16,17 +18,40 @@ static bool has_wide_offsets(const struct ArrowSchema *layout) {
     return has_format(layout, "U") || has_format(layout, "+L");
 }
 
+/* The layout of a field's values, or NULL if it should be a list and is none. */
+static const struct ArrowSchema *values_of(const struct ArrowSchema *layout,
+                                           const evt_field *field) {
+    if (field->shape == EVT_PER_ROW) return layout;
+    bool list = has_format(layout, "+l") || has_format(layout, "+L");
+    return list && layout->n_children == 1 ? layout->children[0] : NULL;
+}
+
 static bool has_type(const struct ArrowSchema *layout, const evt_field *field) {
-    if (field->shape != EVT_PER_ROW) {
-        if (!has_format(layout, "+l") && !has_format(layout, "+L")) return false;
-        if (layout->n_children != 1) return false;
-        layout = layout->children[0];
-    }
+    layout = values_of(layout, field);
     if (field->type == EVT_UTF8 && has_format(layout, "U")) return true;
     /* Other tools relabel the zone, which leaves the moments as they are. */
     if (field->type == EVT_TIMESTAMP && layout && layout->format && !layout->dictionary)
         return strncmp(layout->format, "tsu:", 4) == 0 && layout->format[4] != '\0';
     return has_format(layout, evt_value_format(field->type));
+}
+
+/* pyarrow gives the type null to lists that are all empty. */
+static bool may_have_type(const struct ArrowSchema *layout, const evt_field *field) {
+    layout = values_of(layout, field);
+    if (field->shape == EVT_PER_ROW) return evt_can_recast(layout, field->type);
+    return has_format(layout, "n") || (evt_can_recast(layout, field->type) && !layout->dictionary);
+}
+
+size_t evt_import_place(const evt_schema *schema, size_t column, const struct ArrowSchema *layout) {
+    size_t count = (size_t)layout->n_children;
+    if (schema->by_run && column == EVT_N_TOKENS) column = EVT_LENGTH;
+    size_t first = schema->by_run ? 0 : column,
+           end = schema->by_run ? count : evt_min(column + 1, count);
+    for (size_t i = first; i < end; i++) {
+        const struct ArrowSchema *child = layout->children[i];
+        if (child && child->name && strcmp(child->name, schema->fields[column].name) == 0) return i;
+    }
+    return SIZE_MAX;
 }
 
 evtok_status evt_import_check(evt_context *ctx, const evt_schema *schema,
@@ -36,19 +61,19 @@ evtok_status evt_import_check(evt_context *ctx, const evt_schema *schema,
     }
     for (size_t i = 0; i < schema->count; i++) {
         const evt_field *field = &schema->fields[i];
-        const struct ArrowSchema *column =
-            i < (size_t)layout->n_children ? layout->children[i] : NULL;
-        if (!column || !column->name || strcmp(column->name, field->name) != 0) {
-            return EVT_FAIL(ctx, EVTOK_INVALID, "column '%s' is missing or out of place",
-                            field->name);
+        size_t place = evt_import_place(schema, i, layout);
+        if (place == SIZE_MAX) {
+            return EVT_FAIL(ctx, EVTOK_INVALID, "column '%s' is missing%s", field->name,
+                            schema->by_run ? "" : " or out of place");
         }
-        if (!has_type(column, field)) {
+        const struct ArrowSchema *column = layout->children[place];
+        if (!(schema->by_run ? may_have_type(column, field) : has_type(column, field))) {
             return EVT_FAIL(ctx, EVTOK_INVALID, "column '%s' is not of the type %s%s", field->name,
                             field->shape == EVT_PER_ROW ? "" : "list of ",
                             evt_value_type_name(field->type));
         }
     }
-    if ((size_t)layout->n_children != schema->count) {
+    if (!schema->by_run && (size_t)layout->n_children != schema->count) {
         return EVT_FAIL(ctx, EVTOK_INVALID, "there are %zu columns instead of %zu",
                         (size_t)layout->n_children, schema->count);
     }
@@ -137,29 +162,38 @@ static evtok_status copy_offsets(evt_context *ctx, span *entries, evt_buffer *ou
 }
 
 static evtok_status copy_column(evt_context *ctx, evt_values *out, const evt_field *field,
-                                const struct ArrowArray *array, span part, bool wide) {
-    if (!evt_field_has_offsets(field)) {
+                                const struct ArrowSchema *layout, const struct ArrowArray *batch,
+                                size_t place) {
+    const struct ArrowSchema *type = layout->children[place];
+    const struct ArrowArray *array = batch->children[place];
+    span part = {batch->offset, batch->length}, entries = {0};
+    bool exact = has_type(type, field), string = field->type == EVT_UTF8;
+    if (!exact && field->shape == EVT_PER_ROW)
+        return evt_recast_column(ctx, out, field->type, layout, batch, place);
+    if (!evt_field_has_offsets(field))
         return copy_values(ctx, &out->values, array, part, field->type);
-    }
-    bool string = field->type == EVT_UTF8;
-    span entries = {0};
+
     EVT_TRY(check_array(ctx, array, part, string ? 3 : 2, string ? 0 : 1));
-    EVT_TRY(copy_offsets(ctx, &entries, &out->offsets, array, part, wide));
+    EVT_TRY(copy_offsets(ctx, &entries, &out->offsets, array, part, has_wide_offsets(type)));
     if (string) return copy_items(ctx, &out->values, array->buffers[2], entries, 1);
-    return copy_values(ctx, &out->values, array->children[0], entries, field->type);
+    if (exact) return copy_values(ctx, &out->values, array->children[0], entries, field->type);
+    if (entries.count == 0) return EVTOK_OK;
+    if (has_format(type->children[0], "n")) return EVT_FAIL(ctx, EVTOK_INVALID, "it holds a null");
+    EVT_TRY(check_array(ctx, array->children[0], entries, 2, 0));
+    return evt_recast_values(ctx, out, field->type, type->children[0], array->children[0],
+                             entries.first, entries.count);
 }
 
 evtok_status evt_import_append(evt_context *ctx, evt_rows *rows, const struct ArrowSchema *layout,
                                const struct ArrowArray *batch) {
     const evt_schema *schema = rows->schema;
-    EVT_TRY(check_array(ctx, batch, (span){0, batch->length}, 1, (int64_t)schema->count));
+    EVT_TRY(check_array(ctx, batch, (span){0, batch->length}, 1, layout->n_children));
     if (batch->length == 0) return EVTOK_OK;
 
-    span part = {batch->offset, batch->length};
     for (size_t i = 0; i < schema->count; i++) {
         const evt_field *field = &schema->fields[i];
-        evtok_status status = copy_column(ctx, &rows->columns[i], field, batch->children[i], part,
-                                          has_wide_offsets(layout->children[i]));
+        evtok_status status = copy_column(ctx, &rows->columns[i], field, layout, batch,
+                                          evt_import_place(schema, i, layout));
         if (status == EVTOK_INVALID) {
             return EVT_FAIL(ctx, status, "column '%s': %s", field->name, ctx->error.message);
         }

@@ -5,9 +5,13 @@
 #include "arrow/rows.h"
 
 /* Check that `layout` is a struct of just the schema's columns, in order, by name and type.
- * Lists and strings may have offsets of either width. */
+ * Lists and strings may have offsets of either width. For a schema that goes by run, which other
+ * tools write too, any order, any further columns and any type that can hold the values will do. */
 evtok_status evt_import_check(evt_context *ctx, const evt_schema *schema,
                               const struct ArrowSchema *layout);
+
+/* Where in `layout` a column of the schema is, or SIZE_MAX. */
+size_t evt_import_place(const evt_schema *schema, size_t column, const struct ArrowSchema *layout);
 
 /* Append `batch`, whose `layout` has passed that check, to rows that have been begun. Nulls and
  * broken offsets are refused. After a failure the rows can only be begun again or freed.

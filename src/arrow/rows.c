@@ -24,6 +24,24 @@ size_t evt_value_width(evt_value_type type) {
     return type == EVT_INT32 || type == EVT_FLOAT32 ? 4 : 8;
 }
 
+size_t evt_schema_inner_column(const evt_schema *schema, size_t outer) {
+    static const size_t first[] = {EVT_RUN_ID, EVT_ENTITY_ID, EVT_ENTITY_CODE, EVT_LENGTH};
+    if (!schema->by_run) return outer;
+    return outer < sizeof first / sizeof *first ? first[outer] : outer + 1;
+}
+
+void evt_schema_outside(evt_schema *out, const evt_schema *schema) {
+    *out = (evt_schema){.count = schema->count - schema->by_run};
+    for (size_t i = 0; i < out->count; i++)
+        out->fields[i] = schema->fields[evt_schema_inner_column(schema, i)];
+}
+
+void evt_rows_outside(evt_rows *out, const evt_schema *outside, const evt_rows *rows) {
+    *out = (evt_rows){.schema = outside, .count = rows->count};
+    for (size_t i = 0; i < outside->count; i++)
+        out->columns[i] = rows->columns[evt_schema_inner_column(rows->schema, i)];
+}
+
 static evtok_status add_offset(evt_context *ctx, evt_values *column, const evt_field *field,
                                size_t entries) {
     if (entries > INT32_MAX) {

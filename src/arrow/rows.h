@@ -25,6 +25,9 @@ typedef enum {
     EVT_IN_GROUP   /* As long as the others of its group, which may have no offsets. */
 } evt_shape;
 
+/* A `limit` with no upper end. */
+#define EVT_NOT_NEGATIVE INT64_MAX
+
 typedef struct {
     const char *name;
     evt_value_type type;
@@ -40,11 +43,18 @@ typedef struct {
 /* The columns that every history starts with. The last two are int64. */
 enum { EVT_ENTITY_ID, EVT_LENGTH, EVT_N_TOKENS, EVT_COMMON_FIELDS };
 
+/* Those that follow in a schema that goes by run: a string and an int64. */
+enum { EVT_RUN_ID = EVT_COMMON_FIELDS, EVT_ENTITY_CODE, EVT_RUN_FIELDS };
+
 #define EVT_MAX_FIELDS 32
 
 typedef struct {
     evt_field fields[EVT_MAX_FIELDS];
     size_t count;
+    /* An entity is known within its run, and a run's rows are in the order of their codes. Outside
+     * the library the columns start with run_id, entity_id, entity_code and length; `n_tokens`,
+     * which equals `length`, is left out. */
+    bool by_run;
 } evt_schema;
 
 typedef struct {
@@ -69,6 +79,13 @@ const char *evt_value_type_name(evt_value_type type);
 static inline bool evt_field_has_offsets(const evt_field *field) {
     return field->shape != EVT_PER_ROW || field->type == EVT_UTF8;
 }
+
+/* The columns as files and callers have them, and where each of those is in `schema`. */
+void evt_schema_outside(evt_schema *out, const evt_schema *schema);
+size_t evt_schema_inner_column(const evt_schema *schema, size_t outer);
+
+/* `rows` under such an outside schema. The result borrows their buffers, and is not freed. */
+void evt_rows_outside(evt_rows *out, const evt_schema *outside, const evt_rows *rows);
 
 /* Start with no rows. `rows` is zeroed, or was used before and keeps its memory. */
 evtok_status evt_rows_begin(evt_context *ctx, evt_rows *rows, const evt_schema *schema);

@@ -125,7 +125,7 @@ static size_t spell_uuid(char *out, evt_str bytes) {
     return size;
 }
 
-static evt_str spell_cell(char *room, const evt_vector *vector, size_t i) {
+evt_str evt_vector_spell_cell(char *room, const evt_vector *vector, size_t i) {
     evt_type type = vector->type;
     switch (type.kind) {
     case EVT_KIND_BOOL:
@@ -157,7 +157,7 @@ evtok_status evt_vector_spell(evt_context *ctx, evt_vector *vector, evt_arena *a
     if (vector->type.kind == EVT_KIND_TEXT) return EVTOK_OK;
     for (size_t i = 0; i < vector->count; i++) {
         char room[EVT_DECIMAL_SIZE];
-        evt_str text = vector->present[i] ? spell_cell(room, vector, i) : (evt_str){0};
+        evt_str text = vector->present[i] ? evt_vector_spell_cell(room, vector, i) : (evt_str){0};
         vector->texts[i] = (evt_str){evt_arena_copy(ctx, arena, text), text.size};
         if (!vector->texts[i].data) return EVTOK_NO_MEMORY;
     }

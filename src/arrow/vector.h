@@ -44,6 +44,9 @@ static inline bool evt_kind_has_bytes(evt_kind kind) {
 /* Turn the cells into strings, kept in `arena`, as Polars would print them. */
 evtok_status evt_vector_spell(evt_context *ctx, evt_vector *vector, evt_arena *arena);
 
+/* The same for one cell that is present and is no string. `room` has EVT_DECIMAL_SIZE bytes. */
+evt_str evt_vector_spell_cell(char *room, const evt_vector *vector, size_t i);
+
 /* The integer at `position` of a buffer. */
 static inline int64_t evt_read_int(const void *buffer, int64_t position, int width,
                                    bool is_signed) {

@@ -67,28 +67,26 @@ evtok_status evt_check_cancel(evt_context *ctx) {
     return EVT_FAIL(ctx, EVTOK_CANCELLED, "cancelled");
 }
 
-/* A caller built against another release has a shorter or a longer struct. */
-static evtok_status copy_options(evt_context *ctx, evtok_options *options,
-                                 const evtok_options *given) {
-    if (given->struct_size < sizeof(size_t)) {
-        return EVT_FAIL(ctx, EVTOK_USAGE, "the options have no size; use EVTOK_OPTIONS_INIT");
-    }
-    const unsigned char *bytes = (const unsigned char *)given;
-    for (size_t i = sizeof *options; i < given->struct_size; i++) {
-        if (bytes[i] == 0) continue;
+evtok_status evt_take_struct(evt_context *ctx, void *out, size_t size, const void *given,
+                             const char *initializer) {
+    size_t given_size = given ? *(const size_t *)given : 0;
+    memset(out, 0, size);
+    if (!given) return EVTOK_OK;
+    if (given_size < sizeof given_size)
+        return EVT_FAIL(ctx, EVTOK_USAGE, "the options have no size; use %s", initializer);
+    for (size_t i = size; i < given_size; i++) {
+        if (((const char *)given)[i] == 0) continue;
         return EVT_FAIL(ctx, EVTOK_USAGE, "an option is set that evtok %s does not know",
                         EVTOK_VERSION);
     }
-    size_t shared = given->struct_size < sizeof *options ? given->struct_size : sizeof *options;
-    memcpy(options, given, shared);
+    memcpy(out, given, given_size < size ? given_size : size);
     return EVTOK_OK;
 }
 
 evtok_status evt_context_begin_alone(evt_context *ctx, evtok_options *options,
                                      const evtok_options *given) {
     *ctx = (evt_context){0};
-    *options = (evtok_options){0};
-    if (given) EVT_TRY(copy_options(ctx, options, given));
+    EVT_TRY(evt_take_struct(ctx, options, sizeof *options, given, "EVTOK_OPTIONS_INIT"));
     options->struct_size = sizeof *options;
 
     if (options->threads < 0 || options->threads > MAX_THREADS) {

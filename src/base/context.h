@@ -39,6 +39,11 @@ evtok_status evt_fail_errno(evt_context *ctx, int number, const char *action, co
 /* EVTOK_CANCELLED if either flag is up. Cheap enough to call once for each few thousand rows. */
 evtok_status evt_check_cancel(evt_context *ctx);
 
+/* Copy a caller's struct that starts with its size, which differs from ours if the caller was built
+ * against another release. What it lacks is zero, as is all if `given` is NULL. */
+evtok_status evt_take_struct(evt_context *ctx, void *out, size_t size, const void *given,
+                             const char *initializer);
+
 /* Begin a public call: copy the caller's options, whatever their size (`given` may be NULL), check
  * them, fill in the default threads and memory, and make an uncounted context. */
 evtok_status evt_context_begin(evt_context *ctx, evtok_options *options,

@@ -41,6 +41,7 @@ void evt_json_node(evt_json *json, const evt_node *node);
 
 /* A key and its value. */
 void evt_json_put_int(evt_json *json, const char *key, int64_t value);
+void evt_json_put_unsigned(evt_json *json, const char *key, uint64_t value);
 void evt_json_put_string(evt_json *json, const char *key, const char *value); /* NULL is null. */
 
 #endif

@@ -194,6 +194,12 @@ void evt_json_put_int(evt_json *json, const char *key, int64_t value) {
     evt_json_int(json, value);
 }
 
+void evt_json_put_unsigned(evt_json *json, const char *key, uint64_t value) {
+    char text[EVT_NUMBER_SIZE];
+    evt_json_key(json, key);
+    write_bare(json, (evt_str){text, evt_format_uint64(text, value)});
+}
+
 void evt_json_put_string(evt_json *json, const char *key, const char *value) {
     evt_json_key(json, key);
     if (value) {

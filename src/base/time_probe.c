@@ -198,6 +198,12 @@ static void keep_example(evt_time_probe *probe, evt_str cell) {
     probe->example[size] = '\0';
 }
 
+void evt_time_probe_only_seconds(evt_time_probe *probe) {
+    for (const candidate *next = CANDIDATES; next < CANDIDATES + CANDIDATE_COUNT; next++) {
+        if (next->fits != parses && !next->refusal) probe->excluded |= bit_of(next);
+    }
+}
+
 void evt_time_probe_add(evt_time_probe *probe, evt_str cell) {
     cell = evt_str_trim(cell);
     uint64_t excluded = probe->excluded, doubted = probe->doubted;

@@ -6,16 +6,7 @@
 
 static evtok_status copy_rules(evt_context *ctx, evtok_bpe_options *rules,
                                const evtok_bpe_options *given) {
-    *rules = (evtok_bpe_options){0};
-    if (!given) return EVTOK_OK;
-    if (given->struct_size < sizeof given->struct_size) {
-        return EVT_FAIL(ctx, EVTOK_USAGE, "start the BPE options with EVTOK_BPE_OPTIONS_INIT");
-    }
-    for (size_t i = sizeof *rules; i < given->struct_size; i++) {
-        if (((const char *)given)[i] == 0) continue;
-        return EVT_FAIL(ctx, EVTOK_USAGE, "a BPE option is set that this version does not know");
-    }
-    memcpy(rules, given, evt_min(given->struct_size, sizeof *rules));
+    EVT_TRY(evt_take_struct(ctx, rules, sizeof *rules, given, "EVTOK_BPE_OPTIONS_INIT"));
     if (rules->kind != EVTOK_BPE_BYTE_LEVEL && rules->kind != EVTOK_BPE_TIKTOKEN) {
         return EVT_FAIL(ctx, EVTOK_USAGE, "there is no BPE kind %lld", (long long)rules->kind);
     }

@@ -100,6 +100,22 @@ static void write_splits(evt_text *text, const evt_manifest *manifest) {
     }
 }
 
+static void write_views(evt_text *text, const evt_manifest *manifest) {
+    add(text,
+        "\n## Views\n\nAn event is in each view that it belongs to; `run_id` and `source_seq` "
+        "identify it.\n\n| view | histories of | histories | events |\n|---|---|--:|--:|\n");
+    for (const evt_view_entry *entry = manifest->views; entry < manifest->views + manifest->n_views;
+         entry++) {
+        evt_counts counts = evt_view_counts(entry);
+        add(text, "| ");
+        add_markdown(text, entry->view.name);
+        add(text, " | ");
+        add_markdown(text, entry->view.kind ? entry->view.kind : "chunks of a run");
+        evt_text_printf(text, " | %s | %s |\n", evt_count(counts.entities).text,
+                        evt_count(counts.events).text);
+    }
+}
+
 /* The long layout has a column that the user named, which a code span might not hold. */
 static void add_column_name(evt_text *text, const char *name) {
     if (name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_")] == '\0') {
@@ -141,6 +157,7 @@ void evt_card_write(evt_text *text, const evt_manifest *manifest, const evt_sche
               "` accounts for every row of the input.\n\n");
     evt_text_printf(text, "Tokenizer: %s\n", headline);
     write_splits(text, manifest);
+    if (manifest->n_views > 0) write_views(text, manifest);
     write_columns(text, schema);
     write_sources(text, manifest);
 }

@@ -1,7 +1,7 @@
-/* Opening a dataset, and finding an entity in it. */
+/* Opening a dataset. */
 #include "dataset/dataset.h"
 
-#include "dataset/history.h"
+#include "scheme/scheme.h"
 #include "store/file.h"
 #include "store/path.h"
 
@@ -35,18 +35,49 @@ static evtok_status load_tokenizer(evt_context *ctx, evtok_dataset *dataset) {
     return EVTOK_OK;
 }
 
+static evtok_status settle_schemas(evt_context *ctx, evtok_dataset *dataset) {
+    evt_tokenizer_schema(dataset->tokenizer, dataset->manifest.id_type, &dataset->schema);
+    if (dataset->manifest.foreign) {
+        for (size_t i = 0; i < dataset->schema.count; i++) /* The order of its events is its own. */
+            dataset->schema.fields[i].rising = false;
+    } else if (dataset->schema.by_run != (dataset->manifest.n_views > 0) ||
+               (dataset->schema.by_run && dataset->manifest.id_type != EVT_ID_STRING)) {
+        return EVT_FAIL(ctx, EVTOK_INVALID, "the %s of '%s' does not suit its scheme",
+                        EVT_MANIFEST_FILE, dataset->path);
+    }
+    dataset->id_schema = dataset->schema;
+    dataset->id_schema.count = dataset->schema.by_run ? EVT_RUN_FIELDS : 1;
+    return evt_manifest_schema(ctx, &dataset->stored_schema, &dataset->manifest,
+                               dataset->tokenizer);
+}
+
+static evtok_status load_foreign(evt_context *ctx, evtok_dataset *dataset) {
+    EVT_TRY(evt_tokenizer_from_metadata(ctx, &dataset->tokenizer, dataset->path));
+    dataset->manifest = (evt_manifest){.scheme = dataset->tokenizer->spec->scheme->name,
+                                       .id_type = EVT_ID_STRING,
+                                       .until = INT64_MAX,
+                                       .fit_until = INT64_MAX,
+                                       .tokenizer_checksum = dataset->tokenizer->checksum,
+                                       .foreign = true};
+    EVT_TRY(settle_schemas(ctx, dataset));
+    return evt_survey_foreign(ctx, dataset);
+}
+
 static evtok_status load(evt_context *ctx, evtok_dataset *dataset, const char *path) {
     dataset->backend = ctx->backend;
     dataset->path = evt_arena_copy(ctx, &dataset->arena, evt_str_of(path));
     if (!dataset->path) return EVTOK_NO_MEMORY;
-    EVT_TRY(evt_manifest_load(ctx, &dataset->manifest, &dataset->arena, &dataset->stored, path));
+    evtok_status status =
+        evt_manifest_load(ctx, &dataset->manifest, &dataset->arena, &dataset->stored, path);
+    if (status == EVTOK_NOT_FOUND) {
+        evt_context aside = *ctx; /* Which keeps the message. */
+        bool foreign = false;
+        if (evt_is_foreign_dataset(&aside, &foreign, path) == EVTOK_OK && foreign)
+            return load_foreign(ctx, dataset);
+    }
+    EVT_TRY(status);
     EVT_TRY(load_tokenizer(ctx, dataset));
-
-    evt_tokenizer_schema(dataset->tokenizer, dataset->manifest.id_type, &dataset->schema);
-    dataset->id_schema =
-        (evt_schema){.fields = {dataset->schema.fields[EVT_ENTITY_ID]}, .count = 1};
-    return evt_manifest_schema(ctx, &dataset->stored_schema, &dataset->manifest,
-                               dataset->tokenizer);
+    return settle_schemas(ctx, dataset);
 }
 
 evtok_status evt_dataset_open(evt_context *ctx, evtok_dataset **out, const char *path) {
@@ -91,37 +122,4 @@ evtok_status evt_dataset_read_group(evt_context *ctx, evt_rows *rows, const evto
     if (status == EVTOK_OK) status = evt_shard_read(ctx, rows, &file, group);
     evt_shard_close(ctx, &file);
     return status;
-}
-
-/* Sets the row of `place` if the entity is in its row group. */
-static evtok_status search_group(evt_context *ctx, bool *found, evt_row_place *place,
-                                 const evtok_dataset *dataset, evt_entity entity) {
-    evt_shard file;
-    evt_rows ids = {0};
-    evtok_status status = evt_shard_open(ctx, &file, dataset, place->shard);
-    if (status == EVTOK_OK) status = evt_shard_read_ids(ctx, &ids, &file, place->group);
-    for (size_t row = 0; status == EVTOK_OK && !*found && row < ids.count; row++) {
-        *found = evt_entity_compare(evt_history_entity(&ids, row), entity) == 0;
-        place->row = row;
-    }
-    evt_rows_free(&ids);
-    evt_shard_close(ctx, &file);
-    return status;
-}
-
-evtok_status evt_dataset_find(evt_context *ctx, evt_row_place *out, const evtok_dataset *dataset,
-                              evt_entity entity) {
-    const evt_manifest *manifest = &dataset->manifest;
-    bool found = false;
-    for (size_t shard = 0; shard < manifest->n_shards; shard++) {
-        for (size_t group = 0; group < manifest->shards[shard].n_groups; group++) {
-            const evt_group_entry *entry = &manifest->shards[shard].groups[group];
-            if (entity.hash < entry->first_hash || entity.hash > entry->last_hash) continue;
-            *out = (evt_row_place){.shard = shard, .group = group};
-            EVT_TRY(search_group(ctx, &found, out, dataset, entity));
-            if (found) return EVTOK_OK;
-        }
-    }
-    evt_set_error(ctx, "is not in the dataset '%s'", dataset->path);
-    return evt_history_fail(ctx, EVTOK_NOT_FOUND, entity, ctx->error.message);
 }

@@ -14,21 +14,36 @@ struct evtok_dataset {
     evtok_tokenizer *tokenizer;
     evt_schema schema;        /* Of the history layout, which is what reading gives. */
     evt_schema stored_schema; /* Of the shards. */
-    evt_schema id_schema;     /* Just the first column of `schema`. */
+    evt_schema id_schema; /* The first column of `schema`, or with runs, those up to the code. */
 };
 
 /* evtok_dataset_open(), under a context's memory account and backend. */
 evtok_status evt_dataset_open(evt_context *ctx, evtok_dataset **out, const char *path);
+
+/* Whether a folder with no manifest has the files of another tool's dataset. */
+evtok_status evt_is_foreign_dataset(evt_context *ctx, bool *out, const char *path);
+
+/* Make up its manifest from the ids and lengths in its shards. The rest of `dataset` is set. */
+evtok_status evt_survey_foreign(evt_context *ctx, evtok_dataset *dataset);
 
 /* Where a history is. Shards are numbered as in the manifest. */
 typedef struct {
     size_t shard, group, row;
 } evt_row_place;
 
-/* Find an entity, reading only the ids of row groups whose hash range holds it.
- * EVTOK_NOT_FOUND means that it is absent, and nothing else. */
+/* Find an entity, reading only the ids of row groups that may hold it. With no entity, the first
+ * history. EVTOK_NOT_FOUND means that it is absent, and nothing else; a key that fits several is
+ * EVTOK_USAGE. */
 evtok_status evt_dataset_find(evt_context *ctx, evt_row_place *out, const evtok_dataset *dataset,
-                              evt_entity entity);
+                              const evtok_key *key);
+
+/* A view's index. EVTOK_USAGE, with the names that there are, if none has that name. */
+evtok_status evt_dataset_view(evt_context *ctx, size_t *out, const evtok_dataset *dataset,
+                              const char *name);
+
+/* Check a file below metadata/ against its entry. */
+evtok_status evt_dataset_check_file(evt_context *ctx, const evtok_dataset *dataset,
+                                    const evt_file_entry *file);
 
 /* Open a shard, read one row group as evt_shard_read() does, and close it. */
 evtok_status evt_dataset_read_group(evt_context *ctx, evt_rows *rows, const evtok_dataset *dataset,
@@ -67,7 +82,8 @@ evtok_status evt_shard_locate(evt_context *ctx, evtok_status status, const evt_s
 /* Leaves it zeroed; closing a zeroed shard does nothing. */
 void evt_shard_close(const evt_context *ctx, evt_shard *shard);
 
-/* Check that no view has an entity in two splits. It holds one row group's ids for each split. */
+/* Check that no run is in two splits, or where those go by entity, no entity. It holds one row
+ * group's ids for each split. */
 evtok_status evt_dataset_check_overlap(evt_context *ctx, const evtok_dataset *dataset);
 
 /* evtok_dataset_verify(), with options that evt_context_begin() has filled in. */

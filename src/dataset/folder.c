@@ -4,14 +4,16 @@
 #include "store/listing.h"
 #include "store/path.h"
 
-static evtok_status write_file(evt_context *ctx, const char *folder, const char *name,
-                               evt_str contents) {
+evtok_status evt_dataset_write_file(evt_context *ctx, evt_file_entry *entry, const char *folder,
+                                    const char *name, evt_str contents) {
     evt_arena arena = {0};
     evt_output *output = NULL;
     const char *path = evt_path_join(ctx, &arena, folder, name);
     evtok_status status = path ? evt_output_open(ctx, &output, path) : EVTOK_NO_MEMORY;
     if (status == EVTOK_OK) status = evt_output_write(ctx, output, contents.data, contents.size);
     if (status == EVTOK_OK) status = evt_output_finish(ctx, output);
+    if (status == EVTOK_OK && entry)
+        *entry = (evt_file_entry){name, evt_output_size(output), evt_output_checksum(output)};
     evt_output_free(output);
     evt_arena_free(&arena);
     return status;
@@ -19,7 +21,8 @@ static evtok_status write_file(evt_context *ctx, const char *folder, const char 
 
 static evtok_status write_and_free(evt_text *text, const char *folder, const char *name) {
     evtok_status status = text->status;
-    if (status == EVTOK_OK) status = write_file(text->ctx, folder, name, evt_text_str(text));
+    if (status == EVTOK_OK)
+        status = evt_dataset_write_file(text->ctx, NULL, folder, name, evt_text_str(text));
     evt_text_free(text);
     return status;
 }
@@ -37,12 +40,13 @@ evtok_status evt_dataset_write_files(evt_context *ctx, const char *folder,
                                      const evt_manifest *manifest,
                                      const evtok_tokenizer *tokenizer) {
     evt_str stored = {tokenizer->stored.data, tokenizer->stored.size};
-    EVT_TRY(write_file(ctx, folder, EVT_TOKENIZER_FILE, stored));
+    EVT_TRY(evt_dataset_write_file(ctx, NULL, folder, EVT_TOKENIZER_FILE, stored));
 
-    evt_schema schema;
+    evt_schema schema, outside;
     evt_text card = {.ctx = ctx};
     EVT_TRY(evt_manifest_schema(ctx, &schema, manifest, tokenizer));
-    evt_card_write(&card, manifest, &schema, tokenizer->headline);
+    evt_schema_outside(&outside, &schema);
+    evt_card_write(&card, manifest, &outside, tokenizer->headline);
     EVT_TRY(write_and_free(&card, folder, EVT_CARD_FILE));
 
     evt_text json = {.ctx = ctx};
@@ -95,6 +99,8 @@ static evtok_status list_strangers(evt_context *ctx, stranger_list *list, const 
     for (size_t i = 0; i < manifest->n_shards; i++) {
         EVT_TRY(add_own(ctx, list, folder, manifest->shards[i].path));
     }
+    for (size_t i = 0; i < manifest->n_files; i++)
+        EVT_TRY(add_own(ctx, list, folder, manifest->files[i].path));
     EVT_TRY(evt_list_folder(ctx, &list->files, &list->arena, folder));
     evt_file_info *files = list->files.data;
     for (size_t i = 0; i < list->files.size / sizeof *files; i++) {

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/number.h"
 #include "base/utf8.h"
 
 /* One row's part of a column. */
@@ -41,6 +42,15 @@ evt_entity evt_history_entity(const evt_rows *rows, size_t row) {
     return evt_entity_of_int(integer_at(id, 0));
 }
 
+evt_entity evt_history_key(const evt_rows *rows, size_t row) {
+    if (!rows->schema->by_run) return evt_history_entity(rows, row);
+    evt_str id = evt_history_text(rows, EVT_ENTITY_ID, row);
+    int64_t number = evt_history_int(rows, EVT_ENTITY_CODE, row);
+    const char *dash = number < 0 ? memchr(id.data, '-', id.size) : NULL;
+    if (dash) evt_parse_int64((evt_str){dash + 1, id.size - (size_t)(dash + 1 - id.data)}, &number);
+    return (evt_entity){(uint64_t)number, id};
+}
+
 evtok_status evt_history_fail(evt_context *ctx, evtok_status status, evt_entity entity,
                               const char *complaint) {
     evt_short_text room;
@@ -59,7 +69,7 @@ static bool is_valid_text(cell string) {
     return evt_utf8_valid_size(text_of(string)) == string.count;
 }
 
-static evtok_status check_ids(evt_context *ctx, const evt_rows *rows, bool ordered) {
+evtok_status evt_histories_check_ids(evt_context *ctx, const evt_rows *rows, bool ordered) {
     evt_entity previous = {0};
     for (size_t row = 0; row < rows->count; row++) {
         cell id = cell_at(rows, EVT_ENTITY_ID, row);
@@ -67,15 +77,11 @@ static evtok_status check_ids(evt_context *ctx, const evt_rows *rows, bool order
             return EVT_FAIL(ctx, EVTOK_INVALID, "row %zu, column '%s': it is empty or not UTF-8",
                             row, id.field->name);
         }
-        evt_entity entity = evt_history_entity(rows, row);
+        evt_entity entity = evt_history_key(rows, row);
         if (ordered && row > 0) EVT_TRY(evt_history_check_order(ctx, previous, entity));
         previous = entity;
     }
     return EVTOK_OK;
-}
-
-evtok_status evt_histories_check_ids(evt_context *ctx, const evt_rows *rows) {
-    return check_ids(ctx, rows, true);
 }
 
 static evtok_status check_size(evt_context *ctx, cell list, uint64_t expected, const char *cause) {
@@ -98,7 +104,7 @@ static evtok_status check_rising(evt_context *ctx, cell list) {
 
 static evtok_status check_limit(evt_context *ctx, cell list) {
     bool real = is_real(list);
-    int64_t last = list.field->limit - 1;
+    int64_t last = list.field->limit == EVT_NOT_NEGATIVE ? INT64_MAX : list.field->limit - 1;
     for (size_t i = 0; i < list.count; i++) {
         bool within = real ? real_at(list, i) >= 0 && real_at(list, i) <= (double)last
                            : integer_at(list, i) >= 0 && integer_at(list, i) <= last;
@@ -182,7 +188,7 @@ static evtok_status fail_in_cell(evt_context *ctx, const evt_rows *rows, size_t 
 }
 
 static evtok_status check_rows(evt_context *ctx, const evt_rows *rows, bool ordered) {
-    EVT_TRY(check_ids(ctx, rows, ordered));
+    EVT_TRY(evt_histories_check_ids(ctx, rows, ordered));
     for (size_t row = 0; row < rows->count; row++) {
         for (size_t column = EVT_LENGTH; column < rows->schema->count; column++) {
             if (check_cell(ctx, rows, column, row) != EVTOK_OK) {

@@ -8,13 +8,24 @@
 /* The row's entity, which borrows from `rows`. Its id is not empty. */
 evt_entity evt_history_entity(const evt_rows *rows, size_t row);
 
+/* What rows are in the order of. That is the entity, but within a run its `hash` is the entity's
+ * code, or the chunk's number. */
+evt_entity evt_history_key(const evt_rows *rows, size_t row);
+
+static inline evt_str evt_history_text(const evt_rows *rows, size_t column, size_t row) {
+    evt_str text;
+    text.data = evt_rows_cell(rows, column, row, &text.size);
+    return text;
+}
+
 /* The value in an int64 column, such as EVT_LENGTH or EVT_N_TOKENS. */
 static inline int64_t evt_history_int(const evt_rows *rows, size_t column, size_t row) {
     return ((const int64_t *)rows->columns[column].values.data)[row];
 }
 
-/* Check that ids are valid, and come in order without repeats. Other columns need not be there. */
-evtok_status evt_histories_check_ids(evt_context *ctx, const evt_rows *rows);
+/* Check that ids are valid, and if `ordered`, that they come in order without repeats. Other
+ * columns need not be there. */
+evtok_status evt_histories_check_ids(evt_context *ctx, const evt_rows *rows, bool ordered);
 
 /* Check the ids, and every rule of the schema. A fault is EVTOK_INVALID, and names the entity and
  * the column. */

@@ -42,9 +42,14 @@ static void write_totals(evt_text *text, const evt_manifest *manifest) {
     for (size_t i = 0; i < manifest->n_shards; i++)
         size += (uint64_t)manifest->shards[i].size;
 
-    add_counted(text, counts.entities, "history, ", "histories, ");
-    add_counted(text, counts.events, "event and ", "events and ");
-    add_counted(text, counts.tokens, "token", "tokens");
+    if (manifest->n_views > 0) {
+        add_counted(text, counts.entities, "history of ", "histories of ");
+        add_counted(text, counts.events, "event", "events");
+    } else {
+        add_counted(text, counts.entities, "history, ", "histories, ");
+        add_counted(text, counts.events, "event and ", "events and ");
+        add_counted(text, counts.tokens, "token", "tokens");
+    }
     evt_text_printf(text, " in %s %s %s (%s)\n", evt_count((int64_t)manifest->n_shards).text,
                     manifest->format == EVTOK_ARROW ? "Arrow" : "Parquet",
                     manifest->n_shards == 1 ? "file" : "files", evt_size(size).text);
@@ -63,6 +68,15 @@ static void write_splits_line(evt_text *text, const evt_manifest *manifest) {
         add(text, i == 0 ? "Splits:    " : ", ");
         add_name(text, manifest->splits[i].name);
         evt_text_printf(text, " %s", evt_count(manifest->splits[i].counts.entities).text);
+    }
+    add(text, "\n");
+}
+
+static void write_views_line(evt_text *text, const evt_manifest *manifest) {
+    for (size_t i = 0; i < manifest->n_views; i++) {
+        add(text, i == 0 ? "Views:     " : ", ");
+        add_name(text, manifest->views[i].view.name);
+        evt_text_printf(text, " %s", evt_count(evt_view_counts(&manifest->views[i]).entities).text);
     }
     add(text, "\n");
 }
@@ -133,9 +147,10 @@ static void write_unknown_line(evt_text *text, const evt_manifest *manifest,
 static void write_brief(evt_text *text, const evtok_dataset *dataset) {
     const evt_manifest *manifest = &dataset->manifest;
     write_totals(text, manifest);
+    if (manifest->n_views > 0) write_views_line(text, manifest);
     write_splits_line(text, manifest);
     write_tokenizer(text, dataset->tokenizer);
-    write_rows_line(text, manifest);
+    if (!manifest->foreign) write_rows_line(text, manifest);
     for (size_t i = 0; i < manifest->n_splits; i++) {
         write_unknown_line(text, manifest, &manifest->splits[i]);
     }
@@ -281,7 +296,7 @@ static void grid_bin(evt_grid *grid, const evt_manifest *manifest, size_t bin) {
 }
 
 static void write_lengths(evt_text *text, const evt_manifest *manifest) {
-    if (manifest->n_shards == 0) return;
+    if (evt_manifest_counts(manifest).entities == 0) return;
     evt_grid grid = begin_split_table(text, manifest, "Histories by length", "events");
     for (size_t bin = 0; bin < EVT_LENGTH_BINS; bin++)
         grid_bin(&grid, manifest, bin);
@@ -304,17 +319,38 @@ static void write_lengths(evt_text *text, const evt_manifest *manifest) {
     evt_grid_write(&grid, text);
 }
 
+static void write_view(evt_text *text, const evt_manifest *manifest, const evt_view_entry *entry) {
+    evt_split_entry splits[EVT_MAX_SPLITS];
+    for (size_t i = 0; i < manifest->n_splits; i++) {
+        splits[i] = entry->splits[i];
+        splits[i].name = manifest->splits[i].name;
+    }
+    evt_counts counts = evt_view_counts(entry);
+    add(text, "\nView ");
+    add_name(text, entry->view.name);
+    if (entry->view.kind) {
+        add(text, ", by ");
+        add_name(text, entry->view.kind);
+    }
+    add(text, ": ");
+    add_counted(text, counts.entities, "history with ", "histories with ");
+    add_counted(text, counts.events, "event\n", "events\n");
+    write_lengths(text, &(evt_manifest){.splits = splits, .n_splits = manifest->n_splits});
+}
+
 static void write_page(evt_text *text, const evtok_dataset *dataset) {
     const evt_manifest *manifest = &dataset->manifest;
     write_totals(text, manifest);
     write_tokenizer(text, dataset->tokenizer);
-    write_settings(text, manifest);
+    if (!manifest->foreign) write_settings(text, manifest);
     write_splits(text, manifest);
-    write_accounts(text, manifest);
+    if (!manifest->foreign) write_accounts(text, manifest);
     write_cells(text, manifest);
     write_rates(text, manifest, "Missing values", missing_rate);
     write_rates(text, manifest, "Unknown values", unknown_rate);
-    write_lengths(text, manifest);
+    if (manifest->n_views == 0) write_lengths(text, manifest);
+    for (size_t i = 0; i < manifest->n_views; i++)
+        write_view(text, manifest, &manifest->views[i]);
 }
 
 evtok_status evtok_dataset_info(char **text, const evtok_dataset *dataset, evtok_style style,

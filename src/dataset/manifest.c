@@ -27,6 +27,13 @@ evt_counts evt_shard_counts(const evt_shard_entry *shard) {
     return sum;
 }
 
+evt_counts evt_view_counts(const evt_view_entry *view) {
+    evt_counts sum = {0};
+    for (size_t i = 0; i < EVT_MAX_SPLITS; i++)
+        evt_counts_add(&sum, view->splits[i].counts);
+    return sum;
+}
+
 evt_counts evt_manifest_counts(const evt_manifest *manifest) {
     evt_counts sum = {0};
     for (size_t i = 0; i < manifest->n_splits; i++) {
@@ -74,6 +81,10 @@ uint64_t evt_manifest_checksum(const evt_manifest *manifest) {
             checksum_number(&checksum, shard->groups[group].checksum);
         }
     }
+    for (size_t i = 0; i < manifest->n_files; i++) {
+        checksum_name(&checksum, manifest->files[i].path);
+        checksum_number(&checksum, manifest->files[i].checksum);
+    }
     return evt_checksum_value(&checksum);
 }
 
@@ -95,6 +106,16 @@ void evt_split_entry_merge(evt_split_entry *split, const evt_split_entry *part) 
     for (size_t i = 0; i < EVT_LENGTH_BINS; i++)
         split->lengths.bins[i] += part->lengths.bins[i];
     evt_counts_add(&split->counts, part->counts);
+}
+
+void evt_manifest_sum_views(evt_manifest *manifest) {
+    for (size_t i = 0; i < manifest->n_splits; i++) {
+        evt_split_entry sum = {manifest->splits[i].name, .tallies = manifest->splits[i].tallies};
+        for (size_t view = 0; view < manifest->n_views; view++)
+            evt_split_entry_merge(&sum, &manifest->views[view].splits[i]);
+        sum.counts.events = manifest->splits[i].counts.events;
+        manifest->splits[i] = sum;
+    }
 }
 
 static evt_counts counts_of_row(const evt_rows *rows, size_t row) {
@@ -120,8 +141,8 @@ void evt_split_entry_add(evt_split_entry *split, const evt_rows *rows) {
 
 void evt_group_entry_of(evt_group_entry *out, const evt_rows *rows, const evt_rows *stored) {
     *out = (evt_group_entry){
-        .first_hash = evt_history_entity(rows, 0).hash,
-        .last_hash = evt_history_entity(rows, rows->count - 1).hash,
+        .first_hash = evt_history_key(rows, 0).hash,
+        .last_hash = evt_history_key(rows, rows->count - 1).hash,
         .checksum = evt_rows_checksum(stored),
     };
     for (size_t row = 0; row < rows->count; row++) {

@@ -7,6 +7,8 @@
 
 #define EVT_MANIFEST_FILE "manifest.json"
 #define EVT_CARD_FILE "README.md"
+#define EVT_METADATA_FOLDER "metadata"
+#define EVT_SPLITS_FILE EVT_METADATA_FOLDER "/split_manifest.json"
 #define EVT_DEFAULT_VIEW "data"
 #define EVT_DATASET_FORMAT "evtok-dataset"
 
@@ -16,14 +18,16 @@ typedef struct {
 
 typedef struct {
     evt_counts counts;
-    uint64_t first_hash, last_hash; /* Of its entities. */
+    uint64_t first_hash, last_hash; /* Of its evt_history_key()s. */
     uint64_t checksum;              /* evt_rows_checksum(). */
 } evt_group_entry;
 
 typedef struct {
     const char *path; /* Within the dataset. */
     const char *view;
-    size_t split; /* Index in the manifest's splits. */
+    size_t view_index; /* In the manifest's views, if it has any. */
+    const char *run;   /* That of all its rows, in a dataset that goes by run; else NULL. */
+    size_t split;      /* Index in the manifest's splits. */
     int64_t size;
     uint64_t checksum; /* Of the file. */
     evt_group_entry *groups;
@@ -44,6 +48,18 @@ typedef struct {
     evt_tally *tallies; /* One for each of the manifest's `fields`. */
 } evt_split_entry;
 
+typedef struct {
+    evt_view view; /* With neither a kind nor a chunk, it is another tool's. */
+    evt_split_entry splits[EVT_MAX_SPLITS]; /* Without names and tallies. */
+} evt_view_entry;
+
+/* A file below metadata/. */
+typedef struct {
+    const char *path; /* Within the dataset. */
+    int64_t size;
+    uint64_t checksum;
+} evt_file_entry;
+
 /* It owns nothing: whoever fills it in keeps what it points to. */
 typedef struct {
     const char *scheme;
@@ -62,6 +78,14 @@ typedef struct {
     size_t n_sources;
     evt_shard_entry *shards; /* By split, then by hash. None is empty. */
     size_t n_shards;
+
+    /* Only in a dataset that goes by run. Its shards are by view, then split, run and code. */
+    evt_view_entry *views; /* Empty ones too. The dataset's splits count each event once. */
+    size_t n_views;
+    bool split_by_entity;  /* Its one run is in several splits. */
+    evt_file_entry *files; /* By path. */
+    size_t n_files;
+    bool foreign; /* Another tool wrote the dataset, so order and checksums are not known. */
 } evt_manifest;
 
 /* Sums stop at INT64_MAX. */
@@ -69,6 +93,7 @@ void evt_counts_add(evt_counts *sum, evt_counts part);
 bool evt_counts_equal(evt_counts a, evt_counts b);
 
 evt_counts evt_shard_counts(const evt_shard_entry *shard);
+evt_counts evt_view_counts(const evt_view_entry *view);
 evt_counts evt_manifest_counts(const evt_manifest *manifest);
 
 /* "parquet" or "arrow": the manifest's word for a format, and the extension of its files. */
@@ -81,8 +106,8 @@ bool evt_table_format_matches(evtok_table_format format, const char *path);
 bool evt_manifest_starts_view(const evt_manifest *manifest, size_t shard);
 
 /* The checksum of the content: XXH64 of the tokenizer's checksum and then, for each shard, of its
- * view, its split and its row groups' checksums. Names end in a NUL; checksums are 8 bytes,
- * little-endian. */
+ * view, its split and its row groups' checksums; then of each metadata file's path and checksum.
+ * Names end in a NUL; checksums are 8 bytes, little-endian. */
 uint64_t evt_manifest_checksum(const evt_manifest *manifest);
 
 /* A checksum or a hash as it is stored: 16 hexadecimal digits. */
@@ -90,6 +115,9 @@ evt_short_text evt_hex(uint64_t value);
 
 /* Add the counts and lengths of `part` to those of `split`. Tallies are left alone. */
 void evt_split_entry_merge(evt_split_entry *split, const evt_split_entry *part);
+
+/* Set the splits' counts and lengths from those of the views, but leave them their events. */
+void evt_manifest_sum_views(evt_manifest *manifest);
 
 /* Add the histories in `rows` to a split's counts and lengths. */
 void evt_split_entry_add(evt_split_entry *split, const evt_rows *rows);
@@ -118,6 +146,10 @@ evtok_status evt_manifest_check(evt_context *ctx, const evt_manifest *manifest);
 /* The columns of the shards. */
 evtok_status evt_manifest_schema(evt_context *ctx, evt_schema *out, const evt_manifest *manifest,
                                  const evtok_tokenizer *tokenizer);
+
+/* Write one file of a dataset. `entry`, unless NULL, gets its name, size and checksum. */
+evtok_status evt_dataset_write_file(evt_context *ctx, evt_file_entry *entry, const char *folder,
+                                    const char *name, evt_str contents);
 
 /* Write the manifest, the tokenizer and the card into the folder that holds the shards. */
 evtok_status evt_dataset_write_files(evt_context *ctx, const char *folder,

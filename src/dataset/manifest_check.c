@@ -36,6 +36,14 @@ static evtok_status check_paths(evt_context *ctx, const evt_manifest *manifest) 
         status = check_path(ctx, &seen, manifest->shards[i].path, manifest->format);
     }
     evt_table_free(&seen);
+    for (size_t i = 0; status == EVTOK_OK && i < manifest->n_files; i++) {
+        const char *path = manifest->files[i].path;
+        if (stays_inside(path) &&
+            strncmp(path, EVT_METADATA_FOLDER "/", sizeof EVT_METADATA_FOLDER) == 0)
+            continue;
+        status = EVT_FAIL(ctx, EVTOK_INVALID,
+                          "'%s' is not a plain path inside " EVT_METADATA_FOLDER "/", path);
+    }
     return status;
 }
 
@@ -53,7 +61,7 @@ static evtok_status check_groups(evt_context *ctx, const evt_shard_entry *shard,
     if (empty) {
         return EVT_FAIL(ctx, EVTOK_INVALID, "'%s' has no row group, or an empty one", shard->path);
     }
-    if (previous && strcmp(previous->view, shard->view) == 0 &&
+    if (previous && (!shard->run || strcmp(previous->run, shard->run) == 0) &&
         shard->groups[0].first_hash <= previous->groups[previous->n_groups - 1].last_hash) {
         ordered = false;
     }
@@ -61,20 +69,21 @@ static evtok_status check_groups(evt_context *ctx, const evt_shard_entry *shard,
     return EVT_FAIL(ctx, EVTOK_INVALID, "the hash ranges of '%s' are out of order", shard->path);
 }
 
-static evtok_status check_split(evt_context *ctx, const evt_manifest *manifest, size_t index) {
-    const evt_split_entry *split = &manifest->splits[index];
+/* `split` is what the manifest says of that split in that view. */
+static evtok_status check_part(evt_context *ctx, const evt_manifest *manifest,
+                               const evt_split_entry *split, size_t view, size_t index) {
     const evt_shard_entry *previous = NULL;
     evt_counts sum = {0};
     for (size_t i = 0; i < manifest->n_shards; i++) {
         const evt_shard_entry *shard = &manifest->shards[i];
-        if (shard->split != index) continue;
+        if (shard->split != index || shard->view_index != view) continue;
         EVT_TRY(check_groups(ctx, shard, previous));
         evt_counts_add(&sum, evt_shard_counts(shard));
         previous = shard;
     }
     if (!evt_counts_equal(sum, split->counts)) {
         return EVT_FAIL(ctx, EVTOK_INVALID, "the shards of split '%s' do not add up to its counts",
-                        split->name);
+                        manifest->splits[index].name);
     }
 
     int64_t binned = 0;
@@ -83,9 +92,26 @@ static evtok_status check_split(evt_context *ctx, const evt_manifest *manifest, 
     if (binned != sum.entities || split->lengths.min > split->lengths.max ||
         split->lengths.max > sum.events) {
         return EVT_FAIL(ctx, EVTOK_INVALID, "the lengths of split '%s' do not add up to its counts",
-                        split->name);
+                        manifest->splits[index].name);
     }
     return EVTOK_OK;
+}
+
+static evtok_status check_split(evt_context *ctx, const evt_manifest *manifest, size_t index) {
+    const evt_split_entry *split = &manifest->splits[index];
+    if (manifest->n_views == 0) return check_part(ctx, manifest, split, 0, index);
+    evt_split_entry sum = {0};
+    for (size_t view = 0; view < manifest->n_views; view++) {
+        EVT_TRY(check_part(ctx, manifest, &manifest->views[view].splits[index], view, index));
+        evt_split_entry_merge(&sum, &manifest->views[view].splits[index]);
+    }
+    bool same = sum.counts.entities == split->counts.entities &&
+                sum.counts.tokens == split->counts.tokens &&
+                sum.counts.events >= split->counts.events &&
+                memcmp(&sum.lengths, &split->lengths, sizeof sum.lengths) == 0;
+    return same ? EVTOK_OK
+                : EVT_FAIL(ctx, EVTOK_INVALID,
+                           "the views of split '%s' do not add up to its counts", split->name);
 }
 
 static evtok_status check_source(evt_context *ctx, const evt_account *source) {

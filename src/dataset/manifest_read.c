@@ -269,6 +269,78 @@ static evtok_status read_sources(const parser *p, const evt_node *root) {
     return EVTOK_OK;
 }
 
+/* ---- Runs ---- */
+
+static evtok_status read_view(const parser *p, evt_view_entry *out, const evt_node *view) {
+    const evt_node *splits = NULL;
+    out->view.name = view->key.data;
+    EVT_TRY(evt_node_get(view, "kind") ? need_name(p->ctx, &out->view.kind, view, "kind")
+                                       : need_count(p->ctx, &out->view.chunk, view, "chunk"));
+    EVT_TRY(evt_node_need(p->ctx, &splits, view, "splits", EVT_MAP));
+    for (size_t i = 0; i < p->manifest->n_splits; i++) {
+        const evt_node *split = NULL;
+        EVT_TRY(evt_node_need(p->ctx, &split, splits, p->manifest->splits[i].name, EVT_MAP));
+        EVT_TRY(need_counts(p->ctx, &out->splits[i].counts, split));
+        EVT_TRY(read_lengths(p->ctx, &out->splits[i].lengths, split));
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status read_files(const parser *p, const evt_node *root) {
+    evt_manifest *manifest = p->manifest;
+    const evt_node *list = NULL;
+    EVT_TRY(need_maps(p->ctx, &list, root, "metadata", EVT_LIST));
+    manifest->files = evt_arena_alloc(p->ctx, p->arena, list->count, sizeof *manifest->files);
+    if (!manifest->files) return EVTOK_NO_MEMORY;
+    manifest->n_files = list->count;
+    for (size_t i = 0; i < list->count; i++) {
+        EVT_TRY(need_name(p->ctx, &manifest->files[i].path, &list->items[i], "path"));
+        EVT_TRY(need_count(p->ctx, &manifest->files[i].size, &list->items[i], "bytes"));
+        EVT_TRY(need_hex(p->ctx, &manifest->files[i].checksum, &list->items[i], "checksum"));
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status read_views(const parser *p, const evt_node *root) {
+    evt_manifest *manifest = p->manifest;
+    const evt_node *views = NULL;
+    EVT_TRY(need_choice(p->ctx, &manifest->split_by_entity, root, "split_by", "run", "entity"));
+    EVT_TRY(need_maps(p->ctx, &views, root, "views", EVT_MAP));
+    if (views->count == 0 || views->count > EVT_MAX_VIEWS)
+        return fail_at(p->ctx, views, "has no entry, or too many");
+    manifest->views = evt_arena_alloc(p->ctx, p->arena, views->count, sizeof *manifest->views);
+    if (!manifest->views) return EVTOK_NO_MEMORY;
+    manifest->n_views = views->count;
+    for (size_t i = 0; i < views->count; i++)
+        EVT_TRY(read_view(p, &manifest->views[i], &views->items[i]));
+    return read_files(p, root);
+}
+
+static evtok_status read_run_and_view(const parser *p, evt_shard_entry *out,
+                                      const evt_node *shard) {
+    EVT_TRY(need_name(p->ctx, &out->run, shard, "run"));
+    for (out->view_index = 0; out->view_index < p->manifest->n_views; out->view_index++) {
+        if (strcmp(p->manifest->views[out->view_index].view.name, out->view) == 0) return EVTOK_OK;
+    }
+    return fail_at(p->ctx, evt_node_get(shard, "view"), "is not one of the dataset's views");
+}
+
+/* ---- Shards ---- */
+
+static evtok_status read_extent(evt_context *ctx, evt_group_entry *out, const evt_node *group,
+                                bool by_run) {
+    if (!by_run) {
+        EVT_TRY(need_hex(ctx, &out->first_hash, group, "first_hash"));
+        return need_hex(ctx, &out->last_hash, group, "last_hash");
+    }
+    int64_t first = 0, last = 0;
+    EVT_TRY(need_count(ctx, &first, group, "first_code"));
+    EVT_TRY(need_count(ctx, &last, group, "last_code"));
+    out->first_hash = (uint64_t)first;
+    out->last_hash = (uint64_t)last;
+    return EVTOK_OK;
+}
+
 static evtok_status read_groups(const parser *p, evt_shard_entry *out, const evt_node *shard) {
     const evt_node *list = NULL;
     EVT_TRY(need_maps(p->ctx, &list, shard, "row_groups", EVT_LIST));
@@ -278,8 +350,7 @@ static evtok_status read_groups(const parser *p, evt_shard_entry *out, const evt
     for (size_t i = 0; i < list->count; i++) {
         evt_group_entry *group = &out->groups[i];
         EVT_TRY(need_counts(p->ctx, &group->counts, &list->items[i]));
-        EVT_TRY(need_hex(p->ctx, &group->first_hash, &list->items[i], "first_hash"));
-        EVT_TRY(need_hex(p->ctx, &group->last_hash, &list->items[i], "last_hash"));
+        EVT_TRY(read_extent(p->ctx, group, &list->items[i], out->run != NULL));
         EVT_TRY(need_hex(p->ctx, &group->checksum, &list->items[i], "checksum"));
     }
     return EVTOK_OK;
@@ -298,6 +369,7 @@ static evtok_status read_shard(const parser *p, evt_shard_entry *out, const evt_
     evt_counts stated = {0};
     EVT_TRY(need_name(p->ctx, &out->path, shard, "path"));
     EVT_TRY(need_name(p->ctx, &out->view, shard, "view"));
+    if (p->manifest->n_views > 0) EVT_TRY(read_run_and_view(p, out, shard));
     EVT_TRY(need_split(p, &out->split, shard));
     EVT_TRY(need_count(p->ctx, &out->size, shard, "bytes"));
     EVT_TRY(need_hex(p->ctx, &out->checksum, shard, "checksum"));
@@ -347,6 +419,7 @@ evtok_status evt_manifest_parse(evt_context *ctx, evt_manifest *out, evt_arena *
     EVT_TRY(evt_check_stored_format(ctx, root, EVT_DATASET_FORMAT));
     EVT_TRY(read_head(ctx, out, root));
     EVT_TRY(read_splits(&p, root));
+    if (evt_node_get(root, "views")) EVT_TRY(read_views(&p, root));
     EVT_TRY(read_sources(&p, root));
     EVT_TRY(read_shards(&p, root));
     EVT_TRY(evt_manifest_check(ctx, out));

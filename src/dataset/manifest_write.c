@@ -1,5 +1,4 @@
 /* A manifest as JSON. */
-#include "base/number.h"
 #include "dataset/manifest.h"
 
 /* The years 0 to 9999, which are those that can be read back. */
@@ -14,13 +13,6 @@ static void put_counts(evt_json *json, evt_counts counts) {
     evt_json_put_int(json, "entities", counts.entities);
     evt_json_put_int(json, "events", counts.events);
     evt_json_put_int(json, "tokens", counts.tokens);
-}
-
-static void put_seed(evt_json *json, uint64_t seed) {
-    char digits[EVT_NUMBER_SIZE + 1] = {0};
-    evt_node number = {.kind = EVT_NUMBER, .text = {digits, evt_format_uint64(digits, seed)}};
-    evt_json_key(json, "seed");
-    evt_json_node(json, &number);
 }
 
 /* A zone's offset can carry a cut-off such as 9999-12-31 into the next year. */
@@ -116,11 +108,16 @@ static void write_source(evt_json *json, const evt_account *source) {
     evt_json_close(json, '}');
 }
 
-static void write_group(evt_json *json, const evt_group_entry *group) {
+static void write_group(evt_json *json, const evt_group_entry *group, bool by_run) {
     evt_json_open_inline(json, '{');
     put_counts(json, group->counts);
-    put_hex(json, "first_hash", group->first_hash);
-    put_hex(json, "last_hash", group->last_hash);
+    if (by_run) {
+        evt_json_put_int(json, "first_code", (int64_t)group->first_hash);
+        evt_json_put_int(json, "last_code", (int64_t)group->last_hash);
+    } else {
+        put_hex(json, "first_hash", group->first_hash);
+        put_hex(json, "last_hash", group->last_hash);
+    }
     put_hex(json, "checksum", group->checksum);
     evt_json_close(json, '}');
 }
@@ -131,15 +128,55 @@ static void write_shard(evt_json *json, const evt_manifest *manifest,
     evt_json_put_string(json, "path", shard->path);
     evt_json_put_string(json, "view", shard->view);
     evt_json_put_string(json, "split", manifest->splits[shard->split].name);
+    if (shard->run) evt_json_put_string(json, "run", shard->run);
     evt_json_put_int(json, "bytes", shard->size);
     put_hex(json, "checksum", shard->checksum);
     put_counts(json, evt_shard_counts(shard));
     evt_json_key(json, "row_groups");
     evt_json_open(json, '[');
     for (size_t i = 0; i < shard->n_groups; i++)
-        write_group(json, &shard->groups[i]);
+        write_group(json, &shard->groups[i], shard->run != NULL);
     evt_json_close(json, ']');
     evt_json_close(json, '}');
+}
+
+static void put_view(evt_json *json, const evt_manifest *manifest, const evt_view_entry *entry) {
+    evt_json_key(json, entry->view.name);
+    evt_json_open(json, '{');
+    if (entry->view.kind) evt_json_put_string(json, "kind", entry->view.kind);
+    if (entry->view.chunk > 0) evt_json_put_int(json, "chunk", entry->view.chunk);
+    evt_json_key(json, "splits");
+    evt_json_open(json, '{');
+    for (size_t i = 0; i < manifest->n_splits; i++) {
+        evt_json_key(json, manifest->splits[i].name);
+        evt_json_open_inline(json, '{');
+        put_counts(json, entry->splits[i].counts);
+        put_lengths(json, &entry->splits[i].lengths);
+        evt_json_close(json, '}');
+    }
+    evt_json_close(json, '}');
+    evt_json_close(json, '}');
+}
+
+static void put_views_and_files(evt_json *json, const evt_manifest *manifest) {
+    evt_json_put_string(json, "split_by", manifest->split_by_entity ? "entity" : "run");
+    evt_json_key(json, "views");
+    evt_json_open(json, '{');
+    for (size_t i = 0; i < manifest->n_views; i++)
+        put_view(json, manifest, &manifest->views[i]);
+    evt_json_close(json, '}');
+
+    evt_json_key(json, "metadata");
+    evt_json_open(json, '[');
+    for (size_t i = 0; i < manifest->n_files; i++) {
+        const evt_file_entry *file = &manifest->files[i];
+        evt_json_open_inline(json, '{');
+        evt_json_put_string(json, "path", file->path);
+        evt_json_put_int(json, "bytes", file->size);
+        put_hex(json, "checksum", file->checksum);
+        evt_json_close(json, '}');
+    }
+    evt_json_close(json, ']');
 }
 
 static void put_head(evt_json *json, const evt_manifest *manifest) {
@@ -151,7 +188,7 @@ static void put_head(evt_json *json, const evt_manifest *manifest) {
     if (manifest->long_entity) evt_json_put_string(json, "entity_column", manifest->long_entity);
     evt_json_put_string(json, "entity_type",
                         manifest->id_type == EVT_ID_INT64 ? "int64" : "string");
-    put_seed(json, manifest->seed);
+    evt_json_put_unsigned(json, "seed", manifest->seed);
     put_cut_off(json, "until", manifest->until);
     put_cut_off(json, "fit_until", manifest->fit_until);
     put_hex(json, "checksum", evt_manifest_checksum(manifest));
@@ -170,6 +207,8 @@ void evt_manifest_write(evt_text *text, const evt_manifest *manifest) {
         put_split(&json, manifest, &manifest->splits[i]);
     }
     evt_json_close(&json, '}');
+
+    if (manifest->n_views > 0) put_views_and_files(&json, manifest);
 
     evt_json_key(&json, "sources");
     evt_json_open(&json, '[');

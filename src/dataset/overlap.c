@@ -42,7 +42,7 @@ static evtok_status advance(evt_context *ctx, const merger *merge, cursor *at) {
         EVT_TRY(evt_shard_read_ids(ctx, &at->ids, &at->shard, at->next_group++));
         at->next_row = 0;
     }
-    at->entity = evt_history_entity(&at->ids, at->next_row++);
+    at->entity = evt_history_key(&at->ids, at->next_row++);
     return EVTOK_OK;
 }
 
@@ -96,9 +96,35 @@ static evtok_status check_view(evt_context *ctx, const evtok_dataset *dataset, c
     return status;
 }
 
+/* `firsts` has the first shard of each run in `runs`. */
+static evtok_status find_divided_run(evt_context *ctx, const evt_manifest *manifest,
+                                     evt_table *runs, size_t *firsts) {
+    for (size_t i = 0; i < manifest->n_shards; i++) {
+        const evt_shard_entry *shard = &manifest->shards[i];
+        uint32_t known = runs->count, index;
+        EVT_TRY(evt_table_add(ctx, runs, evt_str_of(shard->run), &index));
+        if (index == known) firsts[index] = i;
+        const evt_shard_entry *first = &manifest->shards[firsts[index]];
+        if (first->split == shard->split) continue;
+        return EVT_FAIL(ctx, EVTOK_INVALID, "the run '%s' is in two splits: in '%s' and in '%s'",
+                        shard->run, first->path, shard->path);
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status check_runs(evt_context *ctx, const evt_manifest *manifest) {
+    evt_table runs = {0};
+    size_t *firsts = evt_alloc(ctx, manifest->n_shards, sizeof *firsts);
+    evtok_status status = firsts ? find_divided_run(ctx, manifest, &runs, firsts) : EVTOK_NO_MEMORY;
+    evt_free(firsts);
+    evt_table_free(&runs);
+    return status;
+}
+
 evtok_status evt_dataset_check_overlap(evt_context *ctx, const evtok_dataset *dataset) {
     const evt_manifest *manifest = &dataset->manifest;
     if (manifest->n_splits < 2) return EVTOK_OK;
+    if (manifest->n_views > 0 && !manifest->split_by_entity) return check_runs(ctx, manifest);
     for (size_t i = 0; i < manifest->n_shards; i++) {
         if (!evt_manifest_starts_view(manifest, i)) continue;
         EVT_TRY(check_view(ctx, dataset, manifest->shards[i].view));

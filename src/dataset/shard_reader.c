@@ -8,23 +8,25 @@
 #include "store/path.h"
 
 #define CHUNK_SIZE (256 * EVT_KIB)
+#define UNKNOWN_BATCH_ROWS 65536
+
+static evtok_status check_size(evt_context *ctx, const char *noun, const char *path, int64_t size) {
+    evt_file_info info;
+    EVT_TRY(evt_file_stat(ctx, &info, path));
+    if (info.kind != EVT_FILE)
+        return EVT_FAIL(ctx, EVTOK_INVALID, "the %s '%s' is missing", noun, path);
+    if (info.size == size) return EVTOK_OK;
+    return EVT_FAIL(ctx, EVTOK_INVALID,
+                    "the %s '%s' was %s or replaced: it has %s bytes, but the manifest has %s",
+                    noun, path, info.size < size ? "truncated" : "altered",
+                    evt_count(info.size).text, evt_count(size).text);
+}
 
 static evtok_status find_file(evt_context *ctx, evt_shard *out, const evtok_dataset *dataset,
                               size_t shard) {
     *out = (evt_shard){.dataset = dataset, .entry = &dataset->manifest.shards[shard]};
     out->path = evt_path_join(ctx, &out->arena, dataset->path, out->entry->path);
-    if (!out->path) return EVTOK_NO_MEMORY;
-
-    evt_file_info info;
-    EVT_TRY(evt_file_stat(ctx, &info, out->path));
-    if (info.kind != EVT_FILE) {
-        return EVT_FAIL(ctx, EVTOK_INVALID, "the shard '%s' is missing", out->path);
-    }
-    if (info.size == out->entry->size) return EVTOK_OK;
-    return EVT_FAIL(ctx, EVTOK_INVALID,
-                    "the shard '%s' was %s or replaced: it has %s bytes, but the manifest has %s",
-                    out->path, info.size < out->entry->size ? "truncated" : "altered",
-                    evt_count(info.size).text, evt_count(out->entry->size).text);
+    return out->path ? check_size(ctx, "shard", out->path, out->entry->size) : EVTOK_NO_MEMORY;
 }
 
 static evtok_status checksum_input(evt_context *ctx, uint64_t *out, evt_input *input, void *chunk) {
@@ -39,20 +41,31 @@ static evtok_status checksum_input(evt_context *ctx, uint64_t *out, evt_input *i
     return EVTOK_OK;
 }
 
-static evtok_status check_file_checksum(evt_context *ctx, const evt_shard *shard) {
+static evtok_status check_file_checksum(evt_context *ctx, const char *noun, const char *path,
+                                        uint64_t expected) {
     void *chunk = evt_alloc(ctx, CHUNK_SIZE, 1);
     if (!chunk) return EVTOK_NO_MEMORY;
     evt_input *input = NULL;
     uint64_t checksum = 0;
-    evtok_status status = evt_input_open(ctx, &input, shard->path, EVTOK_CODEC_NONE);
+    evtok_status status = evt_input_open(ctx, &input, path, EVTOK_CODEC_NONE);
     if (status == EVTOK_OK) status = checksum_input(ctx, &checksum, input, chunk);
     evt_input_close(input);
     evt_free(chunk);
-    if (status != EVTOK_OK || checksum == shard->entry->checksum) return status;
+    if (status != EVTOK_OK || checksum == expected) return status;
     return EVT_FAIL(ctx, EVTOK_INVALID,
-                    "the shard '%s' was altered or replaced: its checksum is %s, but the manifest "
+                    "the %s '%s' was altered or replaced: its checksum is %s, but the manifest "
                     "has %s",
-                    shard->path, evt_hex(checksum).text, evt_hex(shard->entry->checksum).text);
+                    noun, path, evt_hex(checksum).text, evt_hex(expected).text);
+}
+
+evtok_status evt_dataset_check_file(evt_context *ctx, const evtok_dataset *dataset,
+                                    const evt_file_entry *file) {
+    evt_arena arena = {0};
+    const char *path = evt_path_join(ctx, &arena, dataset->path, file->path);
+    evtok_status status = path ? check_size(ctx, "file", path, file->size) : EVTOK_NO_MEMORY;
+    if (status == EVTOK_OK) status = check_file_checksum(ctx, "file", path, file->checksum);
+    evt_arena_free(&arena);
+    return status;
 }
 
 /* A file that vanishes after it was found is damage too, and must not read as an absent entity. */
@@ -68,7 +81,8 @@ static evtok_status open_table(evt_context *ctx, evt_shard *shard) {
         return EVT_FAIL(ctx, EVTOK_INVALID, "the shard '%s' has the wrong columns: %s", shard->path,
                         ctx->error.message);
     }
-    if (shard->table.n_groups == (int64_t)shard->entry->n_groups) return EVTOK_OK;
+    if (!shard->entry->groups || shard->table.n_groups == (int64_t)shard->entry->n_groups)
+        return EVTOK_OK;
     return EVT_FAIL(ctx, EVTOK_INVALID,
                     "the shard '%s' has %s row groups, but the manifest has %zu", shard->path,
                     evt_count(shard->table.n_groups).text, shard->entry->n_groups);
@@ -83,7 +97,8 @@ evtok_status evt_shard_open(evt_context *ctx, evt_shard *out, const evtok_datase
 evtok_status evt_shard_open_checked(evt_context *ctx, evt_shard *out, const evtok_dataset *dataset,
                                     size_t shard) {
     EVT_TRY(find_file(ctx, out, dataset, shard));
-    EVT_TRY(check_file_checksum(ctx, out));
+    if (!dataset->manifest.foreign)
+        EVT_TRY(check_file_checksum(ctx, "shard", out->path, out->entry->checksum));
     return open_table(ctx, out);
 }
 
@@ -100,6 +115,7 @@ evtok_status evt_shard_locate(evt_context *ctx, evtok_status status, const evt_s
 }
 
 static int64_t stored_rows(const evt_shard *shard, size_t group) {
+    if (!shard->entry->groups) return INT32_MAX;
     evt_counts counts = shard->entry->groups[group].counts;
     return shard->dataset->manifest.long_entity ? counts.tokens : counts.entities;
 }
@@ -121,18 +137,34 @@ static evtok_status import_batches(evt_context *ctx, evt_rows *rows, const evt_s
     return EVTOK_OK;
 }
 
-/* Read the file's first columns, as many as `schema` has. */
+/* The file's columns that `schema` has, in rising order. Returns how many. */
+static size_t list_columns(int32_t *columns, const evt_schema *schema,
+                           const struct ArrowSchema *layout) {
+    size_t count = 0;
+    for (size_t i = 0; i < schema->count; i++) {
+        if (schema->by_run && i == EVT_N_TOKENS) continue;
+        int32_t place = (int32_t)evt_import_place(schema, i, layout);
+        size_t at = count++;
+        for (; at > 0 && columns[at - 1] > place; at--)
+            columns[at] = columns[at - 1];
+        columns[at] = place;
+    }
+    return count;
+}
+
+/* `schema` has some of the file's columns. */
 static evtok_status import_group(evt_context *ctx, evt_rows *rows, const evt_shard *shard,
                                  size_t group, const evt_schema *schema) {
     int32_t columns[EVT_MAX_FIELDS];
-    for (int32_t i = 0; i < EVT_MAX_FIELDS; i++)
-        columns[i] = i;
+    size_t n_columns = list_columns(columns, schema, shard->table.schema);
     const evtok_table_request request = {
         .first_group = (int64_t)group,
         .n_groups = 1,
         .columns = columns,
-        .n_columns = (int64_t)schema->count,
-        .batch_rows = stored_rows(shard, group),
+        .n_columns = (int64_t)n_columns,
+        .batch_rows = shard->entry->groups && stored_rows(shard, group) > 0
+                          ? stored_rows(shard, group)
+                          : UNKNOWN_BATCH_ROWS,
     };
     EVT_TRY(evt_rows_begin(ctx, rows, schema));
 
@@ -147,24 +179,43 @@ static evtok_status import_group(evt_context *ctx, evt_rows *rows, const evt_sha
     return as_damage(status);
 }
 
+static evtok_status check_run(evt_context *ctx, const evt_rows *rows, const char *run) {
+    for (size_t row = 0; row < rows->count; row++) {
+        evt_str other = evt_history_text(rows, EVT_RUN_ID, row);
+        if (evt_str_is(other, run)) continue;
+        return EVT_FAIL(
+            ctx, EVTOK_INVALID,
+            "row %zu is of the run '%.*s', but a file holds one run, and this one is of '%s'", row,
+            evt_str_shown(other), other.data, run);
+    }
+    return EVTOK_OK;
+}
+
 /* The ids have passed their own check. */
-static evtok_status check_extent(evt_context *ctx, const evt_rows *rows,
-                                 const evt_group_entry *entry) {
+static evtok_status check_extent(evt_context *ctx, const evt_rows *rows, const evt_shard *shard,
+                                 size_t group) {
+    if (shard->entry->run) EVT_TRY(check_run(ctx, rows, shard->entry->run));
+    if (!shard->entry->groups) return EVTOK_OK;
+    const evt_group_entry *entry = &shard->entry->groups[group];
     if ((int64_t)rows->count != entry->counts.entities) {
         return EVT_FAIL(ctx, EVTOK_INVALID, "it does not hold the manifest's %s histories",
                         evt_count(entry->counts.entities).text);
     }
-    if (evt_history_entity(rows, 0).hash != entry->first_hash ||
-        evt_history_entity(rows, rows->count - 1).hash != entry->last_hash) {
+    if (shard->dataset->manifest.foreign) return EVTOK_OK;
+    if (evt_history_key(rows, 0).hash != entry->first_hash ||
+        evt_history_key(rows, rows->count - 1).hash != entry->last_hash) {
         return EVT_FAIL(ctx, EVTOK_INVALID, "its entities do not span the manifest's hash range");
     }
     return EVTOK_OK;
 }
 
 static evtok_status check_group(evt_context *ctx, const evt_rows *rows, const evt_rows *stored,
-                                const evt_group_entry *entry) {
-    EVT_TRY(evt_histories_check(ctx, rows));
-    EVT_TRY(check_extent(ctx, rows, entry));
+                                const evt_shard *shard, size_t group) {
+    const evt_group_entry *entry = &shard->entry->groups[group];
+    bool foreign = shard->dataset->manifest.foreign;
+    EVT_TRY(foreign ? evt_histories_check_each(ctx, rows) : evt_histories_check(ctx, rows));
+    EVT_TRY(check_extent(ctx, rows, shard, group));
+    if (rows->count == 0) return EVTOK_OK;
     evt_group_entry found;
     evt_group_entry_of(&found, rows, stored);
     if (!evt_counts_equal(found.counts, entry->counts)) {
@@ -173,7 +224,7 @@ static evtok_status check_group(evt_context *ctx, const evt_rows *rows, const ev
                         evt_count(found.counts.events).text, evt_count(found.counts.tokens).text,
                         evt_count(entry->counts.events).text, evt_count(entry->counts.tokens).text);
     }
-    if (found.checksum == entry->checksum) return EVTOK_OK;
+    if (foreign || found.checksum == entry->checksum) return EVTOK_OK;
     return EVT_FAIL(ctx, EVTOK_INVALID,
                     "its values were altered: their checksum is %s, but the manifest has %s",
                     evt_hex(found.checksum).text, evt_hex(entry->checksum).text);
@@ -185,7 +236,7 @@ static evtok_status read_long(evt_context *ctx, evt_rows *rows, evt_rows *flat,
     EVT_TRY(import_group(ctx, flat, shard, group, &dataset->stored_schema));
     EVT_TRY(evt_rows_begin(ctx, rows, &dataset->schema));
     evtok_status status = evt_tokenizer_gather(ctx, dataset->tokenizer, flat, rows);
-    if (status == EVTOK_OK) status = check_group(ctx, rows, flat, &shard->entry->groups[group]);
+    if (status == EVTOK_OK) status = check_group(ctx, rows, flat, shard, group);
     return evt_shard_locate(ctx, status, shard, group);
 }
 
@@ -198,7 +249,7 @@ evtok_status evt_shard_read(evt_context *ctx, evt_rows *rows, const evt_shard *s
         return status;
     }
     EVT_TRY(import_group(ctx, rows, shard, group, &shard->dataset->schema));
-    evtok_status status = check_group(ctx, rows, rows, &shard->entry->groups[group]);
+    evtok_status status = check_group(ctx, rows, rows, shard, group);
     return evt_shard_locate(ctx, status, shard, group);
 }
 
@@ -206,7 +257,7 @@ evtok_status evt_shard_read_ids(evt_context *ctx, evt_rows *rows, const evt_shar
                                 size_t group) {
     if (shard->dataset->manifest.long_entity) return evt_shard_read(ctx, rows, shard, group);
     EVT_TRY(import_group(ctx, rows, shard, group, &shard->dataset->id_schema));
-    evtok_status status = evt_histories_check_ids(ctx, rows);
-    if (status == EVTOK_OK) status = check_extent(ctx, rows, &shard->entry->groups[group]);
+    evtok_status status = evt_histories_check_ids(ctx, rows, !shard->dataset->manifest.foreign);
+    if (status == EVTOK_OK) status = check_extent(ctx, rows, shard, group);
     return evt_shard_locate(ctx, status, shard, group);
 }

@@ -9,7 +9,8 @@
 
 struct evt_packed {
     evtok_table_format format;
-    const evt_rows *rows; /* Arrow IPC needs no packing. */
+    evt_schema schema;
+    evt_rows rows; /* Borrowed, as the file has them. Arrow IPC needs no more packing. */
     evt_parquet_group parquet;
 };
 
@@ -29,9 +30,10 @@ evtok_status evt_packed_new(evt_context *ctx, evt_packed **out, evtok_table_form
 }
 
 evtok_status evt_packed_fill(evt_context *ctx, evt_packed *packed, const evt_rows *rows) {
-    packed->rows = rows;
+    evt_schema_outside(&packed->schema, rows->schema);
+    evt_rows_outside(&packed->rows, &packed->schema, rows);
     if (packed->format == EVTOK_ARROW) return EVTOK_OK;
-    return evt_parquet_group_pack(ctx, &packed->parquet, rows);
+    return evt_parquet_group_pack(ctx, &packed->parquet, &packed->rows);
 }
 
 void evt_packed_free(evt_packed *packed) {
@@ -54,7 +56,7 @@ evtok_status evt_shard_writer_open(evt_context *ctx, evt_shard_writer **out, con
     evt_shard_writer *writer = evt_alloc_zeroed(ctx, 1, sizeof *writer);
     if (!writer) return EVTOK_NO_MEMORY;
     writer->format = format;
-    writer->schema = *schema;
+    evt_schema_outside(&writer->schema, schema);
 
     evtok_status status = start_file(ctx, writer, path);
     if (status != EVTOK_OK) {
@@ -68,7 +70,7 @@ evtok_status evt_shard_writer_open(evt_context *ctx, evt_shard_writer **out, con
 evtok_status evt_shard_writer_append(evt_context *ctx, evt_shard_writer *writer,
                                      const evt_packed *packed) {
     if (writer->format == EVTOK_ARROW) {
-        return evt_ipc_write_batch(ctx, writer->output, &writer->ipc_blocks, packed->rows);
+        return evt_ipc_write_batch(ctx, writer->output, &writer->ipc_blocks, &packed->rows);
     }
     return evt_parquet_write_group(ctx, writer->output, &writer->parquet_footer, &writer->schema,
                                    &packed->parquet);

@@ -1,123 +1,164 @@
 /* Spelling out histories: one of a dataset, or a caller's batch of them. */
 #include "arrow/export.h"
 #include "arrow/import.h"
-#include "dataset/dataset.h"
+#include "dataset/entities.h"
 #include "dataset/history.h"
 
-static evtok_status find_place(evt_context *ctx, evt_row_place *out, const evtok_dataset *dataset,
-                               const char *entity) {
-    if (entity && entity[0] == '\0') {
-        return EVT_FAIL(ctx, EVTOK_NOT_FOUND, "no entity has an empty id");
-    }
-    if (entity) return evt_dataset_find(ctx, out, dataset, evt_entity_of_text(evt_str_of(entity)));
-    if (dataset->manifest.n_shards == 0) {
-        return EVT_FAIL(ctx, EVTOK_NOT_FOUND, "the dataset '%s' has no history", dataset->path);
-    }
-    *out = (evt_row_place){0};
+typedef struct {
+    evt_context ctx;
+    const evtok_dataset *dataset; /* May be NULL. It resolves codes. */
+    const evt_shard_entry *shard; /* NULL for a caller's rows. */
+    evt_schema schema;
+    evt_rows rows;
+    evt_run_entities entities;
+    evt_shown history;
+    evt_text text;
+} shower;
+
+static evtok_status turn_to(shower *self, size_t row) {
+    self->history.rows = &self->rows;
+    self->history.row = row;
+    if (!self->dataset || !self->rows.schema->by_run) return EVTOK_OK;
+    EVT_TRY(evt_run_entities_load(&self->ctx, &self->entities, self->dataset,
+                                  evt_history_text(&self->rows, EVT_RUN_ID, row)));
+    self->history.entities = self->entities.list.data;
+    self->history.n_entities = self->entities.list.size / sizeof(evt_coded_entity);
     return EVTOK_OK;
 }
 
-/* `split` may be NULL. */
-static evtok_status write_json(evt_json *json, const evtok_tokenizer *tokenizer,
-                               const evt_rows *rows, size_t row, const char *split) {
+static const char *split_of(const shower *self) {
+    return self->dataset->manifest.splits[self->shard->split].name;
+}
+
+static evtok_status write_json(shower *self, evt_json *json, size_t row) {
+    const evt_rows *rows = &self->rows;
+    EVT_TRY(turn_to(self, row));
     evt_json_open(json, '{');
     evt_json_key(json, "entity_id");
     if (rows->schema->fields[EVT_ENTITY_ID].type == EVT_INT64) {
         evt_json_int(json, evt_history_int(rows, EVT_ENTITY_ID, row));
     } else {
-        evt_short_text room;
-        evt_json_string(json, evt_entity_spell(evt_history_entity(rows, row), &room));
+        evt_json_string(json, evt_history_text(rows, EVT_ENTITY_ID, row));
     }
-    if (split) evt_json_put_string(json, "split", split);
+    if (rows->schema->by_run) {
+        evt_json_put_int(json, "entity_code", evt_history_int(rows, EVT_ENTITY_CODE, row));
+        evt_json_key(json, "run_id");
+        evt_json_string(json, evt_history_text(rows, EVT_RUN_ID, row));
+        if (self->shard) evt_json_put_string(json, "view", self->shard->view);
+    }
+    if (self->shard) evt_json_put_string(json, "split", split_of(self));
     evt_json_put_int(json, "length", evt_history_int(rows, EVT_LENGTH, row));
-    evt_json_put_int(json, "n_tokens", evt_history_int(rows, EVT_N_TOKENS, row));
-    EVT_TRY(evt_tokenizer_show_json(tokenizer, rows, row, json));
+    if (!rows->schema->by_run)
+        evt_json_put_int(json, "n_tokens", evt_history_int(rows, EVT_N_TOKENS, row));
+    EVT_TRY(evt_tokenizer_show_json(&self->history, json));
     evt_json_close(json, '}');
     return EVTOK_OK;
 }
 
-static evtok_status write_text(evt_text *text, const evtok_tokenizer *tokenizer,
-                               const evt_rows *rows, size_t row, const char *split) {
+static void add_part(evt_text *text, const char *lead, evt_str name) {
+    evt_text_add(text, evt_str_of(lead));
+    evt_text_add_shown(text, name);
+}
+
+static evtok_status write_text(shower *self, size_t row) {
+    const evt_rows *rows = &self->rows;
+    evt_text *text = &self->text;
+    EVT_TRY(turn_to(self, row));
     int64_t length = evt_history_int(rows, EVT_LENGTH, row);
     int64_t tokens = evt_history_int(rows, EVT_N_TOKENS, row);
     evt_short_text room;
-    evt_text_add(text, evt_str_of("Entity "));
-    evt_text_add_shown(text, evt_entity_spell(evt_history_entity(rows, row), &room));
-    if (split) {
-        evt_text_add(text, evt_str_of(" ("));
-        evt_text_add_shown(text, evt_str_of(split));
+    add_part(text, "Entity ", evt_entity_spell(evt_history_entity(rows, row), &room));
+    if (rows->schema->by_run && self->shard)
+        add_part(text, " in view ", evt_str_of(self->shard->view));
+    if (rows->schema->by_run) add_part(text, " of run ", evt_history_text(rows, EVT_RUN_ID, row));
+    if (self->shard) {
+        add_part(text, " (", evt_str_of(split_of(self)));
         evt_text_add(text, evt_str_of(")"));
     }
-    evt_text_printf(text, ": %s %s, %s %s\n", evt_count(length).text,
-                    length == 1 ? "event" : "events", evt_count(tokens).text,
-                    tokens == 1 ? "token" : "tokens");
-    return evt_tokenizer_show_text(tokenizer, rows, row, text);
+    evt_text_printf(text, ": %s %s", evt_count(length).text, length == 1 ? "event" : "events");
+    if (!rows->schema->by_run)
+        evt_text_printf(text, ", %s %s", evt_count(tokens).text, tokens == 1 ? "token" : "tokens");
+    evt_text_add(text, evt_str_of("\n"));
+    return evt_tokenizer_show_text(&self->history, text);
 }
 
-static evtok_status show(evt_text *text, evt_rows *rows, const evtok_dataset *dataset,
-                         const char *entity, evtok_style style) {
-    const evt_manifest *manifest = &dataset->manifest;
+static void begin(shower *self, const evtok_tokenizer *tokenizer, const evtok_dataset *dataset) {
+    *self = (shower){.ctx = {.backend = dataset ? dataset->backend : NULL},
+                     .dataset = dataset,
+                     .history = {.tokenizer = tokenizer},
+                     .text = {.ctx = &self->ctx}};
+}
+
+static evtok_status end(shower *self, evtok_status status, char **text, evtok_error *error) {
+    evt_rows_free(&self->rows);
+    evt_run_entities_free(&self->entities);
+    if (text) status = evt_text_finish(&self->text, status, text);
+    return evt_context_end(&self->ctx, status, error);
+}
+
+/* ---- A dataset's history ---- */
+
+static evtok_status fetch(shower *self, size_t *row, const evtok_key *given) {
+    evtok_key key;
     evt_row_place place = {0};
-    EVT_TRY(find_place(text->ctx, &place, dataset, entity));
-    EVT_TRY(evt_dataset_read_group(text->ctx, rows, dataset, place.shard, place.group));
-    const char *split = manifest->splits[manifest->shards[place.shard].split].name;
-    if (style != EVTOK_JSON) return write_text(text, dataset->tokenizer, rows, place.row, split);
-    return write_json(&(evt_json){.text = text}, dataset->tokenizer, rows, place.row, split);
+    EVT_TRY(evt_take_struct(&self->ctx, &key, sizeof key, given, "EVTOK_KEY_INIT"));
+    EVT_TRY(evt_dataset_find(&self->ctx, &place, self->dataset, &key));
+    self->shard = &self->dataset->manifest.shards[place.shard];
+    *row = place.row;
+    return evt_dataset_read_group(&self->ctx, &self->rows, self->dataset, place.shard, place.group);
 }
 
-evtok_status evtok_dataset_show(char **text, const evtok_dataset *dataset, const char *entity,
+evtok_status evtok_dataset_show(char **text, const evtok_dataset *dataset, const evtok_key *key,
                                 evtok_style style, evtok_error *error) {
-    evt_context ctx = {.backend = dataset->backend};
-    evt_text page = {.ctx = &ctx};
-    evt_rows rows = {0};
-    *text = NULL;
-    evtok_status status = show(&page, &rows, dataset, entity, style);
-    evt_rows_free(&rows);
-    return evt_context_end(&ctx, evt_text_finish(&page, status, text), error);
-}
-
-static evtok_status pick(evt_context *ctx, evt_rows *picked, evt_rows *group,
-                         const evtok_dataset *dataset, const char *entity) {
-    evt_row_place place = {0};
-    EVT_TRY(find_place(ctx, &place, dataset, entity));
-    EVT_TRY(evt_dataset_read_group(ctx, group, dataset, place.shard, place.group));
-    EVT_TRY(evt_rows_begin(ctx, picked, &dataset->schema));
-    return evt_rows_copy_row(ctx, picked, group, place.row);
+    shower self;
+    size_t row = 0;
+    begin(&self, dataset->tokenizer, dataset);
+    evtok_status status = fetch(&self, &row, key);
+    if (status == EVTOK_OK)
+        status = style == EVTOK_JSON ? write_json(&self, &(evt_json){.text = &self.text}, row)
+                                     : write_text(&self, row);
+    return end(&self, status, text, error);
 }
 
 evtok_status evtok_dataset_history(struct ArrowSchema *schema, struct ArrowArray *row,
-                                   const evtok_dataset *dataset, const char *entity,
+                                   const evtok_dataset *dataset, const evtok_key *key,
                                    evtok_error *error) {
     *schema = (struct ArrowSchema){0};
     *row = (struct ArrowArray){0};
-    evt_context ctx = {.backend = dataset->backend};
-    evt_rows picked = {0}, group = {0};
-    evtok_status status = pick(&ctx, &picked, &group, dataset, entity);
-    if (status == EVTOK_OK) status = evt_export_rows(&ctx, schema, row, &picked);
+    shower self;
+    size_t index = 0;
+    evt_rows picked = {0};
+    begin(&self, dataset->tokenizer, dataset);
+    evtok_status status = fetch(&self, &index, key);
+    if (status == EVTOK_OK) status = evt_rows_begin(&self.ctx, &picked, &dataset->schema);
+    if (status == EVTOK_OK) status = evt_rows_copy_row(&self.ctx, &picked, &self.rows, index);
+    if (status == EVTOK_OK) status = evt_export_rows(&self.ctx, schema, row, &picked);
     evt_rows_free(&picked);
-    evt_rows_free(&group);
-    return evt_context_end(&ctx, status, error);
+    return end(&self, status, NULL, error);
 }
 
-static evtok_status take_batch(evt_context *ctx, evt_rows *rows, evt_schema *columns,
-                               const evtok_tokenizer *tokenizer, const struct ArrowSchema *schema,
+/* ---- A caller's rows ---- */
+
+static evtok_status take_batch(shower *self, const struct ArrowSchema *schema,
                                const struct ArrowArray *batch) {
     bool integers = schema->n_children > 0 && strcmp(schema->children[0]->format, "l") == 0;
-    evt_tokenizer_schema(tokenizer, integers ? EVT_ID_INT64 : EVT_ID_STRING, columns);
-    EVT_TRY(evt_import_check(ctx, columns, schema));
-    EVT_TRY(evt_rows_begin(ctx, rows, columns));
-    EVT_TRY(evt_import_append(ctx, rows, schema, batch));
-    return evt_histories_check_each(ctx, rows);
+    evt_tokenizer_schema(self->history.tokenizer, integers ? EVT_ID_INT64 : EVT_ID_STRING,
+                         &self->schema);
+    if (self->dataset && self->schema.by_run) self->schema = self->dataset->schema;
+    if (self->schema.by_run) self->schema.fields[EVT_ENTITY_ID].type = EVT_UTF8;
+    EVT_TRY(evt_import_check(&self->ctx, &self->schema, schema));
+    EVT_TRY(evt_rows_begin(&self->ctx, &self->rows, &self->schema));
+    EVT_TRY(evt_import_append(&self->ctx, &self->rows, schema, batch));
+    return evt_histories_check_each(&self->ctx, &self->rows);
 }
 
-static evtok_status write_all(evt_text *text, const evtok_tokenizer *tokenizer,
-                              const evt_rows *rows, evtok_style style) {
-    evt_json json = {.text = text};
+static evtok_status decode(shower *self, const struct ArrowSchema *schema,
+                           const struct ArrowArray *batch, evtok_style style) {
+    EVT_TRY(take_batch(self, schema, batch));
+    evt_json json = {.text = &self->text};
     if (style == EVTOK_JSON) evt_json_open(&json, '[');
-    for (size_t row = 0; row < rows->count; row++) {
-        EVT_TRY(style == EVTOK_JSON ? write_json(&json, tokenizer, rows, row, NULL)
-                                    : write_text(text, tokenizer, rows, row, NULL));
-    }
+    for (size_t row = 0; row < self->rows.count; row++)
+        EVT_TRY(style == EVTOK_JSON ? write_json(self, &json, row) : write_text(self, row));
     if (style == EVTOK_JSON) evt_json_close(&json, ']');
     return EVTOK_OK;
 }
@@ -125,12 +166,15 @@ static evtok_status write_all(evt_text *text, const evtok_tokenizer *tokenizer,
 evtok_status evtok_tokenizer_decode(char **text, const evtok_tokenizer *tokenizer,
                                     const struct ArrowSchema *schema, const struct ArrowArray *rows,
                                     evtok_style style, evtok_error *error) {
-    evt_context ctx = {0};
-    evt_text page = {.ctx = &ctx};
-    evt_schema columns;
-    evt_rows histories = {0};
-    evtok_status status = take_batch(&ctx, &histories, &columns, tokenizer, schema, rows);
-    if (status == EVTOK_OK) status = write_all(&page, tokenizer, &histories, style);
-    evt_rows_free(&histories);
-    return evt_context_end(&ctx, evt_text_finish(&page, status, text), error);
+    shower self;
+    begin(&self, tokenizer, NULL);
+    return end(&self, decode(&self, schema, rows, style), text, error);
+}
+
+evtok_status evtok_dataset_decode(char **text, const evtok_dataset *dataset,
+                                  const struct ArrowSchema *schema, const struct ArrowArray *rows,
+                                  evtok_style style, evtok_error *error) {
+    shower self;
+    begin(&self, dataset->tokenizer, dataset);
+    return end(&self, decode(&self, schema, rows, style), text, error);
 }

@@ -11,7 +11,7 @@
 
 typedef struct {
     const evtok_dataset *dataset;
-    evt_split_entry *found; /* For each worker, what it has seen of each split. */
+    evt_split_entry *found; /* For each worker, what it has seen of each split of each view. */
     evt_meter meter;
 } verifier;
 
@@ -25,11 +25,11 @@ typedef struct {
 
 static evtok_status check_seam(evt_context *ctx, shard_walk *walk, size_t group) {
     if (group > 0) {
-        evt_entity first = evt_history_entity(&walk->rows, 0);
+        evt_entity first = evt_history_key(&walk->rows, 0);
         evtok_status status = evt_history_check_order(ctx, walk->last, first);
         EVT_TRY(evt_shard_locate(ctx, status, &walk->shard, group));
     }
-    walk->last = evt_history_entity(&walk->rows, walk->rows.count - 1);
+    walk->last = evt_history_key(&walk->rows, walk->rows.count - 1);
     if (walk->last.text.size == 0) return EVTOK_OK;
     walk->last_text.size = 0;
     EVT_TRY(evt_buffer_append(ctx, &walk->last_text, walk->last.text.data, walk->last.text.size));
@@ -41,7 +41,7 @@ static evtok_status walk_shard(evt_context *ctx, shard_walk *walk, evt_split_ent
                                evt_meter *meter) {
     for (size_t group = 0; group < walk->shard.entry->n_groups; group++) {
         EVT_TRY(evt_shard_read(ctx, &walk->rows, &walk->shard, group));
-        EVT_TRY(check_seam(ctx, walk, group));
+        if (!walk->shard.dataset->manifest.foreign) EVT_TRY(check_seam(ctx, walk, group));
         evt_split_entry_add(found, &walk->rows);
         meter->done += (int64_t)walk->rows.count;
         meter->rows += (int64_t)walk->rows.count;
@@ -49,10 +49,16 @@ static evtok_status walk_shard(evt_context *ctx, shard_walk *walk, evt_split_ent
     return EVTOK_OK;
 }
 
+static size_t count_parts(const evt_manifest *manifest) {
+    return evt_max(manifest->n_views, 1) * manifest->n_splits;
+}
+
 static evtok_status verify_shard(evt_context *ctx, void *state, size_t task, size_t worker) {
     verifier *verify = state;
     const evt_manifest *manifest = &verify->dataset->manifest;
-    size_t slot = worker * manifest->n_splits + manifest->shards[task].split;
+    const evt_shard_entry *entry = &manifest->shards[task];
+    size_t slot =
+        worker * count_parts(manifest) + entry->view_index * manifest->n_splits + entry->split;
 
     shard_walk walk = {0};
     evtok_status status = evt_shard_open_checked(ctx, &walk.shard, verify->dataset, task);
@@ -92,17 +98,19 @@ static size_t shard_cost(const void *state, size_t task) {
 
 static evtok_status check_lengths(evt_context *ctx, const verifier *verify, size_t n_workers) {
     const evt_manifest *manifest = &verify->dataset->manifest;
-    for (size_t split = 0; split < manifest->n_splits; split++) {
+    for (size_t part = 0; part < count_parts(manifest); part++) {
+        size_t view = part / manifest->n_splits, split = part % manifest->n_splits;
         evt_split_entry sum = {0};
         for (size_t worker = 0; worker < n_workers; worker++) {
-            evt_split_entry_merge(&sum, &verify->found[worker * manifest->n_splits + split]);
+            evt_split_entry_merge(&sum, &verify->found[worker * count_parts(manifest) + part]);
         }
-        const evt_split_entry *stated = &manifest->splits[split];
+        const evt_split_entry *stated =
+            manifest->views ? &manifest->views[view].splits[split] : &manifest->splits[split];
         if (memcmp(&sum.lengths, &stated->lengths, sizeof sum.lengths) == 0) continue;
         return EVT_FAIL(ctx, EVTOK_INVALID,
                         "the lengths that %s in '%s' gives for split '%s' are not those of its "
                         "histories",
-                        EVT_MANIFEST_FILE, verify->dataset->path, stated->name);
+                        EVT_MANIFEST_FILE, verify->dataset->path, manifest->splits[split].name);
     }
     return EVTOK_OK;
 }
@@ -126,7 +134,8 @@ static evtok_status verify_shards(evt_context *ctx, const evtok_dataset *dataset
         .meter = &verify.meter,
         .options = options,
     };
-    verify.found = evt_alloc_zeroed(ctx, job.n_workers * manifest->n_splits, sizeof *verify.found);
+    verify.found =
+        evt_alloc_zeroed(ctx, job.n_workers * count_parts(manifest), sizeof *verify.found);
     if (!verify.found) return EVTOK_NO_MEMORY;
     evtok_status status = evt_job_run(ctx, &job);
     if (status == EVTOK_OK) status = check_lengths(ctx, &verify, job.n_workers);
@@ -137,7 +146,10 @@ static evtok_status verify_shards(evt_context *ctx, const evtok_dataset *dataset
 evtok_status evt_dataset_verify(evt_context *ctx, const evtok_dataset *dataset,
                                 const evtok_options *options) {
     EVT_TRY(verify_shards(ctx, dataset, options));
-    EVT_TRY(evt_dataset_check_foreign(ctx, dataset->path, &dataset->manifest));
+    for (size_t i = 0; i < dataset->manifest.n_files; i++)
+        EVT_TRY(evt_dataset_check_file(ctx, dataset, &dataset->manifest.files[i]));
+    if (!dataset->manifest.foreign)
+        EVT_TRY(evt_dataset_check_foreign(ctx, dataset->path, &dataset->manifest));
     return evt_dataset_check_overlap(ctx, dataset);
 }
 

@@ -2,6 +2,7 @@
 #include "pipeline/build.h"
 
 #include "dataset/manifest.h"
+#include "pipeline/metadata.h"
 #include "store/stage.h"
 
 evtok_status evt_build_context(evt_context *ctx, evt_memory *memory, evtok_options *options,
@@ -43,6 +44,7 @@ evtok_status evt_build_end(evt_context *ctx, evt_build *build, evtok_status stat
     evt_layouts_free(&build->layouts);
     evt_scratch_free(build->scratch);
     evtok_tokenizer_free(build->fitted);
+    evtok_tokenizer_free(build->frozen);
     evtok_tokenizer_free(build->adapted);
     return status;
 }
@@ -64,6 +66,11 @@ evtok_status evt_fail_empty(evt_context *ctx, const evt_ledger *ledger, const ch
 static evtok_status run_steps(evt_context *ctx, evt_build *build, evt_stage **stage,
                               const char *path) {
     const evtok_options *options = build->options;
+    if (!build->tokenizer && build->spec->frozen) {
+        EVT_TRY(evt_tokenizer_from_fit(ctx, &build->frozen, build->spec, NULL));
+        build->tokenizer = build->frozen;
+    }
+    if (build->spec->metadata) EVT_TRY(evt_check_metadata(ctx, build->spec));
     build->needs_training = !build->tokenizer;
     if (build->tokenizer)
         EVT_TRY(evt_tokenizer_adapt(ctx, &build->tokenizer, &build->adapted, build->spec));
@@ -73,7 +80,9 @@ static evtok_status run_steps(evt_context *ctx, evt_build *build, evt_stage **st
         evt_scatter(ctx, build, options->tmp ? options->tmp : evt_stage_scratch_folder(*stage)));
     evt_ledger_warn(&build->ledger, &build->survey, options);
     if (!build->tokenizer) EVT_TRY(evt_fit(ctx, build));
-    return evt_encode(ctx, build, evt_stage_folder(*stage));
+    const char *folder = evt_stage_folder(*stage);
+    return build->spec->scheme->by_run ? evt_encode_runs(ctx, build, folder)
+                                       : evt_encode(ctx, build, folder);
 }
 
 evtok_status evt_build_dataset(evt_context *ctx, const evtok_spec *spec, const char *path,
@@ -98,6 +107,10 @@ evtok_status evtok_build(const evtok_spec *spec, const char *path, const evtok_o
 }
 
 static evtok_status fit_alone(evt_context *ctx, evtok_tokenizer **out, evt_build *build) {
+    if (build->spec->frozen) {
+        ctx->memory = NULL;
+        return evt_tokenizer_from_fit(ctx, out, build->spec, NULL);
+    }
     build->needs_training = true;
     EVT_TRY(evt_scatter(ctx, build, build->options->tmp));
     evt_ledger_warn(&build->ledger, &build->survey, build->options);

@@ -28,7 +28,7 @@ typedef struct {
 
     /* From fitting, or else the caller's. */
     const evtok_tokenizer *tokenizer;
-    evtok_tokenizer *fitted, *adapted;
+    evtok_tokenizer *fitted, *frozen, *adapted;
 } evt_build;
 
 /* Begin a public call whose memory is counted in `memory`. */
@@ -43,6 +43,9 @@ evtok_status evt_fit(evt_context *ctx, evt_build *build);
 
 /* Write the shards and the rest of the dataset into `folder`. */
 evtok_status evt_encode(evt_context *ctx, evt_build *build, const char *folder);
+
+/* The same for a scheme that goes by run. */
+evtok_status evt_encode_runs(evt_context *ctx, evt_build *build, const char *folder);
 
 /* Encode the tables that `options` gives into `rows`, whose columns are put in `schema`. The
  * context counts no memory. */

@@ -67,7 +67,7 @@ static evtok_status sweep(evt_context *ctx, collector *self, evt_build *build) {
 
     for (size_t worker = 1; worker < n_workers; worker++)
         evt_tallies_add(self->tallies, self->tallies + worker * self->stride, tokenizer->n_fields);
-    if (tokenizer->scheme->warn) tokenizer->scheme->warn(self->tallies, build->options);
+    evt_encoding_warn(&self->encoding, self->tallies, build->options);
     return EVTOK_OK;
 }
 

@@ -1,11 +1,8 @@
 /* The fourth step: each range becomes a row group in each split's file of its shard. */
+#include "pipeline/closing.h"
 #include "pipeline/shards.h"
 #include "pipeline/sweep.h"
-#include "scheme/encoding.h"
 #include "store/file.h"
-
-/* An open file's buffer, and what a backend's compressor holds. */
-#define WRITER_SIZE EVT_MIB
 
 typedef struct {
     evt_row_group *groups; /* For each split. */
@@ -96,57 +93,15 @@ static evtok_status make_writers(evt_context *ctx, encoding *self) {
     return EVTOK_OK;
 }
 
-static void add_up_tallies(encoding *self) {
-    size_t n_fields = self->tokenizer->n_fields;
-    evt_tally *total = self->writers[0].tallies;
-    for (size_t worker = 1; worker < self->sweep.n_workers; worker++)
-        evt_tallies_add(total, self->writers[worker].tallies, self->choice->count * n_fields);
-    for (size_t split = 0; split < self->choice->count; split++) {
-        self->splits[split].name = self->choice->list[split].name;
-        self->splits[split].tallies = total + split * n_fields;
-    }
-}
-
-static evtok_status warn_of_losses(evt_context *ctx, encoding *self, const evtok_options *options) {
-    size_t n_fields = self->tokenizer->n_fields;
-    if (!self->tokenizer->scheme->warn) return EVTOK_OK;
-    evt_tally *total = evt_arena_alloc(ctx, &self->arena, n_fields, sizeof *total);
-    if (!total) return EVTOK_NO_MEMORY;
-    for (size_t split = 0; split < self->choice->count; split++)
-        evt_tallies_add(total, self->splits[split].tallies, n_fields);
-    self->tokenizer->scheme->warn(total, options);
-    return EVTOK_OK;
-}
-
 static evtok_status write_manifest(evt_context *ctx, encoding *self, evt_build *build,
                                    const char *folder) {
-    const evtok_spec *spec = self->spec;
-    add_up_tallies(self);
-    EVT_TRY(warn_of_losses(ctx, self, build->options));
-    evt_manifest manifest = {.scheme = spec->scheme->name,
-                             .format = spec->output_format,
-                             .id_type = build->survey.id_type,
-                             .long_entity =
-                                 self->rows.flat ? self->rows.stored.fields[0].name : NULL,
-                             .seed = spec->seed,
-                             .until = spec->until,
-                             .fit_until = build->fitted ? spec->fit_until : INT64_MAX,
-                             .tokenizer_checksum = self->tokenizer->checksum,
-                             .fields = self->tokenizer->fields,
-                             .n_fields = self->tokenizer->n_fields,
-                             .splits = self->splits,
-                             .n_splits = self->choice->count,
-                             .n_sources = spec->n_sources};
+    evt_tally *total = self->writers[0].tallies;
+    for (size_t worker = 1; worker < self->sweep.n_workers; worker++)
+        evt_tallies_add(total, self->writers[worker].tallies,
+                        self->choice->count * self->tokenizer->n_fields);
+    evt_manifest manifest = evt_begin_manifest(build, &self->rows, self->splits, total);
     EVT_TRY(evt_shards_list(ctx, self->shards, &manifest));
-    if (manifest.n_shards == 0)
-        return evt_fail_empty(ctx, &build->ledger, "write", "no row is left");
-    EVT_TRY(evt_ledger_close(ctx, &build->ledger, &manifest.sources));
-    for (size_t split = 0; split < self->choice->count; split++) {
-        if (self->splits[split].counts.entities > 0 || self->choice->list[split].share == 0)
-            continue;
-        evt_warn(build->options, "no entity falls in the split '%s'",
-                 self->choice->list[split].name);
-    }
+    EVT_TRY(evt_close_manifest(ctx, &manifest, build, &self->rows));
     return evt_dataset_write_files(ctx, folder, &manifest, self->tokenizer);
 }
 
@@ -155,7 +110,7 @@ static evtok_status run(evt_context *ctx, encoding *self, evt_build *build, cons
                               build->n_shards, (size_t)build->options->threads));
     /* Half as much again as the rows, for their buffers' spare room and their packed form. */
     self->sweep.expansion = (3 * self->rows.expansion + 1) / 2;
-    size_t writer_size = WRITER_SIZE + evt_output_allowance(folder);
+    size_t writer_size = EVT_WRITER_SIZE + evt_output_allowance(folder);
     self->sweep.worker_size = self->choice->count * writer_size + self->tokenizer->worker_size;
     EVT_TRY(evt_sweep_plan(ctx, &self->sweep));
     EVT_TRY(make_writers(ctx, self));

@@ -38,15 +38,23 @@ static evtok_status observe(evt_context *ctx, void *state, size_t worker,
     return self->scheme->observe(ctx, self->fit, worker, training, kept);
 }
 
+static const char *untrained_cause(const evt_layouts *layouts) {
+    bool runs = layouts->spec->scheme->by_run;
+    if (layouts->splits.lookup)
+        return runs ? "the table of splits puts none of the runs in 'train'"
+                    : "the table of splits puts none of the entities in 'train'";
+    if (runs)
+        return "no run falls in the split 'train'; give it a larger share, change `seed`, or give "
+               "a table of splits";
+    return "no entity falls in the split 'train'; give it a larger share, or change `seed`";
+}
+
 static evtok_status check_fitted(evt_context *ctx, const fitter *self) {
     const char *cause = NULL;
     if (self->histories == 0) {
         cause = "no row is left";
     } else if (self->training_histories == 0) {
-        cause =
-            self->ledger.layouts->splits.lookup
-                ? "the table of splits puts none of the entities in 'train'"
-                : "no entity falls in the split 'train'; give it a larger share, or change `seed`";
+        cause = untrained_cause(self->ledger.layouts);
     } else if (self->training_events > 0 && self->fitted_events == 0) {
         cause = "every training event is after `fit_until`";
     }
@@ -75,13 +83,15 @@ static evtok_status run(evt_context *ctx, fitter *self, evt_build *build) {
     size_t n_workers = self->sweep.n_workers;
     self->training = evt_alloc_zeroed(ctx, n_workers, sizeof *self->training);
     if (!self->training) return EVTOK_NO_MEMORY;
-    evt_fit_setting setting = {&build->layouts, build->scratch, n_workers, statistics,
-                               build->options};
+    evt_fit_setting setting = {&build->layouts, build->scratch, n_workers,
+                               statistics,      build->options, &build->splits};
     EVT_TRY(self->scheme->fit_new(ctx, &self->fit, &setting));
     EVT_TRY(evt_ledger_make(ctx, &self->ledger, &build->layouts));
     evt_ledger_add(&self->ledger, &build->ledger);
     EVT_TRY(evt_sweep_run(ctx, &self->sweep, &self->ledger));
     EVT_TRY(check_fitted(ctx, self));
+    while (self->scheme->observes_again && self->scheme->observes_again(self->fit))
+        EVT_TRY(evt_sweep_run(ctx, &self->sweep, &self->ledger));
 
     /* A vocabulary takes many times its counts while it is sorted, written and read back. */
     size_t merging = evt_min(MERGE_SIZE, statistics) + 32 * self->sweep.worker_size;

@@ -160,7 +160,7 @@ evtok_status evt_scatter(evt_context *ctx, evt_build *build, const char *scratch
     const evtok_spec *spec = build->spec;
     const evt_table *frozen = build->tokenizer ? build->tokenizer->categories : NULL;
     build->rules = evt_rules_for_histories(spec, build->tokenizer, &build->layouts, &build->survey);
-    if (!build->serving) build->rules.splits = &build->splits;
+    if (!build->serving && !spec->split_by_entity) build->rules.splits = &build->splits;
     evt_layout_setting setting = {spec, frozen, build->options, build->serving};
     if (!build->serving) EVT_TRY(evt_scratch_new(ctx, &build->scratch, scratch_folder));
     EVT_TRY(evt_layouts_make(ctx, &build->layouts, &setting));

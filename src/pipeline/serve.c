@@ -62,7 +62,7 @@ static evtok_status encode(evt_context *ctx, server *self, const evtok_tokenizer
         EVT_TRY(evt_check_cancel(ctx));
         EVT_TRY(evt_encode_history(ctx, &self->encoding, 0, &histories[i], &self->rows, tallies));
     }
-    if (tokenizer->scheme->warn) tokenizer->scheme->warn(tallies, self->options);
+    evt_encoding_warn(&self->encoding, tallies, self->options);
     return EVTOK_OK;
 }
 

@@ -112,8 +112,18 @@ static evtok_status run_task(evt_context *ctx, void *state, size_t task, size_t 
     return status;
 }
 
+static void free_sweepers(evt_sweep *sweep) {
+    for (size_t i = 0; sweep->sweepers && i < sweep->n_workers; i++) {
+        evt_ledger_free(&sweep->sweepers[i].ledger);
+        evt_grouper_free(&sweep->sweepers[i].grouper);
+    }
+    evt_free(sweep->sweepers);
+}
+
 evtok_status evt_sweep_run(evt_context *ctx, evt_sweep *sweep, evt_ledger *ledger) {
     evt_build *build = sweep->build;
+    free_sweepers(sweep);
+    sweep->meter.done = sweep->meter.rows = 0;
     sweep->sweepers = evt_alloc_zeroed(ctx, sweep->n_workers, sizeof *sweep->sweepers);
     if (!sweep->sweepers) return EVTOK_NO_MEMORY;
     for (size_t i = 0; i < sweep->n_workers; i++) {
@@ -139,10 +149,6 @@ evtok_status evt_sweep_run(evt_context *ctx, evt_sweep *sweep, evt_ledger *ledge
 }
 
 void evt_sweep_free(evt_sweep *sweep) {
-    for (size_t i = 0; sweep->sweepers && i < sweep->n_workers; i++) {
-        evt_ledger_free(&sweep->sweepers[i].ledger);
-        evt_grouper_free(&sweep->sweepers[i].grouper);
-    }
-    evt_free(sweep->sweepers);
+    free_sweepers(sweep);
     evt_free(sweep->ranges);
 }

@@ -13,6 +13,7 @@ typedef enum {
     EVT_LEFT_NO_SPLIT,
     EVT_LEFT_MIN_EVENTS,
     EVT_LEFT_MAX_EVENTS,
+    EVT_LEFT_NO_VIEW,
     EVT_REASONS
 } evt_reason;
 

@@ -230,19 +230,37 @@ static evtok_status bind_folder(const binder *self, evt_input_binding *out, evt_
                     self->file->path);
 }
 
+static bool bind_supplied(const binder *self, evt_input_binding *out, evt_name name) {
+    evt_str cell = evt_supplied_cell(self->file->layout->source, name.name, self->file->path);
+    if (!cell.data) return false;
+    out->column = EVT_IN_PATH;
+    out->value = cell;
+    return true;
+}
+
 static evtok_status bind_partition(const binder *self, evt_input_binding *out, evt_name name) {
     evt_str found = {0};
     evt_buffer names = {0};
     evtok_status status = find_partition(self, &found, &names, name);
-    if (!found.data && evt_is_optional_column(self->file->layout->source, name.name)) {
-        found = evt_str_of("");
-    } else if (status == EVTOK_OK && !found.data) {
+    if (status == EVTOK_OK && !found.data && !bind_supplied(self, out, name)) {
         status = refuse_unbound(self, name, (const char *const *)names.data,
                                 names.size / sizeof(const char *));
     }
     evt_buffer_free(&names);
     EVT_TRY(status);
-    return bind_folder(self, out, name, found);
+    return found.data ? bind_folder(self, out, name, found) : EVTOK_OK;
+}
+
+static bool only_gives_leaves(const evt_file *file, const evt_input_binding *input) {
+    size_t index = (size_t)(input - file->inputs);
+    bool used = false;
+    for (const evt_use *use = file->layout->uses; use < file->layout->uses + file->layout->n_uses;
+         use++) {
+        if (use->term.kind != EVT_TERM_INPUT || use->term.index != index) continue;
+        if (use->purpose != EVT_AS_LEAVES) return false;
+        used = true;
+    }
+    return used;
 }
 
 static evtok_status bind_input(const binder *self, evt_input_binding *out, evt_name name) {
@@ -263,7 +281,7 @@ static evtok_status bind_input(const binder *self, evt_input_binding *out, evt_n
         evt_access_column(&access, self->schema, out->column, "");
         out->type = access.type;
     }
-    if (out->type.kind != EVT_KIND_OTHER) return EVTOK_OK;
+    if (out->type.kind != EVT_KIND_OTHER || only_gives_leaves(self->file, out)) return EVTOK_OK;
     return evt_spec_fail(self->ctx, self->spec, name.line,
                          "column '%s' of '%s' holds %s, which can play no role; name a part of "
                          "it, as in '%s.field' or '%s[0]', or cast it first",
@@ -284,6 +302,8 @@ static evtok_status check_takes(const binder *self, const evt_lookup *lookup) {
 }
 
 static bool can_serve(evt_kind kind, evt_purpose purpose) {
+    if (purpose == EVT_AS_LEAVES) return true;
+    if (purpose == EVT_AS_INDEX) purpose = EVT_AS_NUMBER;
     switch (kind) {
     case EVT_KIND_UUID:
         return purpose != EVT_AS_NUMBER && purpose != EVT_AS_TIME;
@@ -301,11 +321,10 @@ static bool can_serve(evt_kind kind, evt_purpose purpose) {
 }
 
 static evtok_status check_use(evt_context *ctx, const evt_file *file, const evt_use *used) {
-    static const char *const purposes[] = {[EVT_AS_ID] = "an entity's id",
-                                           [EVT_AS_TIME] = "a time",
-                                           [EVT_AS_NUMBER] = "a number",
-                                           [EVT_AS_CATEGORY] = "a category",
-                                           [EVT_AS_TEXT] = "text"};
+    static const char *const purposes[] = {
+        [EVT_AS_ID] = "an entity's id", [EVT_AS_TIME] = "a time",
+        [EVT_AS_NUMBER] = "a number",   [EVT_AS_CATEGORY] = "a category",
+        [EVT_AS_TEXT] = "text",         [EVT_AS_INDEX] = "the `seq` of an event"};
     evt_kind kind = evt_term_origin(&used->term, file);
     bool is_key = !file->layout->source->entity.name; /* A lookup matches cells of any type. */
     if (is_key || can_serve(kind, used->purpose)) return EVTOK_OK;
@@ -348,8 +367,9 @@ static evtok_status bind_path(const binder *self, size_t input) {
     evtok_status status = find_partition(self, &found, &names, name);
     evt_buffer_free(&names);
     EVT_TRY(status);
-    out->seen = found.data != NULL;
-    return out->seen ? bind_folder(self, out, name, found) : EVTOK_OK;
+    /* An optional column may yet turn up in a later record. */
+    out->seen = found.data || (evt_is_run_cell(name.name) && bind_supplied(self, out, name));
+    return found.data ? bind_folder(self, out, name, found) : EVTOK_OK;
 }
 
 evtok_status evt_bind_paths(evt_context *ctx, evt_file *file, const evtok_spec *spec,

@@ -118,3 +118,18 @@ evtok_status evt_converter_codes(evt_context *ctx, evt_converter *self, const ev
     }
     return code_bits(ctx, self, slot, codes);
 }
+
+/* The worker's own table answers nearly always, and takes no lock. */
+evtok_status evt_converter_name_code(evt_context *ctx, evt_converter *self, const evt_slot *slot,
+                                     uint32_t *out, evt_str name) {
+    evt_code_cache *cache = &self->caches[slot->dictionary];
+    uint32_t index = evt_table_find(&cache->names, name);
+    if (index != EVT_ABSENT) {
+        *out = ((const uint32_t *)cache->by_entry.data)[index];
+        return EVTOK_OK;
+    }
+    evt_dictionary *names = &self->rules.layouts->dictionaries[slot->dictionary];
+    EVT_TRY(evt_dictionary_encode(ctx, names, out, &name, 1));
+    EVT_TRY(evt_buffer_append(ctx, &cache->by_entry, out, sizeof *out));
+    return evt_table_add(ctx, &cache->names, name, &index);
+}

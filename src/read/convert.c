@@ -13,25 +13,60 @@ static bool keeps_empty_strings(const evt_converter *self, const evt_slot *slot)
            !evt_file_is_text(file) && self->cells.type.kind == EVT_KIND_TEXT;
 }
 
+static evtok_status fetch_texts(evt_context *ctx, evt_converter *self, const evt_slot *slot,
+                                evt_str *texts) {
+    EVT_TRY(evt_batch_fetch(ctx, self->batch, slot->use, &self->kept, &self->cells));
+    bool has_blanks = keeps_empty_strings(self, slot);
+    EVT_TRY(evt_converter_spell(ctx, self, slot->use, self->kept.rows));
+    for (size_t i = 0; i < self->kept.count; i++) {
+        texts[i] = self->cells.texts[i];
+        if (texts[i].size == 0 && !has_blanks) texts[i].data = NULL;
+    }
+    return EVTOK_OK;
+}
+
+/* All slots come first, since their buffer moves as it grows. */
+static evtok_status pack_leaves(evt_context *ctx, evt_converter *self) {
+    const evt_layout *layout = evt_converter_layout(self);
+    self->leaves.size = self->leaf_ends.size = 0;
+    for (const evt_slot *slot = layout->slots; slot < layout->slots + layout->n_slots; slot++) {
+        if (slot->purpose != EVT_AS_LEAVES) continue;
+        uint32_t *ends = evt_buffer_extend(ctx, &self->leaf_ends, self->kept.count * sizeof *ends);
+        if (!ends) return EVTOK_NO_MEMORY;
+        EVT_TRY(evt_converter_pack(ctx, self, slot, ends));
+    }
+    return EVTOK_OK;
+}
+
+/* `*taken` counts the cells of leaves that earlier slots had. */
+static void take_leaves(const evt_converter *self, size_t *taken, evt_str *texts) {
+    const uint32_t *ends = self->leaf_ends.data;
+    for (size_t i = 0; i < self->kept.count; i++, ++*taken) {
+        uint32_t start = *taken > 0 ? ends[*taken - 1] : 0, size = ends[*taken] - start;
+        texts[i] =
+            size > 0 ? (evt_str){(const char *)self->leaves.data + start, size} : (evt_str){0};
+    }
+}
+
 /* Texts come before the records are placed, since they decide their sizes. */
 static evtok_status read_texts(evt_context *ctx, evt_converter *self, size_t *sizes) {
     const evt_layout *layout = evt_converter_layout(self);
+    size_t taken = 0;
     self->texts.size = 0;
-    for (size_t s = 0; s < layout->n_stored; s++) {
-        const evt_slot *slot = &layout->slots[s];
-        if (slot->purpose != EVT_AS_TEXT) continue;
-        EVT_TRY(evt_batch_fetch(ctx, self->batch, slot->use, &self->kept, &self->cells));
-        bool has_blanks = keeps_empty_strings(self, slot);
-        EVT_TRY(evt_converter_spell(ctx, self, slot->use, self->kept.rows));
+    EVT_TRY(pack_leaves(ctx, self));
+    for (const evt_slot *slot = layout->slots; slot < layout->slots + layout->n_stored; slot++) {
+        if (slot->purpose != EVT_AS_TEXT && slot->purpose != EVT_AS_LEAVES) continue;
         evt_str *texts = evt_buffer_extend(ctx, &self->texts, self->kept.count * sizeof *texts);
         if (!texts) return EVTOK_NO_MEMORY;
+        if (slot->purpose == EVT_AS_LEAVES) take_leaves(self, &taken, texts);
+        if (slot->purpose == EVT_AS_TEXT) EVT_TRY(fetch_texts(ctx, self, slot, texts));
         for (size_t i = 0; i < self->kept.count; i++) {
-            texts[i] = self->cells.texts[i];
-            if (texts[i].size == 0 && !has_blanks) texts[i].data = NULL;
             sizes[i] += texts[i].size;
             if (sizes[i] < EVT_MAX_RECORD_SIZE) continue;
-            return evt_converter_refuse(ctx, self, slot->use, self->kept.rows[i],
-                                        "makes its row larger than 256 MiB");
+            return EVT_FAIL(
+                ctx, EVTOK_INVALID, "%s, column '%s': the cell makes its row larger than 256 MiB",
+                evt_file_place(self->batch->file, self->batch->numbers[self->kept.rows[i]]).text,
+                slot->declared->column.name);
         }
     }
     return EVTOK_OK;
@@ -94,24 +129,37 @@ static evtok_status fill_category(evt_context *ctx, evt_converter *self, const e
     return EVTOK_OK;
 }
 
-static evtok_status fill_number(evt_context *ctx, evt_converter *self, const evt_slot *slot,
-                                evt_incident *incidents) {
-    double numbers[EVT_VECTOR];
-    EVT_TRY(evt_converter_numbers(ctx, self, slot->use, numbers));
-    for (size_t i = 0; i < self->kept.count; i++)
-        *(double *)(self->records[i] + slot->offset) = numbers[i];
-    for (size_t i = 0; !self->verdicts.all_good && i < self->kept.count; i++) {
-        if (self->verdicts.of[i] != EVT_BAD) continue;
-        if (evt_converter_disagrees(self, slot->use, i)) {
-            return evt_converter_refuse(
-                ctx, self, slot->use, self->kept.rows[i],
-                "leaves the column's decimal mark in doubt; "
-                "set `csv: {decimal: \".\"}` or \",\" to say which is meant");
+/* A run is spelled as its id is, so that the dictionary lists each once. */
+static evtok_status fill_run(evt_context *ctx, evt_converter *self, const evt_slot *slot) {
+    uint32_t code = 0;
+    for (size_t i = 0; i < self->kept.count; i++) {
+        if (i == 0 || evt_entity_compare(self->entities[i - 1], self->entities[i]) != 0) {
+            evt_short_text room;
+            EVT_TRY(evt_converter_name_code(ctx, self, slot, &code,
+                                            evt_entity_spell(self->entities[i], &room)));
         }
-        if (slot->declared->role == EVT_PART_VALUE) continue; /* It is a word. */
-        evt_incident_note(&incidents[EVT_CELL_BAD_NUMBER], evt_converter_origin(self, i),
-                          self->cells.texts[i]);
+        *(uint32_t *)(self->records[i] + slot->offset) = code;
     }
+    return EVTOK_OK;
+}
+
+/* Numbers, seconds and indices all take eight bytes. */
+static void fill_words(evt_converter *self, const evt_slot *slot, const void *words) {
+    for (size_t i = 0; i < self->kept.count; i++)
+        memcpy(self->records[i] + slot->offset, (const char *)words + 8 * i, 8);
+}
+
+static evtok_status fill_number(evt_context *ctx, evt_converter *self, const evt_slot *slot) {
+    double numbers[EVT_VECTOR];
+    EVT_TRY(evt_converter_checked_numbers(ctx, self, slot, numbers));
+    fill_words(self, slot, numbers);
+    return EVTOK_OK;
+}
+
+static evtok_status fill_index(evt_context *ctx, evt_converter *self, const evt_slot *slot) {
+    int64_t indices[EVT_VECTOR];
+    EVT_TRY(evt_converter_indices(ctx, self, slot->use, indices));
+    fill_words(self, slot, indices);
     return EVTOK_OK;
 }
 
@@ -135,10 +183,16 @@ static evtok_status fill_slots(evt_context *ctx, evt_converter *self, size_t *en
     const evt_str *texts = self->texts.data;
     for (size_t s = 0; s < layout->n_stored; s++) {
         const evt_slot *slot = &layout->slots[s];
-        if (slot->purpose == EVT_AS_CATEGORY) {
+        if (slot->declared->role == EVT_RUN) {
+            EVT_TRY(fill_run(ctx, self, slot));
+        } else if (slot->purpose == EVT_AS_CATEGORY) {
             EVT_TRY(fill_category(ctx, self, slot));
         } else if (slot->purpose == EVT_AS_NUMBER) {
-            EVT_TRY(fill_number(ctx, self, slot, evt_converter_counts(self)->cells[s]));
+            EVT_TRY(fill_number(ctx, self, slot));
+        } else if (slot->purpose == EVT_AS_INDEX) {
+            EVT_TRY(fill_index(ctx, self, slot));
+        } else if (slot->purpose == EVT_AS_SECONDS) {
+            fill_words(self, slot, self->seconds);
         } else if (slot->purpose == EVT_AS_TIME) {
             EVT_TRY(fill_time(ctx, self, slot, evt_converter_counts(self)->cells[s]));
         } else {

@@ -1,6 +1,9 @@
 /* A converter's life, and what its steps share. */
 #include "read/converter.h"
 
+#include <math.h>
+
+#include "base/number.h"
 #include "base/utf8.h"
 
 evtok_status evt_converter_new(evt_context *ctx, evt_converter **out,
@@ -11,7 +14,7 @@ evtok_status evt_converter_new(evt_context *ctx, evt_converter **out,
     /* The vectors are large, and are always written before they are read. */
     self->rules = *rules;
     self->ledger = (evt_ledger){0};
-    self->texts = (evt_buffer){0};
+    self->texts = self->leaves = self->leaf_ends = self->path = self->unescaped = (evt_buffer){0};
     self->caches = evt_alloc_zeroed(ctx, rules->layouts->n_dictionaries, sizeof *self->caches);
     evtok_status status =
         self->caches ? evt_ledger_make(ctx, &self->ledger, rules->layouts) : EVTOK_NO_MEMORY;
@@ -32,10 +35,15 @@ void evt_converter_free(evt_converter *converter) {
     for (size_t i = 0; converter->caches && i < converter->rules.layouts->n_dictionaries; i++) {
         evt_buffer_free(&converter->caches[i].by_entry);
         evt_free(converter->caches[i].by_bits);
+        evt_table_free(&converter->caches[i].names);
     }
     evt_free(converter->caches);
     evt_ledger_free(&converter->ledger);
     evt_buffer_free(&converter->texts);
+    evt_buffer_free(&converter->leaves);
+    evt_buffer_free(&converter->leaf_ends);
+    evt_buffer_free(&converter->path);
+    evt_buffer_free(&converter->unescaped);
     evt_free(converter);
 }
 
@@ -86,6 +94,58 @@ evtok_status evt_converter_numbers(evt_context *ctx, evt_converter *self, size_t
     EVT_TRY(evt_batch_fetch(ctx, self->batch, use, &self->kept, &self->cells));
     evt_to_numbers(numbers, &self->verdicts, &self->cells,
                    self->batch->file->spellings[use].decimal);
+    return EVTOK_OK;
+}
+
+evtok_status evt_converter_checked_numbers(evt_context *ctx, evt_converter *self,
+                                           const evt_slot *slot, double *numbers) {
+    evt_incident *incidents =
+        evt_converter_counts(self)->cells[slot - evt_converter_layout(self)->slots];
+    EVT_TRY(evt_converter_numbers(ctx, self, slot->use, numbers));
+    for (size_t i = 0; !self->verdicts.all_good && i < self->kept.count; i++) {
+        if (self->verdicts.of[i] != EVT_BAD) continue;
+        if (evt_converter_disagrees(self, slot->use, i)) {
+            return evt_converter_refuse(
+                ctx, self, slot->use, self->kept.rows[i],
+                "leaves the column's decimal mark in doubt; "
+                "set `csv: {decimal: \".\"}` or \",\" to say which is meant");
+        }
+        if (slot->declared->role == EVT_PART_VALUE) continue; /* It is a word. */
+        evt_incident_note(&incidents[EVT_CELL_BAD_NUMBER], evt_converter_origin(self, i),
+                          self->cells.texts[i]);
+    }
+    return EVTOK_OK;
+}
+
+/* A float may have been rounded from another integer, unless it is small. */
+static bool read_index(int64_t *out, const evt_vector *cells, size_t i) {
+    evt_kind kind = cells->type.kind;
+    *out = cells->ints[i];
+    if (evt_kind_is_integer(kind)) return kind == EVT_KIND_INT || *out >= 0;
+    if (kind == EVT_KIND_FLOAT) {
+        double value = isnan(cells->floats[i]) ? -1 : cells->floats[i];
+        bool exact =
+            fabs(value) < (cells->type.width == 8 ? 0x1p53 : 0x1p24) && value == floor(value);
+        *out = exact ? (int64_t)value : -1;
+        return exact;
+    }
+    char room[EVT_DECIMAL_SIZE];
+    evt_str text = kind == EVT_KIND_TEXT ? evt_str_trim(cells->texts[i])
+                                         : evt_vector_spell_cell(room, cells, i);
+    return evt_parse_int64(text, out) || evt_parse_whole(text, out);
+}
+
+evtok_status evt_converter_indices(evt_context *ctx, evt_converter *self, size_t use,
+                                   int64_t *indices) {
+    EVT_TRY(evt_batch_fetch(ctx, self->batch, use, &self->kept, &self->cells));
+    self->verdicts.all_good = true;
+    for (size_t i = 0; i < self->kept.count; i++) {
+        indices[i] = -1;
+        bool good = !self->cells.present[i] ||
+                    (read_index(&indices[i], &self->cells, i) && indices[i] >= -1);
+        self->verdicts.of[i] = good ? EVT_GOOD : EVT_BAD;
+        self->verdicts.all_good &= good;
+    }
     return EVTOK_OK;
 }
 

@@ -10,6 +10,7 @@
 typedef struct {
     uint64_t piece;      /* The piece that `by_entry` belongs to. */
     evt_buffer by_entry; /* uint32[]: for each entry of an Arrow dictionary, its code. */
+    evt_table names;     /* For leaves: those that were met, with their codes in `by_entry`. */
     evt_type type;       /* The type that `by_bits` belongs to. */
     struct evt_coded_bits *by_bits;
 } evt_code_cache;
@@ -24,8 +25,11 @@ struct evt_converter {
     evt_selection kept;
     evt_entity entities[EVT_VECTOR];
     int64_t times[EVT_VECTOR];
+    double seconds[EVT_VECTOR]; /* For a scheme that goes by run. */
     char *records[EVT_VECTOR];
-    evt_buffer texts; /* evt_str[text slots][EVT_VECTOR] */
+    evt_buffer texts;             /* evt_str[text slots][EVT_VECTOR] */
+    evt_buffer leaves, leaf_ends; /* Of all slots; uint32[such slots][kept rows]. */
+    evt_buffer path, unescaped;
 
     evt_vector cells;
     evt_verdicts verdicts;
@@ -60,6 +64,19 @@ evtok_status evt_converter_times(evt_context *ctx, evt_converter *self, size_t u
 evtok_status evt_converter_numbers(evt_context *ctx, evt_converter *self, size_t use,
                                    double *numbers);
 
+/* The same for a slot, whose cells that are no numbers are counted. */
+evtok_status evt_converter_checked_numbers(evt_context *ctx, evt_converter *self,
+                                           const evt_slot *slot, double *numbers);
+
+/* Cells that are missing give -1. */
+evtok_status evt_converter_indices(evt_context *ctx, evt_converter *self, size_t use,
+                                   int64_t *indices);
+
+/* Append the kept rows' leaves to `leaves`, and note where each row's end. With `on_invalid: skip`,
+ * a fault sets the row's verdict. */
+evtok_status evt_converter_pack(evt_context *ctx, evt_converter *self, const evt_slot *slot,
+                                uint32_t *ends);
+
 /* Whether the cell `i` of numbers that were just read is bad only for having the other decimal mark
  * than its column was found to have. */
 bool evt_converter_disagrees(const evt_converter *self, size_t use, size_t i);
@@ -67,5 +84,9 @@ bool evt_converter_disagrees(const evt_converter *self, size_t use, size_t i);
 /* The codes of a category's cells in the kept rows. */
 evtok_status evt_converter_codes(evt_context *ctx, evt_converter *self, const evt_slot *slot,
                                  uint32_t *codes);
+
+/* The code of a leaf's name, or of a run's, in the slot's dictionary. */
+evtok_status evt_converter_name_code(evt_context *ctx, evt_converter *self, const evt_slot *slot,
+                                     uint32_t *out, evt_str name);
 
 #endif

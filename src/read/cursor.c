@@ -21,6 +21,7 @@ struct evt_cursor {
     evt_pieces *pieces; /* Its own, or those of a table that is given. */
     int64_t piece_rows;
     int32_t *columns;
+    struct ArrowSchema schema; /* Of `stream`. The accesses point into it. */
     evt_access *accesses;
     int64_t next_row;
 };
@@ -83,11 +84,8 @@ static evtok_status open_stream(evt_context *ctx, evt_cursor *cursor, const evt_
     cursor->own_pieces = (evt_pieces){.stream = &cursor->stream, .name = file->path};
     cursor->pieces = &cursor->own_pieces;
 
-    struct ArrowSchema schema;
-    EVT_TRY(evt_stream_schema(ctx, &cursor->stream, &schema, file->path));
-    evtok_status status = find_accesses(ctx, cursor, &schema, n_columns);
-    evt_schema_release(&schema);
-    return status;
+    EVT_TRY(evt_stream_schema(ctx, &cursor->stream, &cursor->schema, file->path));
+    return find_accesses(ctx, cursor, &cursor->schema, n_columns);
 }
 
 static evtok_status open_part(evt_context *ctx, evt_cursor *cursor, const evt_part *part,
@@ -160,5 +158,6 @@ void evt_cursor_close(evt_cursor *cursor) {
     evt_stream_release(&cursor->stream);
     evt_free(cursor->columns);
     evt_free(cursor->accesses);
+    evt_schema_release(&cursor->schema);
     evt_free(cursor);
 }

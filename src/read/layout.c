@@ -6,6 +6,8 @@
 /* Beside one for itself, a declared column can need its spelling and its `by`. */
 #define SLOTS_PER_COLUMN 3
 
+#define SHARED_DICTIONARIES 4
+
 typedef struct {
     evt_context *ctx;
     evt_layouts *layouts;
@@ -175,14 +177,16 @@ static evt_purpose purpose_of(evt_role role) {
         [EVT_PART_CLASS] = EVT_AS_CATEGORY,  [EVT_PART_CODE] = EVT_AS_CATEGORY,
         [EVT_PART_TEXT] = EVT_AS_TEXT,       [EVT_PART_NUMBER] = EVT_AS_NUMBER,
         [EVT_PART_WORD] = EVT_AS_TEXT,       [EVT_PART_VALUE] = EVT_AS_NUMBER,
+        [EVT_RUN] = EVT_AS_CATEGORY,         [EVT_SECONDS] = EVT_AS_SECONDS,
+        [EVT_TYPE] = EVT_AS_CATEGORY,        [EVT_SEQ] = EVT_AS_INDEX,
+        [EVT_CAUSE] = EVT_AS_INDEX,          [EVT_REFERENCE] = EVT_AS_LEAVES,
+        [EVT_ATTRIBUTE] = EVT_AS_LEAVES,
     };
     return purposes[role];
 }
 
-static size_t find_or_add_dictionary(const planner *self, const evt_declared *declared) {
+static size_t find_or_add_dictionary(const planner *self, const char *name, bool groups) {
     evt_layouts *layouts = self->layouts;
-    const char *name = declared->column.name;
-    bool groups = purpose_of(declared->role) != EVT_AS_CATEGORY;
     for (size_t i = 0; i < layouts->n_dictionaries; i++) {
         const evt_dictionary *known = &layouts->dictionaries[i];
         if (known->groups == groups && strcmp(known->name, name) == 0) return i;
@@ -193,13 +197,31 @@ static size_t find_or_add_dictionary(const planner *self, const evt_declared *de
     return layouts->n_dictionaries++;
 }
 
+static size_t dictionary_for(const planner *self, const evt_declared *declared) {
+    if (!self->layouts->spec->scheme->by_run) {
+        return find_or_add_dictionary(self, declared->column.name,
+                                      purpose_of(declared->role) != EVT_AS_CATEGORY);
+    }
+    evt_role role = evt_role_is_field(declared->role) ? EVT_ATTRIBUTE : declared->role;
+    return find_or_add_dictionary(self, evt_role_key(role), false);
+}
+
+static evt_dictionary *shared_dictionary(const planner *self, evt_role role) {
+    return &self->layouts->dictionaries[dictionary_for(self, &(evt_declared){.role = role})];
+}
+
 static evtok_status add_slot(planner *self, const evt_slot **out, const evt_declared *declared,
                              evt_name column, evt_purpose purpose) {
     evt_slot *slot = &self->layout->slots[self->layout->n_stored++];
     *slot = (evt_slot){.declared = declared, .purpose = purpose};
-    if (purpose == EVT_AS_CATEGORY) slot->dictionary = find_or_add_dictionary(self, declared);
+    if (purpose == EVT_AS_CATEGORY || purpose == EVT_AS_LEAVES)
+        slot->dictionary = dictionary_for(self, declared);
     *out = slot;
-    return add_use(self, &slot->use, column, purpose);
+    slot->use = self->layout->time_use;
+    if (purpose == EVT_AS_SECONDS || declared->role == EVT_RUN) return EVTOK_OK;
+    bool number = declared->role == EVT_NUMERIC || declared->role == EVT_SIGNED;
+    return add_use(self, &slot->use, column,
+                   purpose == EVT_AS_LEAVES && number ? EVT_AS_NUMBER : purpose);
 }
 
 /* Codes are the only slots of 4 bytes. They go last, so that every slot is aligned. */
@@ -226,8 +248,9 @@ static evtok_status plan_slots(planner *self) {
     if (!layout->slots) return EVTOK_NO_MEMORY;
     for (size_t i = 0; i < layout->n_slots; i++) {
         const evt_slot *slot;
-        EVT_TRY(
-            add_slot(self, &slot, &declared[i], declared[i].column, purpose_of(declared[i].role)));
+        bool attribute = self->layouts->spec->scheme->by_run && evt_role_is_field(declared[i].role);
+        evt_purpose purpose = attribute ? EVT_AS_LEAVES : purpose_of(declared[i].role);
+        EVT_TRY(add_slot(self, &slot, &declared[i], declared[i].column, purpose));
     }
     for (size_t i = 0; i < layout->n_slots; i++) {
         evt_slot *slot = &layout->slots[i];
@@ -245,6 +268,7 @@ static evtok_status plan_slots(planner *self) {
 static evtok_status plan_source(planner *self, const evt_source *source) {
     evt_layout *layout = self->layout;
     EVT_TRY(begin_layout(self, source, SLOTS_PER_COLUMN * source->n_declared + 2));
+    layout->exact_times = self->layouts->spec->scheme->by_run;
     EVT_TRY(plan_joins(self));
     EVT_TRY(add_use(self, &layout->entity_use, source->entity, EVT_AS_ID));
     if (source->time.name) EVT_TRY(add_use(self, &layout->time_use, source->time, EVT_AS_TIME));
@@ -261,8 +285,14 @@ evtok_status evt_layouts_make(evt_context *ctx, evt_layouts *layouts,
     layouts->spec = spec;
     planner self = {.ctx = ctx, .layouts = layouts, .setting = setting};
     layouts->sources = make(&self, spec->n_sources, sizeof(evt_layout));
-    layouts->dictionaries = make(&self, declared, sizeof(evt_dictionary));
+    layouts->dictionaries = make(&self, declared + SHARED_DICTIONARIES, sizeof(evt_dictionary));
     if (!layouts->sources || !layouts->dictionaries) return EVTOK_NO_MEMORY;
+    if (spec->scheme->by_run) {
+        layouts->runs = shared_dictionary(&self, EVT_RUN);
+        layouts->types = shared_dictionary(&self, EVT_TYPE);
+        layouts->kinds = shared_dictionary(&self, EVT_REFERENCE);
+        layouts->attributes = shared_dictionary(&self, EVT_ATTRIBUTE);
+    }
     for (size_t i = 0; i < spec->n_sources; i++) {
         self.layout = &layouts->sources[i];
         self.layout->index = (uint16_t)i;

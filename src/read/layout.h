@@ -7,7 +7,16 @@
 #include "read/record.h"
 #include "read/term.h"
 
-typedef enum { EVT_AS_ID, EVT_AS_TIME, EVT_AS_NUMBER, EVT_AS_CATEGORY, EVT_AS_TEXT } evt_purpose;
+typedef enum {
+    EVT_AS_ID,
+    EVT_AS_TIME,
+    EVT_AS_NUMBER,
+    EVT_AS_CATEGORY,
+    EVT_AS_TEXT,
+    EVT_AS_LEAVES, /* All values within a cell that may be nested, in a text's slot. */
+    EVT_AS_INDEX,  /* An exact int64 that is not negative; -1 if it is missing. */
+    EVT_AS_SECONDS /* The record's time as a double, which has no use of its own. */
+} evt_purpose;
 
 /* One use of a column. A column that is used twice is listed twice. */
 typedef struct {
@@ -21,7 +30,8 @@ typedef struct evt_slot {
     evt_purpose purpose;
     size_t use;
     uint32_t offset;
-    size_t dictionary; /* For a category. Those with one name share it across sources. */
+    size_t dictionary; /* For a category, those of one name share it; for leaves, it has their
+                          names. */
     /* For a number, or NULL: the slot of its cell as text, and that of the category it goes `by`.
      */
     const struct evt_slot *spelling, *by;
@@ -59,6 +69,7 @@ typedef struct evt_layout {
     evt_use *uses;
     size_t n_uses;
     size_t entity_use, time_use;
+    bool exact_times; /* They are kept as seconds, which may be those of a simulation. */
 
     evt_slot *slots; /* In the order of the source's declared columns. */
     size_t n_slots;
@@ -72,6 +83,8 @@ typedef struct {
     evt_join splits; /* The user's own table of them, if its `lookup` is set. */
     evt_dictionary *dictionaries;
     size_t n_dictionaries;
+    /* For a scheme that goes by run: the dictionaries that every source shares. */
+    evt_dictionary *runs, *types, *kinds, *attributes;
     evt_arena arena;
 } evt_layouts;
 

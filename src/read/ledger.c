@@ -29,7 +29,7 @@ void evt_incident_note(evt_incident *incident, uint64_t origin, evt_str example)
     incident->origin = origin;
 }
 
-static void add_incident(evt_incident *total, const evt_incident *part) {
+void evt_incident_add(evt_incident *total, const evt_incident *part) {
     if (part->count == 0) return;
     int64_t count = total->count + part->count;
     if (total->count == 0 || part->origin < total->origin) *total = *part;
@@ -41,14 +41,14 @@ void evt_ledger_add(evt_ledger *total, const evt_ledger *part) {
         evt_source_ledger *to = &total->sources[i];
         const evt_source_ledger *from = &part->sources[i];
         to->read += from->read;
-        add_incident(&to->future, &from->future);
+        evt_incident_add(&to->future, &from->future);
         for (size_t lookup = 0; lookup < total->layouts->spec->sources[i].n_lookups; lookup++)
-            add_incident(&to->misses[lookup], &from->misses[lookup]);
+            evt_incident_add(&to->misses[lookup], &from->misses[lookup]);
         for (size_t reason = 0; reason < EVT_REASONS; reason++)
-            add_incident(&to->left_out[reason], &from->left_out[reason]);
+            evt_incident_add(&to->left_out[reason], &from->left_out[reason]);
         for (size_t slot = 0; slot < total->layouts->sources[i].n_slots; slot++) {
             for (size_t event = 0; event < EVT_CELL_EVENTS; event++)
-                add_incident(&to->cells[slot][event], &from->cells[slot][event]);
+                evt_incident_add(&to->cells[slot][event], &from->cells[slot][event]);
         }
     }
 }

@@ -31,6 +31,7 @@ evtok_status evt_ledger_make(evt_context *ctx, evt_ledger *ledger, const evt_lay
 void evt_ledger_free(evt_ledger *ledger);
 
 void evt_incident_note(evt_incident *incident, uint64_t origin, evt_str example);
+void evt_incident_add(evt_incident *total, const evt_incident *part);
 void evt_ledger_add(evt_ledger *total, const evt_ledger *part);
 
 int64_t evt_source_ledger_kept(const evt_source_ledger *source);

@@ -29,7 +29,9 @@ static evtok_status prepare_time(evt_context *ctx, evt_spelling *spelling, const
         return EVTOK_OK;
     }
     spelling->time_probe = evt_arena_alloc(ctx, arena, 1, sizeof *spelling->time_probe);
-    return spelling->time_probe ? EVTOK_OK : EVTOK_NO_MEMORY;
+    if (!spelling->time_probe) return EVTOK_NO_MEMORY;
+    if (file->layout->exact_times) evt_time_probe_only_seconds(spelling->time_probe);
+    return EVTOK_OK;
 }
 
 static evtok_status prepare_number(evt_context *ctx, evt_spelling *spelling, const evt_file *file,

@@ -1,7 +1,11 @@
 /* Deciding which of a batch's rows get a record, and counting the others. */
+#include <math.h>
 #include <stdio.h>
 
+#include "base/number.h"
 #include "read/converter.h"
+
+#define MAX_RUN_NAME 200
 
 #define SKIP_ADVICE ", or set `on_invalid: skip`"
 
@@ -18,6 +22,7 @@ static void leave_out(evt_converter *self, evt_verdict verdict, evt_reason reaso
         self->verdicts.of[count] = self->verdicts.of[i];
         self->kept.rows[count] = self->kept.rows[i];
         self->entities[count] = self->entities[i];
+        self->seconds[count] = self->seconds[i];
         self->times[count++] = self->times[i];
     }
     self->kept.count = count;
@@ -64,9 +69,33 @@ static evtok_status screen_shapes(evt_context *ctx, evt_converter *self) {
             evt_incident_note(&counts->left_out[EVT_LEFT_INVALID], origin, (evt_str){0});
     }
     count_misses(self);
-    for (size_t i = 0; i < self->kept.count; i++)
+    for (size_t i = 0; i < self->kept.count; i++) {
         self->times[i] = EVT_NO_TIME;
+        self->seconds[i] = 0;
+    }
     return EVTOK_OK;
+}
+
+/* A run's name becomes that of a folder. */
+static bool can_name_folder(evt_str name) {
+    bool good = name.size <= MAX_RUN_NAME && (name.size == 0 || name.data[0] != '.');
+    for (size_t i = 0; good && i < name.size; i++)
+        good = (unsigned char)name.data[i] >= ' ' && !strchr("/\\\x7f", name.data[i]);
+    return good;
+}
+
+static evtok_status screen_runs(evt_context *ctx, evt_converter *self, size_t use) {
+    for (size_t i = 0; i < self->kept.count; i++) {
+        bool repeated = i > 0 && self->entities[i].text.data == self->entities[i - 1].text.data;
+        judge(self, i,
+              repeated ? self->verdicts.of[i - 1] == EVT_GOOD
+                       : can_name_folder(self->entities[i].text),
+              EVT_BAD);
+    }
+    return deal_with_bad(
+        ctx, self, use,
+        "cannot name a run, which is also a folder: it must have at most 200 bytes, "
+        "no slash or control character, and no dot at its start");
 }
 
 static evtok_status screen_entities(evt_context *ctx, evt_converter *self) {
@@ -82,6 +111,7 @@ static evtok_status screen_entities(evt_context *ctx, evt_converter *self) {
                       "is a float too large to be an exact id; store ids as integers or strings"));
     leave_out(self, EVT_MISSING, EVT_LEFT_NO_ENTITY);
     if (typed_integers) return EVTOK_OK;
+    if (self->rules.layouts->spec->scheme->by_run) return screen_runs(ctx, self, use);
 
     bool integers = self->rules.id_type == EVT_ID_INT64;
     for (size_t i = 0; i < self->kept.count; i++)
@@ -91,9 +121,42 @@ static evtok_status screen_entities(evt_context *ctx, evt_converter *self) {
                                   : "is too long for an id, which has 4,096 bytes at most");
 }
 
+/* Far from the ends of int64, so that no time is taken for a missing one. */
+static int64_t microseconds_of(double seconds) {
+    return (int64_t)fmax(fmin(nearbyint(seconds * EVT_SECOND), 0x1p62), -0x1p62);
+}
+
+/* Such keep all their digits, and may be far outside any calendar. */
+static bool has_plain_seconds(const evt_converter *self, size_t use) {
+    const evt_time_format *given = evt_converter_layout(self)->source->time_format;
+    evt_kind kind = evt_term_origin(&evt_converter_layout(self)->uses[use].term, self->batch->file);
+    if ((given && given->style != EVT_TIME_SECONDS) || kind == EVT_KIND_DATE ||
+        kind == EVT_KIND_TIMESTAMP)
+        return false;
+    return given || self->batch->file->spellings[use].time_format.style == EVT_TIME_SECONDS;
+}
+
+static evtok_status read_seconds(evt_context *ctx, evt_converter *self, size_t use) {
+    if (!has_plain_seconds(self, use)) {
+        EVT_TRY(evt_converter_times(ctx, self, use, self->times));
+        for (size_t i = 0; i < self->kept.count; i++)
+            self->seconds[i] = (double)self->times[i] / EVT_SECOND;
+        return EVTOK_OK;
+    }
+    EVT_TRY(evt_converter_numbers(ctx, self, use, self->seconds));
+    for (size_t i = 0; i < self->kept.count; i++) {
+        bool missing = isnan(self->seconds[i]) && self->verdicts.of[i] != EVT_BAD;
+        judge(self, i, isfinite(self->seconds[i]), missing ? EVT_MISSING : EVT_BAD);
+        self->times[i] =
+            isfinite(self->seconds[i]) ? microseconds_of(self->seconds[i]) : EVT_NO_TIME;
+    }
+    return EVTOK_OK;
+}
+
 static evtok_status screen_time_cells(evt_context *ctx, evt_converter *self, size_t use,
                                       int64_t *times) {
-    EVT_TRY(evt_converter_times(ctx, self, use, times));
+    EVT_TRY(evt_converter_layout(self)->exact_times ? read_seconds(ctx, self, use)
+                                                    : evt_converter_times(ctx, self, use, times));
     if (self->verdicts.all_good) return EVTOK_OK;
     evt_kind kind = self->cells.type.kind;
     char fault[320] = "is outside the years 0 to 9999; correct it" SKIP_ADVICE;
@@ -127,16 +190,47 @@ static evtok_status screen_numbers(evt_context *ctx, evt_converter *self, size_t
     return EVTOK_OK;
 }
 
-/* Cells that can make a row invalid are read here, and again once it has a record. For numbers
- * that is only worth it if such rows are to be skipped. */
+static evtok_status screen_indices(evt_context *ctx, evt_converter *self, const evt_slot *slot) {
+    int64_t indices[EVT_VECTOR];
+    EVT_TRY(evt_converter_indices(ctx, self, slot->use, indices));
+    if (slot->declared->role == EVT_CAUSE)
+        return deal_with_bad(ctx, self, slot->use,
+                             "is not the `seq` of a cause, nor null or -1" SKIP_ADVICE);
+    for (size_t i = 0; i < self->kept.count; i++)
+        judge(self, i, self->verdicts.of[i] == EVT_GOOD && indices[i] >= 0, EVT_BAD);
+    return deal_with_bad(ctx, self, slot->use,
+                         "is not a `seq`: a whole number from 0 to 2^63 - 1" SKIP_ADVICE);
+}
+
+static evtok_status screen_types(evt_context *ctx, evt_converter *self, size_t use) {
+    EVT_TRY(evt_batch_fetch(ctx, self->batch, use, &self->kept, &self->cells));
+    for (size_t i = 0; i < self->kept.count; i++)
+        judge(self, i, self->cells.present[i], EVT_BAD);
+    return deal_with_bad(ctx, self, use, "is no event type; give the event one" SKIP_ADVICE);
+}
+
+static evtok_status screen_leaves(evt_context *ctx, evt_converter *self, const evt_slot *slot) {
+    uint32_t ends[EVT_VECTOR];
+    self->leaves.size = 0;
+    EVT_TRY(evt_converter_pack(ctx, self, slot, ends));
+    leave_out(self, EVT_BAD, EVT_LEFT_INVALID);
+    return EVTOK_OK;
+}
+
+/* Cells that can make a row invalid are read here, and again once it has a record. For numbers and
+ * leaves that is only worth it if such rows are to be skipped. */
 static evtok_status screen_slots(evt_context *ctx, evt_converter *self) {
     const evt_layout *layout = evt_converter_layout(self);
     for (const evt_slot *slot = layout->slots; slot < layout->slots + layout->n_slots; slot++) {
         int64_t times[EVT_VECTOR];
         if (slot->purpose == EVT_AS_TIME) EVT_TRY(screen_time_cells(ctx, self, slot->use, times));
-        if (!layout->source->skip_invalid || !self->batch->file->spellings[slot->use].number_probe)
-            continue;
-        EVT_TRY(screen_numbers(ctx, self, slot->use));
+        if (slot->purpose == EVT_AS_INDEX) EVT_TRY(screen_indices(ctx, self, slot));
+        if (slot->declared->role == EVT_TYPE) EVT_TRY(screen_types(ctx, self, slot->use));
+        if (!layout->source->skip_invalid) continue;
+        if (layout->uses[slot->use].purpose == EVT_AS_LEAVES)
+            EVT_TRY(screen_leaves(ctx, self, slot));
+        if (self->batch->file->spellings[slot->use].number_probe)
+            EVT_TRY(screen_numbers(ctx, self, slot->use));
     }
     return EVTOK_OK;
 }

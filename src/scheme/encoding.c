@@ -49,6 +49,7 @@ evtok_status evt_encoding_make(evt_context *ctx, evt_encoding *encoding,
                                const evt_ledger *ledger, size_t n_shards, size_t n_workers) {
     const evt_layouts *layouts = ledger->layouts;
     encoding->tokenizer = tokenizer;
+    encoding->survey = survey;
     encoding->flat = layouts->spec->long_layout;
     encoding->expansion = tokenizer->scheme->expansion(tokenizer, layouts);
     evt_tokenizer_schema(tokenizer, survey->id_type, &encoding->histories);
@@ -117,8 +118,31 @@ static evtok_status add_row(evt_context *ctx, const evt_encoding *encoding, size
     return evt_rows_end_row(ctx, rows);
 }
 
+typedef struct {
+    evt_run_sink sink;
+    evt_rows *rows;
+} plain_sink;
+
+static evtok_status own_rows(evt_context *ctx, evt_run_sink *sink, evt_rows **out, size_t view,
+                             size_t split) {
+    (void)ctx;
+    (void)view;
+    (void)split;
+    *out = ((plain_sink *)sink)->rows;
+    return EVTOK_OK;
+}
+
+static evtok_status add_first_view(evt_context *ctx, const evt_encoding *encoding, size_t worker,
+                                   const evt_history *run, evt_rows *rows, evt_tally *tallies) {
+    plain_sink own = {
+        {.rows_for = own_rows, .n_views = 1, .survey = encoding->survey, .tallies = tallies}, rows};
+    return encoding->tokenizer->scheme->encode_run(ctx, encoding->encoder, worker, run, &own.sink);
+}
+
 evtok_status evt_encode_history(evt_context *ctx, const evt_encoding *encoding, size_t worker,
                                 const evt_history *history, evt_rows *rows, evt_tally *tallies) {
+    if (encoding->stored.by_run)
+        return add_first_view(ctx, encoding, worker, history, rows, tallies);
     if (!encoding->flat) return add_row(ctx, encoding, worker, history, rows, tallies);
     evt_rows *single = &encoding->single[worker];
     EVT_TRY(evt_rows_begin(ctx, single, &encoding->histories));
@@ -127,14 +151,19 @@ evtok_status evt_encode_history(evt_context *ctx, const evt_encoding *encoding, 
                                                 &encoding->flattening, rows);
 }
 
-evtok_status evt_tokenizer_show_text(const evtok_tokenizer *tokenizer, const evt_rows *rows,
-                                     size_t row, evt_text *text) {
-    tokenizer->scheme->show_text(tokenizer, rows, row, text);
+void evt_encoding_warn(const evt_encoding *encoding, const evt_tally *tallies,
+                       const evtok_options *options) {
+    const evt_scheme *scheme = encoding->tokenizer->scheme;
+    if (scheme->warn) scheme->warn(tallies, options);
+    if (scheme->warn_by_place) scheme->warn_by_place(encoding->encoder, encoding->survey, options);
+}
+
+evtok_status evt_tokenizer_show_text(const evt_shown *history, evt_text *text) {
+    history->tokenizer->scheme->show_text(history, text);
     return text->status;
 }
 
-evtok_status evt_tokenizer_show_json(const evtok_tokenizer *tokenizer, const evt_rows *rows,
-                                     size_t row, evt_json *json) {
-    tokenizer->scheme->show_json(tokenizer, rows, row, json);
+evtok_status evt_tokenizer_show_json(const evt_shown *history, evt_json *json) {
+    history->tokenizer->scheme->show_json(history, json);
     return json->text->status;
 }

@@ -7,6 +7,7 @@
 
 typedef struct {
     const evtok_tokenizer *tokenizer;
+    const evt_survey *survey;
     evt_schema histories; /* Of the history layout. */
     evt_schema stored;    /* Of the spec's layout. */
     bool flat;
@@ -26,8 +27,13 @@ evtok_status evt_encoding_make(evt_context *ctx, evt_encoding *encoding,
                                const evt_ledger *ledger, size_t n_shards, size_t n_workers);
 void evt_encoding_free(evt_encoding *encoding);
 
-/* Append a history to rows that were begun with the `stored` schema. */
+/* Append a history to rows that were begun with the `stored` schema. For a run, that is the
+ * histories of its first view. */
 evtok_status evt_encode_history(evt_context *ctx, const evt_encoding *encoding, size_t worker,
                                 const evt_history *history, evt_rows *rows, evt_tally *tallies);
+
+/* Tell of what left no trace in the rows. `tallies` are those of all splits together. */
+void evt_encoding_warn(const evt_encoding *encoding, const evt_tally *tallies,
+                       const evtok_options *options);
 
 #endif

@@ -13,7 +13,25 @@ typedef struct {
     size_t n_workers;
     size_t memory; /* What statistics may hold before they spill. */
     const evtok_options *options;
+    const evt_splits *splits;
 } evt_fit_setting;
+
+/* Where the histories of a run go, and the file that says what its codes stand for. */
+typedef struct evt_run_sink {
+    /* The rows to append one history to. Views come in order, each with rising codes. */
+    evtok_status (*rows_for)(evt_context *ctx, struct evt_run_sink *sink, evt_rows **out,
+                             size_t view, size_t split);
+    /* The next piece of the run's lookup. NULL: none is wanted. */
+    evtok_status (*add_lookup)(evt_context *ctx, struct evt_run_sink *sink, evt_str text);
+    size_t n_views;           /* The first of the spec's that are wanted. */
+    const evt_splits *splits; /* If set, it places each entity; otherwise the run's split counts. */
+    const evt_survey *survey;
+    bool frugal;        /* The worker keeps no memory for its next run. */
+    evt_tally *tallies; /* For each split, for each field. */
+    int64_t
+        *placed; /* For each split: its events, each counted once. May be NULL, with the next. */
+    int64_t *unplaced; /* For each source: its events that are in no history. */
+} evt_run_sink;
 
 /* What the long layout needs beyond a history. */
 typedef struct {
@@ -35,6 +53,13 @@ typedef struct evt_scheme {
     evtok_status (*finish)(evt_context *ctx, void *fit, evt_json *json);
     void (*fit_free)(void *fit);
 
+    /* Optional, after each pass: whether the histories must be observed once more. */
+    bool (*observes_again)(void *fit);
+
+    /* For a spec with frozen vocabulary files: write the scheme's entries from those, or empty ones
+     * if it has none. */
+    evtok_status (*freeze)(evt_context *ctx, const evtok_spec *spec, evt_json *json);
+
     /* Set the tokenizer's model and what it says of it. The model is freed also after a failure. */
     evtok_status (*load)(evt_context *ctx, evtok_tokenizer *tokenizer, const evt_node *root);
     void (*model_free)(void *model);
@@ -55,10 +80,17 @@ typedef struct evt_scheme {
                                 const evt_layouts *layouts, size_t n_workers);
     evtok_status (*encode)(evt_context *ctx, void *encoder, size_t worker,
                            const evt_history *history, evt_rows *rows, evt_tally *tallies);
+    /* In place of `encode`, for a scheme that goes by run. It writes whole rows. */
+    evtok_status (*encode_run)(evt_context *ctx, void *encoder, size_t worker,
+                               const evt_history *run, evt_run_sink *sink);
     void (*encoder_free)(void *encoder);
 
     /* Optional. Tell of what left no token at all. */
     void (*warn)(const evt_tally *tallies, const evtok_options *options);
+
+    /* Optional. The same by name and place, from what the encoder has noted. */
+    void (*warn_by_place)(const void *encoder, const evt_survey *survey,
+                          const evtok_options *options);
 
     /* The most bytes of rows that a byte of records turns into. */
     size_t (*expansion)(const evtok_tokenizer *tokenizer, const evt_layouts *layouts);
@@ -70,10 +102,8 @@ typedef struct evt_scheme {
                             const evt_rows *encoded, const evt_flattening *rules, evt_rows *out);
     evtok_status (*gather)(evt_context *ctx, const evt_rows *flat, evt_rows *histories);
 
-    void (*show_text)(const evtok_tokenizer *tokenizer, const evt_rows *rows, size_t row,
-                      evt_text *text);
-    void (*show_json)(const evtok_tokenizer *tokenizer, const evt_rows *rows, size_t row,
-                      evt_json *json);
+    void (*show_text)(const evt_shown *history, evt_text *text);
+    void (*show_json)(const evt_shown *history, evt_json *json);
 } evt_scheme;
 
 static inline const evt_scheme *evt_scheme_of(const evtok_spec *spec) {
@@ -85,10 +115,11 @@ static inline evt_history_rules evt_rules_for_histories(const evtok_spec *spec,
                                                         const evtok_tokenizer *tokenizer,
                                                         const evt_layouts *layouts,
                                                         const evt_survey *survey) {
+    bool by_run = spec->scheme->by_run; /* Then the limits are for the histories of its views. */
     return (evt_history_rules){.layouts = layouts,
                                .survey = survey,
-                               .min_events = spec->min_events,
-                               .max_events = spec->max_events,
+                               .min_events = by_run ? 0 : spec->min_events,
+                               .max_events = by_run ? INT64_MAX : spec->max_events,
                                .is_pinned = evt_scheme_of(spec)->is_pinned,
                                .options = tokenizer ? tokenizer->spec->options : spec->options};
 }
@@ -96,9 +127,14 @@ static inline evt_history_rules evt_rules_for_histories(const evtok_spec *spec,
 /* A setting for reading specs, which knows every scheme. */
 evt_spec_setting evt_known_schemes(const char *origin, const char *folder);
 
-/* Finish a fit, and make the tokenizer from its stored text. */
+/* Finish a fit, and make the tokenizer from its stored text. With no `fit`, the spec is frozen. */
 evtok_status evt_tokenizer_from_fit(evt_context *ctx, evtok_tokenizer **out, const evtok_spec *spec,
                                     void *fit);
+
+/* The tokenizer of a dataset that another tool wrote, from the vocabulary files in `folder`. Where
+ * those are not in a known form, it has no names, and shows ids as they are. */
+evtok_status evt_tokenizer_from_metadata(evt_context *ctx, evtok_tokenizer **out,
+                                         const char *folder);
 
 /* Check that *tokenizer can encode `spec`. One that takes any sources may be replaced by a copy
  * that declares the spec's, which is also put in *owned for the caller to free. */

@@ -1,10 +1,12 @@
 /* The list of schemes, and the public calls that read a spec, which need it. */
+#include "scheme/features/features.h"
 #include "scheme/kvt/kvt.h"
 #include "scheme/stream/stream.h"
 #include "store/file.h"
 #include "store/path.h"
 
-static const evt_scheme_rules *const schemes[] = {&evt_kvt_scheme.rules, &evt_stream_scheme.rules};
+static const evt_scheme_rules *const schemes[] = {&evt_kvt_scheme.rules, &evt_stream_scheme.rules,
+                                                  &evt_features_scheme.rules};
 
 evt_spec_setting evt_known_schemes(const char *origin, const char *folder) {
     return (evt_spec_setting){schemes, sizeof schemes / sizeof(void *), origin, folder};
@@ -39,4 +41,24 @@ evtok_status evtok_spec_parse(evtok_spec **out, const char *text, const char *fo
     evt_context ctx = {0};
     evt_spec_setting setting = evt_known_schemes("spec", folder);
     return evt_context_end(&ctx, evt_spec_from_text(&ctx, out, evt_str_of(text), &setting), error);
+}
+
+static evtok_status make_nameless(evt_context *ctx, evtok_tokenizer **out, const evtok_spec *spec) {
+    evtok_spec bare = *spec;
+    bare.frozen = NULL;
+    return evt_tokenizer_from_fit(ctx, out, &bare, NULL);
+}
+
+evtok_status evt_tokenizer_from_metadata(evt_context *ctx, evtok_tokenizer **out,
+                                         const char *folder) {
+    static const char text[] =
+        "{scheme: features, schema: metadata, sources: [{name: events, time: timestamp}]}";
+    evt_spec_setting setting = evt_known_schemes("spec", folder);
+    evtok_spec *spec = NULL;
+    EVT_TRY(evt_spec_from_text(ctx, &spec, evt_str_of(text), &setting));
+    evtok_status status = evt_tokenizer_from_fit(ctx, out, spec, NULL);
+    if (status == EVTOK_INVALID || status == EVTOK_NOT_FOUND)
+        status = make_nameless(ctx, out, spec);
+    evtok_spec_free(spec);
+    return status;
 }

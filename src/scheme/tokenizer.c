@@ -155,7 +155,8 @@ evtok_status evt_tokenizer_from_fit(evt_context *ctx, evtok_tokenizer **out, con
     evt_text text = {.ctx = ctx};
     evt_json json = {.text = &text};
     write_head(&json, spec);
-    evtok_status status = evt_scheme_of(spec)->finish(ctx, fit, &json);
+    const evt_scheme *scheme = evt_scheme_of(spec);
+    evtok_status status = fit ? scheme->finish(ctx, fit, &json) : scheme->freeze(ctx, spec, &json);
     if (status == EVTOK_OK) evt_json_close(&json, '}');
     if (status == EVTOK_OK) status = text.status;
     if (status == EVTOK_OK) status = adopt(ctx, out, &text.buffer, EVT_TOKENIZER_FILE, false);

@@ -25,6 +25,11 @@ static inline void evt_tallies_add(evt_tally *total, const evt_tally *part, size
     }
 }
 
+typedef struct {
+    const char *name;
+    evt_str text;
+} evt_named_text;
+
 struct evtok_tokenizer {
     const struct evt_scheme *scheme;
     evtok_spec *spec;  /* The part that a tokenizer keeps. */
@@ -37,8 +42,10 @@ struct evtok_tokenizer {
     const char *const *fields; /* The names of what encoding tallies. */
     size_t n_fields;
     const evt_table *categories; /* No other value of a category can be told from another. */
-    size_t worker_size;          /* Bytes that each worker's encoder may hold. */
-    bool any_sources;            /* It is not bound to those that it was fitted on. */
+    const evt_named_text *files; /* That a dataset has below metadata/. */
+    size_t n_files;
+    size_t worker_size; /* Bytes that each worker's encoder may hold. */
+    bool any_sources;   /* It is not bound to those that it was fitted on. */
 };
 
 /* `origin` names the text in messages. */
@@ -56,12 +63,25 @@ bool evt_tokenizer_long_schema(const evtok_tokenizer *tokenizer, evt_id_type id_
 evtok_status evt_tokenizer_gather(evt_context *ctx, const evtok_tokenizer *tokenizer,
                                   const evt_rows *flat, evt_rows *histories);
 
-/* Spell out one row, which has passed the checks of its schema. As text: lines for the profile and
- * the events. As JSON: further entries of a map that the caller has opened. */
-evtok_status evt_tokenizer_show_text(const evtok_tokenizer *tokenizer, const evt_rows *rows,
-                                     size_t row, evt_text *text);
-evtok_status evt_tokenizer_show_json(const evtok_tokenizer *tokenizer, const evt_rows *rows,
-                                     size_t row, evt_json *json);
+/* What a code stands for within its run. */
+typedef struct {
+    int64_t code;
+    evt_str kind, value;
+} evt_coded_entity;
+
+/* One row to spell out, which has passed the checks of its schema. */
+typedef struct {
+    const evtok_tokenizer *tokenizer;
+    const evt_rows *rows;
+    size_t row;
+    const evt_coded_entity *entities; /* Of its run, by code, where they are known. */
+    size_t n_entities;
+} evt_shown;
+
+/* As text: lines for the profile and the events. As JSON: further entries of a map that the caller
+ * has opened. */
+evtok_status evt_tokenizer_show_text(const evt_shown *history, evt_text *text);
+evtok_status evt_tokenizer_show_json(const evt_shown *history, evt_json *json);
 
 /* Refuse a stored file that is not of `format`, or is of a newer version. */
 evtok_status evt_check_stored_format(evt_context *ctx, const evt_node *root, const char *format);

@@ -99,7 +99,7 @@ static void write_long(evt_json *json, const evt_source *source) {
 }
 
 static void write_roles(evt_json *json, const evt_source *source) {
-    for (size_t i = 0; i < source->n_declared;) {
+    for (size_t i = 0; i < source->n_declared && evt_role_is_field(source->declared[i].role);) {
         evt_role role = source->declared[i].role;
         evt_json_key(json, evt_role_key(role));
         evt_json_open_inline(json, '[');
@@ -110,10 +110,26 @@ static void write_roles(evt_json *json, const evt_source *source) {
     }
 }
 
-static void write_source(evt_json *json, const evt_source *source) {
+static void write_views(evt_json *json, const evtok_spec *spec) {
+    evt_json_key(json, "views");
+    evt_json_open_inline(json, '{');
+    for (const evt_view *view = spec->views; view < spec->views + spec->n_views; view++) {
+        evt_json_key(json, view->name);
+        if (view->kind) {
+            evt_json_string(json, evt_str_of(view->kind));
+            continue;
+        }
+        evt_json_open(json, '{');
+        evt_json_put_int(json, "chunk", view->chunk);
+        evt_json_close(json, '}');
+    }
+    evt_json_close(json, '}');
+}
+
+static void write_source(evt_json *json, const evtok_spec *spec, const evt_source *source) {
     evt_json_open(json, '{');
     evt_json_put_string(json, "name", source->name);
-    evt_json_put_string(json, "entity", source->entity.name);
+    if (!spec->scheme->by_run) evt_json_put_string(json, "entity", source->entity.name);
     if (source->profile) {
         evt_json_key(json, "profile");
         evt_json_bool(json, true);
@@ -121,6 +137,9 @@ static void write_source(evt_json *json, const evt_source *source) {
         evt_json_put_string(json, "time", source->time.name);
     }
     write_shaping(json, source);
+    for (evt_role role = EVT_RUN; role < EVT_ROLES; role++) {
+        if (role != EVT_SECONDS) copy_key(json, source->node, evt_role_key(role));
+    }
     if (source->meds) evt_json_put_string(json, "format", "meds");
     if (source->is_long) {
         write_long(json, source);
@@ -142,10 +161,11 @@ void evt_spec_write_kept(evt_json *json, const evtok_spec *spec) {
     } else {
         evt_json_int(json, spec->max_events);
     }
+    if (spec->scheme->by_run) write_views(json, spec);
     evt_json_key(json, "sources");
     evt_json_open(json, '[');
     for (size_t i = 0; i < spec->n_sources; i++) {
-        write_source(json, &spec->sources[i]);
+        write_source(json, spec, &spec->sources[i]);
     }
     evt_json_close(json, ']');
     evt_json_close(json, '}');

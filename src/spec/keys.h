@@ -102,8 +102,24 @@ evtok_status evt_take_long(evt_reading *reading);
  */
 evtok_status evt_settle_meds(evt_reading *reading);
 
+bool evt_is_optional_in_meds(const evt_source *source, const char *name);
+
 /* The tables of splits of such sources, as one. */
 evtok_status evt_take_meds_splits(evt_reading *reading);
+
+/* For a scheme that goes by run: the source's run, and then the columns that follow its fields. For
+ * any other scheme, their keys are refused. */
+evtok_status evt_take_run(evt_reading *reading);
+evtok_status evt_take_event_roles(evt_reading *reading);
+
+/* The top-level keys of such a scheme, once the sources and the splits have been read. */
+evtok_status evt_take_views(evt_reading *reading);
+
+/* Whether any source says which run a row is in. */
+bool evt_names_runs(const evtok_spec *spec);
+
+/* The name of a split or a view, which becomes a folder's. A bad one is EVTOK_USAGE. */
+evtok_status evt_check_folder_name(evt_context *ctx, evt_str name, const char *noun);
 
 /* Whether a column is the entity's, or is made from it. */
 bool evt_shows_entity(const evt_source *source, const char *name);
@@ -115,6 +131,9 @@ evtok_status evt_check_declared(evt_reading *reading, const evt_declared *item);
 evtok_status evt_take_options(evt_reading *reading, const evt_node *node);
 
 void evt_write_option(evt_json *json, const evtok_spec *spec, const evt_option *option);
+
+/* The name of a file, without the suffixes of its codec and format. */
+evt_str evt_file_stem(const char *path);
 
 /* The name that a path gives a source. It is empty if the path suggests none. */
 evt_str evt_source_name_from(const char *path);

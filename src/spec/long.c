@@ -1,7 +1,7 @@
 /* Long sources, whose every row is one fact: the key `long`, and MEDS datasets. */
 #include "spec/keys.h"
 
-#define N_PARTS (EVT_ROLES - EVT_PART_CLASS)
+#define N_PARTS (EVT_PART_VALUE + 1 - EVT_PART_CLASS)
 
 static const char MEDS_NUMBER[] = "numeric_value", MEDS_WORD[] = "text_value";
 
@@ -11,7 +11,7 @@ static void *make(evt_reading *reading, size_t count, size_t size) {
 
 /* The first of the source's keys that gives columns a role as fields, or NULL. */
 static const evt_node *find_wide_key(const evt_source *source) {
-    for (evt_role role = 0; !evt_role_is_long(role); role++) {
+    for (evt_role role = 0; evt_role_is_field(role); role++) {
         const evt_node *node = evt_given(source->node, evt_role_key(role));
         if (node) return node;
     }
@@ -47,7 +47,7 @@ static evtok_status read_parts(evt_reading *reading, const evt_node *node) {
         keys[i].name = evt_role_key((evt_role)(EVT_PART_CLASS + i));
     EVT_TRY(evt_take_keys(reading, node, "'long'", keys, N_PARTS));
     EVT_TRY(check_parts(reading, node));
-    for (evt_role role = EVT_PART_CLASS; role < EVT_ROLES; role++) {
+    for (evt_role role = EVT_PART_CLASS; evt_role_is_long(role); role++) {
         const evt_node *part = evt_given(node, evt_role_key(role));
         evt_name column;
         if (!part) continue;
@@ -84,7 +84,7 @@ evtok_status evt_take_long(evt_reading *reading) {
     return node ? read_parts(reading, node) : declare_meds(reading);
 }
 
-bool evt_is_optional_column(const evt_source *source, const char *name) {
+bool evt_is_optional_in_meds(const evt_source *source, const char *name) {
     return source->meds && (strcmp(name, MEDS_NUMBER) == 0 || strcmp(name, MEDS_WORD) == 0);
 }
 
@@ -117,7 +117,8 @@ evtok_status evt_settle_meds(evt_reading *reading) {
     return EVTOK_OK;
 }
 
-static evtok_status add_splits_files(evt_reading *reading, evt_source *table, const evt_source *source) {
+static evtok_status add_splits_files(evt_reading *reading, evt_source *table,
+                                     const evt_source *source) {
     const evt_node *given = evt_given(source->node, "path");
     for (size_t i = 0; source->meds && i < source->n_paths; i++) {
         evt_str root = (given->kind == EVT_LIST ? given->items[i] : *given).text;

@@ -11,12 +11,25 @@ typedef struct {
 
 const char *evt_role_key(evt_role role) {
     static const char *const keys[EVT_ROLES] = {
-        [EVT_CATEGORICAL] = "categorical", [EVT_NUMERIC] = "numeric",
-        [EVT_SIGNED] = "signed",           [EVT_TEXTUAL] = "text",
-        [EVT_MILESTONE] = "milestones",    [EVT_BIRTH] = "birth",
-        [EVT_PART_CLASS] = "class",        [EVT_PART_CODE] = "code",
-        [EVT_PART_TEXT] = "text",          [EVT_PART_NUMBER] = "number",
-        [EVT_PART_WORD] = "word",          [EVT_PART_VALUE] = "value",
+        [EVT_CATEGORICAL] = "categorical",
+        [EVT_NUMERIC] = "numeric",
+        [EVT_SIGNED] = "signed",
+        [EVT_TEXTUAL] = "text",
+        [EVT_MILESTONE] = "milestones",
+        [EVT_BIRTH] = "birth",
+        [EVT_PART_CLASS] = "class",
+        [EVT_PART_CODE] = "code",
+        [EVT_PART_TEXT] = "text",
+        [EVT_PART_NUMBER] = "number",
+        [EVT_PART_WORD] = "word",
+        [EVT_PART_VALUE] = "value",
+        [EVT_RUN] = "run",
+        [EVT_SECONDS] = "time",
+        [EVT_TYPE] = "type",
+        [EVT_SEQ] = "seq",
+        [EVT_CAUSE] = "cause",
+        [EVT_REFERENCE] = "references",
+        [EVT_ATTRIBUTE] = "attributes",
     };
     return keys[role];
 }
@@ -37,6 +50,10 @@ evtok_status evt_check_declared(evt_reading *reading, const evt_declared *item) 
                               ? "list the table again as a source of events at that time"
                               : "set `scheme: stream`");
     }
+    if (scheme->by_run && by)
+        return EVT_REFUSE(reading, &item->by, "the scheme '%s' has no bins, and so no 'by'",
+                          scheme->name);
+    if (scheme->by_run) return EVTOK_OK;
     bool by_entity = by && evt_shows_entity(reading->source, by);
     if (!by_entity && !evt_shows_entity(reading->source, name)) return EVTOK_OK;
     return EVT_REFUSE(reading, &item->column,
@@ -140,7 +157,7 @@ evtok_status evt_take_roles(evt_reading *reading) {
     evt_source *source = reading->source;
     role_list lists[EVT_ROLES] = {{0}};
     size_t total = 0;
-    for (evt_role role = 0; !evt_role_is_long(role); role++) {
+    for (evt_role role = 0; evt_role_is_field(role); role++) {
         const evt_node *node = evt_given(source->node, evt_role_key(role));
         if (!node) continue;
         EVT_TRY(read_list(reading, &lists[role], role, node));

@@ -37,6 +37,11 @@ static evt_str take_last(evt_str *path) {
     return (evt_str){path->data + start, end - start};
 }
 
+evt_str evt_file_stem(const char *path) {
+    evt_str rest = evt_str_of(path);
+    return stem(take_last(&rest));
+}
+
 evt_str evt_source_name_from(const char *path) {
     evt_str rest = evt_str_of(path);
     if (evt_glob_is_pattern(rest)) take_last(&rest);

@@ -162,6 +162,12 @@ static const evt_key SOURCE_KEYS[] = {
     {"milestones", NULL},
     {"birth", NULL},
     {"long", NULL},
+    {"run", NULL},
+    {"type", NULL},
+    {"seq", NULL},
+    {"cause", NULL},
+    {"references", NULL},
+    {"attributes", NULL},
     {"columns", evt_take_columns},
     {"where", evt_take_where},
     {"lookup", evt_take_lookups},
@@ -214,6 +220,7 @@ static evtok_status read_source(evt_reading *reading, const evt_node *node) {
     EVT_TRY(evt_settle_source_name(reading, source->profile ? "profile" : "events"));
     EVT_TRY(check_against_earlier(reading));
     if (source->meds) EVT_TRY(evt_settle_meds(reading));
+    EVT_TRY(evt_take_run(reading));
     EVT_TRY(evt_take_long(reading));
     if (source->is_long) return EVTOK_OK;
     if (!source->profile && !source->time.name) {
@@ -222,7 +229,8 @@ static evtok_status read_source(evt_reading *reading, const evt_node *node) {
                           "row for each entity",
                           source->name);
     }
-    return evt_take_roles(reading);
+    EVT_TRY(evt_take_roles(reading));
+    return evt_take_event_roles(reading);
 }
 
 evtok_status evt_take_sources(evt_reading *reading, const evt_node *node) {

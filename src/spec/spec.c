@@ -150,6 +150,9 @@ static const evt_key TOP_KEYS[] = {
     {"fit_until", read_fit_until},
     {"min_events", read_min_events},
     {"max_events", read_max_events},
+    {"views", NULL},
+    {"schema", NULL},
+    {"metadata", NULL},
     {"tokenizer", NULL},
     {"output", read_output},
 };
@@ -161,6 +164,7 @@ static evtok_status read_root(evt_reading *reading) {
     EVT_TRY(evt_take_keys(reading, root, "the spec", TOP_KEYS, EVT_COUNT_OF(TOP_KEYS)));
     if (!spec->sources) return EVT_REFUSE(reading, root, "the spec needs 'sources'");
     if (!evt_given(root, "splits")) EVT_TRY(evt_take_meds_splits(reading));
+    EVT_TRY(evt_take_views(reading));
     EVT_TRY(evt_take_options(reading, evt_given(root, "tokenizer")));
 
     bool has_events = spec->n_sources > 1 || (spec->n_sources == 1 && !spec->sources[0].profile);

@@ -26,20 +26,34 @@ typedef enum {
     EVT_PART_NUMBER,
     EVT_PART_WORD,
     EVT_PART_VALUE,
+    /* Those of a scheme that goes by run. One column can have several. */
+    EVT_RUN,
+    EVT_SECONDS, /* The time, exactly as it was given. */
+    EVT_TYPE,
+    EVT_SEQ,
+    EVT_CAUSE,
+    EVT_REFERENCE,
+    EVT_ATTRIBUTE,
     EVT_ROLES
 } evt_role;
 
 #define EVT_ROLE_BIT(role) (UINT32_C(1) << (role))
 
 static inline bool evt_role_is_long(evt_role role) {
-    return role >= EVT_PART_CLASS;
+    return role >= EVT_PART_CLASS && role <= EVT_PART_VALUE;
+}
+
+/* Whether its key takes just a list of columns, as a source's fields. */
+static inline bool evt_role_is_field(evt_role role) {
+    return role < EVT_PART_CLASS;
 }
 
 /* A column with a role. No column has two; one listed as numeric and as signed is signed. */
 typedef struct {
     evt_name column;
     evt_role role;
-    evt_name by; /* For a number: the column whose every value has bins of its own. */
+    evt_name by;      /* For a number: the column whose every value has bins of its own. */
+    const char *kind; /* For a reference. NULL: each value has its own path as its kind. */
 } evt_declared;
 
 typedef enum {
@@ -133,6 +147,23 @@ typedef struct {
     double share;
 } evt_split;
 
+/* A way to group a run's events into histories. */
+typedef struct {
+    const char *name;
+    const char *kind; /* Of the references whose entities have the histories. NULL: chunks. */
+    int64_t chunk;    /* Their most events. */
+} evt_view;
+
+#define EVT_MAX_VIEWS 64
+
+/* In place of an entity's column, where a run is a file or is everything. */
+#define EVT_FILE_RUN "(the file's name)"
+#define EVT_ONE_RUN "(one run)"
+
+static inline bool evt_is_run_cell(const char *column) {
+    return strcmp(column, EVT_FILE_RUN) == 0 || strcmp(column, EVT_ONE_RUN) == 0;
+}
+
 typedef enum { EVT_ID_DETECT = 0, EVT_ID_INT64, EVT_ID_STRING } evt_id_type;
 
 /* One of a scheme's options, under `tokenizer:`. */
@@ -163,6 +194,8 @@ typedef struct {
      * the options, in the spec's arena. */
     evtok_status (*check)(evt_context *ctx, evtok_spec *spec);
     uint32_t refused_roles; /* EVT_ROLE_BIT() of each that the scheme has no use for. */
+    bool
+        by_run; /* Rows are grouped by run, as by entity otherwise, and views make the histories. */
 } evt_scheme_rules;
 
 #define EVT_MAX_SOURCES 1024
@@ -191,6 +224,13 @@ struct evtok_spec {
     int64_t until, fit_until; /* Inclusive. INT64_MAX: none. */
     int64_t min_events;       /* At most max_events. */
     int64_t max_events;       /* INT64_MAX: none. */
+
+    /* For a scheme that goes by run. */
+    evt_view *views;
+    size_t n_views;
+    bool split_by_entity; /* There is just one run, and one view. */
+    const char *frozen;   /* The folder of vocabulary files that stand in for a fit. May be NULL. */
+    const char *metadata; /* A folder to copy. May be NULL. */
 
     evtok_table_format output_format;
     bool long_layout;
@@ -235,8 +275,9 @@ const evt_source *evt_spec_source(const evtok_spec *spec, const char *name);
  * case. */
 bool evt_is_entity_column(const evt_source *source, const char *name);
 
-/* Whether a file of the source may lack the column, whose cells are then missing. */
-bool evt_is_optional_column(const evt_source *source, const char *name);
+/* The cell that the file at `path` has in every row of a column that it lacks, such as a run's
+ * name. NULL data if the column is one that it must have. */
+evt_str evt_supplied_cell(const evt_source *source, const char *column, const char *path);
 
 /* Add a split in its place: "train" first, then by name. The name is borrowed, and ends in a NUL.
  * One that cannot be a split's, or is one too many, is EVTOK_USAGE. */

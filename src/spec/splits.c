@@ -11,17 +11,22 @@
 /* A little over 1e-6, so that three times 0.333333 passes whatever the rounding. */
 #define SUM_TOLERANCE 1.000001e-6
 
-/* A split's name becomes a folder's, and one that Hugging Face `datasets` must accept. */
-static evtok_status check_name(evt_context *ctx, const evt_split *splits, size_t count,
-                               evt_str name) {
+/* Hugging Face `datasets` must accept it too. */
+evtok_status evt_check_folder_name(evt_context *ctx, evt_str name, const char *noun) {
     static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
     if (name.size == 0 || name.size > MAX_NAME || name.data[0] == '_' ||
         strspn(name.data, allowed) != name.size) {
         return EVT_FAIL(ctx, EVTOK_USAGE,
-                        "'%.*s' cannot name a split; use up to %d ASCII letters, digits and "
+                        "'%.*s' cannot name a %s; use up to %d ASCII letters, digits and "
                         "underscores, and start with a letter or a digit",
-                        evt_str_shown(name), name.data, MAX_NAME);
+                        evt_str_shown(name), name.data, noun, MAX_NAME);
     }
+    return EVTOK_OK;
+}
+
+static evtok_status check_name(evt_context *ctx, const evt_split *splits, size_t count,
+                               evt_str name) {
+    EVT_TRY(evt_check_folder_name(ctx, name, "split"));
     if (evt_str_equal_folded(name, evt_str_of("all"))) {
         return EVT_FAIL(ctx, EVTOK_USAGE,
                         "'%s' cannot name a split, since Hugging Face reserves it", name.data);

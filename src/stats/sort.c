@@ -4,23 +4,16 @@
 
 #include <string.h>
 
-#include "base/memory.h"
+#include "stats/keyed.h"
 
 #define DIGIT_BITS 11
 #define DIGITS ((size_t)1 << DIGIT_BITS)
 #define PASSES 3
 #define LOWER_BITS (64 - PASSES * DIGIT_BITS)
 #define FEW 64
-#define SIGN (UINT64_C(1) << 63)
-
-static uint64_t key_of(double value) {
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits ^ (-(bits >> 63) | SIGN);
-}
 
 static size_t digit_of(double value, int shift) {
-    return key_of(value) >> shift & (DIGITS - 1);
+    return evt_key_of_double(value) >> shift & (DIGITS - 1);
 }
 
 /* `starts` has how many values have each digit. False, with nothing moved, if all have the same. */
@@ -40,7 +33,7 @@ static void insertion_sort(double *values, size_t count) {
     for (size_t i = 1; i < count; i++) {
         double moving = values[i];
         size_t at = i;
-        for (; at > 0 && key_of(moving) < key_of(values[at - 1]); at--)
+        for (; at > 0 && evt_key_of_double(moving) < evt_key_of_double(values[at - 1]); at--)
             values[at] = values[at - 1];
         values[at] = moving;
     }
@@ -82,8 +75,8 @@ evtok_status evt_sort_doubles(evt_context *ctx, double *values, size_t count, vo
     if (count <= FEW) return finish_run(ctx, values, count, spare);
     EVT_TRY(sort_by_digits(ctx, values, count, spare, LOWER_BITS));
     for (size_t start = 0, end = 1; start < count; start = end++) {
-        uint64_t upper = key_of(values[start]) >> LOWER_BITS;
-        while (end < count && key_of(values[end]) >> LOWER_BITS == upper)
+        uint64_t upper = evt_key_of_double(values[start]) >> LOWER_BITS;
+        while (end < count && evt_key_of_double(values[end]) >> LOWER_BITS == upper)
             end++;
         if (end - start > 1) EVT_TRY(finish_run(ctx, values + start, end - start, spare));
     }

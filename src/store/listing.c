@@ -291,3 +291,19 @@ evtok_status evt_list_matches(evt_context *ctx, evt_buffer *files, evt_arena *ar
     sort_from(files, start);
     return EVTOK_OK;
 }
+
+evtok_status evt_list_below(evt_context *ctx, evt_buffer *files, size_t *prefix, evt_arena *arena,
+                            const char *folder) {
+    const char *example = evt_path_join(ctx, arena, folder, "x");
+    if (!example) return EVTOK_NO_MEMORY;
+    *prefix = strlen(example) - 1;
+    size_t kept = files->size / sizeof(evt_file_info);
+    EVT_TRY(evt_list_folder(ctx, files, arena, folder));
+    evt_file_info *all = files->data;
+    for (size_t i = kept; i < files->size / sizeof *all; i++) {
+        const char *inner = all[i].path + *prefix;
+        if (inner[0] != '.' && !strstr(inner, "/.")) all[kept++] = all[i];
+    }
+    files->size = kept * sizeof *all;
+    return EVTOK_OK;
+}

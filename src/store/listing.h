@@ -12,6 +12,11 @@
 evtok_status evt_list_folder(evt_context *ctx, evt_buffer *files, evt_arena *arena,
                              const char *folder);
 
+/* The same without what is hidden below it. Past `prefix` bytes, a path is the one within `folder`.
+ */
+evtok_status evt_list_below(evt_context *ctx, evt_buffer *files, size_t *prefix, evt_arena *arena,
+                            const char *folder);
+
 /* The data files that `path`, relative to `folder`, stands for. A file stands for itself. A folder
  * stands for the files below it, less those with a name on the way that starts with "." or "_".
  * A glob has *, ?, [a-z] and **, and only `path` can hold them. A name that exists as it is written

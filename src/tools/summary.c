@@ -104,9 +104,15 @@ static const char *kind_of(const evt_source *source) {
     return source->profile ? "profile" : "event";
 }
 
+/* They repeat the source's entity and time. */
+static bool is_implied(evt_role role) {
+    return role == EVT_RUN || role == EVT_SECONDS;
+}
+
 static void write_roles(evt_json *json, const evtok_spec *spec, const evt_source *source) {
     for (evt_role role = 0; role < EVT_ROLES; role++) {
-        if (evt_role_is_long(role) != source->is_long) continue;
+        if (evt_role_is_long(role) != source->is_long || is_implied(role)) continue;
+        if (role > EVT_RUN && !spec->scheme->by_run) continue;
         if (spec->scheme->refused_roles & EVT_ROLE_BIT(role)) continue;
         evt_json_key(json, evt_role_key(role));
         evt_json_open_inline(json, '[');
@@ -180,6 +186,7 @@ static void write_fields(evt_text *text, const evt_source *source) {
     evt_text_add_shown(text, evt_str_of(source->name));
     for (size_t i = 0; i < source->n_declared; i++) {
         evt_role role = source->declared[i].role;
+        if (is_implied(role)) continue;
         if (i == 0 || role != source->declared[i - 1].role) {
             evt_text_printf(text, "\n  %-12s ", evt_role_key(role));
         } else {

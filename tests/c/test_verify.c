@@ -29,8 +29,9 @@ static void test_finding_every_entity(void **state) {
             evt_short_text room;
             evt_row_place at;
             toy->reads = 0;
+            toy_entity(toy, number, &room);
             evtok_status status =
-                evt_dataset_find(&ctx, &at, &toy->dataset, toy_entity(toy, number, &room));
+                evt_dataset_find(&ctx, &at, &toy->dataset, &(evtok_key){.entity = room.text});
             assert_in_range(toy->reads, 0, 2); /* At most one row group in each split. */
             if (number < TOY_ENTITIES) {
                 assert_ok(&ctx, status);
@@ -51,13 +52,15 @@ static void test_damage_is_not_absence(void **state) {
     char *text = NULL;
     evt_short_text id;
     toy_entity(toy, toy->numbers[1][0][0], &id);
+    evtok_key key = {.struct_size = sizeof key, .entity = id.text};
     *(int32_t *)toy->rows[1][0].columns[TOY_PROFILE].values.data += 1;
-    assert_fails(&ctx, evtok_dataset_show(&text, &toy->dataset, id.text, EVTOK_TEXT, &ctx.error),
+    assert_fails(&ctx, evtok_dataset_show(&text, &toy->dataset, &key, EVTOK_TEXT, &ctx.error),
                  EVTOK_INVALID, "row group 0: its values were altered");
     assert_int_equal(remove(sandbox_path(toy->box, SHARD)), 0);
-    assert_fails(&ctx, evtok_dataset_show(&text, &toy->dataset, id.text, EVTOK_TEXT, &ctx.error),
+    assert_fails(&ctx, evtok_dataset_show(&text, &toy->dataset, &key, EVTOK_TEXT, &ctx.error),
                  EVTOK_INVALID, SHARD "' is missing");
-    assert_fails(&ctx, evtok_dataset_show(&text, &toy->dataset, "", EVTOK_JSON, &ctx.error),
+    key.entity = "";
+    assert_fails(&ctx, evtok_dataset_show(&text, &toy->dataset, &key, EVTOK_JSON, &ctx.error),
                  EVTOK_NOT_FOUND, "empty id");
     assert_null(text);
 }

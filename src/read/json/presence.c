@@ -107,7 +107,7 @@ static bool note_file(checker *self, const evt_file *file) {
 static evtok_status find_absent(evt_context *ctx, checker *self, bool *any) {
     const evt_layout *layout = self->files->layout;
     for (size_t i = 0; i < layout->n_inputs; i++)
-        self->absent[i] = !evt_is_optional_column(layout->source, layout->inputs[i].name);
+        self->absent[i] = !evt_supplied_cell(layout->source, layout->inputs[i].name, "").data;
     for (size_t i = 0; i < self->count; i++)
         *any = note_file(self, &self->files[i]);
     for (evt_file *file = self->files; *any && file < self->files + self->count; file++) {

@@ -21,20 +21,19 @@ typedef struct {
     size_t count;
 } events;
 
-static tokens tokens_of(const evtok_tokenizer *tokenizer, const evt_rows *rows, size_t row,
-                        size_t key_column) {
-    tokens out = {.model = tokenizer->model};
-    out.keys = evt_rows_cell(rows, key_column, row, &out.count);
-    out.values = evt_rows_cell(rows, key_column + 1, row, &out.count);
-    out.positions = evt_rows_cell(rows, key_column + 2, row, &out.count);
+static tokens tokens_of(const evt_shown *history, size_t key_column) {
+    tokens out = {.model = history->tokenizer->model};
+    out.keys = evt_rows_cell(history->rows, key_column, history->row, &out.count);
+    out.values = evt_rows_cell(history->rows, key_column + 1, history->row, &out.count);
+    out.positions = evt_rows_cell(history->rows, key_column + 2, history->row, &out.count);
     return out;
 }
 
-static events events_of(const evtok_tokenizer *tokenizer, const evt_rows *rows, size_t row) {
-    events out = {.tokens = tokens_of(tokenizer, rows, row, EVT_KVT_KEY_IDS)};
-    out.offsets = evt_rows_cell(rows, EVT_KVT_EVENT_OFFSETS, row, &out.count);
-    out.sources = evt_rows_cell(rows, EVT_KVT_SOURCES, row, &out.count);
-    out.times = evt_rows_cell(rows, EVT_KVT_TIMES, row, &out.count);
+static events events_of(const evt_shown *history) {
+    events out = {.tokens = tokens_of(history, EVT_KVT_KEY_IDS)};
+    out.offsets = evt_rows_cell(history->rows, EVT_KVT_EVENT_OFFSETS, history->row, &out.count);
+    out.sources = evt_rows_cell(history->rows, EVT_KVT_SOURCES, history->row, &out.count);
+    out.times = evt_rows_cell(history->rows, EVT_KVT_TIMES, history->row, &out.count);
     return out;
 }
 
@@ -152,19 +151,19 @@ static void add_field(evt_text *text, const tokens *from, size_t at) {
     finish_joined(&joined, text);
 }
 
-void evt_kvt_show_text(const evtok_tokenizer *tokenizer, const evt_rows *rows, size_t row,
-                       evt_text *text) {
-    tokens profile = tokens_of(tokenizer, rows, row, EVT_KVT_PROFILE_KEY_IDS);
-    const int64_t *times = evt_rows_cell(rows, EVT_KVT_PROFILE_TIMES, row, &profile.count);
+void evt_kvt_show_text(const evt_shown *history, evt_text *text) {
+    tokens profile = tokens_of(history, EVT_KVT_PROFILE_KEY_IDS);
+    const int64_t *times =
+        evt_rows_cell(history->rows, EVT_KVT_PROFILE_TIMES, history->row, &profile.count);
     if (profile.count > 0) evt_text_printf(text, "profile");
     for (size_t at = 0; at < profile.count; at = field_end(&profile, at)) {
         add_field(text, &profile, at);
-        if (!is_milestone(&profile, at, tokenizer->spec)) continue;
+        if (!is_milestone(&profile, at, history->tokenizer->spec)) continue;
         evt_text_printf(text, "@%s", evt_time_text(times[at]).text);
     }
     if (profile.count > 0) evt_text_printf(text, "\n");
 
-    events all = events_of(tokenizer, rows, row);
+    events all = events_of(history);
     for (size_t i = 0; i < all.count; i++) {
         evt_text_printf(text, "%s  ", evt_time_text(all.times[i]).text);
         evt_text_add_shown(text, evt_str_of(source_name(tokenizer->spec, all.sources[i])));
@@ -219,15 +218,15 @@ static void write_event(evt_json *json, const evtok_spec *kept, const events *al
     evt_json_close(json, '}');
 }
 
-void evt_kvt_show_json(const evtok_tokenizer *tokenizer, const evt_rows *rows, size_t row,
-                       evt_json *json) {
-    tokens profile = tokens_of(tokenizer, rows, row, EVT_KVT_PROFILE_KEY_IDS);
-    const int64_t *times = evt_rows_cell(rows, EVT_KVT_PROFILE_TIMES, row, &profile.count);
+void evt_kvt_show_json(const evt_shown *history, evt_json *json) {
+    tokens profile = tokens_of(history, EVT_KVT_PROFILE_KEY_IDS);
+    const int64_t *times =
+        evt_rows_cell(history->rows, EVT_KVT_PROFILE_TIMES, history->row, &profile.count);
     evt_json_key(json, "profile");
     evt_json_open(json, '[');
     for (size_t at = 0; at < profile.count; at = field_end(&profile, at)) {
         open_field(json, &profile, at);
-        if (is_milestone(&profile, at, tokenizer->spec)) {
+        if (is_milestone(&profile, at, history->tokenizer->spec)) {
             evt_json_key(json, "time");
             evt_json_time(json, times[at]);
         }
@@ -235,7 +234,7 @@ void evt_kvt_show_json(const evtok_tokenizer *tokenizer, const evt_rows *rows, s
     }
     evt_json_close(json, ']');
 
-    events all = events_of(tokenizer, rows, row);
+    events all = events_of(history);
     evt_json_key(json, "events");
     evt_json_open(json, '[');
     for (size_t i = 0; i < all.count; i++)

@@ -12,14 +12,14 @@ typedef struct {
     size_t length;
 } sequence;
 
-static sequence sequence_of(const evtok_tokenizer *tokenizer, const evt_rows *rows, size_t row) {
-    sequence out = {.model = tokenizer->model};
+static sequence sequence_of(const evt_shown *history) {
+    sequence out = {.model = history->tokenizer->model};
     size_t count;
-    out.times = evt_rows_cell(rows, EVT_STREAM_TIMES, row, &out.length);
-    out.offsets = evt_rows_cell(rows, EVT_STREAM_EVENT_OFFSETS, row, &count);
-    out.ids = evt_rows_cell(rows, EVT_STREAM_INPUT_IDS, row, &count);
+    out.times = evt_rows_cell(history->rows, EVT_STREAM_TIMES, history->row, &out.length);
+    out.offsets = evt_rows_cell(history->rows, EVT_STREAM_EVENT_OFFSETS, history->row, &count);
+    out.ids = evt_rows_cell(history->rows, EVT_STREAM_INPUT_IDS, history->row, &count);
     if (out.model->options->continuous)
-        out.values = evt_rows_cell(rows, EVT_STREAM_VALUES, row, &count);
+        out.values = evt_rows_cell(history->rows, EVT_STREAM_VALUES, history->row, &count);
     return out;
 }
 
@@ -51,9 +51,8 @@ static void add_token(evt_text *text, const sequence *all, int32_t at) {
     evt_text_printf(text, "(%.*s)", size, digits);
 }
 
-void evt_stream_show_text(const evtok_tokenizer *tokenizer, const evt_rows *rows, size_t row,
-                          evt_text *text) {
-    sequence all = sequence_of(tokenizer, rows, row);
+void evt_stream_show_text(const evt_shown *history, evt_text *text) {
+    sequence all = sequence_of(history);
     for (size_t i = 0; i < all.length; i++) {
         bool is_static = all.times[i] == EVT_STREAM_STATIC_TIME;
         evt_text_printf(text, "%-21s", is_static ? "static" : evt_time_text(all.times[i]).text);
@@ -93,9 +92,8 @@ static void write_event(evt_json *json, const sequence *all, size_t i) {
     evt_json_close(json, '}');
 }
 
-void evt_stream_show_json(const evtok_tokenizer *tokenizer, const evt_rows *rows, size_t row,
-                          evt_json *json) {
-    sequence all = sequence_of(tokenizer, rows, row);
+void evt_stream_show_json(const evt_shown *history, evt_json *json) {
+    sequence all = sequence_of(history);
     evt_json_key(json, "events");
     evt_json_open(json, '[');
     for (size_t i = 0; i < all.length; i++)

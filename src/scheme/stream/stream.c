@@ -118,7 +118,7 @@ static size_t expansion(const evtok_tokenizer *tokenizer, const evt_layouts *lay
 
 const evt_scheme evt_stream_scheme = {
     .rules = {"stream", OPTIONS, sizeof OPTIONS / sizeof *OPTIONS, sizeof(evt_stream_options),
-              check, EVT_ROLE_BIT(EVT_MILESTONE)},
+              check, .refused_roles = EVT_ROLE_BIT(EVT_MILESTONE)},
     .is_pinned = is_pinned,
     .fit_new = evt_stream_fit_new,
     .observe = evt_stream_observe,

@@ -51,9 +51,7 @@ void evt_stream_encoder_free(void *state);
 evtok_status evt_stream_encode(evt_context *ctx, void *state, size_t worker,
                                const evt_history *history, evt_rows *rows, evt_tally *tallies);
 
-void evt_stream_show_text(const evtok_tokenizer *tokenizer, const evt_rows *rows, size_t row,
-                          evt_text *text);
-void evt_stream_show_json(const evtok_tokenizer *tokenizer, const evt_rows *rows, size_t row,
-                          evt_json *json);
+void evt_stream_show_text(const evt_shown *history, evt_text *text);
+void evt_stream_show_json(const evt_shown *history, evt_json *json);
 
 #endif

@@ -121,10 +121,12 @@ evtok_status evtok_spec_draft(char **text, const char *const *paths, int64_t n_p
                        .n_arguments = n_paths > 0 ? (size_t)n_paths : 0,
                        .options = &chosen,
                        .meter = {.step = "read"}};
-    if (wishes) memcpy(&draft.wishes, wishes, evt_min(wishes->struct_size, sizeof draft.wishes));
     evt_text words = {.ctx = &ctx};
 
     evtok_status status = evt_build_context(&ctx, &memory, &chosen, options);
+    if (status == EVTOK_OK)
+        status = evt_take_struct(&ctx, &draft.wishes, sizeof draft.wishes, wishes,
+                                 "EVTOK_DRAFT_OPTIONS_INIT");
     if (status == EVTOK_OK) status = make_draft(&ctx, &draft, &words);
     free_draft(&draft);
     return evt_context_end(&ctx, evt_text_finish(&words, status, text), error);

@@ -1,0 +1,23 @@
+/* What a run's codes stand for. */
+#ifndef EVT_DATASET_ENTITIES_H
+#define EVT_DATASET_ENTITIES_H
+
+#include "dataset/dataset.h"
+
+/* Zeroed means none. */
+typedef struct {
+    const char *run;
+    evt_buffer list; /* evt_coded_entity[], by code. */
+    evt_arena arena;
+} evt_run_entities;
+
+/* The path of a run's lookup within a dataset. NULL means EVTOK_NO_MEMORY. */
+char *evt_lookup_path(evt_context *ctx, evt_arena *arena, evt_str run);
+
+/* Replace the contents, unless they are that run's already. Another tool's dataset may have no
+ * lookup that can be read; the list is then empty. */
+evtok_status evt_run_entities_load(evt_context *ctx, evt_run_entities *out,
+                                   const evtok_dataset *dataset, evt_str run);
+void evt_run_entities_free(evt_run_entities *entities);
+
+#endif

@@ -1,0 +1,241 @@
+/* Opening a dataset of runs that another tool wrote. Its layout is not fixed, so folders and file
+ * names are taken as hints, and the rows as facts. */
+#include <stdlib.h>
+
+#include "dataset/dataset.h"
+#include "dataset/history.h"
+#include "store/listing.h"
+#include "store/path.h"
+
+typedef struct {
+    evt_context *ctx;
+    evtok_dataset *dataset;
+    evt_manifest *manifest;
+    const evt_node *runs; /* From runs to their splits. May be NULL. */
+    evt_buffer files, text;
+    evt_shard shard;
+    evt_rows ids;
+} surveyor;
+
+evtok_status evt_is_foreign_dataset(evt_context *ctx, bool *out, const char *path) {
+    evt_arena arena = {0};
+    evt_file_info folder = {0}, own = {0};
+    const char *metadata = evt_path_join(ctx, &arena, path, EVT_METADATA_FOLDER);
+    const char *tokenizer = evt_path_join(ctx, &arena, path, EVT_TOKENIZER_FILE);
+    evtok_status status =
+        metadata && tokenizer ? evt_file_stat(ctx, &folder, metadata) : EVTOK_NO_MEMORY;
+    if (status == EVTOK_OK) status = evt_file_stat(ctx, &own, tokenizer);
+    /* With a tokenizer it is one of evtok's that has lost its manifest, and may not be whole. */
+    *out = folder.kind == EVT_FOLDER && own.kind == EVT_NOTHING;
+    evt_arena_free(&arena);
+    return status;
+}
+
+/* ---- Paths ---- */
+
+/* "train", or "train-00000-of-00002.parquet". NULL if the name starts with no usual split's. */
+static const char *split_in(evt_str name) {
+    static const char *const names[] = {"train", "validation", "test", "valid",
+                                        "val",   "dev",        "eval"};
+    size_t size = 0;
+    while (size < name.size && name.data[size] != '-' && name.data[size] != '.')
+        size++;
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        if (evt_str_is((evt_str){name.data, size}, names[i])) return names[i];
+    }
+    return NULL;
+}
+
+typedef struct {
+    evt_str view, split;
+} hints;
+
+/* The view is the first folder that is neither a split nor the run. One that follows it, and is not
+ * the run either, is a split of another name. */
+static hints read_path(const char *path, const char *run) {
+    hints found = {0};
+    evt_str other = {0};
+    for (bool last = false; !last; path += strcspn(path, "/") + !last) {
+        evt_str part = {path, strcspn(path, "/")};
+        last = path[part.size] == '\0';
+        const char *equals = memchr(part.data, '=', part.size);
+        if (equals) part = (evt_str){equals + 1, part.size - (size_t)(equals + 1 - part.data)};
+        if (evt_str_is(part, run) && !split_in(part)) continue;
+        if (split_in(part) && !found.split.data) {
+            found.split = evt_str_of(split_in(part));
+        } else if (!last && !evt_str_is(part, EVT_DEFAULT_VIEW)) {
+            *(found.view.data ? &other : &found.view) = part;
+        }
+    }
+    if (!found.split.data) found.split = other;
+    return found;
+}
+
+static evtok_status place_in_view(const surveyor *self, evt_shard_entry *entry, evt_str name) {
+    evt_manifest *manifest = self->manifest;
+    while (entry->view_index < manifest->n_views &&
+           !evt_str_is(name, manifest->views[entry->view_index].view.name))
+        entry->view_index++;
+    if (entry->view_index == EVT_MAX_VIEWS)
+        return EVT_FAIL(self->ctx, EVTOK_INVALID, "'%s' has more than %d views",
+                        self->dataset->path, EVT_MAX_VIEWS);
+    evt_view *view = &manifest->views[entry->view_index].view;
+    if (entry->view_index == manifest->n_views)
+        view->name = evt_arena_copy(self->ctx, &self->dataset->arena, name);
+    if (!view->name) return EVTOK_NO_MEMORY;
+    manifest->n_views = evt_max(manifest->n_views, entry->view_index + 1);
+    entry->view = view->name;
+    return EVTOK_OK;
+}
+
+static evtok_status place_in_split(const surveyor *self, evt_shard_entry *entry, evt_str name) {
+    evt_manifest *manifest = self->manifest;
+    while (entry->split < manifest->n_splits &&
+           !evt_str_is(name, manifest->splits[entry->split].name))
+        entry->split++;
+    if (entry->split < manifest->n_splits) return EVTOK_OK;
+    if (entry->split == EVT_MAX_SPLITS)
+        return EVT_FAIL(self->ctx, EVTOK_INVALID, "'%s' has more than %d splits",
+                        self->dataset->path, EVT_MAX_SPLITS);
+    manifest->splits[entry->split].name = evt_arena_copy(self->ctx, &self->dataset->arena, name);
+    return manifest->splits[manifest->n_splits++].name ? EVTOK_OK : EVTOK_NO_MEMORY;
+}
+
+static evtok_status place(const surveyor *self, evt_shard_entry *entry) {
+    hints found = read_path(entry->path, entry->run);
+    const evt_node *recorded = evt_node_get(self->runs, entry->run);
+    if (!found.split.data)
+        found.split =
+            recorded && recorded->kind == EVT_STRING ? recorded->text : evt_str_of("train");
+    EVT_TRY(
+        place_in_view(self, entry, found.view.data ? found.view : evt_str_of(EVT_DEFAULT_VIEW)));
+    return place_in_split(self, entry, found.split);
+}
+
+/* ---- Shards ---- */
+
+static evtok_status check_lengths(evt_context *ctx, const evt_rows *ids) {
+    for (size_t row = 0; row < ids->count; row++) {
+        int64_t length = evt_history_int(ids, EVT_LENGTH, row);
+        if (length < 0 || length > INT32_MAX)
+            return evt_history_fail(ctx, EVTOK_INVALID, evt_history_entity(ids, row),
+                                    "has an impossible 'length'");
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status survey_group(surveyor *self, evt_shard_entry *entry, evt_group_entry *out,
+                                 size_t group) {
+    EVT_TRY(evt_shard_read_ids(self->ctx, &self->ids, &self->shard, group));
+    EVT_TRY(evt_shard_locate(self->ctx, check_lengths(self->ctx, &self->ids), &self->shard, group));
+    if (self->ids.count == 0) return EVTOK_OK;
+    if (!entry->run) {
+        entry->run = evt_arena_copy(self->ctx, &self->dataset->arena,
+                                    evt_history_text(&self->ids, EVT_RUN_ID, 0));
+        if (!entry->run) return EVTOK_NO_MEMORY;
+        EVT_TRY(place(self, entry));
+    }
+    evt_group_entry_of(out, &self->ids, &self->ids);
+    evt_split_entry_add(&self->manifest->views[entry->view_index].splits[entry->split], &self->ids);
+    return EVTOK_OK;
+}
+
+/* A file with no rows is passed over. */
+static evtok_status survey_shard(surveyor *self, const char *path, int64_t size) {
+    evt_manifest *manifest = self->manifest;
+    evt_shard_entry *entry = &manifest->shards[manifest->n_shards];
+    *entry = (evt_shard_entry){
+        .path = evt_arena_copy(self->ctx, &self->dataset->arena, evt_str_of(path)), .size = size};
+    if (!entry->path) return EVTOK_NO_MEMORY;
+    EVT_TRY(evt_shard_open(self->ctx, &self->shard, self->dataset, manifest->n_shards));
+    size_t n_groups = (size_t)self->shard.table.n_groups;
+    evt_group_entry *groups =
+        evt_arena_alloc(self->ctx, &self->dataset->arena, n_groups, sizeof *groups);
+    if (!groups) return EVTOK_NO_MEMORY;
+    for (size_t group = 0; group < n_groups; group++)
+        EVT_TRY(survey_group(self, entry, &groups[group], group));
+    evt_shard_close(self->ctx, &self->shard);
+    entry->groups = groups;
+    entry->n_groups = n_groups;
+    manifest->n_shards += entry->run != NULL;
+    return EVTOK_OK;
+}
+
+static bool is_shard(const char *path) {
+    if (strncmp(path, EVT_METADATA_FOLDER "/", sizeof EVT_METADATA_FOLDER) == 0) return false;
+    return evt_table_format_matches(EVTOK_PARQUET, path);
+}
+
+/* A file in another form is no fault: the folders may well say all. */
+static evtok_status load_runs(surveyor *self, const char *path) {
+    const evt_node *root;
+    EVT_TRY(evt_file_read(self->ctx, &self->text, path));
+    evtok_status status = evt_json_parse(self->ctx, &root, &self->dataset->arena,
+                                         (evt_str){self->text.data, self->text.size});
+    if (status == EVTOK_OK)
+        self->runs = evt_node_get(root, "runs") ? evt_node_get(root, "runs") : root;
+    return status == EVTOK_INVALID ? EVTOK_OK : status;
+}
+
+static int compare_shards(const void *a, const void *b) {
+    const evt_shard_entry *first = a, *second = b;
+    if (first->view_index != second->view_index)
+        return first->view_index < second->view_index ? -1 : 1;
+    return strcmp(first->path, second->path);
+}
+
+/* Without reading every `source_seq`, the fullest view is the best count of a split's events. */
+static evtok_status finish(const surveyor *self) {
+    evt_manifest *manifest = self->manifest;
+    if (manifest->n_shards == 0)
+        return EVT_FAIL(self->ctx, EVTOK_NOT_FOUND,
+                        "'%s' is not a dataset: it has no %s, and no Parquet file with rows",
+                        self->dataset->path, EVT_MANIFEST_FILE);
+    qsort(manifest->shards, manifest->n_shards, sizeof *manifest->shards, compare_shards);
+    for (size_t split = 0; split < manifest->n_splits; split++) {
+        for (size_t view = 0; view < manifest->n_views; view++) {
+            int64_t events = manifest->views[view].splits[split].counts.events;
+            if (events > manifest->splits[split].counts.events)
+                manifest->splits[split].counts.events = events;
+        }
+    }
+    evt_manifest_sum_views(manifest);
+    evt_text text = {.ctx = self->ctx};
+    evt_manifest_write(&text, manifest);
+    self->dataset->stored = text.buffer;
+    return text.status;
+}
+
+static evtok_status survey(surveyor *self) {
+    evt_arena *arena = &self->dataset->arena;
+    size_t prefix;
+    EVT_TRY(evt_list_below(self->ctx, &self->files, &prefix, arena, self->dataset->path));
+    const evt_file_info *files = self->files.data;
+    size_t count = self->files.size / sizeof *files;
+    self->manifest->shards = evt_arena_alloc(self->ctx, arena, count, sizeof(evt_shard_entry));
+    self->manifest->views =
+        evt_arena_alloc(self->ctx, arena, EVT_MAX_VIEWS, sizeof(evt_view_entry));
+    self->manifest->splits =
+        evt_arena_alloc(self->ctx, arena, EVT_MAX_SPLITS, sizeof(evt_split_entry));
+    if (!self->manifest->shards || !self->manifest->views || !self->manifest->splits)
+        return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(files[i].path + prefix, EVT_SPLITS_FILE) == 0)
+            EVT_TRY(load_runs(self, files[i].path));
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (is_shard(files[i].path + prefix))
+            EVT_TRY(survey_shard(self, files[i].path + prefix, files[i].size));
+    }
+    return finish(self);
+}
+
+evtok_status evt_survey_foreign(evt_context *ctx, evtok_dataset *dataset) {
+    surveyor self = {ctx, dataset, .manifest = &dataset->manifest};
+    evtok_status status = survey(&self);
+    evt_shard_close(ctx, &self.shard);
+    evt_rows_free(&self.ids);
+    evt_buffer_free(&self.files);
+    evt_buffer_free(&self.text);
+    return status;
+}

@@ -1,0 +1,192 @@
+#include "pipeline/metadata.h"
+
+#include <stdlib.h>
+
+#include "base/utf8.h"
+#include "store/listing.h"
+#include "store/path.h"
+
+#define CHUNK_SIZE (256 * EVT_KIB)
+
+evtok_status evt_check_metadata(evt_context *ctx, const evtok_spec *spec) {
+    evt_arena arena = {0};
+    evt_file_info info = {0};
+    const char *folder = evt_path_join(ctx, &arena, spec->folder, spec->metadata);
+    evtok_status status = folder ? evt_file_stat(ctx, &info, folder) : EVTOK_NO_MEMORY;
+    if (status == EVTOK_OK && info.kind != EVT_FOLDER)
+        status = evt_spec_fail(ctx, spec, evt_node_get(spec->root, "metadata")->line,
+                               "'metadata' must be a folder, and there is none at '%s'", folder);
+    evt_arena_free(&arena);
+    return status;
+}
+
+static evtok_status add_file(evt_context *ctx, const evt_metadata *self, const char *path,
+                             evt_str contents) {
+    evt_file_entry entry;
+    if (!path) return EVTOK_NO_MEMORY;
+    EVT_TRY(evt_dataset_write_file(ctx, &entry, self->folder, path, contents));
+    return evt_buffer_append(ctx, self->files, &entry, sizeof entry);
+}
+
+/* ---- The record of the splits ---- */
+
+static void put_runs(evt_json *json, const evt_metadata *self) {
+    const evt_build *build = self->build;
+    evt_json_key(json, "runs");
+    evt_json_open(json, '{');
+    for (size_t i = 0; i < self->n_runs; i++) {
+        evt_json_key_str(json, self->runs[i]);
+        if (build->spec->split_by_entity) {
+            evt_json_null(json);
+        } else {
+            evt_json_string(
+                json, evt_str_of(
+                          build->splits
+                              .list[evt_split_of(&build->splits, evt_entity_of_text(self->runs[i]))]
+                              .name));
+        }
+    }
+    evt_json_close(json, '}');
+}
+
+/* Of a tokenizer that was given, they are not known. */
+static void put_fitted_runs(evt_json *json, const evt_metadata *self) {
+    const evt_build *build = self->build;
+    evt_json_key(json, "fitted_runs");
+    if (!build->fitted) {
+        evt_json_null(json);
+        return;
+    }
+    evt_json_open(json, '[');
+    for (size_t i = 0; i < self->n_runs; i++) {
+        if (build->spec->split_by_entity ||
+            evt_split_of(&build->splits, evt_entity_of_text(self->runs[i])) == 0)
+            evt_json_string(json, self->runs[i]);
+    }
+    evt_json_close(json, ']');
+}
+
+static void put_shards(evt_json *json, const evt_manifest *manifest) {
+    evt_json_key(json, "files");
+    evt_json_open(json, '[');
+    for (const evt_shard_entry *shard = manifest->shards;
+         shard < manifest->shards + manifest->n_shards; shard++) {
+        evt_json_open_inline(json, '{');
+        evt_json_put_string(json, "path", shard->path);
+        evt_json_put_string(json, "run", shard->run);
+        evt_json_put_string(json, "view", shard->view);
+        evt_json_put_string(json, "split", manifest->splits[shard->split].name);
+        evt_json_put_int(json, "rows", evt_shard_counts(shard).entities);
+        evt_json_put_int(json, "events", evt_shard_counts(shard).events);
+        evt_json_close(json, '}');
+    }
+    evt_json_close(json, ']');
+}
+
+static evtok_status write_splits(evt_context *ctx, const evt_metadata *self) {
+    evt_text text = {.ctx = ctx};
+    evt_json json = {.text = &text};
+    evt_json_open(&json, '{');
+    evt_json_put_unsigned(&json, "seed", self->manifest->seed);
+    put_runs(&json, self);
+    put_fitted_runs(&json, self);
+    put_shards(&json, self->manifest);
+    evt_json_close(&json, '}');
+    evtok_status status = text.status;
+    if (status == EVTOK_OK) status = add_file(ctx, self, EVT_SPLITS_FILE, evt_text_str(&text));
+    evt_text_free(&text);
+    return status;
+}
+
+/* ---- The user's own files ---- */
+
+typedef struct {
+    const evt_metadata *metadata;
+    size_t n_own; /* The first of its files, sorted, are evtok's. */
+    evt_buffer listed, chunk;
+    evt_input *input;
+    evt_output *output;
+} copier;
+
+static int compare_files(const void *a, const void *b) {
+    return strcmp(((const evt_file_entry *)a)->path, ((const evt_file_entry *)b)->path);
+}
+
+static size_t sort_files(evt_buffer *files) {
+    size_t count = files->size / sizeof(evt_file_entry);
+    qsort(files->data, count, sizeof(evt_file_entry), compare_files);
+    return count;
+}
+
+/* What is listed with no size may be a pipe, which is never opened. */
+static evtok_status pour(evt_context *ctx, copier *self, const evt_file_info *from,
+                         const char *to) {
+    EVT_TRY(evt_output_open(ctx, &self->output, to));
+    if (from->size > 0) EVT_TRY(evt_input_open(ctx, &self->input, from->path, EVTOK_CODEC_NONE));
+    for (size_t got = CHUNK_SIZE; self->input && got == CHUNK_SIZE;) {
+        EVT_TRY(evt_check_cancel(ctx));
+        EVT_TRY(evt_input_read(ctx, self->input, self->chunk.data, CHUNK_SIZE, &got));
+        EVT_TRY(evt_output_write(ctx, self->output, self->chunk.data, got));
+    }
+    return evt_output_finish(ctx, self->output);
+}
+
+static evtok_status copy_file(evt_context *ctx, copier *self, const evt_file_info *from,
+                              const char *name) {
+    const evt_metadata *metadata = self->metadata;
+    evt_file_entry entry = {
+        .path = evt_arena_printf(ctx, metadata->arena, EVT_METADATA_FOLDER "/%s", name)};
+    const char *to =
+        entry.path ? evt_path_join(ctx, metadata->arena, metadata->folder, entry.path) : NULL;
+    if (!to) return EVTOK_NO_MEMORY;
+    if (bsearch(&entry, metadata->files->data, self->n_own, sizeof entry, compare_files)) {
+        if (!metadata->build->frozen)
+            evt_warn(metadata->build->options, "'%s' was not copied, as the dataset has its own",
+                     from->path);
+        return EVTOK_OK;
+    }
+    evtok_status status = pour(ctx, self, from, to);
+    if (status == EVTOK_OK)
+        entry = (evt_file_entry){entry.path, evt_output_size(self->output),
+                                 evt_output_checksum(self->output)};
+    evt_input_close(self->input);
+    evt_output_free(self->output);
+    self->input = NULL;
+    self->output = NULL;
+    return status == EVTOK_OK ? evt_buffer_append(ctx, metadata->files, &entry, sizeof entry)
+                              : status;
+}
+
+static evtok_status copy_folder(evt_context *ctx, copier *self) {
+    const evtok_spec *spec = self->metadata->build->spec;
+    const char *folder = evt_path_join(ctx, self->metadata->arena, spec->folder, spec->metadata);
+    if (!folder || !evt_buffer_reuse(ctx, &self->chunk, CHUNK_SIZE)) return EVTOK_NO_MEMORY;
+    size_t prefix;
+    EVT_TRY(evt_list_below(ctx, &self->listed, &prefix, self->metadata->arena, folder));
+    const evt_file_info *files = self->listed.data;
+    for (size_t i = 0; i < self->listed.size / sizeof *files; i++) {
+        const char *name = files[i].path + prefix;
+        if (evt_utf8_valid_size(evt_str_of(name)) < strlen(name))
+            return EVT_FAIL(ctx, EVTOK_INVALID, "the name of '%s' is not UTF-8; rename it",
+                            files[i].path);
+        EVT_TRY(copy_file(ctx, self, &files[i], name));
+    }
+    return EVTOK_OK;
+}
+
+evtok_status evt_write_metadata(evt_context *ctx, const evt_metadata *metadata) {
+    const evtok_tokenizer *tokenizer = metadata->build->tokenizer;
+    for (size_t i = 0; i < tokenizer->n_files; i++) {
+        const char *path = evt_arena_printf(ctx, metadata->arena, EVT_METADATA_FOLDER "/%s",
+                                            tokenizer->files[i].name);
+        EVT_TRY(add_file(ctx, metadata, path, tokenizer->files[i].text));
+    }
+    EVT_TRY(write_splits(ctx, metadata));
+    copier self = {metadata, .n_own = sort_files(metadata->files)};
+    evtok_status status = metadata->build->spec->metadata ? copy_folder(ctx, &self) : EVTOK_OK;
+    evt_buffer_free(&self.listed);
+    evt_buffer_free(&self.chunk);
+    metadata->manifest->n_files = sort_files(metadata->files);
+    metadata->manifest->files = metadata->files->data;
+    return status;
+}

@@ -1,0 +1,37 @@
+/* Packing the cells of one slot as leaves. */
+#ifndef EVT_READ_LEAVES_H
+#define EVT_READ_LEAVES_H
+
+#include "read/converter.h"
+#include "read/leaf.h"
+
+typedef struct {
+    evt_context *ctx;
+    evt_converter *converter;
+    const evt_slot *slot;
+    evt_buffer *path;  /* The name of the value that is being visited. */
+    uint32_t name;     /* The code of all leaves, where they have one name; else EVT_ABSENT. */
+    size_t lists;      /* That the value is within. */
+    const char *fault; /* What is wrong with the current cell, or NULL. */
+} evt_packer;
+
+/* Go into a field of an object, and return the path's size to cut it back to. SIZE_MAX means
+ * EVTOK_NO_MEMORY. */
+size_t evt_packer_enter(evt_packer *self, evt_str key);
+
+/* Each adds a leaf, as the slot's role has it. */
+evtok_status evt_pack_text(evt_packer *self, evt_leaf_kind kind, evt_str text);
+evtok_status evt_pack_integer(evt_packer *self, int64_t value);
+evtok_status evt_pack_float(evt_packer *self, double value);
+
+/* A number as JSON spells it. */
+evtok_status evt_pack_literal(evt_packer *self, evt_str text, bool whole);
+
+/* The cell `i` of typed cells, which are not nested. */
+evtok_status evt_pack_cell(evt_packer *self, const evt_vector *cells, size_t i);
+
+/* Valid JSON, and a cell of a nested Arrow column. */
+evtok_status evt_pack_json(evt_packer *self, evt_str value);
+evtok_status evt_pack_nested(evt_packer *self, evt_nested_cell cell, size_t depth);
+
+#endif

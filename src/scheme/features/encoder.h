@@ -1,0 +1,54 @@
+/* A model joined to the records of one read, and a run on its way to rows. */
+#ifndef EVT_SCHEME_FEATURES_ENCODER_H
+#define EVT_SCHEME_FEATURES_ENCODER_H
+
+#include "scheme/features/event.h"
+#include "scheme/features/model.h"
+#include "stats/keyed.h"
+
+/* What the model has for an attribute's name. */
+typedef struct {
+    int32_t ids[EVT_FEATURE_GROUPS]; /* EVT_NO_FEATURE where it is no field of that group. */
+    size_t tally;                    /* Of its categories. */
+} evt_field_binding;
+
+typedef struct {
+    double seconds;
+    int64_t seq, cause;
+    const evt_record *record;
+    /* Each group's entries are from its bound to the next. An entry's key is the field's id. */
+    uint32_t bounds[EVT_FEATURE_GROUPS + 1];
+    int32_t type;
+} evt_coded_event;
+
+/* One worker's current run. */
+typedef struct {
+    evt_buffer events;  /* evt_coded_event[], as they were read. */
+    evt_buffer entries; /* evt_keyed[] */
+    evt_buffer order;   /* evt_keyed[], whose values are indices of events. */
+    evt_table entities; /* Values named by the ids of their kinds. A position is a code. */
+    evt_buffer key, spare;
+    evt_incident *lost_attributes,
+        *lost_references; /* By the codes of their names, over all runs. */
+} evt_coded_run;
+
+typedef struct {
+    const evt_features_model *model;
+    const evt_layouts *layouts;
+    size_t n_tallies;
+    evt_arena arena;
+    evt_event_plan *plans;
+    int32_t *source_types, *types, *kinds; /* Ids: by source, or by code. */
+    evt_field_binding *fields;             /* By code. */
+    evt_coded_run *workers;
+    size_t n_workers;
+} evt_features_encoder;
+
+/* Encode the events of `run` into `out`, whose `order` is then by time and `seq`. */
+evtok_status evt_code_run(evt_context *ctx, evt_coded_run *out, const evt_features_encoder *encoder,
+                          const evt_history *run, const evt_run_sink *sink);
+
+/* Let go of all but the counts of what was lost. */
+void evt_coded_run_free(evt_coded_run *run);
+
+#endif

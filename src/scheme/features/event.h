@@ -1,0 +1,71 @@
+/* The parts of an event, within its record. */
+#ifndef EVT_SCHEME_FEATURES_EVENT_H
+#define EVT_SCHEME_FEATURES_EVENT_H
+
+#include "read/leaf.h"
+#include "scheme/features/features.h"
+
+/* Where a source's records have them. An offset of 0 means that it declares none. */
+typedef struct {
+    uint32_t seconds, type, seq, cause;
+    uint32_t *references, *attributes; /* Slots of leaves. */
+    size_t n_references, n_attributes;
+} evt_event_plan;
+
+/* One for each source. NULL means EVTOK_NO_MEMORY. */
+evt_event_plan *evt_plan_events(evt_context *ctx, evt_arena *arena, const evt_layouts *layouts);
+
+/* Goes through the leaves of some slots. Set the first three fields. */
+typedef struct {
+    const evt_record *record;
+    const uint32_t *slots;
+    size_t n_slots;
+    evt_str rest;
+} evt_leaf_walk;
+
+static inline evt_leaf_walk evt_references_of(const evt_event_plan *plans,
+                                              const evt_record *record) {
+    return (evt_leaf_walk){
+        record, plans[record->source].references, plans[record->source].n_references, {0}};
+}
+
+static inline evt_leaf_walk evt_attributes_of(const evt_event_plan *plans,
+                                              const evt_record *record) {
+    return (evt_leaf_walk){
+        record, plans[record->source].attributes, plans[record->source].n_attributes, {0}};
+}
+
+static inline bool evt_leaf_walk_next(evt_leaf_walk *walk, evt_leaf *out) {
+    while (!evt_leaf_next(&walk->rest, out)) {
+        if (walk->n_slots == 0) return false;
+        walk->rest = evt_record_text(walk->record, *walk->slots++);
+        walk->n_slots--;
+    }
+    return true;
+}
+
+/* The code of a kind among those that were read, or EVT_CODE_MISSING. */
+uint32_t evt_code_of_kind(const evt_layouts *layouts, const char *kind);
+
+/* Where one run is split by its entities: the first split that has an entity of that kind which the
+ * event names, or EVT_NO_SPLIT. */
+size_t evt_split_of_event(const evt_splits *splits, evt_leaf_walk references, uint32_t kind);
+
+/* Add a value to a table, under the code of its name. `key` is working space. */
+static inline evtok_status evt_add_named_value(evt_context *ctx, evt_table *table, uint32_t *index,
+                                               evt_buffer *key, uint32_t name, evt_str value) {
+    key->size = 0;
+    char *bytes = evt_buffer_extend(ctx, key, sizeof name + value.size);
+    if (!bytes) return EVTOK_NO_MEMORY;
+    memcpy(bytes, &name, sizeof name);
+    evt_str_copy(bytes + sizeof name, value);
+    return evt_table_add(ctx, table, (evt_str){bytes, key->size}, index);
+}
+
+static inline evt_str evt_named_value(const evt_table *table, uint32_t index, uint32_t *name) {
+    evt_str key = evt_table_key(table, index);
+    memcpy(name, key.data, sizeof *name);
+    return (evt_str){key.data + sizeof *name, key.size - sizeof *name};
+}
+
+#endif

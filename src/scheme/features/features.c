@@ -1,0 +1,110 @@
+/* The scheme's table and its columns. */
+#include "scheme/features/model.h"
+
+static evtok_status check(evt_context *ctx, evtok_spec *spec) {
+    if (!spec->long_layout) return EVTOK_OK;
+    return evt_spec_fail(ctx, spec, evt_node_get(spec->root, "output")->line,
+                         "`layout: long` is for the scheme 'kvt'");
+}
+
+/* Files of another tool may name no id at all, in a form that is known. */
+static int64_t limit_of(const evt_id_map *map) {
+    return map->names.count > 0 ? map->limit : INT32_MAX;
+}
+
+static void add_event_columns(evt_field *fields, const evt_features_model *model) {
+    fields[EVT_RUN_ID] = (evt_field){"run_id", EVT_UTF8, .doc = "The run, or world."};
+    fields[EVT_ENTITY_CODE] = (evt_field){
+        "entity_code", EVT_INT64, .doc = "The entity's code within its run; -1 for a chunk."};
+    fields[EVT_FEATURES_TYPES] = (evt_field){"event_types",
+                                             EVT_INT32,
+                                             EVT_PER_EVENT,
+                                             .tokens = true,
+                                             .limit = limit_of(&model->types),
+                                             .doc = "Ids from `metadata/" EVT_VOCAB_FILE "`."};
+    fields[EVT_FEATURES_TIMES] =
+        (evt_field){"timestamps", EVT_FLOAT64, EVT_PER_EVENT, .rising = true, .doc = "In seconds."};
+    fields[EVT_FEATURES_SEQ] =
+        (evt_field){"source_seq", EVT_INT64, EVT_PER_EVENT, .limit = EVT_NOT_NEGATIVE,
+                    .doc = "Each event's own identifier within its run."};
+    fields[EVT_FEATURES_INDEX] =
+        (evt_field){"source_index", EVT_INT64, EVT_PER_EVENT,
+                    .doc = "Its position among the run's events, as they were read."};
+    fields[EVT_FEATURES_CAUSE] = (evt_field){"causation_seq", EVT_INT64, EVT_PER_EVENT,
+                                             .doc = "The `source_seq` of its cause, or -1."};
+}
+
+static void add_group(evt_field *fields, const evt_features_model *model, evt_feature_group group) {
+    static const struct {
+        const char *offsets, *fields, *values;
+        evt_value_type type;
+        const char *doc;
+    } groups[EVT_FEATURE_GROUPS] = {
+        {"reference_offsets", "reference_types", "reference_codes", EVT_INT64,
+         "Codes from the run's `entity_lookup.jsonl`."},
+        {"categorical_offsets", "categorical_fields", "categorical_values", EVT_INT32,
+         "Ids of categories, each within its field."},
+        {"integer_offsets", "integer_fields", "integer_values", EVT_INT64, "Exact integers."},
+        {"float_offsets", "float_fields", "float_values", EVT_FLOAT64, "Other numbers."},
+    };
+    int number = (int)group + 1;
+    fields[evt_offsets_column(group)] = (evt_field){
+        groups[group].offsets, EVT_INT64, EVT_OFFSETS, number,
+        .doc = "Where each event's entries of the next two columns start, and the last end."};
+    fields[evt_fields_column(group)] =
+        (evt_field){groups[group].fields,
+                    EVT_INT32,
+                    EVT_IN_GROUP,
+                    number,
+                    .limit = limit_of(&model->fields[group]),
+                    .doc = "Ids from `metadata/" EVT_SCHEMA_FILE "`."};
+    fields[evt_values_column(group)] = (evt_field){groups[group].values, groups[group].type,
+                                                   EVT_IN_GROUP, number, .doc = groups[group].doc};
+}
+
+static void add_columns(const evtok_tokenizer *tokenizer, evt_schema *schema) {
+    add_event_columns(schema->fields, tokenizer->model);
+    for (evt_feature_group group = 0; group < EVT_FEATURE_GROUPS; group++)
+        add_group(schema->fields, tokenizer->model, group);
+    schema->count = evt_offsets_column(EVT_FEATURE_GROUPS);
+    schema->by_run = true;
+}
+
+static void warn(const evt_tally *tallies, const evtok_options *options) {
+    int64_t causes = tallies[EVT_TALLY_CAUSES].unknown;
+    if (causes == 0) return;
+    evt_warn(options, "kept %s %s no event of %s run", evt_count(causes).text,
+             causes == 1 ? "cause that matches" : "causes that match",
+             causes == 1 ? "its" : "their");
+}
+
+/* A run's events are held once more, encoded, with its entities. Rows leave as they are made. */
+static size_t expansion(const evtok_tokenizer *tokenizer, const evt_layouts *layouts) {
+    (void)tokenizer;
+    (void)layouts;
+    return 2;
+}
+
+const evt_scheme evt_features_scheme = {
+    .rules = {.name = "features",
+              .check = check,
+              .refused_roles = EVT_ROLE_BIT(EVT_RUN) - EVT_ROLE_BIT(EVT_MILESTONE),
+              .by_run = true},
+    .fit_new = evt_features_fit_new,
+    .observe = evt_features_observe,
+    .observes_again = evt_features_observes_again,
+    .finish = evt_features_finish,
+    .fit_free = evt_features_fit_free,
+    .freeze = evt_features_freeze,
+    .load = evt_features_load,
+    .model_free = evt_features_model_free,
+    .add_columns = add_columns,
+    .encoder_new = evt_features_encoder_new,
+    .encode_run = evt_features_encode_run,
+    .encoder_free = evt_features_encoder_free,
+    .warn = warn,
+    .warn_by_place = evt_features_warn_by_place,
+    .expansion = expansion,
+    .show_text = evt_features_show_text,
+    .show_json = evt_features_show_json,
+};

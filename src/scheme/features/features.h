@@ -1,0 +1,82 @@
+/* The features scheme: typed attributes and references, in several views. See docs/features.md. */
+#ifndef EVT_SCHEME_FEATURES_FEATURES_H
+#define EVT_SCHEME_FEATURES_FEATURES_H
+
+#include "scheme/scheme.h"
+
+extern const evt_scheme evt_features_scheme;
+
+#define EVT_VOCAB_FILE "event_vocab.json"
+#define EVT_SCHEMA_FILE "feature_schema.json"
+
+/* The four lists that an event has entries in. */
+typedef enum {
+    EVT_REFERENCES,
+    EVT_CATEGORIES,
+    EVT_INTEGERS,
+    EVT_FLOATS,
+    EVT_FEATURE_GROUPS
+} evt_feature_group;
+
+/* The columns after those of a run. Each group then has three. */
+enum {
+    EVT_FEATURES_TYPES = EVT_RUN_FIELDS,
+    EVT_FEATURES_TIMES,
+    EVT_FEATURES_SEQ,
+    EVT_FEATURES_INDEX,
+    EVT_FEATURES_CAUSE,
+    EVT_FEATURES_GROUPS
+};
+
+static inline size_t evt_offsets_column(evt_feature_group group) {
+    return EVT_FEATURES_GROUPS + 3 * (size_t)group;
+}
+
+/* References have their codes before their types. */
+static inline size_t evt_fields_column(evt_feature_group group) {
+    return evt_offsets_column(group) + (group == EVT_REFERENCES ? 2 : 1);
+}
+
+static inline size_t evt_values_column(evt_feature_group group) {
+    return evt_offsets_column(group) + (group == EVT_REFERENCES ? 1 : 2);
+}
+
+/* What encoding tallies. */
+enum {
+    EVT_TALLY_TYPES,
+    EVT_TALLY_ATTRIBUTES, /* Unknown: the schema has no field that can hold it. */
+    EVT_TALLY_REFERENCES, /* Unknown: the schema lacks its kind. */
+    EVT_TALLY_CAUSES,     /* Unknown: no event of its run has that `seq`. */
+    EVT_TALLY_VIEWS,      /* Unknown: the event is in no entity's history. */
+    EVT_TALLY_CATEGORIES  /* One for each categorical field, from here on. */
+};
+
+/* The entries of the scheme's table, by the file that has them. */
+
+evtok_status evt_features_fit_new(evt_context *ctx, void **out, const evt_fit_setting *setting);
+evtok_status evt_features_observe(evt_context *ctx, void *state, size_t worker,
+                                  const evt_history *runs, size_t count);
+bool evt_features_observes_again(void *state);
+void evt_features_fit_free(void *state);
+
+evtok_status evt_features_finish(evt_context *ctx, void *state, evt_json *json);
+
+evtok_status evt_features_freeze(evt_context *ctx, const evtok_spec *spec, evt_json *json);
+
+evtok_status evt_features_load(evt_context *ctx, evtok_tokenizer *tokenizer, const evt_node *root);
+void evt_features_model_free(void *state);
+
+evtok_status evt_features_encoder_new(evt_context *ctx, void **out,
+                                      const evtok_tokenizer *tokenizer, const evt_layouts *layouts,
+                                      size_t n_workers);
+void evt_features_warn_by_place(const void *state, const evt_survey *survey,
+                                const evtok_options *options);
+void evt_features_encoder_free(void *state);
+
+evtok_status evt_features_encode_run(evt_context *ctx, void *state, size_t worker,
+                                     const evt_history *run, evt_run_sink *sink);
+
+void evt_features_show_text(const evt_shown *history, evt_text *text);
+void evt_features_show_json(const evt_shown *history, evt_json *json);
+
+#endif

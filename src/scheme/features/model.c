@@ -1,0 +1,206 @@
+#include "scheme/features/model.h"
+
+#include <stdio.h>
+
+/* Ids may have gaps, but not so wide that a small file could claim much memory. */
+#define MOST_GAPS 65536
+
+const char *evt_group_key(evt_feature_group group) {
+    static const char *const keys[EVT_FEATURE_GROUPS] = {"reference_types", "categorical_fields",
+                                                         "integer_fields", "float_fields"};
+    return keys[group];
+}
+
+const char *evt_trait_key(evt_trait trait) {
+    static const char *const keys[EVT_TRAITS] = {"list_fields", "boolean_fields", "list_references",
+                                                 "integer_references"};
+    return keys[trait];
+}
+
+bool evt_needs_escape(evt_str name) {
+    while (name.size > 0 && name.data[0] == '\\')
+        name = (evt_str){name.data + 1, name.size - 1};
+    return evt_str_is(name, EVT_PAD_NAME) || evt_str_is(name, EVT_UNKNOWN_NAME);
+}
+
+typedef struct {
+    evt_context *ctx;
+    evt_features_model *model;
+    int64_t gaps; /* Ids that were passed over so far. */
+} loader;
+
+static evtok_status refuse(const loader *self, const evt_node *node, const char *fault) {
+    return EVT_FAIL(self->ctx, EVTOK_INVALID, "\"%.*s\" %s", evt_str_shown(node->key),
+                    node->key.data, fault);
+}
+
+static evtok_status find_limit(loader *self, evt_id_map *out, const evt_node *map) {
+    *out = (evt_id_map){.limit = 1, .unknown = EVT_NO_FEATURE};
+    if (map->kind != EVT_MAP) return refuse(self, map, "must be an object from names to ids");
+    for (size_t i = 0; i < map->count; i++) {
+        int64_t id;
+        if (!evt_node_int(&map->items[i], &id) || id < 0 || id >= INT32_MAX)
+            return refuse(self, &map->items[i], "must have an id from 0 to 2^31 - 2");
+        if (id >= out->limit) out->limit = (int32_t)id + 1;
+    }
+    int64_t spare = out->limit - 2 * (int64_t)map->count - 2;
+    self->gaps += spare > 0 ? spare : 0;
+    return self->gaps <= MOST_GAPS ? EVTOK_OK
+                                   : refuse(self, map, "must have ids without wide gaps");
+}
+
+static evtok_status add_name(const loader *self, evt_id_map *out, const evt_node *entry,
+                             bool controls) {
+    int64_t id = 0;
+    evt_node_int(entry, &id);
+    evt_str name = entry->key;
+    if (controls && evt_str_is(name, EVT_UNKNOWN_NAME)) out->unknown = (int32_t)id;
+    if (controls && evt_needs_escape(name)) {
+        if (name.data[0] != '\\') return EVTOK_OK;
+        name = (evt_str){name.data + 1, name.size - 1};
+    }
+    uint32_t known = out->names.count, index;
+    EVT_TRY(evt_table_add(self->ctx, &out->names, name, &index));
+    if (index < known || out->by_id[id] > 0)
+        return refuse(self, entry, "or its id is listed twice");
+    out->ids[index] = (int32_t)id;
+    out->by_id[id] = index + 1;
+    return EVTOK_OK;
+}
+
+/* An absent map is empty. Only types and categories have `controls`. */
+static evtok_status load_map(loader *self, evt_id_map *out, const evt_node *map, bool controls) {
+    static const evt_node empty = {.kind = EVT_MAP};
+    if (!map) map = &empty;
+    EVT_TRY(find_limit(self, out, map));
+    out->ids = evt_arena_alloc(self->ctx, &self->model->arena, map->count, sizeof *out->ids);
+    out->by_id =
+        evt_arena_alloc(self->ctx, &self->model->arena, (size_t)out->limit, sizeof *out->by_id);
+    if (!out->ids || !out->by_id) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < map->count; i++)
+        EVT_TRY(add_name(self, out, &map->items[i], controls));
+    return EVTOK_OK;
+}
+
+static evtok_status load_categories(loader *self, const evt_node *map) {
+    evt_features_model *model = self->model;
+    const evt_id_map *fields = &model->fields[EVT_CATEGORIES];
+    model->categories =
+        evt_arena_alloc(self->ctx, &model->arena, (size_t)fields->limit, sizeof *model->categories);
+    if (!model->categories) return EVTOK_NO_MEMORY;
+    if (map && map->kind != EVT_MAP)
+        return refuse(self, map, "must be an object from fields to objects");
+    for (size_t i = 0; map && i < map->count; i++) {
+        int32_t id = evt_id_of(fields, map->items[i].key);
+        if (id == EVT_NO_FEATURE || model->categories[id].limit > 0)
+            return refuse(self, &map->items[i],
+                          "must be one of the categorical fields, listed once");
+        EVT_TRY(load_map(self, &model->categories[id], &map->items[i], true));
+    }
+    for (int32_t id = 0; id < fields->limit; id++) {
+        if (model->categories[id].limit == 0)
+            EVT_TRY(load_map(self, &model->categories[id], NULL, true));
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status load_schema(loader *self, const evt_node *schema) {
+    evt_features_model *model = self->model;
+    for (evt_feature_group group = 0; group < EVT_FEATURE_GROUPS; group++)
+        EVT_TRY(load_map(self, &model->fields[group], evt_node_get(schema, evt_group_key(group)),
+                         false));
+    for (evt_trait trait = 0; trait < EVT_TRAITS; trait++) {
+        const evt_node *list = evt_node_get(schema, evt_trait_key(trait));
+        for (size_t i = 0; list && i < list->count; i++) {
+            uint32_t index;
+            EVT_TRY(evt_table_add(self->ctx, &model->traits[trait], list->items[i].text, &index));
+        }
+    }
+    return load_categories(self, evt_node_get(schema, "categories"));
+}
+
+static evtok_status keep_file(const loader *self, evt_named_text *out, const char *name,
+                              const evt_node *node) {
+    evt_text text = {.ctx = self->ctx};
+    evt_json_node(&(evt_json){.text = &text}, node);
+    evtok_status status = text.status;
+    if (status == EVTOK_OK) {
+        *out = (evt_named_text){name, evt_text_str(&text)};
+        out->text.data = evt_arena_copy(self->ctx, &self->model->arena, out->text);
+        if (!out->text.data) status = EVTOK_NO_MEMORY;
+    }
+    evt_text_free(&text);
+    return status;
+}
+
+static const char *name_tally(const loader *self, evt_str field) {
+    evt_text text = {.ctx = self->ctx};
+    evt_text_printf(&text, "category ");
+    evt_text_add_shown(&text, field);
+    const char *name = text.status == EVTOK_OK
+                           ? evt_arena_copy(self->ctx, &self->model->arena, evt_text_str(&text))
+                           : NULL;
+    evt_text_free(&text);
+    return name;
+}
+
+static evtok_status name_tallies(const loader *self, evtok_tokenizer *tokenizer) {
+    static const char *const fixed[EVT_TALLY_CATEGORIES] = {"type", "attribute", "reference",
+                                                            "cause", "entity view"};
+    const evt_table *fields = &self->model->fields[EVT_CATEGORIES].names;
+    tokenizer->n_fields = EVT_TALLY_CATEGORIES + fields->count;
+    const char **names = (const char **)evt_arena_alloc(self->ctx, &self->model->arena,
+                                                        tokenizer->n_fields, sizeof *names);
+    if (!names) return EVTOK_NO_MEMORY;
+    for (uint32_t i = 0; i < tokenizer->n_fields; i++) {
+        names[i] = i < EVT_TALLY_CATEGORIES
+                       ? fixed[i]
+                       : name_tally(self, evt_table_key(fields, i - EVT_TALLY_CATEGORIES));
+        if (!names[i]) return EVTOK_NO_MEMORY;
+    }
+    tokenizer->fields = names;
+    return EVTOK_OK;
+}
+
+static void describe(evtok_tokenizer *tokenizer, const evt_features_model *model) {
+    tokenizer->files = model->files;
+    tokenizer->n_files = sizeof model->files / sizeof *model->files;
+    tokenizer->any_sources = true; /* It knows fields, and not columns. */
+    int64_t attributes = 0;
+    for (evt_feature_group group = EVT_CATEGORIES; group < EVT_FEATURE_GROUPS; group++)
+        attributes += model->fields[group].names.count;
+    (void)snprintf(tokenizer->headline, sizeof tokenizer->headline,
+                   "features, %.16s event types, %.16s kinds of reference, %.16s fields",
+                   evt_count(model->types.names.count).text,
+                   evt_count(model->fields[EVT_REFERENCES].names.count).text,
+                   evt_count(attributes).text);
+}
+
+evtok_status evt_features_load(evt_context *ctx, evtok_tokenizer *tokenizer, const evt_node *root) {
+    evt_features_model *model = evt_alloc_zeroed(ctx, 1, sizeof *model);
+    if (!model) return EVTOK_NO_MEMORY;
+    tokenizer->model = model;
+    loader self = {.ctx = ctx, .model = model};
+    const evt_node *vocab, *schema;
+    EVT_TRY(evt_node_need(ctx, &vocab, root, "event_vocab", EVT_MAP));
+    EVT_TRY(evt_node_need(ctx, &schema, root, "feature_schema", EVT_MAP));
+    EVT_TRY(load_map(&self, &model->types, vocab, true));
+    EVT_TRY(load_schema(&self, schema));
+    EVT_TRY(keep_file(&self, &model->files[0], EVT_VOCAB_FILE, vocab));
+    EVT_TRY(keep_file(&self, &model->files[1], EVT_SCHEMA_FILE, schema));
+    describe(tokenizer, model);
+    return name_tallies(&self, tokenizer);
+}
+
+void evt_features_model_free(void *state) {
+    evt_features_model *model = state;
+    for (int32_t id = 0; model->categories && id < model->fields[EVT_CATEGORIES].limit; id++)
+        evt_table_free(&model->categories[id].names);
+    for (size_t i = 0; i < EVT_FEATURE_GROUPS; i++)
+        evt_table_free(&model->fields[i].names);
+    for (size_t i = 0; i < EVT_TRAITS; i++)
+        evt_table_free(&model->traits[i]);
+    evt_table_free(&model->types.names);
+    evt_arena_free(&model->arena);
+    evt_free(model);
+}

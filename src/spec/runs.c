@@ -1,0 +1,173 @@
+/* The keys of a scheme that goes by run: a source's run and the parts of its events, and views. */
+#include "spec/keys.h"
+
+#define DEFAULT_CHUNK 4096
+
+static void *make(evt_reading *reading, size_t count, size_t size) {
+    return evt_arena_alloc(reading->ctx, &reading->spec->arena, count, size);
+}
+
+static evtok_status refuse_keys(evt_reading *reading, const evt_node *map, const char *const *keys,
+                                const char *advice) {
+    for (; *keys; keys++) {
+        const evt_node *node = evt_given(map, *keys);
+        if (!node) continue;
+        return EVT_REFUSE(reading, node, "the scheme '%s' has no '%s'; %s",
+                          reading->spec->scheme->name, *keys, advice);
+    }
+    return EVTOK_OK;
+}
+
+/* ---- Sources ---- */
+
+evtok_status evt_take_run(evt_reading *reading) {
+    static const char *const own[] = {"run",        "type",       "seq", "cause",
+                                      "references", "attributes", NULL};
+    static const char *const others[] = {"entity", "profile", NULL};
+    evt_source *source = reading->source;
+    if (!reading->spec->scheme->by_run)
+        return refuse_keys(reading, source->node, own, "set `scheme: features`");
+    EVT_TRY(refuse_keys(reading, source->node, others,
+                        "every row is an event, which names its entities under 'references'"));
+    const evt_node *node = evt_given(source->node, "run");
+    source->entity = (evt_name){EVT_ONE_RUN, source->node->line};
+    if (node) EVT_TRY(evt_take_name(reading, &source->entity, node));
+    if (node && evt_str_is(node->text, "file")) source->entity.name = EVT_FILE_RUN;
+    return EVTOK_OK;
+}
+
+evt_str evt_supplied_cell(const evt_source *source, const char *column, const char *path) {
+    if (strcmp(column, EVT_ONE_RUN) == 0) return evt_str_of("run");
+    if (strcmp(column, EVT_FILE_RUN) == 0) return evt_file_stem(path);
+    return evt_is_optional_in_meds(source, column) ? evt_str_of("") : (evt_str){0};
+}
+
+static evtok_status declare(evt_reading *reading, evt_declared item) {
+    evt_source *source = reading->source;
+    for (size_t i = 0; item.role == EVT_ATTRIBUTE && i < source->n_declared; i++) {
+        const evt_declared *other = &source->declared[i];
+        if (strcmp(other->column.name, item.column.name) != 0) continue;
+        if (!evt_role_is_field(other->role) && other->role != EVT_ATTRIBUTE) continue;
+        return EVT_REFUSE(reading, &item.column, "the column '%s' is under '%s' already",
+                          item.column.name, evt_role_key(other->role));
+    }
+    source->declared[source->n_declared++] = item;
+    return EVTOK_OK;
+}
+
+/* A name or a list of names. References may also be a map from kinds to names. */
+static evtok_status declare_all(evt_reading *reading, evt_role role, const evt_node *node) {
+    const evt_node *items = node->items;
+    size_t count = node->count;
+    bool named = role == EVT_REFERENCE && node->kind == EVT_MAP;
+    if (!named) EVT_TRY(evt_take_list(reading, &items, &count, node));
+    if (count > 1 && role < EVT_REFERENCE) return evt_refuse_value(reading, node, "one column");
+    for (size_t i = 0; i < count; i++) {
+        evt_declared item = {.role = role, .kind = named ? items[i].key.data : NULL};
+        if (named && items[i].key.size == 0)
+            return EVT_REFUSE(reading, node, "a kind needs a name");
+        EVT_TRY(evt_take_name(reading, &item.column, &items[i]));
+        EVT_TRY(declare(reading, item));
+    }
+    return EVTOK_OK;
+}
+
+evtok_status evt_take_event_roles(evt_reading *reading) {
+    evt_source *source = reading->source;
+    if (!reading->spec->scheme->by_run) return EVTOK_OK;
+    size_t most = source->n_declared + 2;
+    for (evt_role role = EVT_TYPE; role < EVT_ROLES; role++) {
+        const evt_node *node = evt_given(source->node, evt_role_key(role));
+        most += node ? node->count + 1 : 0;
+    }
+    evt_declared *declared = make(reading, most, sizeof *declared);
+    if (!declared) return EVTOK_NO_MEMORY;
+    source->declared = memcpy(declared, source->declared, source->n_declared * sizeof *declared);
+    EVT_TRY(declare(reading, (evt_declared){source->entity, .role = EVT_RUN}));
+    EVT_TRY(declare(reading, (evt_declared){source->time, .role = EVT_SECONDS}));
+    for (evt_role role = EVT_TYPE; role < EVT_ROLES; role++) {
+        const evt_node *node = evt_given(source->node, evt_role_key(role));
+        if (node) EVT_TRY(declare_all(reading, role, node));
+    }
+    return EVTOK_OK;
+}
+
+bool evt_names_runs(const evtok_spec *spec) {
+    for (size_t i = 0; i < spec->n_sources; i++) {
+        if (strcmp(spec->sources[i].entity.name, EVT_ONE_RUN) != 0) return true;
+    }
+    return false;
+}
+
+/* ---- Views ---- */
+
+static evtok_status check_view_name(evt_reading *reading, const evt_node *node) {
+    const evtok_spec *spec = reading->spec;
+    EVT_TRY(evt_at_node(reading, node, evt_check_folder_name(reading->ctx, node->key, "view")));
+    bool taken = evt_str_equal_folded(node->key, evt_str_of("metadata"));
+    for (size_t i = 0; i < spec->n_views; i++)
+        taken |= evt_str_equal_folded(node->key, evt_str_of(spec->views[i].name));
+    if (!taken) return EVTOK_OK;
+    return EVT_REFUSE(reading, node, "the view '%s' would share its folder; rename it",
+                      node->key.data);
+}
+
+static evtok_status read_view(evt_reading *reading, const evt_node *node) {
+    static const evt_key keys[] = {{"chunk", NULL}};
+    EVT_TRY(check_view_name(reading, node));
+    evt_view *view = &reading->spec->views[reading->spec->n_views++];
+    view->name = node->key.data;
+    if (node->kind != EVT_MAP && node->kind != EVT_NULL)
+        return evt_take_text(reading, &view->kind, node);
+    view->chunk = DEFAULT_CHUNK;
+    if (node->kind == EVT_MAP)
+        EVT_TRY(evt_take_keys(reading, node, "a view", keys, EVT_COUNT_OF(keys)));
+    const evt_node *chunk = evt_given(node, "chunk");
+    return chunk ? evt_take_int(reading, &view->chunk, chunk, 1, INT32_MAX) : EVTOK_OK;
+}
+
+static evtok_status read_views(evt_reading *reading, const evt_node *node) {
+    static const evt_node global = {.kind = EVT_NULL, .key = {"global", sizeof "global" - 1}};
+    if (node && (node->kind != EVT_MAP || node->count == 0 || node->count > EVT_MAX_VIEWS)) {
+        return EVT_REFUSE(reading, node,
+                          "'views' must be a map of 1 to %d names, as in {orders: refs.order_id, "
+                          "global: {chunk: 4096}}",
+                          EVT_MAX_VIEWS);
+    }
+    size_t count = node ? node->count : 1;
+    reading->spec->views = make(reading, count, sizeof(evt_view));
+    if (!reading->spec->views) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < count; i++)
+        EVT_TRY(read_view(reading, node ? &node->items[i] : &global));
+    return EVTOK_OK;
+}
+
+/* The views of a run share its events, so only a lone view can be split by its entities. */
+static evtok_status settle_splitting(evt_reading *reading) {
+    evtok_spec *spec = reading->spec;
+    spec->split_by_entity = !evt_names_runs(spec) && (spec->split_table || spec->n_splits > 1);
+    if (!spec->split_by_entity || (spec->n_views == 1 && spec->views[0].kind)) return EVTOK_OK;
+    return EVT_REFUSE(
+        reading, evt_given(spec->root, "splits"),
+        "splits go by run, and all is one run; give the sources a 'run', or keep just "
+        "one view, of entities, to split by those");
+}
+
+evtok_status evt_take_views(evt_reading *reading) {
+    static const char *const own[] = {"views", "schema", "metadata", NULL};
+    static const char *const others[] = {"entity", "entity_type", NULL};
+    static const char *const outputs[] = {"shards", NULL};
+    evtok_spec *spec = reading->spec;
+    if (!spec->scheme->by_run)
+        return refuse_keys(reading, spec->root, own, "set `scheme: features`");
+    EVT_TRY(refuse_keys(reading, spec->root, others, "its 'views' say whose the histories are"));
+    EVT_TRY(refuse_keys(reading, evt_given(spec->root, "output"), outputs,
+                        "each run has files of its own"));
+    spec->id_type = EVT_ID_STRING;
+    const evt_node *frozen = evt_given(spec->root, "schema"),
+                   *metadata = evt_given(spec->root, "metadata");
+    if (frozen) EVT_TRY(evt_take_text(reading, &spec->frozen, frozen));
+    if (metadata) EVT_TRY(evt_take_text(reading, &spec->metadata, metadata));
+    EVT_TRY(read_views(reading, evt_given(spec->root, "views")));
+    return settle_splitting(reading);
+}
