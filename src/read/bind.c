@@ -141,7 +141,7 @@ static size_t find_column(const binder *self, int32_t *column, evt_str name) {
 }
 
 static bool has_exact_column(const binder *self, evt_str name) {
-    if (self->paths) return evt_table_find(self->paths, name) != EVT_ABSENT;
+    if (!self->names) return evt_table_find(self->paths, name) != EVT_ABSENT;
     for (size_t i = 0; i < self->file->n_columns; i++) {
         if (evt_str_is(name, self->names[i])) return true;
     }

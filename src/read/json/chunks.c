@@ -88,12 +88,17 @@ evtok_status evt_json_recognize(evt_context *ctx, const evt_file *file, bool *is
 }
 
 /* Lines can be cut apart without a look at them, and a bad one can be skipped. So a file is taken
- * for lines unless its first record is sound, and does not have one line to itself. */
+ * for lines unless its first record is indented, or is sound and lacks a line to itself. */
 static bool judge_framing(const evt_csv_reader *text, void *verdict) {
     evt_json_framing *framing = verdict;
     const char *start = skip_blanks(text->ahead.data);
     *framing = *start == '[' ? EVT_JSON_ARRAY : EVT_JSON_LINES;
     if (*start != '{') return !is_unsure(text, start);
+    const char *key = skip_blanks(start + 1);
+    if (*key == '"' && memchr(start, '\n', (size_t)(key - start))) {
+        *framing = EVT_JSON_SEQUENCE;
+        return true;
+    }
     evt_json_walk walk = {.blanks = EVT_JSON_ACROSS_LINES};
     const char *end = evt_json_check(&walk, start);
     if (!end) return !is_unsure(text, walk.fault_at);
@@ -136,8 +141,9 @@ static const char *take_record(evt_json_reader *reader, evt_json_walk *walk, con
     walk->fault = reader->stage == EVT_JSON_AFTER_RECORD ? EVT_JSON_OPEN_LIST : EVT_JSON_MORE_TEXT;
     if (reader->stage != EVT_JSON_BEFORE_FIRST && reader->stage != EVT_JSON_BEFORE_RECORD)
         return NULL;
-    walk->fault = EVT_JSON_NO_OBJECT;
-    const char *end = listed || *at == '{' ? evt_json_check(walk, at) : NULL;
+    walk->fault = listed ? EVT_JSON_LAST_COMMA : EVT_JSON_NO_OBJECT;
+    if (listed ? *at == ']' : *at != '{') return NULL;
+    const char *end = evt_json_check(walk, at);
     if (!end) return NULL;
     walk->fault_at = end;
     if (is_unsure(&reader->text, end)) return NULL;

@@ -2,9 +2,11 @@
 
 #define SHOWN_SIZE 24
 
-static const struct {
+typedef struct {
     const char *what, *advice;
-} faults[] = {
+} wording;
+
+static const wording faults[] = {
     [EVT_JSON_NO_VALUE] = {"expected a value", "correct it"},
     [EVT_JSON_NO_KEY] = {"expected a key in double quotes", "correct it"},
     [EVT_JSON_NO_COLON] = {"expected ':'", "correct it"},
@@ -18,6 +20,7 @@ static const struct {
                            "`csv: {encoding: windows-1252}`"},
     [EVT_JSON_TOO_DEEP] = {"it is nested more than 256 deep", "flatten it"},
     [EVT_JSON_NO_OBJECT] = {"expected an object", "write each record as {\"key\": value}"},
+    [EVT_JSON_LAST_COMMA] = {"nothing follows the last comma", "remove the comma"},
     [EVT_JSON_MORE_TEXT] = {"more text follows the end",
                             "write one object on each line or one array of them all"},
 };
@@ -47,6 +50,24 @@ static evt_str text_from(evt_str text, const char *at) {
     return (evt_str){at, (size_t)(end - at)};
 }
 
+static bool follows_comma(evt_str text, const char *at) {
+    while (at > text.data && (uint8_t)at[-1] <= ' ')
+        at--;
+    return at > text.data && at[-1] == ',';
+}
+
+/* What people add by hand has a plainer cause than the token that was expected. */
+static wording explain(const evt_json_walk *walk, evt_str text) {
+    const char *at = walk->fault_at;
+    if (*at == '#' || (*at == '/' && (at[1] == '/' || at[1] == '*')))
+        return (wording){"it has a comment", "remove it"};
+    if (memcmp(at, "```", 3) == 0) return (wording){"it has a Markdown fence", "remove that line"};
+    bool closes = *at == '}' || *at == ']';
+    if (closes && walk->fault != EVT_JSON_NO_OBJECT && follows_comma(text, at))
+        return faults[EVT_JSON_LAST_COMMA];
+    return faults[walk->fault];
+}
+
 evtok_status evt_json_refuse(evt_context *ctx, const evt_json_walk *walk, evt_str text,
                              const char *place, bool skippable) {
     const char *at = walk->fault_at, *end = text.data + text.size;
@@ -59,9 +80,10 @@ evtok_status evt_json_refuse(evt_context *ctx, const evt_json_walk *walk, evt_st
                         skippable ? "complete it, with each record on one line" : "complete it",
                         skip);
     }
+    wording fault = explain(walk, text);
     if (found.size == 0) found = evt_str_of(*at == '\0' ? "\\u0000" : "\\n");
     return EVT_FAIL(ctx, EVTOK_INVALID, "%s: invalid JSON: %s at '%.*s'%s%.*s%s; %s%s", place,
-                    faults[walk->fault].what, evt_str_shown(found), found.data,
+                    fault.what, evt_str_shown(found), found.data,
                     before.size > 0 ? ", after '" : "", evt_str_shown(before), before.data,
-                    before.size > 0 ? "'" : "", faults[walk->fault].advice, skip);
+                    before.size > 0 ? "'" : "", fault.advice, skip);
 }

@@ -33,18 +33,24 @@ static size_t extend_name(lister *self, size_t size, const evt_json_entries *ent
     return memchr(end, '\0', added) ? 0 : (size_t)(end - self->name) + added;
 }
 
-static evtok_status add_name(evt_context *ctx, evt_json_names *names, evt_str name, evt_str value) {
+evtok_status evt_json_names_note(evt_context *ctx, evt_json_names *names, evt_str name,
+                                 uint8_t holds) {
     uint32_t index = evt_table_find(&names->names, name);
     if (index == EVT_ABSENT) {
-        names->full |= names->names.count == EVT_JSON_MAX_NAMES;
-        if (names->full) return EVTOK_OK;
+        if (names->names.count == EVT_JSON_MAX_NAMES) {
+            names->full = true;
+            return EVTOK_OK;
+        }
         EVT_TRY(evt_buffer_append(ctx, &names->holds, "", 1));
         EVT_TRY(evt_table_add(ctx, &names->names, name, &index));
     }
-    uint8_t *holds = (uint8_t *)names->holds.data + index;
-    if (value.data[0] == 'n') return EVTOK_OK;
-    *holds |= evt_json_is_container(value) ? EVT_JSON_HOLDS_CONTAINER : EVT_JSON_HOLDS_SCALAR;
+    ((uint8_t *)names->holds.data)[index] |= holds;
     return EVTOK_OK;
+}
+
+static uint8_t holds_of(evt_str value) {
+    if (value.data[0] == 'n' || value.data[0] == 'N') return 0;
+    return evt_json_is_container(value) ? EVT_JSON_HOLDS_CONTAINER : EVT_JSON_HOLDS_SCALAR;
 }
 
 static evtok_status add_entries(evt_context *ctx, lister *self, evt_str container, size_t size) {
@@ -53,7 +59,7 @@ static evtok_status add_entries(evt_context *ctx, lister *self, evt_str containe
     for (size_t i = 0; i < most && evt_json_next_entry(&entries); i++) {
         evt_str name = {self->name, extend_name(self, size, &entries, i)};
         if (name.size == 0) continue;
-        EVT_TRY(add_name(ctx, self->names, name, entries.value));
+        EVT_TRY(evt_json_names_note(ctx, self->names, name, holds_of(entries.value)));
         if (evt_json_is_container(entries.value))
             EVT_TRY(add_entries(ctx, self, entries.value, name.size));
     }

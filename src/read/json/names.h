@@ -8,7 +8,7 @@
 /* Keys can be data, such as ids, and so without end. */
 #define EVT_JSON_MAX_NAMES 4096
 
-/* What a path was seen to hold, as bits. Null sets none. */
+/* What a path was seen to hold, as bits. Null and NaN set none. */
 #define EVT_JSON_HOLDS_SCALAR 1
 #define EVT_JSON_HOLDS_CONTAINER 2
 
@@ -24,6 +24,14 @@ typedef struct {
 /* Add those of the file's first `max_records` records. */
 evtok_status evt_json_names_add(evt_context *ctx, evt_json_names *names, const evt_file *file,
                                 int64_t max_records);
+
+/* Add one name, or add to what it holds. */
+evtok_status evt_json_names_note(evt_context *ctx, evt_json_names *names, evt_str name,
+                                 uint8_t holds);
+
+static inline uint8_t evt_json_names_holds(const evt_json_names *names, uint32_t index) {
+    return ((const uint8_t *)names->holds.data)[index];
+}
 
 /* The names as C strings in `arena`. NULL means EVTOK_NO_MEMORY. */
 const char **evt_json_names_list(evt_context *ctx, const evt_json_names *names, evt_arena *arena);

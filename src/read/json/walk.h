@@ -25,8 +25,9 @@ typedef enum {
     EVT_JSON_CONTROL,
     EVT_JSON_NOT_UTF8,
     EVT_JSON_TOO_DEEP,
-    /* These two are about what surrounds a value, which a walk does not see. */
+    /* These are about what surrounds a value, which a walk does not see. */
     EVT_JSON_NO_OBJECT,
+    EVT_JSON_LAST_COMMA,
     EVT_JSON_MORE_TEXT
 } evt_json_fault;
 
