@@ -115,7 +115,7 @@ static const evt_cli_command init = {
     .examples = "  evtok init accounts.csv payments.parquet > spec.yaml\n"
                 "  evtok init logs/ --entity user_id --time sent_at -o spec.yaml\n",
     .operands = {{.name = "FILE",
-                  .help = "a CSV, Parquet or Arrow file, a folder or a glob",
+                  .help = "a CSV, JSON, Parquet or Arrow file, a folder or a glob",
                   .repeated = true}},
     .flags = {&spec_output_flag, &overwrite_spec_flag, &entity_flag, &time_flag, &quiet_flag,
               &help_flag},

@@ -1,6 +1,7 @@
 """`evtok init`: what it guesses, and that each draft builds as it stands."""
 
 import datetime
+import json
 import random
 
 import pyarrow as pa
@@ -391,7 +392,8 @@ def test_a_saved_draft_has_paths_from_its_own_folder(project):
         ([], 2, "FILE"),
         (["absent.csv"], 1, "absent.csv"),
         (["empty.csv"], 1, "empty"),
-        (["log.jsonl"], 1, "is JSON"),
+        (["log.jsonl"], 1, "line 1: invalid JSON"),
+        (["empty.json"], 1, "empty"),
         (["bare.csv"], 1, "no rows"),
         (["untimed.csv"], 1, "looks like a time"),
         (["log.csv", "--entity", "who"], 2, "'who'"),
@@ -403,7 +405,8 @@ def test_a_saved_draft_has_paths_from_its_own_folder(project):
 )
 def test_refusals(project, arguments, status, naming):
     project.write("empty.csv", "")
-    project.write("log.jsonl", '{"user": 1, "at": 2}\n' * 3)
+    project.write("log.jsonl", "{'user': 1, 'at': 2}\n" * 3)
+    project.write("empty.json", "[]")
     project.write("zoned.csv", timed(f"{at} EST" for at in moments(20)))
     project.write("bare.csv", "user,at\n")
     project.write("untimed.csv", "user,kind\n1,a\n1,b\n")
@@ -456,3 +459,66 @@ def test_mimic(project, shared_data):
     assert_mentions(draft.comments, "later time of its row ('dischtime'")
     assert draft.roles("labevents")["itemid"] == "categorical"
     assert not {"labevent_id", "hadm_id", "specimen_id"} & set(draft.roles("labevents"))
+
+
+def log_records():
+    payloads = [{"qty": 2.5, "zone": "A"}, {"qty": 0.5, "tags": ["x", "y"]}, {"zone": {"n": 1}}]
+    return [
+        {
+            "type": f"t{row % 3}",
+            "ts": at.isoformat(),
+            "refs": {"customer_id": f"c-{row % 30}"},
+            "attrs": payloads[row % 3],
+        }
+        for row, at in enumerate(moments())
+    ]
+
+
+def json_lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+@pytest.mark.parametrize("spell", [json_lines, json.dumps])
+def test_nested_scalars_of_json_are_dotted_columns(project, spell):
+    project.write("log.json", spell(log_records()))
+    project.write(
+        "people.csv", "customer_id,plan\n" + "".join(f"c-{i},p{i % 2}\n" for i in range(30))
+    )
+    draft = Draft(project, "log.json", "people.csv")
+    assert (draft.spec["entity"], draft.sources["log"]["time"]) == ("refs.customer_id", "ts")
+    assert_holds(draft.sources["people"], {"entity": "customer_id", "profile": True})
+    assert draft.roles("log") == {
+        "type": "categorical",
+        "attrs.qty": "numeric",
+        "attrs.tags[0]": "categorical",
+        "attrs.zone.n": "categorical",
+    }
+    assert_mentions(draft.comments, "'attrs.zone' (in some records")
+
+
+def test_the_files_of_a_json_log_need_not_have_the_same_keys(project):
+    records = log_records()
+    records[-1]["rare"] = "yes"
+    project.write("log/day-9.jsonl", json_lines(records[:200]) + '{"type": "cut')
+    project.write("log/day-10.jsonl", json_lines(records[200:]))
+    project.write("log/about.json", json.dumps({"version": 1, "by": "us"}, indent=2))
+    draft = Draft(project, "log")
+    assert len(draft.sources) == 1 and "rare" in draft.roles()
+    assert draft.source["on_invalid"] == "skip"
+    assert draft.dataset.manifest["events"] == ROWS
+
+
+def test_json_keys_without_end_are_cut_short(project):
+    maps = [{f"k{row}-{i}": i for i in range(20)} for row in range(ROWS)]
+    records = [{"seen": {"by": one}} | rest for one, rest in zip(maps, log_records(), strict=True)]
+    project.write("log.jsonl", json_lines(records))
+    draft = Draft(project, "log.jsonl")
+    assert draft.spec["entity"] == "refs.customer_id"
+    assert_mentions(draft.comments, "too many")
+
+
+def test_fhir(project, shared_data):
+    draft = Draft(project, shared_data / "mimic-iv-demo-fhir" / "fhir")
+    assert draft.spec["entity"] == "subject.reference"
+    assert draft.sources["MimicEncounter"]["time"] == "period.start"
+    assert len(draft.dataset.rows()) == 100

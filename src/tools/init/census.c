@@ -29,7 +29,7 @@ static void widen(evt_number_range *range, double value, bool first) {
     range->whole += value == trunc(value);
 }
 
-/* Only text files may have numbers in other styles than the plain one. */
+/* Only delimited files may have numbers in other styles than the plain one. */
 static bool read_number(evt_str cell, bool styled, double *by_point, double *by_comma) {
     bool point = styled ? evt_parse_styled(cell, '.', by_point) : evt_parse_double(cell, by_point);
     bool marked =
@@ -138,7 +138,7 @@ static evtok_status count_rows(evt_context *ctx, evt_scan *scan, void *state) {
     self->path = file->path;
     table->rows += (int64_t)scan->rows.count;
     table->malformed += (int64_t)scan->batch.n_malformed;
-    bool styled = evt_file_is_text(file);
+    bool styled = evt_file_is_delimited(file);
     for (size_t c = 0; c < table->n_columns; c++) {
         EVT_TRY(evt_scan_fetch(ctx, scan, &table->columns[c]));
         for (size_t i = 0; i < scan->cells.count; i++)

@@ -16,6 +16,7 @@ static evtok_status forgive(evt_context *ctx, evt_draft *draft, evt_draft_table 
 
 static evtok_status study(evt_context *ctx, evt_draft *draft, evt_draft_table *table) {
     EVT_TRY(evt_draft_locate(ctx, draft, table));
+    if (table->json) EVT_TRY(evt_draft_make_json_columns(ctx, draft, table));
     if (table->n_columns < 2) {
         table->omitted = "it has fewer than two columns that can be read";
         return EVTOK_OK;
@@ -23,7 +24,9 @@ static evtok_status study(evt_context *ctx, evt_draft *draft, evt_draft_table *t
     evtok_status status = evt_draft_count(ctx, draft, table);
     if (status != EVTOK_OK) return forgive(ctx, draft, table, status);
     if (table->rows == 0) table->omitted = "it has no rows";
-    if (table->malformed > table->rows) table->omitted = "most rows do not fit its header";
+    if (table->malformed > table->rows)
+        table->omitted =
+            table->json ? "most lines are not JSON objects" : "most rows do not fit its header";
     return table->omitted ? EVTOK_OK : evt_draft_find_times(ctx, draft, table);
 }
 
@@ -104,8 +107,10 @@ static evtok_status make_draft(evt_context *ctx, evt_draft *draft, evt_text *tex
 static void free_draft(evt_draft *draft) {
     size_t count;
     evt_draft_table *tables = evt_draft_tables(draft, &count);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         evt_buffer_free(&tables[i].files);
+        evt_json_names_free(&tables[i].json_names);
+    }
     evt_buffer_free(&draft->table_list);
     evt_buffer_free(&draft->skipped);
     evt_arena_free(&draft->arena);

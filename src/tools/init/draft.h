@@ -7,6 +7,7 @@
 
 #include "base/parallel.h"
 #include "read/file.h"
+#include "read/json/names.h"
 #include "store/file.h"
 #include "tools/init/names.h"
 #include "tools/init/sketch.h"
@@ -78,8 +79,9 @@ typedef struct {
 typedef struct {
     evt_buffer files; /* evt_draft_file[] */
     uint64_t signature;
-    bool headerless;
-    char delimiter;            /* 0 unless a file is text. */
+    bool headerless, json;
+    evt_json_names json_names;
+    char delimiter;            /* 0 unless a file is delimited. */
     evt_draft_column *columns; /* Those that can be read. */
     size_t n_columns;
     const char *unreadable; /* The names of the others, or NULL. */
@@ -148,6 +150,12 @@ static inline bool evt_draft_may_name_entity(const evt_draft_table *table,
 
 /* tables.c: list the files, and group them by their columns. */
 evtok_status evt_draft_find_tables(evt_context *ctx, evt_draft *draft);
+
+/* records.c: add a JSON file to its table, unless it is `empty`; and once all are, make columns. */
+evtok_status evt_draft_take_json(evt_context *ctx, evt_draft *draft, evt_draft_file file,
+                                 const evt_file *detected, bool *empty);
+evtok_status evt_draft_make_json_columns(evt_context *ctx, evt_draft *draft,
+                                         evt_draft_table *table);
 
 /* paths.c: give a table a name that no earlier one has, and its paths as the spec needs them. */
 evtok_status evt_draft_locate(evt_context *ctx, evt_draft *draft, evt_draft_table *table);

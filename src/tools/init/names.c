@@ -1,7 +1,7 @@
 #include "tools/init/names.h"
 
 /* Each list has a space around every word. */
-static const char IDS[] = " id uuid guid key no nr number ref ";
+static const char IDS[] = " id uuid guid key no nr number ref reference ";
 static const char CODES[] = " code cd zip zipcode postcode postal sku type status category class "
                             "kind flag version group mcc phone ";
 static const char OWNERS[] = " customer cust user patient subject client account acct member "

@@ -7,15 +7,25 @@
 /* An entity that leads by less is marked as unsure. */
 #define CLEAR_LEAD 2.0
 
+/* The "user_id" of "refs.user_id". A last part that names no owner, such as "id", needs the rest.
+ */
+static const char *telling_part(const char *name) {
+    const char *dot = strrchr(name, '.');
+    return dot && evt_hints_of(dot + 1).owner ? dot + 1 : name;
+}
+
 static evt_draft_column *find_entity(const evt_draft_table *table, const char *name) {
-    evt_draft_column *alike = NULL, *key = NULL;
+    evt_draft_column *alike = NULL, *nested = NULL, *key = NULL;
     for (size_t c = 0; c < table->n_columns; c++) {
         evt_draft_column *column = &table->columns[c];
         if (strcmp(column->name, name) == 0) return column;
         if (!alike && evt_names_alike(column->name, name)) alike = column;
-        if (evt_name_is_key(column->name, table->name, name)) key = column;
+        if (evt_name_is_key(column->name, table->name, telling_part(name))) key = column;
+        if (!nested && evt_names_alike(telling_part(column->name), telling_part(name)))
+            nested = column;
     }
-    return alike ? alike : key;
+    if (alike) return alike;
+    return nested ? nested : key;
 }
 
 static bool can_be_id(const evt_draft_column *column) {

@@ -82,11 +82,6 @@ static bool is_data(const char *const *names, size_t count) {
 static evtok_status read_first_line(evt_context *ctx, header *self, evt_file *file) {
     const char **names = NULL;
     EVT_TRY(evt_csv_read_header(ctx, file, &self->arena, &names));
-    if (file->n_columns > 0 &&
-        (strncmp(names[0], "{\"", 2) == 0 || strncmp(names[0], "[{", 2) == 0)) {
-        return EVT_FAIL(ctx, EVTOK_INVALID, "'%s' is JSON; convert it to CSV or Parquet",
-                        file->path);
-    }
     self->delimiter = file->csv.dialect.delimiter;
     self->headerless = is_data(names, file->n_columns);
     for (size_t i = 0; i < file->n_columns; i++) {
@@ -113,15 +108,11 @@ static evtok_status add_partitions(evt_context *ctx, header *self, const char *p
     return EVTOK_OK;
 }
 
-static evtok_status read_header(evt_context *ctx, header *self, const evt_file_info *info) {
-    evt_source source = {.name = info->path};
-    evt_layout layout = {.source = &source};
-    evt_file file = {.path = info->path, .size = info->size, .layout = &layout};
-    EVT_TRY(evt_file_detect(ctx, &file));
-    EVT_TRY(evt_file_is_text(&file) ? read_first_line(ctx, self, &file)
-                                    : read_schema(ctx, self, &file));
+static evtok_status read_header(evt_context *ctx, header *self, evt_file *file) {
+    EVT_TRY(evt_file_is_text(file) ? read_first_line(ctx, self, file)
+                                   : read_schema(ctx, self, file));
     if (self->headerless || self->names.size == 0) return EVTOK_OK;
-    return add_partitions(ctx, self, info->path);
+    return add_partitions(ctx, self, file->path);
 }
 
 /* It ignores what a build ignores: the order of columns, case, and blanks around names. */
@@ -170,7 +161,7 @@ static evtok_status join_table(evt_context *ctx, evt_draft *draft, header *self,
     evt_draft_table fresh = {.signature = signature_of(self), .headerless = self->headerless};
     size_t count, index = 0;
     const evt_draft_table *tables = evt_draft_tables(draft, &count);
-    while (index < count && tables[index].signature != fresh.signature)
+    while (index < count && (tables[index].json || tables[index].signature != fresh.signature))
         index++;
     if (index == count) {
         EVT_TRY(make_columns(ctx, draft, &fresh, self));
@@ -181,15 +172,29 @@ static evtok_status join_table(evt_context *ctx, evt_draft *draft, header *self,
     return evt_buffer_append(ctx, &table->files, &file, sizeof file);
 }
 
-/* A folder may hold other things than tables. A file that was named has to be one. */
-static evtok_status take_file(evt_context *ctx, evt_draft *draft, evt_draft_file file, bool named) {
+static evtok_status place_file(evt_context *ctx, evt_draft *draft, evt_draft_file file,
+                               bool *empty) {
+    evt_source source = {.name = file.info.path};
+    evt_layout layout = {.source = &source};
+    evt_file detected = {.path = file.info.path, .size = file.info.size, .layout = &layout};
+    EVT_TRY(evt_file_detect(ctx, &detected));
+    if (evt_file_is_json(&detected)) return evt_draft_take_json(ctx, draft, file, &detected, empty);
+
     header self = {.unreadable = {.ctx = ctx}};
-    evtok_status status = read_header(ctx, &self, &file.info);
-    if (status != EVTOK_OK || self.names.size > 0) draft->argument_files[file.argument]++;
-    if (status == EVTOK_OK && self.names.size > 0) status = join_table(ctx, draft, &self, file);
+    evtok_status status = read_header(ctx, &self, &detected);
+    *empty = self.names.size == 0;
+    if (status == EVTOK_OK && !*empty) status = join_table(ctx, draft, &self, file);
     evt_arena_free(&self.arena);
     evt_buffer_free(&self.names);
     evt_text_free(&self.unreadable);
+    return status;
+}
+
+/* A folder may hold other things than tables. A file that was named has to be one. */
+static evtok_status take_file(evt_context *ctx, evt_draft *draft, evt_draft_file file, bool named) {
+    bool empty = false;
+    evtok_status status = place_file(ctx, draft, file, &empty);
+    if (status != EVTOK_OK || !empty) draft->argument_files[file.argument]++;
     if (named || (status != EVTOK_INVALID && status != EVTOK_USAGE)) return status;
     const char *reason = evt_arena_copy(ctx, &draft->arena, evt_str_of(ctx->error.message));
     if (!reason) return EVTOK_NO_MEMORY;

@@ -175,6 +175,7 @@ static int fitness(const evt_draft *draft, const evt_draft_table *table,
                            column->hints.time || !column->unsettled, /* Not version 1.2.10. */
                            column->distinct > 1,
                            full,
+                           !strchr(column->name, '['), /* A list's first is of a part of the row. */
                            varied,
                            fullest};
     int rank = 0;

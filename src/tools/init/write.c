@@ -223,7 +223,9 @@ static void write_tolerance(evt_text *text, const evt_draft *draft, const evt_dr
                 bad_ids ? "They are skipped" : "It counts as an entity like any other");
     }
     if (table->malformed > 0) {
-        comment(text, 4, "Warning: rows with too few or too many cells are skipped: %s.",
+        comment(text, 4, "Warning: %s are skipped: %s.",
+                table->json ? "records that are not valid JSON objects"
+                            : "rows with too few or too many cells",
                 evt_count(table->malformed).text);
     }
     if (table->bad_times > 0) {

@@ -1,0 +1,148 @@
+/* Grouping JSON files, and making columns of their paths. Unlike a header, a file's paths are only
+ * those that its records happen to have, so files of one log need not have the same. */
+#include "read/hive.h"
+#include "read/json/chunks.h"
+#include "tools/init/draft.h"
+
+/* Each takes a vector of cells, and a look at every row. */
+#define MAX_COLUMNS 500
+#define LISTED_MIXED 20
+
+static bool is_outermost(evt_str name) {
+    return !memchr(name.data, '.', name.size) && !memchr(name.data, '[', name.size);
+}
+
+static size_t count_outermost(const evt_table *names, const evt_table *also_in) {
+    size_t count = 0;
+    for (uint32_t i = 0; i < names->count; i++) {
+        evt_str name = evt_table_key(names, i);
+        count += is_outermost(name) && evt_table_find(also_in, name) != EVT_ABSENT;
+    }
+    return count;
+}
+
+/* The same for day-9.jsonl and day-10.jsonl, in whichever folder. */
+static uint64_t name_without_digits(const char *path) {
+    const char *slash = strrchr(path, '/');
+    uint64_t hash = 0;
+    for (const char *at = slash ? slash + 1 : path; *at; at++) {
+        if (!evt_is_digit(*at)) hash = evt_mix(hash + (uint8_t)*at);
+    }
+    return hash;
+}
+
+static bool belongs(const evt_draft_table *table, const evt_table *names, uint64_t signature) {
+    if (!table->json) return false;
+    const evt_table *known = &table->json_names.names;
+    size_t own = count_outermost(names, names), theirs = count_outermost(known, known);
+    size_t shared = count_outermost(names, known);
+    if (shared == own && shared == theirs) return true;
+    return signature == table->signature && 2 * shared > evt_min(own, theirs);
+}
+
+static evtok_status list_paths(evt_context *ctx, evt_json_names *names, const evt_file *found) {
+    evt_source source = {.name = found->path, .skip_invalid = true};
+    evt_file file = *found;
+    file.layout = &(evt_layout){.source = &source};
+    EVT_TRY(evt_json_detect_framing(ctx, &file));
+    EVT_TRY(evt_json_names_add(ctx, names, &file, INT64_MAX));
+    if (names->records == 0) {
+        source.skip_invalid = false; /* For the error, unless the file is empty. */
+        return evt_json_names_add(ctx, names, &file, 1);
+    }
+    evt_str rest = evt_str_of(file.path), name, value;
+    while (evt_hive_next(&rest, &name, &value))
+        EVT_TRY(evt_json_names_note(ctx, names, name, EVT_JSON_HOLDS_SCALAR));
+    return EVTOK_OK;
+}
+
+static evtok_status join_table(evt_context *ctx, evt_draft *draft, const evt_json_names *names,
+                               evt_draft_file file) {
+    evt_draft_table fresh = {.signature = name_without_digits(file.info.path), .json = true};
+    size_t count, index = 0;
+    const evt_draft_table *tables = evt_draft_tables(draft, &count);
+    while (index < count && !belongs(&tables[index], &names->names, fresh.signature))
+        index++;
+    if (index == count) EVT_TRY(evt_buffer_append(ctx, &draft->table_list, &fresh, sizeof fresh));
+    evt_draft_table *table = &evt_draft_tables(draft, &count)[index];
+    for (uint32_t i = 0; i < names->names.count; i++) {
+        EVT_TRY(evt_json_names_note(ctx, &table->json_names, evt_table_key(&names->names, i),
+                                    evt_json_names_holds(names, i)));
+    }
+    table->json_names.full |= names->full;
+    return evt_buffer_append(ctx, &table->files, &file, sizeof file);
+}
+
+evtok_status evt_draft_take_json(evt_context *ctx, evt_draft *draft, evt_draft_file file,
+                                 const evt_file *detected, bool *empty) {
+    evt_json_names names = {.max_elements = 1};
+    evtok_status status = list_paths(ctx, &names, detected);
+    *empty = names.records == 0;
+    if (status == EVTOK_OK && !*empty) status = join_table(ctx, draft, &names, file);
+    evt_json_names_free(&names);
+    return status;
+}
+
+static size_t depth_of(evt_str name) {
+    size_t depth = 0;
+    for (size_t i = 0; i < name.size; i++)
+        depth += name.data[i] == '.' || name.data[i] == '[';
+    return depth;
+}
+
+static evtok_status add_column(evt_context *ctx, evt_draft *draft, evt_draft_table *table,
+                               evt_str name) {
+    evt_draft_column *column = &table->columns[table->n_columns++];
+    column->name = evt_arena_copy(ctx, &draft->arena, name);
+    if (!column->name) return EVTOK_NO_MEMORY;
+    column->hints = evt_hints_of(column->name);
+    return EVTOK_OK;
+}
+
+/* Where there are too many, outer paths come first: a map of ids tends to lie further in. */
+static evtok_status add_columns(evt_context *ctx, evt_draft *draft, evt_draft_table *table,
+                                bool *all) {
+    const evt_json_names *names = &table->json_names;
+    *all = !names->full;
+    size_t last_round = names->names.count > MAX_COLUMNS ? 2 : 0;
+    for (size_t round = 0; round <= last_round; round++) {
+        for (uint32_t i = 0; i < names->names.count; i++) {
+            evt_str name = evt_table_key(&names->names, i);
+            if (evt_json_names_holds(names, i) & EVT_JSON_HOLDS_CONTAINER) continue;
+            if (evt_min(depth_of(name), last_round) != round) continue;
+            *all &= table->n_columns < MAX_COLUMNS;
+            if (table->n_columns < MAX_COLUMNS) EVT_TRY(add_column(ctx, draft, table, name));
+        }
+    }
+    return EVTOK_OK;
+}
+
+static void list_unreadable(evt_text *text, const evt_json_names *names, bool all) {
+    size_t listed = 0;
+    for (uint32_t i = 0; i < names->names.count && listed < LISTED_MIXED; i++) {
+        evt_str name = evt_table_key(&names->names, i);
+        if (evt_json_names_holds(names, i) != (EVT_JSON_HOLDS_SCALAR | EVT_JSON_HOLDS_CONTAINER))
+            continue;
+        evt_text_printf(text, "%s'%.*s' (in some records it is an object or a list)",
+                        listed++ > 0 ? ", " : "", (int)name.size, name.data);
+    }
+    if (!all) evt_text_printf(text, "%sfurther paths (there are too many)", listed > 0 ? ", " : "");
+}
+
+evtok_status evt_draft_make_json_columns(evt_context *ctx, evt_draft *draft,
+                                         evt_draft_table *table) {
+    size_t most = evt_min(table->json_names.names.count, MAX_COLUMNS);
+    table->columns = evt_arena_alloc(ctx, &draft->arena, most, sizeof *table->columns);
+    if (!table->columns) return EVTOK_NO_MEMORY;
+    bool all;
+    EVT_TRY(add_columns(ctx, draft, table, &all));
+    evt_text words = {.ctx = ctx};
+    list_unreadable(&words, &table->json_names, all);
+    evtok_status status = words.status;
+    if (status == EVTOK_OK && words.buffer.size > 0) {
+        table->unreadable = evt_arena_copy(ctx, &draft->arena, evt_text_str(&words));
+        if (!table->unreadable) status = EVTOK_NO_MEMORY;
+    }
+    evt_text_free(&words);
+    return status;
+}
