@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import bpe_cases, fastpragma_cases, kvt_cases, serving_cases, stream_cases
+from bench import bpe_cases, fastpragma_cases, json_cases, kvt_cases, serving_cases, stream_cases
 from bench.measure import ROOT, BenchError, Settings
 from bench.report import Report, print_report
 
@@ -19,6 +19,7 @@ CASES: dict[str, Callable[[Settings], Report]] = {
     "serving": serving_cases.speed,
     "dbtoken": stream_cases.speed,
     "stream-memory": stream_cases.memory,
+    "json-read": json_cases.read,
 }
 
 

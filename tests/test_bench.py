@@ -5,8 +5,9 @@ import json
 import polars as pl
 import pytest
 
-from bench import polars_kvt
+from bench import polars_kvt, shop_log
 from bench.agree import check_agreement
+from bench.json_cases import check_summary
 from bench.measure import BenchError, Job, run_once
 from bench.payments import generate, write_spec
 from tests.support.workloads import EVENTS
@@ -53,6 +54,15 @@ def test_other_cuts_are_a_disagreement_only_with_the_same_sample(outputs):
     check_agreement(*outputs, same_sample=False)
     with pytest.raises(BenchError, match="num_bounds"):
         check_agreement(*outputs, same_sample=True)
+
+
+def test_polars_agrees_on_the_shop_log_and_on_no_other(project):
+    data = shop_log.generate(project.folder, 1000)
+    shop_log.write_spec(project.folder / "spec.yaml", data)
+    summary = project.evtok.run("summary", "spec.yaml", "--json").stdout
+    check_summary(summary, data)
+    with pytest.raises(BenchError, match="differ"):
+        check_summary(summary, shop_log.generate(project.folder, 999))
 
 
 def test_a_peak_is_not_inherited_from_the_parent(tmp_path):
