@@ -7,7 +7,15 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import bpe_cases, fastpragma_cases, json_cases, kvt_cases, serving_cases, stream_cases
+from bench import (
+    bpe_cases,
+    fastpragma_cases,
+    features_cases,
+    json_cases,
+    kvt_cases,
+    serving_cases,
+    stream_cases,
+)
 from bench.measure import ROOT, BenchError, Settings
 from bench.report import Report, print_report
 
@@ -19,12 +27,14 @@ CASES: dict[str, Callable[[Settings], Report]] = {
     "serving": serving_cases.speed,
     "dbtoken": stream_cases.speed,
     "stream-memory": stream_cases.memory,
+    "features": features_cases.speed,
+    "features-memory": features_cases.memory,
     "json-read": json_cases.read,
 }
 
 
 def parse_arguments() -> argparse.Namespace:
-    listing = "\n".join(f"  {name:16}{case.__doc__}" for name, case in CASES.items())
+    listing = "\n".join(f"  {name:17}{case.__doc__}" for name, case in CASES.items())
     parser = argparse.ArgumentParser(
         prog="python -m bench",
         description="Time evtok against its targets. A miss is marked, and is not a failure.",

@@ -15,7 +15,7 @@ import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 from evtok.errors import DataError, EvtokError, Status, StorageError
 
@@ -123,12 +123,9 @@ class Backend:
 
     def open_table(self, path: str, table_format: int) -> Table:
         file = self._open_file(path)
-        table: Table
         if table_format:
-            table = _load("_ipc").open_table(file)
-        else:
-            table = _load("_parquet").open_table(file, remote="://" in path)
-        return table
+            return cast("Table", _load("_ipc").open_table(file))
+        return cast("Table", _load("_parquet").open_table(file, remote="://" in path))
 
     def read_table(
         self,

@@ -53,7 +53,7 @@ typedef struct {
     char example[48];
 } evt_time_probe;
 
-/* Before the first cell: take any number for seconds, and never for a date or another unit. */
+/* Before the first cell: take numbers for seconds, and never for dates or another unit. */
 void evt_time_probe_only_seconds(evt_time_probe *probe);
 
 /* A cell that would rule out every remaining candidate changes nothing: it is a bad cell. */

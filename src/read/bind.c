@@ -142,7 +142,7 @@ static size_t find_column(const binder *self, int32_t *column, evt_str name) {
 
 static bool has_exact_column(const binder *self, evt_str name) {
     if (!self->names) return evt_table_find(self->paths, name) != EVT_ABSENT;
-    for (size_t i = 0; i < self->file->n_columns; i++) {
+    for (size_t i = 0; self->names && i < self->file->n_columns; i++) {
         if (evt_str_is(name, self->names[i])) return true;
     }
     return false;
@@ -150,7 +150,8 @@ static bool has_exact_column(const binder *self, evt_str name) {
 
 /* With `exact`, every name on the way must be spelled just so. */
 static bool bind_nested(const binder *self, evt_input_binding *out, const char *name, bool exact) {
-    for (const char *rest = name; self->schema && (rest = strpbrk(rest, ".[")); rest++) {
+    if (!self->schema) return false;
+    for (const char *rest = strpbrk(name, ".["); rest; rest = strpbrk(rest + 1, ".[")) {
         evt_str head = {name, (size_t)(rest - name)};
         evt_access access;
         int32_t column;
@@ -188,7 +189,7 @@ static evtok_status refuse_unbound(const binder *self, evt_name name, const char
                                    size_t count) {
     char *head = evt_arena_copy(self->ctx, self->arena, evt_str_of(name.name));
     if (!head) return EVTOK_NO_MEMORY;
-    for (char *dot; self->schema && (dot = strrchr(head, '.'));) {
+    for (char *dot = strrchr(head, '.'); self->schema && dot; dot = strrchr(head, '.')) {
         *dot = '\0';
         evt_input_binding part = {.path = ""};
         evt_access access;

@@ -120,6 +120,8 @@ static evtok_status pack_spelled(evt_packer *self, const evt_vector *cells, size
 
 evtok_status evt_pack_cell(evt_packer *self, const evt_vector *cells, size_t i) {
     evt_kind kind = cells->type.kind;
+    if (self->keeps_empty && kind == EVT_KIND_TEXT && !cells->present[i] && cells->texts[i].data)
+        return evt_pack_text(self, EVT_LEAF_STRING, cells->texts[i]);
     if (!cells->present[i] || (kind == EVT_KIND_FLOAT && isnan(cells->floats[i]))) return EVTOK_OK;
     if (kind == EVT_KIND_INT) return evt_pack_integer(self, cells->ints[i]);
     if (kind == EVT_KIND_FLOAT && !wants_text(self))
@@ -162,6 +164,7 @@ typedef enum { FROM_JSON, FROM_NESTED, FROM_NUMBERS, FROM_PLAIN, FROM_CELLS } or
 
 typedef struct {
     origin from;
+    bool typed; /* The cells are those of an Arrow column, as it was stored. */
     size_t input;
     const struct ArrowArray *array;
     int64_t positions[EVT_VECTOR];
@@ -176,6 +179,7 @@ static evtok_status fetch(evt_context *ctx, evt_converter *self, const evt_slot 
         use->term.kind == EVT_TERM_INPUT ? &file->inputs[use->term.index] : NULL;
     bool stored = input && input->column != EVT_IN_PATH;
     out->input = use->term.index;
+    out->typed = stored && !evt_file_is_text(file);
     if (use->purpose == EVT_AS_NUMBER) {
         out->from = FROM_NUMBERS;
         return evt_converter_checked_numbers(ctx, self, slot, out->numbers);
@@ -188,8 +192,7 @@ static evtok_status fetch(evt_context *ctx, evt_converter *self, const evt_slot 
 
     EVT_TRY(evt_batch_fetch(ctx, self->batch, slot->use, &self->kept, &self->cells));
     bool made = use->term.kind == EVT_TERM_CONCAT || use->term.kind == EVT_TERM_CONSTANT;
-    bool typed = stored && !evt_file_is_text(file);
-    bool plain = self->cells.type.kind == EVT_KIND_TEXT && !made && !typed;
+    bool plain = self->cells.type.kind == EVT_KIND_TEXT && !made && !out->typed;
     out->from = plain && slot->declared->role == EVT_ATTRIBUTE ? FROM_PLAIN : FROM_CELLS;
     return EVTOK_OK;
 }
@@ -231,6 +234,7 @@ evtok_status evt_converter_pack(evt_context *ctx, evt_converter *self, const evt
     column source;
     evt_packer packer = {ctx, self, slot, &self->path, .name = EVT_ABSENT};
     EVT_TRY(fetch(ctx, self, slot, &source));
+    packer.keeps_empty = source.typed;
     EVT_TRY(begin(&packer, &source));
     size_t name_size = self->path.size;
     self->verdicts.all_good = true;

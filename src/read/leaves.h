@@ -12,6 +12,7 @@ typedef struct {
     evt_buffer *path;  /* The name of the value that is being visited. */
     uint32_t name;     /* The code of all leaves, where they have one name; else EVT_ABSENT. */
     size_t lists;      /* That the value is within. */
+    bool keeps_empty;  /* An empty string differs from a null, as it does in JSON. */
     const char *fault; /* What is wrong with the current cell, or NULL. */
 } evt_packer;
 

@@ -100,8 +100,8 @@ static bool shows_entity(const evt_source *source, const evt_expression *express
     }
     if (expression->kind != EVT_COLUMN) return false;
     if (evt_is_entity_column(source, expression->name.name)) return true;
-    for (const evt_derived *other = source->derived; other < source->derived + source->n_derived;
-         other++) {
+    for (size_t i = 0; i < source->n_derived; i++) {
+        const evt_derived *other = &source->derived[i];
         if (other != within && strcmp(other->name.name, expression->name.name) == 0)
             return shows_entity(source, &other->expression, other, depth + 1, visits);
     }

@@ -67,6 +67,14 @@ OVERRIDES = [
     {"class": "note", "text": "hb", "mode": "concept"},
     {"class": "lab", "text": "glu", "mode": "bpe"},
 ]
+
+
+def _without_unreached_state(options):
+    if "initial_state" in options and not options["compat"]:
+        options["milestone_per_state"].pop("default", None)
+    return options
+
+
 OPTIONS = st.fixed_dictionaries(
     {
         "num_type": one_of("discrete", "continuous"),
@@ -98,7 +106,7 @@ OPTIONS = st.fixed_dictionaries(
         "initial_state": st.just("in"),
         "milestone_shift_start": one_of(0, 23),
     },
-)
+).map(_without_unreached_state)
 
 
 class Maker:

@@ -191,7 +191,7 @@ def test_a_copy_encodes_and_trains_alike(clone, tmp_path):
         {"time_scales": 3600},
         {"time_scale_names": "any"},
         {"distributions": {"gamma": 50912, "minmax": {"class": "lab", "text": 7}}},
-        {"concept_splitters": {"lab": 0}},
+        {"concept_splitters": {"lab": "0"}},
         {"text_mode_overrides": {"lab": "bpe"}, "state_transitions": {"in": "lab"}},
     ],
     ids=str,

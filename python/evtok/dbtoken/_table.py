@@ -58,11 +58,14 @@ class Encoded:
         steps = np.diff(self.flat("event_offsets")).astype(np.int64)
         return steps[steps >= 0]  # Offsets fall only where the next history begins.
 
+    def _last_of(self, counts: str) -> NDArray[np.int64]:
+        return np.asarray(np.cumsum(self._column(counts).to_numpy()) - 1, np.int64)
+
     def last_tokens(self) -> NDArray[np.int64]:
-        return np.cumsum(self._column("n_tokens").to_numpy()) - 1
+        return self._last_of("n_tokens")
 
     def last_rows(self) -> NDArray[np.int64]:
-        return np.cumsum(self._column("length").to_numpy()) - 1
+        return self._last_of("length")
 
     def row_of_tokens(self) -> NDArray[np.int64]:
         """-1 for the boundary tokens."""

@@ -41,10 +41,12 @@ def _run(model: Any, batch: Any, continuous: bool) -> _Scored:
         logits, _ = model(inputs)
     known = targets.clamp(min=0).reshape(-1).long()
     nats = cross_entropy(logits.reshape(-1, logits.size(-1)), known, reduction="none")
-    ids = (_arrays.flat_ids(each).reshape(len(targets), -1) for each in (inputs, targets))
+    rows = len(targets), -1
     floats = (nats / math.log(2), values, means, deviations)
     return _Scored(
-        *ids, *(_arrays.flat(each, np.float64).reshape(len(targets), -1) for each in floats)
+        _arrays.flat_ids(inputs).reshape(rows),
+        _arrays.flat_ids(targets).reshape(rows),
+        *(_arrays.flat(each, np.float64).reshape(rows) for each in floats),
     )
 
 

@@ -35,12 +35,13 @@ _PARAMETERS = {
 
 def _scaling(params: Mapping[str, Any]) -> tuple[int, float, float, float, float]:
     low, high = params.get("min_threshold"), params.get("max_threshold")
-    bounds = (math.nan, math.nan) if low is None or high is None else (low, high)
+    if low is None or high is None:
+        low = high = math.nan
     name = params.get("distribution")
     if name not in _PARAMETERS:
-        return 0, 0, 0, *bounds
+        return 0, 0, 0, low, high
     first, second = _PARAMETERS[name]
-    return list(_PARAMETERS).index(name) + 1, params[first], params[second], *bounds
+    return list(_PARAMETERS).index(name) + 1, params[first], params[second], low, high
 
 
 def _file_of(path: StrPath) -> str:

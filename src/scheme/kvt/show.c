@@ -166,7 +166,7 @@ void evt_kvt_show_text(const evt_shown *history, evt_text *text) {
     events all = events_of(history);
     for (size_t i = 0; i < all.count; i++) {
         evt_text_printf(text, "%s  ", evt_time_text(all.times[i]).text);
-        evt_text_add_shown(text, evt_str_of(source_name(tokenizer->spec, all.sources[i])));
+        evt_text_add_shown(text, evt_str_of(source_name(history->tokenizer->spec, all.sources[i])));
         for (size_t at = (size_t)all.offsets[i]; at < (size_t)all.offsets[i + 1];
              at = field_end(&all.tokens, at))
             add_field(text, &all.tokens, at);
@@ -238,6 +238,6 @@ void evt_kvt_show_json(const evt_shown *history, evt_json *json) {
     evt_json_key(json, "events");
     evt_json_open(json, '[');
     for (size_t i = 0; i < all.count; i++)
-        write_event(json, tokenizer->spec, &all, i);
+        write_event(json, history->tokenizer->spec, &all, i);
     evt_json_close(json, ']');
 }

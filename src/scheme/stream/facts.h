@@ -49,7 +49,7 @@ static inline evt_str evt_fact_key(evt_context *ctx, evt_buffer *room, uint32_t 
     if (!key) return (evt_str){0};
     memcpy(key, &class_index, sizeof class_index);
     key[sizeof class_index] = (char)(2 * tag + (text.data != NULL));
-    evt_str_copy(key + sizeof class_index + 1, text);
+    if (text.data) evt_str_copy(key + sizeof class_index + 1, text);
     return (evt_str){key, room->size};
 }
 

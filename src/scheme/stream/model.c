@@ -247,12 +247,12 @@ static void describe(evtok_tokenizer *tokenizer, const evt_stream_model *model) 
     tokenizer->n_fields = EVT_STREAM_TALLIES;
     tokenizer->worker_size = 3 * EVT_STREAM_CACHE_SIZE + (model->bpe ? EVT_BPE_ENCODER_SIZE : 0);
     tokenizer->any_sources = true; /* It knows classes, and not columns. */
-    char share[28] = "";
+    char share[32] = "";
     if (model->bpe)
         (void)snprintf(share, sizeof share, " (%.16s for BPE)",
                        evt_count(model->first_listed).text);
     (void)snprintf(tokenizer->headline, sizeof tokenizer->headline,
-                   "stream, %.16s tokens%s, %.16s classes, %.16s numeric groups",
+                   "stream, %.16s tokens%.27s, %.16s classes, %.16s numeric groups",
                    evt_count(model->n_ids).text, share, evt_count(model->classes.count).text,
                    evt_count(model->group_keys.count).text);
 }

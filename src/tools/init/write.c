@@ -123,8 +123,8 @@ static void write_field(evt_text *text, const evt_draft_table *table,
 static const char *stand_in_name(const evt_draft_table *table) {
     static const char *const names[] = {"source_name", "table_name", "event_name"};
     size_t i = 0;
-    while (evt_names_alike(names[i], table->entity->name) ||
-           evt_names_alike(names[i], table->time->name))
+    while (i < 2 && (evt_names_alike(names[i], table->entity->name) ||
+                     evt_names_alike(names[i], table->time->name)))
         i++;
     return names[i];
 }
