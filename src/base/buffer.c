@@ -22,14 +22,6 @@ void *evt_buffer_reuse(evt_context *ctx, evt_buffer *buffer, size_t size) {
     return evt_buffer_extend(ctx, buffer, size);
 }
 
-evtok_status evt_buffer_append(evt_context *ctx, evt_buffer *buffer, const void *data,
-                               size_t size) {
-    void *room = evt_buffer_extend(ctx, buffer, size);
-    if (!room) return EVTOK_NO_MEMORY;
-    if (size > 0) memcpy(room, data, size);
-    return EVTOK_OK;
-}
-
 void evt_buffer_free(evt_buffer *buffer) {
     evt_free(buffer->data);
     *buffer = (evt_buffer){0};

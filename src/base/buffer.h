@@ -2,6 +2,8 @@
 #ifndef EVT_BASE_BUFFER_H
 #define EVT_BASE_BUFFER_H
 
+#include <string.h>
+
 #include "base/memory.h"
 
 typedef struct {
@@ -28,7 +30,13 @@ static inline void *evt_buffer_extend(evt_context *ctx, evt_buffer *buffer, size
 /* Forget the contents, and give `size` unset bytes; NULL means EVTOK_NO_MEMORY. */
 void *evt_buffer_reuse(evt_context *ctx, evt_buffer *buffer, size_t size);
 
-evtok_status evt_buffer_append(evt_context *ctx, evt_buffer *buffer, const void *data, size_t size);
+static inline evtok_status evt_buffer_append(evt_context *ctx, evt_buffer *buffer, const void *data,
+                                             size_t size) {
+    void *room = evt_buffer_extend(ctx, buffer, size);
+    if (!room) return EVTOK_NO_MEMORY;
+    if (size > 0) memcpy(room, data, size);
+    return EVTOK_OK;
+}
 
 /* Leaves the buffer empty and usable. */
 void evt_buffer_free(evt_buffer *buffer);

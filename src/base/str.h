@@ -15,12 +15,24 @@ static inline evt_str evt_str_of(const char *text) {
     return (evt_str){text, strlen(text)};
 }
 
+/* Whether the first `width` bytes are equal, and the last. */
+static inline bool evt_ends_equal(evt_str a, const char *b, size_t width) {
+    size_t last = a.size - width;
+    return memcmp(a.data, b, width) == 0 && memcmp(a.data + last, b + last, width) == 0;
+}
+
+/* Short strings take comparisons of a fixed size instead of a call. */
 static inline bool evt_str_equal(evt_str a, evt_str b) {
-    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+    if (a.size != b.size) return false;
+    if (a.size > 16) return memcmp(a.data, b.data, a.size) == 0;
+    if (a.size >= 8) return evt_ends_equal(a, b.data, 8);
+    if (a.size >= 4) return evt_ends_equal(a, b.data, 4);
+    if (a.size >= 2) return evt_ends_equal(a, b.data, 2);
+    return a.size == 0 || a.data[0] == b.data[0];
 }
 
 static inline bool evt_str_is(evt_str a, const char *text) {
-    return evt_str_equal(a, evt_str_of(text));
+    return a.size == strlen(text) && (a.size == 0 || memcmp(a.data, text, a.size) == 0);
 }
 
 /* memcpy, but short strings take two overlapping copies of a fixed size instead of a call. */

@@ -9,11 +9,8 @@ typedef const evt_record *item;
 
 static inline bool comes_before(item a, item b, const evt_layouts *layouts) {
     if (a->hash != b->hash) return a->hash < b->hash;
-    if (a->id_size > 0 || b->id_size > 0) {
-        int order =
-            evt_entity_compare(evt_record_entity(a, layouts), evt_record_entity(b, layouts));
-        if (order != 0) return order < 0;
-    }
+    if (!evt_same_entity(a, b, layouts))
+        return evt_entity_compare(evt_record_entity(a, layouts), evt_record_entity(b, layouts)) < 0;
     return a->time != b->time ? a->time < b->time : a->origin < b->origin;
 }
 
@@ -42,7 +39,8 @@ static void merge(item *items, size_t middle, size_t count, item *spare,
 
 /* The usual bin: one integer id, in strictly rising time. */
 static bool is_plainly_sorted(const item *items, size_t count) {
-    uint64_t hash = items[0]->hash, faults = items[0]->id_size;
+    if (items[0]->id_size > 0) return false;
+    uint64_t hash = items[0]->hash, faults = 0;
     for (size_t i = 1; i < count; i++)
         faults |=
             (items[i]->hash ^ hash) | items[i]->id_size | (items[i]->time <= items[i - 1]->time);
@@ -78,6 +76,9 @@ evtok_status evt_sort_records(evt_context *ctx, evt_sorter *sorter, evt_buffer *
     memset(ends, 0, sorter->bins.size);
     for (size_t i = 0; i < count; i++)
         ends[((from[i]->hash - first_hash) >> shift) + 1]++;
+    /* A giant's records outgrow the cache, so that one more pass over them is worth saving. */
+    if (ends[((from[0]->hash - first_hash) >> shift) + 1] == count)
+        return merge_sort(ctx, from, count, to, layouts);
     for (size_t bin = 0; bin < n_bins; bin++)
         ends[bin + 1] += ends[bin];
     for (size_t i = 0; i < count; i++)

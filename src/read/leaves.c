@@ -42,8 +42,8 @@ static evtok_status add_leaf(evt_packer *self, evt_leaf_kind kind, evt_str bytes
     return EVTOK_OK;
 }
 
-static bool is_missing(const evt_packer *self, evt_str text) {
-    const evt_source *source = evt_converter_layout(self->converter)->source;
+static inline bool is_missing(const evt_packer *self, evt_str text) {
+    const evt_source *source = self->source;
     for (size_t i = 0; i < source->n_missing; i++) {
         if (evt_str_equal(evt_str_trim(text), evt_str_trim(source->missing[i]))) return true;
     }
@@ -232,7 +232,8 @@ static evtok_status begin(evt_packer *self, const column *source) {
 evtok_status evt_converter_pack(evt_context *ctx, evt_converter *self, const evt_slot *slot,
                                 uint32_t *ends) {
     column source;
-    evt_packer packer = {ctx, self, slot, &self->path, .name = EVT_ABSENT};
+    evt_packer packer = {ctx,  self,        evt_converter_layout(self)->source,
+                         slot, &self->path, .name = EVT_ABSENT};
     EVT_TRY(fetch(ctx, self, slot, &source));
     packer.keeps_empty = source.typed;
     EVT_TRY(begin(&packer, &source));

@@ -8,6 +8,7 @@
 typedef struct {
     evt_context *ctx;
     evt_converter *converter;
+    const evt_source *source;
     const evt_slot *slot;
     evt_buffer *path;  /* The name of the value that is being visited. */
     uint32_t name;     /* The code of all leaves, where they have one name; else EVT_ABSENT. */

@@ -195,7 +195,7 @@ def test_times_order_by_all_their_digits_and_ties_by_seq(tmp_path):
 def test_the_bytes_do_not_depend_on_threads_or_memory(project):
     write(
         project.folder,
-        dict.fromkeys("abcdefghijklmnop", list(map(json.dumps, random_log(0, 12_000)))),
+        dict.fromkeys("abcdefghijklmnop", tuple(map(json.dumps, random_log(0, 12_000)))),
         spec_of(),
     )
     project.evtok.run("build", "spec.yaml", "-o", "roomy", "--threads", "4")

@@ -48,10 +48,16 @@ static evtok_status add_reference(const coder *self, evt_leaf leaf) {
         evt_incident_note(&self->out->lost_references[leaf.name], self->record->origin, leaf.bytes);
         return EVTOK_OK;
     }
-    uint32_t code;
-    EVT_TRY(evt_add_named_value(self->ctx, &self->out->entities, &code, &self->out->key,
-                                (uint32_t)kind, leaf.bytes));
-    return add_entry(self, EVT_REFERENCES, kind, code);
+    evt_kind_entities *known = &self->out->kinds[leaf.name];
+    evt_entity_place place = {.kind = leaf.name};
+    EVT_TRY(evt_table_add(self->ctx, &known->values, leaf.bytes, &place.index));
+    if (place.index == known->codes.size / sizeof(uint32_t)) {
+        uint32_t code = (uint32_t)evt_coded_entities(self->out);
+        EVT_TRY(evt_buffer_append(self->ctx, &known->codes, &code, sizeof code));
+        EVT_TRY(evt_buffer_append(self->ctx, &self->out->entities, &place, sizeof place));
+    }
+    return add_entry(self, EVT_REFERENCES, kind,
+                     ((const uint32_t *)known->codes.data)[place.index]);
 }
 
 /* ---- Attributes ---- */
@@ -259,7 +265,11 @@ evtok_status evt_code_run(evt_context *ctx, evt_coded_run *out, const evt_featur
     coder self = {ctx, encoder, sink, run, .out = out};
     if (sink->splits)
         self.anchor = evt_code_of_kind(encoder->layouts, encoder->layouts->spec->views[0].kind);
-    evt_table_clear(&out->entities);
+    out->entities.size = 0;
+    for (size_t i = 0; i < out->n_kinds; i++) {
+        evt_table_clear(&out->kinds[i].values);
+        out->kinds[i].codes.size = 0;
+    }
     evt_coded_event *events = evt_buffer_reuse(ctx, &out->events, run->n_events * sizeof *events);
     evt_keyed *order = evt_buffer_reuse(ctx, &out->order, run->n_events * sizeof *order);
     if (!events || !order || !evt_buffer_reuse(ctx, &out->entries, 0)) return EVTOK_NO_MEMORY;

@@ -50,7 +50,10 @@ static evtok_status make_workers(evt_context *ctx, evt_features_encoder *self, s
                             sizeof(evt_incident));
         own->lost_references = evt_arena_alloc(
             ctx, &self->arena, evt_dictionary_codes(self->layouts->kinds), sizeof(evt_incident));
-        if (!own->lost_attributes || !own->lost_references) return EVTOK_NO_MEMORY;
+        own->kinds = evt_arena_alloc(ctx, &self->arena, evt_dictionary_codes(self->layouts->kinds),
+                                     sizeof *own->kinds);
+        if (!own->lost_attributes || !own->lost_references || !own->kinds) return EVTOK_NO_MEMORY;
+        own->n_kinds = evt_dictionary_codes(self->layouts->kinds);
     }
     return EVTOK_OK;
 }
@@ -80,8 +83,11 @@ void evt_coded_run_free(evt_coded_run *run) {
     evt_buffer_free(&run->events);
     evt_buffer_free(&run->entries);
     evt_buffer_free(&run->order);
-    evt_table_free(&run->entities);
-    evt_buffer_free(&run->key);
+    evt_buffer_free(&run->entities);
+    for (size_t i = 0; i < run->n_kinds; i++) {
+        evt_table_free(&run->kinds[i].values);
+        evt_buffer_free(&run->kinds[i].codes);
+    }
     evt_buffer_free(&run->spare);
 }
 

@@ -21,13 +21,26 @@ typedef struct {
     int32_t type;
 } evt_coded_event;
 
+/* A run's entities of one kind. */
+typedef struct {
+    evt_table values;
+    evt_buffer codes; /* uint32_t[], one for each. */
+} evt_kind_entities;
+
+typedef struct {
+    uint32_t kind;  /* Its code among those that were read. */
+    uint32_t index; /* In that kind's values. */
+} evt_entity_place;
+
 /* One worker's current run. */
 typedef struct {
     evt_buffer events;  /* evt_coded_event[], as they were read. */
     evt_buffer entries; /* evt_keyed[] */
     evt_buffer order;   /* evt_keyed[], whose values are indices of events. */
-    evt_table entities; /* Values named by the ids of their kinds. A position is a code. */
-    evt_buffer key, spare;
+    evt_kind_entities *kinds;
+    size_t n_kinds;
+    evt_buffer entities; /* evt_entity_place[], by code. */
+    evt_buffer spare;
     evt_incident *lost_attributes,
         *lost_references; /* By the codes of their names, over all runs. */
 } evt_coded_run;
@@ -47,6 +60,15 @@ typedef struct {
 /* Encode the events of `run` into `out`, whose `order` is then by time and `seq`. */
 evtok_status evt_code_run(evt_context *ctx, evt_coded_run *out, const evt_features_encoder *encoder,
                           const evt_history *run, const evt_run_sink *sink);
+
+static inline size_t evt_coded_entities(const evt_coded_run *run) {
+    return run->entities.size / sizeof(evt_entity_place);
+}
+
+static inline evt_str evt_coded_value(const evt_coded_run *run, size_t code) {
+    evt_entity_place place = ((const evt_entity_place *)run->entities.data)[code];
+    return evt_table_key(&run->kinds[place.kind].values, place.index);
+}
 
 /* Let go of all but the counts of what was lost. */
 void evt_coded_run_free(evt_coded_run *run);

@@ -51,21 +51,4 @@ uint32_t evt_code_of_kind(const evt_layouts *layouts, const char *kind);
  * event names, or EVT_NO_SPLIT. */
 size_t evt_split_of_event(const evt_splits *splits, evt_leaf_walk references, uint32_t kind);
 
-/* Add a value to a table, under the code of its name. `key` is working space. */
-static inline evtok_status evt_add_named_value(evt_context *ctx, evt_table *table, uint32_t *index,
-                                               evt_buffer *key, uint32_t name, evt_str value) {
-    key->size = 0;
-    char *bytes = evt_buffer_extend(ctx, key, sizeof name + value.size);
-    if (!bytes) return EVTOK_NO_MEMORY;
-    memcpy(bytes, &name, sizeof name);
-    evt_str_copy(bytes + sizeof name, value);
-    return evt_table_add(ctx, table, (evt_str){bytes, key->size}, index);
-}
-
-static inline evt_str evt_named_value(const evt_table *table, uint32_t index, uint32_t *name) {
-    evt_str key = evt_table_key(table, index);
-    memcpy(name, key.data, sizeof *name);
-    return (evt_str){key.data + sizeof *name, key.size - sizeof *name};
-}
-
 #endif

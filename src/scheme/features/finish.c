@@ -149,11 +149,13 @@ static evtok_status write_fields(writer *self) {
 
 static evtok_status write_categories(writer *self) {
     const evt_features_fit *fit = self->fit;
+    const evt_dictionary *names = fit->setting.layouts->attributes;
     for (const evt_features_seen *own = fit->workers; own < fit->workers + fit->setting.n_workers;
          own++) {
-        for (uint32_t i = 0, code; i < own->categories.count; i++) {
-            evt_str value = evt_named_value(&own->categories, i, &code);
-            EVT_TRY(add(self, evt_dictionary_value(fit->setting.layouts->attributes, code), value));
+        for (size_t code = 0; code < evt_dictionary_codes(names); code++) {
+            for (uint32_t i = 0; i < own->categories[code].count; i++)
+                EVT_TRY(add(self, evt_dictionary_value(names, code),
+                            evt_table_key(&own->categories[code], i)));
         }
     }
     size_t count = settle(self);

@@ -20,8 +20,7 @@ static inline bool evt_numbers_are_words(unsigned marks) {
 
 typedef struct {
     uint8_t *sources, *types, *kinds, *attributes; /* Marks, by index or by code. */
-    evt_table categories;                          /* Named values. */
-    evt_buffer key;
+    evt_table *categories;                         /* By the codes of attributes. */
 } evt_features_seen;
 
 typedef struct {

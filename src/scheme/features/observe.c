@@ -11,7 +11,11 @@ static evtok_status make_marks(evt_context *ctx, evt_features_fit *fit, evt_feat
     out->kinds = evt_arena_alloc(ctx, &fit->arena, evt_dictionary_codes(layouts->kinds), 1);
     out->attributes =
         evt_arena_alloc(ctx, &fit->arena, evt_dictionary_codes(layouts->attributes), 1);
-    return out->sources && out->types && out->kinds && out->attributes ? EVTOK_OK : EVTOK_NO_MEMORY;
+    out->categories = evt_arena_alloc(ctx, &fit->arena, evt_dictionary_codes(layouts->attributes),
+                                      sizeof(evt_table));
+    return out->categories && out->sources && out->types && out->kinds && out->attributes
+               ? EVTOK_OK
+               : EVTOK_NO_MEMORY;
 }
 
 static evtok_status refuse_view(evt_context *ctx, evt_features_fit *fit, const evt_view *view) {
@@ -61,8 +65,10 @@ void evt_features_fit_free(void *state) {
     evt_features_fit *fit = state;
     if (!fit) return;
     for (size_t i = 0; fit->workers && i < fit->setting.n_workers; i++) {
-        evt_table_free(&fit->workers[i].categories);
-        evt_buffer_free(&fit->workers[i].key);
+        evt_table *tables = fit->workers[i].categories;
+        for (size_t code = 0;
+             tables && code < evt_dictionary_codes(fit->setting.layouts->attributes); code++)
+            evt_table_free(&tables[code]);
     }
     evt_arena_free(&fit->arena);
     evt_free(fit);
@@ -77,14 +83,21 @@ static unsigned marks_of(evt_leaf leaf) {
     return EVT_MARK(leaf.kind) | (leaf.in_list ? EVT_MARK_LIST : 0);
 }
 
-static evtok_status refuse_categories(evt_context *ctx, const evt_features_fit *fit,
-                                      evt_leaf leaf) {
-    if (!ctx->memory || ctx->memory->cap == 0) return EVTOK_NO_MEMORY;
-    evt_str name = evt_dictionary_value(fit->setting.layouts->attributes, leaf.name);
+static evtok_status blame_categories(evt_context *ctx, const evt_features_fit *fit,
+                                     const evt_table *tables) {
+    const evt_dictionary *names = fit->setting.layouts->attributes;
+    size_t largest = 0;
+    for (size_t code = 0; code < evt_dictionary_codes(names); code++) {
+        if (evt_table_footprint(&tables[code]) > evt_table_footprint(&tables[largest]))
+            largest = code;
+    }
+    if (!ctx->memory || ctx->memory->cap == 0 || largest == 0) return EVTOK_NO_MEMORY;
+    evt_str name = evt_dictionary_value(names, largest);
     return EVT_FAIL(ctx, EVTOK_NO_MEMORY,
-                    "the categories of the attributes, such as those of '%.*s', are too many for "
-                    "the memory cap of %s; leave out ids and free text, or raise --memory",
-                    evt_str_shown(name), name.data, evt_size(ctx->memory->cap).text);
+                    "the attribute '%.*s' has at least %s distinct values, too many for the memory "
+                    "cap of %s; leave it out, make it a reference, or raise --memory",
+                    evt_str_shown(name), name.data, evt_count(tables[largest].count).text,
+                    evt_size(ctx->memory->cap).text);
 }
 
 static evtok_status observe_event(evt_context *ctx, const evt_features_fit *fit,
@@ -101,9 +114,8 @@ static evtok_status observe_event(evt_context *ctx, const evt_features_fit *fit,
         bool word = EVT_MARK(leaf.kind) & EVT_MARKS_WORD;
         if (!word && !(fit->again && evt_numbers_are_words(fit->all.attributes[leaf.name])))
             continue;
-        if (evt_add_named_value(ctx, &own->categories, &index, &own->key, leaf.name, leaf.bytes) !=
-            EVTOK_OK)
-            return refuse_categories(ctx, fit, leaf);
+        if (evt_table_add(ctx, &own->categories[leaf.name], leaf.bytes, &index) != EVTOK_OK)
+            return blame_categories(ctx, fit, own->categories);
     }
     return EVTOK_OK;
 }

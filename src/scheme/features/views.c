@@ -140,7 +140,7 @@ static evtok_status add_chunks(viewer *self, size_t view, size_t chunk) {
 /* Each event moves on the end of each entity of that kind which it names, once. Without `members`
  * that counts them. */
 static void deal_events(const viewer *self, uint64_t kind) {
-    memset(self->latest, 0, self->coded->entities.count * sizeof *self->latest);
+    memset(self->latest, 0, evt_coded_entities(self->coded) * sizeof *self->latest);
     for (size_t i = 0; i < self->run->n_events; i++) {
         uint32_t index = (uint32_t)self->order[i].value;
         const uint32_t *bounds = self->events[index].bounds + EVT_REFERENCES;
@@ -155,7 +155,7 @@ static void deal_events(const viewer *self, uint64_t kind) {
 }
 
 static evtok_status group_by_entity(viewer *self, uint64_t kind) {
-    size_t n_codes = self->coded->entities.count, total = 0;
+    size_t n_codes = evt_coded_entities(self->coded), total = 0;
     memset(self->ends, 0, n_codes * sizeof *self->ends);
     deal_events(self, kind);
     for (size_t code = 0; code < n_codes; code++) {
@@ -174,18 +174,13 @@ static evtok_status add_entities(viewer *self, size_t view, const char *kind) {
     EVT_TRY(group_by_entity(self, (uint64_t)evt_id_of(&self->encoder->model->fields[EVT_REFERENCES],
                                                       evt_str_of(kind))));
     size_t start = 0;
-    for (uint32_t code = 0, ignored; code < self->coded->entities.count;
-         start = self->ends[code++]) {
+    for (uint32_t code = 0; code < evt_coded_entities(self->coded); start = self->ends[code++]) {
         size_t end = self->ends[code], length = evt_min(end - start, (size_t)spec->max_events);
         if (length == 0 || end - start < (size_t)spec->min_events) continue;
         for (size_t i = 0; i < PREFETCH_AHEAD; i++)
             __builtin_prefetch(&self->events[self->members[end + i]]);
-        history one = {evt_named_value(&self->coded->entities, code, &ignored),
-                       code,
-                       view,
-                       self->run->split,
-                       self->members + end - length,
-                       length};
+        history one = {evt_coded_value(self->coded, code), code,  view, self->run->split,
+                       self->members + end - length,       length};
         if (self->sink->splits)
             one.split = evt_split_of(self->sink->splits, evt_entity_of_text(one.id));
         if (one.split != EVT_NO_SPLIT) EVT_TRY(add_history(self, &one));
@@ -209,8 +204,8 @@ static void count_fates(const viewer *self, bool has_entity_view) {
 static evtok_status add_views(viewer *self) {
     const evt_view *views = self->encoder->layouts->spec->views;
     self->fates = evt_alloc(self->ctx, self->run->n_events, 1);
-    self->ends = evt_alloc(self->ctx, self->coded->entities.count, sizeof *self->ends);
-    self->latest = evt_alloc(self->ctx, self->coded->entities.count, sizeof *self->latest);
+    self->ends = evt_alloc(self->ctx, evt_coded_entities(self->coded), sizeof *self->ends);
+    self->latest = evt_alloc(self->ctx, evt_coded_entities(self->coded), sizeof *self->latest);
     if (!self->fates || !self->ends || !self->latest) return EVTOK_NO_MEMORY;
     memset(self->fates, UNPLACED, self->run->n_events);
     bool has_entity_view = false;
@@ -228,21 +223,20 @@ static evtok_status add_views(viewer *self) {
 /* ---- The lookup ---- */
 
 static void write_entity(const viewer *self, evt_text *text, uint32_t code) {
-    uint32_t kind;
-    evt_str value = evt_named_value(&self->coded->entities, code, &kind);
+    uint32_t kind = ((const evt_entity_place *)self->coded->entities.data)[code].kind;
     char digits[EVT_NUMBER_SIZE];
     evt_text_add(text, evt_str_of("{\"code\": "));
     evt_text_add(text, (evt_str){digits, evt_format_uint64(digits, code)});
     evt_text_add(text, evt_str_of(", \"kind\": "));
     evt_json_string(&(evt_json){.text = text},
-                    evt_name_of(&self->encoder->model->fields[EVT_REFERENCES], kind));
+                    evt_dictionary_value(self->encoder->layouts->kinds, kind));
     evt_text_add(text, evt_str_of(", \"value\": "));
-    evt_json_string(&(evt_json){.text = text}, value);
+    evt_json_string(&(evt_json){.text = text}, evt_coded_value(self->coded, code));
     evt_text_add(text, evt_str_of("}\n"));
 }
 
 static evtok_status write_lookup(const viewer *self, evt_text *text) {
-    for (uint32_t code = 0; code < self->coded->entities.count; code++) {
+    for (uint32_t code = 0; code < evt_coded_entities(self->coded); code++) {
         write_entity(self, text, code);
         EVT_TRY(text->status);
         if (text->buffer.size < LOOKUP_PIECE) continue;
