@@ -493,6 +493,138 @@ EVTOK_API evtok_status evtok_dataset_verify(const evtok_dataset *dataset,
 
 EVTOK_API void evtok_dataset_free(evtok_dataset *dataset);
 
+/* ---- Training batches; docs/batches.md has the rules and the arrays ---- */
+
+typedef enum { EVTOK_LATEST = 0, EVTOK_RANDOM, EVTOK_SLIDING } evtok_window;
+typedef enum { EVTOK_NO_BUCKETS = 0, EVTOK_TWO_BIT_BUCKETS, EVTOK_POWER_BUCKETS } evtok_bucketing;
+
+typedef enum {
+    EVTOK_TARGETS_USUAL = 0, /* None with labels; otherwise those that the scheme has. */
+    EVTOK_TARGETS_NONE,
+    EVTOK_TARGETS_NEXT,
+    EVTOK_TARGETS_MASKED
+} evtok_targets;
+
+/* The chances that a token is chosen by itself, with its event, or with its sample's key; and that
+ * a chosen one becomes [UNK] and no target. */
+typedef struct {
+    double token, event, key, unknown;
+} evtok_masking;
+
+/* A limit of 0 is none. */
+typedef struct {
+    size_t struct_size;
+    const char *split; /* NULL: "train". */
+    const char *view;  /* NULL: the first. */
+
+    int64_t batch_size; /* Rows in a batch. With no `max_tokens` either, 32. */
+    int64_t max_tokens; /* The budget of a batch. Samples are packed into it, unless in buckets. */
+    int64_t buckets;    /* An evtok_bucketing: how lengths are rounded to a few shapes. */
+    int64_t min_length; /* Of a bucket. 0: 16. */
+
+    int64_t window; /* An evtok_window. */
+    int64_t stride; /* Events between sliding windows. 0: each starts where the last ended. */
+    int64_t max_length, max_events; /* Of a sample, in tokens and in events. */
+    int64_t max_event_tokens, max_profile_tokens, max_milestones;
+    const char *since, *until; /* Inclusive, and spelled as a spec's cut-offs. May be NULL. */
+
+    int64_t targets;              /* An evtok_targets. */
+    const evtok_masking *masking; /* NULL: 0.15, 0.1, 0.1 and 0.05. */
+    /* May be NULL. Its columns are entities, prediction times and, if the dataset has several,
+     * runs. It is read at once, and stays the caller's to release. */
+    struct ArrowArrayStream *labels;
+
+    int64_t unshuffled;     /* Non-zero: go through the dataset in its order. */
+    int64_t shuffle_groups; /* Row groups whose samples are mixed. 0: 8. */
+    uint64_t seed;
+} evtok_batching;
+#define EVTOK_BATCHING_INIT {.struct_size = sizeof(evtok_batching)}
+
+/* A dataset with a way to batch it. The dataset must outlive it. */
+typedef struct evtok_sampler evtok_sampler;
+
+/* With labels, this reads the ids of the view's row groups; otherwise no shard. */
+EVTOK_API evtok_status evtok_sampler_new(evtok_sampler **out, const evtok_dataset *dataset,
+                                         const evtok_batching *batching,
+                                         const evtok_options *options, evtok_error *error);
+
+/* Samplers with one checksum give the same batches. */
+EVTOK_API uint64_t evtok_sampler_checksum(const evtok_sampler *sampler);
+
+/* Count what an epoch holds, what is cut and what became of the labels, as JSON. It reads no token
+ * of an event. */
+EVTOK_API evtok_status evtok_sampler_count(char **text, const evtok_sampler *sampler, int64_t epoch,
+                                           const evtok_options *options, evtok_error *error);
+
+EVTOK_API void evtok_sampler_free(evtok_sampler *sampler);
+
+/* A place in the sequence of batches that all ranks share. To start an epoch, zero the rest. */
+typedef struct {
+    int64_t epoch;
+    int64_t cursor;        /* The epoch's batches that have been taken. */
+    int64_t block, before; /* Where planning may start, so that nothing is read again. */
+} evtok_position;
+
+/* Who reads. Steps go to the `n_workers` loaders of a rank in turn. */
+typedef struct {
+    size_t struct_size;
+    int64_t rank, world_size;  /* 0 ranks: 1. */
+    int64_t worker, n_workers; /* 0 workers: 1. */
+    int64_t prefetch;          /* Batches that are made ahead. 0: eight for each thread. */
+    evtok_position start;
+} evtok_share;
+#define EVTOK_SHARE_INIT {.struct_size = sizeof(evtok_share)}
+
+typedef enum {
+    EVTOK_BOOL = 0,
+    EVTOK_INT32,
+    EVTOK_INT64,
+    EVTOK_FLOAT32,
+    EVTOK_FLOAT64,
+    EVTOK_STRING
+} evtok_element;
+
+/* An array in row-major order. A boolean takes a byte, and a string is a `const char *`. */
+typedef struct {
+    const char *name;
+    evtok_element type;
+    int rank;
+    int64_t shape[3];
+    void *data;
+} evtok_tensor;
+
+/* It is the caller's to change and to free, and may outlive its loader. */
+typedef struct {
+    evtok_tensor *tensors;
+    int64_t n_tensors;
+    void *memory; /* All of their data lies in here. */
+    size_t size;
+    evtok_position next; /* Where all ranks are after this step. */
+} evtok_batch;
+
+/* NULL if the batch has none of that name. */
+EVTOK_API const evtok_tensor *evtok_batch_tensor(const evtok_batch *batch, const char *name);
+EVTOK_API void evtok_batch_free(evtok_batch *batch);
+
+/* Threads, by default at most four, that make the rest of one epoch's batches. One thread at a time
+ * uses it. The sampler, and the options' cancel flag, must outlive it. */
+typedef struct evtok_loader evtok_loader;
+
+EVTOK_API evtok_status evtok_loader_start(evtok_loader **out, const evtok_sampler *sampler,
+                                          const evtok_share *share, const evtok_options *options,
+                                          evtok_error *error);
+
+/* Wait for up to `milliseconds`, below 1,000. Non-zero if evtok_loader_next() would return at once.
+ */
+EVTOK_API int evtok_loader_wait(evtok_loader *loader, int64_t milliseconds);
+
+/* *batch is NULL at the end of the epoch. */
+EVTOK_API evtok_status evtok_loader_next(evtok_batch **batch, evtok_loader *loader,
+                                         evtok_error *error);
+
+/* Stop its threads, and wait for them. */
+EVTOK_API void evtok_loader_free(evtok_loader *loader);
+
 #ifdef __cplusplus
 }
 #endif

@@ -109,7 +109,7 @@ class Backend:
         message = message.replace("\0", " ").encode(errors="replace").decode()
         return _status_of(exception, action), message or type(exception).__name__
 
-    def _open_file(self, path: str) -> pa.NativeFile:
+    def open_file(self, path: str) -> pa.NativeFile:
         try:
             return self._storage.open_input(path)
         except OSError as error:
@@ -119,10 +119,10 @@ class Backend:
             raise StorageError(*error.args) from None
 
     def open_input(self, path: str, codec: int) -> Any:
-        return self._codecs.open_input(self._open_file(path), codec)
+        return self._codecs.open_input(self.open_file(path), codec)
 
     def open_table(self, path: str, table_format: int) -> Table:
-        file = self._open_file(path)
+        file = self.open_file(path)
         if table_format:
             return cast("Table", _load("_ipc").open_table(file))
         return cast("Table", _load("_parquet").open_table(file, remote="://" in path))

@@ -11,6 +11,8 @@ BackendHandle = NewType("BackendHandle", object)
 BpeHandle = NewType("BpeHandle", object)
 CancelHandle = NewType("CancelHandle", object)
 DatasetHandle = NewType("DatasetHandle", object)
+LoaderHandle = NewType("LoaderHandle", object)
+SamplerHandle = NewType("SamplerHandle", object)
 SpecHandle = NewType("SpecHandle", object)
 TokenizerHandle = NewType("TokenizerHandle", object)
 
@@ -83,3 +85,21 @@ def stream_score(
 def take_list(table: tuple[Any, ...], positions: Array, /) -> list[Any]: ...
 def scale(scaling: Scaling, number: float, clip: bool, /) -> float: ...
 def unscale(scaling: Scaling, scaled: float, /) -> float: ...
+def sampler_new(
+    dataset: DatasetHandle,
+    texts: tuple[str | None, ...],
+    numbers: tuple[int, ...],
+    seed: int,
+    masking: tuple[float, ...] | None,
+    options: Options,
+    /,
+) -> SamplerHandle: ...
+def sampler_checksum(sampler: SamplerHandle, /) -> int: ...
+def sampler_count(sampler: SamplerHandle, epoch: int, options: Options, /) -> str: ...
+def loader_start(
+    sampler: SamplerHandle, share: tuple[int, ...], start: tuple[int, ...], options: Options, /
+) -> LoaderHandle: ...
+def loader_next(
+    loader: LoaderHandle, makers: tuple[object, ...], /
+) -> tuple[dict[str, Any], tuple[int, int, int, int]] | None: ...
+def loader_free(loader: LoaderHandle, /) -> None: ...

@@ -8,7 +8,7 @@ import operator
 import os
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, SupportsIndex, TypeVar
+from typing import TYPE_CHECKING, Any, SupportsIndex, TypeVar, Unpack
 
 from evtok import _core
 from evtok._backend import Backend, StrPath
@@ -20,6 +20,9 @@ from evtok.errors import DataError, MissingEntityError, MissingFileError, SpecEr
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+    from evtok._batches import Batches
+    from evtok._batching import BatchOptions
 
 T = TypeVar("T")
 Id = str | SupportsIndex
@@ -130,6 +133,16 @@ class Dataset:
         from evtok import _frames
 
         return _frames.table_from(self._look_up(_core.dataset_entities, _id_text(run)))
+
+    def batches(self, split: str = "train", **options: Unpack[BatchOptions]) -> Batches:
+        """Training batches, made ahead on threads. docs/batches.md has the options and the arrays.
+
+        `batch_size` gives padded rows, `max_tokens` packs samples to a budget, and `buckets` gives
+        a few fixed shapes. `rank` and `world_size` share an epoch out.
+        """
+        from evtok._batches import Batches
+
+        return Batches(self, split, options)
 
     def info(self) -> str:
         """A page on the counts, the row accounting, the unknown rates and the lengths."""

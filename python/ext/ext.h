@@ -15,6 +15,8 @@
 int evt_py_add_backend(PyObject *module);
 int evt_py_add_bpe(PyObject *module);
 int evt_py_add_dataset(PyObject *module);
+int evt_py_add_loader(PyObject *module);
+int evt_py_add_memory(PyObject *module);
 int evt_py_add_options(PyObject *module);
 int evt_py_add_pipeline(PyObject *module);
 int evt_py_add_stream(PyObject *module);
@@ -34,6 +36,11 @@ PyObject *evt_py_none_result(evtok_status status, const evtok_error *error);
 PyObject *evt_py_text_result(evtok_status status, char *text, const evtok_error *error);
 PyObject *evt_py_batch_result(evtok_status status, struct ArrowSchema *schema,
                               struct ArrowArray *rows, const evtok_error *error);
+
+/* ---- memory.c ---- */
+
+/* A writable buffer of `data`, which keeps `owner` alive. */
+PyObject *evt_py_lend(PyObject *owner, void *data, size_t size);
 
 /* ---- handles.c: the library's handles travel as capsules ---- */
 

@@ -45,8 +45,8 @@ static bool may_have_type(const struct ArrowSchema *layout, const evt_field *fie
 size_t evt_import_place(const evt_schema *schema, size_t column, const struct ArrowSchema *layout) {
     size_t count = (size_t)layout->n_children;
     if (schema->by_run && column == EVT_N_TOKENS) column = EVT_LENGTH;
-    size_t first = schema->by_run ? 0 : column,
-           end = schema->by_run ? count : evt_min(column + 1, count);
+    bool anywhere = schema->by_run || schema->unread;
+    size_t first = anywhere ? 0 : column, end = anywhere ? count : evt_min(column + 1, count);
     for (size_t i = first; i < end; i++) {
         const struct ArrowSchema *child = layout->children[i];
         if (child && child->name && strcmp(child->name, schema->fields[column].name) == 0) return i;
@@ -61,6 +61,7 @@ evtok_status evt_import_check(evt_context *ctx, const evt_schema *schema,
     }
     for (size_t i = 0; i < schema->count; i++) {
         const evt_field *field = &schema->fields[i];
+        if (evt_is_unread(schema, i)) continue;
         size_t place = evt_import_place(schema, i, layout);
         if (place == SIZE_MAX) {
             return EVT_FAIL(ctx, EVTOK_INVALID, "column '%s' is missing%s", field->name,
@@ -73,7 +74,7 @@ evtok_status evt_import_check(evt_context *ctx, const evt_schema *schema,
                             evt_value_type_name(field->type));
         }
     }
-    if (!schema->by_run && (size_t)layout->n_children != schema->count) {
+    if (!schema->by_run && !schema->unread && (size_t)layout->n_children != schema->count) {
         return EVT_FAIL(ctx, EVTOK_INVALID, "there are %zu columns instead of %zu",
                         (size_t)layout->n_children, schema->count);
     }
@@ -192,6 +193,7 @@ evtok_status evt_import_append(evt_context *ctx, evt_rows *rows, const struct Ar
 
     for (size_t i = 0; i < schema->count; i++) {
         const evt_field *field = &schema->fields[i];
+        if (evt_is_unread(schema, i)) continue;
         evtok_status status = copy_column(ctx, &rows->columns[i], field, layout, batch,
                                           evt_import_place(schema, i, layout));
         if (status == EVTOK_INVALID) {

@@ -55,7 +55,12 @@ typedef struct {
      * the library the columns start with run_id, entity_id, entity_code and length; `n_tokens`,
      * which equals `length`, is left out. */
     bool by_run;
+    uint32_t unread; /* A bit for each column that reading passes over, and leaves with no rows. */
 } evt_schema;
+
+static inline bool evt_is_unread(const evt_schema *schema, size_t column) {
+    return schema->unread >> column & 1;
+}
 
 typedef struct {
     evt_buffer values;

@@ -4,6 +4,7 @@
 
 #include "dataset/manifest.h"
 #include "read/entity.h"
+#include "store/mapping.h"
 
 struct evtok_dataset {
     evt_arena arena;
@@ -48,6 +49,21 @@ evtok_status evt_dataset_check_file(evt_context *ctx, const evtok_dataset *datas
 /* Open a shard, read one row group as evt_shard_read() does, and close it. */
 evtok_status evt_dataset_read_group(evt_context *ctx, evt_rows *rows, const evtok_dataset *dataset,
                                     size_t shard, size_t group);
+
+/* A row group that is either read or, from a local Arrow file, mapped. Zeroed means none. */
+typedef struct {
+    evt_rows rows;
+    evt_mapping mapping;
+} evt_held_group;
+
+/* The same for a loader. `schema` is the dataset's, but may leave columns unread; then no checksum
+ * is checked. */
+evtok_status evt_dataset_hold_group(evt_context *ctx, evt_held_group *out,
+                                    const evtok_dataset *dataset, const evt_schema *schema,
+                                    size_t shard, size_t group);
+
+/* Unmap it. With `keep_memory`, buffers that it has read into stay for the next. */
+void evt_held_group_release(evt_held_group *held, bool keep_memory);
 
 /* A shard's open file. Several threads may read from it at once. */
 typedef struct {

@@ -90,7 +90,33 @@ static evtok_status check_size(evt_context *ctx, cell list, uint64_t expected, c
                     list.count, cause, expected);
 }
 
+/* The quick ways, for the usual types. False only says to look closer. */
+static bool plainly_rises(cell list) {
+    const int32_t *narrow = list.values;
+    const int64_t *wide = list.values;
+    int falls = 0;
+    if (is_real(list)) return false;
+    if (list.field->type == EVT_INT32) {
+        for (size_t i = 1; i < list.count; i++)
+            falls |= narrow[i] < narrow[i - 1];
+    } else {
+        for (size_t i = 1; i < list.count; i++)
+            falls |= wide[i] < wide[i - 1];
+    }
+    return !falls;
+}
+
+static bool is_plainly_within(cell list) {
+    if (list.field->type != EVT_INT32 || list.field->limit > INT32_MAX) return false;
+    const uint32_t *values = list.values;
+    uint32_t last = (uint32_t)list.field->limit - 1, signs = 0;
+    for (size_t i = 0; i < list.count; i++)
+        signs |= values[i] | (last - values[i]);
+    return signs >> 31 == 0;
+}
+
 static evtok_status check_rising(evt_context *ctx, cell list) {
+    if (plainly_rises(list)) return EVTOK_OK;
     bool real = is_real(list);
     for (size_t i = 1; i < list.count; i++) {
         bool falls = real ? real_at(list, i) < real_at(list, i - 1)
@@ -103,6 +129,7 @@ static evtok_status check_rising(evt_context *ctx, cell list) {
 }
 
 static evtok_status check_limit(evt_context *ctx, cell list) {
+    if (is_plainly_within(list)) return EVTOK_OK;
     bool real = is_real(list);
     int64_t last = list.field->limit == EVT_NOT_NEGATIVE ? INT64_MAX : list.field->limit - 1;
     for (size_t i = 0; i < list.count; i++) {
@@ -120,7 +147,9 @@ static evtok_status check_limit(evt_context *ctx, cell list) {
 static cell group_leader(const evt_rows *rows, size_t row, int group) {
     for (size_t i = 0; i < rows->schema->count; i++) {
         const evt_field *field = &rows->schema->fields[i];
-        if (field->shape == EVT_IN_GROUP && field->group == group) return cell_at(rows, i, row);
+        if (field->shape == EVT_IN_GROUP && field->group == group &&
+            !evt_is_unread(rows->schema, i))
+            return cell_at(rows, i, row);
     }
     return (cell){0};
 }
@@ -191,11 +220,12 @@ static evtok_status check_rows(evt_context *ctx, const evt_rows *rows, bool orde
     EVT_TRY(evt_histories_check_ids(ctx, rows, ordered));
     for (size_t row = 0; row < rows->count; row++) {
         for (size_t column = EVT_LENGTH; column < rows->schema->count; column++) {
-            if (check_cell(ctx, rows, column, row) != EVTOK_OK) {
+            if (!evt_is_unread(rows->schema, column) &&
+                check_cell(ctx, rows, column, row) != EVTOK_OK) {
                 return fail_in_cell(ctx, rows, column, row);
             }
         }
-        if (check_tokens(ctx, rows, row) != EVTOK_OK) {
+        if (!rows->schema->unread && check_tokens(ctx, rows, row) != EVTOK_OK) {
             return fail_in_cell(ctx, rows, EVT_N_TOKENS, row);
         }
     }

@@ -3,6 +3,7 @@
 #include "arrow/stream.h"
 #include "dataset/dataset.h"
 #include "dataset/history.h"
+#include "dataset/ipc/borrow.h"
 #include "store/backend.h"
 #include "store/file.h"
 #include "store/path.h"
@@ -142,7 +143,7 @@ static size_t list_columns(int32_t *columns, const evt_schema *schema,
                            const struct ArrowSchema *layout) {
     size_t count = 0;
     for (size_t i = 0; i < schema->count; i++) {
-        if (schema->by_run && i == EVT_N_TOKENS) continue;
+        if (evt_is_unread(schema, i) || (schema->by_run && i == EVT_N_TOKENS)) continue;
         int32_t place = (int32_t)evt_import_place(schema, i, layout);
         size_t at = count++;
         for (; at > 0 && columns[at - 1] > place; at--)
@@ -215,7 +216,7 @@ static evtok_status check_group(evt_context *ctx, const evt_rows *rows, const ev
     bool foreign = shard->dataset->manifest.foreign;
     EVT_TRY(foreign ? evt_histories_check_each(ctx, rows) : evt_histories_check(ctx, rows));
     EVT_TRY(check_extent(ctx, rows, shard, group));
-    if (rows->count == 0) return EVTOK_OK;
+    if (rows->count == 0 || rows->schema->unread) return EVTOK_OK;
     evt_group_entry found;
     evt_group_entry_of(&found, rows, stored);
     if (!evt_counts_equal(found.counts, entry->counts)) {
@@ -260,4 +261,38 @@ evtok_status evt_shard_read_ids(evt_context *ctx, evt_rows *rows, const evt_shar
     evtok_status status = evt_histories_check_ids(ctx, rows, !shard->dataset->manifest.foreign);
     if (status == EVTOK_OK) status = check_extent(ctx, rows, shard, group);
     return evt_shard_locate(ctx, status, shard, group);
+}
+
+static evtok_status hold_group(evt_context *ctx, evt_held_group *out, evt_shard *shard,
+                               const evt_schema *schema, size_t group) {
+    const evt_manifest *manifest = &shard->dataset->manifest;
+    if (manifest->format == EVTOK_ARROW && !manifest->long_entity &&
+        !evt_path_is_uri(shard->path)) {
+        EVT_TRY(as_damage(evt_map_file(ctx, &out->mapping, shard->path)));
+        EVT_TRY(evt_shard_locate(ctx, evt_ipc_borrow(ctx, &out->rows, schema, out->mapping, group),
+                                 shard, group));
+    } else {
+        EVT_TRY(open_table(ctx, shard));
+        if (manifest->long_entity) return evt_shard_read(ctx, &out->rows, shard, group);
+        EVT_TRY(import_group(ctx, &out->rows, shard, group, schema));
+    }
+    return evt_shard_locate(ctx, check_group(ctx, &out->rows, &out->rows, shard, group), shard,
+                            group);
+}
+
+evtok_status evt_dataset_hold_group(evt_context *ctx, evt_held_group *out,
+                                    const evtok_dataset *dataset, const evt_schema *schema,
+                                    size_t shard, size_t group) {
+    evt_held_group_release(out, true);
+    evt_shard file;
+    evtok_status status = find_file(ctx, &file, dataset, shard);
+    if (status == EVTOK_OK) status = hold_group(ctx, out, &file, schema, group);
+    evt_shard_close(ctx, &file);
+    return status;
+}
+
+void evt_held_group_release(evt_held_group *held, bool keep_memory) {
+    if (held->mapping.data) held->rows = (evt_rows){0};
+    evt_unmap(&held->mapping);
+    if (!keep_memory) evt_rows_free(&held->rows);
 }

@@ -4,7 +4,7 @@
 
 #include "group/history.h"
 #include "group/ranges.h"
-#include "scheme/tokenizer.h"
+#include "scheme/samples.h"
 #include "store/scratch.h"
 
 typedef struct {
@@ -104,6 +104,8 @@ typedef struct evt_scheme {
 
     void (*show_text)(const evt_shown *history, evt_text *text);
     void (*show_json)(const evt_shown *history, evt_json *json);
+
+    const evt_sampling *sampling;
 } evt_scheme;
 
 static inline const evt_scheme *evt_scheme_of(const evtok_spec *spec) {

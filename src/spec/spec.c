@@ -20,20 +20,24 @@ evtok_status evt_spec_fail(evt_context *ctx, const evtok_spec *spec, uint32_t li
 }
 
 /* A number is Unix seconds just where a column of such numbers would be. */
-static evtok_status read_cutoff(evt_reading *reading, int64_t *out, const evt_node *node) {
+bool evt_parse_cutoff(evt_context *ctx, int64_t *out, evt_str text, const evtok_spec *spec) {
     evt_time_probe probe = {0};
     evt_time_format format = {0};
     evt_parsed_time parsed;
-    if (node->text.size > 0) evt_time_probe_add(&probe, node->text);
-    if (probe.cells == 0 || evt_time_probe_settle(reading->ctx, &format, &probe) != EVTOK_OK ||
+    if (spec->scheme->by_run) evt_time_probe_only_seconds(&probe);
+    if (text.size > 0) evt_time_probe_add(&probe, text);
+    if (probe.cells == 0 || evt_time_probe_settle(ctx, &format, &probe) != EVTOK_OK ||
         (format.style != EVT_TIME_ISO && format.style != EVT_TIME_SECONDS) ||
-        !evt_time_parse(&format, node->text, &parsed)) {
-        return evt_refuse_value(reading, node,
-                                "a time such as 2025-01-31 or 2025-01-31T12:00:00Z, or a number "
-                                "that reads only as Unix seconds");
+        !evt_time_parse(&format, text, &parsed)) {
+        return false;
     }
-    *out = parsed.absolute ? parsed.time : evt_zone_to_utc(reading->spec->zone, parsed.time);
-    return EVTOK_OK;
+    *out = parsed.absolute ? parsed.time : evt_zone_to_utc(spec->zone, parsed.time);
+    return true;
+}
+
+static evtok_status read_cutoff(evt_reading *reading, int64_t *out, const evt_node *node) {
+    if (evt_parse_cutoff(reading->ctx, out, node->text, reading->spec)) return EVTOK_OK;
+    return evt_refuse_value(reading, node, EVT_CUTOFF_FORM);
 }
 
 /* ---- output: ---- */

@@ -265,6 +265,12 @@ evtok_status evt_spec_from_kept(evt_context *ctx, evtok_spec **out, const evt_no
  * that `spec` gives under `tokenizer:` differs. Sources and columns may come in another order. */
 evtok_status evt_spec_check_fits(evt_context *ctx, const evtok_spec *spec, const evtok_spec *kept);
 
+/* A cut-off in microseconds, under the spec's scheme and zone. False if it is not of this form: */
+#define EVT_CUTOFF_FORM                                                                       \
+    "a time such as 2025-01-31 or 2025-01-31T12:00:00Z, or a number that reads only as Unix " \
+    "seconds"
+bool evt_parse_cutoff(evt_context *ctx, int64_t *out, evt_str text, const evtok_spec *spec);
+
 /* The key for a role in a source, such as "categorical", or in its `long`. */
 const char *evt_role_key(evt_role role);
 

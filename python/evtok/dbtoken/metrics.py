@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,9 +30,23 @@ class _Scored:
     deviations: NDArray[np.float64]
 
 
+def _as_tuple(batch: Mapping[str, Any], continuous: bool) -> list[Any]:
+    """One of Dataset.batches(), or of evtok.torch."""
+    import torch
+
+    names = ["input_ids", "values", "targets", "target_values"][:: 1 if continuous else 2]
+    if missing := [name for name in names if name not in batch]:
+        raise ValueError(
+            f"the batches have no '{missing[0]}'; they need next-token targets of the stream scheme, and `model_type` must suit the tokenizer"
+        )
+    return [torch.as_tensor(batch[name]) for name in names]
+
+
 def _run(model: Any, batch: Any, continuous: bool) -> _Scored:
     from torch.nn.functional import cross_entropy
 
+    if isinstance(batch, Mapping):
+        batch = _as_tuple(batch, continuous)
     if continuous:
         inputs, _, targets, values = batch
         logits, means, deviations, *_ = model(*batch)
@@ -87,7 +101,8 @@ def bits_per_row(
 
     A "discrete" model takes the inputs of an (inputs, targets) batch and returns (logits, loss). A
     "continuous" one takes (inputs, input values, targets, target values) and returns the logits,
-    then the mean and the deviation of each value. Negative targets are padding. With `tail_mode`
+    then the mean and the deviation of each value. Negative targets are padding. The dicts of
+    Dataset.batches() will do as batches. With `tail_mode`
     "censored", numbers beyond the clip thresholds are scored by mass and not by density.
     """
     import torch

@@ -2,11 +2,8 @@
 
 #include "dataset/ipc/flatbuffer.h"
 
-/* The fields of the tables in Arrow's Schema.fbs, Message.fbs and File.fbs. */
-enum { MESSAGE_VERSION, MESSAGE_KIND, MESSAGE_HEADER, MESSAGE_BODY_SIZE, MESSAGE_FIELDS };
-enum { FOOTER_VERSION, FOOTER_SCHEMA, FOOTER_DICTIONARIES, FOOTER_BATCHES, FOOTER_FIELDS };
+/* The fields of the tables in Arrow's Schema.fbs. */
 enum { SCHEMA_ENDIANNESS, SCHEMA_COLUMNS, SCHEMA_FIELDS };
-enum { BATCH_LENGTH, BATCH_NODES, BATCH_BUFFERS, BATCH_FIELDS };
 enum {
     FIELD_NAME,
     FIELD_NULLABLE,

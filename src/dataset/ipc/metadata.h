@@ -6,6 +6,11 @@
 #include "arrow/rows.h"
 #include "base/text.h"
 
+/* The fields of the tables in Arrow's Message.fbs and File.fbs. */
+enum { MESSAGE_VERSION, MESSAGE_KIND, MESSAGE_HEADER, MESSAGE_BODY_SIZE, MESSAGE_FIELDS };
+enum { FOOTER_VERSION, FOOTER_SCHEMA, FOOTER_DICTIONARIES, FOOTER_BATCHES, FOOTER_FIELDS };
+enum { BATCH_LENGTH, BATCH_NODES, BATCH_BUFFERS, BATCH_FIELDS };
+
 /* These three are stored as they are. */
 typedef struct {
     int64_t length;

@@ -107,4 +107,5 @@ const evt_scheme evt_features_scheme = {
     .expansion = expansion,
     .show_text = evt_features_show_text,
     .show_json = evt_features_show_json,
+    .sampling = &evt_features_sampling,
 };

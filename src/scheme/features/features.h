@@ -5,6 +5,7 @@
 #include "scheme/scheme.h"
 
 extern const evt_scheme evt_features_scheme;
+extern const evt_sampling evt_features_sampling;
 
 #define EVT_VOCAB_FILE "event_vocab.json"
 #define EVT_SCHEMA_FILE "feature_schema.json"

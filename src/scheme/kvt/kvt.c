@@ -138,4 +138,5 @@ const evt_scheme evt_kvt_scheme = {
     .gather = evt_kvt_gather,
     .show_text = evt_kvt_show_text,
     .show_json = evt_kvt_show_json,
+    .sampling = &evt_kvt_sampling,
 };

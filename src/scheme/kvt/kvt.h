@@ -5,6 +5,7 @@
 #include "scheme/scheme.h"
 
 extern const evt_scheme evt_kvt_scheme;
+extern const evt_sampling evt_kvt_sampling;
 
 typedef struct {
     int64_t num_buckets;

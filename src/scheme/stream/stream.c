@@ -136,4 +136,5 @@ const evt_scheme evt_stream_scheme = {
     .expansion = expansion,
     .show_text = evt_stream_show_text,
     .show_json = evt_stream_show_json,
+    .sampling = &evt_stream_sampling,
 };

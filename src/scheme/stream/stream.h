@@ -5,6 +5,7 @@
 #include "scheme/scheme.h"
 
 extern const evt_scheme evt_stream_scheme;
+extern const evt_sampling evt_stream_sampling;
 
 /* The columns after the common ones. Only a continuous tokenizer has the last. */
 enum {

@@ -1,0 +1,162 @@
+"""The batches of a dataset, epoch after epoch."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from evtok import _batching, _core
+from evtok._call import Call, _positive
+from evtok._loader import Loader, Position
+from evtok.errors import SpecError
+
+if TYPE_CHECKING:
+    from evtok._dataset import Dataset
+    from evtok._labels import Labels
+
+Batch = dict[str, Any]
+_POSITION = ("epoch", "cursor", "block", "before")
+
+
+def _load_labels(dataset: Dataset, options: Mapping[str, Any]) -> Labels | None:
+    if options.get("labels") is None:
+        return None
+    from evtok import _labels
+
+    sources = dataset.tokenizer.spec["sources"]
+    own_names = [source["entity"] for source in sources if "entity" in source]
+    return _labels.load(
+        options["labels"], options.get("label_columns"), own_names, dataset._backend
+    )
+
+
+class Batches:
+    """Each `for` loop gives the rest of the current epoch, as dicts of NumPy arrays.
+
+    It comes from Dataset.batches(). After an epoch's last batch it moves on to the next epoch.
+    """
+
+    def __init__(self, dataset: Dataset, split: str, options: Mapping[str, Any]) -> None:
+        self._dataset = dataset
+        self._options = _batching.settle(split, options)
+        self._labels = _load_labels(dataset, options)
+        self._threads = options.get("threads")
+        self._prefetch = _positive("prefetch", options.get("prefetch"))
+        self.rank = _batching.whole("rank", options.get("rank", 0))
+        self.world_size = _positive("world_size", options.get("world_size")) or 1
+        if self.rank >= self.world_size:
+            raise SpecError(
+                f"`rank` is {self.rank}, and must be below `world_size`, {self.world_size}"
+            )
+        self._position: Position = (_batching.whole("epoch", options.get("epoch", 0)), 0, 0, 0)
+        self._counts: tuple[int, dict[str, int]] | None = None
+        self._reader: object = None  # The loop that may move the position.
+        self._sampler = self._new_sampler()
+
+    def _call(self) -> Call:
+        return Call(self._dataset._backend, threads=self._threads)
+
+    def _new_sampler(self) -> _core.SamplerHandle:
+        call, handle = self._call(), self._dataset._handle
+        arguments = _batching.arguments(self._options)
+        if self._labels:
+            call.data = (("labels", self._labels.keys.__arrow_c_stream__()),)
+        return call.run_at_length(lambda: _core.sampler_new(handle, *arguments, call), False)
+
+    def _read(
+        self, start: Position, worker: int = 0, n_workers: int = 1
+    ) -> Iterator[tuple[Batch, Position]]:
+        """Batches, each with where all ranks are after its step."""
+        share = self.rank, self.world_size, worker, n_workers, self._prefetch
+        loader = Loader(self._sampler, share, start, self._call())
+        try:
+            for batch, position in iter(loader.next, None):
+                if self._labels:
+                    batch["labels"] = self._labels.values[batch["label_rows"]]
+                if "event_tokens" in batch:  # fastpragma's name.
+                    batch["uids"] = batch["entity_ids"].tolist()
+                yield batch, position
+        finally:
+            loader.close()
+
+    def __iter__(self) -> Iterator[Batch]:
+        self._reader = reader = object()
+        epoch = self.epoch
+        for batch, position in self._read(self._position):
+            if self._reader is not reader:
+                raise RuntimeError("these batches were moved, or are read by another loop")
+            self._position = position
+            yield batch
+        if self._reader is reader:
+            self._position = (epoch + 1, 0, 0, 0)
+
+    def __len__(self) -> int:
+        """The steps of the whole of the current epoch, which are the same for every rank."""
+        return -(-self.counts()["batches"] // self.world_size)
+
+    def __bool__(self) -> bool:
+        return True  # Or else a test of truth would plan an epoch.
+
+    def counts(self) -> dict[str, int]:
+        """What the current epoch holds over all ranks, what is cut, and what became of labels."""
+        epoch, call = self.epoch, self._call()
+        if self._counts is None or self._counts[0] != epoch:
+            text = call.run_at_length(
+                lambda: _core.sampler_count(self._sampler, epoch, call), False
+            )
+            self._counts = epoch, json.loads(text)
+        return dict(self._counts[1])
+
+    @property
+    def epoch(self) -> int:
+        return self._position[0]
+
+    def set_epoch(self, epoch: int) -> None:
+        """Go to the start of an epoch. For the current one it does nothing, so a resume holds."""
+        if epoch != self.epoch:
+            self._move((_batching.whole("epoch", epoch), 0, 0, 0))
+
+    def _move(self, position: Position) -> None:
+        self._position, self._reader = position, None
+
+    def _state_at(self, position: Position) -> dict[str, Any]:
+        return {
+            "dataset": self._dataset.manifest["checksum"],
+            "options": json.loads(json.dumps(self._options)),
+            "checksum": f"{_core.sampler_checksum(self._sampler):016x}",
+            **dict(zip(_POSITION, position, strict=True)),
+        }
+
+    def state_dict(self) -> dict[str, Any]:
+        """The place after the last batch that was taken. It is the same on every rank."""
+        return self._state_at(self._position)
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Go on from there, with any number of ranks. The dataset and options must be the same."""
+        own = self.state_dict()
+        if missing := own.keys() - state.keys():
+            raise SpecError(f"this is no state of batches: it lacks '{min(missing)}'")
+        if state["dataset"] != own["dataset"]:
+            raise SpecError("the state is of another dataset, or of this one before it was rebuilt")
+        if state["checksum"] != own["checksum"]:
+            changed = [
+                f"`{name}` was {state['options'].get(name)!r}"
+                for name, value in own["options"].items()
+                if state["options"].get(name) != value
+            ]
+            raise SpecError(
+                f"the state is of other batches: {', '.join(changed) or 'the labels differ'}"
+            )
+        epoch, cursor, block, before = (_batching.whole(name, state[name]) for name in _POSITION)
+        self._move((epoch, cursor, block, before))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_sampler": None, "_reader": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._sampler = self._new_sampler()
+
+    def __repr__(self) -> str:
+        return f"<evtok.Batches of '{self._options['split']}': epoch {self.epoch}, rank {self.rank} of {self.world_size}>"

@@ -1,0 +1,120 @@
+"""The options of Dataset.batches(), and their form for the library."""
+
+import datetime
+import operator
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypedDict
+
+from evtok._call import _positive
+from evtok._spec import plain
+from evtok.errors import SpecError
+
+Time = str | float | datetime.date
+
+
+class BatchOptions(TypedDict, total=False):
+    """docs/batches.md says what each does."""
+
+    view: str | None
+    batch_size: int | None
+    max_tokens: int | None
+    buckets: Literal["two_bit", "power"] | None
+    min_length: int | None
+
+    window: Literal["latest", "random", "sliding"]
+    stride: int | None
+    max_length: int | None
+    max_events: int | None
+    max_event_tokens: int | None
+    max_profile_tokens: int | None
+    max_milestones: int | None
+    since: Time | None
+    until: Time | None
+
+    targets: Literal["auto", "next", "masked"] | None
+    masking: Mapping[str, float] | None
+    labels: Any
+    label_columns: Sequence[str] | None
+
+    shuffle: bool
+    shuffle_groups: int | None
+    seed: int
+
+    epoch: int
+    rank: int
+    world_size: int
+    threads: int | None
+    prefetch: int | None
+
+
+# The integers of evtok_batching, in its order. A choice is its position, and the first by default.
+_NUMBERS: dict[str, tuple[Any, ...] | None] = {
+    "batch_size": None,
+    "max_tokens": None,
+    "buckets": (None, "two_bit", "power"),
+    "min_length": None,
+    "window": ("latest", "random", "sliding"),
+    "stride": None,
+    "max_length": None,
+    "max_events": None,
+    "max_event_tokens": None,
+    "max_profile_tokens": None,
+    "max_milestones": None,
+    "targets": ("auto", None, "next", "masked"),
+    "shuffle": (True, False),
+    "shuffle_groups": None,
+}
+_MASKING = {"token": 0.15, "event": 0.1, "key": 0.1, "unknown": 0.05}
+
+
+def whole(name: str, value: int) -> int:
+    if not 0 <= operator.index(value) < 1 << 63:
+        raise SpecError(f"`{name}` must be from 0 to 2^63 - 1; it is {value}")
+    return operator.index(value)
+
+
+def _number(name: str, value: Any, choices: tuple[Any, ...] | None) -> int:
+    if choices is None:
+        return operator.index(_positive(name, value))
+    if value not in choices:
+        raise SpecError(f"`{name}` must be {' or '.join(map(repr, choices))}; it is {value!r}")
+    return choices.index(value)
+
+
+def _masking(given: Mapping[str, float] | None) -> dict[str, float] | None:
+    if given is not None and not (isinstance(given, Mapping) and given.keys() <= _MASKING.keys()):
+        raise SpecError(f"`masking` must be a dict with some of the keys {', '.join(_MASKING)}")
+    return (
+        None if given is None else {key: float(rate) for key, rate in {**_MASKING, **given}.items()}
+    )
+
+
+def settle(split: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that decide the batches, with their defaults, in the types of JSON."""
+    if unknown := options.keys() - BatchOptions.__annotations__:
+        raise TypeError(
+            f"batches() has no option '{min(unknown)}'; it has {', '.join(BatchOptions.__annotations__)}"
+        )
+    numbers = {
+        name: plain(options.get(name, choices[0] if choices else None))
+        for name, choices in _NUMBERS.items()
+    }
+    times = {name: options.get(name) for name in ("since", "until")}
+    return {
+        "split": split,
+        "view": options.get("view"),
+        **{name: None if time is None else str(plain(time)) for name, time in times.items()},
+        **numbers,
+        "seed": whole("seed", options.get("seed", 0)),
+        "masking": _masking(options.get("masking")),
+    }
+
+
+def arguments(
+    settled: Mapping[str, Any],
+) -> tuple[tuple[str | None, ...], tuple[int, ...], int, tuple[float, ...] | None]:
+    """For _core.sampler_new()."""
+    texts = tuple(settled[name] for name in ("split", "view", "since", "until"))
+    numbers = tuple(_number(name, settled[name], choices) for name, choices in _NUMBERS.items())
+    masking = settled["masking"]
+    return texts, numbers, settled["seed"], None if masking is None else tuple(masking.values())

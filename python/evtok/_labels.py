@@ -1,0 +1,112 @@
+"""A table of labels: finding its files and its columns."""
+
+import io
+import os
+import posixpath
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+from pyarrow import csv
+
+from evtok import _frames
+from evtok._backend import Backend
+from evtok._spec import HeldTable
+from evtok.errors import DataError, MissingFileError, SpecError
+
+ENTITIES = ("entity_id", "subject_id")
+TIMES = ("prediction_time", "time")
+MEDS_VALUES = ("boolean_value", "integer_value", "float_value", "categorical_value")
+FILE, FOLDER = 1, 2  # As in evtok_entry_kind.
+
+
+@dataclass(frozen=True)
+class Labels:
+    keys: pa.Table  # As the library takes them: entities, times and perhaps runs.
+    values: NDArray[Any]  # By row. One more follows them, for a slot with no sample.
+
+
+def _files(path: str, backend: Backend) -> list[str]:
+    uri = backend.uri_of(path)
+    if "://" in uri:
+        kind = backend.stat(uri)[0]
+        names = [os.fsdecode(name) for name, _ in backend.list(uri)] if kind == FOLDER else []
+    else:
+        kind = FOLDER if os.path.isdir(uri) else FILE if os.path.exists(uri) else 0
+        paths = (os.path.join(top, name) for top, _, found in os.walk(uri) for name in found)
+        names = [os.path.relpath(each, uri) for each in paths]
+    if kind == FILE:
+        return [uri]
+    tables = [
+        name for name in sorted(names) if name.endswith(".parquet") and "/." not in f"/{name}"
+    ]
+    if not tables:
+        raise MissingFileError(f"there is no file of labels at '{backend.redact(uri)}'")
+    return [posixpath.join(uri, name) for name in tables]
+
+
+def _read(uri: str, backend: Backend, ids: Iterable[str]) -> pa.Table:
+    with backend.open_file(uri) as file:
+        data = file.read()
+    try:
+        if data.startswith(b"PAR1"):
+            return pq.ParquetFile(pa.BufferReader(data)).read()
+        # Ids are text, so that 007 keeps its zeros.
+        options = csv.ConvertOptions(column_types=dict.fromkeys(ids, pa.string()))
+        return csv.read_csv(io.BytesIO(data), convert_options=options)
+    except pa.ArrowException as error:
+        raise DataError(f"cannot read '{backend.redact(uri)}' as Parquet or CSV: {error}") from None
+
+
+def _table_of(given: Any, backend: Backend, ids: Iterable[str]) -> pa.Table:
+    if isinstance(given, str | os.PathLike):
+        given = [given]
+    if not isinstance(given, list | tuple):
+        schema, batches = _frames.open_stream(HeldTable("labels", given))
+        return pa.Table.from_batches(list(batches), schema)
+    tables = [
+        _read(uri, backend, ids) for path in given for uri in _files(os.fspath(path), backend)
+    ]
+    filled = [table for table in tables if len(table)] or tables[:1]
+    return pa.concat_tables(filled, promote_options="permissive")
+
+
+def _column(table: pa.Table, names: Sequence[str], role: str) -> str:
+    present = [name for name in names if name in table.column_names]
+    if not present:
+        raise SpecError(
+            f"the labels have no column {' or '.join(map(repr, names))} for the {role}; they have "
+            f"{', '.join(table.column_names)}. Name the right ones with `label_columns`"
+        )
+    # A MEDS file may have all four kinds of value, three of them empty.
+    return next((name for name in present if table[name].null_count < len(table)), present[0])
+
+
+def _values_of(table: pa.Table, name: str) -> NDArray[Any]:
+    if table[name].null_count:
+        row = table[name].is_null().index(True)
+        raise DataError(f"the table of labels, row {row} (from 0), has no '{name}'; drop the row")
+    values = table[name].to_numpy()
+    blank = np.array([""], object) if values.dtype == object else np.zeros(1, values.dtype)
+    return np.concatenate([values, blank])
+
+
+def load(
+    given: Any, columns: Sequence[str] | None, own_names: Iterable[str], backend: Backend
+) -> Labels:
+    """`own_names` are those that the dataset's sources have for the entity."""
+    entities = list(dict.fromkeys([*ENTITIES, *own_names]))
+    choices = [entities, list(TIMES), ["label", *MEDS_VALUES]]
+    if columns is not None:
+        if isinstance(columns, str) or len(columns) != len(choices):
+            raise SpecError("`label_columns` must name three: the entity, the time and the label")
+        choices = [[name] for name in columns]
+    table = _table_of(given, backend, [*choices[0], "run_id"])
+    roles = zip(choices, ("entity", "prediction time", "label"), strict=True)
+    entity, time, value = (_column(table, names, role) for names, role in roles)
+    runs = ["run_id"] if "run_id" in table.column_names else []
+    return Labels(table.select([entity, time, *runs]), _values_of(table, value))

@@ -1,0 +1,216 @@
+/* Samplers, loaders, and their batches as buffers. */
+#include "ext.h"
+
+#define SAMPLER "evtok.sampler"
+#define LOADER "evtok.loader"
+#define BATCH "evtok.batch"
+#define SIGNAL_POLL_MS 100
+
+/* ---- Samplers ---- */
+
+static void free_sampler(PyObject *capsule) {
+    evtok_sampler_free(PyCapsule_GetPointer(capsule, SAMPLER));
+    Py_XDECREF((PyObject *)PyCapsule_GetContext(capsule));
+}
+
+static int to_sampler(PyObject *capsule, void *out) {
+    const evtok_sampler **sampler = (const evtok_sampler **)out;
+    *sampler = PyCapsule_GetPointer(capsule, SAMPLER);
+    return *sampler != NULL;
+}
+
+static int to_int64(PyObject *number, void *out) {
+    *(int64_t *)out = PyLong_AsLongLong(number);
+    return !PyErr_Occurred();
+}
+
+/* `numbers` has the integers, in the order of the struct. */
+static bool read_numbers(evtok_batching *out, PyObject *numbers) {
+    int64_t *fields[] = {&out->batch_size,         &out->max_tokens,     &out->buckets,
+                         &out->min_length,         &out->window,         &out->stride,
+                         &out->max_length,         &out->max_events,     &out->max_event_tokens,
+                         &out->max_profile_tokens, &out->max_milestones, &out->targets,
+                         &out->unshuffled,         &out->shuffle_groups};
+    for (size_t i = 0; i < sizeof fields / sizeof(void *); i++) {
+        PyObject *number = PyTuple_GetItem(numbers, (Py_ssize_t)i);
+        if (!number || !to_int64(number, fields[i])) return false;
+    }
+    return true;
+}
+
+static PyObject *sampler_new(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const evtok_dataset *dataset = NULL;
+    evtok_batching batching = EVTOK_BATCHING_INIT;
+    evtok_masking masking;
+    unsigned long long seed = 0;
+    PyObject *numbers = NULL, *rates = NULL, *settings = NULL;
+    if (!PyArg_ParseTuple(arguments, "O&(zzzz)OKOO", evt_py_to_dataset, &dataset, &batching.split,
+                          &batching.view, &batching.since, &batching.until, &numbers, &seed, &rates,
+                          &settings) ||
+        !read_numbers(&batching, numbers))
+        return NULL;
+    if (rates != Py_None && !PyArg_ParseTuple(rates, "dddd", &masking.token, &masking.event,
+                                              &masking.key, &masking.unknown))
+        return NULL;
+    evt_py_options given;
+    if (!evt_py_options_open(&given, settings)) return NULL;
+    batching.seed = seed;
+    batching.masking = rates != Py_None ? &masking : NULL;
+    batching.labels = given.options.n_data > 0 ? given.data[0].stream : NULL;
+
+    evtok_sampler *sampler = NULL;
+    evtok_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    evtok_status status = evtok_sampler_new(&sampler, dataset, &batching, &given.options, &error);
+    PyEval_RestoreThread(thread);
+    evt_py_options_close(&given);
+    if (status != EVTOK_OK) return evt_py_raise(status, &error);
+    PyObject *capsule = PyCapsule_New(sampler, SAMPLER, free_sampler);
+    if (!capsule) evtok_sampler_free(sampler);
+    if (capsule) PyCapsule_SetContext(capsule, Py_NewRef(PyTuple_GetItem(arguments, 0)));
+    return capsule;
+}
+
+static PyObject *sampler_checksum(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    const evtok_sampler *sampler = NULL;
+    if (!to_sampler(capsule, (void *)&sampler)) return NULL;
+    return PyLong_FromUnsignedLongLong(evtok_sampler_checksum(sampler));
+}
+
+static PyObject *sampler_count(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const evtok_sampler *sampler = NULL;
+    int64_t epoch = 0;
+    PyObject *settings = NULL;
+    if (!PyArg_ParseTuple(arguments, "O&O&O", to_sampler, &sampler, to_int64, &epoch, &settings))
+        return NULL;
+    evt_py_options given;
+    if (!evt_py_options_open(&given, settings)) return NULL;
+
+    char *text = NULL;
+    evtok_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    evtok_status status = evtok_sampler_count(&text, sampler, epoch, &given.options, &error);
+    PyEval_RestoreThread(thread);
+    evt_py_options_close(&given);
+    return evt_py_text_result(status, text, &error);
+}
+
+/* ---- Batches ---- */
+
+static void free_batch(PyObject *capsule) {
+    evtok_batch_free(PyCapsule_GetPointer(capsule, BATCH));
+}
+
+static PyObject *strings_of(const evtok_tensor *tensor) {
+    PyObject *list = PyList_New((Py_ssize_t)tensor->shape[0]);
+    for (Py_ssize_t i = 0; list && i < tensor->shape[0]; i++) {
+        PyObject *text = evt_py_str(((const char *const *)tensor->data)[i]);
+        if (!text || PyList_SetItem(list, i, text) < 0) Py_CLEAR(list);
+    }
+    return list;
+}
+
+/* `makers` holds numpy.ndarray, a function for a list of strings, and a dtype for each element. */
+static PyObject *array_of(const evtok_tensor *tensor, const evtok_batch *batch, PyObject *memory,
+                          PyObject *makers) {
+    if (tensor->type == EVTOK_STRING)
+        return PyObject_CallFunction(PyTuple_GetItem(makers, 1), "N", strings_of(tensor));
+    static const char *const shapes[] = {"()", "(L)", "(LL)", "(LLL)"};
+    PyObject *shape = Py_BuildValue(shapes[tensor->rank], (long long)tensor->shape[0],
+                                    (long long)tensor->shape[1], (long long)tensor->shape[2]);
+    Py_ssize_t offset = (char *)tensor->data - (char *)batch->memory;
+    return PyObject_CallFunction(PyTuple_GetItem(makers, 0), "NOOn", shape,
+                                 PyTuple_GetItem(makers, 2 + (Py_ssize_t)tensor->type), memory,
+                                 offset);
+}
+
+/* Takes over the batch. */
+static PyObject *batch_result(evtok_batch *batch, PyObject *makers) {
+    PyObject *owner = PyCapsule_New(batch, BATCH, free_batch);
+    if (!owner) evtok_batch_free(batch);
+    PyObject *memory = owner ? evt_py_lend(owner, batch->memory, batch->size) : NULL;
+    Py_XDECREF(owner);
+    PyObject *arrays = memory ? PyDict_New() : NULL;
+    for (int64_t i = 0; arrays && i < batch->n_tensors; i++) {
+        PyObject *array = array_of(&batch->tensors[i], batch, memory, makers);
+        if (!array || PyDict_SetItemString(arrays, batch->tensors[i].name, array) < 0)
+            Py_CLEAR(arrays);
+        Py_XDECREF(array);
+    }
+    PyObject *result = NULL;
+    if (arrays)
+        result = Py_BuildValue("N(LLLL)", arrays, (long long)batch->next.epoch,
+                               (long long)batch->next.cursor, (long long)batch->next.block,
+                               (long long)batch->next.before);
+    Py_XDECREF(memory);
+    return result;
+}
+
+/* ---- Loaders ---- */
+
+/* Its capsule has no destructor: a forked child has none of its threads, and must leave it be. */
+static PyObject *loader_start(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const evtok_sampler *sampler = NULL;
+    long long who[5], at[4];
+    PyObject *settings = NULL;
+    if (!PyArg_ParseTuple(arguments, "O&(LLLLL)(LLLL)O", to_sampler, &sampler, &who[0], &who[1],
+                          &who[2], &who[3], &who[4], &at[0], &at[1], &at[2], &at[3], &settings))
+        return NULL;
+    evt_py_options given;
+    if (!evt_py_options_open(&given, settings)) return NULL;
+    evtok_share share = {
+        sizeof share, who[0], who[1], who[2], who[3], who[4], {at[0], at[1], at[2], at[3]}};
+
+    evtok_loader *loader = NULL;
+    evtok_error error;
+    PyObject *capsule = PyCapsule_New(&share, LOADER, NULL); /* First, as it could fail. */
+    PyThreadState *thread = PyEval_SaveThread();
+    evtok_status status =
+        capsule ? evtok_loader_start(&loader, sampler, &share, &given.options, &error) : EVTOK_OK;
+    PyEval_RestoreThread(thread);
+    evt_py_options_close(&given);
+    if (loader) PyCapsule_SetPointer(capsule, loader);
+    if (status == EVTOK_OK) return capsule;
+    Py_DECREF(capsule);
+    return evt_py_raise(status, &error);
+}
+
+static PyObject *loader_next(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *capsule = NULL, *makers = NULL;
+    if (!PyArg_ParseTuple(arguments, "OO!", &capsule, &PyTuple_Type, &makers)) return NULL;
+    evtok_loader *loader = PyCapsule_GetPointer(capsule, LOADER);
+    if (!loader) return NULL;
+    while (!evtok_loader_wait(loader, 0)) {
+        PyThreadState *thread = PyEval_SaveThread();
+        evtok_loader_wait(loader, SIGNAL_POLL_MS);
+        PyEval_RestoreThread(thread);
+        if (PyErr_CheckSignals() < 0) return NULL;
+    }
+    evtok_batch *batch = NULL;
+    evtok_error error;
+    evtok_status status = evtok_loader_next(&batch, loader, &error);
+    return batch ? batch_result(batch, makers) : evt_py_none_result(status, &error);
+}
+
+static PyObject *loader_free(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    evtok_loader *loader = PyCapsule_GetPointer(capsule, LOADER);
+    if (!loader || PyCapsule_SetName(capsule, NULL) != 0) return NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    evtok_loader_free(loader);
+    PyEval_RestoreThread(thread);
+    Py_RETURN_NONE;
+}
+
+static PyMethodDef functions[] = {
+    {"sampler_new", sampler_new, METH_VARARGS, NULL},
+    {"sampler_checksum", sampler_checksum, METH_O, NULL},
+    {"sampler_count", sampler_count, METH_VARARGS, NULL},
+    {"loader_start", loader_start, METH_VARARGS, NULL},
+    {"loader_next", loader_next, METH_VARARGS, NULL},
+    {"loader_free", loader_free, METH_O, NULL},
+    {0},
+};
+
+int evt_py_add_loader(PyObject *module) {
+    return PyModule_AddFunctions(module, functions);
+}

@@ -1,0 +1,119 @@
+/* What a scheme and the loader tell each other. The loader chooses windows from a history's
+ * outline, and the scheme fills a batch with them. */
+#ifndef EVT_SCHEME_SAMPLES_H
+#define EVT_SCHEME_SAMPLES_H
+
+#include "arrow/tensors.h"
+#include "scheme/tokenizer.h"
+
+#define EVT_NO_TARGET (-100)
+
+typedef struct {
+    size_t n_events;
+    size_t n_static; /* The first events, which have no time. Their tokens count as the profile. */
+    const int64_t *times; /* In microseconds; or else, */
+    const double *seconds;
+    const int32_t *offsets; /* Of the events' tokens. NULL: each is one token. */
+    size_t profile_tokens;
+    const int64_t *milestones; /* Their times, rising. Each is one token. */
+    size_t n_milestones;
+    /* The first event holds a start token and the last an end token. Every window has the former,
+     * and one that starts late may take a token to restate what came before. */
+    bool framed;
+} evt_outline;
+
+/* Where an event's own tokens start, which are without the start and the end token. */
+static inline size_t evt_event_start(const evt_outline *outline, size_t event) {
+    if (!outline->offsets) return event;
+    size_t start = (size_t)outline->offsets[event],
+           total = (size_t)outline->offsets[outline->n_events];
+    if (!outline->framed) return start;
+    return total < 2 ? 0 : evt_min(evt_max(start, 1), total - 1);
+}
+
+/* The tokens of some events, of which each keeps at most `limit`. */
+size_t evt_events_size(const evt_outline *outline, size_t first, size_t end, uint32_t limit);
+
+#define EVT_NO_LIMIT UINT32_MAX
+
+typedef struct {
+    uint32_t row;
+    uint32_t first, end;   /* Its events, which are none of the static ones. */
+    uint32_t event_tokens; /* The most of each. */
+    uint32_t profile_tokens;
+    uint32_t first_milestone, end_milestone;
+    bool closes; /* It has the end token. */
+    int64_t now; /* What milestones are measured from. EVT_NO_TIME: nothing. */
+} evt_window;
+
+typedef struct {
+    const evt_rows *rows;
+    evt_window window;
+    uint64_t key;       /* For its random draws. */
+    size_t line;        /* Its row of the batch. They never fall. */
+    size_t start, size; /* The scheme sets these: where its tokens are, with rows end to end. */
+} evt_sample;
+
+typedef struct {
+    evt_sample *samples;
+    size_t n_samples;
+    size_t
+        n_slots; /* Entries of an array that has one for each sample: at least 1, and that many. */
+    size_t n_lines;
+    size_t length; /* Of a row. 0: that of the longest. */
+    bool packed;   /* A row has any number of samples. */
+    bool bucketed; /* Every size must come from a small set. */
+    evtok_targets targets;
+    evtok_masking masking;
+    evt_tensors *tensors; /* The scheme declares its own, and allocates all. */
+    int64_t n_targets;    /* The scheme sets it. */
+} evt_filling;
+
+typedef struct {
+    evtok_targets targets;  /* Those that it can make. */
+    bool framed;            /* As its outlines are. */
+    bool cuts_events;       /* It has tokens within events, and profiles. */
+    uint32_t token_columns; /* A bit for each column that an outline does not need. */
+    evt_outline (*outline)(const evtok_tokenizer *tokenizer, const evt_rows *rows, size_t row);
+    evtok_status (*fill)(evt_context *ctx, const evtok_tokenizer *tokenizer, evt_filling *batch);
+} evt_sampling;
+
+/* For a list whose size is not that of a row: in a bucket, the next power of two. */
+static inline size_t evt_padded_size(const evt_filling *batch, size_t size) {
+    size_t rounded = 1;
+    while (rounded < size)
+        rounded *= 2;
+    return batch->bucketed ? rounded : size;
+}
+
+/* Where only `limit` of `count` tokens may stay, choose those of the lowest ranks, and of equal
+ * ones the first. `ranks` then has 1 for each that stays, and else 0. */
+void evt_keep_lowest(uint32_t *ranks, size_t count, size_t limit);
+
+/* ---- Schemes whose samples lie in the rows of a matrix ---- */
+
+typedef struct {
+    evt_dimensions shape;
+    size_t size;
+    bool *mask;
+    int64_t *positions;
+    int32_t *segments;
+} evt_lines;
+
+/* Once the samples have their sizes: set their starts, and declare the arrays that describe them.
+ */
+evtok_status evt_lines_declare(evt_context *ctx, evt_lines *out, evt_filling *batch);
+
+/* Fill those in, once they are allocated. */
+void evt_lines_fill(const evt_lines *lines, const evt_filling *batch);
+
+/* The padding before sample `i`, or with i = n_samples, that at the end. */
+static inline size_t evt_gap_start(const evt_filling *batch, size_t i) {
+    return i > 0 ? batch->samples[i - 1].start + batch->samples[i - 1].size : 0;
+}
+
+static inline size_t evt_gap_end(const evt_lines *lines, const evt_filling *batch, size_t i) {
+    return i < batch->n_samples ? batch->samples[i].start : lines->size;
+}
+
+#endif

@@ -1,0 +1,204 @@
+/* Windows of sequences as a batch, with the next token as each one's target. */
+#include <math.h>
+
+#include "scheme/stream/model.h"
+
+typedef struct {
+    evt_outline outline;
+    const int32_t *ids;
+    const double *values; /* May be NULL. */
+    size_t n_tokens;
+} sequence;
+
+typedef struct {
+    evt_context *ctx;
+    const evt_stream_model *model;
+    evt_filling *batch;
+    evt_lines lines;
+    int64_t *ids, *targets;
+    float *values, *target_values;
+    int32_t *ages;                   /* For each sample: the one to restate, or EVT_NO_ID. */
+    int32_t lowest_age, highest_age; /* Among their ids. */
+    evt_buffer ranks;
+    size_t at;
+} filler;
+
+static evt_outline outline_of(const evtok_tokenizer *tokenizer, const evt_rows *rows, size_t row) {
+    (void)tokenizer;
+    evt_outline out = {.framed = true};
+    size_t count;
+    out.times = evt_rows_cell(rows, EVT_STREAM_TIMES, row, &out.n_events);
+    out.offsets = evt_rows_cell(rows, EVT_STREAM_EVENT_OFFSETS, row, &count);
+    while (out.n_static < out.n_events && out.times[out.n_static] <= EVT_STREAM_STATIC_TIME)
+        out.n_static++;
+    out.profile_tokens = evt_event_start(&out, out.n_static) - evt_event_start(&out, 0);
+    return out;
+}
+
+static sequence sequence_of(const filler *self, const evt_sample *sample) {
+    sequence out = {.outline = outline_of(NULL, sample->rows, sample->window.row)};
+    out.ids = evt_rows_cell(sample->rows, EVT_STREAM_INPUT_IDS, sample->window.row, &out.n_tokens);
+    if (self->model->options->continuous)
+        out.values =
+            evt_rows_cell(sample->rows, EVT_STREAM_VALUES, sample->window.row, &out.n_tokens);
+    return out;
+}
+
+/* ---- Sizes ---- */
+
+static bool is_age(const filler *self, int32_t id) {
+    return id >= self->lowest_age && id <= self->highest_age &&
+           evt_stream_token_of(self->model, id).kind == EVT_TOKEN_AGE;
+}
+
+/* The last that was stated, unless the window's first fact states its own. */
+static int32_t age_before(const filler *self, const sequence *all, evt_window window) {
+    if (window.first <= all->outline.n_static) return EVT_NO_ID;
+    size_t start = evt_event_start(&all->outline, window.first);
+    for (size_t at = start; at < evt_event_start(&all->outline, window.end); at++) {
+        if (is_age(self, all->ids[at])) return EVT_NO_ID;
+        if (evt_token_opens_fact(evt_stream_token_of(self->model, all->ids[at]).kind)) break;
+    }
+    while (start-- > 0) {
+        if (is_age(self, all->ids[start])) return all->ids[start];
+    }
+    return EVT_NO_ID;
+}
+
+static void measure(const filler *self, size_t i) {
+    evt_sample *sample = &self->batch->samples[i];
+    evt_window window = sample->window;
+    sequence all = sequence_of(self, sample);
+    self->ages[i] = age_before(self, &all, window);
+    sample->size = 1 + evt_min(window.profile_tokens, all.outline.profile_tokens) +
+                   (self->ages[i] != EVT_NO_ID) + window.closes;
+    sample->size += evt_events_size(&all.outline, window.first, window.end, window.event_tokens);
+}
+
+/* ---- Tokens ---- */
+
+static void put(filler *self, int32_t id, double value) {
+    if (self->values) self->values[self->at] = (float)value;
+    self->ids[self->at++] = id;
+}
+
+static void put_all(filler *self, const sequence *all, size_t start, size_t count) {
+    int64_t *ids = self->ids + self->at;
+    for (size_t i = 0; i < count; i++)
+        ids[i] = all->ids[start + i];
+    for (size_t i = 0; all->values && i < count; i++)
+        self->values[self->at + i] = (float)all->values[start + i];
+    self->at += count;
+}
+
+/* The tokens of some events, at most `limit`. The ends of texts go first. */
+static evtok_status put_events(filler *self, const sequence *all, size_t first, size_t end,
+                               size_t limit) {
+    size_t start = evt_event_start(&all->outline, first),
+           count = evt_event_start(&all->outline, end) - start;
+    if (count <= limit) {
+        put_all(self, all, start, count);
+        return EVTOK_OK;
+    }
+    uint32_t *ranks = evt_buffer_reuse(self->ctx, &self->ranks, count * sizeof *ranks);
+    if (!ranks) return EVTOK_NO_MEMORY;
+    for (size_t i = 0, run = 0; i < count; i++) {
+        run = all->ids[start + i] < self->model->first_listed ? run + 1 : 0;
+        ranks[i] = (uint32_t)run;
+    }
+    evt_keep_lowest(ranks, count, limit);
+    for (size_t i = 0; i < count; i++) {
+        if (ranks[i]) put_all(self, all, start + i, 1);
+    }
+    return EVTOK_OK;
+}
+
+/* Tokens from `first` on are the targets of those before them. */
+static void put_targets(filler *self, size_t start, size_t first, size_t end) {
+    for (size_t at = start; at < first - 1; at++)
+        self->targets[at] = EVT_NO_TARGET;
+    memcpy(self->targets + first - 1, self->ids + first, (end - first) * sizeof *self->ids);
+    self->targets[end - 1] = EVT_NO_TARGET;
+    for (size_t at = start; self->values && at < end; at++)
+        self->target_values[at] = self->targets[at] < 0 ? NAN : self->values[at + 1];
+    self->batch->n_targets += (int64_t)(end - first);
+}
+
+static evtok_status put_sample(filler *self, size_t i) {
+    const evt_sample *sample = &self->batch->samples[i];
+    evt_window window = sample->window;
+    sequence all = sequence_of(self, sample);
+    self->at = sample->start;
+    put(self, self->model->single_ids[EVT_TOKEN_SOS], NAN);
+    EVT_TRY(put_events(self, &all, 0, all.outline.n_static, window.profile_tokens));
+    if (self->ages[i] != EVT_NO_ID) put(self, self->ages[i], NAN);
+    /* What is only restated has been a target where the history began. */
+    size_t first_target = window.first > all.outline.n_static ? self->at : sample->start + 1;
+    size_t step = window.event_tokens == EVT_NO_LIMIT ? window.end - window.first : 1;
+    for (size_t event = window.first; event < window.end; event += step)
+        EVT_TRY(put_events(self, &all, event, event + step, window.event_tokens));
+    if (window.closes) put(self, self->model->single_ids[EVT_TOKEN_EOS], NAN);
+    if (self->targets) put_targets(self, sample->start, first_target, self->at);
+    return EVTOK_OK;
+}
+
+static void put_padding(filler *self, size_t start, size_t end) {
+    for (self->at = start; self->at < end;) {
+        if (self->targets) self->targets[self->at] = EVT_NO_TARGET;
+        if (self->target_values) self->target_values[self->at] = NAN;
+        put(self, self->model->single_ids[EVT_TOKEN_PAD], NAN);
+    }
+}
+
+static evtok_status declare(filler *self) {
+    evt_tensors *tensors = self->batch->tensors;
+    bool continuous = self->model->options->continuous,
+         next = self->batch->targets == EVTOK_TARGETS_NEXT;
+    EVT_TRY(evt_lines_declare(self->ctx, &self->lines, self->batch));
+    evt_dimensions shape = self->lines.shape;
+    evt_tensor_declare(tensors, (void *)&self->ids, "input_ids", EVTOK_INT64, shape);
+    if (continuous)
+        evt_tensor_declare(tensors, (void *)&self->values, "values", EVTOK_FLOAT32, shape);
+    if (next) evt_tensor_declare(tensors, (void *)&self->targets, "targets", EVTOK_INT64, shape);
+    if (next && continuous)
+        evt_tensor_declare(tensors, (void *)&self->target_values, "target_values", EVTOK_FLOAT32,
+                           shape);
+    return evt_tensors_allocate(self->ctx, tensors);
+}
+
+static evtok_status fill_all(filler *self) {
+    const evt_filling *batch = self->batch;
+    self->lowest_age = INT32_MAX;
+    for (size_t age = 0; age <= EVT_MAX_AGE; age++) {
+        int32_t id = self->model->age_ids[age];
+        if (id < self->lowest_age) self->lowest_age = id;
+        if (id > self->highest_age) self->highest_age = id;
+    }
+    for (size_t i = 0; i < batch->n_samples; i++)
+        measure(self, i);
+    EVT_TRY(declare(self));
+    evt_lines_fill(&self->lines, batch);
+    for (size_t i = 0; i <= batch->n_samples; i++) {
+        put_padding(self, evt_gap_start(batch, i), evt_gap_end(&self->lines, batch, i));
+        if (i < batch->n_samples) EVT_TRY(put_sample(self, i));
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status fill(evt_context *ctx, const evtok_tokenizer *tokenizer, evt_filling *batch) {
+    filler self = {ctx, tokenizer->model, batch,
+                   .ages = evt_alloc(ctx, batch->n_samples, sizeof(int32_t))};
+    evtok_status status = self.ages ? fill_all(&self) : EVTOK_NO_MEMORY;
+    evt_free(self.ages);
+    evt_buffer_free(&self.ranks);
+    return status;
+}
+
+const evt_sampling evt_stream_sampling = {
+    .targets = EVTOK_TARGETS_NEXT,
+    .framed = true,
+    .cuts_events = true,
+    .token_columns = 1U << EVT_STREAM_INPUT_IDS | 1U << EVT_STREAM_VALUES,
+    .outline = outline_of,
+    .fill = fill,
+};
