@@ -110,10 +110,20 @@ static void drop_respelled(evt_vector *cells, evt_kind origin, evt_str spelling)
     }
 }
 
-static void drop_missing(request asked, evt_vector *cells) {
-    const evt_source *source = asked.batch->file->layout->source;
-    for (size_t i = 0; !asked.as_key && i < source->n_missing; i++)
+void evt_drop_missing(const evt_source *source, evt_vector *cells) {
+    for (size_t i = 0; i < source->n_missing; i++)
         drop_spelling(cells, source->missing[i]);
+}
+
+bool evt_spells_missing(const evt_source *source, evt_str text) {
+    for (size_t i = 0; i < source->n_missing; i++) {
+        if (is_same_text(evt_str_trim(text), evt_str_trim(source->missing[i]))) return true;
+    }
+    return false;
+}
+
+static void drop_missing(request asked, evt_vector *cells) {
+    if (!asked.as_key) evt_drop_missing(asked.batch->file->layout->source, cells);
 }
 
 /* ---- Terms ---- */

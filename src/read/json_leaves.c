@@ -6,6 +6,7 @@
 typedef struct {
     evt_packer *packer;
     const char *at, *end;
+    bool passing; /* The value gives no leaves here. */
 } walker;
 
 static void skip_blanks(walker *self) {
@@ -41,7 +42,7 @@ static evtok_status take_word(walker *self) {
         whole &= evt_is_digit(c) || c == '-';
     }
     evt_str text = {start, (size_t)(self->at - start)};
-    if (*start == 'n') return EVTOK_OK;
+    if (*start == 'n' || self->passing) return EVTOK_OK;
     if (*start == 't' || *start == 'f') return evt_pack_text(self->packer, EVT_LEAF_BOOLEAN, text);
     return evt_pack_literal(self->packer, text, whole);
 }
@@ -56,7 +57,10 @@ static evtok_status take_member(walker *self) {
     skip_blanks(self);
     self->at++; /* The colon. */
     skip_blanks(self);
+    bool passing = self->passing;
+    self->passing |= self->packer->has_claims && evt_packer_is_claimed(self->packer);
     EVT_TRY(take_value(self));
+    self->passing = passing;
     self->packer->path->size = before;
     return EVTOK_OK;
 }
@@ -81,10 +85,10 @@ static evtok_status take_value(walker *self) {
     if (*self->at != '"') return take_word(self);
     evt_str text;
     EVT_TRY(take_string(self, &text));
-    return evt_pack_text(self->packer, EVT_LEAF_STRING, text);
+    return self->passing ? EVTOK_OK : evt_pack_text(self->packer, EVT_LEAF_STRING, text);
 }
 
 evtok_status evt_pack_json(evt_packer *self, evt_str value) {
     if (value.size == 0) return EVTOK_OK;
-    return take_value(&(walker){self, value.data, value.data + value.size});
+    return take_value(&(walker){self, value.data, .end = value.data + value.size});
 }

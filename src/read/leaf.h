@@ -50,4 +50,7 @@ static inline bool evt_leaf_next(evt_str *packed, evt_leaf *out) {
     return true;
 }
 
+/* Of a text file's cell. Only what JSON would write so is a number: 007 and +1 are codes. */
+evt_leaf_kind evt_plain_leaf_kind(evt_str text);
+
 #endif

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/number.h"
 #include "base/utf8.h"
+#include "read/evaluate.h"
 
 static bool is_reference(const evt_packer *self) {
     return self->slot->declared->role == EVT_REFERENCE;
@@ -22,6 +23,30 @@ size_t evt_packer_enter(evt_packer *self, evt_str key) {
     added[0] = '.';
     evt_str_copy(added + 1, key);
     return before;
+}
+
+/* Whether its leaves are named by their paths, in the same space of names as the slot's. */
+static bool is_rival(const evt_packer *self, const evt_declared *other) {
+    if (is_reference(self)) return other->role == EVT_REFERENCE && !other->kind;
+    return other->role == EVT_ATTRIBUTE || evt_role_is_field(other->role);
+}
+
+/* Whether a rival's name is the current path, followed by `next`. */
+static bool has_rival(const evt_packer *self, char next) {
+    size_t size = self->path->size;
+    for (size_t i = 0; i < self->source->n_declared; i++) {
+        const evt_declared *other = &self->source->declared[i];
+        const char *name = other->column.name;
+        if (is_rival(self, other) && strlen(name) >= size && name[size] == next &&
+            memcmp(name, self->path->data, size) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* A dotted name does not reach into a list, so what is there stays. */
+bool evt_packer_is_claimed(const evt_packer *self) {
+    return self->has_claims && self->lists == 0 && has_rival(self, '\0');
 }
 
 static evtok_status code_of(const evt_packer *self, uint32_t *out, evt_str name) {
@@ -43,11 +68,7 @@ static evtok_status add_leaf(evt_packer *self, evt_leaf_kind kind, evt_str bytes
 }
 
 static inline bool is_missing(const evt_packer *self, evt_str text) {
-    const evt_source *source = self->source;
-    for (size_t i = 0; i < source->n_missing; i++) {
-        if (evt_str_equal(evt_str_trim(text), evt_str_trim(source->missing[i]))) return true;
-    }
-    return false;
+    return self->source->n_missing > 0 && evt_spells_missing(self->source, text);
 }
 
 /* As ids do, references compare as text, and "7.0" is 7. */
@@ -56,7 +77,7 @@ static evtok_status pack_reference(evt_packer *self, evt_str id, bool integer) {
     if (id.size > EVT_MAX_ID_SIZE)
         self->fault = "is too long for an id, which has 4,096 bytes at most";
     evt_short_text room;
-    if (id.data[id.size - 1] == '0' && memchr(id.data, '.', id.size))
+    if (!integer && id.data[id.size - 1] == '0' && memchr(id.data, '.', id.size))
         id = evt_entity_spell(evt_entity_of_text(id), &room);
     return add_leaf(self, integer ? EVT_LEAF_PLAIN_INTEGER : EVT_LEAF_STRING, id);
 }
@@ -81,7 +102,7 @@ evtok_status evt_pack_float(evt_packer *self, double value) {
 }
 
 evtok_status evt_pack_literal(evt_packer *self, evt_str text, bool whole) {
-    if (is_missing(self, text)) return EVTOK_OK;
+    if (is_missing(self, text) || (!whole && evt_str_is(text, "NaN"))) return EVTOK_OK;
     if (is_reference(self)) return pack_reference(self, text, whole);
     if (wants_text(self)) return add_leaf(self, EVT_LEAF_STRING, text);
     int64_t integer;
@@ -96,8 +117,7 @@ evtok_status evt_pack_literal(evt_packer *self, evt_str text, bool whole) {
     return evt_pack_float(self, number);
 }
 
-/* Only what JSON would write so is a number: 007 and +1 are codes. */
-static evt_leaf_kind plain_kind(evt_str text) {
+evt_leaf_kind evt_plain_leaf_kind(evt_str text) {
     if (evt_json_number_size(text) != text.size) return EVT_LEAF_PLAIN_WORD;
     int64_t integer;
     double number;
@@ -118,12 +138,24 @@ static evtok_status pack_spelled(evt_packer *self, const evt_vector *cells, size
     return evt_pack_text(self, kind == EVT_KIND_BOOL ? EVT_LEAF_BOOLEAN : EVT_LEAF_STRING, text);
 }
 
+/* pandas stores a column of integers as floats once it has a gap. */
+static evtok_status pack_float_reference(evt_packer *self, const evt_vector *cells, size_t i) {
+    double value = cells->floats[i];
+    if (fabs(value) >= evt_exact_floats_end(cells->type)) {
+        self->fault = "is a float too large to be an exact id; store ids as integers or strings";
+        return EVTOK_OK;
+    }
+    return value == trunc(value) ? evt_pack_integer(self, (int64_t)value)
+                                 : pack_spelled(self, cells, i);
+}
+
 evtok_status evt_pack_cell(evt_packer *self, const evt_vector *cells, size_t i) {
     evt_kind kind = cells->type.kind;
     if (self->keeps_empty && kind == EVT_KIND_TEXT && !cells->present[i] && cells->texts[i].data)
         return evt_pack_text(self, EVT_LEAF_STRING, cells->texts[i]);
     if (!cells->present[i] || (kind == EVT_KIND_FLOAT && isnan(cells->floats[i]))) return EVTOK_OK;
     if (kind == EVT_KIND_INT) return evt_pack_integer(self, cells->ints[i]);
+    if (kind == EVT_KIND_FLOAT && is_reference(self)) return pack_float_reference(self, cells, i);
     if (kind == EVT_KIND_FLOAT && !wants_text(self))
         return evt_pack_float(self, cells->type.width == 8
                                         ? cells->floats[i]
@@ -140,6 +172,7 @@ evtok_status evt_pack_nested(evt_packer *self, evt_nested_cell cell, size_t dept
     evt_type type = evt_type_of(cell.schema);
     if (type.kind != EVT_KIND_OTHER) {
         evt_vector_gather(&self->converter->cells, type, cell.array, &cell.position, 1);
+        evt_drop_missing(self->source, &self->converter->cells);
         return evt_pack_cell(self, &self->converter->cells, 0);
     }
     int64_t count = evt_nested_count(cell);
@@ -151,7 +184,8 @@ evtok_status evt_pack_nested(evt_packer *self, evt_nested_cell cell, size_t dept
         const char *name = is_struct ? cell.schema->children[i]->name : NULL;
         size_t before = name ? evt_packer_enter(self, evt_str_of(name)) : self->path->size;
         if (before == SIZE_MAX) return EVTOK_NO_MEMORY;
-        EVT_TRY(evt_pack_nested(self, evt_nested_part(cell, i), depth + 1));
+        if (!name || !evt_packer_is_claimed(self))
+            EVT_TRY(evt_pack_nested(self, evt_nested_part(cell, i), depth + 1));
         self->path->size = before;
     }
     self->lists -= !is_struct;
@@ -213,8 +247,9 @@ static evtok_status pack_row(evt_packer *self, const column *source, size_t i) {
     case FROM_NUMBERS:
         return evt_pack_float(self, source->numbers[i]);
     case FROM_PLAIN:
-        return cells->present[i] ? add_leaf(self, plain_kind(cells->texts[i]), cells->texts[i])
-                                 : EVTOK_OK;
+        return cells->present[i]
+                   ? add_leaf(self, evt_plain_leaf_kind(cells->texts[i]), cells->texts[i])
+                   : EVTOK_OK;
     default:
         return evt_pack_cell(self, cells, i);
     }
@@ -225,6 +260,7 @@ static evtok_status begin(evt_packer *self, const column *source) {
     evt_str name = evt_str_of(declared->kind ? declared->kind : declared->column.name);
     self->path->size = 0;
     EVT_TRY(evt_buffer_append(self->ctx, self->path, name.data, name.size));
+    self->has_claims = has_rival(self, '.');
     bool nested = source->from == FROM_JSON || source->from == FROM_NESTED;
     return nested && !declared->kind ? EVTOK_OK : code_of(self, &self->name, name);
 }

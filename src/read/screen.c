@@ -136,11 +136,29 @@ static bool has_plain_seconds(const evt_converter *self, size_t use) {
     return given || self->batch->file->spellings[use].time_format.style == EVT_TIME_SECONDS;
 }
 
+/* Fractions of a microsecond count too, wherever a double holds the number that has them. */
+static void refine_seconds(evt_converter *self, size_t use) {
+    const evt_spelling *spelling = &self->batch->file->spellings[use];
+    evt_time_style style = spelling->time_format.style;
+    evt_kind kind = self->cells.type.kind;
+    if (style < EVT_TIME_MILLISECONDS || style > EVT_TIME_NANOSECONDS || kind == EVT_KIND_DATE ||
+        kind == EVT_KIND_TIMESTAMP)
+        return;
+    double per_second = (double)evt_ticks_per_second(3 * (int)(style - EVT_TIME_SECONDS));
+    double ticks[EVT_VECTOR];
+    evt_verdicts ignored;
+    evt_to_numbers(ticks, &ignored, &self->cells, 0);
+    for (size_t i = 0; i < self->kept.count; i++) {
+        if (fabs(ticks[i]) < 0x1p53) self->seconds[i] = ticks[i] / per_second;
+    }
+}
+
 static evtok_status read_seconds(evt_context *ctx, evt_converter *self, size_t use) {
     if (!has_plain_seconds(self, use)) {
         EVT_TRY(evt_converter_times(ctx, self, use, self->times));
         for (size_t i = 0; i < self->kept.count; i++)
             self->seconds[i] = (double)self->times[i] / EVT_SECOND;
+        refine_seconds(self, use);
         return EVTOK_OK;
     }
     EVT_TRY(evt_converter_numbers(ctx, self, use, self->seconds));

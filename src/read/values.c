@@ -18,7 +18,7 @@ static void mark(evt_verdicts *verdicts, size_t i, evt_verdict verdict) {
 /* pandas stores a column of integers as floats once it has a gap. */
 static evtok_status float_entities(evt_context *ctx, evt_entity *out, evt_verdicts *verdicts,
                                    evt_vector *cells, evt_arena *arena) {
-    double exact_to = cells->type.width == 8 ? 0x1p53 : cells->type.width == 4 ? 0x1p24 : 0x1p11;
+    double exact_to = evt_exact_floats_end(cells->type);
     bool fractions = false;
     for (size_t i = 0; i < cells->count; i++) {
         double value = cells->floats[i];

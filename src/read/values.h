@@ -42,4 +42,9 @@ double evt_decimal_number(evt_str bytes, int scale);
 /* A date or a timestamp in microseconds, whatever its zone; EVT_NO_TIME if it is out of range. */
 int64_t evt_typed_time(const evt_vector *cells, size_t i);
 
+/* From here on, a whole float of that type may have been rounded from another integer. */
+static inline double evt_exact_floats_end(evt_type type) {
+    return type.width == 8 ? 0x1p53 : type.width == 4 ? 0x1p24 : 0x1p11;
+}
+
 #endif

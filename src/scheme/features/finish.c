@@ -1,6 +1,7 @@
 /* Numbering what training has shown, as the entries of the stored tokenizer. */
 #include <stdlib.h>
 
+#include "base/number_style.h"
 #include "scheme/features/fit.h"
 #include "scheme/features/model.h"
 
@@ -147,6 +148,26 @@ static evtok_status write_fields(writer *self) {
     return EVTOK_OK;
 }
 
+/* One stray cell makes categories of a text file's numbers, and so does a decimal comma. */
+static void warn_of_numbers(const writer *self, const entry *entries, size_t count) {
+    const evt_table *names = &self->fit->setting.layouts->attributes->values;
+    evt_str field = entries->field, odd = {0};
+    unsigned marks = self->fit->all.attributes[EVT_FIRST_CODE + evt_table_find(names, field)];
+    if (!(marks & EVT_MARK(EVT_LEAF_PLAIN_WORD))) return;
+    size_t numbers = 0;
+    for (size_t i = 0; i < count; i++) {
+        evt_str cell = entries[i].name;
+        double ignored;
+        numbers += evt_parse_styled(cell, '.', &ignored) || evt_parse_styled(cell, ',', &ignored);
+        if (!odd.data && evt_plain_leaf_kind(cell) == EVT_LEAF_PLAIN_WORD) odd = cell;
+    }
+    if (2 * numbers < count) return;
+    evt_warn(self->fit->setting.options,
+             "the attribute '%.*s' looks numeric, but is categorical because of cells such as "
+             "'%.*s'; list it under `numeric` or `categorical` to say which is meant",
+             evt_str_shown(field), field.data, evt_str_shown(odd), odd.data);
+}
+
 static evtok_status write_categories(writer *self) {
     const evt_features_fit *fit = self->fit;
     const evt_dictionary *names = fit->setting.layouts->attributes;
@@ -167,6 +188,7 @@ static evtok_status write_categories(writer *self) {
             end++;
         evt_json_key_str(self->json, entries[start].field);
         write_vocabulary(self, start, end);
+        warn_of_numbers(self, entries + start, end - start);
     }
     evt_json_close(self->json, '}');
     return EVTOK_OK;

@@ -15,7 +15,7 @@ typedef struct {
 
 static reader reader_of(const evt_shown *history) {
     reader self = {history, .model = history->tokenizer->model};
-    for (size_t i = 0, count; i < history->rows->schema->count; i++)
+    for (size_t i = 0, count; i < evt_offsets_column(EVT_FEATURE_GROUPS); i++)
         self.columns[i] = evt_rows_cell(history->rows, i, history->row, &count);
     self.length = (size_t)*(const int64_t *)self.columns[EVT_LENGTH];
     return self;
@@ -81,10 +81,9 @@ static void write_category(evt_json *json, const reader *self, int32_t field, ev
     }
 }
 
-/* Infinities are spelled as Python's json has them. */
+/* JSON has no infinity, but has numbers that its readers round to one. */
 static void write_float(evt_json *json, double value) {
-    evt_node infinite = {.kind = EVT_NUMBER,
-                         .text = evt_str_of(value > 0 ? "Infinity" : "-Infinity")};
+    evt_node infinite = {.kind = EVT_NUMBER, .text = evt_str_of(value > 0 ? "1e999" : "-1e999")};
     if (isinf(value)) {
         evt_json_node(json, &infinite);
     } else {
