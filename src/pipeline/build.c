@@ -70,12 +70,13 @@ static evtok_status run_steps(evt_context *ctx, evt_build *build, evt_stage **st
         EVT_TRY(evt_tokenizer_from_fit(ctx, &build->frozen, build->spec, NULL));
         build->tokenizer = build->frozen;
     }
-    if (build->spec->metadata) EVT_TRY(evt_check_metadata(ctx, build->spec));
     build->needs_training = !build->tokenizer;
     if (build->tokenizer)
         EVT_TRY(evt_tokenizer_adapt(ctx, &build->tokenizer, &build->adapted, build->spec));
     EVT_TRY(evt_stage_begin(ctx, stage, path,
                             options->overwrite ? evt_dataset_may_replace : evt_dataset_keep));
+    if (build->spec->metadata)
+        EVT_TRY(evt_check_metadata(ctx, build->spec, evt_stage_folder(*stage)));
     EVT_TRY(
         evt_scatter(ctx, build, options->tmp ? options->tmp : evt_stage_scratch_folder(*stage)));
     evt_ledger_warn(&build->ledger, &build->survey, options);

@@ -4,18 +4,37 @@
 
 #include "base/utf8.h"
 #include "store/listing.h"
+#include "store/local.h"
 #include "store/path.h"
 
 #define CHUNK_SIZE (256 * EVT_KIB)
 
-evtok_status evt_check_metadata(evt_context *ctx, const evtok_spec *spec) {
+static evtok_status resolve(evt_context *ctx, const char **path, evt_arena *arena) {
+    return evt_path_is_uri(*path) ? EVTOK_OK : evt_local_resolve(ctx, path, arena, *path);
+}
+
+static evtok_status check_folder(evt_context *ctx, evt_arena *arena, const evtok_spec *spec,
+                                 const char *staged) {
+    uint32_t line = evt_node_get(spec->root, "metadata")->line;
+    const char *folder = evt_path_join(ctx, arena, spec->folder, spec->metadata);
+    if (!folder) return EVTOK_NO_MEMORY;
+    evt_file_info info;
+    EVT_TRY(evt_file_stat(ctx, &info, folder));
+    if (info.kind != EVT_FOLDER)
+        return evt_spec_fail(ctx, spec, line,
+                             "'metadata' must be a folder, and there is none at '%s'", folder);
+    EVT_TRY(resolve(ctx, &folder, arena));
+    EVT_TRY(resolve(ctx, &staged, arena));
+    size_t size = evt_path_trim(evt_str_of(folder)).size;
+    if (strncmp(folder, staged, size) != 0 || staged[size] != '/') return EVTOK_OK;
+    return evt_spec_fail(ctx, spec, line,
+                         "the output is within the 'metadata' folder, so each build would copy the "
+                         "last; give the metadata a folder of its own");
+}
+
+evtok_status evt_check_metadata(evt_context *ctx, const evtok_spec *spec, const char *staged) {
     evt_arena arena = {0};
-    evt_file_info info = {0};
-    const char *folder = evt_path_join(ctx, &arena, spec->folder, spec->metadata);
-    evtok_status status = folder ? evt_file_stat(ctx, &info, folder) : EVTOK_NO_MEMORY;
-    if (status == EVTOK_OK && info.kind != EVT_FOLDER)
-        status = evt_spec_fail(ctx, spec, evt_node_get(spec->root, "metadata")->line,
-                               "'metadata' must be a folder, and there is none at '%s'", folder);
+    evtok_status status = check_folder(ctx, &arena, spec, staged);
     evt_arena_free(&arena);
     return status;
 }

@@ -15,8 +15,9 @@ typedef struct {
     evt_arena *arena;
 } evt_metadata;
 
-/* Before any work: whether the folder that the spec wants copied is there. */
-evtok_status evt_check_metadata(evt_context *ctx, const evtok_spec *spec);
+/* Before any work: whether the folder that the spec wants copied is there, and is apart from
+ * `staged`, the folder that the dataset is being written into. */
+evtok_status evt_check_metadata(evt_context *ctx, const evtok_spec *spec, const char *staged);
 
 evtok_status evt_write_metadata(evt_context *ctx, const evt_metadata *metadata);
 

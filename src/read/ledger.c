@@ -100,16 +100,18 @@ evtok_status evt_ledger_close(evt_context *ctx, evt_ledger *ledger, evt_account 
     return EVTOK_OK;
 }
 
-static void warn_of_source(const evt_source_ledger *source, const evt_layout *layout,
+static void warn_of_source(const evt_source_ledger *source, const evt_layout *layout, bool by_run,
                            const evt_survey *survey, const evtok_options *options) {
     if (source->read == 0) evt_warn(options, "source '%s' has no rows", layout->source->name);
     static const evt_reason unasked[] = {EVT_LEFT_INVALID, EVT_LEFT_NO_ENTITY, EVT_LEFT_NO_TIME};
     for (size_t i = 0; i < sizeof unasked / sizeof *unasked; i++) {
         const evt_incident *rows = &source->left_out[unasked[i]];
         if (rows->count == 0) continue;
+        bool of_run = unasked[i] == EVT_LEFT_NO_ENTITY && by_run;
         evt_warn(options, "source '%s': left out %s %s %s; the first is in %s",
                  layout->source->name, evt_count(rows->count).text,
-                 rows->count == 1 ? "row" : "rows", evt_reason_wording(unasked[i])->phrase,
+                 rows->count == 1 ? "row" : "rows",
+                 of_run ? "with no run" : evt_reason_wording(unasked[i])->phrase,
                  evt_survey_place(survey, rows->origin).text);
     }
     for (size_t i = 0; i < layout->source->n_lookups; i++) {
@@ -141,7 +143,8 @@ static void warn_of_source(const evt_source_ledger *source, const evt_layout *la
 void evt_ledger_warn(const evt_ledger *ledger, const evt_survey *survey,
                      const evtok_options *options) {
     for (size_t i = 0; i < ledger->layouts->spec->n_sources; i++)
-        warn_of_source(&ledger->sources[i], &ledger->layouts->sources[i], survey, options);
+        warn_of_source(&ledger->sources[i], &ledger->layouts->sources[i],
+                       ledger->layouts->spec->scheme->by_run, survey, options);
 }
 
 void evt_ledger_describe(const evt_ledger *ledger, evt_text *text) {

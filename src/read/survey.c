@@ -8,6 +8,7 @@
 #include "read/json/presence.h"
 #include "read/probe.h"
 #include "read/sources.h"
+#include "spec/keys.h"
 
 typedef struct {
     evt_survey *survey;
@@ -20,7 +21,8 @@ typedef struct {
 static evtok_status load_files(evt_context *ctx, const surveyor *self, evt_join *join,
                                evt_buffer *found, evt_arena *arena) {
     bool absent = false;
-    if (join->lookup->optional) EVT_TRY(evt_lacks_files(ctx, &absent, arena, self->finder.spec, join->table->source));
+    if (join->lookup->optional)
+        EVT_TRY(evt_lacks_files(ctx, &absent, arena, self->finder.spec, join->table->source));
     if (absent) {
         join->lookup = NULL;
         return EVTOK_OK;
@@ -90,6 +92,27 @@ static evtok_status list(evt_context *ctx, surveyor *self) {
     return status;
 }
 
+/* `worlds/NAME/events.jsonl` is a common layout, and would make one run of all its worlds. */
+static evtok_status warn_of_shared_run(evt_context *ctx, const evt_file *files, size_t count,
+                                       const evtok_options *options) {
+    if (strcmp(files->layout->source->entity.name, EVT_FILE_RUN) != 0) return EVTOK_OK;
+    evt_table runs = {0};
+    evtok_status status = EVTOK_OK;
+    for (uint32_t i = 0, first; i < count; i++) {
+        evt_str run = evt_file_stem(files[i].path);
+        status = evt_table_add(ctx, &runs, run, &first);
+        if (status != EVTOK_OK) break;
+        if (first == i) continue;
+        evt_warn(options,
+                 "`run: file` makes one run, '%.*s', of '%s' and '%s'; to tell them apart, rename "
+                 "them, or name their folders as in world=NAME and set `run: world`",
+                 evt_str_shown(run), run.data, files[first].path, files[i].path);
+        break;
+    }
+    evt_table_free(&runs);
+    return status;
+}
+
 static evtok_status settle_sources(evt_context *ctx, const surveyor *self) {
     evt_survey *survey = self->survey;
     /* A saved tokenizer has proven the names, and new data may well lack a rare key. */
@@ -100,6 +123,9 @@ static evtok_status settle_sources(evt_context *ctx, const surveyor *self) {
         EVT_TRY(evt_json_check_paths(ctx, &survey->files[start], end - start, self->layouts->spec,
                                      warnings));
         EVT_TRY(evt_settle_formats(ctx, &survey->files[start], end - start));
+        if (self->layouts->spec->scheme->by_run)
+            EVT_TRY(
+                warn_of_shared_run(ctx, &survey->files[start], end - start, self->finder.options));
     }
     return EVTOK_OK;
 }

@@ -159,7 +159,8 @@ evtok_status evt_tokenizer_from_fit(evt_context *ctx, evtok_tokenizer **out, con
     evtok_status status = fit ? scheme->finish(ctx, fit, &json) : scheme->freeze(ctx, spec, &json);
     if (status == EVTOK_OK) evt_json_close(&json, '}');
     if (status == EVTOK_OK) status = text.status;
-    if (status == EVTOK_OK) status = adopt(ctx, out, &text.buffer, EVT_TOKENIZER_FILE, false);
+    const char *origin = !fit && spec->frozen ? spec->frozen : EVT_TOKENIZER_FILE;
+    if (status == EVTOK_OK) status = adopt(ctx, out, &text.buffer, origin, false);
     evt_text_free(&text);
     return status;
 }

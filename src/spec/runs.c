@@ -42,12 +42,18 @@ evt_str evt_supplied_cell(const evt_source *source, const char *column, const ch
     return evt_is_optional_in_meds(source, column) ? evt_str_of("") : (evt_str){0};
 }
 
+/* Whether one column in both places would give each of its entries twice. */
+static bool repeats(const evt_declared *item, const evt_declared *other) {
+    if (item->role == EVT_REFERENCE) return other->role == EVT_REFERENCE && !item->kind;
+    return item->role == EVT_ATTRIBUTE &&
+           (other->role == EVT_ATTRIBUTE || evt_role_is_field(other->role));
+}
+
 static evtok_status declare(evt_reading *reading, evt_declared item) {
     evt_source *source = reading->source;
-    for (size_t i = 0; item.role == EVT_ATTRIBUTE && i < source->n_declared; i++) {
+    for (size_t i = 0; i < source->n_declared; i++) {
         const evt_declared *other = &source->declared[i];
-        if (strcmp(other->column.name, item.column.name) != 0) continue;
-        if (!evt_role_is_field(other->role) && other->role != EVT_ATTRIBUTE) continue;
+        if (!repeats(&item, other) || strcmp(other->column.name, item.column.name) != 0) continue;
         return EVT_REFUSE(reading, &item.column, "the column '%s' is under '%s' already",
                           item.column.name, evt_role_key(other->role));
     }
@@ -117,6 +123,13 @@ static evtok_status read_view(evt_reading *reading, const evt_node *node) {
     EVT_TRY(check_view_name(reading, node));
     evt_view *view = &reading->spec->views[reading->spec->n_views++];
     view->name = node->key.data;
+    /* A forgotten kind must not pass for a view of chunks. */
+    if (node->kind == EVT_NUMBER || (node->kind == EVT_NULL && !evt_str_is(node->key, "global"))) {
+        return EVT_REFUSE(reading, node,
+                          "the view '%s' needs a kind of reference, such as refs.order_id, or a "
+                          "size of chunks, such as {chunk: 4096}",
+                          view->name);
+    }
     if (node->kind != EVT_MAP && node->kind != EVT_NULL)
         return evt_take_text(reading, &view->kind, node);
     view->chunk = DEFAULT_CHUNK;

@@ -224,10 +224,10 @@ static evtok_status read_source(evt_reading *reading, const evt_node *node) {
     EVT_TRY(evt_take_long(reading));
     if (source->is_long) return EVTOK_OK;
     if (!source->profile && !source->time.name) {
-        return EVT_REFUSE(reading, node,
-                          "the source '%s' needs a 'time' column, or 'profile: true' if it has one "
-                          "row for each entity",
-                          source->name);
+        return EVT_REFUSE(reading, node, "the source '%s' needs a 'time' column%s", source->name,
+                          reading->spec->scheme->by_run
+                              ? ""
+                              : ", or 'profile: true' if it has one row for each entity");
     }
     EVT_TRY(evt_take_roles(reading));
     return evt_take_event_roles(reading);

@@ -21,6 +21,16 @@ static evtok_status read_frozen(evt_context *ctx, const evt_node **out, evt_aren
     return EVT_FAIL(ctx, status, "cannot use '%s': %s", path, ctx->error.message);
 }
 
+static evtok_status check_folder(evt_context *ctx, const evtok_spec *spec, const char *folder) {
+    evt_file_info info;
+    EVT_TRY(evt_file_stat(ctx, &info, folder));
+    if (info.kind == EVT_FOLDER) return EVTOK_OK;
+    return evt_spec_fail(ctx, spec, evt_node_get(spec->root, "schema")->line,
+                         "'schema' must be a folder with " EVT_VOCAB_FILE " and " EVT_SCHEMA_FILE
+                         ", and there is none at '%s'",
+                         folder);
+}
+
 static evtok_status freeze(evt_context *ctx, const evtok_spec *spec, evt_json *json,
                            evt_arena *arena, evt_buffer *text) {
     static const char *const entries[][2] = {{"event_vocab", EVT_VOCAB_FILE},
@@ -28,6 +38,7 @@ static evtok_status freeze(evt_context *ctx, const evtok_spec *spec, evt_json *j
     static const evt_node empty = {.kind = EVT_MAP};
     const char *folder = spec->frozen ? evt_path_join(ctx, arena, spec->folder, spec->frozen) : "";
     if (!folder) return EVTOK_NO_MEMORY;
+    if (spec->frozen) EVT_TRY(check_folder(ctx, spec, folder));
     for (size_t i = 0; i < sizeof entries / sizeof *entries; i++) {
         const evt_node *node = &empty;
         if (spec->frozen) EVT_TRY(read_frozen(ctx, &node, arena, text, folder, entries[i][1]));

@@ -26,12 +26,13 @@ bool evt_needs_escape(evt_str name) {
 typedef struct {
     evt_context *ctx;
     evt_features_model *model;
-    int64_t gaps; /* Ids that were passed over so far. */
+    const char *part; /* The entry that is being read, which is also a frozen file's stem. */
+    int64_t gaps;     /* Ids that were passed over so far. */
 } loader;
 
 static evtok_status refuse(const loader *self, const evt_node *node, const char *fault) {
-    return EVT_FAIL(self->ctx, EVTOK_INVALID, "\"%.*s\" %s", evt_str_shown(node->key),
-                    node->key.data, fault);
+    return EVT_FAIL(self->ctx, EVTOK_INVALID, "in %s, \"%.*s\" %s", self->part,
+                    evt_str_shown(node->key), node->key.data, fault);
 }
 
 static evtok_status find_limit(loader *self, evt_id_map *out, const evt_node *map) {
@@ -169,22 +170,23 @@ static void describe(evtok_tokenizer *tokenizer, const evt_features_model *model
     int64_t attributes = 0;
     for (evt_feature_group group = EVT_CATEGORIES; group < EVT_FEATURE_GROUPS; group++)
         attributes += model->fields[group].names.count;
+    int64_t types = model->types.names.count, kinds = model->fields[EVT_REFERENCES].names.count;
     (void)snprintf(tokenizer->headline, sizeof tokenizer->headline,
-                   "features, %.16s event types, %.16s kinds of reference, %.16s fields",
-                   evt_count(model->types.names.count).text,
-                   evt_count(model->fields[EVT_REFERENCES].names.count).text,
-                   evt_count(attributes).text);
+                   "features, %.14s event type%s, %.14s kind%s of reference, %.14s field%s",
+                   evt_count(types).text, types == 1 ? "" : "s", evt_count(kinds).text,
+                   kinds == 1 ? "" : "s", evt_count(attributes).text, attributes == 1 ? "" : "s");
 }
 
 evtok_status evt_features_load(evt_context *ctx, evtok_tokenizer *tokenizer, const evt_node *root) {
     evt_features_model *model = evt_alloc_zeroed(ctx, 1, sizeof *model);
     if (!model) return EVTOK_NO_MEMORY;
     tokenizer->model = model;
-    loader self = {.ctx = ctx, .model = model};
+    loader self = {.ctx = ctx, .model = model, .part = "event_vocab"};
     const evt_node *vocab, *schema;
     EVT_TRY(evt_node_need(ctx, &vocab, root, "event_vocab", EVT_MAP));
     EVT_TRY(evt_node_need(ctx, &schema, root, "feature_schema", EVT_MAP));
     EVT_TRY(load_map(&self, &model->types, vocab, true));
+    self.part = "feature_schema";
     EVT_TRY(load_schema(&self, schema));
     EVT_TRY(keep_file(&self, &model->files[0], EVT_VOCAB_FILE, vocab));
     EVT_TRY(keep_file(&self, &model->files[1], EVT_SCHEMA_FILE, schema));
