@@ -95,6 +95,9 @@ evtok_status evt_shard_read_ids(evt_context *ctx, evt_rows *rows, const evt_shar
 evtok_status evt_shard_locate(evt_context *ctx, evtok_status status, const evt_shard *shard,
                               size_t group);
 
+/* A file holds rows of just one run. */
+evtok_status evt_shard_check_run(evt_context *ctx, const evt_rows *rows, const char *run);
+
 /* Leaves it zeroed; closing a zeroed shard does nothing. */
 void evt_shard_close(const evt_context *ctx, evt_shard *shard);
 

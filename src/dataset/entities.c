@@ -74,8 +74,9 @@ static evtok_status check_listed(evt_context *ctx, const evtok_dataset *dataset,
                     evt_str_shown(run), run.data);
 }
 
+/* If `lenient`, a file that is absent or in another form lists nothing. */
 static evtok_status load(evt_context *ctx, evt_run_entities *out, evt_buffer *text,
-                         const evtok_dataset *dataset, evt_str run) {
+                         const evtok_dataset *dataset, evt_str run, bool lenient) {
     const char *inner = evt_lookup_path(ctx, &out->arena, run);
     const char *path = inner ? evt_path_join(ctx, &out->arena, dataset->path, inner) : NULL;
     if (!path) return EVTOK_NO_MEMORY;
@@ -87,7 +88,7 @@ static evtok_status load(evt_context *ctx, evt_run_entities *out, evt_buffer *te
     if (status == EVTOK_OK) status = add_lines(ctx, out, (evt_str){text->data, text->size});
     if (status != EVTOK_INVALID && status != EVTOK_NOT_FOUND) return status;
     out->list.size = 0;
-    if (dataset->manifest.foreign) return EVTOK_OK;
+    if (lenient) return EVTOK_OK;
     return EVT_FAIL(ctx, EVTOK_INVALID, "cannot use '%s': %s", path, ctx->error.message);
 }
 
@@ -96,7 +97,7 @@ evtok_status evt_run_entities_load(evt_context *ctx, evt_run_entities *out,
     if (out->run && evt_str_is(run, out->run)) return EVTOK_OK;
     evt_run_entities_free(out);
     evt_buffer text = {0};
-    evtok_status status = load(ctx, out, &text, dataset, run);
+    evtok_status status = load(ctx, out, &text, dataset, run, dataset->manifest.foreign);
     evt_buffer_free(&text);
     EVT_TRY(status);
     out->run = evt_arena_copy(ctx, &out->arena, run);
@@ -127,7 +128,9 @@ evtok_status evtok_dataset_entities(struct ArrowSchema *schema, struct ArrowArra
     evt_context ctx = {.backend = dataset->backend};
     evt_run_entities loaded = {0};
     evt_rows rows = {0};
-    evtok_status status = evt_run_entities_load(&ctx, &loaded, dataset, evt_str_of(run));
+    evt_buffer text = {0};
+    evtok_status status = load(&ctx, &loaded, &text, dataset, evt_str_of(run), false);
+    evt_buffer_free(&text);
     if (status == EVTOK_OK) status = tabulate(&ctx, &rows, &loaded);
     if (status == EVTOK_OK) status = evt_export_rows(&ctx, schema, entities, &rows);
     evt_rows_free(&rows);

@@ -133,6 +133,9 @@ static evtok_status survey_group(surveyor *self, evt_shard_entry *entry, evt_gro
         entry->run = evt_arena_copy(self->ctx, &self->dataset->arena,
                                     evt_history_text(&self->ids, EVT_RUN_ID, 0));
         if (!entry->run) return EVTOK_NO_MEMORY;
+        /* Only now is there a run to hold the first rows to. */
+        EVT_TRY(evt_shard_locate(self->ctx, evt_shard_check_run(self->ctx, &self->ids, entry->run),
+                                 &self->shard, group));
         EVT_TRY(place(self, entry));
     }
     evt_group_entry_of(out, &self->ids, &self->ids);

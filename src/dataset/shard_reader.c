@@ -180,7 +180,7 @@ static evtok_status import_group(evt_context *ctx, evt_rows *rows, const evt_sha
     return as_damage(status);
 }
 
-static evtok_status check_run(evt_context *ctx, const evt_rows *rows, const char *run) {
+evtok_status evt_shard_check_run(evt_context *ctx, const evt_rows *rows, const char *run) {
     for (size_t row = 0; row < rows->count; row++) {
         evt_str other = evt_history_text(rows, EVT_RUN_ID, row);
         if (evt_str_is(other, run)) continue;
@@ -195,7 +195,7 @@ static evtok_status check_run(evt_context *ctx, const evt_rows *rows, const char
 /* The ids have passed their own check. */
 static evtok_status check_extent(evt_context *ctx, const evt_rows *rows, const evt_shard *shard,
                                  size_t group) {
-    if (shard->entry->run) EVT_TRY(check_run(ctx, rows, shard->entry->run));
+    if (shard->entry->run) EVT_TRY(evt_shard_check_run(ctx, rows, shard->entry->run));
     if (!shard->entry->groups) return EVTOK_OK;
     const evt_group_entry *entry = &shard->entry->groups[group];
     if ((int64_t)rows->count != entry->counts.entities) {

@@ -112,6 +112,16 @@ def test_metadata_in_another_form_leaves_ids_as_they_are(tmp_path):
     first = dataset.tokens(view="orders", run="a")["events"][0]
     assert first["type"].startswith("#")
     assert "code" in first["references"]["kind#2"]
+    with pytest.raises(evtok.DataError, match=r"cannot use '.*entity_lookup.jsonl'"):
+        dataset.entities("a")
+
+
+def test_a_file_with_several_runs_is_refused_when_opened(tmp_path):
+    write_foreign(tmp_path)
+    files = sorted(tmp_path.glob("global/*/*.parquet"))
+    pq.write_table(pa.concat_tables(map(pq.read_table, files)), files[0])
+    with pytest.raises(evtok.DataError, match=r"part-.*a file holds one run"):
+        evtok.open(tmp_path)
 
 
 @pytest.mark.parametrize("group", ["reference", "categorical", "integer", "float"])
@@ -145,6 +155,7 @@ def test_verify_checks_every_rule_of_offsets(tmp_path, group, damage, words):
         ("event_types", lambda cell: [2**31] * len(cell), "beyond int32"),
         ("event_types", lambda cell: [99] * len(cell), "outside the range"),
         ("source_seq", lambda cell: [-1] * len(cell), "outside the range"),
+        ("source_index", lambda cell: [-1] * len(cell), "outside the range"),
         ("float_values", lambda cell: list(map(str, cell)), "not of the type"),
     ],
 )

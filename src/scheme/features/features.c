@@ -28,7 +28,7 @@ static void add_event_columns(evt_field *fields, const evt_features_model *model
         (evt_field){"source_seq", EVT_INT64, EVT_PER_EVENT, .limit = EVT_NOT_NEGATIVE,
                     .doc = "Each event's own identifier within its run."};
     fields[EVT_FEATURES_INDEX] =
-        (evt_field){"source_index", EVT_INT64, EVT_PER_EVENT,
+        (evt_field){"source_index", EVT_INT64, EVT_PER_EVENT, .limit = EVT_NOT_NEGATIVE,
                     .doc = "Its position among the run's events, as they were read."};
     fields[EVT_FEATURES_CAUSE] = (evt_field){"causation_seq", EVT_INT64, EVT_PER_EVENT,
                                              .doc = "The `source_seq` of its cause, or -1."};
