@@ -116,7 +116,7 @@ static void fill_text(evt_converter *self, const evt_slot *slot, const evt_str *
     for (size_t i = 0; i < self->kept.count; i++) {
         evt_text_slot where = {texts[i].data ? (uint32_t)ends[i] : 0, (uint32_t)texts[i].size};
         memcpy(self->records[i] + slot->offset, &where, sizeof where);
-        evt_str_copy(self->records[i] + ends[i], texts[i]);
+        if (texts[i].data) evt_str_copy(self->records[i] + ends[i], texts[i]);
         ends[i] += texts[i].size;
     }
 }
@@ -207,7 +207,7 @@ evtok_status evt_convert(evt_context *ctx, evt_converter *converter, evt_batch *
                          evt_buffer *records) {
     converter->batch = batch;
     EVT_TRY(evt_converter_screen(ctx, converter));
-    size_t ends[EVT_VECTOR];
+    size_t ends[EVT_VECTOR] = {0};
     EVT_TRY(place_records(ctx, converter, records, ends));
     return fill_slots(ctx, converter, ends);
 }

@@ -276,17 +276,17 @@ static evtok_status spell_large_floats(request asked, evt_entity *entities, evt_
 static evtok_status make_keys(request asked, const evt_term *terms, size_t n_terms, evt_str *keys) {
     evt_context *ctx = asked.ctx;
     evt_batch *batch = asked.batch;
-    const evt_selection *selection = asked.selection;
     evt_vector *cells = spare_vector(asked, 0);
     if (!cells) return EVTOK_NO_MEMORY;
     evt_entity entities[EVT_VECTOR];
     evt_verdicts verdicts;
-    memset(keys, 0, selection->count * sizeof *keys);
+    size_t count = asked.selection->count;
+    memset(keys, 0, count * sizeof *keys);
     for (size_t part = 0; part < n_terms; part++) {
         EVT_TRY(evaluate_whole(asked, &terms[part], cells));
         EVT_TRY(evt_to_entities(ctx, entities, &verdicts, cells, &batch->spellings));
         if (asked.any_float) EVT_TRY(spell_large_floats(asked, entities, &verdicts, cells));
-        for (size_t i = 0; i < selection->count; i++) {
+        for (size_t i = 0; i < count; i++) {
             if (verdicts.of[i] != EVT_GOOD || (part > 0 && keys[i].size == 0)) {
                 keys[i].size = 0;
             } else {
@@ -311,7 +311,7 @@ static evtok_status match_lookups(evt_context *ctx, evt_batch *batch, const evt_
     for (size_t j = 0; j < n_lookups; j++) {
         const evt_join *join = &layout->joins[j];
         if (!join->lookup) continue;
-        evt_str keys[EVT_VECTOR];
+        evt_str keys[EVT_VECTOR] = {0};
         EVT_TRY(evt_batch_keys(ctx, batch, join->keys, join->lookup->n_keys, rows, keys));
         for (size_t i = 0; i < rows->count; i++)
             evt_batch_matches(batch, j)[rows->rows[i]] = evt_table_find(&join->rows, keys[i]);
@@ -321,7 +321,7 @@ static evtok_status match_lookups(evt_context *ctx, evt_batch *batch, const evt_
 
 static evtok_status apply_filter(evt_context *ctx, evt_batch *batch, const evt_filter *filter,
                                  evt_selection *kept) {
-    evt_str keys[EVT_VECTOR];
+    evt_str keys[EVT_VECTOR] = {0};
     request asked = {ctx, batch, kept, .as_key = filter->of_ids, .any_float = true};
     EVT_TRY(make_keys(asked, &filter->term, 1, keys));
     size_t count = 0;

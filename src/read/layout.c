@@ -207,7 +207,7 @@ static size_t dictionary_for(const planner *self, const evt_declared *declared) 
 }
 
 static evt_dictionary *shared_dictionary(const planner *self, evt_role role) {
-    return &self->layouts->dictionaries[dictionary_for(self, &(evt_declared){.role = role})];
+    return &self->layouts->dictionaries[find_or_add_dictionary(self, evt_role_key(role), false)];
 }
 
 static evtok_status add_slot(planner *self, const evt_slot **out, const evt_declared *declared,

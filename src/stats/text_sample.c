@@ -112,7 +112,7 @@ static evtok_status look(evt_context *ctx, const char **out, const evt_text_samp
         *out = (const char *)log->tail.data + (position - log->tail_position);
         return EVTOK_OK;
     }
-    if (place < seen->place || place + size > seen->place + seen->bytes.size) {
+    if (!seen->bytes.data || place < seen->place || place + size > seen->place + seen->bytes.size) {
         const extent *within = extent_at(log, position);
         uint64_t skipped = position - within->position;
         size_t wanted = evt_min(evt_max(size, WINDOW_SIZE), within->size - skipped);

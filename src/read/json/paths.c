@@ -34,9 +34,8 @@ static evt_json_step unpadded_key_step(uint32_t from, evt_str key) {
     char padded[EVT_JSON_PADDING] = {0};
     if (key.size >= sizeof padded) return evt_json_key_step(from, key);
     memcpy(padded, key.data, key.size);
-    evt_json_step step = evt_json_key_step(from, (evt_str){padded, key.size});
-    step.key = key;
-    return step;
+    evt_json_step copy = evt_json_key_step(from, (evt_str){padded, key.size});
+    return (evt_json_step){.from = from, .key = key, .head = copy.head, .tail = copy.tail};
 }
 
 /* A key that starts at `start` may take in any number of the parts that follow. */
