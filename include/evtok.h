@@ -441,6 +441,166 @@ EVTOK_API evtok_status evtok_bpe_encode(struct ArrowSchema *schema, struct Arrow
 
 EVTOK_API void evtok_bpe_free(evtok_bpe *bpe);
 
+/* ---- Length bucketing: shapes ----
+ *
+ * Sentences of similar length become the rows of one padded array, a bucket. docs/bucket.md has
+ * the rules. */
+
+typedef struct {
+    int64_t rows, length;
+} evtok_shape;
+
+typedef enum {
+    EVTOK_BY_DEFAULT = 0,     /* By power: 32 rows, from length 8, base 2. */
+    EVTOK_BY_POWER,           /* `size` rows; lengths are powers of `base`, rounded down. */
+    EVTOK_BY_POWER_BUDGET,    /* The same, with the rows that fit `size` tokens, or else one. */
+    EVTOK_BY_TWO_BITS,        /* `size` rows; lengths are those of evtok_two_bit_bucket_len(). */
+    EVTOK_BY_TWO_BITS_BUDGET, /* The same, with the rows that fit `size` tokens, or else one. */
+    EVTOK_BY_FUNCTION
+} evtok_shape_kind;
+
+/* Gives each length a shape. A kind uses the fields that concern it, which have no defaults. */
+typedef struct {
+    int64_t kind; /* An evtok_shape_kind. */
+    int64_t size;
+    int64_t min_length; /* It is rounded up like any length. Less than 1 counts as 1. */
+    double base;        /* Above 1. */
+    /* It fails as a tokenizer does, and may run on several threads at once. */
+    evtok_status (*function)(void *state, evtok_shape *shape, int64_t length, evtok_error *error);
+    void *state;
+} evtok_shape_rule;
+
+/* A bad rule is EVTOK_USAGE. A shape that is too short, or too large to exist, is EVTOK_INVALID. */
+EVTOK_API evtok_status evtok_shape_of(evtok_shape *shape, const evtok_shape_rule *rule,
+                                      int64_t length, evtok_error *error);
+
+/* The smallest 2^k or 3 * 2^k that is at least `length`, or `length` itself up to 2. */
+EVTOK_API evtok_status evtok_two_bit_bucket_len(int64_t *rounded, int64_t length,
+                                                evtok_error *error);
+
+/* ---- Length bucketing: on the caller's thread and clock ---- */
+
+typedef struct {
+    evtok_shape shape;
+    int32_t *ids;        /* shape.rows x shape.length, row by row, padded on the right. */
+    int64_t *lengths;    /* Of each row without its padding; 0 for a spare row. */
+    void **references;   /* Of each row; NULL for a spare row. */
+    int64_t n_sentences; /* The rows from here on are spare. */
+    int64_t non_pad_tokens;
+    const char *error; /* If not NULL: why its one sentence failed. The shape is then 1 x 0. */
+} evtok_bucket;
+
+/* It may outlive what made it. Its references are left alone. */
+EVTOK_API void evtok_bucket_free(evtok_bucket *bucket);
+
+typedef struct {
+    size_t struct_size;
+    evtok_shape_rule shapes;
+    int64_t max_delay;     /* Microseconds that a bucket stays open. 0 or less: no limit. */
+    int64_t batch_padding; /* Non-zero: a partial bucket keeps its shape, with spare rows. */
+    const int32_t *pad_id; /* NULL: the [PAD] or <pad> of a bucketizer's BPE, or else 0. */
+    /* Optional. Freeing calls it for each reference that was pushed and has not come back. */
+    void (*drop_reference)(void *reference);
+} evtok_bucket_options;
+#define EVTOK_BUCKET_OPTIONS_INIT {.struct_size = sizeof(evtok_bucket_options)}
+
+/* The open buckets, and a queue of those that are ready. Unlike other handles it changes, so it is
+ * for one thread at a time. `now` is in microseconds on any clock; one that goes back is taken to
+ * stand still. After a failure the call can be repeated, and its reference is still the caller's.
+ */
+typedef struct evtok_buckets evtok_buckets;
+
+EVTOK_API evtok_status evtok_buckets_new(evtok_buckets **out, const evtok_bucket_options *options,
+                                         evtok_error *error);
+
+/* Copy a sentence to the open bucket of its shape. One that gets no shape is an error bucket. */
+EVTOK_API evtok_status evtok_buckets_push(evtok_buckets *buckets, const int32_t *ids, int64_t count,
+                                          void *reference, int64_t now, evtok_error *error);
+
+/* Queue an error bucket for a sentence that the caller could not tokenize. */
+EVTOK_API evtok_status evtok_buckets_push_failure(evtok_buckets *buckets, const char *message,
+                                                  void *reference, evtok_error *error);
+
+/* Make the overdue buckets ready, oldest first, and take the first in the queue; NULL if none. */
+EVTOK_API evtok_status evtok_buckets_poll(evtok_bucket **out, evtok_buckets *buckets, int64_t now,
+                                          evtok_error *error);
+
+/* When the oldest open bucket is due; INT64_MAX if never. */
+EVTOK_API int64_t evtok_buckets_deadline(const evtok_buckets *buckets);
+
+/* Make every open bucket ready, oldest first. More sentences may follow. */
+EVTOK_API void evtok_buckets_flush(evtok_buckets *buckets);
+
+EVTOK_API void evtok_buckets_free(evtok_buckets *buckets);
+
+/* ---- Length bucketing: with threads ----
+ *
+ * Some threads push, workers tokenize, and others take buckets. Rows are added in the order of the
+ * pushes, so without a delay the buckets do not depend on the threads. Once it is cancelled, or a
+ * worker has run out of memory, every call that can fail gives that status. */
+
+typedef struct evtok_bucketizer evtok_bucketizer;
+
+/* Where a tokenizer puts a sentence's ids, in one piece or several. */
+typedef struct evtok_id_sink evtok_id_sink;
+EVTOK_API evtok_status evtok_id_sink_add(evtok_id_sink *sink, const int32_t *ids, int64_t count,
+                                         evtok_error *error);
+
+typedef struct {
+    size_t struct_size;
+    const evtok_bpe *bpe; /* Text needs this or `tokenize`. It must outlive the bucketizer. */
+    /* Runs on several threads at once. `text` has `size` bytes, and then a NUL. EVTOK_NO_MEMORY
+     * and EVTOK_CANCELLED stop the bucketizer; any other failure makes an error bucket. */
+    evtok_status (*tokenize)(void *state, evtok_id_sink *sink, const char *text, size_t size,
+                             void *reference, evtok_error *error);
+    void *state;
+    int64_t threads;      /* That tokenize. 0 or less: one for each core. */
+    int64_t lend_threads; /* Non-zero: start none; the caller runs evtok_bucketizer_work(). */
+    int64_t max_pending;  /* Sentences in no bucket yet. 0: 256, or 32 for each thread if more. */
+    int64_t max_ready;    /* No row is added while this many buckets wait to be taken. 0: 8. */
+    const evtok_cancel *cancel; /* Seen within 0.1 s. It must outlive the bucketizer. */
+} evtok_bucketizer_options;
+#define EVTOK_BUCKETIZER_OPTIONS_INIT {.struct_size = sizeof(evtok_bucketizer_options)}
+
+EVTOK_API evtok_status evtok_bucketizer_new(evtok_bucketizer **out,
+                                            const evtok_bucket_options *rules,
+                                            const evtok_bucketizer_options *options,
+                                            evtok_error *error);
+
+/* Each of these waits for room, and copies the sentence. After a failure the reference is still
+ * the caller's. */
+EVTOK_API evtok_status evtok_bucketizer_push_text(evtok_bucketizer *bucketizer, const char *text,
+                                                  size_t size, void *reference, evtok_error *error);
+EVTOK_API evtok_status evtok_bucketizer_push_ids(evtok_bucketizer *bucketizer, const int32_t *ids,
+                                                 int64_t count, void *reference,
+                                                 evtok_error *error);
+EVTOK_API evtok_status evtok_bucketizer_push_failure(evtok_bucketizer *bucketizer,
+                                                     const char *message, void *reference,
+                                                     evtok_error *error);
+
+/* How many pushes would not have to wait. */
+EVTOK_API int64_t evtok_bucketizer_room(evtok_bucketizer *bucketizer);
+
+/* End the input. What was pushed is tokenized, and then every open bucket is flushed. */
+EVTOK_API void evtok_bucketizer_finish(evtok_bucketizer *bucketizer);
+
+/* Wait for a bucket for at most `timeout` microseconds, or without limit if that is negative. NULL
+ * means that the time is up, or that the output has ended; evtok_bucketizer_ended() tells which. */
+EVTOK_API evtok_status evtok_bucketizer_next(evtok_bucket **out, evtok_bucketizer *bucketizer,
+                                             int64_t timeout, evtok_error *error);
+EVTOK_API int evtok_bucketizer_ended(evtok_bucketizer *bucketizer);
+
+/* For `lend_threads`: how many workers are wanted, which is 0 without a tokenizer; and the job of
+ * each, which returns when the input has ended or the bucketizer has stopped. */
+EVTOK_API int64_t evtok_bucketizer_threads(const evtok_bucketizer *bucketizer);
+EVTOK_API void evtok_bucketizer_work(evtok_bucketizer *bucketizer);
+
+/* Wake every call that waits, with EVTOK_CANCELLED. From a signal handler, use the flag instead. */
+EVTOK_API void evtok_bucketizer_cancel(evtok_bucketizer *bucketizer);
+
+/* Cancel, and wait for the threads that it started. No other call may be running. */
+EVTOK_API void evtok_bucketizer_free(evtok_bucketizer *bucketizer);
+
 /* ---- Datasets ---- */
 
 /* Read the manifest and the tokenizer, and no shard. A dataset of the `features` scheme that
