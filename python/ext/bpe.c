@@ -17,7 +17,7 @@ static PyObject *bpe_result(evtok_status status, evtok_bpe *bpe, const evtok_err
     return capsule;
 }
 
-static int to_bpe(PyObject *capsule, void *out) {
+int evt_py_to_bpe(PyObject *capsule, void *out) {
     const evtok_bpe **bpe = (const evtok_bpe **)out;
     *bpe = PyCapsule_GetPointer(capsule, BPE);
     return *bpe != NULL;
@@ -68,7 +68,7 @@ static PyObject *bpe_parse(PyObject *Py_UNUSED(module), PyObject *arguments) {
 
 static PyObject *bpe_text(PyObject *Py_UNUSED(module), PyObject *capsule) {
     const evtok_bpe *bpe = NULL;
-    if (!to_bpe(capsule, (void *)&bpe)) return NULL;
+    if (!evt_py_to_bpe(capsule, (void *)&bpe)) return NULL;
     char *text = NULL;
     evtok_error error;
     evtok_status status = evtok_bpe_write(&text, bpe, &error);
@@ -77,18 +77,18 @@ static PyObject *bpe_text(PyObject *Py_UNUSED(module), PyObject *capsule) {
 
 static PyObject *bpe_kind(PyObject *Py_UNUSED(module), PyObject *capsule) {
     const evtok_bpe *bpe = NULL;
-    return to_bpe(capsule, (void *)&bpe) ? PyLong_FromLong(evtok_bpe_kind_of(bpe)) : NULL;
+    return evt_py_to_bpe(capsule, (void *)&bpe) ? PyLong_FromLong(evtok_bpe_kind_of(bpe)) : NULL;
 }
 
 static PyObject *bpe_size(PyObject *Py_UNUSED(module), PyObject *capsule) {
     const evtok_bpe *bpe = NULL;
-    return to_bpe(capsule, (void *)&bpe) ? PyLong_FromLongLong(evtok_bpe_size(bpe)) : NULL;
+    return evt_py_to_bpe(capsule, (void *)&bpe) ? PyLong_FromLongLong(evtok_bpe_size(bpe)) : NULL;
 }
 
 static PyObject *bpe_encode(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const evtok_bpe *bpe = NULL;
     PyObject *settings = NULL;
-    if (!PyArg_ParseTuple(arguments, "O&O", to_bpe, &bpe, &settings)) return NULL;
+    if (!PyArg_ParseTuple(arguments, "O&O", evt_py_to_bpe, &bpe, &settings)) return NULL;
     evt_py_options given;
     if (!open_with_texts(&given, settings)) return NULL;
 
@@ -123,7 +123,7 @@ static bool append_token(PyObject *bytes, const evtok_bpe *bpe, PyObject *number
 static PyObject *bpe_decode(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const evtok_bpe *bpe = NULL;
     PyObject *ids = NULL;
-    if (!PyArg_ParseTuple(arguments, "O&O!", to_bpe, &bpe, &PyTuple_Type, &ids)) return NULL;
+    if (!PyArg_ParseTuple(arguments, "O&O!", evt_py_to_bpe, &bpe, &PyTuple_Type, &ids)) return NULL;
     PyObject *bytes = PyByteArray_FromStringAndSize("", 0);
     for (Py_ssize_t i = 0; bytes && i < PyTuple_Size(ids); i++) {
         if (!append_token(bytes, bpe, PyTuple_GetItem(ids, i))) Py_CLEAR(bytes);

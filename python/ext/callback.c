@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static PyObject *take_exception(void) {
+PyObject *evt_py_take_exception(void) {
     PyObject *type = NULL;
     PyObject *exception = NULL;
     PyObject *traceback = NULL;
@@ -18,7 +18,8 @@ static PyObject *take_exception(void) {
 }
 
 evtok_status evt_py_describe_failure(PyObject *handler, const char *action, evtok_error *error) {
-    PyObject *answer = PyObject_CallMethod(handler, "describe", "Ns", take_exception(), action);
+    PyObject *answer =
+        PyObject_CallMethod(handler, "describe", "Ns", evt_py_take_exception(), action);
     int status = EVTOK_IO;
     const char *message = NULL;
     if (!answer || !PyArg_ParseTuple(answer, "is", &status, &message)) {

@@ -14,6 +14,8 @@
 
 int evt_py_add_backend(PyObject *module);
 int evt_py_add_bpe(PyObject *module);
+int evt_py_add_bucketizer(PyObject *module);
+int evt_py_add_buckets(PyObject *module);
 int evt_py_add_dataset(PyObject *module);
 int evt_py_add_loader(PyObject *module);
 int evt_py_add_memory(PyObject *module);
@@ -57,7 +59,14 @@ int evt_py_to_dataset(PyObject *capsule, void *out);
 int evt_py_to_schema(PyObject *capsule, void *out);
 int evt_py_to_array(PyObject *capsule, void *out);
 
+/* ---- bpe.c ---- */
+
+int evt_py_to_bpe(PyObject *capsule, void *out);
+
 /* ---- callback.c: calling into Python from the library's threads ---- */
+
+/* Clear the current exception, and return it with its traceback. */
+PyObject *evt_py_take_exception(void);
 
 /* Clear the current exception, and ask `handler.describe(exception, action)` for the status and
  * the message that stand for it. */

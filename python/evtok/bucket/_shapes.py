@@ -1,0 +1,113 @@
+"""Shape functions: from the length of a sentence to the shape of its bucket."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+from evtok import _core
+from evtok.errors import SpecError, Status
+
+ShapeFunction: TypeAlias = Callable[[int], tuple[int, int]]
+
+# In the order of evtok_shape_kind.
+_KINDS = ("default", "by_power", "by_power_budget", "by_two_bits", "by_two_bits_budget", "function")
+
+
+class Shape(NamedTuple):
+    rows: int
+    length: int
+
+
+def integer(name: str, value: int, bits: int = 64) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"`{name}` must be an integer; it is {value!r}") from None
+    if not -(1 << (bits - 1)) <= number < 1 << (bits - 1):
+        raise SpecError(f"`{name}` must fit int{bits}; it is {value}")
+    return number
+
+
+@dataclass(frozen=True, repr=False)
+class BuiltInShapes:
+    """It can be called like any shape function, but bucketing applies it without Python."""
+
+    kind: str
+    size: int
+    min_length: int
+    base: float = 0
+
+    def __post_init__(self) -> None:
+        integer("tokens" if self.kind.endswith("budget") else "batch_size", self.size)
+        integer("min_length", self.min_length)
+        self(0)  # The library refuses a bad rule.
+
+    def rule(self) -> tuple[Any, ...]:
+        return _KINDS.index(self.kind), self.size, self.min_length, self.base, None
+
+    def __call__(self, length: int) -> Shape:
+        return Shape(*_core.shape_of(self.rule(), integer("length", length)))
+
+    def __repr__(self) -> str:
+        base = f", {self.base}" if self.base else ""
+        return f"{self.kind}({self.size}, {self.min_length}{base})"
+
+
+@dataclass
+class CustomShapes:
+    """A user's function, as the extension calls it."""
+
+    function: ShapeFunction
+    interrupt: BaseException | None = None
+
+    def rule(self) -> tuple[Any, ...]:
+        return _KINDS.index("function"), 0, 0, 0, self
+
+    def shape(self, length: int) -> tuple[int, int]:
+        rows, padded = self.function(length)
+        return rows, padded
+
+    def describe(self, exception: BaseException, action: str) -> tuple[int, str]:
+        if not isinstance(exception, Exception):
+            self.interrupt = exception
+            return Status.CANCELLED, "interrupted"
+        message = f"{type(exception).__name__}: {exception}"
+        return Status.INVALID, message.replace("\0", " ").encode(errors="replace").decode()
+
+
+def shapes_from(shapes: ShapeFunction | None) -> BuiltInShapes | CustomShapes:
+    if shapes is None:
+        return BuiltInShapes("default", 0, 0)
+    if shapes in (by_power, by_power_budget, by_two_bits, by_two_bits_budget):
+        raise TypeError(f"`shapes` must be the result of {shapes.__name__}(...); call it")
+    if not callable(shapes):
+        raise TypeError(f"`shapes` must be a function from a length to a shape; it is {shapes!r}")
+    return shapes if isinstance(shapes, BuiltInShapes) else CustomShapes(shapes)
+
+
+def by_power(batch_size: int = 32, min_length: int = 8, base: float = 2) -> BuiltInShapes:
+    """`batch_size` rows, whose length is the next power of `base`, rounded down."""
+    return BuiltInShapes("by_power", batch_size, min_length, base)
+
+
+def by_power_budget(tokens: int, min_length: int = 8, base: float = 2) -> BuiltInShapes:
+    """The lengths of by_power(), with as many rows as fit `tokens`, and at least one."""
+    return BuiltInShapes("by_power_budget", tokens, min_length, base)
+
+
+def by_two_bits(batch_size: int = 32, min_length: int = 8) -> BuiltInShapes:
+    """`batch_size` rows, whose length is that of two_bit_bucket_len()."""
+    return BuiltInShapes("by_two_bits", batch_size, min_length)
+
+
+def by_two_bits_budget(tokens: int, min_length: int = 8) -> BuiltInShapes:
+    """The lengths of by_two_bits(), with as many rows as fit `tokens`, and at least one."""
+    return BuiltInShapes("by_two_bits_budget", tokens, min_length)
+
+
+def two_bit_bucket_len(length: int) -> int:
+    """The next of 1, 2, 3, 4, 6, 8, 12, 16, 24 and so on. Lengths below 1 stay as they are."""
+    return _core.two_bit_bucket_len(integer("length", length))
