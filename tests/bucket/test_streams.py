@@ -34,10 +34,8 @@ def no_thread_is_left():
     join_threads()
 
 
-def only(sentence, tokenizer=None, **options):
-    (bucket,) = Bucketizer(tokenizer, options.pop("shapes", by_power(2, 4)), **options).run(
-        [sentence]
-    )
+def only(sentence, tokenizer=None, shapes=None, **options):
+    (bucket,) = Bucketizer(tokenizer, shapes or by_power(2, 4), **options).run([sentence])
     return bucket
 
 
@@ -272,6 +270,11 @@ def test_the_interpreter_exits_cleanly_while_streams_run(tokenizer):
         next(streams[0]), next(streams[1])
     """)
     assert outcome(process) == (0, b"", b"")
+
+
+@pytest.mark.parametrize("source", ["sys.stdin.buffer", "iter(input, None)"])
+def test_the_interpreter_exits_cleanly_while_standard_input_blocks(source):
+    assert outcome(python(f"stream = Bucketizer(bpe).run({source})")) == (0, b"", b"")
 
 
 def test_a_forked_child_is_told_and_can_start_its_own_run():

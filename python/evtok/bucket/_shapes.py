@@ -81,7 +81,8 @@ class CustomShapes:
 def shapes_from(shapes: ShapeFunction | None) -> BuiltInShapes | CustomShapes:
     if shapes is None:
         return BuiltInShapes("default", 0, 0)
-    if shapes in (by_power, by_power_budget, by_two_bits, by_two_bits_budget):
+    makers: tuple[object, ...] = by_power, by_power_budget, by_two_bits, by_two_bits_budget
+    if shapes in makers:
         raise TypeError(f"`shapes` must be the result of {shapes.__name__}(...); call it")
     if not callable(shapes):
         raise TypeError(f"`shapes` must be a function from a length to a shape; it is {shapes!r}")

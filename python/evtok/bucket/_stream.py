@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import atexit
 import os
+import sys
 import threading
 import time
 import weakref
@@ -30,6 +31,9 @@ class _Run:
         self.closed = False
         # It is kept here since close() may run after the module's names are gone, at the exit.
         self._cancel = _core.bucketizer_cancel
+        # The exit closes standard input unless something holds it, and aborts the process if a
+        # feeder is then blocked on it. Such a feeder holds this object.
+        self._stdin = sys.stdin
         self.feeders: list[threading.Thread] = []
         self.workers: list[threading.Thread] = []
 
