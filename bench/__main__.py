@@ -13,6 +13,7 @@ from bench import (
     features_cases,
     json_cases,
     kvt_cases,
+    loader_cases,
     serving_cases,
     stream_cases,
 )
@@ -29,6 +30,8 @@ CASES: dict[str, Callable[[Settings], Report]] = {
     "stream-memory": stream_cases.memory,
     "features": features_cases.speed,
     "features-memory": features_cases.memory,
+    "loader": loader_cases.speed,
+    "loader-peer": loader_cases.beside_fastpragma,
     "json-read": json_cases.read,
 }
 

@@ -298,6 +298,11 @@ EVTOK_API evtok_status evtok_tokenizer_save(const evtok_tokenizer *tokenizer, co
 /* One line on the scheme and the size of its vocabularies. The tokenizer owns the text. */
 EVTOK_API const char *evtok_tokenizer_headline(const evtok_tokenizer *tokenizer);
 
+/* Column `index`, from 0, among those that hold ids: its name, and in *size a bound above its ids,
+ * as an embedding needs. NULL past the last. */
+EVTOK_API const char *evtok_tokenizer_vocabulary(int64_t *size, const evtok_tokenizer *tokenizer,
+                                                 int64_t index);
+
 /* Serving: encode the tables in `options->data` to the rows that a build would write, in one batch
  * and in the order of their entities' hashes; for `features`, those of the first view, run by run.
  * It opens no file, and starts no thread unless `options->threads` is above 1, which pays from some

@@ -159,4 +159,5 @@ class Batches:
         self._sampler = self._new_sampler()
 
     def __repr__(self) -> str:
-        return f"<evtok.Batches of '{self._options['split']}': epoch {self.epoch}, rank {self.rank} of {self.world_size}>"
+        place = f"epoch {self.epoch}, rank {self.rank} of {self.world_size}"
+        return f"<evtok.Batches of '{self._options['split']}': {place}>"

@@ -91,10 +91,9 @@ def _masking(given: Mapping[str, float] | None) -> dict[str, float] | None:
 
 def settle(split: str, options: Mapping[str, Any]) -> dict[str, Any]:
     """Those that decide the batches, with their defaults, in the types of JSON."""
-    if unknown := options.keys() - BatchOptions.__annotations__:
-        raise TypeError(
-            f"batches() has no option '{min(unknown)}'; it has {', '.join(BatchOptions.__annotations__)}"
-        )
+    known = BatchOptions.__annotations__
+    if unknown := options.keys() - known:
+        raise TypeError(f"batches() has no option '{min(unknown)}'; it has {', '.join(known)}")
     numbers = {
         name: plain(options.get(name, choices[0] if choices else None))
         for name, choices in _NUMBERS.items()

@@ -92,6 +92,14 @@ class Tokenizer:
         """A copy of the spec that it was fitted with, without paths, splits and cut-offs."""
         return dict(_spec.plain(self._kept))
 
+    @property
+    def sizes(self) -> dict[str, int]:
+        """For each column of ids, such as `input_ids`, how many rows its embedding needs."""
+        sizes: dict[str, int] = {}
+        while found := _core.tokenizer_vocabulary(self._handle, len(sizes)):
+            sizes[found[0]] = found[1]
+        return sizes
+
     @cached_property
     def _kept(self) -> dict[str, Any]:
         return dict(json.loads(self.to_json())["spec"])
@@ -160,7 +168,9 @@ class Tokenizer:
 
     def decode(self, rows: Any) -> list[dict[str, Any]]:
         """Spell out a table in the history layout, as Dataset.tokens() does but for the split."""
-        return decode_rows(rows, lambda *batch: _core.tokenizer_decode(self._handle, *batch, JSON))
+        return decode_rows(
+            rows, lambda schema, array: _core.tokenizer_decode(self._handle, schema, array, JSON)
+        )
 
     def decode_events(
         self, ids: Any, values: Any = None, *, start: datetime.datetime | None = None

@@ -77,7 +77,8 @@ class BatchDataset(data.IterableDataset):  # type: ignore[misc]
             return self.batches._state_at(tuple(batch["position"]))
         if self._uncounted and not self._counted:
             raise SpecError(
-                "workers read ahead, so pass the last batch, as in state_dict(batch), or use evtok.torch.DataLoader"
+                "workers read ahead, so pass the last batch, as in state_dict(batch), "
+                "or use evtok.torch.DataLoader"
             )
         return self.batches.state_dict()
 

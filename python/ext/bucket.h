@@ -39,8 +39,6 @@ int evt_py_to_bucket_rules(PyObject *tuple, void *out);
 
 /* ---- bucket_output.c ---- */
 
-int evt_py_add_bucket_memory(PyObject *module);
-
 /* The outcome of a poll: a tuple of the bucket's fields, or None. It takes over the bucket. */
 PyObject *evt_py_bucket_result(evtok_status status, evtok_bucket *bucket, const evtok_error *error);
 

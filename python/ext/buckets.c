@@ -114,5 +114,5 @@ static PyMethodDef functions[] = {
 };
 
 int evt_py_add_buckets(PyObject *module) {
-    return evt_py_add_bucket_memory(module) < 0 ? -1 : PyModule_AddFunctions(module, functions);
+    return PyModule_AddFunctions(module, functions);
 }

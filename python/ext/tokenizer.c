@@ -62,6 +62,15 @@ static PyObject *tokenizer_headline(PyObject *Py_UNUSED(module), PyObject *argum
     return evt_py_str(evtok_tokenizer_headline(tokenizer));
 }
 
+static PyObject *tokenizer_vocabulary(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const evtok_tokenizer *tokenizer = NULL;
+    int index = 0;
+    if (!PyArg_ParseTuple(arguments, "O&i", evt_py_to_tokenizer, &tokenizer, &index)) return NULL;
+    int64_t size = 0;
+    const char *name = evtok_tokenizer_vocabulary(&size, tokenizer, index);
+    return name ? Py_BuildValue("sL", name, (long long)size) : Py_NewRef(Py_None);
+}
+
 static PyObject *tokenizer_encode(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const evtok_tokenizer *tokenizer = NULL;
     const evtok_spec *spec = NULL;
@@ -107,6 +116,7 @@ static PyMethodDef functions[] = {
     {"tokenizer_save", tokenizer_save, METH_VARARGS, NULL},
     {"tokenizer_text", tokenizer_text, METH_VARARGS, NULL},
     {"tokenizer_headline", tokenizer_headline, METH_VARARGS, NULL},
+    {"tokenizer_vocabulary", tokenizer_vocabulary, METH_VARARGS, NULL},
     {"tokenizer_encode", tokenizer_encode, METH_VARARGS, NULL},
     {"tokenizer_decode", tokenizer_decode, METH_VARARGS, NULL},
     {0},

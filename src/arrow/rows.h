@@ -38,6 +38,7 @@ typedef struct {
     int64_t limit;   /* If positive, values are from 0 to limit - 1. */
     const char *doc; /* A line for the dataset's card. */
     bool nullable;   /* Per row, and only in rows that are exported. */
+    int64_t n_ids;   /* If its values are ids of a vocabulary: a bound above them. */
 } evt_field;
 
 /* The columns that every history starts with. The last two are int64. */

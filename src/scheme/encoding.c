@@ -10,6 +10,18 @@ void evt_tokenizer_schema(const evtok_tokenizer *tokenizer, evt_id_type id_type,
     tokenizer->scheme->add_columns(tokenizer, out);
 }
 
+const char *evtok_tokenizer_vocabulary(int64_t *size, const evtok_tokenizer *tokenizer,
+                                       int64_t index) {
+    evt_schema schema;
+    evt_tokenizer_schema(tokenizer, EVT_ID_STRING, &schema);
+    for (const evt_field *field = schema.fields; field < schema.fields + schema.count; field++) {
+        if (field->n_ids == 0 || index-- != 0) continue;
+        *size = field->n_ids;
+        return field->name;
+    }
+    return NULL;
+}
+
 bool evt_tokenizer_long_schema(const evtok_tokenizer *tokenizer, evt_id_type id_type,
                                const char *entity, evt_schema *out) {
     if (!tokenizer->scheme->add_long_columns) return false;

@@ -37,7 +37,8 @@ def _as_tuple(batch: Mapping[str, Any], continuous: bool) -> list[Any]:
     names = ["input_ids", "values", "targets", "target_values"][:: 1 if continuous else 2]
     if missing := [name for name in names if name not in batch]:
         raise ValueError(
-            f"the batches have no '{missing[0]}'; they need next-token targets of the stream scheme, and `model_type` must suit the tokenizer"
+            f"the batches have no '{missing[0]}'; they need next-token targets of the stream "
+            "scheme, and `model_type` must suit the tokenizer"
         )
     return [torch.as_tensor(batch[name]) for name in names]
 

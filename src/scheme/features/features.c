@@ -21,6 +21,7 @@ static void add_event_columns(evt_field *fields, const evt_features_model *model
                                              EVT_PER_EVENT,
                                              .tokens = true,
                                              .limit = limit_of(&model->types),
+                                             .n_ids = model->types.limit,
                                              .doc = "Ids from `metadata/" EVT_VOCAB_FILE "`."};
     fields[EVT_FEATURES_TIMES] =
         (evt_field){"timestamps", EVT_FLOAT64, EVT_PER_EVENT, .rising = true, .doc = "In seconds."};
@@ -57,6 +58,7 @@ static void add_group(evt_field *fields, const evt_features_model *model, evt_fe
                     EVT_IN_GROUP,
                     number,
                     .limit = limit_of(&model->fields[group]),
+                    .n_ids = model->fields[group].limit,
                     .doc = "Ids from `metadata/" EVT_SCHEMA_FILE "`."};
     fields[evt_values_column(group)] = (evt_field){groups[group].values, groups[group].type,
                                                    EVT_IN_GROUP, number, .doc = groups[group].doc};
@@ -68,6 +70,13 @@ static void add_columns(const evtok_tokenizer *tokenizer, evt_schema *schema) {
         add_group(schema->fields, tokenizer->model, group);
     schema->count = evt_offsets_column(EVT_FEATURE_GROUPS);
     schema->by_run = true;
+
+    const evt_features_model *model = tokenizer->model;
+    int64_t *n_categories = &schema->fields[evt_values_column(EVT_CATEGORIES)].n_ids;
+    for (int32_t field = 0; field < model->fields[EVT_CATEGORIES].limit; field++) {
+        if (model->categories[field].limit > *n_categories)
+            *n_categories = model->categories[field].limit;
+    }
 }
 
 static void warn(const evt_tally *tallies, const evtok_options *options) {

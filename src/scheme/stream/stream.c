@@ -73,13 +73,10 @@ static void add_columns(const evtok_tokenizer *tokenizer, evt_schema *schema) {
         (evt_field){"event_offsets", EVT_INT32, EVT_OFFSETS, .group = 1,
                     .doc = "Where each event's tokens start, and the last end."};
     fields[EVT_STREAM_INPUT_IDS] =
-        (evt_field){"input_ids",
-                    EVT_INT32,
-                    EVT_IN_GROUP,
-                    .group = 1,
-                    .tokens = true,
-                    .limit = model->n_ids,
-                    .doc = "The sequence, from its start to its end token."};
+        (evt_field){"input_ids",           EVT_INT32,
+                    EVT_IN_GROUP,          .group = 1,
+                    .tokens = true,        .limit = model->n_ids,
+                    .n_ids = model->n_ids, .doc = "The sequence, from its start to its end token."};
     fields[EVT_STREAM_VALUES] =
         (evt_field){"values", EVT_FLOAT64, EVT_IN_GROUP, .group = 1,
                     .doc = "The scaled number that each token carries, or NaN."};

@@ -1,0 +1,229 @@
+"""Sharing an epoch out, resuming it, and faults."""
+
+import itertools
+import json
+import pickle
+import random
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import evtok
+from tests.batches.data import (
+    SCHEMES,
+    build,
+    frozen,
+    random_events,
+    random_people,
+    samples_of,
+    spec_of,
+)
+
+SHAPES = [
+    {"batch_size": 4},
+    {"max_tokens": 200},
+    {"max_tokens": 300, "batch_size": 2},
+    {"buckets": "two_bit", "batch_size": 3},
+]
+
+
+def random_case(dataset_of, seed):
+    draw = random.Random(seed)
+    windows = draw.choice(
+        [{}, {"window": "sliding", "max_events": 7}, {"window": "random", "max_events": 3}]
+    )
+    options = (
+        SHAPES[seed % 4]
+        | windows
+        | {"seed": seed, "shuffle_groups": draw.choice([1, 2, 9]), "shuffle": seed % 5 > 0}
+    )
+    return dataset_of(SCHEMES[seed % 3], "parquet" if seed % 7 == 0 else "arrow"), options, draw
+
+
+def real(batches):
+    return [frozen(batch) for batch in batches if not batch["filler"]]
+
+
+def steps_of_rank(batches, n_workers):
+    """As a DataLoader takes them from its workers."""
+    workers = [batches._read(batches._position, worker, n_workers) for worker in range(n_workers)]
+    return [step[0] for turn in itertools.zip_longest(*workers) for step in turn if step]
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_any_ranks_and_workers_share_out_one_sequence(dataset_of, seed):
+    dataset, options, draw = random_case(dataset_of, seed)
+    alone = list(dataset.batches(**options, threads=1, prefetch=1))
+    samples = samples_of(alone)
+    assert len({json.dumps(sample) for sample in samples}) == len(samples)
+    assert {int(sample["entity"]) for sample in samples} == set(range(60))
+    assert options.get("window") == "sliding" or len(samples) == 60
+
+    world, n_workers = draw.choice([2, 3, 7, 40]), draw.choice([1, 2, 3])
+    loaders = [
+        dataset.batches(**options, rank=rank, world_size=world, threads=draw.randint(1, 3))
+        for rank in range(world)
+    ]
+    ranks = [steps_of_rank(batches, n_workers) for batches in loaders]
+    assert {len(steps) for steps in ranks} == {len(loaders[0])}
+    together = [batch for step in zip(*ranks, strict=True) for batch in step]
+    assert real(together[: len(alone)]) == real(alone)
+    assert all(
+        batch["filler"] and batch["n_targets"] == 0 == len(batch["entity_ids"])
+        for batch in together[len(alone) :]
+    )
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_stop_at_any_step_resumes_into_the_unbroken_run(dataset_of, seed):
+    dataset, options, _ = random_case(dataset_of, seed)
+    batches = dataset.batches(**options, prefetch=8)
+    unbroken, states = [], []
+    while batches.epoch < 2:
+        for batch in batches:
+            unbroken.append(frozen(batch))
+            states.append(json.dumps(batches.state_dict()))
+    for taken, state in enumerate(states, 1):
+        resumed = dataset.batches(**options)
+        resumed.load_state_dict(json.loads(state))
+        resumed.set_epoch(resumed.epoch)
+        epochs = (resumed for _ in range(resumed.epoch, 2))
+        rest = itertools.islice(
+            itertools.chain.from_iterable(epochs), None if taken % 9 == 0 else 2
+        )
+        found = real(rest)
+        assert found == unbroken[taken : None if taken % 9 == 0 else taken + 2]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_resume_may_have_other_ranks(dataset_of, seed):
+    dataset, options, draw = random_case(dataset_of, seed)
+    unbroken = real(dataset.batches(**options))
+    steps = draw.randint(0, (len(unbroken) - 1) // 3)
+    states = []
+    for rank in range(3):
+        before = dataset.batches(**options, rank=rank, world_size=3)
+        assert real(itertools.islice(before, steps)) == unbroken[rank : 3 * steps : 3]
+        states.append(before.state_dict())
+    assert states[0] == states[1] == states[2]
+    for rank in range(2):
+        after = dataset.batches(**options, rank=rank, world_size=2)
+        after.load_state_dict(states[0])
+        assert real(steps_of_rank(after, 2)) == unbroken[3 * steps + rank :: 2]
+
+
+def test_five_batches_give_two_ranks_three_steps_each(dataset_of):
+    ranks = [
+        list(dataset_of("kvt").batches(batch_size=12, rank=rank, world_size=2)) for rank in range(2)
+    ]
+    assert [[bool(batch["filler"]) for batch in steps] for steps in ranks] == [
+        [False] * 3,
+        [False, False, True],
+    ]
+    filler = ranks[1][-1]
+    assert filler.keys() == ranks[0][0].keys()
+    assert (filler["event_labels"].tolist(), filler["mlm_mask"].any(), filler["n_targets"]) == (
+        [-100],
+        False,
+        0,
+    )
+
+
+def test_epochs_and_seeds_shuffle_anew_and_a_pickle_keeps_the_place(dataset_of):
+    def order(batches):
+        return [entity for batch in batches for entity in batch["entity_ids"].tolist()]
+
+    dataset = dataset_of("kvt")
+    batches = dataset.batches(batch_size=7)
+    first, second = order(batches), order(batches)
+    assert first != second == order(dataset.batches(batch_size=7, epoch=1))
+    assert first != order(dataset.batches(batch_size=7, seed=1))
+    batches.set_epoch(0)
+    next(iter(batches))
+    assert order(pickle.loads(pickle.dumps(batches))) == order(batches) == first[7:]
+
+
+@pytest.fixture
+def copy(dataset_of, tmp_path, request):
+    dataset = dataset_of("kvt", getattr(request, "param", "arrow"))
+    return evtok.open(shutil.copytree(dataset.path, tmp_path / "copy"))
+
+
+def test_a_resume_reads_nothing_again(copy):
+    options = {"batch_size": 1, "shuffle": False, "shuffle_groups": 1}
+    batches = copy.batches(**options)
+    list(itertools.islice(batches, 45))
+    resumed = copy.batches(**options)
+    resumed.load_state_dict(batches.state_dict())
+    expected = real(batches)
+    for path in copy.files()[:4]:
+        Path(path).unlink()
+    assert real(resumed) == expected
+
+
+def test_a_state_of_other_batches_is_refused(dataset_of):
+    state = dataset_of("kvt").batches(batch_size=4).state_dict()
+    for dataset, size, words in [
+        (dataset_of("kvt"), 5, "`batch_size` was 4"),
+        (dataset_of("stream"), 4, "another dataset"),
+    ]:
+        with pytest.raises(evtok.SpecError, match=words):
+            dataset.batches(batch_size=size).load_state_dict(state)
+    batches = dataset_of("kvt").batches(batch_size=4)
+    batches.load_state_dict(state | {"block": 99})
+    with pytest.raises(evtok.SpecError, match="position"):
+        next(iter(batches))
+
+
+def test_an_empty_split_has_no_batch(tmp_path):
+    spec = spec_of("kvt", random_events(0), random_people(0)) | {"splits": {"train": 1, "test": 0}}
+    batches = build(tmp_path / "out", spec).batches("test")
+    assert (len(batches), list(batches), batches.epoch) == (0, [], 1)
+
+
+def flip_a_value(path):
+    data = bytearray(path.read_bytes())
+    for at in range(len(data) // 2, len(data) // 2 + 200, 4):
+        data[at] ^= 1
+    path.write_bytes(data)
+
+
+@pytest.mark.parametrize("copy", ["arrow", "parquet"], indirect=True)
+@pytest.mark.parametrize(
+    "damage",
+    [
+        Path.unlink,
+        flip_a_value,
+        lambda path: path.write_bytes(path.read_bytes()[:-9]),
+        lambda path: path.write_bytes(bytes(path.stat().st_size)),
+    ],
+    ids=["missing", "altered", "truncated", "zeroed"],
+)
+def test_a_damaged_shard_is_an_error_that_names_it(copy, damage):
+    damage(Path(copy.files()[3]))
+    with pytest.raises(evtok.DataError, match="part-00003"):
+        list(copy.batches())
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "steps = iter(batches); next(steps)",
+        "from threading import Thread\n"
+        "Thread(target=lambda: [list(batches) for _ in range(10**6)], daemon=True).start()",
+        "import os; steps = iter(batches); next(steps)\n"
+        "if os.fork(): assert os.wait()[1] == 0\n"
+        "else: del steps; assert len(list(batches)) == 59",
+    ],
+    ids=["unfinished", "daemon", "fork"],
+)
+def test_a_program_ends_cleanly_while_threads_read_ahead(dataset_of, program):
+    path = dataset_of("kvt", "parquet").path
+    start = f"import evtok; batches = evtok.open({path!r}).batches(batch_size=1)"
+    done = subprocess.run(
+        [sys.executable, "-c", f"{start}\n{program}"], capture_output=True, text=True, timeout=120
+    )
+    assert (done.returncode, done.stderr) == (0, "")
