@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from evtok import _batching, _core
-from evtok._call import Call, _positive
+from evtok._call import Call
 from evtok._loader import Loader, Position
 from evtok.errors import SpecError
 
@@ -41,10 +41,10 @@ class Batches:
         self._dataset = dataset
         self._options = _batching.settle(split, options)
         self._labels = _load_labels(dataset, options)
-        self._threads = options.get("threads")
-        self._prefetch = _positive("prefetch", options.get("prefetch"))
+        self._threads = _batching.positive("threads", options.get("threads"))
+        self._prefetch = _batching.positive("prefetch", options.get("prefetch")) or 0
         self.rank = _batching.whole("rank", options.get("rank", 0))
-        self.world_size = _positive("world_size", options.get("world_size")) or 1
+        self.world_size = _batching.positive("world_size", options.get("world_size")) or 1
         if self.rank >= self.world_size:
             raise SpecError(
                 f"`rank` is {self.rank}, and must be below `world_size`, {self.world_size}"
@@ -134,6 +134,8 @@ class Batches:
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Go on from there, with any number of ranks. The dataset and options must be the same."""
+        if not isinstance(state, Mapping):
+            raise TypeError(f"the state must be the dict from state_dict(); it is {state!r}")
         own = self.state_dict()
         if missing := own.keys() - state.keys():
             raise SpecError(f"this is no state of batches: it lacks '{min(missing)}'")

@@ -1,9 +1,12 @@
 """The options of Dataset.batches(), and their form for the library."""
 
 import datetime
+import numbers
 import operator
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict
+
+import numpy as np
 
 from evtok._call import _positive
 from evtok._spec import plain
@@ -67,26 +70,56 @@ _NUMBERS: dict[str, tuple[Any, ...] | None] = {
 _MASKING = {"token": 0.15, "event": 0.1, "key": 0.1, "unknown": 0.05}
 
 
-def whole(name: str, value: int) -> int:
-    if not 0 <= operator.index(value) < 1 << 63:
+def _integer(name: str, value: Any) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(f"`{name}` must be an integer; it is {value!r}") from None
+
+
+def positive(name: str, value: Any) -> int | None:
+    return None if value is None else _positive(name, _integer(name, value))
+
+
+def whole(name: str, value: Any) -> int:
+    if not 0 <= _integer(name, value) < 1 << 63:
         raise SpecError(f"`{name}` must be from 0 to 2^63 - 1; it is {value}")
     return operator.index(value)
 
 
-def _number(name: str, value: Any, choices: tuple[Any, ...] | None) -> int:
+def _number(name: str, options: Mapping[str, Any]) -> Any:
+    choices = _NUMBERS[name]
     if choices is None:
-        return operator.index(_positive(name, value))
+        return positive(name, options.get(name))
+    value = options.get(name, choices[0])
     if value not in choices:
         raise SpecError(f"`{name}` must be {' or '.join(map(repr, choices))}; it is {value!r}")
-    return choices.index(value)
+    return choices[choices.index(value)]
+
+
+def _name(name: str, value: Any) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    raise TypeError(f"`{name}` must be a name; it is {value!r}")
+
+
+def _time(name: str, value: Any) -> str | None:
+    if value is None:
+        return None
+    if not isinstance(value, str | numbers.Number | datetime.date | np.datetime64):
+        raise TypeError(f"`{name}` must be a datetime, a string or Unix seconds; it is {value!r}")
+    return str(plain(value))
 
 
 def _masking(given: Mapping[str, float] | None) -> dict[str, float] | None:
-    if given is not None and not (isinstance(given, Mapping) and given.keys() <= _MASKING.keys()):
+    if given is None:
+        return None
+    if not (isinstance(given, Mapping) and given.keys() <= _MASKING.keys()):
         raise SpecError(f"`masking` must be a dict with some of the keys {', '.join(_MASKING)}")
-    return (
-        None if given is None else {key: float(rate) for key, rate in {**_MASKING, **given}.items()}
-    )
+    try:
+        return {key: float(rate) for key, rate in {**_MASKING, **given}.items()}
+    except (TypeError, ValueError):
+        raise TypeError(f"each chance of `masking` must be a number; it is {given!r}") from None
 
 
 def settle(split: str, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -94,16 +127,14 @@ def settle(split: str, options: Mapping[str, Any]) -> dict[str, Any]:
     known = BatchOptions.__annotations__
     if unknown := options.keys() - known:
         raise TypeError(f"batches() has no option '{min(unknown)}'; it has {', '.join(known)}")
-    numbers = {
-        name: plain(options.get(name, choices[0] if choices else None))
-        for name, choices in _NUMBERS.items()
-    }
-    times = {name: options.get(name) for name in ("since", "until")}
+    if options.get("label_columns") is not None and options.get("labels") is None:
+        raise SpecError("`label_columns` names the columns of `labels`; set that too")
     return {
-        "split": split,
-        "view": options.get("view"),
-        **{name: None if time is None else str(plain(time)) for name, time in times.items()},
-        **numbers,
+        "split": _name("split", split),
+        "view": _name("view", options.get("view")),
+        "since": _time("since", options.get("since")),
+        "until": _time("until", options.get("until")),
+        **{name: _number(name, options) for name in _NUMBERS},
         "seed": whole("seed", options.get("seed", 0)),
         "masking": _masking(options.get("masking")),
     }
@@ -114,6 +145,9 @@ def arguments(
 ) -> tuple[tuple[str | None, ...], tuple[int, ...], int, tuple[float, ...] | None]:
     """For _core.sampler_new()."""
     texts = tuple(settled[name] for name in ("split", "view", "since", "until"))
-    numbers = tuple(_number(name, settled[name], choices) for name, choices in _NUMBERS.items())
+    integers = tuple(
+        choices.index(settled[name]) if choices else settled[name] or 0
+        for name, choices in _NUMBERS.items()
+    )
     masking = settled["masking"]
-    return texts, numbers, settled["seed"], None if masking is None else tuple(masking.values())
+    return texts, integers, settled["seed"], None if masking is None else tuple(masking.values())

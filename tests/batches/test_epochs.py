@@ -7,6 +7,7 @@ import random
 import shutil
 import subprocess
 import sys
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -227,3 +228,30 @@ def test_a_program_ends_cleanly_while_threads_read_ahead(dataset_of, program):
         [sys.executable, "-c", f"{start}\n{program}"], capture_output=True, text=True, timeout=120
     )
     assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"split": 32},
+        {"view": 3},
+        {"max_tokens": 1e4},
+        {"seed": None},
+        {"rank": "0"},
+        {"world_size": "2"},
+        {"threads": 2.0},
+        {"until": timedelta(1)},
+        {"masking": {"token": None}},
+    ],
+    ids=str,
+)
+def test_an_option_of_the_wrong_type_is_named(dataset_of, option):
+    with pytest.raises(TypeError, match=f"`{min(option)}` must be"):
+        dataset_of("kvt").batches(**option)
+
+
+def test_a_missing_state_or_table_of_labels_is_named(dataset_of):
+    with pytest.raises(TypeError, match="from state_dict"):
+        dataset_of("kvt").batches().load_state_dict(None)
+    with pytest.raises(evtok.SpecError, match="`labels`; set that too"):
+        dataset_of("kvt").batches(label_columns=["who", "when", "y"])
