@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 from pyarrow import csv
@@ -49,6 +50,15 @@ def _files(path: str, backend: Backend) -> list[str]:
     return [posixpath.join(uri, name) for name in tables]
 
 
+def _without_blanks(table: pa.Table) -> pa.Table:
+    """An empty cell of text is missing. pyarrow's own option would take a class 'NA' too."""
+    columns = [
+        pc.if_else(pc.equal(column, ""), None, column) if column.type == pa.string() else column
+        for column in table.columns
+    ]
+    return pa.Table.from_arrays(columns, table.column_names)
+
+
 def _read(uri: str, backend: Backend, ids: Iterable[str]) -> pa.Table:
     with backend.open_file(uri) as file:
         data = file.read()
@@ -57,7 +67,7 @@ def _read(uri: str, backend: Backend, ids: Iterable[str]) -> pa.Table:
             return pq.ParquetFile(pa.BufferReader(data)).read()
         # Ids are text, so that 007 keeps its zeros.
         options = csv.ConvertOptions(column_types=dict.fromkeys(ids, pa.string()))
-        return csv.read_csv(io.BytesIO(data), convert_options=options)
+        return _without_blanks(csv.read_csv(io.BytesIO(data), convert_options=options))
     except pa.ArrowException as error:
         raise DataError(f"cannot read '{backend.redact(uri)}' as Parquet or CSV: {error}") from None
 
@@ -68,11 +78,16 @@ def _table_of(given: Any, backend: Backend, ids: Iterable[str]) -> pa.Table:
     if not isinstance(given, list | tuple):
         schema, batches = _frames.open_stream(HeldTable("labels", given))
         return pa.Table.from_batches(list(batches), schema)
+    if not given or not all(isinstance(path, str | os.PathLike) for path in given):
+        raise TypeError("`labels` must be a table, a path, or a list of one or more paths")
     tables = [
         _read(uri, backend, ids) for path in given for uri in _files(os.fspath(path), backend)
     ]
     filled = [table for table in tables if len(table)] or tables[:1]
-    return pa.concat_tables(filled, promote_options="permissive")
+    try:
+        return pa.concat_tables(filled, promote_options="permissive")
+    except pa.ArrowException as error:
+        raise DataError(f"the files of labels do not make one table: {error}") from None
 
 
 def _column(table: pa.Table, names: Sequence[str], role: str) -> str:
@@ -91,6 +106,8 @@ def _values_of(table: pa.Table, name: str) -> NDArray[Any]:
         row = table[name].is_null().index(True)
         raise DataError(f"the table of labels, row {row} (from 0), has no '{name}'; drop the row")
     values = table[name].to_numpy()
+    if pa.types.is_decimal(table[name].type):  # As SQL gives them. No tensor holds one.
+        values = values.astype(np.float64)
     blank = np.array([""], object) if values.dtype == object else np.zeros(1, values.dtype)
     return np.concatenate([values, blank])
 

@@ -2,6 +2,7 @@
 
 import random
 from datetime import timedelta
+from decimal import Decimal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -193,6 +194,31 @@ def test_a_bad_table_is_refused(dataset_of, scheme, change, words):
     table = {"entity_id": [1], "prediction_time": [day(9)], "label": [1]} | change
     with pytest.raises(evtok.EvtokError, match=words):
         dataset_of(scheme).batches(labels={name: cells for name, cells in table.items() if cells})
+
+
+def test_an_empty_cell_of_a_csv_file_is_no_class(dataset_of, tmp_path):
+    (tmp_path / "l.csv").write_text(
+        "entity_id,time,label\n3,2030-01-01,NA\n3,2030-01-01,EU\n4,2030-01-01,\n"
+    )
+    with pytest.raises(evtok.DataError, match=r"row 2.*no 'label'"):
+        dataset_of("kvt").batches(labels=tmp_path / "l.csv")
+
+
+def test_files_that_make_no_table_are_refused(dataset_of, tmp_path):
+    paths = [tmp_path / "1.csv", tmp_path / "x.csv"]
+    for path in paths:
+        path.write_text(f"entity_id,time,label\n3,2030-01-01,{path.stem}\n")
+    with pytest.raises(evtok.DataError, match=r"one table.*label"):
+        dataset_of("kvt").batches(labels=paths)
+    for labels in [], [{"entity_id": 3}]:
+        with pytest.raises(TypeError, match="`labels` must be"):
+            dataset_of("kvt").batches(labels=labels)
+
+
+def test_decimal_labels_become_floats(dataset_of):
+    table = {"entity_id": [3], "time": [day(2000)], "label": [Decimal("0.5")]}
+    (batch,) = dataset_of("kvt").batches(labels=table)
+    assert (batch["labels"].dtype, batch["labels"].tolist()) == ("float64", [0.5])
 
 
 @pytest.mark.filterwarnings("ignore")
