@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from evtok import _batching, _core
 from evtok._call import Call
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from evtok._dataset import Dataset
     from evtok._labels import Labels
 
+T = TypeVar("T")
 Batch = dict[str, Any]
 _POSITION = ("epoch", "cursor", "block", "before")
 
@@ -81,9 +82,13 @@ class Batches:
             loader.close()
 
     def __iter__(self) -> Iterator[Batch]:
+        yield from self._follow(self._read(self._position))
+
+    def _follow(self, steps: Iterable[tuple[T, Position]]) -> Iterator[T]:
+        """Keep the place while the rest of the epoch is taken, wherever it is made."""
         self._reader = reader = object()
         epoch = self.epoch
-        for batch, position in self._read(self._position):
+        for batch, position in steps:
             if self._reader is not reader:
                 raise RuntimeError("these batches were moved, or are read by another loop")
             self._position = position

@@ -1,6 +1,7 @@
 """Batches for PyTorch's DataLoader and torch.distributed."""
 
-from collections.abc import Iterator, Mapping
+import functools
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Unpack
 
 import numpy as np
@@ -33,9 +34,10 @@ class BatchDataset(data.IterableDataset):  # type: ignore[misc]
         self, dataset: Dataset, split: str = "train", **options: Unpack[BatchOptions]
     ) -> None:
         distributed = torch.distributed.is_available() and torch.distributed.is_initialized()
-        if distributed and "world_size" not in options:
-            options["world_size"] = torch.distributed.get_world_size()
-            options.setdefault("rank", torch.distributed.get_rank())
+        if distributed:
+            options.setdefault("world_size", torch.distributed.get_world_size())
+            if options["world_size"] != 1:  # With 1, each process reads everything.
+                options.setdefault("rank", torch.distributed.get_rank())
         self.batches = dataset.batches(split, **options)
         # Workers may outlast an epoch, so they learn where to start through shared memory.
         self._start = torch.zeros(4, dtype=torch.int64).share_memory_()
@@ -87,25 +89,37 @@ class BatchDataset(data.IterableDataset):  # type: ignore[misc]
         self._publish()
 
 
+def _with_position(collate: Callable[[Any], Any], batch: dict[str, Any]) -> tuple[Any, Position]:
+    position = batch["position"]  # First, as a `collate_fn` may do anything to the batch.
+    return collate(batch), position
+
+
 class DataLoader(data.DataLoader):  # type: ignore[misc]
     """torch's, but it keeps its dataset's place, and so moves on to the next epoch by itself."""
 
     dataset: BatchDataset
 
     def __init__(self, dataset: BatchDataset, **options: Any) -> None:
+        if not isinstance(dataset, BatchDataset):
+            raise TypeError("this DataLoader takes an evtok.torch.BatchDataset(dataset, ...)")
+        if options.pop("batch_size", None) is not None:
+            raise SpecError("give `batch_size` to the BatchDataset, which makes whole batches")
         if not options.get("in_order", True):
             raise SpecError("ranks and saved states need batches in order; leave `in_order` on")
         super().__init__(dataset, batch_size=None, **options)
+        if self.num_workers > 0:
+            collate = options.get("collate_fn") or data.default_convert
+            self.collate_fn = functools.partial(_with_position, collate)
 
-    def __iter__(self) -> Iterator[dict[str, Any]]:
-        batches = self.dataset.batches
-        epoch = batches.epoch
+    def __iter__(self) -> Iterator[Any]:
+        if self.num_workers == 0:  # The dataset is read in this process, and keeps its own place.
+            yield from super().__iter__()
+            return
         self.dataset._counted = True
         self.dataset._publish()
-        for batch in super().__iter__():
-            batches._position = tuple(batch["position"])
-            yield batch
-        batches.set_epoch(epoch + 1)
+        # Pinning makes a list of a tuple.
+        steps = ((batch, tuple(position)) for batch, position in super().__iter__())
+        yield from self.dataset.batches._follow(steps)
 
     def state_dict(self) -> dict[str, Any]:
         return self.dataset.state_dict()

@@ -3,6 +3,7 @@
 import itertools
 import json
 import math
+import operator
 import socket
 
 import numpy as np
@@ -77,6 +78,49 @@ def test_with_torchs_own_loader_the_state_comes_from_a_batch(ten):
     resumed = ten.batches(batch_size=2)
     resumed.load_state_dict(batches.state_dict(batch))
     assert ids_of(resumed) == ids_of(steps)
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_a_collate_function_may_return_anything(ten, workers):
+    batches = evtok.torch.BatchDataset(ten, batch_size=2)
+    loader = evtok.torch.DataLoader(
+        batches, num_workers=workers, collate_fn=operator.itemgetter("uids")
+    )
+    found = list(itertools.islice(loader, 2))
+    assert loader.state_dict()["cursor"] == 2
+    assert [*found, *loader] == ids_of(ten.batches(batch_size=2))
+    assert loader.state_dict()["epoch"] == 1
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_a_state_that_is_loaded_within_a_loop_holds(ten, workers):
+    batches = evtok.torch.BatchDataset(ten, batch_size=2)
+    loader = evtok.torch.DataLoader(batches, num_workers=workers)
+    state, steps = loader.state_dict(), iter(loader)
+    next(steps)
+    loader.load_state_dict(state)
+    with pytest.raises(RuntimeError, match="were moved"):
+        next(steps)
+    assert loader.state_dict() == state
+
+
+def test_a_loader_says_where_its_arguments_belong(ten):
+    with pytest.raises(TypeError, match="BatchDataset"):
+        evtok.torch.DataLoader(ten.batches())
+    with pytest.raises(evtok.SpecError, match="to the BatchDataset"):
+        evtok.torch.DataLoader(evtok.torch.BatchDataset(ten), batch_size=4)
+
+
+@pytest.mark.parametrize(
+    ("options", "share"),
+    [({}, (3, 4)), ({"world_size": 4}, (3, 4)), ({"world_size": 1}, (0, 1)), ({"rank": 1}, (1, 4))],
+)
+def test_the_rank_is_that_of_torch_distributed(ten, monkeypatch, options, share):
+    monkeypatch.setattr(torch.distributed, "is_initialized", lambda: True)
+    monkeypatch.setattr(torch.distributed, "get_rank", lambda: 3)
+    monkeypatch.setattr(torch.distributed, "get_world_size", lambda: 4)
+    batches = evtok.torch.BatchDataset(ten, **options).batches
+    assert (batches.rank, batches.world_size) == share
 
 
 def pragma(dataset):
