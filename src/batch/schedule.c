@@ -110,12 +110,12 @@ static evtok_position position_after(const evt_schedule *self, size_t turn) {
     size_t cursor = step_start(self, turn) + (size_t)self->share.world_size,
            unit = cursor * per_batch(self);
     int64_t epoch = self->share.start.epoch;
-    if (unit >= self->n_placed_units) return (evtok_position){.epoch = epoch + 1};
-    const evt_block *block = self->first;
-    while (block->end_unit <= unit)
-        block = block->next;
-    return (evtok_position){epoch, (int64_t)cursor, (int64_t)block->index,
-                            (int64_t)block->first_unit};
+    for (const evt_block *block = self->first; block && block->placed; block = block->next) {
+        if (block->end_unit <= unit) continue;
+        return (evtok_position){epoch, (int64_t)cursor, (int64_t)block->index,
+                                (int64_t)block->first_unit};
+    }
+    return (evtok_position){.epoch = epoch + 1};
 }
 
 static bool take_fill(evt_task *out, evt_schedule *self) {

@@ -16,9 +16,11 @@ typedef struct {
     size_t first, end;
 } span;
 
-/* How many of the times are before `moment`, or with `inclusive`, not after it. */
-static size_t count_before(const int64_t *times, const double *seconds, size_t count,
-                           evt_moment moment, bool inclusive) {
+/* How many of the first `count` events are before `moment`, or with `inclusive`, not after it. */
+static size_t count_before(const evt_outline *outline, size_t count, evt_moment moment,
+                           bool inclusive) {
+    const int64_t *times = outline->times;
+    const double *seconds = outline->seconds;
     size_t low = 0, high = count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
@@ -35,9 +37,10 @@ static size_t count_before(const int64_t *times, const double *seconds, size_t c
 }
 
 static size_t milestones_until(const evt_outline *outline, int64_t time) {
-    if (outline->n_milestones == 0) return 0;
-    return count_before(outline->milestones, NULL, outline->n_milestones, (evt_moment){time, 0},
-                        true);
+    size_t count = 0;
+    while (count < outline->n_milestones && outline->milestones[count] <= time)
+        count++;
+    return count;
 }
 
 /* ---- Sizes ---- */
@@ -155,12 +158,10 @@ evtok_status evt_cut_windows(evt_context *ctx, evt_buffer *out, const evt_outlin
                              bool profile_suffices) {
     cutter self = {outline, rules, .event_tokens = rules->event_tokens};
     if (outline->n_events > 0) {
-        self.high = evt_max(
-            count_before(outline->times, outline->seconds, outline->n_events, rules->until, true),
-            outline->n_static);
+        self.high = evt_max(count_before(outline, outline->n_events, rules->until, true),
+                            outline->n_static);
         self.low =
-            evt_max(count_before(outline->times, outline->seconds, self.high, rules->since, false),
-                    outline->n_static);
+            evt_max(count_before(outline, self.high, rules->since, false), outline->n_static);
     }
     self.n_milestones = milestones_until(outline, rules->until.microseconds);
     self.profile = evt_min(outline->profile_tokens, rules->profile_tokens);
