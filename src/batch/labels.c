@@ -4,7 +4,9 @@
 
 #include "arrow/access.h"
 #include "arrow/stream.h"
+#include "base/number.h"
 #include "base/parallel.h"
+#include "base/time_parse.h"
 #include "batch/sampler.h"
 #include "dataset/history.h"
 #include "read/key.h"
@@ -27,14 +29,14 @@ typedef struct {
     bool by_run;    /* The table names runs. */
     evt_table keys; /* Until the labels are bound, their `group` is a position in this. */
     home *homes;
-    size_t
-        *first_groups; /* For each shard: its first among the sampler's, if it is in the split. */
+    size_t *first_groups; /* For each shard of the split: its first among the sampler's. */
 
     struct ArrowSchema layout;
     struct ArrowArray batch;
     evt_arena arena;
     evt_vector cells;
     evt_verdicts verdicts;
+    evt_time_probe numbers; /* Of the times that are numbers. */
     evt_str spelled[EVT_VECTOR];
 } binder;
 
@@ -83,6 +85,28 @@ static evtok_status extend_keys(evt_context *ctx, binder *self, int32_t column, 
     return EVTOK_OK;
 }
 
+static void probe_numbers(binder *self) {
+    evt_kind kind = self->cells.type.kind;
+    if (kind < EVT_KIND_INT || kind > EVT_KIND_DECIMAL) return;
+    for (size_t i = 0; i < self->cells.count && !evt_time_probe_done(&self->numbers); i++) {
+        char room[EVT_DECIMAL_SIZE];
+        evt_time_probe_add(&self->numbers, evt_vector_spell_cell(room, &self->cells, i));
+    }
+}
+
+/* As seconds, a date such as 20240601 is in 1970, and its sample would quietly have no events. */
+static evtok_status check_numbers(evt_context *ctx, const binder *self) {
+    evt_time_format format;
+    if (self->numbers.cells == 0) return EVTOK_OK;
+    if (evt_time_probe_settle(ctx, &format, &self->numbers) == EVTOK_OK &&
+        format.style == EVT_TIME_SECONDS)
+        return EVTOK_OK;
+    return EVT_FAIL(ctx, EVTOK_INVALID,
+                    TABLE_NAME ", column '%s': numbers such as %s may not be Unix seconds; give "
+                               "timestamps or ISO 8601 text",
+                    self->layout.children[TIMES]->name, self->numbers.example);
+}
+
 static evtok_status add_labels(evt_context *ctx, binder *self, int64_t start, size_t count) {
     evtok_sampler *sampler = self->sampler;
     evt_arena_reset(&self->arena);
@@ -97,6 +121,7 @@ static evtok_status add_labels(evt_context *ctx, binder *self, int64_t start, si
     evt_to_times(times, &self->verdicts, &self->cells,
                  &(evt_time_rules){&format, .zone = sampler->dataset->tokenizer->spec->zone});
     EVT_TRY(check_cells(ctx, self, TIMES, count));
+    probe_numbers(self);
     for (size_t i = 0; i < count; i++) {
         uint32_t key;
         EVT_TRY(evt_table_add(ctx, &self->keys, self->spelled[i], &key));
@@ -124,11 +149,12 @@ static evtok_status read_table(evt_context *ctx, binder *self, struct ArrowArray
     if (!self->by_run && has_several_runs(manifest))
         return EVT_FAIL(ctx, EVTOK_USAGE,
                         "the dataset has several runs, so " TABLE_NAME " needs a column 'run_id'");
+    if (manifest->n_views > 0) evt_time_probe_only_seconds(&self->numbers);
     for (;;) {
         evt_array_release(&self->batch);
         EVT_TRY(evt_check_cancel(ctx));
         EVT_TRY(evt_stream_next(ctx, table, &self->batch, TABLE_NAME));
-        if (!self->batch.release) return EVTOK_OK;
+        if (!self->batch.release) return check_numbers(ctx, self);
         for (int64_t start = 0; start < self->batch.length; start += EVT_VECTOR)
             EVT_TRY(add_labels(ctx, self, start,
                                evt_min((size_t)(self->batch.length - start), EVT_VECTOR)));

@@ -184,6 +184,8 @@ def test_a_csv_file_with_its_own_names(dataset_of, tmp_path):
         ("kvt", {"prediction_time": [None]}, "row 0.*'prediction_time'.*missing"),
         ("kvt", {"prediction_time": ["03/04/2020"]}, "row 0.*ISO 8601"),
         ("kvt", {"prediction_time": [1_700_000_000_000]}, "row 0.*Unix seconds"),
+        ("kvt", {"prediction_time": [20240601]}, "20240601 may not be Unix seconds"),
+        ("stream", {"prediction_time": [45292.5]}, "45292.5 may not be Unix seconds"),
         ("kvt", {"entity_id": [None]}, "row 0.*'entity_id'"),
         ("kvt", {"label": [None]}, "row 0.*no 'label'"),
         ("kvt", {"label": None}, "label_columns"),
@@ -213,6 +215,20 @@ def test_files_that_make_no_table_are_refused(dataset_of, tmp_path):
     for labels in [], [{"entity_id": 3}]:
         with pytest.raises(TypeError, match="`labels` must be"):
             dataset_of("kvt").batches(labels=labels)
+
+
+@pytest.mark.parametrize("number", [int, float, Decimal])
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_a_time_may_be_unix_seconds(dataset_of, scheme, number):
+    def samples(time):
+        return by_row(dataset_of(scheme).batches(labels=label_table((id, time) for id in range(9))))
+
+    assert samples(number(day(700).timestamp())) == samples(day(700))
+
+
+def test_in_features_any_number_is_seconds(dataset_of):
+    batches = dataset_of("features").batches(labels=label_table([(3, 20240601)]))
+    assert batches.counts()["labels_with_no_history"] == 1
 
 
 def test_decimal_labels_become_floats(dataset_of):
