@@ -38,7 +38,7 @@ def beside_fastpragma(settings: Settings) -> Report:
         job(settings, "evtok", "masked", build(settings, events)),
         job(
             settings,
-            "fastpragma, 2 workers",
+            "fastpragma",
             "fastpragma",
             build(settings, events, layout="long", shards=8),
         ),

@@ -11,7 +11,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -38,7 +38,8 @@ def opener(kind: str, path: Path) -> Callable[[], Iterable[dict[str, Any]]]:
 
     def start() -> Any:
         files, tokenizer = sorted(path.rglob("*.parquet")), Tokenizer.load(path / "tokenizer.json")
-        return pragma_dl(files, shuffle=True, tok=tokenizer, mask=True, num_workers=2)
+        # Its forked workers deadlock in Polars, so it runs as it does by default: with none.
+        return pragma_dl(files, shuffle=True, tok=tokenizer, mask=True)
 
     return start
 
@@ -51,7 +52,7 @@ def count(batches: Iterable[dict[str, Any]]) -> dict[str, Any]:
         totals["samples"] += len(batch["uids"])
         totals["tokens"] += len(batch["event_tokens"])
         if isinstance(batch["event_tokens"], np.ndarray):
-            totals["bytes"] += len(memoryview(batch["event_tokens"].base))
+            totals["bytes"] += len(memoryview(cast(bytes, batch["event_tokens"].base)))
         peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
     return {**totals, "growth": peaks[-1] / peaks[len(peaks) // 4]}
 

@@ -779,8 +779,7 @@ EVTOK_API evtok_status evtok_loader_start(evtok_loader **out, const evtok_sample
                                           const evtok_share *share, const evtok_options *options,
                                           evtok_error *error);
 
-/* Wait for up to `milliseconds`, below 1,000. Non-zero if evtok_loader_next() would return at once.
- */
+/* Wait for up to `milliseconds`. Non-zero if evtok_loader_next() would return at once. */
 EVTOK_API int evtok_loader_wait(evtok_loader *loader, int64_t milliseconds);
 
 /* *batch is NULL at the end of the epoch. */

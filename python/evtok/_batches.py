@@ -147,10 +147,11 @@ class Batches:
         if state["dataset"] != own["dataset"]:
             raise SpecError("the state is of another dataset, or of this one before it was rebuilt")
         if state["checksum"] != own["checksum"]:
+            options = state["options"] if isinstance(state["options"], Mapping) else {}
             changed = [
-                f"`{name}` was {state['options'].get(name)!r}"
+                f"`{name}` was {options.get(name)!r}"
                 for name, value in own["options"].items()
-                if state["options"].get(name) != value
+                if options.get(name) != value
             ]
             raise SpecError(
                 f"the state is of other batches: {', '.join(changed) or 'the labels differ'}"

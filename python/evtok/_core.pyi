@@ -32,7 +32,7 @@ def spec_load(path: bytes, options: Options, /) -> SpecHandle: ...
 def spec_parse(text: bytes, /) -> SpecHandle: ...
 def spec_draft(
     paths: tuple[bytes, ...],
-    key: tuple[str | None, ...],
+    entity: str | None,
     time: str | None,
     output: bytes | None,
     options: Options,

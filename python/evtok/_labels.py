@@ -1,6 +1,5 @@
 """A table of labels: finding its files and its columns."""
 
-import io
 import os
 import posixpath
 from collections.abc import Iterable, Sequence
@@ -22,6 +21,7 @@ from evtok.errors import DataError, MissingFileError, SpecError
 ENTITIES = ("entity_id", "subject_id")
 TIMES = ("prediction_time", "time")
 MEDS_VALUES = ("boolean_value", "integer_value", "float_value", "categorical_value")
+CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh9": "bz2"}
 FILE, FOLDER = 1, 2  # As in evtok_entry_kind.
 
 
@@ -67,8 +67,10 @@ def _read(uri: str, backend: Backend, ids: Iterable[str]) -> pa.Table:
             return pq.ParquetFile(pa.BufferReader(data)).read()
         # Ids are text, so that 007 keeps its zeros.
         options = csv.ConvertOptions(column_types=dict.fromkeys(ids, pa.string()))
-        return _without_blanks(csv.read_csv(io.BytesIO(data), convert_options=options))
-    except pa.ArrowException as error:
+        codec = next((name for magic, name in CODECS.items() if data.startswith(magic)), None)
+        text = pa.input_stream(pa.py_buffer(data), compression=codec)
+        return _without_blanks(csv.read_csv(text, convert_options=options))
+    except (pa.ArrowException, OSError) as error:
         raise DataError(f"cannot read '{backend.redact(uri)}' as Parquet or CSV: {error}") from None
 
 

@@ -258,6 +258,16 @@ static void keep_labelled_groups(evtok_sampler *sampler) {
     sampler->groups.size = kept * sizeof *groups;
 }
 
+/* That limit looks at whole histories, so what it left depends on events after a label. */
+static void warn_of_hindsight(const evt_manifest *manifest, const evtok_options *options) {
+    for (size_t i = 0; i < manifest->n_sources; i++) {
+        if (manifest->sources[i].left_out[EVT_LEFT_MAX_EVENTS] == 0) continue;
+        evt_warn(options, "`max_events` dropped early events by how many came later, which tells "
+                          "of the time after a label; build without it, and set it for batches");
+        return;
+    }
+}
+
 evtok_status evt_bind_labels(evt_context *ctx, evtok_sampler *sampler,
                              struct ArrowArrayStream *table, const evtok_options *options) {
     binder *self = evt_alloc_zeroed(ctx, 1, sizeof *self);
@@ -269,6 +279,7 @@ evtok_status evt_bind_labels(evt_context *ctx, evtok_sampler *sampler,
     if (status == EVTOK_OK) {
         keep_those_at_home(self);
         keep_labelled_groups(sampler);
+        warn_of_hindsight(&sampler->dataset->manifest, options);
     }
     if (status == EVTOK_OK && sampler->no_entity > 0) {
         evt_warn(options, "%s of %s labels are of entities that the dataset lacks",

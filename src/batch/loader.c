@@ -234,7 +234,11 @@ static bool has_answer(const evtok_loader *self) {
 static bool wait_for_answer(evtok_loader *self, int64_t milliseconds) {
     if (evt_check_cancel(&self->ctx) != EVTOK_OK) stop(self, EVTOK_CANCELLED, &self->ctx);
     if (has_answer(self)) return true;
-    struct timespec deadline = evt_deadline((long)(milliseconds % 1000) * 1000000L);
+    struct timespec deadline = evt_deadline(0);
+    if (milliseconds > 0) {
+        deadline = evt_deadline((long)(milliseconds % 1000) * 1000000L);
+        deadline.tv_sec += (time_t)evt_min((size_t)milliseconds / 1000, INT32_MAX);
+    }
     int timed_out = 0;
     while (!has_answer(self) && !timed_out)
         timed_out = pthread_cond_timedwait(&self->batch_ready, &self->lock, &deadline);

@@ -198,6 +198,20 @@ def test_a_bad_table_is_refused(dataset_of, scheme, change, words):
         dataset_of(scheme).batches(labels={name: cells for name, cells in table.items() if cells})
 
 
+@pytest.mark.parametrize("codec", ["gzip", "zstd", "bz2"])
+def test_a_compressed_csv_file(dataset_of, tmp_path, codec):
+    with pa.output_stream(tmp_path / "l", compression=codec) as file:
+        file.write(b"entity_id,time,label\n3,2030-01-01,7\n")
+    (batch,) = dataset_of("kvt").batches(labels=tmp_path / "l")
+    assert batch["labels"].tolist() == [7]
+
+
+def test_labels_on_trimmed_histories_are_warned_of(tmp_path):
+    spec = spec_of("kvt", random_events(0), random_people(0)) | {"max_events": 3}
+    with pytest.warns(evtok.EvtokWarning, match="`max_events` dropped early events"):
+        build(tmp_path / "out", spec).batches(labels=label_table([(3, "2030-01-01")]))
+
+
 def test_an_empty_cell_of_a_csv_file_is_no_class(dataset_of, tmp_path):
     (tmp_path / "l.csv").write_text(
         "entity_id,time,label\n3,2030-01-01,NA\n3,2030-01-01,EU\n4,2030-01-01,\n"

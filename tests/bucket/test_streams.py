@@ -49,7 +49,6 @@ def only(sentence, tokenizer=None, shapes=None, **options):
         np.array([1, 0, 2, 0, 3])[::2],
         pa.array([1, 2, 3]),
     ],
-    ids=repr,
 )
 def test_kinds_of_ids(ids):
     assert only(ids).ids.tolist() == [[1, 2, 3, 0]]
