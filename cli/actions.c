@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "arguments.h"
 #include "console.h"
 
 static evtok_style style_of(const evt_cli_arguments *arguments) {
@@ -69,6 +70,17 @@ evtok_status evt_cli_init(const evt_cli_arguments *arguments, const evtok_option
     return status;
 }
 
+static evtok_status connect_to(evtok_cluster *cluster, const evt_cli_arguments *arguments,
+                               evtok_error *error) {
+    const evtok_cli_scheduler *scheduler = arguments->scheduler;
+    if (!scheduler) {
+        return evt_cli_fail_usage(error, "--scheduler needs the command that pip installs, with "
+                                         "the package's extra 'dask'");
+    }
+    return scheduler->connect(scheduler->state, cluster, arguments->flags[EVT_FLAG_SCHEDULER],
+                              error);
+}
+
 evtok_status evt_cli_build(const evt_cli_arguments *arguments, const evtok_options *options,
                            evtok_error *error) {
     const char *output = arguments->flags[EVT_FLAG_OUTPUT];
@@ -81,8 +93,12 @@ evtok_status evt_cli_build(const evt_cli_arguments *arguments, const evtok_optio
     if (status == EVTOK_OK && saved) {
         status = evtok_tokenizer_load(&tokenizer, saved, options, error);
     }
+    evtok_cluster cluster = EVTOK_CLUSTER_INIT;
+    bool on_cluster = arguments->flags[EVT_FLAG_SCHEDULER] != NULL;
+    if (status == EVTOK_OK && on_cluster) status = connect_to(&cluster, arguments, error);
     if (status == EVTOK_OK) {
         evtok_options build_options = *options;
+        build_options.cluster = on_cluster ? &cluster : NULL;
         build_options.tokenizer = tokenizer;
         build_options.overwrite = arguments->flags[EVT_FLAG_OVERWRITE] != NULL;
         status = evtok_build(spec, output, &build_options, error);

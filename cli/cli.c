@@ -41,8 +41,8 @@ static evtok_status run_command(const evt_cli_command *command, const evt_cli_ar
     return command->run(arguments, options, error);
 }
 
-static evtok_status run(int argc, char **argv, evtok_options *options, evt_cli_console *console,
-                        evtok_error *error) {
+static evtok_status run(int argc, char **argv, const evtok_cli_scheduler *scheduler,
+                        evtok_options *options, evt_cli_console *console, evtok_error *error) {
     if (argc < 2) return evt_cli_fail_usage(error, "no command given; see 'evtok --help'");
     if (asks_for_help(argv[1])) return run_help(argc - 2, argv + 2, error);
     if (strcmp(argv[1], "--version") == 0) {
@@ -53,6 +53,7 @@ static evtok_status run(int argc, char **argv, evtok_options *options, evt_cli_c
     if (!command) return EVTOK_USAGE;
 
     evt_cli_arguments arguments = {
+        .scheduler = scheduler,
         .operands = (const char **)calloc((size_t)argc + EVT_CLI_MAX_OPERANDS, sizeof(char *))};
     if (!arguments.operands) {
         snprintf(error->message, sizeof error->message, "out of memory");
@@ -81,7 +82,8 @@ static int exit_status(evtok_status status, int signal_number) {
     return status == EVTOK_USAGE ? EXIT_USAGE : EXIT_FAILED;
 }
 
-int evtok_cli_main(int argc, char **argv, const evtok_backend *backend) {
+int evtok_cli_main(int argc, char **argv, const evtok_backend *backend,
+                   const evtok_cli_scheduler *scheduler) {
     evt_cli_console console = {0};
     evtok_error error = {{0}};
     evtok_options options = EVTOK_OPTIONS_INIT;
@@ -89,7 +91,7 @@ int evtok_cli_main(int argc, char **argv, const evtok_backend *backend) {
     options.cancel = evt_cli_signals_catch();
     clearerr(stdout); /* An earlier call's failure is not this one's. */
 
-    evtok_status status = run(argc, argv, &options, &console, &error);
+    evtok_status status = run(argc, argv, scheduler, &options, &console, &error);
     if (status == EVTOK_OK) status = finish_output(&error);
     evt_cli_clear_progress(&console);
     if (status != EVTOK_OK && error.message[0]) evt_cli_print_error(&console, error.message);

@@ -4,11 +4,19 @@
 
 #include "evtok.h"
 
+/* How a program reaches the scheduler that --scheduler names. */
+typedef struct {
+    void *state;
+    evtok_status (*connect)(void *state, evtok_cluster *out, const char *address,
+                            evtok_error *error);
+} evtok_cli_scheduler;
+
 /* Run the command line, and return its exit status: 0 when done, 1 for bad data or a failed
  * operation, 2 for bad usage or a bad spec, and 128 + N when signal N stopped it.
  *
  * It never exits, and may be called again. While it runs it handles SIGINT, SIGTERM, SIGPIPE and
- * SIGXFSZ for the whole process, so calls must not overlap. */
-int evtok_cli_main(int argc, char **argv, const evtok_backend *backend);
+ * SIGXFSZ for the whole process, so calls must not overlap. `scheduler` may be NULL. */
+int evtok_cli_main(int argc, char **argv, const evtok_backend *backend,
+                   const evtok_cli_scheduler *scheduler);
 
 #endif

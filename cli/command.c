@@ -88,6 +88,12 @@ static const evt_cli_flag tmp_flag = {
     .value = "DIR",
     .help = "a local folder for what does not fit under the cap",
 };
+static const evt_cli_flag scheduler_flag = {
+    .id = EVT_FLAG_SCHEDULER,
+    .name = "--scheduler",
+    .value = "ADDRESS",
+    .help = "run on the Dask cluster at this address",
+};
 static const evt_cli_flag quiet_flag = {
     .id = EVT_FLAG_QUIET,
     .letter = 'q',
@@ -134,7 +140,7 @@ static const evt_cli_command build = {
                 "  evtok build june.yaml -o june --tokenizer out/tokenizer.json\n",
     .operands = {{.name = "SPEC", .help = spec_help}},
     .flags = {&dataset_flag, &tokenizer_flag, &overwrite_flag, &threads_flag, &memory_flag,
-              &tmp_flag, &quiet_flag, &help_flag},
+              &tmp_flag, &scheduler_flag, &quiet_flag, &help_flag},
     .run = evt_cli_build,
 };
 

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "evtok.h"
+#include "cli.h"
 
 typedef enum {
     EVT_FLAG_OUTPUT,
@@ -18,6 +18,7 @@ typedef enum {
     EVT_FLAG_THREADS,
     EVT_FLAG_MEMORY,
     EVT_FLAG_TMP,
+    EVT_FLAG_SCHEDULER,
     EVT_FLAG_QUIET,
     EVT_FLAG_HELP,
     EVT_FLAG_COUNT
@@ -37,7 +38,8 @@ typedef struct {
 typedef struct {
     const char **operands; /* NULL where left out. */
     size_t n_operands;
-    const char *flags[EVT_FLAG_COUNT]; /* NULL if not given; "" if it takes no value. */
+    const char *flags[EVT_FLAG_COUNT];    /* NULL if not given; "" if it takes no value. */
+    const evtok_cli_scheduler *scheduler; /* NULL in a program that has none. */
 } evt_cli_arguments;
 
 typedef struct {

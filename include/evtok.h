@@ -188,7 +188,31 @@ typedef struct {
      * that holds no files may drop the markers that some stores keep for empty folders. */
     evtok_status (*move)(void *state, const char *from, const char *to, evtok_error *error);
     evtok_status (*remove)(void *state, const char *uri, evtok_error *error);
+
+    /* Go to a byte of an input that has no codec. Only a build on a cluster needs it. */
+    evtok_status (*seek_input)(void *state, void *input, int64_t offset, evtok_error *error);
 } evtok_backend;
+
+/* ---- Clusters ----
+ *
+ * A build on a cluster goes in rounds of tasks, and writes what a local one would. A scheduler only
+ * has to get evtok_task_run() called for each task, on any machine and as often as it takes. Every
+ * machine must see the sources and the output under the same paths. */
+
+typedef struct {
+    size_t struct_size;
+    void *state;     /* The first argument of every callback. They run on the calling thread. */
+    int64_t n_tasks; /* Into how many a step is divided, from 1 to 4,096. */
+
+    /* Begin the tasks from 0 up to `count` of the round. */
+    evtok_status (*start)(void *state, const char *round, int64_t count, evtok_error *error);
+    /* Wait for up to about a tenth of a second, and set the receipt of each task that is done.
+     * Fail with a task's error once it is given up. */
+    evtok_status (*wait)(void *state, uint64_t *receipts, evtok_error *error);
+    /* Follows each start: forget the round, and begin no more of its tasks. */
+    void (*stop)(void *state);
+} evtok_cluster;
+#define EVTOK_CLUSTER_INIT {.struct_size = sizeof(evtok_cluster)}
 
 /* ---- Options ---- */
 
@@ -225,6 +249,7 @@ typedef struct {
     void *user_data;
     const evtok_data *data;
     int64_t n_data;
+    const evtok_cluster *cluster; /* It runs a build. Threads, memory and tmp are each task's. */
 } evtok_options;
 #define EVTOK_OPTIONS_INIT {.struct_size = sizeof(evtok_options)}
 
@@ -276,6 +301,12 @@ EVTOK_API evtok_status evtok_fit(evtok_tokenizer **out, const evtok_spec *spec,
  * place. */
 EVTOK_API evtok_status evtok_build(const evtok_spec *spec, const char *path,
                                    const evtok_options *options, evtok_error *error);
+
+/* Make one attempt at a task of a cluster's round. Its receipt is never 0. The options' threads,
+ * memory and tmp count where the build sets none. A task that outlives its build stops and removes
+ * what it wrote. */
+EVTOK_API evtok_status evtok_task_run(uint64_t *receipt, const char *round, int64_t index,
+                                      const evtok_options *options, evtok_error *error);
 
 /* ---- Tokenizers ---- */
 

@@ -25,6 +25,10 @@ evtok_status read_input(void *, void *input, void *buffer, size_t size, size_t *
     });
 }
 
+evtok_status seek_input(void *, void *input, int64_t offset, evtok_error *error) noexcept {
+    return guard(error, [&] { static_cast<Input *>(input)->seek(offset); });
+}
+
 void close_input(void *, void *input) noexcept {
     delete static_cast<Input *>(input);
 }
@@ -113,6 +117,7 @@ constexpr evtok_backend backend = {
     .close_output = close_output,
     .move = move,
     .remove = remove,
+    .seek_input = seek_input,
 };
 
 } // namespace

@@ -42,6 +42,10 @@ size_t Input::read(std::span<uint8_t> out) {
     return static_cast<size_t>(check(file_->Read(std::ssize(out), out.data())));
 }
 
+void Input::seek(int64_t offset) {
+    check(file_->Seek(offset));
+}
+
 bool Input::has_packed_bytes() {
     if (packed_.empty()) {
         const int64_t got = check(file_->Read(std::ssize(buffer_), buffer_.data()));

@@ -22,6 +22,9 @@ class Input {
     // Returns the bytes written to `out`, which is 0 only at the end.
     size_t read(std::span<uint8_t> out);
 
+    // Only without a codec.
+    void seek(int64_t offset);
+
   private:
     bool has_packed_bytes();
     bool start_next_member();

@@ -3,9 +3,11 @@
 import os
 import signal
 import sys
+from contextlib import closing
 
 from evtok import _core
 from evtok._backend import Backend
+from evtok._cluster import Cluster
 
 
 def main() -> int:
@@ -14,7 +16,9 @@ def main() -> int:
     # Outside the C code, which handles it, Ctrl-C has nothing to clean up and needs no traceback.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     words = (b"evtok", *map(os.fsencode, sys.argv[1:]))
-    return _core.cli_main(words, _core.backend_new(Backend()))
+    backend = Backend()
+    with closing(Cluster(backend)) as cluster:
+        return _core.cli_main(words, _core.backend_new(backend), cluster)
 
 
 if __name__ == "__main__":

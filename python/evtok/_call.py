@@ -24,6 +24,8 @@ from evtok.errors import EvtokError, EvtokWarning, SpecError
 if TYPE_CHECKING:
     from types import FrameType
 
+    from evtok._cluster import Cluster
+
 T = TypeVar("T")
 
 # The values of evtok_style.
@@ -69,6 +71,7 @@ class Options:
     tokenizer: _core.TokenizerHandle | None = None
     cancel_handle: _core.CancelHandle | None = None
     data: tuple[tuple[str, object], ...] = ()
+    cluster: Cluster | None = None
     progress: Progress | None = None
     _warnings: tuple[str, ...] = ()
 
@@ -83,6 +86,7 @@ class Options:
             self.tokenizer,
             self.cancel_handle,
             self.data,
+            self.cluster,
         )
 
     def on_progress(self, step: str, fraction: float, rows: int) -> None:

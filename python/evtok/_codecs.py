@@ -31,6 +31,9 @@ class PlainInput:
         data: bytes = self._stream.read(min(size, self._largest_read))
         return data
 
+    def seek(self, offset: int) -> None:
+        self._stream.seek(offset)
+
 
 class GzipMember:
     """zlib's decompressor, with the interface of the one for bzip2."""

@@ -96,6 +96,17 @@ def build(
     backend = Backend(storage_options, fs_options, credential_provider, filesystem)
     call = Call(backend, threads=threads, memory=memory, tmp=tmp)
     call.overwrite = overwrite
+    return run_build(spec, out, tokenizer, call, progress)
+
+
+def run_build(
+    spec: Spec,
+    out: StrPath,
+    tokenizer: Tokenizer | StrPath | None,
+    call: Call,
+    progress: ProgressArgument,
+) -> Dataset:
+    backend = call.backend
     if isinstance(tokenizer, Tokenizer):
         call.tokenizer = tokenizer._handle
     elif tokenizer is not None:

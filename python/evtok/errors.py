@@ -64,6 +64,11 @@ _CLASSES: dict[int, type[EvtokError]] = {
 }
 
 
+def status_of(error: EvtokError) -> int:
+    """The reverse of from_status()."""
+    return next((code for code, kind in _CLASSES.items() if type(error) is kind), Status.IO)
+
+
 def from_status(status: int, message: str) -> EvtokError:
     """The exception for a failure of the C library."""
     return _CLASSES.get(status, EvtokError)(message)

@@ -5,16 +5,6 @@
 
 #define BACKEND "evtok.backend"
 
-/* End a callback: explain the exception if there is one, drop `result`, and let go of the GIL. */
-static evtok_status finish(PyGILState_STATE gil, void *state, PyObject *result, const char *action,
-                           evtok_error *error) {
-    evtok_status status = EVTOK_OK;
-    if (PyErr_Occurred()) status = evt_py_describe_failure(state, action, error);
-    Py_XDECREF(result);
-    PyGILState_Release(gil);
-    return status;
-}
-
 static size_t copy_bytes(void *out, size_t capacity, PyObject *bytes) {
     Py_buffer view;
     if (PyObject_GetBuffer(bytes, &view, PyBUF_SIMPLE) < 0) return 0;
@@ -32,7 +22,7 @@ static evtok_status open_input(void *state, void **input, const char *path, evto
                                evtok_error *error) {
     PyGILState_STATE gil = PyGILState_Ensure();
     *input = PyObject_CallMethod(state, "open_input", "Ni", PyUnicode_DecodeFSDefault(path), codec);
-    return finish(gil, state, NULL, "open_input", error);
+    return evt_py_end_callback(gil, state, NULL, "open_input", error);
 }
 
 static evtok_status read_input(void *state, void *input, void *buffer, size_t size, size_t *got,
@@ -42,7 +32,13 @@ static evtok_status read_input(void *state, void *input, void *buffer, size_t si
     PyGILState_STATE gil = PyGILState_Ensure();
     PyObject *bytes = PyObject_CallMethod(input, "read", "n", (Py_ssize_t)size);
     if (bytes) *got = copy_bytes(buffer, size, bytes);
-    return finish(gil, state, bytes, "read_input", error);
+    return evt_py_end_callback(gil, state, bytes, "read_input", error);
+}
+
+static evtok_status seek_input(void *state, void *input, int64_t offset, evtok_error *error) {
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *result = PyObject_CallMethod(input, "seek", "L", (long long)offset);
+    return evt_py_end_callback(gil, state, result, "seek_input", error);
 }
 
 static void close_input(void *Py_UNUSED(state), void *input) {
@@ -56,7 +52,7 @@ static evtok_status compress(void *state, void *out, size_t capacity, size_t *wr
     PyObject *view = PyMemoryView_FromMemory(start, (Py_ssize_t)size, PyBUF_READ);
     PyObject *frame = PyObject_CallMethod(state, "compress", "N", view);
     *written = frame ? copy_bytes(out, capacity, frame) : 0;
-    return finish(gil, state, frame, "compress", error);
+    return evt_py_end_callback(gil, state, frame, "compress", error);
 }
 
 static evtok_status stat_uri(void *state, evtok_entry_kind *kind, int64_t *size, const char *uri,
@@ -68,7 +64,7 @@ static evtok_status stat_uri(void *state, evtok_entry_kind *kind, int64_t *size,
     if (pair) PyArg_ParseTuple(pair, "iL", &found, &bytes);
     *kind = (evtok_entry_kind)found;
     *size = bytes;
-    return finish(gil, state, pair, "stat", error);
+    return evt_py_end_callback(gil, state, pair, "stat", error);
 }
 
 static evtok_status list_uri(void *state, const char *uri, evtok_file_visitor visit, void *visitor,
@@ -83,14 +79,14 @@ static evtok_status list_uri(void *state, const char *uri, evtok_file_visitor vi
         if (!PyArg_ParseTuple(PyList_GetItem(files, i), "yL", &name, &size)) break;
         visited = visit(visitor, name, size);
     }
-    evtok_status status = finish(gil, state, files, "list", error);
+    evtok_status status = evt_py_end_callback(gil, state, files, "list", error);
     return status == EVTOK_OK ? visited : status;
 }
 
 static evtok_status open_output(void *state, void **output, const char *uri, evtok_error *error) {
     PyGILState_STATE gil = PyGILState_Ensure();
     *output = PyObject_CallMethod(state, "open_output", "N", PyUnicode_DecodeFSDefault(uri));
-    return finish(gil, state, NULL, "open_output", error);
+    return evt_py_end_callback(gil, state, NULL, "open_output", error);
 }
 
 static evtok_status write_output(void *state, void *output, const void *data, size_t size,
@@ -99,32 +95,33 @@ static evtok_status write_output(void *state, void *output, const void *data, si
     PyGILState_STATE gil = PyGILState_Ensure();
     /* A copy, since a file system may upload it after the call. */
     PyObject *result = PyObject_CallMethod(output, "write", "y#", data, (Py_ssize_t)size);
-    return finish(gil, state, result, "write_output", error);
+    return evt_py_end_callback(gil, state, result, "write_output", error);
 }
 
 static evtok_status close_output(void *state, void *output, evtok_error *error) {
     PyGILState_STATE gil = PyGILState_Ensure();
     Py_XDECREF(PyObject_CallMethod(output, "close", NULL));
-    return finish(gil, state, output, "close_output", error);
+    return evt_py_end_callback(gil, state, output, "close_output", error);
 }
 
 static evtok_status move_uri(void *state, const char *from, const char *to, evtok_error *error) {
     PyGILState_STATE gil = PyGILState_Ensure();
     PyObject *result = PyObject_CallMethod(state, "move", "NN", PyUnicode_DecodeFSDefault(from),
                                            PyUnicode_DecodeFSDefault(to));
-    return finish(gil, state, result, "move", error);
+    return evt_py_end_callback(gil, state, result, "move", error);
 }
 
 static evtok_status remove_uri(void *state, const char *uri, evtok_error *error) {
     PyGILState_STATE gil = PyGILState_Ensure();
     PyObject *result = PyObject_CallMethod(state, "remove", "N", PyUnicode_DecodeFSDefault(uri));
-    return finish(gil, state, result, "remove", error);
+    return evt_py_end_callback(gil, state, result, "remove", error);
 }
 
 static const evtok_backend callbacks = {
     .struct_size = sizeof(evtok_backend),
     .open_input = open_input,
     .read_input = read_input,
+    .seek_input = seek_input,
     .close_input = close_input,
     .open_table = evt_py_open_table,
     .read_table = evt_py_read_table,

@@ -31,6 +31,15 @@ evtok_status evt_py_describe_failure(PyObject *handler, const char *action, evto
     return (evtok_status)status;
 }
 
+evtok_status evt_py_end_callback(PyGILState_STATE gil, PyObject *handler, PyObject *result,
+                                 const char *action, evtok_error *error) {
+    evtok_status status = EVTOK_OK;
+    if (PyErr_Occurred()) status = evt_py_describe_failure(handler, action, error);
+    Py_XDECREF(result);
+    PyGILState_Release(gil);
+    return status;
+}
+
 void evt_py_drop(PyObject *object) {
     PyGILState_STATE gil = PyGILState_Ensure();
     Py_XDECREF(object);

@@ -8,7 +8,7 @@
 
 #include <stdbool.h>
 
-#include "evtok.h"
+#include "cli.h"
 
 /* ---- module.c: each of these adds its functions to the module, and gives 0 or -1 ---- */
 
@@ -72,6 +72,10 @@ PyObject *evt_py_take_exception(void);
  * the message that stand for it. */
 evtok_status evt_py_describe_failure(PyObject *handler, const char *action, evtok_error *error);
 
+/* End a callback: explain the exception if there is one, drop `result`, and let go of the GIL. */
+evtok_status evt_py_end_callback(PyGILState_STATE gil, PyObject *handler, PyObject *result,
+                                 const char *action, evtok_error *error);
+
 /* Drop a reference. It needs no GIL. */
 void evt_py_drop(PyObject *object);
 
@@ -93,11 +97,18 @@ evtok_status evt_py_read_table(void *state, struct ArrowArrayStream *stream, voi
                                const evtok_table_request *request, evtok_error *error);
 void evt_py_close_table(void *state, void *handle);
 
+/* ---- cluster.c ---- */
+
+/* Over an evtok._cluster.Cluster, which the caller keeps alive. The callbacks need no GIL. */
+bool evt_py_make_cluster(evtok_cluster *out, PyObject *cluster);
+evtok_cli_scheduler evt_py_make_scheduler(PyObject *cluster);
+
 /* ---- options.c ---- */
 
 typedef struct {
     evtok_options options;
     PyObject *held; /* A tuple of all that `options` points into. */
+    evtok_cluster cluster;
     evtok_data *data;
     struct ArrowArrayStream *streams;
 } evt_py_options;

@@ -1,8 +1,6 @@
 /* The module evtok._core, and its functions that need no handle. */
 #include "ext.h"
 
-#include "cli.h"
-
 static PyObject *version(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments)) {
     return PyUnicode_FromString(evtok_version());
 }
@@ -17,9 +15,10 @@ static PyObject *size_parse(PyObject *Py_UNUSED(module), PyObject *arguments) {
 }
 
 static PyObject *cli_main(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    PyObject *words = NULL;
+    PyObject *words = NULL, *cluster = NULL;
     const evtok_backend *backend = NULL;
-    if (!PyArg_ParseTuple(arguments, "O!O&", &PyTuple_Type, &words, evt_py_to_backend, &backend)) {
+    if (!PyArg_ParseTuple(arguments, "O!O&O", &PyTuple_Type, &words, evt_py_to_backend, &backend,
+                          &cluster)) {
         return NULL;
     }
     Py_ssize_t count = PyTuple_Size(words);
@@ -32,8 +31,9 @@ static PyObject *cli_main(PyObject *Py_UNUSED(module), PyObject *arguments) {
     }
     int status = 0;
     if (valid) {
+        evtok_cli_scheduler scheduler = evt_py_make_scheduler(cluster);
         PyThreadState *thread = PyEval_SaveThread();
-        status = evtok_cli_main((int)count, argv, backend);
+        status = evtok_cli_main((int)count, argv, backend, &scheduler);
         PyEval_RestoreThread(thread);
     }
     PyMem_Free((void *)argv);
@@ -56,9 +56,9 @@ static PyModuleDef definition = {
 };
 
 static int (*const parts[])(PyObject *) = {
-    evt_py_add_backend,  evt_py_add_dataset,   evt_py_add_options,
-    evt_py_add_pipeline, evt_py_add_tokenizer, evt_py_add_bpe,
-    evt_py_add_stream, evt_py_add_loader, evt_py_add_memory, evt_py_add_buckets, evt_py_add_bucketizer,
+    evt_py_add_backend,   evt_py_add_dataset, evt_py_add_options,    evt_py_add_pipeline,
+    evt_py_add_tokenizer, evt_py_add_bpe,     evt_py_add_stream,     evt_py_add_loader,
+    evt_py_add_memory,    evt_py_add_buckets, evt_py_add_bucketizer,
 };
 
 PyMODINIT_FUNC PyInit__core(void) { // NOLINT(misc-use-internal-linkage): Python looks it up.

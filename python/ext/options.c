@@ -83,11 +83,12 @@ static bool read_fields(evt_py_options *out) {
     PyObject *tokenizer = NULL;
     PyObject *cancel = NULL;
     PyObject *data = NULL;
+    PyObject *cluster = NULL;
     long long threads = 0;
     long long memory = 0;
     int overwrite = 0;
-    if (!PyArg_ParseTuple(out->held, "OLLOpOOO!", &backend, &threads, &memory, &tmp, &overwrite,
-                          &tokenizer, &cancel, &PyTuple_Type, &data)) {
+    if (!PyArg_ParseTuple(out->held, "OLLOpOOO!O", &backend, &threads, &memory, &tmp, &overwrite,
+                          &tokenizer, &cancel, &PyTuple_Type, &data, &cluster)) {
         return false;
     }
     options->threads = threads;
@@ -101,6 +102,10 @@ static bool read_fields(evt_py_options *out) {
     if (cancel != Py_None) {
         options->cancel = PyCapsule_GetPointer(cancel, CANCEL);
         if (!options->cancel) return false;
+    }
+    if (cluster != Py_None) {
+        if (!evt_py_make_cluster(&out->cluster, cluster)) return false;
+        options->cluster = &out->cluster;
     }
     return read_data(out, data);
 }

@@ -113,6 +113,23 @@ static PyObject *build(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return evt_py_none_result(status, &error);
 }
 
+static PyObject *task_run(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const char *round = NULL;
+    long long index = 0;
+    PyObject *settings = NULL;
+    if (!PyArg_ParseTuple(arguments, "yLO", &round, &index, &settings)) return NULL;
+    evt_py_options given;
+    if (!evt_py_options_open(&given, settings)) return NULL;
+
+    uint64_t receipt = 0;
+    evtok_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    evtok_status status = evtok_task_run(&receipt, round, index, &given.options, &error);
+    PyEval_RestoreThread(thread);
+    evt_py_options_close(&given);
+    return status == EVTOK_OK ? PyLong_FromUnsignedLongLong(receipt) : evt_py_raise(status, &error);
+}
+
 static PyMethodDef functions[] = {
     {"spec_load", spec_load, METH_VARARGS, NULL},
     {"spec_parse", spec_parse, METH_VARARGS, NULL},
@@ -120,6 +137,7 @@ static PyMethodDef functions[] = {
     {"spec_summarize", spec_summarize, METH_VARARGS, NULL},
     {"fit", fit, METH_VARARGS, NULL},
     {"build", build, METH_VARARGS, NULL},
+    {"task_run", task_run, METH_VARARGS, NULL},
     {0},
 };
 

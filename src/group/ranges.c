@@ -44,8 +44,7 @@ static evtok_status plan_shard(evt_context *ctx, evt_buffer *ranges, const uint6
 evtok_status evt_plan_ranges(evt_context *ctx, evt_buffer *ranges, const uint64_t *lane_sizes,
                              size_t n_shards, size_t range_size) {
     for (uint32_t shard = 0; shard < n_shards; shard++) {
-        evt_range whole = {(uint32_t)divide_up((size_t)shard * EVT_LANES, n_shards),
-                           (uint32_t)divide_up(((size_t)shard + 1) * EVT_LANES, n_shards), 0};
+        evt_range whole = {evt_first_lane(shard, n_shards), evt_first_lane(shard + 1, n_shards), 0};
         EVT_TRY(plan_shard(ctx, ranges, lane_sizes, shard, whole, range_size));
     }
     return EVTOK_OK;

@@ -22,6 +22,11 @@ static inline uint32_t evt_shard_of(uint64_t hash, size_t n_shards) {
     return (uint32_t)(evt_lane_of(hash) * n_shards >> EVT_LANE_BITS);
 }
 
+/* With `shard` one past the last, EVT_LANES. */
+static inline uint32_t evt_first_lane(size_t shard, size_t n_shards) {
+    return (uint32_t)((shard * EVT_LANES + n_shards - 1) / n_shards);
+}
+
 /* The number of shards for that many rows, where the spec names none. */
 size_t evt_default_shards(int64_t rows);
 

@@ -1,9 +1,9 @@
 /* The public calls that run the steps. */
 #include "pipeline/build.h"
 
-#include "dataset/manifest.h"
+#include "pipeline/cluster/driver.h"
 #include "pipeline/metadata.h"
-#include "store/stage.h"
+#include "pipeline/outcome.h"
 
 evtok_status evt_build_context(evt_context *ctx, evt_memory *memory, evtok_options *options,
                                const evtok_options *given) {
@@ -63,27 +63,51 @@ evtok_status evt_fail_empty(evt_context *ctx, const evt_ledger *ledger, const ch
     return status;
 }
 
-static evtok_status run_steps(evt_context *ctx, evt_build *build, evt_stage **stage,
-                              const char *path) {
-    const evtok_options *options = build->options;
+evtok_status evt_choose_tokenizer(evt_context *ctx, evt_build *build) {
     if (!build->tokenizer && build->spec->frozen) {
         EVT_TRY(evt_tokenizer_from_fit(ctx, &build->frozen, build->spec, NULL));
         build->tokenizer = build->frozen;
     }
     build->needs_training = !build->tokenizer;
-    if (build->tokenizer)
-        EVT_TRY(evt_tokenizer_adapt(ctx, &build->tokenizer, &build->adapted, build->spec));
-    EVT_TRY(evt_stage_begin(ctx, stage, path,
-                            options->overwrite ? evt_dataset_may_replace : evt_dataset_keep));
-    if (build->spec->metadata)
-        EVT_TRY(evt_check_metadata(ctx, build->spec, evt_stage_folder(*stage)));
+    if (build->needs_training) return EVTOK_OK;
+    return evt_tokenizer_adapt(ctx, &build->tokenizer, &build->adapted, build->spec);
+}
+
+evtok_status evt_begin_output(evt_context *ctx, evt_stage **stage, const evt_build *build,
+                              const char *path) {
+    bool overwrite = build->options->overwrite;
+    EVT_TRY(
+        evt_stage_begin(ctx, stage, path, overwrite ? evt_dataset_may_replace : evt_dataset_keep));
+    if (!build->spec->metadata) return EVTOK_OK;
+    return evt_check_metadata(ctx, build->spec, evt_stage_folder(*stage));
+}
+
+evtok_status evt_end_output(evt_context *ctx, evt_stage *stage, evtok_status status) {
+    if (status == EVTOK_OK) status = evt_check_cancel(ctx);
+    if (status == EVTOK_OK) status = evt_stage_commit(ctx, stage);
+    evt_stage_free(stage);
+    return status;
+}
+
+static evtok_status write_dataset(evt_context *ctx, evt_build *build, const char *folder) {
+    evt_outcome outcome;
+    evtok_status status = evt_outcome_make(ctx, &outcome, build);
+    if (status == EVTOK_OK) status = evt_encode(ctx, &outcome, folder);
+    if (status == EVTOK_OK) status = evt_close_dataset(ctx, &outcome, folder);
+    evt_outcome_free(&outcome);
+    return status;
+}
+
+static evtok_status run_steps(evt_context *ctx, evt_build *build, evt_stage **stage,
+                              const char *path) {
+    const evtok_options *options = build->options;
+    EVT_TRY(evt_choose_tokenizer(ctx, build));
+    EVT_TRY(evt_begin_output(ctx, stage, build, path));
     EVT_TRY(
         evt_scatter(ctx, build, options->tmp ? options->tmp : evt_stage_scratch_folder(*stage)));
     evt_ledger_warn(&build->ledger, &build->survey, options);
     if (!build->tokenizer) EVT_TRY(evt_fit(ctx, build));
-    const char *folder = evt_stage_folder(*stage);
-    return build->spec->scheme->by_run ? evt_encode_runs(ctx, build, folder)
-                                       : evt_encode(ctx, build, folder);
+    return write_dataset(ctx, build, evt_stage_folder(*stage));
 }
 
 evtok_status evt_build_dataset(evt_context *ctx, const evtok_spec *spec, const char *path,
@@ -91,19 +115,20 @@ evtok_status evt_build_dataset(evt_context *ctx, const evtok_spec *spec, const c
     evt_stage *stage = NULL;
     evt_build build = {.spec = spec, .options = options, .tokenizer = options->tokenizer};
     evtok_status status = evt_build_end(ctx, &build, run_steps(ctx, &build, &stage, path));
-    if (status == EVTOK_OK) status = evt_check_cancel(ctx);
-    if (status == EVTOK_OK) status = evt_stage_commit(ctx, stage);
-    evt_stage_free(stage);
-    return status;
+    return evt_end_output(ctx, stage, status);
 }
 
 evtok_status evtok_build(const evtok_spec *spec, const char *path, const evtok_options *options,
                          evtok_error *error) {
     evt_context ctx;
     evt_memory memory;
-    evtok_options chosen;
-    evtok_status status = evt_build_context(&ctx, &memory, &chosen, options);
-    if (status == EVTOK_OK) status = evt_build_dataset(&ctx, spec, path, &chosen);
+    evtok_options wished, chosen;
+    evtok_status status = evt_context_begin_alone(&ctx, &wished, options);
+    if (status == EVTOK_OK) status = evt_build_context(&ctx, &memory, &chosen, options);
+    if (status == EVTOK_OK) {
+        status = wished.cluster ? evt_build_on_cluster(&ctx, spec, path, &wished)
+                                : evt_build_dataset(&ctx, spec, path, &chosen);
+    }
     return evt_context_end(&ctx, status, error);
 }
 

@@ -4,7 +4,9 @@
 
 #include "group/grouper.h"
 #include "group/ranges.h"
+#include "pipeline/feeds.h"
 #include "scheme/scheme.h"
+#include "store/stage.h"
 
 #define EVT_MIN_MEMORY (64 * EVT_MIB)
 
@@ -14,6 +16,7 @@ typedef struct {
     const evtok_options *options;
     bool needs_training;
     bool serving; /* Only tables that are given are read, and nothing is spilled. */
+    bool partial; /* Other processes have the rest of the records. */
 
     /* From scattering. */
     evt_scratch *scratch;
@@ -38,14 +41,27 @@ evtok_status evt_build_context(evt_context *ctx, evt_memory *memory, evtok_optio
 /* Read every source once, into the pile. NULL for the folder means the system's. */
 evtok_status evt_scatter(evt_context *ctx, evt_build *build, const char *scratch_folder);
 
+/* Its parts: look at the sources; then read some, and call the next two. */
+evtok_status evt_survey_sources(evt_context *ctx, evt_build *build, const char *scratch_folder);
+evtok_status evt_read_share(evt_context *ctx, evt_build *build, evt_share share);
+void evt_count_shards(evt_build *build);
+evtok_status evt_divide_pile(evt_context *ctx, evt_build *build);
+
+/* How many readers of that size run at once. They get at most half of the cap, and the rest is for
+ * records and dictionaries. */
+size_t evt_count_readers(const evt_context *ctx, const evtok_options *options, size_t each);
+
 /* Gather statistics from the training histories, and merge them into the tokenizer. */
 evtok_status evt_fit(evt_context *ctx, evt_build *build);
 
-/* Write the shards and the rest of the dataset into `folder`. */
-evtok_status evt_encode(evt_context *ctx, evt_build *build, const char *folder);
+/* Settle on the caller's tokenizer or a frozen one, or else note that one must be fitted. */
+evtok_status evt_choose_tokenizer(evt_context *ctx, evt_build *build);
 
-/* The same for a scheme that goes by run. */
-evtok_status evt_encode_runs(evt_context *ctx, evt_build *build, const char *folder);
+/* Claim the place of the dataset. Then, also after a failure: commit unless `status` is one, and
+ * free the stage. */
+evtok_status evt_begin_output(evt_context *ctx, evt_stage **stage, const evt_build *build,
+                              const char *path);
+evtok_status evt_end_output(evt_context *ctx, evt_stage *stage, evtok_status status);
 
 /* Encode the tables that `options` gives into `rows`, whose columns are put in `schema`. The
  * context counts no memory. */

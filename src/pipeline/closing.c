@@ -1,7 +1,11 @@
-#include "pipeline/closing.h"
+/* The end of encoding: the manifest, and the other files beside the shards. */
+#include <stdlib.h>
 
-evt_manifest evt_begin_manifest(const evt_build *build, const evt_encoding *encoding,
-                                evt_split_entry *splits, evt_tally *tallies) {
+#include "pipeline/metadata.h"
+#include "pipeline/outcome.h"
+
+static evt_manifest begin_manifest(const evt_build *build, const evt_encoding *encoding,
+                                   evt_split_entry *splits, evt_tally *tallies) {
     const evtok_spec *spec = build->spec;
     const evtok_tokenizer *tokenizer = build->tokenizer;
     for (size_t split = 0; split < build->splits.count; split++) {
@@ -35,8 +39,8 @@ static evtok_status warn_of_losses(evt_context *ctx, const evt_manifest *manifes
     return EVTOK_OK;
 }
 
-evtok_status evt_close_manifest(evt_context *ctx, evt_manifest *manifest, evt_build *build,
-                                const evt_encoding *encoding) {
+static evtok_status close_manifest(evt_context *ctx, evt_manifest *manifest, evt_build *build,
+                                   const evt_encoding *encoding) {
     EVT_TRY(warn_of_losses(ctx, manifest, encoding, build->options));
     if (manifest->n_shards == 0)
         return evt_fail_empty(ctx, &build->ledger, "write", "no row is left");
@@ -52,4 +56,41 @@ evtok_status evt_close_manifest(evt_context *ctx, evt_manifest *manifest, evt_bu
             evt_warn(build->options, "the view '%s' has no history", manifest->views[i].view.name);
     }
     return evt_ledger_close(ctx, &build->ledger, &manifest->sources);
+}
+
+static int compare_shards(const void *a, const void *b) {
+    const evt_shard_entry *first = a, *second = b;
+    if (first->view_index != second->view_index)
+        return first->view_index < second->view_index ? -1 : 1;
+    if (first->split != second->split) return first->split < second->split ? -1 : 1;
+    int order = first->run ? strcmp(first->run, second->run) : 0;
+    if (order != 0) return order;
+    return (first->groups[0].first_hash > second->groups[0].first_hash) -
+           (first->groups[0].first_hash < second->groups[0].first_hash);
+}
+
+static void add_views(evt_manifest *manifest, const evt_outcome *outcome) {
+    manifest->views = outcome->views;
+    manifest->n_views = outcome->build->spec->n_views;
+    for (size_t i = 0; i < manifest->n_views; i++)
+        manifest->views[i].view = outcome->build->spec->views[i];
+    evt_manifest_sum_views(manifest);
+}
+
+evtok_status evt_close_dataset(evt_context *ctx, evt_outcome *outcome, const char *folder) {
+    evt_build *build = outcome->build;
+    evt_manifest manifest =
+        begin_manifest(build, &outcome->rows, outcome->splits, outcome->tallies);
+    if (build->spec->scheme->by_run) add_views(&manifest, outcome);
+    manifest.shards = outcome->shards.data;
+    manifest.n_shards = outcome->shards.size / sizeof *manifest.shards;
+    if (manifest.n_shards > 0)
+        qsort(manifest.shards, manifest.n_shards, sizeof *manifest.shards, compare_shards);
+    EVT_TRY(close_manifest(ctx, &manifest, build, &outcome->rows));
+    if (build->spec->scheme->by_run) {
+        evt_metadata metadata = {build,           folder,          &manifest,      outcome->runs,
+                                 outcome->n_runs, &outcome->files, &outcome->arena};
+        EVT_TRY(evt_write_metadata(ctx, &metadata));
+    }
+    return evt_dataset_write_files(ctx, folder, &manifest, build->tokenizer);
 }

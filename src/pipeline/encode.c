@@ -1,5 +1,5 @@
 /* The fourth step: each range becomes a row group in each split's file of its shard. */
-#include "pipeline/closing.h"
+#include "pipeline/outcome.h"
 #include "pipeline/shards.h"
 #include "pipeline/sweep.h"
 #include "store/file.h"
@@ -15,18 +15,19 @@ typedef struct {
     const evtok_spec *spec;
     const evt_splits *choice;
     const evtok_tokenizer *tokenizer;
-    evt_encoding rows;
+    evt_outcome *outcome;
+    const evt_encoding *rows;
     evt_shards *shards;
     evt_arena arena;
     writer *writers;
-    pthread_mutex_t lock; /* Guards `splits`. */
-    evt_split_entry splits[EVT_MAX_SPLITS];
+    pthread_mutex_t lock; /* Guards the outcome's splits. */
 } encoding;
 
 static evtok_status begin_range(evt_context *ctx, void *state, size_t worker) {
     encoding *self = state;
     for (size_t split = 0; split < self->choice->count; split++)
-        EVT_TRY(evt_rows_begin(ctx, &self->writers[worker].groups[split].rows, &self->rows.stored));
+        EVT_TRY(
+            evt_rows_begin(ctx, &self->writers[worker].groups[split].rows, &self->rows->stored));
     return EVTOK_OK;
 }
 
@@ -36,8 +37,7 @@ static evtok_status encode_histories(evt_context *ctx, void *state, size_t worke
     const writer *own = &self->writers[worker];
     for (size_t i = 0; i < count; i++) {
         size_t split = histories[i].split;
-        EVT_TRY(evt_encode_history(ctx, &self->rows, worker, &histories[i],
-                                   &own->groups[split].rows,
+        EVT_TRY(evt_encode_history(ctx, self->rows, worker, &histories[i], &own->groups[split].rows,
                                    own->tallies + split * self->tokenizer->n_fields));
     }
     return EVTOK_OK;
@@ -46,14 +46,14 @@ static evtok_status encode_histories(evt_context *ctx, void *state, size_t worke
 static evtok_status close_group(evt_context *ctx, encoding *self, writer *own, size_t split) {
     evt_row_group *group = &own->groups[split];
     const evt_rows *histories = &group->rows;
-    if (self->rows.flat) {
-        EVT_TRY(evt_rows_begin(ctx, &own->gathered, &self->rows.histories));
+    if (self->rows->flat) {
+        EVT_TRY(evt_rows_begin(ctx, &own->gathered, &self->rows->histories));
         EVT_TRY(evt_tokenizer_gather(ctx, self->tokenizer, &group->rows, &own->gathered));
         histories = &own->gathered;
     }
     evt_group_entry_of(&group->entry, histories, &group->rows);
     pthread_mutex_lock(&self->lock);
-    evt_split_entry_add(&self->splits[split], histories);
+    evt_split_entry_add(&self->outcome->splits[split], histories);
     pthread_mutex_unlock(&self->lock);
 
     if (!group->packed) EVT_TRY(evt_packed_new(ctx, &group->packed, self->spec->output_format));
@@ -93,36 +93,25 @@ static evtok_status make_writers(evt_context *ctx, encoding *self) {
     return EVTOK_OK;
 }
 
-static evtok_status write_manifest(evt_context *ctx, encoding *self, evt_build *build,
-                                   const char *folder) {
-    evt_tally *total = self->writers[0].tallies;
-    for (size_t worker = 1; worker < self->sweep.n_workers; worker++)
-        evt_tallies_add(total, self->writers[worker].tallies,
-                        self->choice->count * self->tokenizer->n_fields);
-    evt_manifest manifest = evt_begin_manifest(build, &self->rows, self->splits, total);
-    EVT_TRY(evt_shards_list(ctx, self->shards, &manifest));
-    EVT_TRY(evt_close_manifest(ctx, &manifest, build, &self->rows));
-    return evt_dataset_write_files(ctx, folder, &manifest, self->tokenizer);
-}
-
 static evtok_status run(evt_context *ctx, encoding *self, evt_build *build, const char *folder) {
-    EVT_TRY(evt_encoding_make(ctx, &self->rows, self->tokenizer, &build->survey, &build->ledger,
-                              build->n_shards, (size_t)build->options->threads));
     /* Half as much again as the rows, for their buffers' spare room and their packed form. */
-    self->sweep.expansion = (3 * self->rows.expansion + 1) / 2;
+    self->sweep.expansion = (3 * self->rows->expansion + 1) / 2;
     size_t writer_size = EVT_WRITER_SIZE + evt_output_allowance(folder);
     self->sweep.worker_size = self->choice->count * writer_size + self->tokenizer->worker_size;
     EVT_TRY(evt_sweep_plan(ctx, &self->sweep));
     EVT_TRY(make_writers(ctx, self));
-    EVT_TRY(evt_shards_new(ctx, &self->shards, folder, self->spec, self->choice, &self->rows.stored,
-                           build->n_shards));
+    EVT_TRY(evt_shards_new(ctx, &self->shards, folder, self->spec, self->choice,
+                           &self->rows->stored, build->n_shards));
     EVT_TRY(evt_sweep_run(ctx, &self->sweep, &build->ledger));
     for (size_t worker = 0; worker < self->sweep.n_workers; worker++)
-        shed(self, worker);
-    return write_manifest(ctx, self, build, folder);
+        evt_tallies_add(self->outcome->tallies, self->writers[worker].tallies,
+                        self->outcome->n_tallies);
+    return evt_shards_list(ctx, self->shards, self->outcome);
 }
 
-evtok_status evt_encode(evt_context *ctx, evt_build *build, const char *folder) {
+evtok_status evt_encode(evt_context *ctx, evt_outcome *outcome, const char *folder) {
+    evt_build *build = outcome->build;
+    if (build->spec->scheme->by_run) return evt_encode_runs(ctx, outcome, folder);
     encoding self = {.sweep = {.build = build,
                                .step = "encode",
                                .visit = encode_histories,
@@ -133,12 +122,13 @@ evtok_status evt_encode(evt_context *ctx, evt_build *build, const char *folder) 
                      .spec = build->spec,
                      .choice = &build->splits,
                      .tokenizer = build->tokenizer,
+                     .outcome = outcome,
+                     .rows = &outcome->rows,
                      .lock = PTHREAD_MUTEX_INITIALIZER};
     evtok_status status = run(ctx, &self, build, folder);
     for (size_t worker = 0; self.writers && worker < self.sweep.n_workers; worker++)
         shed(&self, worker);
     evt_shards_free(self.shards);
-    evt_encoding_free(&self.rows);
     evt_sweep_free(&self.sweep);
     evt_arena_free(&self.arena);
     pthread_mutex_destroy(&self.lock);

@@ -36,7 +36,6 @@ struct evt_feeds {
 static evtok_status add_feed(evt_context *ctx, evt_feeds *self, evt_part part, int64_t rows,
                              int64_t size) {
     feed next = {part, size, size, rows, .lock = PTHREAD_MUTEX_INITIALIZER};
-    self->files[part.file->index].parts_left++;
     return evt_buffer_append(ctx, &self->feeds, &next, sizeof next);
 }
 
@@ -54,14 +53,36 @@ static evtok_status add_feeds(evt_context *ctx, evt_feeds *self, const evt_file 
     return EVTOK_OK;
 }
 
+static uint64_t weight_of(const feed *own) {
+    return (uint64_t)own->size / EVT_KIB + 1;
+}
+
+/* A part is in the share in which its middle lies. */
+static void keep_share(evt_feeds *self, evt_share share) {
+    feed *feeds = self->feeds.data;
+    size_t count = self->feeds.size / sizeof *feeds, kept = 0;
+    uint64_t total = 0, before = 0;
+    for (size_t i = 0; i < count; i++)
+        total += weight_of(&feeds[i]);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t middle = before + weight_of(&feeds[i]) / 2;
+        before += weight_of(&feeds[i]);
+        if (middle * share.count / evt_max(total, 1) != share.index) continue;
+        self->files[feeds[i].part.file->index].parts_left++;
+        feeds[kept++] = feeds[i];
+    }
+    self->feeds.size = kept * sizeof *feeds;
+}
+
 static evtok_status plan(evt_context *ctx, evt_feeds *self, const evt_survey *survey,
-                         size_t n_workers) {
+                         evt_share share, size_t n_workers) {
     self->files = evt_alloc(ctx, survey->n_files, sizeof *self->files);
     if (!self->files) return EVTOK_NO_MEMORY;
     for (; self->n_files < survey->n_files; self->n_files++)
         self->files[self->n_files] = (open_file){.lock = PTHREAD_MUTEX_INITIALIZER};
     for (size_t i = 0; i < survey->n_files; i++)
         EVT_TRY(add_feeds(ctx, self, &survey->files[i]));
+    keep_share(self, share);
 
     const feed *feeds = self->feeds.data;
     for (size_t turn = 0; turn < n_workers; turn++) {
@@ -76,12 +97,12 @@ static evtok_status plan(evt_context *ctx, evt_feeds *self, const evt_survey *su
 }
 
 evtok_status evt_feeds_new(evt_context *ctx, evt_feeds **out, const evt_survey *survey,
-                           size_t n_workers, size_t piece_size) {
+                           evt_share share, size_t n_workers, size_t piece_size) {
     *out = NULL;
     evt_feeds *self = evt_alloc(ctx, 1, sizeof *self);
     if (!self) return EVTOK_NO_MEMORY;
     *self = (evt_feeds){.piece_size = piece_size};
-    evtok_status status = plan(ctx, self, survey, n_workers);
+    evtok_status status = plan(ctx, self, survey, share, n_workers);
     if (status == EVTOK_OK) {
         *out = self;
     } else {

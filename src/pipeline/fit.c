@@ -1,21 +1,12 @@
 /* The second and third steps: statistics from the training histories, merged into a tokenizer. */
-#include "pipeline/sweep.h"
+#include "pipeline/fit.h"
 
 /* Finishing a sample takes 16 bytes a value; this is room for one of the default size. */
 #define MERGE_SIZE (20 * EVT_MIB)
 
-typedef struct {
-    evt_sweep sweep;
-    const evt_scheme *scheme;
-    void *fit;
-    evt_buffer *training; /* For each worker: evt_history[]. */
-    evt_ledger ledger;    /* Only for messages. Encoding does the counting that is kept. */
-    _Atomic int64_t histories, training_histories, training_events, fitted_events;
-} fitter;
-
 static evtok_status observe(evt_context *ctx, void *state, size_t worker,
                             const evt_history *histories, size_t count) {
-    fitter *self = state;
+    evt_fitter *self = state;
     const evtok_spec *spec = self->sweep.build->spec;
     evt_history *training =
         evt_buffer_reuse(ctx, &self->training[worker], count * sizeof *training);
@@ -49,7 +40,7 @@ static const char *untrained_cause(const evt_layouts *layouts) {
     return "no entity falls in the split 'train'; give it a larger share, or change `seed`";
 }
 
-static evtok_status check_fitted(evt_context *ctx, const fitter *self) {
+static evtok_status check_fitted(evt_context *ctx, evt_fitter *self) {
     const char *cause = NULL;
     if (self->histories == 0) {
         cause = "no row is left";
@@ -58,7 +49,9 @@ static evtok_status check_fitted(evt_context *ctx, const fitter *self) {
     } else if (self->training_events > 0 && self->fitted_events == 0) {
         cause = "every training event is after `fit_until`";
     }
-    return cause ? evt_fail_empty(ctx, &self->ledger, "fit on", cause) : EVTOK_OK;
+    if (!cause) return EVTOK_OK;
+    evt_ledger_add(&self->ledger, &self->sweep.build->ledger);
+    return evt_fail_empty(ctx, &self->ledger, "fit on", cause);
 }
 
 /* Statistics may hold a fifth of the cap, and never need much more than the records take. */
@@ -68,49 +61,91 @@ static size_t statistics_memory(const evt_context *ctx, const evt_build *build) 
     for (size_t i = 0; i < build->ranges.size / sizeof *ranges; i++)
         records += ranges[i].range.size;
     size_t cap = ctx->memory && ctx->memory->cap > 0 ? ctx->memory->cap : SIZE_MAX;
-    return evt_min(cap / 5, 4 * records + EVT_MIB);
+    return build->partial ? cap / 5 : evt_min(cap / 5, 4 * records + EVT_MIB);
 }
 
-static evtok_status run(evt_context *ctx, fitter *self, evt_build *build) {
+evtok_status evt_fitter_begin(evt_context *ctx, evt_fitter *fitter, evt_build *build) {
     size_t statistics = statistics_memory(ctx, build);
-    self->sweep.shared_size = statistics + statistics / 2;
+    *fitter = (evt_fitter){.sweep = {.build = build,
+                                     .step = "fit",
+                                     .shared_size = statistics + statistics / 2,
+                                     .visit = observe,
+                                     .state = fitter},
+                           .scheme = evt_scheme_of(build->spec),
+                           .statistics = statistics};
     for (size_t i = 0; i < build->layouts.n_dictionaries; i++) {
         size_t n_codes = evt_dictionary_codes(&build->layouts.dictionaries[i]);
-        self->sweep.worker_size += n_codes * sizeof(int64_t);
+        fitter->sweep.worker_size += n_codes * sizeof(int64_t);
     }
-    EVT_TRY(evt_sweep_plan(ctx, &self->sweep));
+    EVT_TRY(evt_sweep_plan(ctx, &fitter->sweep));
 
-    size_t n_workers = self->sweep.n_workers;
-    self->training = evt_alloc_zeroed(ctx, n_workers, sizeof *self->training);
-    if (!self->training) return EVTOK_NO_MEMORY;
+    size_t n_workers = fitter->sweep.n_workers;
+    fitter->training = evt_alloc_zeroed(ctx, n_workers, sizeof *fitter->training);
+    if (!fitter->training) return EVTOK_NO_MEMORY;
     evt_fit_setting setting = {&build->layouts, build->scratch, n_workers,
                                statistics,      build->options, &build->splits};
-    EVT_TRY(self->scheme->fit_new(ctx, &self->fit, &setting));
-    EVT_TRY(evt_ledger_make(ctx, &self->ledger, &build->layouts));
-    evt_ledger_add(&self->ledger, &build->ledger);
-    EVT_TRY(evt_sweep_run(ctx, &self->sweep, &self->ledger));
-    EVT_TRY(check_fitted(ctx, self));
-    while (self->scheme->observes_again && self->scheme->observes_again(self->fit))
-        EVT_TRY(evt_sweep_run(ctx, &self->sweep, &self->ledger));
+    EVT_TRY(fitter->scheme->fit_new(ctx, &fitter->fit, &setting));
+    return evt_ledger_make(ctx, &fitter->ledger, &build->layouts);
+}
 
+void evt_fitter_free(evt_fitter *fitter) {
+    fitter->scheme->fit_free(fitter->fit);
+    for (size_t i = 0; fitter->training && i < fitter->sweep.n_workers; i++)
+        evt_buffer_free(&fitter->training[i]);
+    evt_free(fitter->training);
+    evt_ledger_free(&fitter->ledger);
+    evt_sweep_free(&fitter->sweep);
+}
+
+evtok_status evt_fitter_observe(evt_context *ctx, evt_fitter *fitter) {
+    return evt_sweep_run(ctx, &fitter->sweep, &fitter->ledger);
+}
+
+evtok_status evt_fitter_save(evt_context *ctx, evt_fitter *fitter, evt_wire_out *out) {
+    int64_t counts[] = {fitter->histories, fitter->training_histories, fitter->training_events,
+                        fitter->fitted_events};
+    evt_wire_put(out, counts, sizeof counts);
+    evt_ledger_save(out, &fitter->ledger);
+    return fitter->scheme->fit_save(ctx, fitter->fit, out);
+}
+
+evtok_status evt_fitter_add(evt_context *ctx, evt_fitter *fitter, evt_wire_in *in) {
+    int64_t counts[4];
+    EVT_TRY(evt_wire_take(ctx, in, counts, sizeof counts));
+    fitter->histories += counts[0];
+    fitter->training_histories += counts[1];
+    fitter->training_events += counts[2];
+    fitter->fitted_events += counts[3];
+    EVT_TRY(evt_ledger_add_saved(ctx, &fitter->ledger, in));
+    return fitter->scheme->fit_add(ctx, fitter->fit, in);
+}
+
+evtok_status evt_fitter_end_pass(evt_context *ctx, evt_fitter *fitter, bool *again) {
+    EVT_TRY(check_fitted(ctx, fitter));
+    *again = fitter->scheme->observes_again && fitter->scheme->observes_again(fitter->fit);
+    return EVTOK_OK;
+}
+
+evtok_status evt_fitter_finish(evt_context *ctx, evt_fitter *fitter) {
+    evt_build *build = fitter->sweep.build;
     /* A vocabulary takes many times its counts while it is sorted, written and read back. */
-    size_t merging = evt_min(MERGE_SIZE, statistics) + 32 * self->sweep.worker_size;
+    size_t merging = evt_min(MERGE_SIZE, fitter->statistics) + 32 * fitter->sweep.worker_size;
     /* What training on text takes is not known beforehand, so it gets all that it could need. */
-    if (evt_layouts_have_texts(&build->layouts)) merging += 3 * statistics;
+    if (evt_layouts_have_texts(&build->layouts)) merging += 3 * fitter->statistics;
     EVT_TRY(evt_pile_make_room(ctx, build->pile, merging));
-    return evt_tokenizer_from_fit(ctx, &build->fitted, build->spec, self->fit);
+    EVT_TRY(evt_tokenizer_from_fit(ctx, &build->fitted, build->spec, fitter->fit));
+    build->tokenizer = build->fitted;
+    return EVTOK_OK;
 }
 
 evtok_status evt_fit(evt_context *ctx, evt_build *build) {
-    fitter self = {.sweep = {.build = build, .step = "fit", .visit = observe, .state = &self},
-                   .scheme = evt_scheme_of(build->spec)};
-    evtok_status status = run(ctx, &self, build);
-    build->tokenizer = build->fitted;
-    self.scheme->fit_free(self.fit);
-    for (size_t i = 0; self.training && i < self.sweep.n_workers; i++)
-        evt_buffer_free(&self.training[i]);
-    evt_free(self.training);
-    evt_ledger_free(&self.ledger);
-    evt_sweep_free(&self.sweep);
+    evt_fitter fitter;
+    evtok_status status = evt_fitter_begin(ctx, &fitter, build);
+    for (bool again = true; status == EVTOK_OK && again;) {
+        status = evt_fitter_observe(ctx, &fitter);
+        if (status == EVTOK_OK) status = evt_fitter_end_pass(ctx, &fitter, &again);
+    }
+    if (status == EVTOK_OK) status = evt_fitter_finish(ctx, &fitter);
+    evt_fitter_free(&fitter);
     return status;
 }

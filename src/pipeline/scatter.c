@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     evt_build *build;
     evt_convert_rules rules;
+    evt_share share;
     evt_feeds *feeds;
     reader *readers;
     size_t n_readers;
@@ -59,7 +60,8 @@ static evtok_status read_all(evt_context *ctx, scatterer *self, size_t piece_siz
     self->readers = evt_alloc_zeroed(ctx, self->n_readers, sizeof *self->readers);
     if (!self->readers) return EVTOK_NO_MEMORY;
     EVT_TRY(evt_pile_new(ctx, &build->pile, build->scratch, self->n_readers));
-    EVT_TRY(evt_feeds_new(ctx, &self->feeds, &build->survey, self->n_readers, piece_size));
+    EVT_TRY(
+        evt_feeds_new(ctx, &self->feeds, &build->survey, self->share, self->n_readers, piece_size));
     for (size_t i = 0; build->options->n_data == 0 && i < build->survey.n_files; i++)
         self->meter.total += build->survey.files[i].size; /* A stream's length is not known. */
 
@@ -114,19 +116,19 @@ static evtok_status size_worker(evt_context *ctx, worker_size *out, const evt_su
     return EVTOK_OK;
 }
 
-/* Readers get at most half of the cap. The rest is for records and dictionaries. */
-static size_t count_readers(const evt_context *ctx, const evtok_options *options, size_t each) {
+size_t evt_count_readers(const evt_context *ctx, const evtok_options *options, size_t each) {
     return evt_max(evt_min((size_t)options->threads, evt_memory_left(ctx) / 2 / evt_max(each, 1)),
                    1);
 }
 
-static evtok_status scatter_files(evt_context *ctx, evt_build *build) {
+static evtok_status scatter_files(evt_context *ctx, evt_build *build, evt_share share) {
     size_t piece_size = evt_min(evt_memory_left(ctx) / 64, LARGEST_PIECE);
     worker_size each;
     EVT_TRY(size_worker(ctx, &each, &build->survey, piece_size));
     scatterer self = {.build = build,
                       .rules = {&build->layouts, build->survey.id_type},
-                      .n_readers = count_readers(ctx, build->options, each.unseen + each.own),
+                      .share = share,
+                      .n_readers = evt_count_readers(ctx, build->options, each.unseen + each.own),
                       .meter = {.step = "read"}};
 
     EVT_TRY(evt_memory_reserve(ctx, self.n_readers * each.unseen));
@@ -136,13 +138,16 @@ static evtok_status scatter_files(evt_context *ctx, evt_build *build) {
     return status;
 }
 
-static evtok_status plan_ranges(evt_context *ctx, evt_build *build) {
+void evt_count_shards(evt_build *build) {
     const evtok_spec *spec = build->spec;
     int64_t rows = 0;
     for (size_t i = 0; i < spec->n_sources; i++)
         rows += evt_source_ledger_kept(&build->ledger.sources[i]);
     build->n_shards = spec->shards > 0 ? (size_t)spec->shards : evt_default_shards(rows);
-    size_t range_size = spec->long_layout ? EVT_LONG_RANGE_SIZE : EVT_RANGE_SIZE;
+}
+
+evtok_status evt_divide_pile(evt_context *ctx, evt_build *build) {
+    size_t range_size = build->spec->long_layout ? EVT_LONG_RANGE_SIZE : EVT_RANGE_SIZE;
     return evt_plan_ranges(ctx, &build->ranges, evt_pile_lane_sizes(build->pile), build->n_shards,
                            range_size);
 }
@@ -156,7 +161,7 @@ static evtok_status check_can_fit(evt_context *ctx, const evt_build *build) {
                          "or pass --tokenizer");
 }
 
-evtok_status evt_scatter(evt_context *ctx, evt_build *build, const char *scratch_folder) {
+evtok_status evt_survey_sources(evt_context *ctx, evt_build *build, const char *scratch_folder) {
     const evtok_spec *spec = build->spec;
     const evt_table *frozen = build->tokenizer ? build->tokenizer->categories : NULL;
     build->rules = evt_rules_for_histories(spec, build->tokenizer, &build->layouts, &build->survey);
@@ -165,7 +170,7 @@ evtok_status evt_scatter(evt_context *ctx, evt_build *build, const char *scratch
     if (!build->serving) EVT_TRY(evt_scratch_new(ctx, &build->scratch, scratch_folder));
     EVT_TRY(evt_layouts_make(ctx, &build->layouts, &setting));
     EVT_TRY(evt_ledger_make(ctx, &build->ledger, &build->layouts));
-    size_t n_surveyors = count_readers(ctx, build->options, SURVEYOR_SIZE);
+    size_t n_surveyors = evt_count_readers(ctx, build->options, SURVEYOR_SIZE);
     EVT_TRY(evt_survey_make(ctx, &build->survey, &build->layouts, &setting, n_surveyors));
     if (spec->split_table && !build->layouts.splits.lookup && !build->serving) {
         evt_warn(build->options,
@@ -173,7 +178,16 @@ evtok_status evt_scatter(evt_context *ctx, evt_build *build, const char *scratch
                  spec->split_table->table->paths[0]);
     }
     EVT_TRY(evt_splits_make(ctx, &build->splits, &build->layouts));
-    if (build->needs_training) EVT_TRY(check_can_fit(ctx, build));
-    EVT_TRY(scatter_files(ctx, build));
-    return plan_ranges(ctx, build);
+    return build->needs_training ? check_can_fit(ctx, build) : EVTOK_OK;
+}
+
+evtok_status evt_read_share(evt_context *ctx, evt_build *build, evt_share share) {
+    EVT_TRY(scatter_files(ctx, build, share));
+    evt_count_shards(build);
+    return evt_divide_pile(ctx, build);
+}
+
+evtok_status evt_scatter(evt_context *ctx, evt_build *build, const char *scratch_folder) {
+    EVT_TRY(evt_survey_sources(ctx, build, scratch_folder));
+    return evt_read_share(ctx, build, (evt_share){0, 1});
 }

@@ -27,7 +27,6 @@ struct evt_shards {
     const evt_schema *schema;
     shard *shards;
     size_t n_shards;
-    evt_buffer entries;
     pthread_mutex_t lock; /* Guards every `next_position`. */
     pthread_cond_t advanced;
 };
@@ -65,7 +64,6 @@ void evt_shards_free(evt_shards *shards) {
     }
     pthread_cond_destroy(&shards->advanced);
     pthread_mutex_destroy(&shards->lock);
-    evt_buffer_free(&shards->entries);
     evt_free(shards->shards);
     evt_free(shards);
 }
@@ -145,7 +143,7 @@ evtok_status evt_shards_append(evt_context *ctx, evt_shards *shards, const evt_s
     return EVTOK_OK;
 }
 
-evtok_status evt_shards_list(evt_context *ctx, evt_shards *shards, evt_manifest *manifest) {
+evtok_status evt_shards_list(evt_context *ctx, const evt_shards *shards, evt_outcome *outcome) {
     for (size_t split = 0; split < shards->splits->count; split++) {
         for (size_t i = 0; i < shards->n_shards; i++) {
             const shard_file *files = shards->shards[i].files;
@@ -153,10 +151,8 @@ evtok_status evt_shards_list(evt_context *ctx, evt_shards *shards, evt_manifest 
             evt_shard_entry entry = files[split].entry;
             entry.groups = files[split].groups.data;
             entry.n_groups = files[split].groups.size / sizeof *entry.groups;
-            EVT_TRY(evt_buffer_append(ctx, &shards->entries, &entry, sizeof entry));
+            EVT_TRY(evt_outcome_add_shard(ctx, outcome, entry));
         }
     }
-    manifest->shards = shards->entries.data;
-    manifest->n_shards = shards->entries.size / sizeof *manifest->shards;
     return EVTOK_OK;
 }

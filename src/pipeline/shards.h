@@ -2,10 +2,8 @@
 #ifndef EVT_PIPELINE_SHARDS_H
 #define EVT_PIPELINE_SHARDS_H
 
-#include "dataset/manifest.h"
 #include "dataset/shard_writer.h"
-#include "group/ranges.h"
-#include "read/splits.h"
+#include "pipeline/outcome.h"
 
 /* One split's share of a range, ready to be appended. */
 typedef struct {
@@ -26,7 +24,7 @@ void evt_shards_free(evt_shards *shards);
 evtok_status evt_shards_append(evt_context *ctx, evt_shards *shards, const evt_shard_range *range,
                                const evt_row_group *groups);
 
-/* List the finished files in the manifest. The entries live as long as `shards`. */
-evtok_status evt_shards_list(evt_context *ctx, evt_shards *shards, evt_manifest *manifest);
+/* Add the finished files to the outcome. */
+evtok_status evt_shards_list(evt_context *ctx, const evt_shards *shards, evt_outcome *outcome);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "read/account.h"
 #include "read/survey.h"
+#include "store/wire.h"
 
 /* How often something happened, and where it did first. */
 typedef struct {
@@ -33,6 +34,12 @@ void evt_ledger_free(evt_ledger *ledger);
 void evt_incident_note(evt_incident *incident, uint64_t origin, evt_str example);
 void evt_incident_add(evt_incident *total, const evt_incident *part);
 void evt_ledger_add(evt_ledger *total, const evt_ledger *part);
+
+void evt_incidents_save(evt_wire_out *out, const evt_incident *incidents, size_t count);
+evtok_status evt_incidents_add_saved(evt_context *ctx, evt_incident *incidents, size_t count,
+                                     evt_wire_in *in);
+void evt_ledger_save(evt_wire_out *out, const evt_ledger *ledger);
+evtok_status evt_ledger_add_saved(evt_context *ctx, evt_ledger *ledger, evt_wire_in *in);
 
 int64_t evt_source_ledger_kept(const evt_source_ledger *source);
 

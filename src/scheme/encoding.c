@@ -62,6 +62,7 @@ evtok_status evt_encoding_make(evt_context *ctx, evt_encoding *encoding,
     const evt_layouts *layouts = ledger->layouts;
     encoding->tokenizer = tokenizer;
     encoding->survey = survey;
+    encoding->n_workers = n_workers;
     encoding->flat = layouts->spec->long_layout;
     encoding->expansion = tokenizer->scheme->expansion(tokenizer, layouts);
     evt_tokenizer_schema(tokenizer, survey->id_type, &encoding->histories);
@@ -77,13 +78,12 @@ evtok_status evt_encoding_make(evt_context *ctx, evt_encoding *encoding,
     encoding->flattening.n_shards = n_shards;
     encoding->single = evt_alloc_zeroed(ctx, n_workers, sizeof *encoding->single);
     if (!encoding->single) return EVTOK_NO_MEMORY;
-    encoding->n_workers = n_workers;
     return tokenizer->any_sources ? number_by_rows(ctx, encoding, survey, ledger) : EVTOK_OK;
 }
 
 void evt_encoding_free(evt_encoding *encoding) {
     if (encoding->encoder) encoding->tokenizer->scheme->encoder_free(encoding->encoder);
-    for (size_t i = 0; i < encoding->n_workers; i++)
+    for (size_t i = 0; encoding->single && i < encoding->n_workers; i++)
         evt_rows_free(&encoding->single[i]);
     evt_free(encoding->single);
     evt_free(encoding->first_rows);
@@ -161,6 +161,29 @@ evtok_status evt_encode_history(evt_context *ctx, const evt_encoding *encoding, 
     EVT_TRY(add_row(ctx, encoding, worker, history, single, tallies));
     return encoding->tokenizer->scheme->flatten(ctx, encoding->encoder, history, single,
                                                 &encoding->flattening, rows);
+}
+
+void evt_encoding_save(evt_wire_out *out, const evt_encoding *encoding) {
+    const evt_scheme *scheme = encoding->tokenizer->scheme;
+    if (!scheme->losses) return;
+    evt_wire_put_number(out, encoding->n_workers);
+    for (size_t worker = 0, count; worker < encoding->n_workers; worker++) {
+        const evt_incident *losses = scheme->losses(encoding->encoder, worker, &count);
+        evt_incidents_save(out, losses, count);
+    }
+}
+
+evtok_status evt_encoding_add_saved(evt_context *ctx, const evt_encoding *encoding,
+                                    evt_wire_in *in) {
+    const evt_scheme *scheme = encoding->tokenizer->scheme;
+    if (!scheme->losses) return EVTOK_OK;
+    size_t count;
+    evt_incident *losses = scheme->losses(encoding->encoder, 0, &count);
+    uint64_t n_workers;
+    EVT_TRY(evt_wire_take_number(ctx, in, &n_workers));
+    for (; n_workers > 0; n_workers--)
+        EVT_TRY(evt_incidents_add_saved(ctx, losses, count, in));
+    return EVTOK_OK;
 }
 
 void evt_encoding_warn(const evt_encoding *encoding, const evt_tally *tallies,

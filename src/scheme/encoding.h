@@ -32,6 +32,11 @@ void evt_encoding_free(evt_encoding *encoding);
 evtok_status evt_encode_history(evt_context *ctx, const evt_encoding *encoding, size_t worker,
                                 const evt_history *history, evt_rows *rows, evt_tally *tallies);
 
+/* What the workers noted for the warnings, on its way to another process. */
+void evt_encoding_save(evt_wire_out *out, const evt_encoding *encoding);
+evtok_status evt_encoding_add_saved(evt_context *ctx, const evt_encoding *encoding,
+                                    evt_wire_in *in);
+
 /* Tell of what left no trace in the rows. `tallies` are those of all splits together. */
 void evt_encoding_warn(const evt_encoding *encoding, const evt_tally *tallies,
                        const evtok_options *options);

@@ -53,7 +53,13 @@ typedef struct evt_scheme {
     evtok_status (*finish)(evt_context *ctx, void *fit, evt_json *json);
     void (*fit_free)(void *fit);
 
-    /* Optional, after each pass: whether the histories must be observed once more. */
+    /* In place of `finish`, write what was seen for another process with the same dictionaries; and
+     * there, add that to a fit. */
+    evtok_status (*fit_save)(evt_context *ctx, void *fit, evt_wire_out *out);
+    evtok_status (*fit_add)(evt_context *ctx, void *fit, evt_wire_in *in);
+
+    /* Optional, after each pass: whether the histories must be observed once more. A scheme that
+     * has it must not mind being given the same statistics twice. */
     bool (*observes_again)(void *fit);
 
     /* For a spec with frozen vocabulary files: write the scheme's entries from those, or empty ones
@@ -88,7 +94,9 @@ typedef struct evt_scheme {
     /* Optional. Tell of what left no token at all. */
     void (*warn)(const evt_tally *tallies, const evtok_options *options);
 
-    /* Optional. The same by name and place, from what the encoder has noted. */
+    /* Optional, both or neither. The same by name and place, from the losses that the encoder has
+     * noted for each worker. */
+    evt_incident *(*losses)(const void *encoder, size_t worker, size_t *count);
     void (*warn_by_place)(const void *encoder, const evt_survey *survey,
                           const evtok_options *options);
 

@@ -221,6 +221,10 @@ evtok_status evt_spec_from_text(evt_context *ctx, evtok_spec **out, evt_str text
     if (status == EVTOK_OK) {
         status = evt_tree_parse(ctx, &reading.spec->root, &reading.spec->arena, text);
     }
+    if (status == EVTOK_OK) {
+        reading.spec->text = (evt_str){evt_arena_copy(ctx, &reading.spec->arena, text), text.size};
+        if (!reading.spec->text.data) status = EVTOK_NO_MEMORY;
+    }
     return finish(&reading, out, status);
 }
 

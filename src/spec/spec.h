@@ -206,6 +206,7 @@ struct evtok_spec {
     evt_arena arena;
     const char *origin; /* For messages: the file's path, or "spec". */
     const char *folder; /* May be NULL. */
+    evt_str text;       /* Empty for one that a tokenizer keeps. */
     const evt_node *root;
 
     const evt_scheme_rules *scheme;

@@ -177,6 +177,16 @@ evtok_status evt_samples_flush(evt_context *ctx, evt_samples *samples, size_t wo
     return status;
 }
 
+evtok_status evt_samples_pool(evt_context *ctx, evt_samples *samples, size_t group,
+                              const evt_draw *draws, size_t count, uint64_t dropped) {
+    evt_intake *intake = evt_samples_intake(ctx, samples, 0, group);
+    if (!intake) return EVTOK_NO_MEMORY;
+    if (group >= samples->n_pools) EVT_TRY(add_pools(ctx, samples, group + group / 2 + 1));
+    intake->seen += dropped;
+    EVT_TRY(evt_intake_add(ctx, intake, draws, count));
+    return pour(ctx, samples, &samples->pools[group], intake);
+}
+
 uint64_t evt_samples_seen(const evt_samples *samples, size_t group) {
     return group < samples->n_pools ? samples->pools[group].seen : 0;
 }
@@ -209,9 +219,11 @@ static evtok_status read_back(evt_context *ctx, const evt_samples *samples, cons
     return EVTOK_OK;
 }
 
-static evtok_status gather(evt_context *ctx, const evt_samples *samples, pool *group,
-                           evt_buffer *draws) {
+evtok_status evt_samples_gather(evt_context *ctx, evt_samples *samples, size_t index,
+                                evt_buffer *draws) {
     evt_buffer_free(draws);
+    if (index >= samples->n_pools) return EVTOK_OK;
+    pool *group = &samples->pools[index];
     sift(&group->draws, 0, limit_of(samples, group));
     if (group->extents.size == 0) {
         *draws = group->draws;
@@ -273,7 +285,7 @@ evtok_status evt_samples_finish_part(evt_context *ctx, evt_samples *samples, siz
     size_t wanted = evt_min(evt_samples_seen(samples, group), evt_min(samples->setting.size, most));
     values->size = 0;
     if (wanted == 0) return EVTOK_OK;
-    EVT_TRY(gather(ctx, samples, &samples->pools[group], values));
+    EVT_TRY(evt_samples_gather(ctx, samples, group, values));
     size_t count = values->size / sizeof(evt_draw);
     if (count < wanted) {
         return EVT_FAIL(ctx, EVTOK_INVALID,

@@ -48,6 +48,15 @@ evtok_status evt_intake_add(evt_context *ctx, evt_intake *intake, const evt_draw
 /* Pool what a worker has taken in. Workers may do so at the same time. */
 evtok_status evt_samples_flush(evt_context *ctx, evt_samples *samples, size_t worker);
 
+/* Add to a group the draws that another process kept, and the number of values that it dropped.
+ * Not while workers run. */
+evtok_status evt_samples_pool(evt_context *ctx, evt_samples *samples, size_t group,
+                              const evt_draw *draws, size_t count, uint64_t dropped);
+
+/* In place of finishing a group: replace `draws` by all that may be in its sample. */
+evtok_status evt_samples_gather(evt_context *ctx, evt_samples *samples, size_t index,
+                                evt_buffer *draws);
+
 /* How many values of a group were offered and flushed. */
 uint64_t evt_samples_seen(const evt_samples *samples, size_t group);
 

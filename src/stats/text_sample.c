@@ -89,6 +89,10 @@ uint64_t evt_text_samples_seen(const evt_text_samples *samples, size_t group) {
     return evt_samples_seen(samples->places, group);
 }
 
+evt_samples *evt_text_samples_places(evt_text_samples *samples) {
+    return samples->places;
+}
+
 /* A stretch of spilled log. Places rise, so most entries are found in it. */
 typedef struct {
     evt_buffer bytes;

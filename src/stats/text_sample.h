@@ -24,6 +24,9 @@ evtok_status evt_text_samples_finish(evt_context *ctx, evt_text_samples *samples
                                      uint64_t most, evt_buffer *places);
 uint64_t evt_text_samples_seen(const evt_text_samples *samples, size_t group);
 
+/* The samples of the texts' places. */
+evt_samples *evt_text_samples_places(evt_text_samples *samples);
+
 /* Visit the texts at a stretch of those places. Several threads may do so at once. */
 typedef evtok_status (*evt_text_visitor)(evt_context *ctx, void *state, evt_str text);
 evtok_status evt_text_samples_visit(evt_context *ctx, const evt_text_samples *samples,

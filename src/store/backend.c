@@ -76,6 +76,16 @@ evtok_status evt_backend_read_input(evt_context *ctx, void *input, const char *p
     return fail_to_read(ctx, status == EVTOK_OK ? EVTOK_IO : status, path, &error);
 }
 
+evtok_status evt_backend_seek_input(evt_context *ctx, void *input, const char *path,
+                                    int64_t offset) {
+    evtok_backend backend = evt_backend_of(ctx);
+    if (!backend.seek_input)
+        return EVT_FAIL(ctx, EVTOK_USAGE, "reading '%s' needs a backend with seek_input", path);
+    evtok_error error = {{0}};
+    evtok_status status = backend.seek_input(backend.state, input, offset, &error);
+    return status == EVTOK_OK ? status : fail_to_read(ctx, status, path, &error);
+}
+
 void evt_backend_close_input(const evtok_backend *backend, void *input) {
     backend->close_input(backend->state, input);
 }

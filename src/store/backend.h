@@ -15,6 +15,8 @@ evtok_status evt_backend_open_input(evt_context *ctx, void **input, const char *
                                     evtok_codec codec);
 evtok_status evt_backend_read_input(evt_context *ctx, void *input, const char *path, void *buffer,
                                     size_t size, size_t *got);
+evtok_status evt_backend_seek_input(evt_context *ctx, void *input, const char *path,
+                                    int64_t offset);
 void evt_backend_close_input(const evtok_backend *backend, void *input);
 
 /* After a failure `table` is zeroed; closing a zeroed table does nothing. */

@@ -2,6 +2,7 @@
  *
  *     OUT/.evtok-stage/ID.claim   there until a later build clears the stage
  *     OUT/.evtok-stage/ID/        what is being written
+ *     OUT/.evtok-stage/ID.work/   what the tasks of a cluster leave for each other
  *     OUT/.evtok-stage/journal    the old and the new files, from just before the switch until it
  *                                 is done: each as its size, a space, its name and a NUL */
 #include "store/bucket_stage.h"
@@ -27,6 +28,7 @@ struct evt_bucket_stage {
     const evtok_backend *backend;
     evt_replace_check check;
     const char *target, *staging, *journal, *fresh, *claim;
+    const char *work;     /* NULL unless it was asked for. */
     bool claimed;         /* There may be something of this build's to remove. */
     evt_snapshot present; /* What is at the target, the stage included. */
 };
@@ -198,6 +200,12 @@ const char *evt_bucket_stage_folder(const evt_bucket_stage *stage) {
     return stage->fresh;
 }
 
+evtok_status evt_bucket_stage_work_folder(evt_context *ctx, const char **out,
+                                          evt_bucket_stage *stage) {
+    *out = stage->work = evt_arena_printf(ctx, &stage->arena, "%s.work", stage->fresh);
+    return *out ? EVTOK_OK : EVTOK_NO_MEMORY;
+}
+
 /* ---- Committing ---- */
 
 static evtok_status check_staged(evt_context *ctx, const evt_bucket_stage *stage) {
@@ -274,10 +282,8 @@ evtok_status evt_bucket_stage_commit(evt_context *ctx, evt_bucket_stage *stage) 
 /* This gives up at the first failure, as the server may be gone. The next build does the rest. */
 static evtok_status clear_own(evt_context *ctx, evt_bucket_stage *stage) {
     EVT_TRY(evt_remote_remove(ctx, stage->claim));
-    EVT_TRY(evt_snapshot_take(ctx, &stage->present, stage->fresh));
-    for (size_t i = 0; i < stage->present.count; i++) {
-        EVT_TRY(evt_remote_remove(ctx, stage->present.files[i].path));
-    }
+    EVT_TRY(evt_folder_remove(ctx, stage->fresh));
+    if (stage->work) EVT_TRY(evt_folder_remove(ctx, stage->work));
     /* With no file below it this names nothing, but a backend may have empty folders to drop. */
     return evt_remote_remove(ctx, stage->staging);
 }

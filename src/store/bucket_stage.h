@@ -18,6 +18,8 @@ bool evt_is_staging(const char *name);
 evtok_status evt_bucket_stage_begin(evt_context *ctx, evt_bucket_stage **out, const char *uri,
                                     evt_replace_check check);
 const char *evt_bucket_stage_folder(const evt_bucket_stage *stage);
+evtok_status evt_bucket_stage_work_folder(evt_context *ctx, const char **out,
+                                          evt_bucket_stage *stage);
 evtok_status evt_bucket_stage_commit(evt_context *ctx, evt_bucket_stage *stage);
 void evt_bucket_stage_free(evt_bucket_stage *stage);
 

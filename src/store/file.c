@@ -42,6 +42,12 @@ evtok_status evt_file_canonical(evt_context *ctx, const char **out, evt_arena *a
     return *out ? EVTOK_OK : EVTOK_NO_MEMORY;
 }
 
+evtok_status evt_folder_canonical(evt_context *ctx, const char **out, evt_arena *arena,
+                                  const char *path) {
+    *out = path;
+    return evt_path_is_uri(path) ? EVTOK_OK : evt_local_resolve(ctx, out, arena, path);
+}
+
 static evtok_status open_input(evt_context *ctx, evt_input *input, evtok_codec codec) {
     if (codec != EVTOK_CODEC_NONE || evt_path_is_uri(input->path)) {
         input->backend = ctx->backend;
@@ -79,6 +85,13 @@ evtok_status evt_input_read(evt_context *ctx, evt_input *input, void *buffer, si
         input->ended = count == 0;
     }
     return EVTOK_OK;
+}
+
+evtok_status evt_input_seek(evt_context *ctx, evt_input *input, int64_t offset) {
+    input->ended = false;
+    if (input->backend) return evt_backend_seek_input(ctx, input->handle, input->path, offset);
+    if (lseek(input->file, offset, SEEK_SET) >= 0) return EVTOK_OK;
+    return evt_local_fail(ctx, errno, "read", input->path);
 }
 
 void evt_input_close(evt_input *input) {

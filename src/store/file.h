@@ -22,6 +22,10 @@ evtok_status evt_file_stat(evt_context *ctx, evt_file_info *out, const char *pat
 evtok_status evt_file_canonical(evt_context *ctx, const char **out, evt_arena *arena,
                                 const char *path);
 
+/* The same for an existing folder. */
+evtok_status evt_folder_canonical(evt_context *ctx, const char **out, evt_arena *arena,
+                                  const char *path);
+
 typedef struct evt_input evt_input;
 
 /* `path` must outlive the input. */
@@ -30,6 +34,9 @@ evtok_status evt_input_open(evt_context *ctx, evt_input **out, const char *path,
 /* Fills the buffer unless the file ends first. */
 evtok_status evt_input_read(evt_context *ctx, evt_input *input, void *buffer, size_t size,
                             size_t *got);
+
+/* For an input with no codec. */
+evtok_status evt_input_seek(evt_context *ctx, evt_input *input, int64_t offset);
 void evt_input_close(evt_input *input);
 
 typedef struct evt_output evt_output;
@@ -57,5 +64,14 @@ evtok_status evt_file_read(evt_context *ctx, evt_buffer *out, const char *path);
 
 /* Create or replace a file in one step, durably. */
 evtok_status evt_file_replace(evt_context *ctx, const char *path, evt_str contents);
+
+/* Within one disk or bucket. The folders above `to` are created. */
+evtok_status evt_file_move(evt_context *ctx, const char *from, const char *to);
+
+/* With all that is below it. That nothing is there is no failure. */
+evtok_status evt_folder_remove(evt_context *ctx, const char *path);
+
+/* For names that no other writer has. */
+evtok_status evt_random_bits(evt_context *ctx, uint64_t *out);
 
 #endif

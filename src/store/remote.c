@@ -169,10 +169,14 @@ evtok_status evt_remote_write(evt_context *ctx, const char *uri, evt_str content
     return status;
 }
 
+evtok_status evt_random_bits(evt_context *ctx, uint64_t *out) {
+    if (getentropy(out, sizeof *out) == 0) return EVTOK_OK;
+    return evt_fail_errno(ctx, errno, "call", "getentropy");
+}
+
 evtok_status evt_nonce_make(evt_context *ctx, evt_nonce *out) {
     uint64_t bits = 0;
-    if (getentropy(&bits, sizeof bits) != 0)
-        return evt_fail_errno(ctx, errno, "call", "getentropy");
+    EVT_TRY(evt_random_bits(ctx, &bits));
     (void)snprintf(out->text, sizeof out->text, "%016" PRIx64, bits);
     return EVTOK_OK;
 }

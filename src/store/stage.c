@@ -1,7 +1,8 @@
-/* A build into OUT has three hidden siblings, none of which outlasts it:
+/* A build into OUT has up to four hidden siblings, none of which outlasts it:
  *
  *     .OUT.evtok-lock   held with flock()
  *     .OUT.evtok-new    what is being written or thrown away; never worth keeping
+ *     .OUT.evtok-work   what the tasks of a cluster leave for each other
  *     .OUT.evtok-old    the earlier OUT, whole, while two renames stand in for an exchange */
 #include "store/stage.h"
 
@@ -15,6 +16,7 @@
 #include "store/bucket_stage.h"
 #include "store/local.h"
 #include "store/path.h"
+#include "store/remote.h"
 
 struct evt_stage {
     evt_bucket_stage *bucket; /* For a URI. It then does all the work. */
@@ -22,7 +24,7 @@ struct evt_stage {
     const char *path;   /* As given, for messages. */
     const char *target; /* Absolute, with links resolved. */
     const char *parent;
-    const char *lock_path, *fresh, *aside;
+    const char *lock_path, *fresh, *aside, *work;
     evt_replace_check check;
     int lock; /* -1 until it is held. */
 };
@@ -105,7 +107,9 @@ static evtok_status find_place(evt_context *ctx, evt_stage *stage, const char *g
     stage->lock_path = evt_path_hidden(ctx, arena, stage->target, ".evtok-lock");
     stage->fresh = evt_path_hidden(ctx, arena, stage->target, ".evtok-new");
     stage->aside = evt_path_hidden(ctx, arena, stage->target, ".evtok-old");
-    return stage->lock_path && stage->fresh && stage->aside ? EVTOK_OK : EVTOK_NO_MEMORY;
+    stage->work = evt_path_hidden(ctx, arena, stage->target, ".evtok-work");
+    bool named = stage->lock_path && stage->fresh && stage->aside && stage->work;
+    return named ? EVTOK_OK : EVTOK_NO_MEMORY;
 }
 
 /* ---- Locking ---- */
@@ -139,14 +143,10 @@ static evtok_status lock(evt_context *ctx, evt_stage *stage) {
 
 /* ---- Beginning ---- */
 
-static evtok_status clear_fresh(evt_context *ctx, const evt_stage *stage) {
-    int number = evt_local_remove_tree(stage->fresh);
-    return number == 0 ? EVTOK_OK : evt_local_fail(ctx, number, "remove", stage->fresh);
-}
-
 /* Put back a folder that a killed build had set aside, unless its successor arrived. */
 static evtok_status recover(evt_context *ctx, const evt_stage *stage) {
-    EVT_TRY(clear_fresh(ctx, stage));
+    evt_local_remove_tree(stage->work); /* A task may still be writing there, and will clear it. */
+    EVT_TRY(evt_folder_remove(ctx, stage->fresh));
     if (access(stage->aside, F_OK) != 0) return EVTOK_OK;
     if (rename(stage->aside, stage->target) == 0) return EVTOK_OK;
     if (errno != ENOTEMPTY && errno != EEXIST) {
@@ -155,7 +155,7 @@ static evtok_status recover(evt_context *ctx, const evt_stage *stage) {
     if (rename(stage->aside, stage->fresh) != 0) {
         return evt_local_fail(ctx, errno, "remove", stage->aside);
     }
-    return clear_fresh(ctx, stage);
+    return evt_folder_remove(ctx, stage->fresh);
 }
 
 /* Look at what is at the target now, and check that it may go. */
@@ -217,6 +217,22 @@ const char *evt_stage_scratch_folder(const evt_stage *stage) {
     return stage->bucket ? NULL : stage->fresh;
 }
 
+evtok_status evt_stage_work_folder(evt_context *ctx, const char **out, evt_stage *stage) {
+    if (stage->bucket) return evt_bucket_stage_work_folder(ctx, out, stage->bucket);
+    evt_nonce id;
+    EVT_TRY(evt_nonce_make(ctx, &id));
+    *out = evt_path_join(ctx, &stage->arena, stage->work, id.text);
+    return *out ? EVTOK_OK : EVTOK_NO_MEMORY;
+}
+
+void evt_stage_clear_work(evt_context *ctx, const char *folder) {
+    evt_arena arena = {0};
+    (void)evt_folder_remove(ctx, folder);
+    const char *parent = evt_path_parent(ctx, &arena, folder);
+    if (parent && !evt_path_is_uri(folder)) (void)rmdir(parent); /* Unless a later build uses it. */
+    evt_arena_free(&arena);
+}
+
 /* ---- Committing ---- */
 
 /* Swap the fresh folder and the target. Gives 0 or an errno. */
@@ -262,6 +278,7 @@ void evt_stage_free(evt_stage *stage) {
     evt_bucket_stage_free(stage->bucket);
     if (stage->lock >= 0) {
         evt_local_remove_tree(stage->fresh);
+        evt_local_remove_tree(stage->work);
         unlink(stage->lock_path);
         close(stage->lock);
     }

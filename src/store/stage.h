@@ -23,6 +23,13 @@ const char *evt_stage_folder(const evt_stage *stage);
 /* A local folder for spilling, or NULL for a bucket. */
 const char *evt_stage_scratch_folder(const evt_stage *stage);
 
+/* Name a folder of this build alone, on the same disk or bucket, for other processes to work in. It
+ * goes with the stage, and is no part of what is committed. */
+evtok_status evt_stage_work_folder(evt_context *ctx, const char **out, evt_stage *stage);
+
+/* For a process that has written there since the stage was freed. */
+void evt_stage_clear_work(evt_context *ctx, const char *folder);
+
 evtok_status evt_stage_commit(evt_context *ctx, evt_stage *stage);
 
 /* Unlock, and remove what was not committed or was replaced. It counts no memory. */

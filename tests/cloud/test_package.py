@@ -6,7 +6,9 @@ import fsspec
 import pytest
 
 import evtok
+import evtok.dask
 from tests.cloud.servers import files_of
+from tests.support.cluster import local_client
 
 
 @pytest.fixture
@@ -37,3 +39,11 @@ def test_a_file_system_of_fsspec(spec, local, by_scheme):
     names = memory.find(f"{root}/out")
     built = {name.removeprefix(f"{root}/out/"): memory.cat_file(name) for name in names}
     assert built == files_of(local)
+
+
+def test_a_cluster_builds_through_buckets(s3, gs, spec, local):
+    with local_client(1) as client:
+        for bucket in s3, gs:
+            bucket.upload(spec.parent, "in")
+            evtok.dask.build(bucket.uri("in/spec.yaml"), bucket.uri("out"), client, tasks=2)
+            assert bucket.files("out") == files_of(local)

@@ -40,19 +40,23 @@ static evtok_status check_views(evt_context *ctx, const evt_features_encoder *se
     return EVTOK_OK;
 }
 
+static size_t count_losses(const evt_features_encoder *self) {
+    return evt_dictionary_codes(self->layouts->attributes) +
+           evt_dictionary_codes(self->layouts->kinds);
+}
+
 static evtok_status make_workers(evt_context *ctx, evt_features_encoder *self, size_t n_workers) {
     self->workers = evt_arena_alloc(ctx, &self->arena, n_workers, sizeof *self->workers);
     if (!self->workers) return EVTOK_NO_MEMORY;
     self->n_workers = n_workers;
     for (evt_coded_run *own = self->workers; own < self->workers + n_workers; own++) {
         own->lost_attributes =
-            evt_arena_alloc(ctx, &self->arena, evt_dictionary_codes(self->layouts->attributes),
-                            sizeof(evt_incident));
-        own->lost_references = evt_arena_alloc(
-            ctx, &self->arena, evt_dictionary_codes(self->layouts->kinds), sizeof(evt_incident));
+            evt_arena_alloc(ctx, &self->arena, count_losses(self), sizeof(evt_incident));
         own->kinds = evt_arena_alloc(ctx, &self->arena, evt_dictionary_codes(self->layouts->kinds),
                                      sizeof *own->kinds);
-        if (!own->lost_attributes || !own->lost_references || !own->kinds) return EVTOK_NO_MEMORY;
+        if (!own->lost_attributes || !own->kinds) return EVTOK_NO_MEMORY;
+        own->lost_references =
+            own->lost_attributes + evt_dictionary_codes(self->layouts->attributes);
         own->n_kinds = evt_dictionary_codes(self->layouts->kinds);
     }
     return EVTOK_OK;
@@ -100,6 +104,12 @@ void evt_features_encoder_free(void *state) {
 }
 
 /* ---- What was lost ---- */
+
+evt_incident *evt_features_losses(const void *state, size_t worker, size_t *count) {
+    const evt_features_encoder *self = state;
+    *count = count_losses(self);
+    return self->workers[worker].lost_attributes;
+}
 
 static evt_incident losses_of(const evt_features_encoder *self, size_t code, bool references) {
     evt_incident total = {0};

@@ -41,8 +41,8 @@ typedef struct {
     size_t n_kinds;
     evt_buffer entities; /* evt_entity_place[], by code. */
     evt_buffer spare;
-    evt_incident *lost_attributes,
-        *lost_references; /* By the codes of their names, over all runs. */
+    /* By the codes of their names, over all runs. The second array follows the first. */
+    evt_incident *lost_attributes, *lost_references;
 } evt_coded_run;
 
 typedef struct {

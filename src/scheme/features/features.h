@@ -58,6 +58,8 @@ evtok_status evt_features_fit_new(evt_context *ctx, void **out, const evt_fit_se
 evtok_status evt_features_observe(evt_context *ctx, void *state, size_t worker,
                                   const evt_history *runs, size_t count);
 bool evt_features_observes_again(void *state);
+evtok_status evt_features_fit_save(evt_context *ctx, void *state, evt_wire_out *out);
+evtok_status evt_features_fit_add(evt_context *ctx, void *state, evt_wire_in *in);
 void evt_features_fit_free(void *state);
 
 evtok_status evt_features_finish(evt_context *ctx, void *state, evt_json *json);
@@ -70,6 +72,7 @@ void evt_features_model_free(void *state);
 evtok_status evt_features_encoder_new(evt_context *ctx, void **out,
                                       const evtok_tokenizer *tokenizer, const evt_layouts *layouts,
                                       size_t n_workers);
+evt_incident *evt_features_losses(const void *state, size_t worker, size_t *count);
 void evt_features_warn_by_place(const void *state, const evt_survey *survey,
                                 const evtok_options *options);
 void evt_features_encoder_free(void *state);

@@ -22,26 +22,6 @@ typedef struct {
     evtok_bpe *bpe;
 } finisher;
 
-static evtok_status add_up(evt_context *ctx, finisher *self) {
-    evt_kvt_fit *fit = self->fit;
-    const evt_layouts *layouts = fit->setting.layouts;
-    for (evt_kvt_seen *seen = fit->seen; seen < fit->seen + fit->setting.n_workers; seen++) {
-        if (!seen->counts) continue;
-        if (!self->total) {
-            self->total = seen;
-            continue;
-        }
-        for (size_t i = 0; i < layouts->n_dictionaries; i++) {
-            for (size_t code = 0; code < evt_dictionary_codes(&layouts->dictionaries[i]); code++)
-                self->total->counts[i][code] += seen->counts[i][code];
-        }
-        for (size_t key = 0; key < fit->keys.count; key++)
-            EVT_TRY(evt_counter_merge(ctx, &self->total->texts[key], &seen->texts[key]));
-        evt_kvt_seen_free(fit, seen);
-    }
-    return self->total ? EVTOK_OK : EVT_FAIL(ctx, EVTOK_INVALID, "there is nothing to fit on");
-}
-
 static evtok_status cut_sample(evt_context *ctx, finisher *self, size_t group, evt_buffer *sample) {
     EVT_TRY(evt_samples_finish(ctx, self->fit->samples, group, sample));
     if (sample->size == 0) return EVTOK_OK;
@@ -272,7 +252,7 @@ evtok_status evt_kvt_finish(evt_context *ctx, void *state, evt_json *json) {
     size_t n_groups = self.fit->n_groups;
     self.cuts = (double **)evt_alloc_zeroed(ctx, n_groups, sizeof(void *));
 
-    evtok_status status = self.cuts ? add_up(ctx, &self) : EVTOK_NO_MEMORY;
+    evtok_status status = self.cuts ? evt_kvt_add_up(ctx, self.fit, &self.total) : EVTOK_NO_MEMORY;
     if (status == EVTOK_OK) status = cut_groups(ctx, &self);
     if (status == EVTOK_OK) status = evt_kvt_train(ctx, &self.bpe, self.fit, self.total);
     if (status == EVTOK_OK) status = write_vocabularies(ctx, &self, json);

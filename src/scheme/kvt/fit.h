@@ -5,7 +5,7 @@
 #include "bpe/bpe.h"
 #include "scheme/kvt/kvt.h"
 #include "scheme/kvt/names.h"
-#include "stats/text_sample.h"
+#include "stats/partial.h"
 
 /* One worker's share. */
 typedef struct {
@@ -43,7 +43,7 @@ static inline bool evt_kvt_needs_bpe(const evt_kvt_fit *fit, const evt_kvt_seen 
 evtok_status evt_kvt_train(evt_context *ctx, evtok_bpe **out, const evt_kvt_fit *fit,
                            const evt_kvt_seen *total);
 
-/* Let go of a worker's share. */
-void evt_kvt_seen_free(const evt_kvt_fit *fit, evt_kvt_seen *seen);
+/* Add the workers' shares up into one. */
+evtok_status evt_kvt_add_up(evt_context *ctx, evt_kvt_fit *fit, evt_kvt_seen **total);
 
 #endif

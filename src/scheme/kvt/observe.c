@@ -68,7 +68,7 @@ evtok_status evt_kvt_fit_new(evt_context *ctx, void **out, const evt_fit_setting
     return status;
 }
 
-void evt_kvt_seen_free(const evt_kvt_fit *fit, evt_kvt_seen *seen) {
+static void free_seen(const evt_kvt_fit *fit, evt_kvt_seen *seen) {
     for (size_t i = 0; seen->counts && i < fit->setting.layouts->n_dictionaries; i++)
         evt_free(seen->counts[i]);
     for (size_t i = 0; seen->texts && i < fit->keys.count; i++)
@@ -82,7 +82,7 @@ void evt_kvt_fit_free(void *state) {
     evt_kvt_fit *fit = state;
     if (!fit) return;
     for (size_t i = 0; fit->seen && i < fit->setting.n_workers; i++)
-        evt_kvt_seen_free(fit, &fit->seen[i]);
+        free_seen(fit, &fit->seen[i]);
     evt_samples_free(fit->samples);
     evt_text_samples_free(fit->texts);
     evt_table_free(&fit->keys);
@@ -99,6 +99,23 @@ static evtok_status start_seen(evt_context *ctx, const evt_kvt_fit *fit, evt_kvt
         size_t n_codes = evt_dictionary_codes(&layouts->dictionaries[i]);
         seen->counts[i] = evt_alloc_zeroed(ctx, n_codes, sizeof(int64_t));
         if (!seen->counts[i]) return EVTOK_NO_MEMORY;
+    }
+    return EVTOK_OK;
+}
+
+evtok_status evt_kvt_add_up(evt_context *ctx, evt_kvt_fit *fit, evt_kvt_seen **total) {
+    const evt_layouts *layouts = fit->setting.layouts;
+    evt_kvt_seen *first = *total = fit->seen;
+    if (!first->counts) EVT_TRY(start_seen(ctx, fit, first));
+    for (evt_kvt_seen *seen = first + 1; seen < first + fit->setting.n_workers; seen++) {
+        if (!seen->counts) continue;
+        for (size_t i = 0; i < layouts->n_dictionaries; i++) {
+            for (size_t code = 0; code < evt_dictionary_codes(&layouts->dictionaries[i]); code++)
+                first->counts[i][code] += seen->counts[i][code];
+        }
+        for (size_t key = 0; key < fit->keys.count; key++)
+            EVT_TRY(evt_counter_merge(ctx, &first->texts[key], &seen->texts[key]));
+        free_seen(fit, seen);
     }
     return EVTOK_OK;
 }

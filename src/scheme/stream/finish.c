@@ -33,15 +33,6 @@ static void *make(evt_context *ctx, finisher *self, size_t count, size_t size) {
     return evt_arena_alloc(ctx, &self->arena, count, size);
 }
 
-static evtok_status add_up(evt_context *ctx, evt_stream_fit *fit) {
-    for (size_t worker = 0; worker < fit->setting.n_workers; worker++) {
-        EVT_TRY(evt_text_samples_flush(ctx, fit->texts, worker));
-        EVT_TRY(evt_samples_flush(ctx, fit->samples, worker));
-        if (worker > 0) EVT_TRY(evt_stream_merge_seen(ctx, fit, fit->seen, &fit->seen[worker]));
-    }
-    return EVTOK_OK;
-}
-
 /* ---- Classes and pairs ---- */
 
 static evt_text_mode mode_of(const finisher *self, uint32_t class_index) {
@@ -321,7 +312,7 @@ static void warn_of_numbers(const finisher *self) {
 
 static evtok_status finish(evt_context *ctx, finisher *self, evt_vocabulary *tokens,
                            evt_json *json) {
-    EVT_TRY(add_up(ctx, self->fit));
+    EVT_TRY(evt_stream_add_up(ctx, self->fit));
     EVT_TRY(list_classes(ctx, self));
     EVT_TRY(list_pairs(ctx, self));
     EVT_TRY(fit_numbers(ctx, self));

@@ -4,7 +4,7 @@
 
 #include "scheme/stream/facts.h"
 #include "scheme/stream/stream.h"
-#include "stats/text_sample.h"
+#include "stats/partial.h"
 
 /* A class and a text. Only those that may be concepts, or have numbers, are kept. */
 typedef struct {
@@ -44,9 +44,18 @@ typedef struct {
     evt_table groups;     /* The keys of the pairs that have numbers. */
 } evt_stream_fit;
 
-/* Add what one worker saw to another's, and let go of it. */
-evtok_status evt_stream_merge_seen(evt_context *ctx, const evt_stream_fit *fit,
-                                   evt_stream_seen *total, evt_stream_seen *part);
+/* The pair with this key, which is added if it is new. */
+evtok_status evt_stream_note_pair(evt_context *ctx, evt_stream_seen *seen, evt_seen_pair **out,
+                                  evt_str key, bool declared, bool undeclared);
+evtok_status evt_stream_note_level(evt_context *ctx, const evt_stream_options *options,
+                                   evt_buffer *levels, double number);
+
+/* Give a pair its group of samples, unless it has one. */
+evtok_status evt_stream_give_group(evt_context *ctx, evt_stream_fit *fit, evt_seen_pair *pair,
+                                   evt_str key);
+
+/* Flush the workers, and add what they saw to the first one's. */
+evtok_status evt_stream_add_up(evt_context *ctx, evt_stream_fit *fit);
 
 /* A class's mode, given what has been seen. It is EVT_MODE_AUTO while its texts are few. */
 evt_text_mode evt_stream_seen_mode(const evt_stream_fit *fit, const evt_stream_seen *seen,

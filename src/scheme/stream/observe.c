@@ -73,8 +73,8 @@ evt_text_mode evt_stream_seen_mode(const evt_stream_fit *fit, const evt_stream_s
     return mode == EVT_MODE_AUTO && many ? EVT_MODE_BPE : mode;
 }
 
-static evtok_status note_pair(evt_context *ctx, evt_stream_seen *seen, evt_seen_pair **out,
-                              evt_str key, bool declared, bool undeclared) {
+evtok_status evt_stream_note_pair(evt_context *ctx, evt_stream_seen *seen, evt_seen_pair **out,
+                                  evt_str key, bool declared, bool undeclared) {
     uint32_t index = evt_table_find(&seen->keys, key);
     if (index == EVT_ABSENT) {
         evt_seen_pair fresh = {.group = EVT_ABSENT};
@@ -88,8 +88,8 @@ static evtok_status note_pair(evt_context *ctx, evt_stream_seen *seen, evt_seen_
     return EVTOK_OK;
 }
 
-static evtok_status note_level(evt_context *ctx, const evt_stream_options *options,
-                               evt_buffer *levels, double number) {
+evtok_status evt_stream_note_level(evt_context *ctx, const evt_stream_options *options,
+                                   evt_buffer *levels, double number) {
     evt_sorted known = {levels->data, levels->size / sizeof number};
     if (known.count > (size_t)options->level_threshold) return EVTOK_OK;
     size_t at = evt_rank_below(known, number);
@@ -101,8 +101,8 @@ static evtok_status note_level(evt_context *ctx, const evt_stream_options *optio
     return EVTOK_OK;
 }
 
-evtok_status evt_stream_merge_seen(evt_context *ctx, const evt_stream_fit *fit,
-                                   evt_stream_seen *total, evt_stream_seen *part) {
+static evtok_status merge_seen(evt_context *ctx, const evt_stream_fit *fit, evt_stream_seen *total,
+                               evt_stream_seen *part) {
     for (uint32_t i = 0; i < fit->reader.classes.count; i++) {
         total->classes[i].seen |= part->classes[i].seen;
         total->classes[i].has_texts |= part->classes[i].has_texts;
@@ -110,15 +110,35 @@ evtok_status evt_stream_merge_seen(evt_context *ctx, const evt_stream_fit *fit,
     for (uint32_t i = 0; i < part->keys.count; i++) {
         const evt_seen_pair *from = (const evt_seen_pair *)part->pairs.data + i;
         evt_seen_pair *to;
-        EVT_TRY(note_pair(ctx, total, &to, evt_table_key(&part->keys, i), from->declared,
-                          from->undeclared));
+        EVT_TRY(evt_stream_note_pair(ctx, total, &to, evt_table_key(&part->keys, i), from->declared,
+                                     from->undeclared));
         if (from->group != EVT_ABSENT) to->group = from->group;
         const double *levels = from->levels.data;
         for (size_t j = 0; j < from->levels.size / sizeof *levels; j++)
-            EVT_TRY(note_level(ctx, fit->options, &to->levels, levels[j]));
+            EVT_TRY(evt_stream_note_level(ctx, fit->options, &to->levels, levels[j]));
     }
     free_seen(part);
     return EVTOK_OK;
+}
+
+evtok_status evt_stream_add_up(evt_context *ctx, evt_stream_fit *fit) {
+    for (size_t worker = 0; worker < fit->setting.n_workers; worker++) {
+        EVT_TRY(evt_text_samples_flush(ctx, fit->texts, worker));
+        EVT_TRY(evt_samples_flush(ctx, fit->samples, worker));
+        if (worker > 0) EVT_TRY(merge_seen(ctx, fit, fit->seen, &fit->seen[worker]));
+    }
+    return EVTOK_OK;
+}
+
+evtok_status evt_stream_give_group(evt_context *ctx, evt_stream_fit *fit, evt_seen_pair *pair,
+                                   evt_str key) {
+    if (pair->group != EVT_ABSENT) return EVTOK_OK;
+    uint32_t index = 0;
+    pthread_mutex_lock(&fit->lock);
+    evtok_status status = evt_table_add(ctx, &fit->groups, key, &index);
+    pthread_mutex_unlock(&fit->lock);
+    if (status == EVTOK_OK) pair->group = (uint32_t)fit->options->n_bands + 1 + index;
+    return status;
 }
 
 /* One worker in one history. */
@@ -148,16 +168,9 @@ static evtok_status sample_text(const observer *self, size_t group, evt_str text
 static evtok_status observe_number(const observer *self, evt_seen_pair *pair, evt_str key,
                                    double number) {
     evt_stream_fit *fit = self->fit;
-    if (pair->group == EVT_ABSENT) {
-        uint32_t index = 0;
-        pthread_mutex_lock(&fit->lock);
-        evtok_status status = evt_table_add(self->ctx, &fit->groups, key, &index);
-        pthread_mutex_unlock(&fit->lock);
-        EVT_TRY(status);
-        pair->group = (uint32_t)fit->options->n_bands + 1 + index;
-    }
+    EVT_TRY(evt_stream_give_group(self->ctx, fit, pair, key));
     if (number == 0) number = 0; /* Whichever sign came first would otherwise be stored. */
-    EVT_TRY(note_level(self->ctx, fit->options, &pair->levels, number));
+    EVT_TRY(evt_stream_note_level(self->ctx, fit->options, &pair->levels, number));
     return isfinite(number) ? sample_number(self, pair->group, number, 0) : EVTOK_OK;
 }
 
@@ -192,7 +205,7 @@ static evtok_status observe_fact(const observer *self, const evt_fact *fact) {
     evt_str key = evt_fact_key(self->ctx, &seen->room, fact->class_index, false, fact->text);
     if (key.size == 0) return EVTOK_NO_MEMORY;
     evt_seen_pair *pair;
-    EVT_TRY(note_pair(self->ctx, seen, &pair, key, fact->declared, !fact->declared));
+    EVT_TRY(evt_stream_note_pair(self->ctx, seen, &pair, key, fact->declared, !fact->declared));
     return isnan(fact->number) ? EVTOK_OK : observe_number(self, pair, key, fact->number);
 }
 

@@ -34,6 +34,8 @@ enum {
 evtok_status evt_stream_fit_new(evt_context *ctx, void **out, const evt_fit_setting *setting);
 evtok_status evt_stream_observe(evt_context *ctx, void *state, size_t worker,
                                 const evt_history *histories, size_t count);
+evtok_status evt_stream_fit_save(evt_context *ctx, void *state, evt_wire_out *out);
+evtok_status evt_stream_fit_add(evt_context *ctx, void *state, evt_wire_in *in);
 void evt_stream_fit_free(void *state);
 
 evtok_status evt_stream_finish(evt_context *ctx, void *state, evt_json *json);

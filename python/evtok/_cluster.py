@@ -1,0 +1,106 @@
+"""The library's rounds of tasks, on Dask. It is imported only once a cluster is used."""
+
+from __future__ import annotations
+
+import contextlib
+import uuid
+from typing import Any
+
+from evtok import _core
+from evtok._backend import Backend
+from evtok._call import Call
+from evtok.errors import EvtokError, SpecError, Status, StorageError, status_of
+
+WAIT_SECONDS = 0.1
+FETCH_SECONDS = 10
+RETRIES = 2
+TASKS_PER_THREAD = 2  # So that a slow task, or a lost one, holds a round up for less.
+FEWEST_TASKS, MOST_TASKS = 8, 4096  # The workers of an adaptive cluster come once there are tasks.
+SMALLEST_CAP = 64 << 20
+
+
+def _distributed() -> Any:
+    try:
+        import distributed
+    except ImportError:
+        raise SpecError("a cluster needs Dask; run: pip install distributed") from None
+    return distributed
+
+
+def evtok_task(path: bytes, index: int, backend: Backend) -> int | EvtokError:
+    """One attempt, on a worker. An error that another attempt would meet too is its result."""
+    worker = _distributed().get_worker()
+    # Dask pauses a worker well before its limit, and each of its threads may be running a task.
+    share = (worker.memory_manager.memory_limit or 0) // 2 // worker.state.nthreads
+    memory = max(share, SMALLEST_CAP) if share else None
+    call = Call(backend, threads=1, memory=memory, tmp=worker.local_directory)
+    try:
+        return call.run_briefly(_core.task_run, path, index, call)
+    except StorageError:
+        raise
+    except EvtokError as error:
+        return error
+
+
+class Cluster:
+    """The Python side of evtok_cluster."""
+
+    def __init__(self, backend: Backend, client: Any = None, tasks: int | None = None) -> None:
+        self._backend, self._client, self._tasks = backend, client, tasks
+        self._closing = contextlib.ExitStack()
+        self._futures: list[Any] = []
+        self._receipts: list[int] = []
+
+    def connect(self, address: str) -> None:
+        client = _distributed().Client(address, set_as_default=False)
+        self._client = self._closing.enter_context(contextlib.closing(client))
+
+    def close(self) -> None:
+        self._closing.close()
+
+    def count_tasks(self) -> int:
+        if self._tasks is not None:
+            return self._tasks
+        threads: int = sum(self._client.nthreads().values())
+        return min(max(TASKS_PER_THREAD * threads, FEWEST_TASKS), MOST_TASKS)
+
+    def start(self, path: bytes, count: int) -> None:
+        name = uuid.uuid4().hex
+        self._receipts = [0] * count
+        self._futures = self._client.map(
+            evtok_task,
+            [path] * count,
+            range(count),
+            key=[f"evtok-{name}-{index}" for index in range(count)],
+            retries=RETRIES,
+            backend=self._backend,
+        )
+
+    def wait(self) -> list[int]:
+        pending = [i for i, receipt in enumerate(self._receipts) if not receipt]
+        with self._client.as_current(), contextlib.suppress(TimeoutError):
+            futures = [self._futures[i] for i in pending]
+            _distributed().wait(futures, WAIT_SECONDS, return_when="FIRST_COMPLETED")
+        for i in pending:
+            if self._futures[i].done():
+                self._collect(i)
+        return self._receipts
+
+    def _collect(self, index: int) -> None:
+        # A result goes with its worker, and the task then runs again.
+        with contextlib.suppress(TimeoutError):
+            result = self._futures[index].result(FETCH_SECONDS)
+            if isinstance(result, EvtokError):
+                raise result
+            self._receipts[index] = result
+
+    def stop(self) -> None:
+        futures, self._futures = self._futures, []
+        for future in futures:
+            future.release()
+
+    def describe(self, exception: BaseException, action: str) -> tuple[int, str]:
+        if isinstance(exception, EvtokError):
+            return status_of(exception), str(exception)
+        message = self._backend.redact(str(exception)).partition("\n")[0]
+        return Status.IO, f"Dask failed: {type(exception).__name__}: {message}"

@@ -1,0 +1,45 @@
+/* An evtok_cluster whose callbacks are the methods of an evtok._cluster.Cluster. */
+#include "ext.h"
+
+static evtok_status start(void *state, const char *round, int64_t count, evtok_error *error) {
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *result = PyObject_CallMethod(state, "start", "yL", round, (long long)count);
+    return evt_py_end_callback(gil, state, result, "start", error);
+}
+
+static evtok_status wait_for_tasks(void *state, uint64_t *receipts, evtok_error *error) {
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *list = PyObject_CallMethod(state, "wait", NULL);
+    for (Py_ssize_t i = 0; !PyErr_Occurred() && i < PyList_Size(list); i++)
+        receipts[i] = PyLong_AsUnsignedLongLong(PyList_GetItem(list, i));
+    return evt_py_end_callback(gil, state, list, "wait", error);
+}
+
+static void stop(void *state) {
+    evtok_error ignored;
+    PyGILState_STATE gil = PyGILState_Ensure();
+    (void)evt_py_end_callback(gil, state, PyObject_CallMethod(state, "stop", NULL), "stop",
+                              &ignored);
+}
+
+bool evt_py_make_cluster(evtok_cluster *out, PyObject *cluster) {
+    PyObject *count = PyObject_CallMethod(cluster, "count_tasks", NULL);
+    if (!count) return false;
+    *out = (evtok_cluster){sizeof *out, cluster,        PyLong_AsLongLong(count),
+                           start,       wait_for_tasks, stop};
+    Py_DECREF(count);
+    return !PyErr_Occurred();
+}
+
+static evtok_status connect_to(void *state, evtok_cluster *out, const char *address,
+                               evtok_error *error) {
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *result =
+        PyObject_CallMethod(state, "connect", "N", PyUnicode_DecodeFSDefault(address));
+    if (result) (void)evt_py_make_cluster(out, state);
+    return evt_py_end_callback(gil, state, result, "connect", error);
+}
+
+evtok_cli_scheduler evt_py_make_scheduler(PyObject *cluster) {
+    return (evtok_cli_scheduler){cluster, connect_to};
+}

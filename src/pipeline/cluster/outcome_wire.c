@@ -1,0 +1,114 @@
+/* An outcome, on its way from an encoding task to the driver. */
+#include "pipeline/outcome.h"
+
+static void save_split(evt_wire_out *out, const evt_split_entry *split) {
+    evt_wire_put(out, &split->counts, sizeof split->counts);
+    evt_wire_put(out, &split->lengths, sizeof split->lengths);
+}
+
+static evtok_status add_split(evt_context *ctx, evt_split_entry *total, evt_wire_in *in) {
+    evt_split_entry part = {0};
+    EVT_TRY(evt_wire_take(ctx, in, &part.counts, sizeof part.counts));
+    EVT_TRY(evt_wire_take(ctx, in, &part.lengths, sizeof part.lengths));
+    /* With runs, a split has its events before it has any history. */
+    if (part.counts.entities == 0) total->counts.events += part.counts.events;
+    evt_split_entry_merge(total, &part);
+    return EVTOK_OK;
+}
+
+static void save_file(evt_wire_out *out, evt_file_entry file) {
+    evt_wire_put_str(out, evt_str_of(file.path));
+    evt_wire_put_number(out, (uint64_t)file.size);
+    evt_wire_put_number(out, file.checksum);
+}
+
+static evtok_status take_file(evt_context *ctx, evt_file_entry *file, evt_arena *arena,
+                              evt_wire_in *in) {
+    EVT_TRY(evt_wire_take_name(ctx, in, arena, &file->path));
+    EVT_TRY(evt_wire_take(ctx, in, &file->size, sizeof file->size));
+    return evt_wire_take_number(ctx, in, &file->checksum);
+}
+
+static void save_shard(evt_wire_out *out, const evt_shard_entry *shard) {
+    save_file(out, (evt_file_entry){shard->path, shard->size, shard->checksum});
+    uint64_t numbers[] = {shard->view_index, shard->split, shard->n_groups};
+    evt_wire_put(out, numbers, sizeof numbers);
+    evt_wire_put(out, shard->groups, shard->n_groups * sizeof *shard->groups);
+    if (shard->run) evt_wire_put_str(out, evt_str_of(shard->run));
+}
+
+static evtok_status add_shard(evt_context *ctx, evt_outcome *self, evt_wire_in *in) {
+    const evtok_spec *spec = self->build->spec;
+    evt_file_entry file;
+    uint64_t numbers[3];
+    EVT_TRY(take_file(ctx, &file, &self->arena, in));
+    EVT_TRY(evt_wire_take(ctx, in, numbers, sizeof numbers));
+    evt_shard_entry shard = {.path = file.path,
+                             .view = EVT_DEFAULT_VIEW,
+                             .view_index = numbers[0],
+                             .split = numbers[1],
+                             .size = file.size,
+                             .checksum = file.checksum,
+                             .n_groups = numbers[2]};
+    if (shard.view_index >= evt_max(spec->n_views, 1) || shard.split >= self->build->splits.count ||
+        shard.n_groups == 0)
+        return evt_wire_refuse(ctx, in);
+    shard.groups = evt_arena_alloc(ctx, &self->arena, shard.n_groups, sizeof *shard.groups);
+    if (!shard.groups) return EVTOK_NO_MEMORY;
+    EVT_TRY(evt_wire_take(ctx, in, shard.groups, shard.n_groups * sizeof *shard.groups));
+    if (spec->scheme->by_run) {
+        shard.view = spec->views[shard.view_index].name;
+        EVT_TRY(evt_wire_take_name(ctx, in, &self->arena, &shard.run));
+    }
+    return evt_buffer_append(ctx, &self->shards, &shard, sizeof shard);
+}
+
+void evt_outcome_save(evt_wire_out *out, const evt_outcome *outcome) {
+    const evt_build *build = outcome->build;
+    evt_ledger_save(out, &build->ledger);
+    evt_encoding_save(out, &outcome->rows);
+    evt_wire_put(out, outcome->tallies, outcome->n_tallies * sizeof *outcome->tallies);
+    for (size_t split = 0; split < build->splits.count; split++) {
+        save_split(out, &outcome->splits[split]);
+        for (size_t view = 0; view < build->spec->n_views; view++)
+            save_split(out, &outcome->views[view].splits[split]);
+    }
+    size_t n_shards = outcome->shards.size / sizeof(evt_shard_entry);
+    evt_wire_put_number(out, n_shards);
+    for (size_t i = 0; i < n_shards; i++)
+        save_shard(out, (const evt_shard_entry *)outcome->shards.data + i);
+    size_t n_files = outcome->files.size / sizeof(evt_file_entry);
+    evt_wire_put_number(out, n_files);
+    for (size_t i = 0; i < n_files; i++)
+        save_file(out, ((const evt_file_entry *)outcome->files.data)[i]);
+}
+
+static evtok_status add_counts(evt_context *ctx, evt_outcome *self, evt_wire_in *in) {
+    for (size_t i = 0; i < self->n_tallies; i++) {
+        evt_tally tally;
+        EVT_TRY(evt_wire_take(ctx, in, &tally, sizeof tally));
+        evt_tallies_add(&self->tallies[i], &tally, 1);
+    }
+    for (size_t split = 0; split < self->build->splits.count; split++) {
+        EVT_TRY(add_split(ctx, &self->splits[split], in));
+        for (size_t view = 0; view < self->build->spec->n_views; view++)
+            EVT_TRY(add_split(ctx, &self->views[view].splits[split], in));
+    }
+    return EVTOK_OK;
+}
+
+evtok_status evt_outcome_add_saved(evt_context *ctx, evt_outcome *outcome, evt_wire_in *in) {
+    EVT_TRY(evt_ledger_add_saved(ctx, &outcome->build->ledger, in));
+    EVT_TRY(evt_encoding_add_saved(ctx, &outcome->rows, in));
+    EVT_TRY(add_counts(ctx, outcome, in));
+    uint64_t left;
+    EVT_TRY(evt_wire_take_number(ctx, in, &left));
+    for (; left > 0; left--)
+        EVT_TRY(add_shard(ctx, outcome, in));
+    EVT_TRY(evt_wire_take_number(ctx, in, &left));
+    for (evt_file_entry file; left > 0; left--) {
+        EVT_TRY(take_file(ctx, &file, &outcome->arena, in));
+        EVT_TRY(evt_buffer_append(ctx, &outcome->files, &file, sizeof file));
+    }
+    return EVTOK_OK;
+}

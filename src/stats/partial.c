@@ -1,0 +1,124 @@
+#include "stats/partial.h"
+
+#include <stdlib.h>
+
+#define DRAWS_AT_ONCE 1024
+
+void evt_counter_save(evt_wire_out *out, const evt_counter *counter) {
+    evt_wire_put_number(out, counter->strings.count);
+    for (uint32_t i = 0; i < counter->strings.count; i++) {
+        evt_wire_put_number(out, (uint64_t)evt_counter_count(counter, i));
+        evt_wire_put_str(out, evt_table_key(&counter->strings, i));
+    }
+}
+
+evtok_status evt_counter_add_saved(evt_context *ctx, evt_counter *counter, evt_wire_in *in) {
+    uint64_t left, count;
+    EVT_TRY(evt_wire_take_number(ctx, in, &left));
+    for (evt_str string; left > 0; left--) {
+        EVT_TRY(evt_wire_take_number(ctx, in, &count));
+        EVT_TRY(evt_wire_take_str(ctx, in, &string));
+        EVT_TRY(evt_counter_add(ctx, counter, string, (int64_t)count));
+    }
+    return EVTOK_OK;
+}
+
+/* A group starts with how many of its values were dropped, and how many follow. */
+static evtok_status save_head(evt_context *ctx, evt_wire_out *out, evt_buffer *draws,
+                              evt_samples *samples, size_t group) {
+    EVT_TRY(evt_samples_gather(ctx, samples, group, draws));
+    size_t count = draws->size / sizeof(evt_draw);
+    evt_wire_put_number(out, evt_samples_seen(samples, group) - count);
+    evt_wire_put_number(out, count);
+    return out->status;
+}
+
+static evtok_status add_head(evt_context *ctx, uint64_t *count, evt_samples *samples, size_t group,
+                             evt_wire_in *in) {
+    uint64_t dropped;
+    EVT_TRY(evt_wire_take_number(ctx, in, &dropped));
+    EVT_TRY(evt_wire_take_number(ctx, in, count));
+    return dropped > 0 ? evt_samples_pool(ctx, samples, group, NULL, 0, dropped) : EVTOK_OK;
+}
+
+evtok_status evt_sample_save(evt_context *ctx, evt_wire_out *out, evt_samples *samples,
+                             size_t group) {
+    evt_buffer draws = {0};
+    evtok_status status = save_head(ctx, out, &draws, samples, group);
+    if (status == EVTOK_OK) evt_wire_put(out, draws.data, draws.size);
+    evt_buffer_free(&draws);
+    return status;
+}
+
+evtok_status evt_sample_add_saved(evt_context *ctx, evt_samples *samples, size_t group,
+                                  evt_wire_in *in) {
+    uint64_t left;
+    EVT_TRY(add_head(ctx, &left, samples, group, in));
+    while (left > 0) {
+        evt_draw draws[DRAWS_AT_ONCE];
+        size_t count = evt_min(left, DRAWS_AT_ONCE);
+        EVT_TRY(evt_wire_take(ctx, in, draws, count * sizeof *draws));
+        EVT_TRY(evt_samples_pool(ctx, samples, group, draws, count, 0));
+        left -= count;
+    }
+    return EVTOK_OK;
+}
+
+typedef struct {
+    evt_wire_out *out;
+    evt_buffer draws, places;
+    size_t next;
+} text_saver;
+
+static int compare_places(const void *a, const void *b) {
+    double first = ((const evt_draw *)a)->value, second = ((const evt_draw *)b)->value;
+    return (first > second) - (first < second);
+}
+
+static evtok_status save_text(evt_context *ctx, void *state, evt_str text) {
+    (void)ctx;
+    text_saver *self = state;
+    evt_wire_put_number(self->out, ((const evt_draw *)self->draws.data)[self->next++].hash);
+    evt_wire_put_str(self->out, text);
+    return self->out->status;
+}
+
+static evtok_status save_texts(evt_context *ctx, text_saver *self, evt_text_samples *samples,
+                               size_t group) {
+    EVT_TRY(save_head(ctx, self->out, &self->draws, evt_text_samples_places(samples), group));
+    size_t count = self->draws.size / sizeof(evt_draw);
+    if (count == 0) return EVTOK_OK;
+    qsort(self->draws.data, count, sizeof(evt_draw), compare_places);
+    double *places = evt_buffer_reuse(ctx, &self->places, count * sizeof *places);
+    if (!places) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < count; i++)
+        places[i] = ((const evt_draw *)self->draws.data)[i].value;
+    self->next = 0;
+    return evt_text_samples_visit(ctx, samples, places, count, save_text, self);
+}
+
+evtok_status evt_text_samples_save(evt_context *ctx, evt_wire_out *out, evt_text_samples *samples,
+                                   size_t n_groups) {
+    text_saver self = {.out = out};
+    evtok_status status = EVTOK_OK;
+    for (size_t group = 0; status == EVTOK_OK && group < n_groups; group++)
+        status = save_texts(ctx, &self, samples, group);
+    evt_buffer_free(&self.draws);
+    evt_buffer_free(&self.places);
+    return status;
+}
+
+evtok_status evt_text_samples_add_saved(evt_context *ctx, evt_text_samples *samples,
+                                        size_t n_groups, evt_wire_in *in) {
+    for (size_t group = 0; group < n_groups; group++) {
+        uint64_t left, hash;
+        EVT_TRY(add_head(ctx, &left, evt_text_samples_places(samples), group, in));
+        for (evt_str text; left > 0; left--) {
+            EVT_TRY(evt_wire_take_number(ctx, in, &hash));
+            EVT_TRY(evt_wire_take_str(ctx, in, &text));
+            EVT_TRY(evt_text_samples_add(ctx, samples, 0, group, hash, text));
+            if (left % DRAWS_AT_ONCE == 0) EVT_TRY(evt_text_samples_flush(ctx, samples, 0));
+        }
+    }
+    return evt_text_samples_flush(ctx, samples, 0);
+}

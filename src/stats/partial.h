@@ -1,0 +1,25 @@
+/* Statistics that travel between processes. Adding what several saved gives what one process would
+ * have had from all their values. Saving comes after the last flush, and uses a sample up. */
+#ifndef EVT_STATS_PARTIAL_H
+#define EVT_STATS_PARTIAL_H
+
+#include "stats/counter.h"
+#include "stats/text_sample.h"
+#include "store/wire.h"
+
+void evt_counter_save(evt_wire_out *out, const evt_counter *counter);
+evtok_status evt_counter_add_saved(evt_context *ctx, evt_counter *counter, evt_wire_in *in);
+
+/* One group, which need not have the same number on both sides. */
+evtok_status evt_sample_save(evt_context *ctx, evt_wire_out *out, evt_samples *samples,
+                             size_t group);
+evtok_status evt_sample_add_saved(evt_context *ctx, evt_samples *samples, size_t group,
+                                  evt_wire_in *in);
+
+/* The first `n_groups` groups. */
+evtok_status evt_text_samples_save(evt_context *ctx, evt_wire_out *out, evt_text_samples *samples,
+                                   size_t n_groups);
+evtok_status evt_text_samples_add_saved(evt_context *ctx, evt_text_samples *samples,
+                                        size_t n_groups, evt_wire_in *in);
+
+#endif

@@ -1,0 +1,58 @@
+"""A real Dask scheduler and worker processes, all on 127.0.0.1."""
+
+import contextlib
+import logging
+import os
+import signal
+from pathlib import Path
+
+import distributed
+
+from evtok import _core
+
+
+@contextlib.contextmanager
+def local_client(workers):
+    loopback = "127.0.0.1:0"
+    cluster = distributed.LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=loopback,
+        worker_dashboard_address=loopback,
+        scheduler_kwargs={"dashboard": False},
+        silence_logs=logging.CRITICAL,
+        memory_limit="2GB",
+    )
+    with cluster, distributed.Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+class Assassin(distributed.WorkerPlugin):
+    """In each round, the first worker to have done some of its task kills itself.
+
+    It leaves a file with the round's name in `folder`."""
+
+    name = "assassin"
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def setup(self, worker):
+        self.task_run = _core.task_run
+        _core.task_run = self.run_and_die
+
+    def teardown(self, worker):
+        _core.task_run = self.task_run
+
+    def run_and_die(self, path, index, call):
+        def die(step="done", *_):
+            if step not in ("open", "load"):
+                with contextlib.suppress(FileExistsError):
+                    (self.folder / Path(os.fsdecode(path)).name).touch(exist_ok=False)
+                    os.kill(os.getpid(), signal.SIGKILL)
+
+        call.on_progress = die
+        receipt = self.task_run(path, index, call)
+        die()
+        return receipt
