@@ -6,6 +6,7 @@
 #include "dataset/history.h"
 #include "store/listing.h"
 #include "store/path.h"
+#include "store/stage.h"
 
 typedef struct {
     evt_context *ctx;
@@ -17,18 +18,25 @@ typedef struct {
     evt_rows ids;
 } surveyor;
 
-evtok_status evt_is_foreign_dataset(evt_context *ctx, bool *out, const char *path) {
+static evtok_status stat_below(evt_context *ctx, evt_file_info *out, const char *folder,
+                               const char *name) {
     evt_arena arena = {0};
-    evt_file_info folder = {0}, own = {0};
-    const char *metadata = evt_path_join(ctx, &arena, path, EVT_METADATA_FOLDER);
-    const char *tokenizer = evt_path_join(ctx, &arena, path, EVT_TOKENIZER_FILE);
-    evtok_status status =
-        metadata && tokenizer ? evt_file_stat(ctx, &folder, metadata) : EVTOK_NO_MEMORY;
-    if (status == EVTOK_OK) status = evt_file_stat(ctx, &own, tokenizer);
-    /* With a tokenizer it is one of evtok's that has lost its manifest, and may not be whole. */
-    *out = folder.kind == EVT_FOLDER && own.kind == EVT_NOTHING;
+    const char *path = evt_path_join(ctx, &arena, folder, name);
+    evtok_status status = path ? evt_file_stat(ctx, out, path) : EVTOK_NO_MEMORY;
     evt_arena_free(&arena);
     return status;
+}
+
+evtok_status evt_is_foreign_dataset(evt_context *ctx, bool *out, const char *path) {
+    evt_file_info metadata, tokenizer, journal;
+    *out = false;
+    EVT_TRY(stat_below(ctx, &metadata, path, EVT_METADATA_FOLDER));
+    if (metadata.kind != EVT_FOLDER) return EVTOK_OK;
+    /* With either of these it is one of evtok's that lacks its manifest, and may not be whole. */
+    EVT_TRY(stat_below(ctx, &tokenizer, path, EVT_TOKENIZER_FILE));
+    EVT_TRY(stat_below(ctx, &journal, path, EVT_JOURNAL_FILE));
+    *out = tokenizer.kind == EVT_NOTHING && journal.kind == EVT_NOTHING;
+    return EVTOK_OK;
 }
 
 /* ---- Paths ---- */

@@ -15,8 +15,6 @@
 #include "store/remote.h"
 #include "store/snapshot.h"
 
-#define STAGING ".evtok-stage"
-#define JOURNAL STAGING "/journal"
 #define CLAIM ".claim"
 #define MANIFEST "manifest.json"
 
@@ -38,7 +36,7 @@ static bool starts_with(const char *text, const char *start) {
 }
 
 bool evt_is_staging(const char *name) {
-    return starts_with(name, STAGING "/");
+    return starts_with(name, EVT_STAGING_FOLDER "/");
 }
 
 static evtok_status look(evt_context *ctx, evt_bucket_stage *stage) {
@@ -134,7 +132,7 @@ static evtok_status clear_other_builds(evt_context *ctx, evt_bucket_stage *stage
     bool changed = false;
     for (size_t i = 0; i < stage->present.count; i++) {
         const char *name = evt_snapshot_name(&stage->present, i);
-        if (!evt_is_staging(name) || strcmp(name, JOURNAL) == 0) continue;
+        if (!evt_is_staging(name) || strcmp(name, EVT_JOURNAL_FILE) == 0) continue;
         EVT_TRY(evt_check_cancel(ctx));
         EVT_TRY(evt_remote_remove(ctx, stage->present.files[i].path));
         changed = true;
@@ -150,7 +148,7 @@ static evtok_status recover(evt_context *ctx, evt_bucket_stage *stage) {
     /* A build that is going to be refused must not stop one that is running. */
     if (whole) EVT_TRY(stage->check(ctx, stage->target));
     EVT_TRY(clear_other_builds(ctx, stage));
-    if (evt_snapshot_find(&stage->present, JOURNAL)) {
+    if (evt_snapshot_find(&stage->present, EVT_JOURNAL_FILE)) {
         if (!evt_snapshot_find(&stage->present, MANIFEST)) EVT_TRY(undo_switch(ctx, stage));
         EVT_TRY(evt_remote_remove(ctx, stage->journal));
         EVT_TRY(look(ctx, stage));
@@ -164,9 +162,10 @@ static evtok_status find_place(evt_context *ctx, evt_bucket_stage *stage, const 
     EVT_TRY(evt_nonce_make(ctx, &id));
     const char *trimmed = evt_arena_copy(ctx, arena, evt_path_trim(evt_str_of(uri)));
     stage->target = trimmed ? evt_path_join(ctx, arena, NULL, trimmed) : NULL;
-    stage->staging = stage->target ? evt_path_join(ctx, arena, stage->target, STAGING) : NULL;
+    stage->staging =
+        stage->target ? evt_path_join(ctx, arena, stage->target, EVT_STAGING_FOLDER) : NULL;
     if (!stage->staging) return EVTOK_NO_MEMORY;
-    stage->journal = evt_path_join(ctx, arena, stage->target, JOURNAL);
+    stage->journal = evt_path_join(ctx, arena, stage->target, EVT_JOURNAL_FILE);
     stage->fresh = evt_path_join(ctx, arena, stage->staging, id.text);
     stage->claim = evt_arena_printf(ctx, arena, "%s/%s" CLAIM, stage->staging, id.text);
     return stage->journal && stage->fresh && stage->claim ? EVTOK_OK : EVTOK_NO_MEMORY;

@@ -5,6 +5,11 @@
 
 #include "base/context.h"
 
+/* Below an output in a bucket. The journal is there while files are switched, and after that fails.
+ */
+#define EVT_STAGING_FOLDER ".evtok-stage"
+#define EVT_JOURNAL_FILE EVT_STAGING_FOLDER "/journal"
+
 typedef struct evt_stage evt_stage;
 
 /* Says whether the folder at `path`, which holds something, may be replaced; if not, why. */
