@@ -2,6 +2,7 @@
 #include "scheme/features/features.h"
 #include "scheme/kvt/kvt.h"
 #include "scheme/stream/stream.h"
+#include "spec/tree.h"
 #include "store/file.h"
 #include "store/path.h"
 
@@ -14,7 +15,8 @@ evt_spec_setting evt_known_schemes(const char *origin, const char *folder) {
 
 static evtok_status load_spec(evt_context *ctx, evtok_spec **out, const char *path,
                               evt_buffer *text, evt_arena *arena) {
-    evtok_status status = evt_file_read(ctx, text, path);
+    /* A byte too many is enough to refuse a file of data that was named by mistake. */
+    evtok_status status = evt_file_read_start(ctx, text, path, EVT_MAX_SPEC_BYTES + 1);
     if (status != EVTOK_OK) return status == EVTOK_NO_MEMORY ? status : EVTOK_USAGE;
     const char *folder = evt_path_parent(ctx, arena, path);
     if (!folder) return EVTOK_NO_MEMORY;

@@ -35,9 +35,9 @@ static evtok_status check_node(evt_context *ctx, tally *total, const evt_node *n
     total->nodes++;
     total->bytes += node->key.size + node->text.size;
     if (total->nodes > EVT_MAX_SPEC_NODES || total->bytes > EVT_MAX_SPEC_BYTES) {
-        return fail(ctx, node, "the spec is too large, once its aliases are written out");
+        return fail(ctx, node, EVT_SPEC_TOO_LARGE);
     }
-    if (depth > EVT_MAX_DEPTH) return fail(ctx, node, "the spec is nested too deeply");
+    if (depth > EVT_MAX_DEPTH) return fail(ctx, node, EVT_SPEC_TOO_DEEP);
     if (has_nul(node->key) || has_nul(node->text)) {
         return fail(ctx, node, "a spec cannot hold the character U+0000");
     }
@@ -56,6 +56,14 @@ evtok_status evt_tree_check(evt_context *ctx, const evt_node *root) {
     return check_node(ctx, &total, root, 0);
 }
 
+/* The JSON parser builds a whole tree before its size is known; the YAML parser stops in time. */
+static bool may_have_too_many_nodes(evt_str text) {
+    size_t most = 1;
+    for (size_t i = 0; i < text.size; i++)
+        most += text.data[i] == ',' || text.data[i] == '[' || text.data[i] == '{';
+    return most > EVT_MAX_SPEC_NODES;
+}
+
 evtok_status evt_tree_parse(evt_context *ctx, const evt_node **out, evt_arena *arena,
                             evt_str text) {
     if (text.size > EVT_MAX_SPEC_BYTES) {
@@ -64,7 +72,8 @@ evtok_status evt_tree_parse(evt_context *ctx, const evt_node **out, evt_arena *a
                         evt_size(EVT_MAX_SPEC_BYTES).text);
     }
     /* libyaml refuses some JSON, such as the surrogate pairs that Python writes for an emoji. */
-    evtok_status status = evt_json_parse(ctx, out, arena, text);
+    evtok_status status =
+        may_have_too_many_nodes(text) ? EVTOK_INVALID : evt_json_parse(ctx, out, arena, text);
     if (status == EVTOK_INVALID) status = evt_yaml_parse(ctx, out, arena, text);
     return status == EVTOK_OK ? evt_tree_check(ctx, *out) : status;
 }

@@ -8,6 +8,10 @@
 #define EVT_MAX_SPEC_NODES 1000000
 #define EVT_MAX_SPEC_BYTES (16 * EVT_MIB)
 
+#define EVT_SPEC_TOO_LARGE \
+    "the spec is too large: it may have 1,000,000 values and 16 MiB, with aliases written out"
+#define EVT_SPEC_TOO_DEEP "the spec is nested too deeply: it may have 64 levels"
+
 /* Read one YAML document. Only true, false, null and decimal numbers have a type; all else is a
  * string. Aliases share nodes, so the tree is safe to walk only after evt_tree_check(). */
 evtok_status evt_yaml_parse(evt_context *ctx, const evt_node **out, evt_arena *arena, evt_str text);

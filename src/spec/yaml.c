@@ -80,7 +80,7 @@ static evtok_status advance(reader *r) {
 
 static evtok_status count_node(reader *r, uint32_t line) {
     if (++r->nodes <= EVT_MAX_SPEC_NODES && r->merged_bytes <= EVT_MAX_SPEC_BYTES) return EVTOK_OK;
-    return fail(r, line, "the spec is too large, once its aliases are written out");
+    return fail(r, line, EVT_SPEC_TOO_LARGE);
 }
 
 /* ---- Scalars, tags and aliases ---- */
@@ -236,7 +236,7 @@ static evtok_status fill_container(reader *r, container *c, evt_node *node, int 
 }
 
 static evtok_status read_container(reader *r, evt_node *node, int depth) {
-    if (depth == EVT_MAX_DEPTH) return fail(r, node->line, "the spec is nested too deeply");
+    if (depth == EVT_MAX_DEPTH) return fail(r, node->line, EVT_SPEC_TOO_DEEP);
     bool is_map = r->event.type == YAML_MAPPING_START_EVENT;
     const yaml_char_t *tag =
         is_map ? r->event.data.mapping_start.tag : r->event.data.sequence_start.tag;

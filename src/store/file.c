@@ -105,25 +105,31 @@ void evt_input_close(evt_input *input) {
 }
 
 /* The size is only a hint: a pipe has none, and a file can grow. */
-static evtok_status read_rest(evt_context *ctx, evt_buffer *out, evt_input *input) {
+static evtok_status read_rest(evt_context *ctx, evt_buffer *out, evt_input *input, size_t most) {
     evt_file_info info;
     EVT_TRY(evt_file_stat(ctx, &info, input->path));
     for (size_t step = (size_t)info.size + 1;; step = READ_STEP) {
+        step = evt_min(step, most);
+        most -= step;
         EVT_TRY(evt_check_cancel(ctx));
         EVT_TRY(evt_buffer_reserve(ctx, out, step));
         size_t got = 0;
         EVT_TRY(evt_input_read(ctx, input, (char *)out->data + out->size, step, &got));
         out->size += got;
-        if (got < step) return EVTOK_OK;
+        if (got < step || most == 0) return EVTOK_OK;
     }
 }
 
-evtok_status evt_file_read(evt_context *ctx, evt_buffer *out, const char *path) {
+evtok_status evt_file_read_start(evt_context *ctx, evt_buffer *out, const char *path, size_t most) {
     evt_input *input = NULL;
     EVT_TRY(evt_input_open(ctx, &input, path, EVTOK_CODEC_NONE));
-    evtok_status status = read_rest(ctx, out, input);
+    evtok_status status = read_rest(ctx, out, input, most);
     evt_input_close(input);
     return status;
+}
+
+evtok_status evt_file_read(evt_context *ctx, evt_buffer *out, const char *path) {
+    return evt_file_read_start(ctx, out, path, SIZE_MAX);
 }
 
 evtok_status evt_file_replace(evt_context *ctx, const char *path, evt_str contents) {

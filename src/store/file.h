@@ -62,6 +62,9 @@ void evt_output_free(evt_output *output);
 /* Append the whole file to `out`. */
 evtok_status evt_file_read(evt_context *ctx, evt_buffer *out, const char *path);
 
+/* The same, but it stops after `most` bytes. */
+evtok_status evt_file_read_start(evt_context *ctx, evt_buffer *out, const char *path, size_t most);
+
 /* Create or replace a file in one step, durably. */
 evtok_status evt_file_replace(evt_context *ctx, const char *path, evt_str contents);
 
