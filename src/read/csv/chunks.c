@@ -25,6 +25,17 @@ evtok_status evt_csv_peek(evt_context *ctx, evt_csv_reader *reader, size_t size)
     return EVTOK_OK;
 }
 
+evtok_status evt_csv_blame_line(evt_context *ctx, evtok_status status, const evt_csv_reader *reader,
+                                int64_t line) {
+    bool capped = status == EVTOK_NO_MEMORY && ctx->memory && ctx->memory->cap > 0;
+    if (!capped || reader->ahead.size < ctx->memory->cap / 16) return status;
+    return EVT_FAIL(ctx, status,
+                    "'%s', line %" PRId64 ": a row of over %s is too long for the memory cap of "
+                    "%s; if no quote or bracket is left open, raise --memory",
+                    reader->path, line, evt_size(reader->ahead.size).text,
+                    evt_size(ctx->memory->cap).text);
+}
+
 void evt_csv_skip(evt_csv_reader *reader, size_t size) {
     size = evt_min(size, reader->ahead.size);
     if (size == 0) return;
@@ -38,7 +49,7 @@ void evt_csv_skip(evt_csv_reader *reader, size_t size) {
 static evtok_status find_whole_records(evt_context *ctx, evt_csv_reader *reader, size_t size,
                                        size_t *whole) {
     for (;; size = 2 * reader->ahead.size) {
-        EVT_TRY(evt_csv_peek(ctx, reader, size));
+        EVT_TRY(evt_csv_blame_line(ctx, evt_csv_peek(ctx, reader, size), reader, reader->line));
         *whole = reader->at_end ? reader->ahead.size
                                 : evt_csv_whole_size(reader->dialect, ahead_of(reader));
         if (*whole > 0 || reader->at_end) return EVTOK_OK;

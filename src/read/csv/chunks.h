@@ -23,6 +23,11 @@ evtok_status evt_csv_open(evt_context *ctx, evt_csv_reader *reader, const char *
 /* Have `size` bytes in `ahead`, unless the file ends first. */
 evtok_status evt_csv_peek(evt_context *ctx, evt_csv_reader *reader, size_t size);
 
+/* Pass on the status of a peek for the end of `line`. If that line has used up
+ * the memory cap, the message names it. */
+evtok_status evt_csv_blame_line(evt_context *ctx, evtok_status status, const evt_csv_reader *reader,
+                                int64_t line);
+
 /* Pass over that many bytes of `ahead`. */
 void evt_csv_skip(evt_csv_reader *reader, size_t size);
 

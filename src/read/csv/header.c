@@ -11,14 +11,16 @@ static evtok_status open_file(evt_context *ctx, evt_csv_reader *reader, const ev
 /* Read on until the head has whole lines: the header, and a row to judge a delimiter by. */
 static evtok_status read_head(evt_context *ctx, evt_csv_reader *reader, evt_csv_head *head,
                               char *newline) {
+    int64_t lines = 0;
     for (size_t size = HEAD_SIZE;; size *= 4) {
-        EVT_TRY(evt_csv_peek(ctx, reader, size));
+        EVT_TRY(evt_csv_blame_line(ctx, evt_csv_peek(ctx, reader, size), reader, lines + 1));
         head->text = (evt_str){reader->ahead.data, reader->ahead.size};
         *newline = evt_csv_detect_newline(head->text);
         if (reader->at_end || size >= EVT_MAX_LINE_SIZE) return EVTOK_OK;
         while (head->text.size > 0 && head->text.data[head->text.size - 1] != *newline)
             head->text.size--;
-        if (evt_count_lines(head->text, *newline) >= 2) return EVTOK_OK;
+        lines = evt_count_lines(head->text, *newline);
+        if (lines >= 2) return EVTOK_OK;
     }
 }
 

@@ -36,6 +36,13 @@ static evtok_status peek(evt_context *ctx, evt_csv_reader *text, size_t size) {
     return pad(ctx, &text->ahead);
 }
 
+/* The same, in search of a record's end. */
+static evtok_status peek_record(evt_context *ctx, evt_csv_reader *text, size_t size) {
+    evtok_status status = peek(ctx, text, size);
+    (void)evt_csv_blame_line(ctx, status, text, text->line);
+    return status;
+}
+
 static const char *end_of(const evt_csv_reader *text) {
     return (const char *)text->ahead.data + text->ahead.size;
 }
@@ -58,7 +65,7 @@ static evtok_status read_head(evt_context *ctx, evt_csv_reader *text, const evt_
                               head_judge *judge, void *verdict) {
     EVT_TRY(open_text(ctx, text, file));
     for (size_t size = HEAD_SIZE; size <= EVT_MAX_LINE_SIZE; size *= 2) {
-        EVT_TRY(peek(ctx, text, size));
+        EVT_TRY(peek_record(ctx, text, size));
         if (judge(text, verdict)) break;
     }
     return EVTOK_OK;
@@ -188,7 +195,7 @@ static evtok_status find_whole(evt_context *ctx, evt_json_reader *reader, size_t
                                size_t *whole) {
     evt_csv_reader *text = &reader->text;
     for (;; size = evt_min(2 * text->ahead.size, EVT_MAX_LINE_SIZE)) {
-        EVT_TRY(peek(ctx, text, size));
+        EVT_TRY(peek_record(ctx, text, size));
         if (reader->file->json.framing == EVT_JSON_LINES) {
             *whole = whole_lines(text);
         } else {
