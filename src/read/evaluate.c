@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "read/key.h"
+#include "read/record.h"
 #include "read/values.h"
 
 static const evt_type text_type = {.kind = EVT_KIND_TEXT};
@@ -169,20 +170,24 @@ static evt_vector *spare_vector(request asked, size_t depth) {
     return *spare;
 }
 
-/* As in SQL, a missing part makes the whole missing. */
-static evtok_status append_part(request asked, evt_vector *out, const evt_vector *part) {
-    for (size_t i = 0; i < out->count; i++) {
-        if (!out->present[i] || !part->present[i]) {
-            evt_vector_clear(out, i);
-            continue;
-        }
-        evt_str head = out->texts[i], tail = part->texts[i];
-        char *joined =
-            evt_arena_alloc(asked.ctx, &asked.batch->spellings, head.size + tail.size, 1);
-        if (!joined) return EVTOK_NO_MEMORY;
-        evt_str_copy(joined, head);
-        evt_str_copy(joined + head.size, tail);
-        out->texts[i] = (evt_str){joined, head.size + tail.size};
+/* Join one row's parts, which lie `out->count` apart in `parts`. */
+static evtok_status join_row(request asked, evt_vector *out, size_t row, const evt_str *parts,
+                             size_t n_parts) {
+    size_t size = 0;
+    for (size_t i = 0; i < n_parts; i++)
+        size += parts[i * out->count + row].size;
+    if (size >= EVT_MAX_RECORD_SIZE) {
+        const evt_batch *batch = asked.batch;
+        return EVT_FAIL(
+            asked.ctx, EVTOK_INVALID, "%s: `concat` makes a cell larger than 256 MiB",
+            evt_file_place(batch->file, batch->numbers[asked.selection->rows[row]]).text);
+    }
+    char *joined = evt_arena_alloc(asked.ctx, &asked.batch->spellings, size, 1);
+    if (!joined) return EVTOK_NO_MEMORY;
+    out->texts[row] = (evt_str){joined, size};
+    for (size_t i = 0; i < n_parts; i++) {
+        evt_str_copy(joined, parts[i * out->count + row]);
+        joined += parts[i * out->count + row].size;
     }
     return EVTOK_OK;
 }
@@ -211,6 +216,30 @@ static evtok_status evaluate_part(request asked, const evt_term *whole, size_t p
     return asked.as_text ? evt_vector_spell(asked.ctx, out, &asked.batch->spellings) : EVTOK_OK;
 }
 
+/* `out` holds the first part. As in SQL, a missing part makes the whole missing. The parts are
+ * joined at the end, as adding each in turn takes memory by the square of their number. */
+static evtok_status concat(request asked, const evt_term *term, size_t depth, evt_vector *out,
+                           evt_vector *part) {
+    size_t count = out->count;
+    evt_str *parts = evt_alloc(asked.ctx, term->n_parts, count * sizeof *parts);
+    if (!parts) return EVTOK_NO_MEMORY;
+    memcpy(parts, out->texts, count * sizeof *parts);
+    evtok_status status = EVTOK_OK;
+    for (size_t i = 1; i < term->n_parts; i++) {
+        status = evaluate_part(asked, term, i, depth, part);
+        if (status != EVTOK_OK) break;
+        memcpy(parts + i * count, part->texts, count * sizeof *parts);
+        for (size_t row = 0; row < count; row++) {
+            if (!part->present[row] || !out->present[row]) evt_vector_clear(out, row);
+        }
+    }
+    for (size_t row = 0; status == EVTOK_OK && row < count; row++) {
+        if (out->present[row]) status = join_row(asked, out, row, parts, term->n_parts);
+    }
+    evt_free(parts);
+    return status;
+}
+
 static evtok_status combine(request asked, const evt_term *term, size_t depth, evt_vector *out) {
     evt_vector *part = spare_vector(asked, depth);
     if (!part) return EVTOK_NO_MEMORY;
@@ -218,10 +247,10 @@ static evtok_status combine(request asked, const evt_term *term, size_t depth, e
     asked.as_text |= kind == EVT_KIND_TEXT || kind == EVT_KIND_NULL;
     asked.nan_is_word = false;
     EVT_TRY(evaluate_part(asked, term, 0, depth, out));
+    if (term->kind == EVT_TERM_CONCAT) return concat(asked, term, depth, out, part);
     for (size_t i = 1; i < term->n_parts; i++) {
         EVT_TRY(evaluate_part(asked, term, i, depth, part));
-        if (term->kind == EVT_TERM_CONCAT) EVT_TRY(append_part(asked, out, part));
-        if (term->kind == EVT_TERM_FIRST_OF) fill_gaps(out, part);
+        fill_gaps(out, part);
     }
     return EVTOK_OK;
 }
