@@ -15,6 +15,7 @@
 #endif
 
 #define MAX_SIZE (SIZE_MAX / 4)
+#define CAP_REACHED "the memory cap of"
 
 typedef struct {
     _Alignas(16) size_t size; /* With the header. */
@@ -42,11 +43,15 @@ evtok_status evt_memory_reserve(evt_context *ctx, size_t size) {
     do {
         if (memory->cap > 0 && used + size > memory->cap) {
             return EVT_FAIL(ctx, EVTOK_NO_MEMORY,
-                            "the memory cap of %s is too small for this data; raise --memory",
+                            CAP_REACHED " %s is too small for this data; raise --memory",
                             evt_size(memory->cap).text);
         }
     } while (!atomic_compare_exchange_weak(&memory->used, &used, used + size));
     return EVTOK_OK;
+}
+
+bool evt_memory_is_unexplained(const evt_context *ctx) {
+    return strncmp(ctx->error.message, CAP_REACHED, sizeof CAP_REACHED - 1) == 0;
 }
 
 void evt_memory_release(evt_context *ctx, size_t size) {

@@ -44,6 +44,9 @@ void evt_free(void *data);
 evtok_status evt_memory_reserve(evt_context *ctx, size_t size);
 void evt_memory_release(evt_context *ctx, size_t size);
 
+/* Whether the message says only that the cap was reached, and not by what. */
+bool evt_memory_is_unexplained(const evt_context *ctx);
+
 /* What is left under the cap; SIZE_MAX without one. */
 size_t evt_memory_left(const evt_context *ctx);
 

@@ -4,6 +4,7 @@
 #include "pipeline/cluster/driver.h"
 #include "pipeline/metadata.h"
 #include "pipeline/outcome.h"
+#include "read/join.h"
 
 evtok_status evt_build_context(evt_context *ctx, evt_memory *memory, evtok_options *options,
                                const evtok_options *given) {
@@ -26,7 +27,9 @@ static void blame_category(evt_context *ctx, const evt_layouts *layouts) {
         largest_size = evt_max(largest_size, size);
         total += size;
     }
-    if (!largest || !ctx->memory || ctx->memory->cap == 0 || total < ctx->memory->cap / 6) return;
+    if (!largest || !ctx->memory || ctx->memory->cap == 0) return;
+    /* A vocabulary that keeps every value takes many times what their dictionary does. */
+    if (total < ctx->memory->cap / (evt_memory_is_unexplained(ctx) ? 32 : 6)) return;
     evt_set_error(ctx,
                   "the %s '%s' has at least %s distinct values, too many to count under the "
                   "memory cap of %s; leave it out%s, or raise --memory",
@@ -37,6 +40,7 @@ static void blame_category(evt_context *ctx, const evt_layouts *layouts) {
 
 evtok_status evt_build_end(evt_context *ctx, evt_build *build, evtok_status status) {
     if (status == EVTOK_NO_MEMORY) blame_category(ctx, &build->layouts);
+    if (status == EVTOK_NO_MEMORY) evt_blame_joins(ctx, &build->layouts);
     evt_buffer_free(&build->ranges);
     evt_pile_free(build->pile);
     evt_ledger_free(&build->ledger);

@@ -77,6 +77,7 @@ static evtok_status add_cells(evt_context *ctx, loader *self, size_t take) {
             return refuse_cell(ctx, self, i, take, "is not UTF-8 text");
         *cell = (evt_str){evt_arena_copy(ctx, &join->texts, text), text.size};
         if (!cell->data) return EVTOK_NO_MEMORY;
+        join->text_size += text.size;
     }
     return EVTOK_OK;
 }
@@ -123,4 +124,34 @@ evtok_status evt_join_load(evt_context *ctx, evt_join *join, const evt_file *fil
     if (status != EVTOK_NO_MEMORY) return status;
     return EVT_FAIL(ctx, status, "holding the table '%s' in memory: %s", file->path,
                     ctx->error.message);
+}
+
+typedef struct {
+    const evt_join *largest;
+    size_t largest_size, total;
+} join_sizes;
+
+static void weigh(join_sizes *sizes, const evt_join *join) {
+    size_t size = evt_table_footprint(&join->rows) + join->cells.capacity + join->text_size;
+    if (size > sizes->largest_size) sizes->largest = join;
+    sizes->largest_size = evt_max(sizes->largest_size, size);
+    sizes->total += size;
+}
+
+void evt_blame_joins(evt_context *ctx, const evt_layouts *layouts) {
+    if (!ctx->memory || ctx->memory->cap == 0 || !layouts->sources) return;
+    join_sizes sizes = {0};
+    weigh(&sizes, &layouts->splits);
+    for (size_t i = 0; i < layouts->spec->n_sources; i++) {
+        const evt_layout *layout = &layouts->sources[i];
+        for (size_t j = 0; layout->joins && j < layout->source->n_lookups; j++)
+            weigh(&sizes, &layout->joins[j]);
+    }
+    if (!sizes.largest || sizes.total < ctx->memory->cap / 2) return;
+    const evt_source *table = sizes.largest->lookup->table;
+    evt_set_error(ctx,
+                  "the table '%s' is held in memory, and its %s or more rows are too many for the "
+                  "memory cap of %s; keep fewer with `where`, or raise --memory",
+                  table->n_paths == 1 ? table->paths[0] : table->name,
+                  evt_count(sizes.largest->rows.count).text, evt_size(ctx->memory->cap).text);
 }

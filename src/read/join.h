@@ -8,4 +8,7 @@
  * cells. Rows without a key can match nothing, and are passed over. */
 evtok_status evt_join_load(evt_context *ctx, evt_join *join, const evt_file *file);
 
+/* After EVTOK_NO_MEMORY: if the tables have eaten the cap, name the largest in the message. */
+void evt_blame_joins(evt_context *ctx, const evt_layouts *layouts);
+
 #endif

@@ -54,8 +54,9 @@ typedef struct {
     evt_table rows;   /* Their keys. */
     evt_buffer cells; /* evt_str[rows][takes] */
     evt_arena texts;
-    evt_kind *kinds; /* For each taken column: what its files held, before it became text. */
-    char delimiter;  /* Of its files, if they are text. */
+    evt_kind *kinds;  /* For each taken column: what its files held, before it became text. */
+    char delimiter;   /* Of its files, if they are text. */
+    size_t text_size; /* Bytes in `texts`. */
 } evt_join;
 
 typedef struct evt_layout {
