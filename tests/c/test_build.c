@@ -18,7 +18,7 @@ static const char spec_text[] =
     "  - {path: people.csv, profile: true, numeric: age,"
     " milestones: since}\n"
     "  - {path: events.csv, time: at, categorical: shop,"
-    " signed: amount, text: memo}\n";
+    " signed: amount, text: [memo, pad]}\n";
 
 typedef struct {
     sandbox *box;
@@ -26,17 +26,19 @@ typedef struct {
     evtok_options options;
 } project;
 
-/* `giant` of every hundred rows belong to one entity. Memos are long, so that few rows spill. */
+/* `giant` of every hundred rows belong to one entity. Pads are long, so that few rows spill, and
+ * of so few values that they need no BPE, which would take most of the time. */
 static void write_events(sandbox *box, int rows, int giant) {
     evt_context ctx = {0};
     evt_text text = {.ctx = &ctx};
     uint64_t seed = 11;
-    evt_text_printf(&text, "id,at,shop,amount,memo\n");
+    evt_text_printf(&text, "id,at,shop,amount,memo,pad\n");
     for (int i = 0; i < rows; i++) {
         int64_t id = i % 100 < giant ? 0 : draw_between(&seed, 1, rows / 20);
-        evt_text_printf(&text, "%s%" PRId64 ",%" PRId64 ",s%" PRId64 ",%" PRId64 ".5,%0600d\n",
+        evt_text_printf(&text,
+                        "%s%" PRId64 ",%" PRId64 ",s%" PRId64 ",%" PRId64 ".5,%020d,%0600d\n",
                         id % 2 ? "" : "c", id, draw_between(&seed, 1700000000, 1700000999),
-                        draw_between(&seed, 0, 300), draw_between(&seed, -99, 99), i % 5);
+                        draw_between(&seed, 0, 300), draw_between(&seed, -99, 99), i % 5, i % 2);
     }
     assert_ok(&ctx, text.status);
     sandbox_write_bytes(box, "events.csv", text.buffer.data, text.buffer.size);

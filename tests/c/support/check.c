@@ -13,7 +13,7 @@ void check_status(const evt_context *ctx, evtok_status got, evtok_status wanted,
 }
 
 void sweep_allocations(evtok_status (*attempt)(evt_context *ctx, void *state), void *state) {
-    for (size_t fail_at = 1;; fail_at++) {
+    for (size_t fail_at = 1;; fail_at += SWEEP_STEP) {
         evt_memory memory = {.fail_at = fail_at};
         evt_context ctx = {.memory = &memory};
         evtok_status status = attempt(&ctx, state);

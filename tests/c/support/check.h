@@ -21,6 +21,14 @@
 void check_status(const evt_context *ctx, evtok_status got, evtok_status wanted, const char *words,
                   const char *file, int line);
 
+/* ThreadSanitizer makes a sweep many times slower and has little to find in one, as a sweep has a
+ * single worker. There it tries only some of the places, which the other builds all try. */
+#ifdef __SANITIZE_THREAD__
+#define SWEEP_STEP 23
+#else
+#define SWEEP_STEP 1
+#endif
+
 /* Run `attempt` with its first allocation failing, then its second, and so on until it gets by.
  * Each failure must come back as EVTOK_NO_MEMORY, and no run may leave memory allocated. */
 void sweep_allocations(evtok_status (*attempt)(evt_context *ctx, void *state), void *state);
