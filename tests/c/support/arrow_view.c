@@ -10,11 +10,8 @@ static void release_array(struct ArrowArray *array) {
 
 static void view_column(arrow_view_column *out, const evt_field *field, const evt_values *column,
                         size_t n_rows) {
-    static const char *const formats[] = {
-        [EVT_INT32] = "i",   [EVT_INT64] = "l",           [EVT_FLOAT32] = "f",
-        [EVT_FLOAT64] = "g", [EVT_TIMESTAMP] = "tsu:UTC", [EVT_UTF8] = "u",
-    };
-    out->layout = (struct ArrowSchema){.format = formats[field->type], .name = field->name};
+    const char *format = evt_value_format(field->type);
+    out->layout = (struct ArrowSchema){.format = format, .name = field->name};
     out->array =
         (struct ArrowArray){.length = (int64_t)n_rows, .n_buffers = 2, .buffers = out->buffers};
     out->buffers[1] = evt_field_has_offsets(field) ? column->offsets.data : column->values.data;
@@ -24,7 +21,7 @@ static void view_column(arrow_view_column *out, const evt_field *field, const ev
     }
     if (field->shape == EVT_PER_ROW) return;
 
-    out->item_layout = (struct ArrowSchema){.format = formats[field->type], .name = "item"};
+    out->item_layout = (struct ArrowSchema){.format = format, .name = "item"};
     out->item_layouts[0] = &out->item_layout;
     out->layout.format = "+l";
     out->layout.n_children = 1;

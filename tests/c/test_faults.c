@@ -1,0 +1,301 @@
+/* Each allocation and each backend call fails in turn, under every scheme: while a dataset is
+ * replaced on a disk or in a bucket, and while it is opened, verified and loaded. */
+#include <stdio.h>
+
+#include "batch/loader.h"
+#include "pipeline/build.h"
+#include "spec/keys.h"
+#include "support/check.h"
+#include "support/files.h"
+#include "support/flaky_backend.h"
+
+#define ROWS 12
+#define TEXT_SIZE 1024
+
+/* There are thousands of allocations. All are tried where a stray access or a leak would show. */
+#ifdef __SANITIZE_ADDRESS__
+#define ALLOCATION_STEP 1
+#else
+#define ALLOCATION_STEP (7 * SWEEP_STEP)
+#endif
+
+#define SHAPING                                                                          \
+    "time: at, where: {kind: [k0, k1]}, columns: {code: {concat: [kind, {const: /}]}}, " \
+    "lookup: [{path: in/kinds.csv.gz, key: kind, take: label}]"
+
+/* Between them they read a glob of packed files, JSON, a table, a lookup and the user's splits. */
+static const char *const specs[] = {
+    "entity: id, splits: {path: in/splits.csv}, tokenizer: {cardinality_threshold: 1,"
+    " bpe_vocab_size: 265, num_buckets: 3}, sources: [{path: in/table.parquet, time: at,"
+    " numeric: size}, {name: log, path: 'in/log*.gz', categorical: code,"
+    " text: label, " SHAPING "}]",
+
+    "scheme: stream, entity: id, splits: {path: in/splits.csv}, tokenizer: {n_bins: 2}, sources:"
+    " [{path: in/table.parquet, time: at, numeric: size}, {name: log, path: 'in/log*.gz',"
+    " categorical: [code, label], " SHAPING "}]",
+
+    "scheme: features, metadata: in/notes, views: {people: id, all: {chunk: 5}}, sources: [{path:"
+    " in/table.parquet, time: at, references: id, attributes: size}, {name: log, path:"
+    " 'in/log*.gz', references: id, attributes: [code, label], " SHAPING "}]",
+};
+
+static const evt_schema table_schema = {
+    {{.name = "id", .type = EVT_INT64},
+     {.name = "at", .type = EVT_TIMESTAMP},
+     {.name = "size", .type = EVT_INT64}},
+    .count = 3,
+};
+
+typedef struct {
+    sandbox *box;
+    flaky_backend flaky;
+    evt_rows table;
+    evtok_options options;
+    bool in_bucket;
+    char out[TEXT_SIZE];
+    evtok_spec *earlier, *later;
+    evtok_dataset *dataset; /* The earlier one, as it was. */
+} scene;
+
+static void write_inputs(scene *self) {
+    evt_context ctx = {0};
+    assert_ok(&ctx, evt_rows_begin(&ctx, &self->table, &table_schema));
+    for (int64_t i = 0; i < ROWS; i++) {
+        const int64_t cells[] = {i % 4, (1700000000 + 100 * i) * 1000000, i};
+        for (size_t j = 0; j < EVT_COUNT_OF(cells); j++)
+            assert_ok(&ctx, evt_buffer_append(&ctx, &self->table.columns[j].values, &cells[j], 8));
+        assert_ok(&ctx, evt_rows_end_row(&ctx, &self->table));
+    }
+    sandbox *box = self->box;
+    sandbox_write(box, "in/table.parquet", "PAR1, and the backend has the rest");
+    sandbox_write(box, "in/log1.csv.gz",
+                  FLAKY_GZIP_MARK
+                  "id,at,kind\n1,2023-11-15,k0\n2,2023-11-16,k1\n2,2023-11-17,k2\n");
+    sandbox_write(box, "in/log2.jsonl.gz",
+                  FLAKY_GZIP_MARK "{\"id\": 3, \"at\": \"2023-11-18\", \"kind\": \"k1\"}\n");
+    sandbox_write(box, "in/kinds.csv.gz", FLAKY_GZIP_MARK "kind,label\nk0,tea tea\nk1,caf\xe9\n");
+    sandbox_write(box, "in/splits.csv", "id,split\n0,test\n1,train\n2,train\n3,train\n");
+    sandbox_write(box, "in/notes/about.txt", "copied");
+}
+
+static evtok_spec *parse(const char *root, const char *keys, const char *more) {
+    char text[TEXT_SIZE];
+    assert_in_range(snprintf(text, sizeof text, "{%s, %s}", keys, more), 1, sizeof text - 1);
+    evt_context ctx = {0};
+    evtok_spec *spec;
+    assert_ok(&ctx, evtok_spec_parse(&spec, text, root, &ctx.error));
+    return spec;
+}
+
+static void build_earlier(scene *self) {
+    evt_context ctx = {0};
+    assert_ok(&ctx, evtok_build(self->earlier, self->out, &self->options, &ctx.error));
+}
+
+/* The later dataset has other files than the earlier one, so that a mixture would show. */
+static void set_scene(scene *self, const char *keys, const char *output, bool in_bucket) {
+    *self = (scene){sandbox_new(), .options = EVTOK_OPTIONS_INIT, .in_bucket = in_bucket};
+    flaky_backend_init(&self->flaky);
+    self->flaky.table = &self->table;
+    self->options.backend = &self->flaky.backend;
+    self->options.threads = self->options.overwrite = 1;
+    write_inputs(self);
+
+    char root[TEXT_SIZE / 2];
+    (void)snprintf(root, sizeof root, "%s%s", in_bucket ? FLAKY_BUCKET : "",
+                   sandbox_root(self->box));
+    (void)snprintf(self->out, sizeof self->out, "%s/out", root);
+    self->earlier = parse(root, keys, output);
+    self->later = parse(root, keys, "output: {format: parquet}");
+    build_earlier(self);
+    assert_int_equal(evtok_dataset_open(&self->dataset, self->out, &self->options, NULL), EVTOK_OK);
+    self->flaky.shard_schema = &self->dataset->stored_schema;
+}
+
+static void end_scene(scene *self) {
+    evtok_dataset_free(self->dataset);
+    evtok_spec_free(self->earlier);
+    evtok_spec_free(self->later);
+    evt_rows_free(&self->table);
+    sandbox_free(self->box);
+}
+
+/* ---- Building ---- */
+
+/* Gives its format, or -1 if there is no dataset. Every file must be the manifest's. */
+static int check_whole(scene *self) {
+    evt_context ctx = {.backend = &self->flaky.backend};
+    evtok_dataset *dataset;
+    evtok_status status = evt_dataset_open(&ctx, &dataset, self->out);
+    if (status == EVTOK_NOT_FOUND && self->in_bucket) return -1;
+    assert_ok(&ctx, status);
+    const evt_manifest *manifest = &dataset->manifest;
+    if (manifest->foreign) fail_msg("a dataset with no manifest opens as another tool's");
+    for (size_t i = 0; i < manifest->n_shards; i++) {
+        const evt_shard_entry *shard = &manifest->shards[i];
+        evt_file_entry file = {shard->path, shard->size, shard->checksum};
+        assert_ok(&ctx, evt_dataset_check_file(&ctx, dataset, &file));
+    }
+    assert_ok(&ctx, evt_dataset_check_foreign(&ctx, self->out, manifest));
+    int format = (int)manifest->format;
+    evtok_dataset_free(dataset);
+    return format;
+}
+
+/* Only a bucket's switch may fail with the earlier dataset gone. The next build must get by. */
+static void check_and_restore(scene *self, evtok_status status) {
+    self->flaky.fail_at = 0;
+    int format = check_whole(self);
+    if (status == EVTOK_OK) assert_int_equal(format, EVTOK_PARQUET);
+    if (status != EVTOK_OK && !self->in_bucket) assert_int_equal(format, EVTOK_ARROW);
+    assert_string_equal(sandbox_names(self->box, "."), "in out");
+    if (format != EVTOK_ARROW) build_earlier(self);
+}
+
+static evtok_status replace(evt_context *ctx, scene *self) {
+    return evt_build_dataset(ctx, self->later, self->out, &self->options);
+}
+
+static evtok_status replace_with_saved_tokenizer(evt_context *ctx, scene *self) {
+    evtok_options options = self->options;
+    options.tokenizer = self->dataset->tokenizer;
+    return evt_build_dataset(ctx, self->later, self->out, &options);
+}
+
+/* ---- Reading ---- */
+
+static evtok_status load(evt_context *ctx, const evtok_dataset *dataset,
+                         const evtok_options *options) {
+    const evtok_batching batching = {sizeof batching, .batch_size = 2};
+    const evtok_share share = EVTOK_SHARE_INIT;
+    evtok_sampler *sampler;
+    evtok_loader *loader = NULL;
+    evtok_status status = evt_sampler_new(ctx, &sampler, dataset, &batching, options);
+    if (status == EVTOK_OK) status = evt_loader_start(ctx, &loader, sampler, &share, options);
+    int64_t samples = 0;
+    for (evtok_batch *batch; status == EVTOK_OK; evtok_batch_free(batch)) {
+        status = evtok_loader_next(&batch, loader, &ctx->error);
+        if (!batch) break;
+        samples += evtok_batch_tensor(batch, "entity_ids")->shape[0];
+    }
+    const evt_manifest *manifest = &dataset->manifest;
+    const evt_split_entry *train = manifest->views ? manifest->views->splits : manifest->splits;
+    if (status == EVTOK_OK) assert_int_equal(samples, train->counts.entities);
+    evtok_loader_free(loader);
+    evtok_sampler_free(sampler);
+    return status;
+}
+
+static evtok_status open_verify_and_load(evt_context *ctx, scene *self) {
+    evtok_dataset *dataset;
+    evtok_status status = evt_dataset_open(ctx, &dataset, self->out);
+    if (status == EVTOK_OK) status = evt_dataset_verify(ctx, dataset, &self->options);
+    if (status == EVTOK_OK) status = load(ctx, dataset, &self->options);
+    evtok_dataset_free(dataset);
+    return status;
+}
+
+/* ---- The sweeps ---- */
+
+typedef evtok_status (*action)(evt_context *ctx, scene *self);
+
+typedef struct {
+    scene scene;
+    action act;
+    int calls; /* That the last attempt made. */
+} trial;
+
+static evtok_status attempt(evt_context *ctx, trial *self) {
+    flaky_backend *flaky = &self->scene.flaky;
+    ctx->backend = &flaky->backend;
+    flaky->calls = 0;
+    evtok_status status = self->act(ctx, &self->scene);
+    self->calls = flaky->calls;
+    assert_int_equal(flaky->open_handles, 0);
+    if (self->act != open_verify_and_load) check_and_restore(&self->scene, status);
+    return status;
+}
+
+/* A failure may pass unnoticed only where the result is still right, which attempt() checks: in
+ * tidying a bucket, or in keeping memory for later. */
+static void check_outcome(const evt_context *ctx, evtok_status status, evtok_status wanted,
+                          const char *words) {
+    assert_int_equal(atomic_load(&ctx->memory->used), 0);
+    if (status != EVTOK_OK) assert_fails(ctx, status, wanted, words);
+}
+
+static void fail_each_call(trial *self) {
+    int errors = 0;
+    for (int call = 1;; call += SWEEP_STEP) {
+        evt_memory memory = {0};
+        evt_context ctx = {.memory = &memory};
+        self->scene.flaky.fail_at = call;
+        evtok_status status = attempt(&ctx, self);
+        check_outcome(&ctx, status, EVTOK_IO, FLAKY_MESSAGE);
+        errors += status != EVTOK_OK;
+        if (self->calls >= call) continue;
+        assert_ok(&ctx, status);
+        break;
+    }
+    self->scene.flaky.fail_at = 0;
+    assert_true(errors > 0);
+}
+
+static void fail_each_allocation(trial *self) {
+    int errors = 0;
+    for (size_t allocation = 1;; allocation += (size_t)ALLOCATION_STEP) {
+        evt_memory memory = {.fail_at = allocation};
+        evt_context ctx = {.memory = &memory};
+        evtok_status status = attempt(&ctx, self);
+        check_outcome(&ctx, status, EVTOK_NO_MEMORY, "memory");
+        errors += status != EVTOK_OK;
+        if (atomic_load(&memory.allocations) >= allocation) continue;
+        assert_ok(&ctx, status);
+        break;
+    }
+    assert_true(errors > 0);
+}
+
+static void sweep(const char *keys, const char *output, bool in_bucket, action act) {
+    trial self = {.act = act};
+    set_scene(&self.scene, keys, output, in_bucket);
+    fail_each_call(&self);
+    fail_each_allocation(&self);
+    end_scene(&self.scene);
+}
+
+static void sweep_schemes(bool in_bucket, action act) {
+    for (size_t i = 0; i < EVT_COUNT_OF(specs); i++)
+        sweep(specs[i], "output: {format: arrow}", in_bucket, act);
+}
+
+static void test_replacing_a_dataset_on_a_disk(void **state) {
+    (void)state;
+    sweep_schemes(false, replace);
+}
+
+static void test_replacing_a_dataset_in_a_bucket(void **state) {
+    (void)state;
+    sweep_schemes(true, replace_with_saved_tokenizer);
+}
+
+static void test_reading_a_dataset_on_a_disk(void **state) {
+    (void)state;
+    sweep_schemes(false, open_verify_and_load);
+    sweep(specs[0], "output: {format: arrow, layout: long}", false, open_verify_and_load);
+}
+
+static void test_reading_a_dataset_in_a_bucket(void **state) {
+    (void)state;
+    sweep_schemes(true, open_verify_and_load);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_replacing_a_dataset_on_a_disk),
+        cmocka_unit_test(test_replacing_a_dataset_in_a_bucket),
+        cmocka_unit_test(test_reading_a_dataset_on_a_disk),
+        cmocka_unit_test(test_reading_a_dataset_in_a_bucket),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
