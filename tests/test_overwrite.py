@@ -1,5 +1,6 @@
 """A dataset appears whole or not at all, and replaces only what it may."""
 
+import os
 import signal
 import time
 from contextlib import contextmanager
@@ -32,6 +33,39 @@ def test_overwriting_leaves_no_stale_shard_or_tokenizer(project):
 def test_what_evtok_did_not_write_is_never_replaced(bank, name, flags):
     bank.write(name, '{"format": "something else"}')
     bank.build_fails(*flags, status=2, naming=["out"])
+
+
+def link_to_a_folder(path):
+    (project,) = (folder.parent for folder in path.parents if folder.name == "out")
+    (project / "mine").mkdir()
+    (project / "mine" / "notes.txt").write_text("mine")
+    path.symlink_to(project / "mine")
+
+
+THINGS = {
+    "file": lambda path: path.write_text("mine"),
+    "link to nothing": lambda path: path.symlink_to("gone"),
+    "link to a folder": link_to_a_folder,
+    "pipe": os.mkfifo,
+}
+
+
+@pytest.mark.parametrize("thing", THINGS)
+@pytest.mark.parametrize("name", ["notes", ".notes", "_SUCCESS", "data/train/part-00009.parquet"])
+def test_a_dataset_with_something_of_the_users_in_it_is_not_replaced(bank, name, thing):
+    path = bank.build().folder / name
+    THINGS[thing](path)
+    bank.build_fails("--overwrite", status=2, naming=[f"out/{name}"])
+    assert os.path.lexists(path)
+
+
+def test_a_link_in_place_of_a_datasets_folder_is_replaced_and_not_followed(bank):
+    data = bank.build().folder / "data"
+    data.symlink_to(data.rename(bank.folder / "elsewhere"))
+    before = snapshot(bank.folder / "elsewhere")
+    bank.evtok.run("build", "spec.yaml", "-o", "out", "--overwrite", status=None)
+    assert snapshot(bank.folder / "elsewhere") == before
+    bank.evtok.run("verify", "out")
 
 
 @pytest.mark.parametrize("out", ["empty", "empty/"])
@@ -74,6 +108,16 @@ def test_a_killed_build_harms_nothing_and_the_next_one_clears_up(bank, mixed_spe
     assert snapshot(dataset.folder) == before
     bank.build("--overwrite")
     assert sorted(bank.folder.iterdir()) == entries
+
+
+def test_a_file_that_is_added_during_the_build_is_not_lost(bank, mixed_spec):
+    dataset = bank.build()
+    with build_under_way(bank, mixed_spec) as process:
+        bank.write("out/notes.txt", "mine")
+        before = snapshot(dataset.folder)
+        process.send_signal(signal.SIGCONT)
+        assert process.wait(TIMEOUT) == 2
+    assert snapshot(dataset.folder) == before
 
 
 def test_two_builds_do_not_share_an_output(bank, mixed_spec):
