@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 import xxhash
 
+import evtok
 from tests.model import pipeline
 from tests.model.ids import hash_of
 from tests.support.compare import assert_holds, assert_same_rows
@@ -154,3 +155,5 @@ def test_more_shards_than_entities(project):
     dataset = project.build_and_compare(spec, events=events(id=[1, 2, 3], x=["a", "a", "a"]))
     assert [len(read_shard(path)) for path in dataset.shards()] == [1, 1, 1]
     project.evtok.run("verify", "out")
+    (batch,) = evtok.open(dataset.folder).batches()
+    assert sorted(batch["entity_ids"].tolist()) == ["1", "2", "3"]
