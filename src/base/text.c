@@ -1,10 +1,14 @@
 #include "base/text.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/number.h"
 #include "base/utf8.h"
+
+#define SHOWN_DIGITS 6
 
 void evt_text_add(evt_text *text, evt_str piece) {
     if (text->status != EVTOK_OK) return;
@@ -33,6 +37,18 @@ void evt_text_add_shown(evt_text *text, evt_str piece) {
         size_t size = evt_utf8_show(shown, &piece);
         evt_text_add(text, (evt_str){shown, size});
     }
+}
+
+void evt_text_add_rounded(evt_text *text, double value) {
+    double magnitude = value == 0 ? 0 : floor(log10(fabs(value)));
+    if (fabs(magnitude) < 15) {
+        double scale = pow(10, fmax(SHOWN_DIGITS - 1 - magnitude, 0));
+        value = round(value * scale) / scale;
+    }
+    char room[EVT_NUMBER_SIZE];
+    size_t size = evt_format_double(room, value);
+    if (size > 2 && memcmp(room + size - 2, ".0", 2) == 0) size -= 2;
+    evt_text_add(text, (evt_str){room, size});
 }
 
 evt_str evt_text_str(const evt_text *text) {
@@ -85,4 +101,17 @@ evt_short_text evt_size(uint64_t bytes) {
                        (int)(tenths % 10), units[power]);
     }
     return out;
+}
+
+/* Integers keep the locale out of it. */
+evt_short_text evt_percent(double rate) {
+    if (rate <= 0) return (evt_short_text){"0%"};
+    if (rate >= 1) return (evt_short_text){"100%"};
+    int hundredths = (int)(rate * 10000 + 0.5);
+    if (hundredths == 0) return (evt_short_text){"<0.01%"};
+    if (hundredths == 10000) return (evt_short_text){">99.99%"};
+    evt_short_text spelled;
+    (void)snprintf(spelled.text, sizeof spelled.text, "%d.%02d%%", hundredths / 100,
+                   hundredths % 100);
+    return spelled;
 }

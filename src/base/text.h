@@ -18,6 +18,9 @@ void evt_text_printf(evt_text *text, const char *format, ...) EVT_PRINTF(2, 3);
 /* Add a user's text for a terminal: control characters are spelled as escapes. */
 void evt_text_add_shown(evt_text *text, evt_str piece);
 
+/* Add a number for people: six significant digits, or all that are before the point. */
+void evt_text_add_rounded(evt_text *text, double value);
+
 /* What has been written so far. */
 evt_str evt_text_str(const evt_text *text);
 
@@ -35,5 +38,12 @@ evt_short_text evt_count(int64_t count);
 
 /* A size such as "1.5 GiB". */
 evt_short_text evt_size(uint64_t bytes);
+
+static inline double evt_share(int64_t part, int64_t whole) {
+    return whole > 0 ? (double)part / (double)whole : 0.0;
+}
+
+/* Only none reads as 0%, and only all as 100%. */
+evt_short_text evt_percent(double rate);
 
 #endif

@@ -19,23 +19,6 @@ static void add_counted(evt_text *text, int64_t count, const char *one, const ch
     evt_text_printf(text, "%s %s", evt_count(count).text, count == 1 ? one : many);
 }
 
-static double share(int64_t part, int64_t whole) {
-    return whole > 0 ? (double)part / (double)whole : 0.0;
-}
-
-/* Only none reads as 0%, and only all as 100%. Integers keep the locale out of it. */
-static evt_short_text percent(double rate) {
-    if (rate <= 0) return (evt_short_text){"0%"};
-    if (rate >= 1) return (evt_short_text){"100%"};
-    int hundredths = (int)(rate * 10000 + 0.5);
-    if (hundredths == 0) return (evt_short_text){"<0.01%"};
-    if (hundredths == 10000) return (evt_short_text){">99.99%"};
-    evt_short_text spelled;
-    (void)snprintf(spelled.text, sizeof spelled.text, "%d.%02d%%", hundredths / 100,
-                   hundredths % 100);
-    return spelled;
-}
-
 static void write_totals(evt_text *text, const evt_manifest *manifest) {
     evt_counts counts = evt_manifest_counts(manifest);
     uint64_t size = 0;
@@ -103,7 +86,7 @@ static void write_rows_line(evt_text *text, const evt_manifest *manifest) {
 }
 
 static double unknown_rate(const evt_tally *tally) {
-    return share(tally->unknown, tally->cells);
+    return evt_share(tally->unknown, tally->cells);
 }
 
 /* The fields with the highest unknown rates, worst first. Returns how many there are. */
@@ -134,12 +117,12 @@ static void write_unknown_line(evt_text *text, const evt_manifest *manifest,
         cells += (double)split->tallies[i].cells;
         unknown += (double)split->tallies[i].unknown;
     }
-    evt_text_printf(text, "Unknown:   %s of cells in ", percent(unknown / cells).text);
+    evt_text_printf(text, "Unknown:   %s of cells in ", evt_percent(unknown / cells).text);
     add_name(text, split->name);
     for (size_t i = 0; i < count; i++) {
         add(text, i == 0 ? " (" : ", ");
         add_name(text, manifest->fields[worst[i]]);
-        evt_text_printf(text, " %s", percent(unknown_rate(&split->tallies[worst[i]])).text);
+        evt_text_printf(text, " %s", evt_percent(unknown_rate(&split->tallies[worst[i]])).text);
     }
     add(text, ")\n");
 }
@@ -261,7 +244,7 @@ static evt_grid begin_split_table(evt_text *text, const evt_manifest *manifest, 
 }
 
 static double missing_rate(const evt_tally *tally) {
-    return share(tally->missing, tally->cells);
+    return evt_share(tally->missing, tally->cells);
 }
 
 static void write_rates(evt_text *text, const evt_manifest *manifest, const char *heading,
@@ -272,7 +255,7 @@ static void write_rates(evt_text *text, const evt_manifest *manifest, const char
         grid_name(&grid, manifest->fields[field]);
         for (size_t i = 0; i < manifest->n_splits; i++) {
             const evt_tally *tally = &manifest->splits[i].tallies[field];
-            evt_grid_number(&grid, tally->cells > 0 ? percent(rate(tally)).text : "-");
+            evt_grid_number(&grid, tally->cells > 0 ? evt_percent(rate(tally)).text : "-");
         }
     }
     evt_grid_write(&grid, text);
@@ -308,7 +291,8 @@ static void write_lengths(evt_text *text, const evt_manifest *manifest) {
     for (size_t i = 0; i < manifest->n_splits; i++) {
         const evt_split_entry *split = &manifest->splits[i];
         if (split->counts.entities == 0) continue;
-        int64_t tenths = (int64_t)(10 * share(split->counts.events, split->counts.entities) + 0.5);
+        int64_t tenths =
+            (int64_t)(10 * evt_share(split->counts.events, split->counts.entities) + 0.5);
         char mean[2 * sizeof(evt_short_text)];
         (void)snprintf(mean, sizeof mean, "%s.%d", evt_count(tenths / 10).text, (int)(tenths % 10));
         grid_name(&grid, split->name);

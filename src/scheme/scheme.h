@@ -5,6 +5,7 @@
 #include "group/history.h"
 #include "group/ranges.h"
 #include "scheme/samples.h"
+#include "scheme/telling.h"
 #include "store/scratch.h"
 
 typedef struct {
@@ -112,6 +113,7 @@ typedef struct evt_scheme {
 
     void (*show_text)(const evt_shown *history, evt_text *text);
     void (*show_json)(const evt_shown *history, evt_json *json);
+    evtok_status (*tell)(evt_context *ctx, const evt_shown *history, evt_listener *listener);
 
     const evt_sampling *sampling;
 } evt_scheme;

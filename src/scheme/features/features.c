@@ -119,5 +119,6 @@ const evt_scheme evt_features_scheme = {
     .expansion = expansion,
     .show_text = evt_features_show_text,
     .show_json = evt_features_show_json,
+    .tell = evt_features_tell,
     .sampling = &evt_features_sampling,
 };

@@ -82,5 +82,6 @@ evtok_status evt_features_encode_run(evt_context *ctx, void *state, size_t worke
 
 void evt_features_show_text(const evt_shown *history, evt_text *text);
 void evt_features_show_json(const evt_shown *history, evt_json *json);
+evtok_status evt_features_tell(evt_context *ctx, const evt_shown *history, evt_listener *listener);
 
 #endif

@@ -140,5 +140,6 @@ const evt_scheme evt_kvt_scheme = {
     .gather = evt_kvt_gather,
     .show_text = evt_kvt_show_text,
     .show_json = evt_kvt_show_json,
+    .tell = evt_kvt_tell,
     .sampling = &evt_kvt_sampling,
 };

@@ -2,10 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "base/number.h"
 #include "scheme/kvt/model.h"
-
-#define SHOWN_DIGITS 6
 
 /* The tokens of a row's events, or of its profile. */
 typedef struct {
@@ -103,27 +100,15 @@ static bool is_milestone(const tokens *from, size_t at, const evtok_spec *kept) 
            evt_spec_has_role(kept, EVT_MILESTONE);
 }
 
-static void add_rounded(evt_text *text, double value) {
-    double magnitude = value == 0 ? 0 : floor(log10(fabs(value)));
-    if (fabs(magnitude) < 15) {
-        double scale = pow(10, fmax(SHOWN_DIGITS - 1 - magnitude, 0));
-        value = round(value * scale) / scale;
-    }
-    char room[EVT_NUMBER_SIZE];
-    size_t size = evt_format_double(room, value);
-    if (size > 2 && memcmp(room + size - 2, ".0", 2) == 0) size -= 2;
-    evt_text_add(text, (evt_str){room, size});
-}
-
 static void add_range(evt_text *text, double low, double high) {
     if (low == high) {
         evt_text_printf(text, "(0)");
         return;
     }
     evt_text_printf(text, "(");
-    if (isfinite(low)) add_rounded(text, low);
+    if (isfinite(low)) evt_text_add_rounded(text, low);
     evt_text_printf(text, "..");
-    if (isfinite(high)) add_rounded(text, high);
+    if (isfinite(high)) evt_text_add_rounded(text, high);
     evt_text_printf(text, ")");
 }
 
@@ -240,4 +225,55 @@ void evt_kvt_show_json(const evt_shown *history, evt_json *json) {
     for (size_t i = 0; i < all.count; i++)
         write_event(json, history->tokenizer->spec, &all, i);
     evt_json_close(json, ']');
+}
+
+/* ---- Value by value ---- */
+
+static evtok_status tell_field(evt_text *joined, evt_listener *listener, const tokens *from,
+                               size_t at) {
+    evt_told told = {.field = evt_str_of(key_name(from, at)), .n_tokens = field_end(from, at) - at};
+    int32_t id = from->values[at];
+    joined->buffer.size = 0;
+    if (join_field(joined, from, at)) {
+        told.spelling = evt_text_str(joined);
+    } else if (id < from->model->first_bucket) {
+        told.kind = EVT_TOLD_CONTROL;
+        told.spelling =
+            evt_str_of(evt_kvt_control((size_t)(id < EVT_KVT_FIRST_VALUE ? id : EVT_KVT_UNK)));
+    } else if (id == from->model->first_bucket) {
+        told.spelling = evt_str_of("0"); /* Its bucket is not in the order of the others. */
+    } else {
+        told.kind = EVT_TOLD_BIN;
+        told.bin = id - from->model->first_bucket;
+        if (!find_range(from, at, &told.low, &told.high)) told.low = told.high = NAN;
+    }
+    EVT_TRY(joined->status);
+    return listener->value(joined->ctx, listener, &told);
+}
+
+static evtok_status tell_row(evt_text *joined, const evt_shown *history, evt_listener *listener) {
+    tokens profile = tokens_of(history, EVT_KVT_PROFILE_KEY_IDS);
+    if (profile.count > 0) evt_tell_event(listener, EVT_TOLD_PROFILE, (evt_str){0});
+    for (size_t at = 0; at < profile.count; at = field_end(&profile, at))
+        EVT_TRY(tell_field(joined, listener, &profile, at));
+
+    events all = events_of(history);
+    for (size_t i = 0; i < evt_min(all.count, listener->max_events); i++) {
+        evt_told source = {.field = evt_str_of("(source)"),
+                           .spelling =
+                               evt_str_of(source_name(history->tokenizer->spec, all.sources[i]))};
+        evt_tell_event(listener, i, source.spelling);
+        EVT_TRY(listener->value(joined->ctx, listener, &source));
+        for (size_t at = (size_t)all.offsets[i]; at < (size_t)all.offsets[i + 1];
+             at = field_end(&all.tokens, at))
+            EVT_TRY(tell_field(joined, listener, &all.tokens, at));
+    }
+    return EVTOK_OK;
+}
+
+evtok_status evt_kvt_tell(evt_context *ctx, const evt_shown *history, evt_listener *listener) {
+    evt_text joined = {.ctx = ctx};
+    evtok_status status = tell_row(&joined, history, listener);
+    evt_text_free(&joined);
+    return status;
 }

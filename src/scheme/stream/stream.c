@@ -135,5 +135,6 @@ const evt_scheme evt_stream_scheme = {
     .expansion = expansion,
     .show_text = evt_stream_show_text,
     .show_json = evt_stream_show_json,
+    .tell = evt_stream_tell,
     .sampling = &evt_stream_sampling,
 };

@@ -57,4 +57,6 @@ evtok_status evt_stream_encode(evt_context *ctx, void *state, size_t worker,
 void evt_stream_show_text(const evt_shown *history, evt_text *text);
 void evt_stream_show_json(const evt_shown *history, evt_json *json);
 
+evtok_status evt_stream_tell(evt_context *ctx, const evt_shown *history, evt_listener *listener);
+
 #endif
