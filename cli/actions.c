@@ -1,6 +1,8 @@
 #include "actions.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "arguments.h"
 #include "console.h"
@@ -173,6 +175,34 @@ evtok_status evt_cli_verify(const evt_cli_arguments *arguments, const evtok_opti
     if (status == EVTOK_OK && !is_quiet(arguments)) {
         evt_cli_print(options->user_data, "OK: every shard matches the manifest and the tokenizer");
     }
+    evtok_dataset_free(dataset);
+    return status;
+}
+
+static evtok_status read_sample(int64_t *out, const char *text, evtok_error *error) {
+    if (!text) return EVTOK_OK;
+    char *end = NULL;
+    *out = strcmp(text, "all") == 0 ? INT64_MAX : strtoll(text, &end, 10);
+    if (*out > 0 && (!end || *end == '\0')) return EVTOK_OK;
+    return evt_cli_fail_usage(error, "--sample takes a number of tokens or 'all', not '%s'", text);
+}
+
+evtok_status evt_cli_report(const evt_cli_arguments *arguments, const evtok_options *options,
+                            evtok_error *error) {
+    evtok_report_options wishes = EVTOK_REPORT_OPTIONS_INIT;
+    wishes.output = arguments->flags[EVT_FLAG_OUTPUT];
+    evtok_dataset *dataset = NULL;
+    char *html = NULL;
+
+    evtok_status status = read_sample(&wishes.sample, arguments->flags[EVT_FLAG_SAMPLE], error);
+    if (status == EVTOK_OK)
+        status = evtok_dataset_open(&dataset, arguments->operands[0], options, error);
+    if (status == EVTOK_OK) status = evtok_dataset_report(&html, dataset, &wishes, options, error);
+    if (status == EVTOK_OK && !is_quiet(arguments)) {
+        evt_cli_clear_progress(options->user_data);
+        printf("Wrote %s\n", wishes.output);
+    }
+    evtok_text_free(html);
     evtok_dataset_free(dataset);
     return status;
 }

@@ -15,5 +15,6 @@ evt_cli_action evt_cli_summary;
 evt_cli_action evt_cli_info;
 evt_cli_action evt_cli_show;
 evt_cli_action evt_cli_verify;
+evt_cli_action evt_cli_report;
 
 #endif

@@ -65,6 +65,20 @@ static const evt_cli_flag run_flag = {
     .value = "ID",
     .help = "look in this run only",
 };
+static const evt_cli_flag page_flag = {
+    .id = EVT_FLAG_OUTPUT,
+    .letter = 'o',
+    .name = "--output",
+    .value = "FILE",
+    .required = true,
+    .help = "the file to write the page to",
+};
+static const evt_cli_flag sample_flag = {
+    .id = EVT_FLAG_SAMPLE,
+    .name = "--sample",
+    .value = "N",
+    .help = "read about N tokens, or 'all' (default: 10000000)",
+};
 static const evt_cli_flag json_flag = {
     .id = EVT_FLAG_JSON,
     .name = "--json",
@@ -207,5 +221,19 @@ static const evt_cli_command verify = {
     .run = evt_cli_verify,
 };
 
-const evt_cli_command *const evt_cli_commands[] = {&init, &build, &fit,    &summary,
-                                                   &info, &show,  &verify, NULL};
+static const evt_cli_command report = {
+    .name = "report",
+    .summary = "show what became of the data, as a web page",
+    .description =
+        "Write one HTML page that needs no network: the row accounting, unknown rates,\n"
+        "lengths, events over time, each field's values, padding by batching choice, and\n"
+        "a few histories. It quotes the data. A file of that name is replaced.\n",
+    .examples = "  evtok report out -o report.html\n"
+                "  evtok report out -o report.html --sample all\n",
+    .operands = {{.name = "DATASET", .help = dataset_help}},
+    .flags = {&page_flag, &sample_flag, &memory_flag, &quiet_flag, &help_flag},
+    .run = evt_cli_report,
+};
+
+const evt_cli_command *const evt_cli_commands[] = {&init, &build,  &fit,    &summary, &info,
+                                                   &show, &verify, &report, NULL};

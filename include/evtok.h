@@ -687,6 +687,19 @@ EVTOK_API const evtok_tokenizer *evtok_dataset_tokenizer(const evtok_dataset *da
 EVTOK_API evtok_status evtok_dataset_verify(const evtok_dataset *dataset,
                                             const evtok_options *options, evtok_error *error);
 
+typedef struct {
+    size_t struct_size;
+    const char *output; /* A file to save the page in, which is replaced. May be NULL. */
+    int64_t sample;     /* About how many tokens to read. 0: ten million. */
+} evtok_report_options;
+#define EVTOK_REPORT_OPTIONS_INIT {.struct_size = sizeof(evtok_report_options)}
+
+/* One self-contained HTML page on what became of the data. It depends on nothing but the dataset
+ * and `sample`, and says so where it rests on only some row groups. `wishes` may be NULL. */
+EVTOK_API evtok_status evtok_dataset_report(char **html, const evtok_dataset *dataset,
+                                            const evtok_report_options *wishes,
+                                            const evtok_options *options, evtok_error *error);
+
 EVTOK_API void evtok_dataset_free(evtok_dataset *dataset);
 
 /* ---- Training batches; docs/batches.md has the rules and the arrays ---- */

@@ -6,9 +6,10 @@ import html
 import json
 import operator
 import os
+import sys
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, SupportsIndex, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, TypeVar, Unpack
 
 from evtok import _core
 from evtok._backend import Backend, StrPath
@@ -158,6 +159,25 @@ class Dataset:
         """Read every shard, and raise an error unless it matches the manifest and the tokenizer."""
         call = Call(self._backend, threads=threads, memory=memory)
         call.run_at_length(lambda: _core.dataset_verify(self._handle, call), progress)
+
+    def report(
+        self,
+        path: StrPath | None = None,
+        *,
+        sample: int | Literal["all"] | None = None,
+        memory: int | str | None = None,
+        progress: ProgressArgument = None,
+    ) -> str:
+        """The HTML page of `evtok report`, which is also saved if there is a `path`.
+
+        It reads about `sample` tokens, by default ten million.
+        """
+        output = b"" if path is None else os.fsencode(self._backend.uri_of(path))
+        tokens = sys.maxsize if sample == "all" else operator.index(sample or 0)
+        call = Call(self._backend, memory=memory)
+        return call.run_at_length(
+            lambda: _core.dataset_report(self._handle, output, tokens, call), progress
+        )
 
     def __len__(self) -> int:
         return int(self.manifest["entities"])

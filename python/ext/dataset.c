@@ -110,6 +110,27 @@ static PyObject *dataset_verify(PyObject *Py_UNUSED(module), PyObject *arguments
     return evt_py_none_result(status, &error);
 }
 
+static PyObject *dataset_report(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const evtok_dataset *dataset = NULL;
+    const char *output = NULL;
+    long long sample = 0;
+    PyObject *settings = NULL;
+    if (!PyArg_ParseTuple(arguments, "O&yLO", evt_py_to_dataset, &dataset, &output, &sample,
+                          &settings))
+        return NULL;
+    evt_py_options given;
+    if (!evt_py_options_open(&given, settings)) return NULL;
+
+    evtok_report_options wishes = {sizeof wishes, *output ? output : NULL, sample};
+    char *html = NULL;
+    evtok_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    evtok_status status = evtok_dataset_report(&html, dataset, &wishes, &given.options, &error);
+    PyEval_RestoreThread(thread);
+    evt_py_options_close(&given);
+    return evt_py_text_result(status, html, &error);
+}
+
 static PyObject *dataset_tokenizer(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const evtok_dataset *dataset = NULL;
     if (!PyArg_ParseTuple(arguments, "O&", evt_py_to_dataset, &dataset)) return NULL;
@@ -124,6 +145,7 @@ static PyMethodDef functions[] = {
     {"dataset_entities", dataset_entities, METH_VARARGS, NULL},
     {"dataset_decode", dataset_decode, METH_VARARGS, NULL},
     {"dataset_verify", dataset_verify, METH_VARARGS, NULL},
+    {"dataset_report", dataset_report, METH_VARARGS, NULL},
     {"dataset_tokenizer", dataset_tokenizer, METH_VARARGS, NULL},
     {0},
 };

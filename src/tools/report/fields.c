@@ -1,0 +1,176 @@
+/* A card for each field: its commonest values, and its bins or numbers in order. */
+#include <stdlib.h>
+
+#include "tools/report/census.h"
+#include "tools/report/html.h"
+
+#define TOP_VALUES 10
+#define RANGES 10
+#define OPEN_CARDS 18
+#define MAX_CARDS 240
+
+/* A value, or a run of bins or of numbers. */
+typedef struct {
+    const evt_census_value *first, *last;
+    int64_t count;
+} line;
+
+typedef struct {
+    line lines[TOP_VALUES + RANGES];
+    size_t n_lines;
+    int64_t most, listed;
+} card;
+
+static int compare_ints(int64_t a, int64_t b) {
+    return (a > b) - (a < b);
+}
+
+static bool is_ordered(const evt_census_value *value) {
+    return value->kind == EVT_TOLD_BIN || value->kind == EVT_TOLD_NUMBER;
+}
+
+static int compare_values(const void *first, const void *second) {
+    const evt_census_value *a = first, *b = second;
+    int order = compare_ints(a->field, b->field);
+    if (order == 0) order = is_ordered(a) - is_ordered(b);
+    if (order == 0)
+        order = is_ordered(a) ? compare_ints(a->rank, b->rank) : compare_ints(b->count, a->count);
+    return order != 0 ? order : compare_ints(a->key, b->key);
+}
+
+/* Whole fields come before the numbers of one thing, of which there may be thousands. */
+static int compare_fields(const void *first, const void *second) {
+    const evt_census_field *a = first, *b = second;
+    int order = (a->within != EVT_ABSENT) - (b->within != EVT_ABSENT);
+    if (order == 0) order = compare_ints(b->count, a->count);
+    return order != 0 ? order : compare_ints(a->index, b->index);
+}
+
+static const evt_census_value *values_of(const evt_census *census, uint32_t field) {
+    const evt_census_value *values = census->values.data;
+    size_t low = 0, high = census->values.size / sizeof *values;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (values[middle].field < field) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return values + low;
+}
+
+static void add_line(card *self, line next) {
+    self->lines[self->n_lines++] = next;
+    self->listed += next.count;
+    if (next.count > self->most) self->most = next.count;
+}
+
+/* Bins go in even runs, since their edges are quantiles already. Numbers go in even shares. */
+static void add_ranges(card *self, const evt_census_value *values, size_t count) {
+    bool by_share = count > RANGES && values->kind == EVT_TOLD_NUMBER;
+    int64_t left = 0;
+    for (size_t i = 0; i < count; i++)
+        left += by_share ? values[i].count : 1;
+    size_t at = 0;
+    for (int64_t lines = RANGES; at < count; lines--) {
+        line next = {.first = &values[at]};
+        int64_t taken = 0;
+        for (; at < count && taken * lines < left; at++) {
+            next.last = &values[at];
+            next.count += values[at].count;
+            taken += by_share ? values[at].count : 1;
+        }
+        left -= taken;
+        add_line(self, next);
+    }
+}
+
+static card card_of(const evt_census *census, const evt_census_field *field) {
+    const evt_census_value *values = values_of(census, field->index);
+    size_t count = (size_t)field->distinct, at = 0;
+    card self = {0};
+    for (; at < count && !is_ordered(&values[at]); at++) {
+        if (at < TOP_VALUES) add_line(&self, (line){&values[at], &values[at], values[at].count});
+    }
+    if (at < count) add_ranges(&self, values + at, count - at);
+    return self;
+}
+
+static void end_line(evt_text *page, int64_t count, int64_t most) {
+    evt_html(page, "</td><td>");
+    evt_html_bar(page, evt_share(count, most));
+    evt_html(page, "</td>");
+    evt_html_count_cell(page, count);
+    evt_html(page, "</tr>\n");
+}
+
+static void write_line(evt_text *page, const evt_census *census, line shown, int64_t most) {
+    evt_html(page, shown.first->kind == EVT_TOLD_CONTROL ? "<tr class=rest><td class=control>"
+                                                         : "<tr><td>");
+    if (is_ordered(shown.first)) {
+        evt_html_range(page, shown.first->low, shown.last->high, shown.first->rank,
+                       shown.last->rank);
+    } else {
+        evt_html_text(page, evt_census_spelling(census, shown.first));
+    }
+    end_line(page, shown.count, most);
+}
+
+static void write_card(evt_text *page, const evt_census *census, const evt_census_field *field) {
+    card self = card_of(census, field);
+    evt_str name = evt_table_key(&census->names, field->name);
+    evt_census_open(page, census, "div", "card", name);
+    evt_html(page, "<h4>");
+    evt_html_text(page, name);
+    if (field->within != EVT_ABSENT) {
+        evt_html(page, " &middot; ");
+        evt_html_text(page, evt_table_key(&census->names, field->within));
+    }
+    evt_html(page, "</h4><small>");
+    evt_html_counted(page, field->count, "value", "values");
+    if (field->unlisted > 0) {
+        evt_text_printf(page, "; only the first %s that differ were counted",
+                        evt_count(field->distinct).text);
+    } else if (self.n_lines > 0 && !is_ordered(self.lines[self.n_lines - 1].first)) {
+        evt_text_printf(page, ", %s distinct", evt_count(field->distinct).text);
+    }
+    evt_html(page, "</small><table>\n");
+    for (size_t i = 0; i < self.n_lines; i++)
+        write_line(page, census, self.lines[i], self.most);
+    if (self.listed < field->count) {
+        evt_html(page, "<tr><td class=control>all others</td><td></td>");
+        evt_html_count_cell(page, field->count - self.listed);
+        evt_html(page, "</tr>\n");
+    }
+    evt_html(page, "</table></div>\n");
+}
+
+static void write_cards(evt_text *page, const evt_census *census, size_t first, size_t end) {
+    evt_html(page, "<div class=cards>\n");
+    for (size_t i = first; i < end; i++)
+        write_card(page, census, (const evt_census_field *)census->fields.data + i);
+    evt_html(page, "</div>\n");
+}
+
+void evt_fields_write(evt_text *page, evt_census *census) {
+    size_t count = census->fields.size / sizeof(evt_census_field);
+    size_t shown = evt_min(count, MAX_CARDS);
+    if (count == 0) return;
+    qsort(census->fields.data, count, sizeof(evt_census_field), compare_fields);
+    qsort(census->values.data, census->value_keys.count, sizeof(evt_census_value), compare_values);
+    evt_html(page, "<section class=fields><h3>Fields</h3>\n<p>What the tokens hold, in all splits: "
+                   "the commonest values, or ranges in their order.</p>\n");
+    write_cards(page, census, 0, evt_min(shown, OPEN_CARDS));
+    if (shown > OPEN_CARDS) {
+        evt_text_printf(page, "<details><summary>%zu more</summary>\n", shown - OPEN_CARDS);
+        write_cards(page, census, OPEN_CARDS, shown);
+        evt_html(page, "</details>\n");
+    }
+    if (count > shown) {
+        evt_text_printf(page, "<p>Not shown: %s%s more.</p>\n",
+                        census->uncounted > 0 ? "over " : "",
+                        evt_count((int64_t)(count - shown)).text);
+    }
+    evt_html(page, "</section>\n");
+}

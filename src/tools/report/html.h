@@ -1,0 +1,43 @@
+/* The pieces that the page is made of. Users' text enters it through evt_html_text() alone. */
+#ifndef EVT_TOOLS_REPORT_HTML_H
+#define EVT_TOOLS_REPORT_HTML_H
+
+#include "dataset/manifest.h"
+
+/* The most bytes of a name or a value that are shown. */
+#define EVT_HTML_TEXT_SIZE 120
+
+/* The style has so many colours, as the classes c0 and on. */
+#define EVT_HTML_COLOURS 10
+
+void evt_html_style(evt_text *page);
+
+/* Our own markup. */
+static inline void evt_html(evt_text *page, const char *markup) {
+    evt_text_add(page, evt_str_of(markup));
+}
+
+/* A user's text, for the content of an element. It cannot start markup or reorder its neighbours.
+ */
+void evt_html_text(evt_text *page, evt_str text);
+
+/* Table cells. */
+void evt_html_name_cell(evt_text *page, const char *name);
+void evt_html_count_cell(evt_text *page, int64_t count);
+void evt_html_rate_cell(evt_text *page, double rate);
+
+void evt_html_percent(evt_text *page, double rate);
+
+/* "1 event" or "2 events". */
+void evt_html_counted(evt_text *page, int64_t count, const char *one, const char *many);
+
+/* A bar that fills this share of its place. */
+void evt_html_bar(evt_text *page, double share);
+
+/* A split's name beside its colour. */
+void evt_html_split(evt_text *page, const evt_manifest *manifest, size_t split);
+
+/* The numbers from `low` to `high`, or if those are NaN, the bins from `first` to `last`. */
+void evt_html_range(evt_text *page, double low, double high, int64_t first, int64_t last);
+
+#endif

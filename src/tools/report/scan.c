@@ -1,0 +1,140 @@
+/* Choosing a view's row groups, and reading them one at a time. */
+#include <math.h>
+
+#include "base/parallel.h"
+#include "dataset/history.h"
+#include "scheme/scheme.h"
+#include "tools/report/sections.h"
+
+/* Opening a row group costs about as much as counting so many tokens. */
+#define GROUP_COST 10000
+
+#define SHOWN_HISTORIES 3
+
+/* A shorter history makes a poor example. */
+#define TELLING_LENGTH 4
+
+typedef struct {
+    evt_view_scan *scan;
+    evt_held_group held;
+    evt_meter meter;
+    size_t n_shown, shown[EVT_MAX_SPLITS];
+    size_t quota; /* Of histories to show from one split. */
+} reader;
+
+static bool is_wanted(const evt_view_scan *self, const evt_shard_entry *shard, size_t group) {
+    return shard->view_index == self->view && shard->groups[group].counts.entities > 0;
+}
+
+/* Entities go to row groups by their hash, so every n-th group of a split is a fair sample. */
+static evtok_status pick_groups(evt_context *ctx, evt_view_scan *self, int64_t tokens) {
+    const evt_manifest *manifest = &self->dataset->manifest;
+    double cost = 0;
+    for (const evt_shard_entry *shard = manifest->shards;
+         shard < manifest->shards + manifest->n_shards; shard++) {
+        for (size_t group = 0; group < shard->n_groups; group++) {
+            if (!is_wanted(self, shard, group)) continue;
+            cost += fmax((double)shard->groups[group].counts.tokens, GROUP_COST);
+            self->n_groups++;
+        }
+    }
+    double step = fmax(cost / (double)tokens, 1), due[EVT_MAX_SPLITS] = {0};
+    for (size_t i = 0; i < manifest->n_shards; i++) {
+        const evt_shard_entry *shard = &manifest->shards[i];
+        for (size_t group = 0; group < shard->n_groups; group++) {
+            if (!is_wanted(self, shard, group)) continue;
+            if (due[shard->split] < 1) {
+                EVT_TRY(evt_buffer_append(ctx, &self->picked, &(evt_picked){i, group},
+                                          sizeof(evt_picked)));
+                evt_counts_add(&self->read, shard->groups[group].counts);
+                due[shard->split] += step;
+            }
+            due[shard->split]--;
+        }
+    }
+    return EVTOK_OK;
+}
+
+static size_t bin_of(int64_t size) {
+    size_t bin = 0;
+    while (bin + 1 < EVT_LENGTH_BINS && size >> bin > 0)
+        bin++;
+    return bin;
+}
+
+static evtok_status count_history(evt_context *ctx, evt_view_scan *scan, const evt_shown *history,
+                                  size_t split) {
+    const evt_scheme *scheme = history->tokenizer->scheme;
+    evt_outline outline =
+        scheme->sampling->outline(history->tokenizer, history->rows, history->row);
+    EVT_TRY(evt_check_cancel(ctx));
+    evt_timeline_add(&scan->timeline, &outline, split);
+    scan->sizes[bin_of(evt_history_int(history->rows, EVT_N_TOKENS, history->row))]++;
+    return scheme->tell(ctx, history, &scan->census.listener);
+}
+
+static evtok_status show_histories(evt_context *ctx, reader *self, evt_shown history, size_t split,
+                                   bool long_ones) {
+    for (history.row = 0; history.row < history.rows->count; history.row++) {
+        if (self->shown[split] == self->quota || self->n_shown == SHOWN_HISTORIES) break;
+        int64_t length = evt_history_int(history.rows, EVT_LENGTH, history.row);
+        if ((length >= TELLING_LENGTH) != long_ones) continue;
+        EVT_TRY(evt_tokens_write(ctx, self->scan, &history, split));
+        self->shown[split]++;
+        self->n_shown++;
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status read_group(evt_context *ctx, void *state, size_t task, size_t worker) {
+    (void)worker;
+    reader *self = state;
+    const evtok_dataset *dataset = self->scan->dataset;
+    evt_picked place = ((const evt_picked *)self->scan->picked.data)[task];
+    size_t split = dataset->manifest.shards[place.shard].split;
+    EVT_TRY(evt_dataset_hold_group(ctx, &self->held, dataset, &dataset->schema, place.shard,
+                                   place.group));
+    evt_shown history = {dataset->tokenizer, .rows = &self->held.rows};
+    for (; history.row < history.rows->count; history.row++)
+        EVT_TRY(count_history(ctx, self->scan, &history, split));
+    self->meter.done++;
+    self->meter.rows += (int64_t)history.rows->count;
+    EVT_TRY(show_histories(ctx, self, history, split, true));
+    return show_histories(ctx, self, history, split, false);
+}
+
+/* One worker, so that what is kept and shown does not depend on who came first. */
+static evtok_status read_groups(evt_context *ctx, evt_view_scan *scan,
+                                const evtok_options *options) {
+    size_t count = scan->picked.size / sizeof(evt_picked), n_splits = 0;
+    for (size_t i = 0; i < scan->dataset->manifest.n_splits; i++)
+        n_splits += scan->splits[i].counts.entities > 0;
+    if (count == 0 || n_splits == 0) return EVTOK_OK;
+    reader self = {scan, .meter = {.step = "report", .total = (int64_t)count},
+                   .quota = (SHOWN_HISTORIES + n_splits - 1) / n_splits};
+    evtok_status status = evt_job_run(
+        ctx, &(evt_job){count, 1, read_group, &self, .meter = &self.meter, .options = options});
+    evt_held_group_release(&self.held, false);
+    return status;
+}
+
+evtok_status evt_view_scan_run(evt_context *ctx, evt_view_scan **out, const evtok_dataset *dataset,
+                               size_t view, int64_t tokens, const evtok_options *options) {
+    const evt_manifest *manifest = &dataset->manifest;
+    evt_view_scan *self = *out = evt_alloc_zeroed(ctx, 1, sizeof *self);
+    if (!self) return EVTOK_NO_MEMORY;
+    self->dataset = dataset;
+    self->view = view;
+    self->splits = manifest->n_views > 0 ? manifest->views[view].splits : manifest->splits;
+    evt_census_begin(&self->census);
+    EVT_TRY(pick_groups(ctx, self, tokens));
+    return read_groups(ctx, self, options);
+}
+
+void evt_view_scan_free(evt_view_scan *scan) {
+    if (!scan) return;
+    evt_buffer_free(&scan->picked);
+    evt_census_free(&scan->census);
+    evt_text_free(&scan->histories);
+    evt_free(scan);
+}

@@ -1,0 +1,112 @@
+/* The start of a history, as coloured tokens. */
+#include "base/calendar.h"
+#include "dataset/history.h"
+#include "scheme/scheme.h"
+#include "tools/report/sections.h"
+
+#define SHOWN_EVENTS 10
+#define SHOWN_VALUES 40 /* Of one event. */
+
+typedef struct {
+    evt_listener listener;
+    evt_text *page;
+    const evt_census *census;
+    evt_outline outline;
+    bool in_event;
+    size_t n_values; /* Of that event. */
+} painter;
+
+static void end_event(painter *self) {
+    if (self->n_values > SHOWN_VALUES) {
+        evt_text_printf(self->page, "<small>and %s more</small>",
+                        evt_count((int64_t)(self->n_values - SHOWN_VALUES)).text);
+    }
+    if (self->in_event) evt_html(self->page, "</td></tr>\n");
+}
+
+static void write_time(evt_text *page, const evt_outline *outline, size_t event) {
+    if (event == EVT_TOLD_PROFILE || event < outline->n_static) {
+        evt_html(page, event == EVT_TOLD_PROFILE ? "profile" : "static");
+    } else if (outline->times) {
+        evt_html(page, evt_time_text(outline->times[event]).text);
+    } else {
+        evt_text_add_rounded(page, outline->seconds[event]);
+        evt_html(page, " s");
+    }
+}
+
+static void begin_event(evt_listener *listener, size_t index, evt_str source) {
+    painter *self = (painter *)listener;
+    end_event(self);
+    self->in_event = true;
+    self->n_values = 0;
+    evt_html(self->page, "<tr><td class=time>");
+    write_time(self->page, &self->outline, index);
+    evt_html(self->page, "</td><td>");
+    if (source.size == 0) return;
+    evt_html(self->page, "<span class=\"token dim\">");
+    evt_html_text(self->page, source);
+    evt_html(self->page, "</span>");
+}
+
+static evtok_status paint(evt_context *ctx, evt_listener *listener, const evt_told *told) {
+    (void)ctx;
+    painter *self = (painter *)listener;
+    evt_text *page = self->page;
+    if (told->n_tokens == 0 || ++self->n_values > SHOWN_VALUES) return EVTOK_OK;
+    evt_census_open(page, self->census, "span",
+                    told->kind == EVT_TOLD_CONTROL ? "token control" : "token", told->field);
+    if (!told->names_field) {
+        evt_html(page, "<small>");
+        evt_html_text(page, told->field);
+        evt_html(page, "</small> ");
+    }
+    if (told->kind == EVT_TOLD_NUMBER) {
+        evt_text_add_rounded(page, told->low);
+    } else if (told->kind == EVT_TOLD_BIN) {
+        evt_html_range(page, told->low, told->high, told->bin, told->bin);
+    } else {
+        evt_html_text(page, told->spelling);
+    }
+    if (told->n_tokens > 1) evt_text_printf(page, " <small>(%zu tokens)</small>", told->n_tokens);
+    evt_html(page, "</span>");
+    return page->status;
+}
+
+static void write_heading(evt_text *page, const evt_manifest *manifest, const evt_shown *history,
+                          size_t split) {
+    const evt_rows *rows = history->rows;
+    int64_t length = evt_history_int(rows, EVT_LENGTH, history->row);
+    evt_short_text room;
+    evt_html(page, "<h4>");
+    evt_html_text(page, evt_entity_spell(evt_history_entity(rows, history->row), &room));
+    if (rows->schema->by_run) {
+        evt_html(page, " of run ");
+        evt_html_text(page, evt_history_text(rows, EVT_RUN_ID, history->row));
+    }
+    evt_html(page, "</h4><small>");
+    evt_html_split(page, manifest, split);
+    evt_html(page, ", ");
+    if (length > SHOWN_EVENTS) evt_text_printf(page, "the first %d of ", SHOWN_EVENTS);
+    evt_html_counted(page, length, "event", "events");
+    evt_html(page, "</small>");
+}
+
+evtok_status evt_tokens_write(evt_context *ctx, evt_view_scan *scan, const evt_shown *history,
+                              size_t split) {
+    const evt_scheme *scheme = history->tokenizer->scheme;
+    evt_text *page = &scan->histories;
+    painter self = {{begin_event, paint, SHOWN_EVENTS},
+                    page,
+                    &scan->census,
+                    .outline =
+                        scheme->sampling->outline(history->tokenizer, history->rows, history->row)};
+    page->ctx = ctx;
+    evt_html(page, "<div class=history>");
+    write_heading(page, &scan->dataset->manifest, history, split);
+    evt_html(page, "<table>\n");
+    EVT_TRY(scheme->tell(ctx, history, &self.listener));
+    end_event(&self);
+    evt_html(page, "</table></div>\n");
+    return page->status;
+}
