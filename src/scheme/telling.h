@@ -16,7 +16,7 @@ typedef enum {
 typedef struct {
     evt_told_kind kind;
     evt_str field;    /* The scheme's own fields are in parentheses. Empty for syntax. */
-    evt_str within;   /* What a number is of, where each such thing has its own bins. */
+    evt_str within;   /* A part of the field that is counted apart, such as one test of a lab. */
     evt_str spelling; /* May be empty for a bin or a number. */
     size_t n_tokens;  /* 0: it has none of its own, and is only to be counted. */
     bool names_field; /* The spelling, or a token before it, says which field it is. */

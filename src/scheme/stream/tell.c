@@ -20,6 +20,7 @@ static evtok_status say(teller *self, evt_told told) {
 static evtok_status end_run(teller *self) {
     evt_told told = {EVT_TOLD_DATA, self->walk.class_name, .spelling = evt_text_str(&self->run),
                      .n_tokens = self->run_tokens};
+    if (self->walk.in_word && self->walk.has_text) told.within = evt_str_of("(words)");
     EVT_TRY(self->run.status);
     self->run.buffer.size = self->run_tokens = 0;
     return told.n_tokens > 0 ? say(self, told) : EVTOK_OK;

@@ -63,16 +63,16 @@ static void write_column(evt_text *page, const evt_column *column, int x, int wi
 static void write_labels(evt_text *page, const evt_column *columns, size_t count) {
     size_t widest = 0;
     for (size_t i = 0; i < count; i++)
-        widest = evt_max(widest, strlen(columns[i].label.text) * LETTER);
-    size_t every = (widest + (size_t)2 * LETTER) * count / PLOT + 1;
+        widest = evt_max(widest, strlen(columns[i].tick.text) * LETTER);
+    size_t every = (widest + LETTER) * count / PLOT + 1;
     for (size_t i = 0; i < count; i += every) {
         size_t x = LEFT + (2 * i + 1) * PLOT / (2 * count);
-        size_t half = strlen(columns[i].label.text) * LETTER / 2;
+        size_t half = strlen(columns[i].tick.text) * LETTER / 2;
         if (x < half || x + half > WIDTH) continue;
         evt_text_printf(page,
                         "<line x1=\"%zu\" x2=\"%zu\" y1=\"%d\" y2=\"%d\"/>"
                         "<text x=\"%zu\" y=\"%d\" text-anchor=\"middle\">%s</text>\n",
-                        x, x, BASE, BASE + 8, x, BASE + 32, columns[i].label.text);
+                        x, x, BASE, BASE + 8, x, BASE + 32, columns[i].tick.text);
     }
 }
 

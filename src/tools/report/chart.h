@@ -5,7 +5,7 @@
 #include "tools/report/html.h"
 
 typedef struct {
-    evt_short_text label; /* Our own words. */
+    evt_short_text label, tick; /* Our own words: for the column, and for the axis below it. */
     int64_t counts[EVT_MAX_SPLITS];
 } evt_column;
 

@@ -1,4 +1,5 @@
 /* A card for each field: its commonest values, and its bins or numbers in order. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "tools/report/census.h"
@@ -97,24 +98,19 @@ static card card_of(const evt_census *census, const evt_census_field *field) {
     return self;
 }
 
-static void end_line(evt_text *page, int64_t count, int64_t most) {
-    evt_html(page, "</td><td>");
-    evt_html_bar(page, evt_share(count, most));
-    evt_html(page, "</td>");
-    evt_html_count_cell(page, count);
-    evt_html(page, "</tr>\n");
-}
-
 static void write_line(evt_text *page, const evt_census *census, line shown, int64_t most) {
-    evt_html(page, shown.first->kind == EVT_TOLD_CONTROL ? "<tr class=rest><td class=control>"
-                                                         : "<tr><td>");
+    evt_text_printf(page, "<tr><td%s style=\"--w:%d%%\">",
+                    shown.first->kind == EVT_TOLD_CONTROL ? " class=\"control rest\"" : "",
+                    (int)ceil(100 * evt_share(shown.count, most)));
     if (is_ordered(shown.first)) {
         evt_html_range(page, shown.first->low, shown.last->high, shown.first->rank,
                        shown.last->rank);
     } else {
         evt_html_text(page, evt_census_spelling(census, shown.first));
     }
-    end_line(page, shown.count, most);
+    evt_html(page, "</td>");
+    evt_html_count_cell(page, shown.count);
+    evt_html(page, "</tr>\n");
 }
 
 static void write_card(evt_text *page, const evt_census *census, const evt_census_field *field) {
@@ -139,7 +135,7 @@ static void write_card(evt_text *page, const evt_census *census, const evt_censu
     for (size_t i = 0; i < self.n_lines; i++)
         write_line(page, census, self.lines[i], self.most);
     if (self.listed < field->count) {
-        evt_html(page, "<tr><td class=control>all others</td><td></td>");
+        evt_html(page, "<tr><td class=control>all others</td>");
         evt_html_count_cell(page, field->count - self.listed);
         evt_html(page, "</tr>\n");
     }

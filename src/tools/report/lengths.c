@@ -25,6 +25,7 @@ void evt_lengths_write(evt_text *page, const evt_view_scan *scan) {
         evt_counts_add(&sum, scan->splits[split].counts);
         for (size_t bin = 0; bin < EVT_LENGTH_BINS; bin++) {
             columns[bin].label = label_of(bin);
+            columns[bin].tick = evt_count((INT64_C(1) << bin) / 2);
             columns[bin].counts[split] = lengths->bins[bin];
             if (lengths->bins[bin] == 0) continue;
             first = evt_min(first, bin);

@@ -146,7 +146,7 @@ static evtok_status write_table(evt_context *ctx, evt_text *page, const evt_view
     evt_html_text(page, evt_str_of(scan->dataset->manifest.splits[largest_split(scan)].name));
     evt_html(
         page,
-        ". Padding is the share of a batch's rows that holds no token.</p>\n"
+        ". Padding is the share of a batch, laid out in rows, that holds no token.</p>\n"
         "<table><tr><th>choice</th><th>options</th><th class=n>batches</th>"
         "<th class=n>events cut</th><th class=n>padding</th><th style=\"width:14%\"></th></tr>\n");
     for (size_t i = 0; i < sizeof choices / sizeof *choices; i++)

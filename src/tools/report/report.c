@@ -49,7 +49,10 @@ static void write_sample_note(evt_text *page, const evt_view_scan *scan) {
                     "are not scaled up: %s of %s row groups, which hold ",
                     evt_count(picked).text, evt_count(scan->n_groups).text);
     evt_html_counted(page, scan->read.entities, "history", "histories");
-    evt_html(page, ". Lengths are of all histories.</p>\n");
+    evt_html(page, ". Lengths are of all histories.");
+    if (scan->dataset->schema.by_run)
+        evt_html(page, " Row groups follow runs and time, so some periods may be missing.");
+    evt_html(page, "</p>\n");
 }
 
 static evtok_status write_scan(evt_context *ctx, evt_text *page, evt_view_scan *scan,

@@ -26,7 +26,8 @@ static bool is_wanted(const evt_view_scan *self, const evt_shard_entry *shard, s
     return shard->view_index == self->view && shard->groups[group].counts.entities > 0;
 }
 
-/* Entities go to row groups by their hash, so every n-th group of a split is a fair sample. */
+/* Every n-th group of each split. Unless they go by run, entities are in the order of their hashes,
+ * so that is a fair sample. */
 static evtok_status pick_groups(evt_context *ctx, evt_view_scan *self, int64_t tokens) {
     const evt_manifest *manifest = &self->dataset->manifest;
     double cost = 0;

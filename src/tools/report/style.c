@@ -17,11 +17,11 @@ static const char *const RULES[] = {
     "code,.token,.time{font:12px/1.5 ui-monospace,monospace}bdi{white-space:pre-wrap}",
     "section,.tile{margin:0 0 12px;padding:14px 16px;min-width:0;overflow-x:auto;"
     "background:var(--card);border:1px solid var(--line);border-radius:10px}",
-    ".tiles,.pair,.cards{display:grid;gap:0 12px}",
+    ".tiles,.pair{display:grid;gap:0 12px}",
     ".tiles{margin-top:16px;grid-template-columns:repeat(auto-fit,minmax(150px,1fr))}",
     ".tile{color:var(--dim)}.tile b{display:block;color:var(--ink);font-size:22px}",
     ".pair{grid-template-columns:repeat(auto-fit,minmax(min(440px,100%),1fr))}",
-    ".cards{gap:18px 28px;grid-template-columns:repeat(auto-fill,minmax(min(300px,100%),1fr))}",
+    ".cards{columns:300px;column-gap:28px}",
     "table{width:100%;border-collapse:collapse}table+table,table+p,table+h3{margin-top:14px}",
     "td,th{padding:4px 8px;text-align:left;border-top:1px solid var(--line)}",
     "th{border:0;color:var(--dim);font-size:12px;font-weight:500;overflow-wrap:normal}",
@@ -37,10 +37,12 @@ static const char *const RULES[] = {
     ".note{padding:8px 12px;border-left:3px solid #ee9326;background:var(--card);color:inherit}",
     "svg{display:block;width:100%;height:auto}svg rect{fill:var(--c)}svg g:hover{opacity:.7}",
     "svg line{stroke:var(--line)}svg text{fill:var(--dim);font-size:22px}",
-    ".card table{margin-top:4px;table-layout:fixed;font-size:12px}.card td{border:0;padding:1px "
-    "4px}",
-    ".card td:first-child{width:47%;padding-left:0}.card td:last-child{width:23%}",
-    ".card .bar{background:none}.card .bar i{border-radius:4px}.rest{--c:#9aa3b2}",
+    ".card{display:inline-block;width:100%;margin-bottom:16px;vertical-align:top}.rest{--c:#"
+    "9aa3b2}",
+    ".card table{font-size:12px;border-collapse:separate;border-spacing:0 2px}",
+    ".card td{border:0;padding:1px 0 1px 8px}.card td:last-child{width:5.5em}",
+    ".card td:first-child{padding-left:5px;border-radius:4px;background:linear-gradient(90deg,"
+    "color-mix(in srgb,var(--c) 28%,transparent) var(--w,0%),transparent 0)}",
     ".control{font-style:italic;color:var(--dim)}summary{margin:14px 0;cursor:pointer}",
     ".history{margin-top:18px}.history table{margin-top:6px}",
     ".history td{padding:2px 8px 2px 0;vertical-align:baseline}",

@@ -7,9 +7,6 @@
 
 #define DAY 86400
 
-/* Plain seconds below this, which is in 1973, are taken to be on a simulation's own clock. */
-#define RELATIVE_LIMIT 100000000
-
 /* Each is a whole number of the one before, so counts carry over. The last spans all times. */
 static const struct {
     const char *name;
@@ -82,7 +79,7 @@ void evt_timeline_add(evt_timeline *timeline, const evt_outline *outline, size_t
 }
 
 static bool is_relative(const evt_timeline *self) {
-    return self->may_be_relative && self->first >= 0 && self->last < RELATIVE_LIMIT;
+    return self->may_be_relative && self->first >= 0 && self->last < EVT_RELATIVE_LIMIT;
 }
 
 static evt_short_text label_of(const evt_timeline *self, int64_t second, size_t size) {
@@ -106,6 +103,7 @@ static evtok_status write_chart(evt_context *ctx, evt_text *page, const evt_time
         int64_t period = first + (int64_t)i;
         columns[i].label =
             label_of(self, start_of(self->unit, period), UNITS[self->unit].label_size);
+        columns[i].tick = columns[i].label;
         memcpy(columns[i].counts, self->bins[bin_of(period)], sizeof columns[i].counts);
     }
     size_t size = evt_max(UNITS[self->unit].label_size, strlen("2024-01-02"));

@@ -7,6 +7,9 @@
 
 #define EVT_TIMELINE_BINS 240
 
+/* Plain seconds below this, which is in 1973, are taken to be on a simulation's own clock. */
+#define EVT_RELATIVE_LIMIT 100000000
+
 /* Zeroed means empty. */
 typedef struct {
     int64_t bins[EVT_TIMELINE_BINS][EVT_MAX_SPLITS]; /* By a period's number, modulo their count. */

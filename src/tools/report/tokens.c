@@ -29,6 +29,8 @@ static void write_time(evt_text *page, const evt_outline *outline, size_t event)
         evt_html(page, event == EVT_TOLD_PROFILE ? "profile" : "static");
     } else if (outline->times) {
         evt_html(page, evt_time_text(outline->times[event]).text);
+    } else if (outline->seconds[event] >= EVT_RELATIVE_LIMIT && outline->seconds[event] < 1e12) {
+        evt_html(page, evt_time_text((int64_t)outline->seconds[event] * EVT_SECOND).text);
     } else {
         evt_text_add_rounded(page, outline->seconds[event]);
         evt_html(page, " s");
@@ -80,12 +82,12 @@ static void write_heading(evt_text *page, const evt_manifest *manifest, const ev
     evt_short_text room;
     evt_html(page, "<h4>");
     evt_html_text(page, evt_entity_spell(evt_history_entity(rows, history->row), &room));
-    if (rows->schema->by_run) {
-        evt_html(page, " of run ");
-        evt_html_text(page, evt_history_text(rows, EVT_RUN_ID, history->row));
-    }
     evt_html(page, "</h4><small>");
     evt_html_split(page, manifest, split);
+    if (rows->schema->by_run) {
+        evt_html(page, ", in the run ");
+        evt_html_text(page, evt_history_text(rows, EVT_RUN_ID, history->row));
+    }
     evt_html(page, ", ");
     if (length > SHOWN_EVENTS) evt_text_printf(page, "the first %d of ", SHOWN_EVENTS);
     evt_html_counted(page, length, "event", "events");
