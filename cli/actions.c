@@ -7,6 +7,16 @@
 #include "arguments.h"
 #include "console.h"
 
+typedef struct {
+    char text[4096];
+} shown_path;
+
+static shown_path shown(const char *path) {
+    shown_path out;
+    evtok_text_escape(out.text, sizeof out.text, path);
+    return out;
+}
+
 static evtok_style style_of(const evt_cli_arguments *arguments) {
     return arguments->flags[EVT_FLAG_JSON] ? EVTOK_JSON : EVTOK_TEXT;
 }
@@ -47,7 +57,7 @@ static evtok_status print_build_summary(const char *path, double seconds,
 
     /* Whole numbers, because a host program's locale may spell the decimal point its own way. */
     long hundredths = (long)(seconds * 100);
-    printf("Built %s in %ld.%02ld s\n", path, hundredths / 100, hundredths % 100);
+    printf("Built %s in %ld.%02ld s\n", shown(path).text, hundredths / 100, hundredths % 100);
     return EVTOK_OK;
 }
 
@@ -66,7 +76,7 @@ evtok_status evt_cli_init(const evt_cli_arguments *arguments, const evtok_option
     if (status == EVTOK_OK && !wishes.output) evt_cli_print(options->user_data, text);
     if (status == EVTOK_OK && wishes.output && !is_quiet(arguments)) {
         evt_cli_clear_progress(options->user_data);
-        printf("Wrote %s; its comments say what to check\n", wishes.output);
+        printf("Wrote %s; its comments say what to check\n", shown(wishes.output).text);
     }
     evtok_text_free(text);
     return status;
@@ -200,7 +210,7 @@ evtok_status evt_cli_report(const evt_cli_arguments *arguments, const evtok_opti
     if (status == EVTOK_OK) status = evtok_dataset_report(&html, dataset, &wishes, options, error);
     if (status == EVTOK_OK && !is_quiet(arguments)) {
         evt_cli_clear_progress(options->user_data);
-        printf("Wrote %s\n", wishes.output);
+        printf("Wrote %s\n", shown(wishes.output).text);
     }
     evtok_text_free(html);
     evtok_dataset_free(dataset);

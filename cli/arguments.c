@@ -17,13 +17,12 @@ typedef struct {
 } parser;
 
 evtok_status evt_cli_fail_usage(evtok_error *error, const char *format, ...) {
+    char raw[sizeof error->message];
     va_list values;
     va_start(values, format);
-    vsnprintf(error->message, sizeof error->message, format, values);
+    vsnprintf(raw, sizeof raw, format, values);
     va_end(values);
-    for (char *c = error->message; *c; c++) {
-        if ((unsigned char)*c < ' ' || *c == '\x7f') *c = '?';
-    }
+    evtok_text_escape(error->message, sizeof error->message, raw);
     return EVTOK_USAGE;
 }
 

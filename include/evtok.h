@@ -97,6 +97,10 @@ EVTOK_API const char *evtok_version(void);
 /* Free a description that the library returned. */
 EVTOK_API void evtok_text_free(char *text);
 
+/* Copy as much of `text` as fits, and a NUL, for a terminal: control characters, bidirectional ones
+ * and broken UTF-8 become escapes, as they do in the library's messages and descriptions. */
+EVTOK_API void evtok_text_escape(char *out, size_t capacity, const char *text);
+
 /* A flag that stops the calls that were given it. It starts zeroed. */
 typedef struct {
     int requested;

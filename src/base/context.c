@@ -10,20 +10,23 @@
 
 #define MAX_THREADS 1024
 
+void evtok_text_escape(char *out, size_t capacity, const char *text) {
+    size_t size = 0;
+    for (evt_str rest = evt_str_of(text); rest.size > 0;) {
+        char shown[EVT_SHOWN_SIZE];
+        size_t length = evt_utf8_show(shown, &rest);
+        if (size + length >= capacity) break;
+        memcpy(out + size, shown, length);
+        size += length;
+    }
+    if (capacity > 0) out[size] = '\0';
+}
+
 /* Messages quote users' data and end up on terminals, so they are one line of valid UTF-8. */
 static void format_message(evtok_error *out, const char *format, va_list arguments) {
     char raw[sizeof out->message];
     if (vsnprintf(raw, sizeof raw, format, arguments) < 0) raw[0] = '\0';
-
-    size_t size = 0;
-    for (evt_str rest = evt_str_of(raw); rest.size > 0;) {
-        char shown[EVT_SHOWN_SIZE];
-        size_t length = evt_utf8_show(shown, &rest);
-        if (size + length >= sizeof out->message) break;
-        memcpy(out->message + size, shown, length);
-        size += length;
-    }
-    out->message[size] = '\0';
+    evtok_text_escape(out->message, sizeof out->message, raw);
 }
 
 void evt_set_error(evt_context *ctx, const char *format, ...) {

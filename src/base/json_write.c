@@ -54,16 +54,16 @@ void evt_json_close(evt_json *json, char bracket) {
     if (json->depth == 0) add(json, "\n");
 }
 
-/* DEL and the C1 controls are legal in JSON, but a terminal would act on them. */
+/* Most controls are legal in JSON, but a terminal would act on them. */
 static bool needs_escape(uint32_t code_point) {
-    if (code_point < ' ' || code_point == '"' || code_point == '\\') return true;
-    return code_point >= 0x7f && code_point <= 0x9f;
+    return code_point == '"' || code_point == '\\' || evt_is_control(code_point);
 }
 
 static void add_escape(evt_json *json, uint32_t code_point) {
     static const char meanings[] = "\"\\\b\f\n\r\t";
     static const char names[] = "\"\\bfnrt";
-    const char *meaning = memchr(meanings, (int)code_point, sizeof meanings - 1);
+    const char *meaning =
+        code_point < 0x80 ? memchr(meanings, (int)code_point, sizeof meanings - 1) : NULL;
     if (meaning) {
         const char escape[] = {'\\', names[meaning - meanings], '\0'};
         add(json, escape);

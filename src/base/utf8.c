@@ -69,12 +69,6 @@ size_t evt_utf8_encode(char *out, uint32_t code_point) {
     return size;
 }
 
-/* C0 and C1 controls drive a terminal; the bidirectional ones reorder what it shows. */
-static bool is_control(uint32_t c) {
-    return c < 0x20 || (c >= 0x7f && c < 0xa0) || (c >= 0x202a && c <= 0x202e) ||
-           (c >= 0x2066 && c <= 0x2069);
-}
-
 size_t evt_utf8_show(char *out, evt_str *text) {
     uint32_t c = 0;
     size_t taken = evt_utf8_decode(*text, &c);
@@ -87,7 +81,7 @@ size_t evt_utf8_show(char *out, evt_str *text) {
         out[0] = '\\';
         out[1] = letters[c];
         size = 2;
-    } else if (is_control(c)) {
+    } else if (evt_is_control(c)) {
         size = (size_t)snprintf(out, EVT_SHOWN_SIZE, "\\u%04x", c);
     } else {
         memcpy(out, text->data, size);

@@ -15,6 +15,13 @@ size_t evt_utf8_decode(evt_str text, uint32_t *code_point);
 /* Write at most 4 bytes, and return how many. */
 size_t evt_utf8_encode(char *out, uint32_t code_point);
 
+/* C0 and C1 controls drive a terminal. The others break a line, or reorder what it shows. */
+static inline bool evt_is_control(uint32_t c) {
+    if (c < 0xa0) return c < 0x20 || c >= 0x7f;
+    return c == 0x61c || c == 0x200e || c == 0x200f || (c >= 0x2028 && c <= 0x202e) ||
+           (c >= 0x2066 && c <= 0x2069);
+}
+
 /* Take the first character off `text`, which is not empty, and write it as a terminal may be shown
  * it: control characters and broken bytes become escapes. Returns the size written. */
 #define EVT_SHOWN_SIZE 8

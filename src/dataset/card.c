@@ -29,10 +29,13 @@ static void add_yaml(evt_text *text, const char *name) {
     }
 }
 
-/* Markdown that renders as just the text: whatever could start markup becomes a reference. */
+/* Markdown that renders as just the text: whatever could start markup becomes a reference. So
+ * does the dot that would make a link of "www.". */
 static void add_markdown(evt_text *text, const char *name) {
     while (*name) {
         size_t plain = strcspn(name, "!#$&*:<>@[\\]^_`{|}~");
+        const char *link = strstr(name, "www.");
+        if (link) plain = evt_min(plain, (size_t)(link - name) + strlen("www"));
         evt_text_add_shown(text, (evt_str){name, plain});
         name += plain;
         if (*name) evt_text_printf(text, "&#%d;", *name++);

@@ -24,10 +24,9 @@ static bool is_plain(const char *word) {
     return !like_number && word[strspn(word, allowed)] == '\0';
 }
 
-/* YAML refuses these as they are, or takes them for the end of a line. */
+/* YAML refuses these as they are or takes them for the end of a line, or a terminal obeys them. */
 static bool needs_escape(uint32_t c) {
-    return c < 0x20 || (c >= 0x7f && c < 0xa0) || c == 0x2028 || c == 0x2029 || c == 0xfeff ||
-           c == 0xfffe || c == 0xffff;
+    return evt_is_control(c) || c == 0xfeff || c == 0xfffe || c == 0xffff;
 }
 
 static void add_escaped(evt_text *text, evt_str rest, bool quoted) {
