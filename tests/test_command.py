@@ -18,6 +18,7 @@ OPTIONS = {
     "info": ["--json"],
     "show": ["ENTITY", "--json"],
     "verify": [],
+    "report": ["-o", "--sample", "--memory"],
 }
 
 

@@ -64,7 +64,7 @@ static void write_labels(evt_text *page, const evt_column *columns, size_t count
     size_t widest = 0;
     for (size_t i = 0; i < count; i++)
         widest = evt_max(widest, strlen(columns[i].tick.text) * LETTER);
-    size_t every = (widest + LETTER) * count / PLOT + 1;
+    size_t every = (widest + LETTER * 3 / 2) * count / PLOT + 1;
     for (size_t i = 0; i < count; i += every) {
         size_t x = LEFT + (2 * i + 1) * PLOT / (2 * count);
         size_t half = strlen(columns[i].tick.text) * LETTER / 2;

@@ -5,7 +5,7 @@
 #include "base/utf8.h"
 
 void evt_html_text(evt_text *page, evt_str text) {
-    evt_html(page, "<bdi>");
+    evt_html(page, text.size > 0 ? "<bdi>" : "<bdi class=control>empty");
     for (size_t whole = text.size; text.size > 0 && whole - text.size < EVT_HTML_TEXT_SIZE;) {
         char shown[EVT_SHOWN_SIZE];
         size_t size = evt_utf8_show(shown, &text);

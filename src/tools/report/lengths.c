@@ -4,13 +4,16 @@
 
 #include "tools/report/sections.h"
 
-static evt_short_text label_of(size_t bin) {
+/* Below so many columns there is room for both ends of each range. */
+#define ROOMY_COLUMNS 5
+
+static evt_short_text label_of(size_t bin, bool brief) {
     int64_t end = INT64_C(1) << bin;
     evt_short_text label = evt_count(end / 2);
     size_t size = strlen(label.text);
-    if (bin >= 2)
-        (void)snprintf(label.text + size, sizeof label.text - size, "-%.15s",
-                       evt_count(end - 1).text);
+    if (bin < 2) return label;
+    (void)snprintf(label.text + size, sizeof label.text - size, "%s%.15s", brief ? "+" : "-",
+                   brief ? "" : evt_count(end - 1).text);
     return label;
 }
 
@@ -24,8 +27,6 @@ void evt_lengths_write(evt_text *page, const evt_view_scan *scan) {
         const evt_lengths *lengths = &scan->splits[split].lengths;
         evt_counts_add(&sum, scan->splits[split].counts);
         for (size_t bin = 0; bin < EVT_LENGTH_BINS; bin++) {
-            columns[bin].label = label_of(bin);
-            columns[bin].tick = evt_count((INT64_C(1) << bin) / 2);
             columns[bin].counts[split] = lengths->bins[bin];
             if (lengths->bins[bin] == 0) continue;
             first = evt_min(first, bin);
@@ -35,6 +36,10 @@ void evt_lengths_write(evt_text *page, const evt_view_scan *scan) {
         }
     }
     if (first > last) return;
+    for (size_t bin = first; bin <= last; bin++) {
+        columns[bin].label = label_of(bin, false);
+        columns[bin].tick = label_of(bin, last - first >= ROOMY_COLUMNS);
+    }
     evt_text_printf(page,
                     "<section class=lengths><h3>Histories by length</h3>\n"
                     "<p>From %s to %s events, and ",
