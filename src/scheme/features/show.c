@@ -257,8 +257,9 @@ void evt_features_show_text(const evt_shown *history, evt_text *text) {
 /* ---- Value by value ---- */
 
 static void tell_id(evt_told *told, const evt_id_map *map, int64_t id, evt_short_text *room) {
-    told->kind = evt_name_of(map, id).data ? EVT_TOLD_DATA : EVT_TOLD_CONTROL;
     told->spelling = name_of(map, id, room);
+    bool nameless = id == map->unknown || told->spelling.data == room->text;
+    told->kind = nameless ? EVT_TOLD_CONTROL : EVT_TOLD_DATA;
 }
 
 static evtok_status tell_entry(evt_context *ctx, const reader *self, evt_listener *listener,
