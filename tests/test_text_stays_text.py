@@ -85,7 +85,7 @@ def test_a_split_or_a_view_cannot_have_a_name_that_is_no_plain_folder(project, n
     project.build_fails(status=2, naming=["cannot name a view"])
 
 
-@pytest.mark.parametrize("name", ["../up", "..", "a\\b", "a\x1b"])
+@pytest.mark.parametrize("name", ["../up", "..", "a\\b", "a\x1b", "a\x9b", "a\u202e"])
 def test_nor_can_a_run(project, name):
     named = source("events.parquet", run="run", references=["id"])
     spec = {"scheme": "features", "sources": [named], "views": {"ids": "id"}}

@@ -43,7 +43,7 @@ evtok_status evt_scatter(evt_context *ctx, evt_build *build, const char *scratch
 
 /* Its parts: look at the sources; then read some, and call the next two. */
 evtok_status evt_survey_sources(evt_context *ctx, evt_build *build, const char *scratch_folder);
-evtok_status evt_read_share(evt_context *ctx, evt_build *build, evt_share share);
+evtok_status evt_read_share(evt_context *ctx, evt_build *build, evt_portion share);
 void evt_count_shards(evt_build *build);
 evtok_status evt_divide_pile(evt_context *ctx, evt_build *build);
 

@@ -58,7 +58,7 @@ static uint64_t weight_of(const feed *own) {
 }
 
 /* A part is in the share in which its middle lies. */
-static void keep_share(evt_feeds *self, evt_share share) {
+static void keep_share(evt_feeds *self, evt_portion share) {
     feed *feeds = self->feeds.data;
     size_t count = self->feeds.size / sizeof *feeds, kept = 0;
     uint64_t total = 0, before = 0;
@@ -75,7 +75,7 @@ static void keep_share(evt_feeds *self, evt_share share) {
 }
 
 static evtok_status plan(evt_context *ctx, evt_feeds *self, const evt_survey *survey,
-                         evt_share share, size_t n_workers) {
+                         evt_portion share, size_t n_workers) {
     self->files = evt_alloc(ctx, survey->n_files, sizeof *self->files);
     if (!self->files) return EVTOK_NO_MEMORY;
     for (; self->n_files < survey->n_files; self->n_files++)
@@ -97,7 +97,7 @@ static evtok_status plan(evt_context *ctx, evt_feeds *self, const evt_survey *su
 }
 
 evtok_status evt_feeds_new(evt_context *ctx, evt_feeds **out, const evt_survey *survey,
-                           evt_share share, size_t n_workers, size_t piece_size) {
+                           evt_portion share, size_t n_workers, size_t piece_size) {
     *out = NULL;
     evt_feeds *self = evt_alloc(ctx, 1, sizeof *self);
     if (!self) return EVTOK_NO_MEMORY;

@@ -14,10 +14,10 @@ typedef struct evt_feeds evt_feeds;
 /* One of `count` runs of parts, which have about the same bytes. */
 typedef struct {
     size_t index, count;
-} evt_share;
+} evt_portion;
 
 evtok_status evt_feeds_new(evt_context *ctx, evt_feeds **out, const evt_survey *survey,
-                           evt_share share, size_t n_workers, size_t piece_size);
+                           evt_portion share, size_t n_workers, size_t piece_size);
 void evt_feeds_free(const evt_context *ctx, evt_feeds *feeds);
 
 /* A task is one worker's turn at a part. Every part has a task before any has a second. */

@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     evt_build *build;
     evt_convert_rules rules;
-    evt_share share;
+    evt_portion share;
     evt_feeds *feeds;
     reader *readers;
     size_t n_readers;
@@ -121,7 +121,7 @@ size_t evt_count_readers(const evt_context *ctx, const evtok_options *options, s
                    1);
 }
 
-static evtok_status scatter_files(evt_context *ctx, evt_build *build, evt_share share) {
+static evtok_status scatter_files(evt_context *ctx, evt_build *build, evt_portion share) {
     size_t piece_size = evt_min(evt_memory_left(ctx) / 64, LARGEST_PIECE);
     worker_size each;
     EVT_TRY(size_worker(ctx, &each, &build->survey, piece_size));
@@ -181,7 +181,7 @@ evtok_status evt_survey_sources(evt_context *ctx, evt_build *build, const char *
     return build->needs_training ? check_can_fit(ctx, build) : EVTOK_OK;
 }
 
-evtok_status evt_read_share(evt_context *ctx, evt_build *build, evt_share share) {
+evtok_status evt_read_share(evt_context *ctx, evt_build *build, evt_portion share) {
     EVT_TRY(scatter_files(ctx, build, share));
     evt_count_shards(build);
     return evt_divide_pile(ctx, build);
@@ -189,5 +189,5 @@ evtok_status evt_read_share(evt_context *ctx, evt_build *build, evt_share share)
 
 evtok_status evt_scatter(evt_context *ctx, evt_build *build, const char *scratch_folder) {
     EVT_TRY(evt_survey_sources(ctx, build, scratch_folder));
-    return evt_read_share(ctx, build, (evt_share){0, 1});
+    return evt_read_share(ctx, build, (evt_portion){0, 1});
 }

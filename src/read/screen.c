@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/number.h"
+#include "base/utf8.h"
 #include "read/converter.h"
 
 #define MAX_RUN_NAME 200
@@ -79,8 +80,11 @@ static evtok_status screen_shapes(evt_context *ctx, evt_converter *self) {
 /* A run's name becomes that of a folder. */
 static bool can_name_folder(evt_str name) {
     bool good = name.size <= MAX_RUN_NAME && (name.size == 0 || name.data[0] != '.');
-    for (size_t i = 0; good && i < name.size; i++)
-        good = (unsigned char)name.data[i] >= ' ' && !strchr("/\\\x7f", name.data[i]);
+    for (uint32_t c = 0; good && name.size > 0;) {
+        size_t size = evt_utf8_decode(name, &c);
+        good = size > 0 && !evt_is_control(c) && c != '/' && c != '\\';
+        name = (evt_str){name.data + size, name.size - size};
+    }
     return good;
 }
 

@@ -57,7 +57,7 @@ static evt_range lanes_of(const task *self, bool whole_shards) {
 }
 
 static evtok_status scatter(evt_context *ctx, task *self) {
-    EVT_TRY(evt_read_share(ctx, &self->build, (evt_share){self->index, self->round.n_tasks}));
+    EVT_TRY(evt_read_share(ctx, &self->build, (evt_portion){self->index, self->round.n_tasks}));
     return evt_shuffle_write(ctx, &self->build, &self->round, self->receipt);
 }
 
