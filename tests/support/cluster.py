@@ -6,6 +6,7 @@ import os
 import signal
 from pathlib import Path
 
+import dask
 import distributed
 
 from evtok import _core
@@ -24,7 +25,9 @@ def local_client(workers):
         silence_logs=logging.CRITICAL,
         memory_limit="2GB",
     )
-    with cluster, distributed.Client(cluster, set_as_default=False) as client:
+    # By default a cluster gives up on a worker that is away 15 s after it was once lost.
+    patience = dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"})
+    with patience, cluster, distributed.Client(cluster, set_as_default=False) as client:
         yield client
 
 
