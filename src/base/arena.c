@@ -6,6 +6,16 @@
 #define FIRST_PAGE (2 * EVT_KIB)
 #define LARGEST_PAGE (128 * EVT_KIB)
 
+/* To ASan a page is one block. For fuzzing, it is told which of the bytes were handed out. */
+#ifdef EVT_GUARDED_ARENAS
+#include <sanitizer/asan_interface.h>
+#define GUARD_SIZE 8
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
+#define GUARD_SIZE 0
+#endif
+
 struct evt_arena_page {
     struct evt_arena_page *older;
     size_t used, size;
@@ -18,16 +28,18 @@ static evtok_status add_page(evt_context *ctx, evt_arena *arena, size_t needed) 
     struct evt_arena_page *page = evt_alloc(ctx, 1, sizeof *page + size);
     if (!page) return EVTOK_NO_MEMORY;
     *page = (struct evt_arena_page){.older = arena->page, .size = size};
+    ASAN_POISON_MEMORY_REGION(page->bytes, size);
     arena->page = page;
     return EVTOK_OK;
 }
 
-static char *take(evt_context *ctx, evt_arena *arena, size_t size) {
-    size = (size + 7) & ~(size_t)7;
+static char *take(evt_context *ctx, evt_arena *arena, size_t wanted) {
+    size_t size = (wanted + GUARD_SIZE + 7) & ~(size_t)7;
     bool fits = arena->page && size <= arena->page->size - arena->page->used;
     if (!fits && add_page(ctx, arena, size) != EVTOK_OK) return NULL;
     char *start = arena->page->bytes + arena->page->used;
     arena->page->used += size;
+    ASAN_UNPOISON_MEMORY_REGION(start, wanted);
     return start;
 }
 
@@ -75,6 +87,7 @@ void evt_arena_reset(evt_arena *arena) {
     free_pages(arena->page->older);
     arena->page->older = NULL;
     arena->page->used = 0;
+    ASAN_POISON_MEMORY_REGION(arena->page->bytes, arena->page->size);
 }
 
 void evt_arena_free(evt_arena *arena) {
