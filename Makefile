@@ -15,7 +15,7 @@ WITH_PACKAGE := EVTOK_BUILD="$(abspath $(BUILD))" PYTHONPATH="$(abspath $(BUILD)
 PYTEST := -m pytest --numprocesses=auto --maxprocesses=8
 
 .PHONY: all package test test-oldest test-install demo bench parity
-.PHONY: lint format sanitize asan tsan install clean help
+.PHONY: lint format sanitize asan tsan fuzz install clean help
 .NOTPARALLEL:
 
 all: ## build the command, build/evtok
@@ -79,6 +79,15 @@ asan tsan:
 	@$(CONFIGURE) -B $(BUILD)/$@ -DEVTOK_TESTS=ON -DEVTOK_COMMAND=OFF -DEVTOK_SANITIZE=$(SANITIZERS)
 	@$(CMAKE) --build $(BUILD)/$@
 	@scripts/sanitized $(CTEST) --test-dir $(BUILD)/$@
+
+fuzz: SECONDS := 300
+fuzz: TARGETS := $(basename $(notdir $(wildcard fuzz/*.c)))
+fuzz: ## fuzz each of TARGETS (all of fuzz/*.c) for SECONDS (300), under ASan with UBSan
+	@scripts/setup build sanitize fuzz
+	@$(CONFIGURE) -B $(BUILD)/fuzz -DCMAKE_C_COMPILER=clang -DEVTOK_TESTS=ON -DEVTOK_COMMAND=OFF \
+		-DEVTOK_SANITIZE=fuzzer-no-link,address,undefined,float-cast-overflow
+	@$(CMAKE) --build $(BUILD)/fuzz --target $(TARGETS:%=fuzz_%)
+	@scripts/fuzz $(BUILD)/fuzz $(SECONDS) $(TARGETS)
 
 install: ## install the command, the libraries and the header under PREFIX
 	@scripts/setup build

@@ -1,0 +1,144 @@
+#include "reading.h"
+
+#include <inttypes.h>
+
+#include "base/hash.h"
+#include "read/convert.h"
+#include "read/cursor.h"
+#include "read/examine.h"
+#include "read/json/presence.h"
+#include "read/probe.h"
+
+typedef struct {
+    evt_layouts layouts;
+    evt_arena arena;
+    evt_file file;
+} source;
+
+/* One pass over the file, and what it found. */
+typedef struct {
+    evt_converter *converter;
+    evt_cursor *cursor;
+    evt_batch batch;
+    evt_buffer records;
+    evt_text cells, values;
+    int64_t n_records;
+} pass;
+
+static void check_warning(void *user_data, const char *message) {
+    (void)user_data;
+    REQUIRE(is_utf8(evt_str_of(message)));
+}
+
+static const evtok_options options = {.struct_size = sizeof options, .on_warning = check_warning};
+
+static evtok_status survey(evt_context *ctx, source *self, const evtok_spec *spec) {
+    EVT_TRY(
+        evt_layouts_make(ctx, &self->layouts, &(evt_layout_setting){spec, .options = &options}));
+    self->file.layout = self->layouts.sources;
+    EVT_TRY(evt_examine_file(ctx, &self->file, spec, &self->arena));
+    EVT_TRY(evt_json_check_paths(ctx, &self->file, 1, spec, &options));
+    return evt_settle_formats(ctx, &self->file, 1);
+}
+
+static void note_bits(evt_text *out, const void *bits, size_t size) {
+    evt_text_add(out, (evt_str){bits, size});
+}
+
+static void note_text(evt_text *out, evt_str text) {
+    REQUIRE(is_utf8(text));
+    evt_text_add(out, text);
+    evt_text_add(out, evt_str_of("|"));
+}
+
+static void note_cells(evt_text *out, const evt_batch *batch) {
+    const evt_str *cells = batch->cells.data;
+    for (size_t row = 0; row < batch->count; row++) {
+        evt_text_printf(out, "\n%" PRId64 ":", batch->numbers[row]);
+        if (batch->n_malformed > 0 && batch->malformed[row]) continue;
+        for (size_t input = 0; input < batch->file->layout->n_inputs; input++) {
+            if (batch->file->inputs[input].column != EVT_IN_PATH)
+                note_text(out, cells[input * EVT_VECTOR + row]);
+        }
+    }
+}
+
+static void note_slot(evt_text *out, const evt_record *record, const evt_slot *slot,
+                      const evt_layouts *layouts) {
+    if (slot->purpose == EVT_AS_CATEGORY) {
+        note_text(out, evt_dictionary_value(&layouts->dictionaries[slot->dictionary],
+                                            evt_record_code(record, slot->offset)));
+    } else if (slot->purpose == EVT_AS_TEXT) {
+        note_text(out, evt_record_text(record, slot->offset));
+    } else if (slot->purpose == EVT_AS_LEAVES) {
+        evt_str leaves = evt_record_text(record, slot->offset);
+        note_bits(out, &leaves.size, sizeof leaves.size);
+    } else {
+        note_bits(out, evt_record_at(record, slot->offset), sizeof(int64_t));
+    }
+}
+
+static void note_records(pass *self, const evt_layouts *layouts) {
+    for (size_t at = 0; at < self->records.size; self->n_records++) {
+        const evt_record *record = (const evt_record *)((const char *)self->records.data + at);
+        at += record->size;
+        REQUIRE(record->size >= layouts->sources->fixed_size && at <= self->records.size);
+        note_bits(&self->values, record, sizeof *record);
+        for (size_t i = 0; i < layouts->sources->n_stored; i++)
+            note_slot(&self->values, record, &layouts->sources->slots[i], layouts);
+    }
+}
+
+static evtok_status read_all(evt_context *ctx, pass *self, source *from, size_t piece_size) {
+    evt_id_type id_type = from->layouts.spec->id_type;
+    evt_convert_rules rules = {&from->layouts, id_type == EVT_ID_DETECT ? EVT_ID_STRING : id_type};
+    EVT_TRY(evt_converter_new(ctx, &self->converter, &rules));
+    EVT_TRY(
+        evt_cursor_open(ctx, &self->cursor, &(evt_part){&from->file, 0, 1, 1}, NULL, piece_size));
+    for (;;) {
+        bool found;
+        EVT_TRY(evt_batch_next(ctx, self->cursor, &self->batch, &found));
+        if (!found) break;
+        note_cells(&self->cells, &self->batch);
+        EVT_TRY(evt_convert(ctx, self->converter, &self->batch, &self->records));
+    }
+    note_records(self, &from->layouts);
+    const evt_ledger *ledger = evt_converter_ledger(self->converter);
+    REQUIRE(evt_source_ledger_kept(ledger->sources) == self->n_records);
+    evt_ledger_warn(ledger, &(evt_survey){.files = &from->file, .n_files = 1}, &options);
+    return EVTOK_OK;
+}
+
+static void free_pass(pass *self) {
+    evt_batch_free(&self->batch);
+    evt_cursor_close(self->cursor);
+    evt_converter_free(self->converter);
+    evt_buffer_free(&self->records);
+    evt_text_free(&self->cells);
+    evt_text_free(&self->values);
+}
+
+static void compare_passes(evt_context *ctx, source *from, size_t piece_size) {
+    pass whole = {.cells = {.ctx = ctx}, .values = {.ctx = ctx}}, cut = whole;
+    size_t ample = 4 * (size_t)from->file.size + 1; /* Text can grow as it becomes UTF-8. */
+    bool read = accepted(&ctx->error, read_all(ctx, &whole, from, ample));
+    REQUIRE(accepted(&ctx->error, read_all(ctx, &cut, from, piece_size)) == read);
+    if (read) {
+        REQUIRE_SAME(evt_text_str(&whole.cells), evt_text_str(&cut.cells));
+        REQUIRE_SAME(evt_text_str(&whole.values), evt_text_str(&cut.values));
+    }
+    free_pass(&whole);
+    free_pass(&cut);
+}
+
+void check_reading(evtok_spec **spec, const char *spec_text, evt_str contents) {
+    evt_memory memory = {0};
+    evt_context ctx = {.memory = &memory};
+    if (!*spec) REQUIRE_OK(&ctx.error, evtok_spec_parse(spec, spec_text, NULL, &ctx.error));
+    source self = {.file = {.path = put_file("input", contents), .size = (int64_t)contents.size}};
+    if (accepted(&ctx.error, survey(&ctx, &self, *spec)) && !evt_file_is_empty(&self.file))
+        compare_passes(&ctx, &self, 1 + evt_hash(contents.data, contents.size, 0) % 100);
+    evt_arena_free(&self.arena);
+    evt_layouts_free(&self.layouts);
+    REQUIRE(atomic_load(&memory.used) == 0);
+}

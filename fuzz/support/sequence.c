@@ -1,0 +1,61 @@
+#include "sequence.h"
+
+#include "base/calendar.h"
+#include "scheme/stream/model.h"
+
+enum { HISTORY, TIME, CLASS, TEXT, NUMBER, WORD };
+
+static void check_texts(const struct ArrowArray *column) {
+    const int32_t *offsets = column->buffers[1];
+    const char *bytes = column->buffers[2];
+    for (int64_t i = 0; i < column->length; i++) {
+        size_t size = (size_t)(offsets[i + 1] - offsets[i]);
+        REQUIRE(size == 0 || is_utf8((evt_str){bytes + offsets[i], size}));
+    }
+}
+
+/* Within a history, time never goes back. */
+static void check_events(const struct ArrowArray *events, int64_t start) {
+    const int64_t *histories = events->children[HISTORY]->buffers[1];
+    const int64_t *times = events->children[TIME]->buffers[1];
+    for (int64_t i = 0; i < events->length; i++) {
+        bool continues = i > 0 && histories[i] == histories[i - 1];
+        REQUIRE(evt_time_in_range(times[i]) && times[i] >= (continues ? times[i - 1] : start));
+    }
+    check_texts(events->children[CLASS]);
+    check_texts(events->children[TEXT]);
+    check_texts(events->children[WORD]);
+}
+
+static int64_t count_facts(const evtok_tokenizer *tokenizer, const evtok_sequence *sequence) {
+    const evt_stream_model *model = tokenizer->model;
+    int64_t n_records = (int64_t)(model->group_keys.count + model->options->n_bands);
+    int64_t records[MAX_IDS], facts = 0;
+    evtok_error error;
+    REQUIRE_OK(&error, evtok_stream_contexts(records, tokenizer, sequence, &error));
+    for (int64_t i = 0; i < sequence->count; i++) {
+        REQUIRE(records[i] >= -1 && records[i] < n_records);
+        facts += evt_token_opens_fact(evt_stream_token_of(model, sequence->ids[i]).kind);
+    }
+    return facts;
+}
+
+void check_sequence(const evtok_tokenizer *tokenizer, const evtok_sequence *sequence,
+                    int64_t start) {
+    static const double bits[MAX_IDS];
+    REQUIRE(sequence->count <= MAX_IDS);
+    int64_t facts = count_facts(tokenizer, sequence);
+    evtok_error error;
+    struct ArrowSchema schema;
+    struct ArrowArray events;
+    REQUIRE_OK(&error, evtok_stream_decode(&schema, &events, tokenizer, sequence, start, &error));
+    REQUIRE(events.length == facts);
+    check_events(&events, start);
+    schema.release(&schema);
+    events.release(&events);
+
+    evtok_predictions said = {bits, sequence->values, sequence->values, sequence->count, facts % 2};
+    evtok_bits totals = {0};
+    REQUIRE_OK(&error, evtok_stream_score(&totals, tokenizer, sequence, &said, &error));
+    REQUIRE(totals.rows == facts);
+}
