@@ -19,6 +19,15 @@ static bool is_value(const evt_node *node) {
     return node && node->kind != EVT_LIST && node->kind != EVT_MAP && node->kind != EVT_NULL;
 }
 
+/* Numbers go by their text, since a tokenizer keeps one such as .5 or 02 as a string. */
+static bool read_number(const evt_node *node, double *out) {
+    return is_value(node) && evt_parse_double(node->text, out);
+}
+
+static bool read_whole(const evt_node *node, int64_t *out) {
+    return is_value(node) && evt_parse_whole(node->text, out);
+}
+
 /* A value alone is a list of one. */
 static const evt_node *items_of(const evt_node *node, size_t *count) {
     *count = node->kind == EVT_LIST ? node->count : node->kind != EVT_NULL;
@@ -92,7 +101,7 @@ static evtok_status read_splitter(reader *self, const evt_node *node) {
     int64_t *widths = make(self, rule.n_widths, sizeof *widths);
     if (!widths) return EVTOK_NO_MEMORY;
     for (size_t i = 0; i < rule.n_widths; i++) {
-        if (!evt_node_int(&node->items[i], &widths[i]) || widths[i] < 1)
+        if (!read_whole(&node->items[i], &widths[i]) || widths[i] < 1)
             return refuse_splitter(self, node);
     }
     rule.widths = widths;
@@ -189,8 +198,7 @@ static evtok_status read_band_limits(reader *self, const evt_node *node) {
     double *limits = self->options->band_limits = make(self, count, sizeof *limits);
     if (!limits) return EVTOK_NO_MEMORY;
     for (size_t i = 0; i < count; i++) {
-        if (count < EVT_MAX_BANDS && is_value(&items[i]) &&
-            evt_parse_double(items[i].text, &limits[i]) && limits[i] > 0 &&
+        if (count < EVT_MAX_BANDS && read_number(&items[i], &limits[i]) && limits[i] > 0 &&
             (i == 0 || limits[i] >= limits[i - 1])) {
             continue;
         }
@@ -236,11 +244,11 @@ static evtok_status read_bpe_sample(reader *self, const evt_node *node) {
     options->bpe_share = 1;
     if (!node) return EVTOK_OK;
     int64_t count = 0;
-    if (!evt_str_is(node->text, "1") && evt_node_double(node, &options->bpe_share) &&
+    if (!evt_str_is(node->text, "1") && read_number(node, &options->bpe_share) &&
         options->bpe_share > 0 && options->bpe_share <= 1) {
         return EVTOK_OK;
     }
-    if (!evt_node_int(node, &count) || count < 1)
+    if (!read_whole(node, &count) || count < 1)
         return evt_refuse_value(&self->reading, node, "a number of texts, or a share such as 0.1");
     options->bpe_count = (uint64_t)count;
     options->bpe_share = 1;
