@@ -15,6 +15,8 @@ from bench import (
     kvt_cases,
     loader_cases,
     serving_cases,
+    shape_cases,
+    step_cases,
     stream_cases,
 )
 from bench.measure import ROOT, BenchError, Settings
@@ -22,7 +24,14 @@ from bench.report import Report, print_report
 
 CASES: dict[str, Callable[[Settings], Report]] = {
     "kvt-speed": kvt_cases.speed,
+    "kvt-arrow": kvt_cases.to_arrow,
+    "kvt-csv": kvt_cases.from_csv,
+    "kvt-python": kvt_cases.through_python,
+    "kvt-threads": kvt_cases.threads,
+    "kvt-steps": step_cases.steps,
     "kvt-memory": kvt_cases.memory,
+    "kvt-large": kvt_cases.large,
+    "kvt-shapes": shape_cases.awkward,
     "bpe": bpe_cases.speed,
     "fastpragma": fastpragma_cases.speed,
     "serving": serving_cases.speed,

@@ -9,7 +9,12 @@ from bench.measure import BenchError
 
 
 def shards_of(dataset: Path) -> pl.LazyFrame:
-    return pl.scan_parquet(sorted(dataset.glob("data/train/*.parquet")))
+    shards = sorted(dataset.glob("data/train/*"))
+    return pl.scan_ipc(shards) if shards[0].suffix == ".arrow" else pl.scan_parquet(shards)
+
+
+def size_of_shards(dataset: Path) -> int:
+    return sum(path.stat().st_size for path in dataset.glob("data/*/*"))
 
 
 def read_column(dataset: Path, name: str) -> pl.Series:
@@ -40,3 +45,11 @@ def check_same_content(first: Path, second: Path) -> None:
     """For two datasets that evtok wrote, whose manifests hold the checksum of every file."""
     if (first / "manifest.json").read_bytes() != (second / "manifest.json").read_bytes():
         raise BenchError(f"the manifests of {first.name} and {second.name} differ")
+
+
+def check_events(dataset: Path, events: int) -> int:
+    """Check that the shards hold every event, and return their number of tokens."""
+    found, tokens = shards_of(dataset).select("length", "n_tokens").sum().collect().row(0)
+    if found != events:
+        raise BenchError(f"{dataset.name} has {found:,} events instead of {events:,}")
+    return int(tokens)

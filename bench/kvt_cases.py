@@ -4,65 +4,116 @@ import sys
 from pathlib import Path
 
 from bench import payments
-from bench.agree import check_agreement, check_same_content
+from bench.agree import check_agreement, check_events, check_same_content, size_of_shards
 from bench.measure import Job, Settings, measure, run_once
 from bench.report import Report, Target
 
 DEFAULT_SAMPLE_SIZE = 1_000_000
 
 
-def evtok_job(settings: Settings, name: str, data: Path, *flags: str, sample_size: int) -> Job:
-    spec = payments.write_spec(settings.scratch / f"{name}.yaml", data, sample_size)
+def evtok_job(settings: Settings, name: str, spec: Path, *flags: str) -> Job:
     output = settings.scratch / name
-    label = " ".join(["evtok", data.stem, *flags])
-    return Job(label, [settings.evtok, "build", spec, "-o", output, *flags], output)
+    argv: list[str | Path] = [settings.evtok, "build", spec, "-o", output, *flags]
+    return Job(" ".join(["evtok", spec.stem, *flags]), argv, output)
 
 
-def polars_job(settings: Settings, data: Path, sample_size: int) -> Job:
+def payments_spec(settings: Settings, events: int) -> Path:
+    data = payments.generate(settings.cache, events)
+    return payments.write_spec(settings.scratch / f"{data.stem}.yaml", data, DEFAULT_SAMPLE_SIZE)
+
+
+def rivals(settings: Settings, data: Path, sample_size: int, output_format: str) -> list[Job]:
+    spec = settings.scratch / f"{data.stem}.yaml"
+    payments.write_spec(spec, data, sample_size, output_format)
     output = settings.scratch / "polars"
     argv: list[str | Path] = [sys.executable, "-m", "bench.polars_kvt", data, output]
-    return Job(f"Polars {data.stem}", [*argv, str(sample_size)], output, times_itself=True)
-
-
-def rivals(settings: Settings, data: Path, sample_size: int) -> list[Job]:
+    argv += [str(sample_size), output_format]
     return [
-        evtok_job(settings, "evtok", data, sample_size=sample_size),
-        polars_job(settings, data, sample_size),
+        evtok_job(settings, "evtok", spec),
+        Job(f"Polars {data.stem}", argv, output, times_itself=True),
     ]
 
 
-def speed(settings: Settings) -> Report:
-    """evtok beside the Polars pipeline."""
-    data = payments.generate(settings.cache, settings.events)
-
+def beside_polars(settings: Settings, data: Path, output_format: str) -> Report:
     # A sample of every row leaves no room for a difference. These runs also warm the page cache.
-    exact = rivals(settings, data, settings.events)
+    exact = rivals(settings, data, settings.events, output_format)
     for job in exact:
         run_once(job)
     check_agreement(exact[0].output, exact[1].output, same_sample=True)
 
-    timed = rivals(settings, data, DEFAULT_SAMPLE_SIZE)
+    timed = rivals(settings, data, DEFAULT_SAMPLE_SIZE, output_format)
     ours, theirs = measure(timed, settings.runs)
     check_agreement(timed[0].output, timed[1].output, same_sample=False)
+    forms = f"{data.suffix.removeprefix('.')} to {output_format}"
     return Report(
-        f"{settings.events:,} payments; the outputs agree",
+        f"{settings.events:,} payments, {forms}; the outputs agree",
         [ours, theirs],
-        [Target("times as fast as Polars", theirs.seconds / ours.seconds, 2, at_most=False)],
+        [Target("times as fast as Polars", theirs.seconds / ours.seconds, 3.5, at_most=False)],
+    )
+
+
+def speed(settings: Settings) -> Report:
+    """evtok beside the Polars pipeline, from Parquet to Parquet."""
+    report = beside_polars(settings, payments.generate(settings.cache, settings.events), "parquet")
+    ours, theirs = report.measurements
+    sizes = [size_of_shards(settings.scratch / name) for name in ("evtok", "polars")]
+    report.targets.append(
+        Target("share of its memory", ours.peak_mb / theirs.peak_mb, 0.6, at_most=True)
+    )
+    report.targets.append(Target("share of its files' size", sizes[0] / sizes[1], 1, at_most=True))
+    return report
+
+
+def to_arrow(settings: Settings) -> Report:
+    """The same, to Arrow IPC."""
+    return beside_polars(settings, payments.generate(settings.cache, settings.events), "arrow")
+
+
+def from_csv(settings: Settings) -> Report:
+    """The same, from CSV."""
+    data = payments.generate_csv(settings.cache, settings.events)
+    return beside_polars(settings, data, "parquet")
+
+
+def through_python(settings: Settings) -> Report:
+    """evtok.build beside the native command."""
+    spec = payments_spec(settings, settings.events)
+    native = evtok_job(settings, "native", spec)
+    output = settings.scratch / "python"
+    argv: list[str | Path] = [sys.executable, "-m", "bench.python_build", spec, output]
+    python = Job("evtok.build", argv, output, times_itself=True)
+    start_up = Job("evtok --version", [settings.evtok, "--version"], settings.scratch / "none")
+    command, package, idle = measure([native, python, start_up], settings.runs)
+    check_same_content(native.output, output)
+    share = package.seconds / (command.seconds - idle.seconds)
+    return Report(
+        f"{settings.events:,} payments, start-up aside; the outputs agree",
+        [command, package, idle],
+        [Target("time, as a share of the command's", share, 1.15, at_most=True)],
+    )
+
+
+def threads(settings: Settings) -> Report:
+    """Two threads beside one."""
+    spec = payments_spec(settings, settings.events)
+    jobs = [evtok_job(settings, f"on-{count}", spec, "--threads", count) for count in "12"]
+    one, two = measure(jobs, settings.runs)
+    check_same_content(jobs[0].output, jobs[1].output)
+    return Report(
+        f"{settings.events:,} payments; the outputs are equal",
+        [one, two],
+        [Target("times as fast on two threads", one.seconds / two.seconds, 1.7, at_most=False)],
     )
 
 
 def memory(settings: Settings) -> Report:
     """Ten times the events, under --memory 512M."""
-    small = payments.generate(settings.cache, settings.events)
-    large = payments.generate(settings.cache, 10 * settings.events)
-    cap = ["--memory", "512M"]
+    small = payments_spec(settings, settings.events)
+    large = payments_spec(settings, 10 * settings.events)
     jobs = [
-        evtok_job(settings, name, data, *flags, sample_size=DEFAULT_SAMPLE_SIZE)
-        for name, data, flags in [
-            ("small", small, []),
-            ("capped", large, cap),
-            ("capped-8-threads", large, [*cap, "--threads", "8"]),
-        ]
+        evtok_job(settings, "small", small),
+        evtok_job(settings, "capped", large, "--memory", "512M"),
+        evtok_job(settings, "capped-8-threads", large, "--memory", "512M", "--threads", "8"),
     ]
     base, capped, threaded = measure(jobs, settings.runs)
     check_same_content(jobs[1].output, jobs[2].output)
@@ -74,3 +125,21 @@ def memory(settings: Settings) -> Report:
         targets.append(Target(f"growth in time per event, {name}", slowdown, 1.5, at_most=True))
     title = f"{10 * settings.events:,} payments under a memory cap"
     return Report(title, [base, capped, threaded], targets)
+
+
+def large(settings: Settings) -> Report:
+    """Twice and twenty times the events, under --memory 1G."""
+    jobs = [
+        evtok_job(settings, name, payments_spec(settings, times * settings.events), "--memory", "1G")
+        for name, times in [("small", 2), ("large", 20)]
+    ]
+    base, run = measure(jobs, settings.runs)
+    check_events(jobs[1].output, 20 * settings.events)
+    return Report(
+        f"{20 * settings.events:,} payments under a memory cap",
+        [base, run],
+        [
+            Target("peak MB", run.peak_mb, 1150, at_most=True),
+            Target("growth in time per event", run.seconds / base.seconds / 10, 1.3, at_most=True),
+        ],
+    )

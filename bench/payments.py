@@ -3,9 +3,11 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
@@ -70,7 +72,21 @@ def generate(folder: Path, events: int) -> Path:
     return write_once(folder / f"payments-{events}.parquet", chunks(events))
 
 
-def write_spec(path: Path, data: Path, sample_size: int) -> Path:
+def generate_csv(folder: Path, events: int) -> Path:
+    """The same rows with ISO times, and no quotes."""
+    path = folder / f"payments-{events}.csv"
+    if path.exists():
+        return path
+    partial = path.with_suffix(".partial")
+    with pq.ParquetFile(generate(folder, events)) as source, partial.open("wb") as file:
+        file.write(f"{','.join(source.schema_arrow.names)}\n".encode())
+        options = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
+        for batch in source.iter_batches():
+            pyarrow.csv.write_csv(batch, file, options)
+    return partial.rename(path)
+
+
+def spec_for(data: Path, sample_size: int, output_format: str = "parquet") -> dict[str, Any]:
     source = {
         "name": "payments",
         "path": str(data),
@@ -79,6 +95,15 @@ def write_spec(path: Path, data: Path, sample_size: int) -> Path:
         "signed": [SIGNED],
         "numeric": [NUMERIC],
     }
-    spec = {"entity": ENTITY, "sources": [source], "tokenizer": {"sample_size": sample_size}}
-    path.write_text(json.dumps(spec, indent=2))
+    tokenizer = {"sample_size": sample_size}
+    spec: dict[str, Any] = {"entity": ENTITY, "sources": [source], "tokenizer": tokenizer}
+    if data.suffix == ".csv":
+        spec["entity_type"] = "int64"
+    if output_format != "parquet":
+        spec["output"] = {"format": output_format}
+    return spec
+
+
+def write_spec(path: Path, data: Path, sample_size: int, output_format: str = "parquet") -> Path:
+    path.write_text(json.dumps(spec_for(data, sample_size, output_format), indent=2))
     return path

@@ -13,7 +13,8 @@ These other ways were tried, and were slower or no faster:
 - constant lists: `repeat_by`, `int_ranges` with a remainder, and a join on the length;
 - writing: pyarrow's writer, statistics, the default zstd level, and smaller shards.
 
-Run as `python -m bench.polars_kvt DATA OUT SAMPLE_SIZE`. It prints its seconds, imports left out.
+Run as `python -m bench.polars_kvt DATA OUT SAMPLE_SIZE FORMAT`, with Parquet or CSV for DATA and
+`parquet` or `arrow` for FORMAT. It prints its seconds, imports left out.
 """
 
 import json
@@ -39,7 +40,19 @@ UTC_TIME = pl.Datetime("us", "UTC")
 SHARD_ENTITIES = 5_000
 
 
+def read_csv(path: Path) -> pl.DataFrame:
+    schema = {
+        ENTITY: pl.Int64(),
+        TIME: pl.Datetime("us"),
+        **dict.fromkeys(CATEGORIES, pl.Categorical()),
+        **dict.fromkeys([SIGNED, NUMERIC], pl.Float64()),
+    }
+    return pl.scan_csv(path, schema=schema, quote_char=None).collect(engine="streaming")
+
+
 def read(path: Path) -> pl.DataFrame:
+    if path.suffix == ".csv":
+        return read_csv(path)
     categories = pl.col(list(CATEGORIES)).cast(pl.Categorical)
     return pl.scan_parquet(path).with_columns(categories).collect(engine="streaming")
 
@@ -101,7 +114,7 @@ def write_shard(histories: pl.DataFrame, path: Path) -> None:
     length = pl.col("length")
     tokens = length * len(KEYS)
     no_ids = pl.lit([], pl.List(pl.Int32))
-    histories.select(
+    rows = histories.select(
         "entity_id",
         "length",
         n_tokens=tokens,
@@ -115,18 +128,22 @@ def write_shard(histories: pl.DataFrame, path: Path) -> None:
         profile_val_ids=no_ids,
         profile_val_pos=no_ids,
         profile_times=pl.lit([], pl.List(UTC_TIME)),
-    ).write_parquet(path, compression="zstd", compression_level=1, statistics=False)
+    )
+    if path.suffix == ".arrow":
+        rows.write_ipc(path, compression="uncompressed")
+    else:
+        rows.write_parquet(path, compression="zstd", compression_level=1, statistics=False)
 
 
-def write_shards(histories: pl.DataFrame, folder: Path) -> None:
+def write_shards(histories: pl.DataFrame, folder: Path, output_format: str) -> None:
     folder.mkdir(parents=True)
     shards = list(histories.iter_slices(SHARD_ENTITIES))
-    paths = [folder / f"part-{i:05}.parquet" for i in range(len(shards))]
+    paths = [folder / f"part-{i:05}.{output_format}" for i in range(len(shards))]
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         list(pool.map(write_shard, shards, paths))
 
 
-def build(data: Path, out: Path, sample_size: int) -> None:
+def build(data: Path, out: Path, sample_size: int, output_format: str = "parquet") -> None:
     events = read(data)
     with ThreadPoolExecutor() as pool:
         fits = {
@@ -145,7 +162,7 @@ def build(data: Path, out: Path, sample_size: int) -> None:
     histories = group(events, value_ids)
     del events
 
-    write_shards(histories, out / "data" / "train")
+    write_shards(histories, out / "data" / "train", output_format)
     tokenizer = {
         "key_vocab": {key: i for i, key in enumerate(CONTROL_KEYS + KEYS)},
         "val_vocab": {value: i for i, value in enumerate(values)},
@@ -156,5 +173,5 @@ def build(data: Path, out: Path, sample_size: int) -> None:
 
 if __name__ == "__main__":
     started = time.perf_counter()
-    build(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]))
+    build(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]), sys.argv[4])
     print(time.perf_counter() - started)

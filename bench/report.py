@@ -26,7 +26,7 @@ class Report:
 
 def print_report(report: Report) -> None:
     labels = [run.label for run in report.measurements] + [goal.label for goal in report.targets]
-    width = max(map(len, labels))
+    width = max(map(len, labels), default=0)
     print(f"\n{report.title}")
     for run in report.measurements:
         print(f"  {run.label:{width}} {run.seconds:8.2f} s {run.peak_mb:7.0f} MB")

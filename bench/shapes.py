@@ -1,0 +1,123 @@
+"""The payments workload, bent into shapes that catch a pipeline out. Each gives a spec."""
+
+import binascii
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from bench import payments
+from bench.payments import ENTITY, TIME
+
+SAMPLE_SIZE = 1_000_000
+WIDE_COLUMNS = 200
+WIDE_ROW_GROUP = 32_768
+TOKENS_PER_PAYMENT = 7
+ROWS_PER_FILE = 500  # Which makes 10,000 files of 5 million events.
+
+Spec = dict[str, Any]
+
+
+def payment_chunks(folder: Path, events: int) -> Iterator[pa.Table]:
+    with pq.ParquetFile(payments.generate(folder, events)) as file:
+        for group in range(file.num_row_groups):
+            yield file.read_row_group(group)
+
+
+def with_ids(table: pa.Table, ids: NDArray[np.int64] | pa.Array) -> pa.Table:
+    return table.set_column(0, ENTITY, pa.array(ids))
+
+
+def spec_of(folder: Path, name: str, events: int, tables: Iterator[pa.Table]) -> Spec:
+    data = payments.write_once(folder / f"{name}-{events}.parquet", tables)
+    return payments.spec_for(data, SAMPLE_SIZE)
+
+
+def usual(folder: Path, events: int) -> Spec:
+    return payments.spec_for(payments.generate(folder, events), SAMPLE_SIZE)
+
+
+def singles(folder: Path, events: int) -> Spec:
+    """Every entity has one event."""
+    tables = (
+        with_ids(table, np.arange(len(table)) + i * payments.CHUNK_ROWS)
+        for i, table in enumerate(payment_chunks(folder, events))
+    )
+    return spec_of(folder, "singles", events, tables)
+
+
+def giant(folder: Path, events: int) -> Spec:
+    """One entity has a tenth of all events."""
+    tables = (
+        with_ids(table, np.where(np.arange(len(table)) % 10, table[ENTITY].to_numpy(), -1))
+        for table in payment_chunks(folder, events)
+    )
+    return spec_of(folder, "giant", events, tables)
+
+
+def random_uuids(random: np.random.Generator, count: int) -> pa.Array:
+    digits = np.frombuffer(binascii.hexlify(random.bytes(16 * count)), np.uint8).reshape(count, 32)
+    spelled = np.insert(digits, [8, 12, 16, 20], ord("-"), axis=1)
+    return pa.array(spelled.view("S36").ravel()).cast(pa.string())
+
+
+def uuids(folder: Path, events: int) -> Spec:
+    """The ids are UUIDs, and the events are in no order."""
+
+    def tables() -> Iterator[pa.Table]:
+        random = np.random.default_rng(1)
+        names = random_uuids(random, events // payments.EVENTS_PER_ENTITY + 1)
+        for table in payment_chunks(folder, events):
+            times = payments.START + random.integers(0, payments.SPAN, len(table))
+            scattered = table.set_column(1, TIME, pa.array(times.astype("datetime64[us]")))
+            yield with_ids(scattered, names.take(table[ENTITY].to_numpy()))
+
+    return spec_of(folder, "uuids", events, tables())
+
+
+def wide(folder: Path, events: int) -> Spec:
+    """Half are categories and half are numbers. There are fewer rows, for as many tokens."""
+    rows = max(1, events * TOKENS_PER_PAYMENT // WIDE_COLUMNS)
+    categories = [f"category_{i}" for i in range(WIDE_COLUMNS // 2)]
+    numbers = [f"number_{i}" for i in range(WIDE_COLUMNS // 2)]
+
+    def tables() -> Iterator[pa.Table]:
+        random = np.random.default_rng(2)
+        labels = pa.array([f"value_{i}" for i in range(300)])
+        for chunk in payments.chunks(rows):
+            for batch in chunk.select([ENTITY, TIME]).to_batches(WIDE_ROW_GROUP):
+                columns = {name: batch[name] for name in (ENTITY, TIME)}
+                for category, number in zip(categories, numbers, strict=True):
+                    columns[category] = labels.take(random.integers(0, len(labels), len(batch)))
+                    columns[number] = random.normal(2500, 2000, len(batch)).round(2)
+                yield pa.table(columns)
+
+    spec = spec_of(folder, "wide", events, tables())
+    spec["sources"][0].update(categorical=categories, numeric=numbers, signed=[])
+    return spec
+
+
+def small_files(folder: Path, events: int) -> Spec:
+    """The same rows, in Parquet files of a few hundred each."""
+    data = folder / f"files-{events}"
+    if not data.exists():
+        partial = data.with_suffix(".partial")
+        partial.mkdir(parents=True, exist_ok=True)
+        with pq.ParquetFile(payments.generate(folder, events)) as file:
+            for i, batch in enumerate(file.iter_batches(ROWS_PER_FILE)):
+                pq.write_table(pa.table(batch), partial / f"{i:07}.parquet")
+        partial.rename(data)
+    return payments.spec_for(data, SAMPLE_SIZE)
+
+
+AWKWARD: dict[str, Callable[[Path, int], Spec]] = {
+    "one event each": singles,
+    "one giant": giant,
+    "shuffled UUIDs": uuids,
+    "200 columns": wide,
+    "small files": small_files,
+}
