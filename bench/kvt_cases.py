@@ -130,7 +130,9 @@ def memory(settings: Settings) -> Report:
 def large(settings: Settings) -> Report:
     """Twice and twenty times the events, under --memory 1G."""
     jobs = [
-        evtok_job(settings, name, payments_spec(settings, times * settings.events), "--memory", "1G")
+        evtok_job(
+            settings, name, payments_spec(settings, times * settings.events), "--memory", "1G"
+        )
         for name, times in [("small", 2), ("large", 20)]
     ]
     base, run = measure(jobs, settings.runs)

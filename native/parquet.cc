@@ -38,8 +38,10 @@ Reader make_reader(const File &file, const Footer &footer,
                    const parquet::ArrowReaderProperties &decoding,
                    int64_t buffer_size = read_buffer_size) {
     parquet::ReaderProperties properties(memory_pool());
-    properties.enable_buffered_stream(); // Or else a whole column chunk is held at once.
-    properties.set_buffer_size(buffer_size);
+    if (check(file->GetSize()) > buffer_size) {
+        properties.enable_buffered_stream(); // Or else a whole column chunk is held at once.
+        properties.set_buffer_size(buffer_size);
+    }
     properties.set_page_checksum_verification(true);
 
     parquet::arrow::FileReaderBuilder builder;
@@ -108,8 +110,10 @@ class ParquetBatches final : public Batches {
   public:
     ParquetBatches(Reader reader, Footer footer, std::vector<int> leaves, const Request &request)
         : reader_(std::move(reader)), footer_(std::move(footer)), leaves_(std::move(leaves)),
-          schema_(check(reader_->GetRecordBatchReader({}, leaves_))->schema()),
           group_(request.first_group), end_group_(request.end_group) {
+        const auto first = group_ < end_group_ ? std::vector{group_} : std::vector<int>{};
+        batches_ = check(reader_->GetRecordBatchReader(first, leaves_));
+        schema_ = batches_->schema();
     }
 
     std::shared_ptr<arrow::Schema> schema() const override {

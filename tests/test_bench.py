@@ -5,11 +5,11 @@ import json
 import polars as pl
 import pytest
 
-from bench import polars_kvt, shop_log
-from bench.agree import check_agreement
+from bench import polars_kvt, shapes, shop_log
+from bench.agree import check_agreement, check_events
 from bench.json_cases import check_summary
 from bench.measure import BenchError, Job, run_once
-from bench.payments import generate, write_spec
+from bench.payments import generate, generate_csv, write_spec
 from tests.support.workloads import EVENTS
 
 
@@ -18,6 +18,23 @@ def test_polars_agrees_on_the_payments_workload(project, payments_spec):
     polars_kvt.build(data, project.folder / "polars", sample_size=EVENTS)
     dataset = project.build(spec=payments_spec)
     check_agreement(dataset.folder, project.folder / "polars", same_sample=True)
+
+
+def test_polars_agrees_from_csv_to_arrow(project):
+    data = generate_csv(project.folder, 5000)
+    write_spec(project.folder / "spec.yaml", data, 5000, "arrow")
+    polars_kvt.build(data, project.folder / "polars", 5000, "arrow")
+    check_agreement(project.build().folder, project.folder / "polars", same_sample=True)
+
+
+@pytest.mark.parametrize("shape", shapes.AWKWARD.values(), ids=shapes.AWKWARD)
+def test_each_awkward_shape_has_as_many_tokens_as_the_payments(project, shape):
+    project.write("spec.yaml", json.dumps(shape(project.folder, 2000)))
+    rows = 70 if shape is shapes.wide else 2000
+    folder = project.build().folder
+    assert check_events(folder, rows) == 14_000
+    with pytest.raises(BenchError):
+        check_events(folder, rows + 1)
 
 
 @pytest.fixture

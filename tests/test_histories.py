@@ -1,5 +1,7 @@
 """Which rows make up a history, in what order, and what becomes of the others."""
 
+import random
+
 import pyarrow as pa
 import pytest
 
@@ -24,6 +26,17 @@ def test_ties_keep_the_order_of_sources_and_then_of_rows(project):
     assert dataset.values("item") == ["7", "9", "2", "5", "1"]
     assert dataset.row(1)["sources"] == [1, 0, 0, 0, 1]
     assert dataset.row(1)["event_offsets"] == [0, 1, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize("spread", [2, 10, 1000])
+@pytest.mark.parametrize("entity", [7, "seven"])
+def test_events_are_ordered_however_far_they_are_from_their_places(project, spread, entity):
+    rng = random.Random(spread)
+    times = [T0 + i // 2 + rng.randrange(spread) for i in range(300)]
+    table = events(id=[entity] * len(times), at=times, row=range(len(times)))
+    project.write_spec(spec_of(source(categorical=["row"]), tokenizer=KEEP_ALL), events=table)
+    expected = sorted(range(len(times)), key=times.__getitem__)
+    assert project.build().values("row", str(entity)) == list(map(str, expected))
 
 
 def test_each_history_holds_its_own_events(project):

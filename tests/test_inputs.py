@@ -174,3 +174,21 @@ def test_long_quoted_cells_that_read_like_rows(project, path):
     spec = spec_of(source(path, categorical=["x"]))
     dataset = project.build_and_compare(spec, "--threads", 4, events=events(x=cells))
     assert dataset.manifest["entities"] == 1
+
+
+def test_a_dictionary_is_known_again_only_with_equal_entries_and_source(project):
+    """Batches of an Arrow file bring dictionaries that differ in bytes alone, or in offsets."""
+    rows, entries = 1100, [["ab", "c"], ["ab", "c"], ["a", "bc"], ["b", "cd"], ["b", "cd"]]
+    indices = pa.array([i % 2 for i in range(rows)], pa.int32())
+    for i, words in enumerate(entries):
+        shops = pa.DictionaryArray.from_arrays(indices, words)
+        project.write(f"{i}.arrow", events(shop=shops, id=[i] * rows))
+    sources = [
+        source([f"{i}.arrow" for i in range(4)], categorical=["shop"]),
+        source("4.arrow", name="other", categorical=["shop"], missing=["b"], skip_missing=True),
+    ]
+    project.write_spec(spec_of(*sources))
+    dataset = project.build("--threads", "1")
+    for i in range(4):
+        assert dataset.values("shop", i) == entries[i] * (rows // 2)
+    assert dataset.values("shop", 4) == ["cd"] * (rows // 2)

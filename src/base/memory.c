@@ -14,6 +14,7 @@
 #define MAP_FROM (256 * EVT_KIB)
 #endif
 
+#define HUGE_PAGE (2 * EVT_MIB)
 #define MAX_SIZE (SIZE_MAX / 4)
 #define CAP_REACHED "the memory cap of"
 
@@ -24,10 +25,21 @@ typedef struct {
 
 _Static_assert(sizeof(header) == EVT_ALLOC_OVERHEAD, "the overhead is the header");
 
-/* Huge pages are not asked for: in a virtual machine, first touching them was the slower. */
+/* Faults on small pages take a sixth of a build's time, and more in a virtual machine. */
+static void ask_for_huge_pages(void *start, size_t size) {
+#ifdef MADV_HUGEPAGE
+    if (size >= HUGE_PAGE) (void)madvise(start, size, MADV_HUGEPAGE); /* Only advice. */
+#else
+    (void)start;
+    (void)size;
+#endif
+}
+
 static void *map_pages(size_t size) {
     void *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return start == MAP_FAILED ? NULL : start;
+    if (start == MAP_FAILED) return NULL;
+    ask_for_huge_pages(start, size);
+    return start;
 }
 
 /* What a block really takes. Mapped ones are whole pages of any size that systems use. */
@@ -104,6 +116,7 @@ static void *remap(evt_context *ctx, header *block, size_t size) {
         evt_memory_release(ctx, added);
         return out_of_memory(ctx);
     }
+    ask_for_huge_pages(moved, total);
     moved->size = total;
     return moved + 1;
 }

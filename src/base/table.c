@@ -3,6 +3,8 @@
 #include "base/hash.h"
 
 #define FIRST_SLOTS 16
+#define SPARSE_SLOTS 4096
+#define FOUND_AT_ONCE 128
 #define MAX_STRINGS (UINT32_C(1) << 30)
 
 struct evt_table_slot {
@@ -23,7 +25,7 @@ static uint64_t fold(uint64_t hash, uint64_t word) {
 
 /* Keys are mostly short, where XXH64 spends its time on the bytes after the last whole word. Here
  * those overlap the word before. Nothing that is stored depends on this hash. */
-static uint32_t hash_of(evt_str key) {
+static inline uint32_t hash_of(evt_str key) {
     if (key.size > 64) return (uint32_t)evt_hash(key.data, key.size, 0);
     uint64_t hash = key.size * 0xbf58476d1ce4e5b9U, last = 0;
     if (key.size >= 8) {
@@ -53,6 +55,40 @@ static struct evt_table_slot *locate(const evt_table *table, evt_str key, uint32
 uint32_t evt_table_find(const evt_table *table, evt_str key) {
     if (table->count == 0) return EVT_ABSENT;
     return locate(table, key, hash_of(key))->number - 1;
+}
+
+/* Each pass waits for one kind of memory, and for many keys at once. */
+static void find_some(const evt_table *table, uint32_t *out, const evt_str *keys, size_t count) {
+    const struct evt_table_slot *slots = table->slots;
+    size_t mask = table->mask;
+    uint32_t hashes[FOUND_AT_ONCE];
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = hash_of(keys[i]);
+        __builtin_prefetch(&slots[hashes[i] & mask]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        size_t at = hashes[i] & mask;
+        while (slots[at].hash != hashes[i] && slots[at].number != 0)
+            at = (at + 1) & mask;
+        out[i] = slots[at].number - 1;
+        __builtin_prefetch((const size_t *)table->starts.data + slots[at].number);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (out[i] == EVT_ABSENT || evt_str_equal(evt_table_key(table, out[i]), keys[i])) continue;
+        out[i] = locate(table, keys[i], hashes[i])->number - 1;
+    }
+}
+
+void evt_table_find_all(const evt_table *table, uint32_t *out, const evt_str *keys, size_t count) {
+    for (size_t i = 0; table->count == 0 && i < count; i++)
+        out[i] = EVT_ABSENT;
+    for (size_t i = 0; table->count > 0 && i < count; i += FOUND_AT_ONCE)
+        find_some(table, out + i, keys + i, evt_min(count - i, FOUND_AT_ONCE));
+}
+
+/* Small tables are kept sparse: they are searched the most, and a collision costs a branch. */
+static bool is_full(const evt_table *table) {
+    return !table->slots || table->count > table->mask / (table->mask < SPARSE_SLOTS ? 8 : 2);
 }
 
 static evtok_status grow(evt_context *ctx, evt_table *table) {
@@ -87,7 +123,7 @@ static evtok_status store(evt_context *ctx, evt_table *table, evt_str key) {
 }
 
 evtok_status evt_table_add(evt_context *ctx, evt_table *table, evt_str key, uint32_t *index) {
-    if (!table->slots || table->count > table->mask / 2) EVT_TRY(grow(ctx, table));
+    if (is_full(table)) EVT_TRY(grow(ctx, table));
     uint32_t hash = hash_of(key);
     struct evt_table_slot *slot = locate(table, key, hash);
     if (slot->number == 0) {

@@ -18,6 +18,9 @@ typedef struct {
 /* The number of `key`, or EVT_ABSENT. */
 uint32_t evt_table_find(const evt_table *table, evt_str key);
 
+/* The same for many keys, which is quicker than one by one. */
+void evt_table_find_all(const evt_table *table, uint32_t *out, const evt_str *keys, size_t count);
+
 /* Add a copy of `key` unless it is there. It was new if *index is the old count. */
 evtok_status evt_table_add(evt_context *ctx, evt_table *table, evt_str key, uint32_t *index);
 

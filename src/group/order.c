@@ -1,17 +1,24 @@
-/* One stable counting pass over the hash leaves most bins with a single entity. A merge sort that
- * skips what is in order then finishes each bin, in one pass where the input was in time order. */
+/* One stable counting pass over the hash leaves most bins with a single entity. Where the input was
+ * in time order, or nearly so, one more pass finishes such a bin. The rest take a merge sort. */
 #include "group/order.h"
 
 #define SHORT_RUN 12
+#define MOVES_EACH 4
 #define MAX_BINS ((size_t)1 << 16)
 
 typedef const evt_record *item;
 
+static inline bool is_earlier(item a, item b) {
+    return a->time != b->time ? a->time < b->time : a->origin < b->origin;
+}
+
+/* `layouts` is NULL if the two are known to be of one entity. */
 static inline bool comes_before(item a, item b, const evt_layouts *layouts) {
+    if (!layouts) return is_earlier(a, b);
     if (a->hash != b->hash) return a->hash < b->hash;
     if (!evt_same_entity(a, b, layouts))
         return evt_entity_compare(evt_record_entity(a, layouts), evt_record_entity(b, layouts)) < 0;
-    return a->time != b->time ? a->time < b->time : a->origin < b->origin;
+    return is_earlier(a, b);
 }
 
 static void insertion_sort(item *items, size_t count, const evt_layouts *layouts) {
@@ -37,19 +44,39 @@ static void merge(item *items, size_t middle, size_t count, item *spare,
     memcpy((void *)(items + out), (const void *)(spare + left), (middle - left) * sizeof(item));
 }
 
-/* The usual bin: one integer id, in strictly rising time. */
-static bool is_plainly_sorted(const item *items, size_t count) {
-    if (items[0]->id_size > 0) return false;
-    uint64_t hash = items[0]->hash, faults = 0;
-    for (size_t i = 1; i < count; i++)
-        faults |=
-            (items[i]->hash ^ hash) | items[i]->id_size | (items[i]->time <= items[i - 1]->time);
-    return faults == 0;
+static bool is_one_entity(const item *items, size_t count, const evt_layouts *layouts) {
+    for (size_t i = 1; i < count; i++) {
+        if (!evt_same_entity(items[0], items[i], layouts)) return false;
+    }
+    return true;
+}
+
+/* Sort one entity's records by insertion. False if they turn out to be far from their places. */
+static bool settle(item *items, size_t count) {
+    size_t moves = 0;
+    int64_t latest = items[0]->time;
+    for (size_t i = 1; i < count; i++) {
+        item moving = items[i];
+        if (moving->time > latest) {
+            latest = moving->time;
+            continue;
+        }
+        size_t at = i;
+        for (; at > 0 && is_earlier(moving, items[at - 1]); at--)
+            items[at] = items[at - 1];
+        items[at] = moving;
+        moves += i - at;
+        if (moves > MOVES_EACH * (i + SHORT_RUN)) return false;
+    }
+    return true;
 }
 
 static evtok_status merge_sort(evt_context *ctx, item *items, size_t count, item *spare,
                                const evt_layouts *layouts) {
-    if (is_plainly_sorted(items, count)) return EVTOK_OK;
+    if (is_one_entity(items, count, layouts)) {
+        if (settle(items, count)) return EVTOK_OK;
+        layouts = NULL;
+    }
     for (size_t start = 0; start < count; start += SHORT_RUN)
         insertion_sort(items + start, evt_min(SHORT_RUN, count - start), layouts);
     for (size_t width = SHORT_RUN; width < count; width *= 2) {

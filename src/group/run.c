@@ -4,6 +4,7 @@
 #define MEMORY_STRIDE (2 * EVT_KIB)
 #define SCRATCH_STRIDE (16 * EVT_KIB)
 #define PREFETCH_AHEAD 1024
+#define RECORDS_AHEAD 12
 #define WRITE_SIZE (240 * EVT_KIB)
 
 /* A fence is a lane, above the offset at which that lane starts. */
@@ -52,8 +53,17 @@ static evtok_status sort_into(evt_context *ctx, evt_run *run, evt_slice records,
         lanes[lane] = offset;
         offset += size;
     }
+    const evt_record *ahead = records.start;
+    for (int i = 0; i < RECORDS_AHEAD && ahead < records.end; i++)
+        ahead = evt_record_next(ahead);
     for (const evt_record *at = records.start; at < records.end; at = evt_record_next(at)) {
-        __builtin_prefetch((const char *)at + PREFETCH_AHEAD);
+        if (ahead < records.end) {
+            char *target = run->data + lanes[evt_lane_of(ahead->hash)];
+            __builtin_prefetch(target, 1);
+            __builtin_prefetch(target + ahead->size - 1, 1);
+            __builtin_prefetch((const char *)ahead + PREFETCH_AHEAD);
+            ahead = evt_record_next(ahead);
+        }
         uint32_t *next = &lanes[evt_lane_of(at->hash)];
         copy_record(run->data + *next, at);
         *next += at->size;

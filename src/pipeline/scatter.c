@@ -7,6 +7,7 @@
 
 #define SURVEYOR_SIZE (16 * EVT_MIB)
 #define LARGEST_PIECE (16 * EVT_MIB)
+#define LONG_PART_PIECES 8
 
 typedef struct {
     evt_converter *converter;
@@ -40,13 +41,16 @@ static evtok_status scatter_part(evt_context *ctx, void *state, size_t task, siz
     reader *own = &self->readers[worker];
     if (!own->converter) EVT_TRY(evt_converter_new(ctx, &own->converter, &self->rules));
     evt_feeds_join(self->feeds, task);
-    for (bool found = true; found;) {
+    size_t n_pieces = 0;
+    for (bool found = true; found; n_pieces += found) {
         int64_t progress;
         EVT_TRY(evt_feeds_next(ctx, self->feeds, task, &own->batch, &found, &progress));
         if (found) EVT_TRY(scatter_piece(ctx, self, worker));
         self->meter.done += progress;
     }
-    return EVTOK_OK;
+    /* A run that went on from a long part into a later one would put histories out of order. */
+    bool is_long = n_pieces > LONG_PART_PIECES;
+    return evt_pile_add(ctx, self->build->pile, worker, &own->staged, is_long);
 }
 
 static evtok_status flush_reader(evt_context *ctx, void *state, size_t task, size_t worker) {

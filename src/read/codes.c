@@ -3,6 +3,7 @@
 
 #define UNSET UINT32_MAX
 #define CACHE_BITS 13
+#define LARGEST_COPY (2 * EVT_MIB)
 
 struct evt_coded_bits {
     uint64_t bits;
@@ -30,6 +31,41 @@ static evtok_status look_up(evt_context *ctx, evt_converter *self, const evt_slo
     return evt_dictionary_encode(ctx, dictionary, codes, self->cells.texts, selection->count);
 }
 
+/* The offsets and the bytes of a plain dictionary of strings. False for any other. */
+static bool strings_of(evt_str *offsets, evt_str *bytes, const struct ArrowArray *entries,
+                       evt_type type) {
+    if (type.kind != EVT_KIND_TEXT || type.storage != EVT_WITH_OFFSETS || type.width != 4)
+        return false;
+    if (entries->offset != 0 || entries->length == 0 || entries->null_count != 0) return false;
+    const int32_t *ends = entries->buffers[1];
+    *offsets = (evt_str){entries->buffers[1], (size_t)(entries->length + 1) * sizeof *ends};
+    *bytes = (evt_str){entries->buffers[2], (size_t)ends[entries->length]};
+    return bytes->size <= LARGEST_COPY && offsets->size <= LARGEST_COPY;
+}
+
+/* The pieces of a row group each bring the same dictionary, so what is known of it is kept. */
+static evtok_status prepare_entries(evt_context *ctx, evt_code_cache *cache, const evt_slot *slot,
+                                    const struct ArrowArray *entries, evt_type type) {
+    size_t size = (size_t)(entries->offset + entries->length) * sizeof(uint32_t);
+    evt_str offsets, bytes;
+    bool plain = strings_of(&offsets, &bytes, entries, type);
+    const char *copy = cache->entries.data;
+    if (plain && cache->slot == slot && size == cache->by_entry.size &&
+        cache->entries.size == offsets.size + bytes.size &&
+        evt_str_equal(offsets, (evt_str){copy, offsets.size}) &&
+        evt_str_equal(bytes, (evt_str){copy + offsets.size, bytes.size})) {
+        return EVTOK_OK;
+    }
+    cache->slot = slot;
+    cache->entries.size = 0;
+    if (!evt_buffer_reuse(ctx, &cache->by_entry, size)) return EVTOK_NO_MEMORY;
+    memset(cache->by_entry.data, 0xff, size);
+    if (!plain) return EVTOK_OK;
+    EVT_TRY(evt_buffer_reserve(ctx, &cache->entries, offsets.size + bytes.size));
+    EVT_TRY(evt_buffer_append(ctx, &cache->entries, offsets.data, offsets.size));
+    return evt_buffer_append(ctx, &cache->entries, bytes.data, bytes.size);
+}
+
 static evtok_status code_entries(evt_context *ctx, evt_converter *self, const evt_slot *slot,
                                  size_t input, uint32_t *codes) {
     const struct ArrowArray *entries;
@@ -43,9 +79,7 @@ static evtok_status code_entries(evt_context *ctx, evt_converter *self, const ev
 
     evt_code_cache *cache = &self->caches[slot->dictionary];
     if (cache->piece != self->batch->piece) {
-        if (!evt_buffer_reuse(ctx, &cache->by_entry, n_entries * sizeof *codes))
-            return EVTOK_NO_MEMORY;
-        memset(cache->by_entry.data, 0xff, cache->by_entry.size);
+        EVT_TRY(prepare_entries(ctx, cache, slot, entries, self->batch->accesses[input].type));
         cache->piece = self->batch->piece;
     }
     uint32_t *by_entry = cache->by_entry.data;

@@ -8,10 +8,12 @@
 
 /* What a category's cells were found to be, so that most need no look-up by their text. */
 typedef struct {
-    uint64_t piece;      /* The piece that `by_entry` belongs to. */
-    evt_buffer by_entry; /* uint32[]: for each entry of an Arrow dictionary, its code. */
-    evt_table names;     /* For leaves: those that were met, with their codes in `by_entry`. */
-    evt_type type;       /* The type that `by_bits` belongs to. */
+    uint64_t piece;       /* The piece that `by_entry` belongs to. */
+    evt_buffer by_entry;  /* uint32[]: for each entry of an Arrow dictionary, its code. */
+    evt_buffer entries;   /* A copy of that dictionary, if it is one of strings. */
+    const evt_slot *slot; /* That it came from: another source may have other `missing` words. */
+    evt_table names;      /* For leaves: those that were met, with their codes in `by_entry`. */
+    evt_type type;        /* The type that `by_bits` belongs to. */
     struct evt_coded_bits *by_bits;
 } evt_code_cache;
 

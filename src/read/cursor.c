@@ -10,6 +10,9 @@
 /* Larger pieces of text gain nothing, and leave the cache before they are scanned. */
 #define TEXT_PIECE_SIZE (512 * EVT_KIB)
 
+/* The same for a table, whose reader would also take fresh pages for each piece. */
+#define PIECE_ROWS (32 * EVT_KIB)
+
 struct evt_cursor {
     const evt_file *file;
     size_t piece_size;
@@ -73,12 +76,14 @@ static evtok_status open_stream(evt_context *ctx, evt_cursor *cursor, const evt_
     if (!cursor->columns) return EVTOK_NO_MEMORY;
 
     size_t n_columns = list_columns(file, cursor->columns);
+    /* Making a dictionary of a few rows costs more than looking each of them up. */
+    bool few = file->group_rows && file->group_rows[part->first_group] < EVT_VECTOR;
     evtok_table_request request = {.first_group = part->first_group,
                                    .n_groups = part->n_groups,
                                    .columns = cursor->columns,
                                    .n_columns = (int64_t)n_columns,
                                    .batch_rows = cursor->piece_rows,
-                                   .dictionaries = 1};
+                                   .dictionaries = !few};
     EVT_TRY(evt_backend_read_table(ctx, &cursor->stream, table, file->path, &request));
 
     cursor->own_pieces = (evt_pieces){.stream = &cursor->stream, .name = file->path};
@@ -93,7 +98,7 @@ static evtok_status open_part(evt_context *ctx, evt_cursor *cursor, const evt_pa
     const evt_file *file = cursor->file;
     if (evt_file_is_json(file)) return evt_json_reader_open(ctx, &cursor->json, file);
     if (evt_file_is_text(file)) return evt_csv_open_rows(ctx, &cursor->text, file);
-    cursor->piece_rows = (int64_t)(cursor->piece_size / file->row_size + 1);
+    cursor->piece_rows = (int64_t)evt_min(cursor->piece_size / file->row_size + 1, PIECE_ROWS);
     cursor->accesses = evt_alloc(ctx, file->layout->n_inputs, sizeof *cursor->accesses);
     if (!cursor->accesses) return EVTOK_NO_MEMORY;
     if (!file->given) return open_stream(ctx, cursor, part, table);

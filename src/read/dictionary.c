@@ -3,15 +3,12 @@
 /* Returns how many were not found. */
 static size_t find_all(const evt_table *values, uint32_t *codes, const evt_str *texts,
                        size_t count) {
+    evt_table_find_all(values, codes, texts, count);
     size_t unseen = 0;
     for (size_t i = 0; i < count; i++) {
-        if (texts[i].size == 0) {
-            codes[i] = EVT_CODE_MISSING;
-            continue;
-        }
-        uint32_t index = evt_table_find(values, texts[i]);
-        codes[i] = index == EVT_ABSENT ? EVT_CODE_UNSEEN : EVT_FIRST_CODE + index;
-        unseen += index == EVT_ABSENT;
+        uint32_t code = codes[i] == EVT_ABSENT ? EVT_CODE_UNSEEN : EVT_FIRST_CODE + codes[i];
+        codes[i] = texts[i].size == 0 ? EVT_CODE_MISSING : code;
+        unseen += codes[i] == EVT_CODE_UNSEEN;
     }
     return unseen;
 }

@@ -112,9 +112,28 @@ int64_t evt_typed_time(const evt_vector *cells, size_t i) {
                                                                            : EVT_NO_TIME;
 }
 
+static bool are_all_present(const evt_vector *cells) {
+    return !memchr(cells->present, false, cells->count);
+}
+
+/* The usual column: microseconds in UTC, with none missing or out of range. */
+static bool are_final_times(const evt_vector *cells, const evt_time_rules *rules) {
+    evt_type type = cells->type;
+    if (type.kind != EVT_KIND_TIMESTAMP || type.digits != 6 || (rules->zone && !type.zoned))
+        return false;
+    bool in_range = true;
+    for (size_t i = 0; i < cells->count; i++)
+        in_range &= evt_time_in_range(cells->ints[i]);
+    return in_range && are_all_present(cells);
+}
+
 void evt_to_times(int64_t *out, evt_verdicts *verdicts, const evt_vector *cells,
                   const evt_time_rules *rules) {
     begin_verdicts(verdicts, cells->count);
+    if (are_final_times(cells, rules)) {
+        memcpy(out, cells->ints, cells->count * sizeof *out);
+        return;
+    }
     for (size_t i = 0; i < cells->count; i++) {
         evt_parsed_time parsed = {0};
         evt_verdict verdict =
@@ -169,6 +188,10 @@ static double typed_number(const evt_vector *cells, size_t i) {
 
 void evt_to_numbers(double *out, evt_verdicts *verdicts, const evt_vector *cells, char decimal) {
     begin_verdicts(verdicts, cells->count);
+    if (cells->type.kind == EVT_KIND_FLOAT && cells->type.width == 8 && are_all_present(cells)) {
+        memcpy(out, cells->floats, cells->count * sizeof *out);
+        return;
+    }
     if (cells->type.kind != EVT_KIND_TEXT) {
         for (size_t i = 0; i < cells->count; i++)
             out[i] = cells->present[i] ? typed_number(cells, i) : NAN;

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/vectors.h"
+
 #define SEARCHES 6
 
 /* Up to here, looking at all is quicker than a search whose every load waits for the last. */
@@ -55,11 +57,50 @@ static inline void search(uint32_t *out, const double *values, size_t count, con
         out[i] = (uint32_t)below[i] + (n_edges > 0 && edges[below[i]] < values[i]);
 }
 
-void evt_count_below(uint32_t *out, const double *values, size_t count, const double *edges,
-                     size_t n_edges) {
+void evt_count_below_portably(uint32_t *out, const double *values, size_t count,
+                              const double *edges, size_t n_edges) {
     size_t i = 0;
     for (; i + SEARCHES <= count; i += SEARCHES)
         search(out + i, values + i, SEARCHES, edges, n_edges);
     for (; i < count; i++)
         search(out + i, values + i, 1, edges, n_edges);
+}
+
+#ifdef EVT_WITH_AVX2
+#define BLOCK 8
+#define PIVOTS 16
+
+/* How many of a block of edges are below the value, which is in every lane. */
+EVT_WITH_AVX2 static inline size_t count_in_block(const double *edges, __m256d value) {
+    int low = _mm256_movemask_pd(_mm256_cmp_pd(_mm256_loadu_pd(edges), value, _CMP_LT_OQ));
+    int high = _mm256_movemask_pd(_mm256_cmp_pd(_mm256_loadu_pd(edges + 4), value, _CMP_LT_OQ));
+    return (size_t)__builtin_popcount((unsigned)(low | high << 4));
+}
+
+/* The last edge of each block tells which block to look at. The last block may overlap. */
+EVT_WITH_AVX2 static void count_by_blocks(uint32_t *out, const double *values, size_t count,
+                                          const double *edges, size_t n_edges) {
+    double pivots[PIVOTS];
+    for (size_t i = 0; i < PIVOTS; i++)
+        pivots[i] = (i + 1) * BLOCK < n_edges ? edges[(i + 1) * BLOCK - 1] : INFINITY;
+    for (size_t i = 0; i < count; i++) {
+        __m256d value = _mm256_set1_pd(values[i]);
+        size_t start =
+            BLOCK * (count_in_block(pivots, value) + count_in_block(pivots + BLOCK, value));
+        start = start < n_edges - BLOCK ? start : n_edges - BLOCK;
+        out[i] = (uint32_t)(start + count_in_block(edges + start, value));
+    }
+}
+#endif
+
+void evt_count_below(uint32_t *out, const double *values, size_t count, const double *edges,
+                     size_t n_edges) {
+#ifdef EVT_WITH_AVX2
+    if (count > 2 && n_edges >= BLOCK && n_edges <= (size_t)BLOCK * (PIVOTS + 1) &&
+        evt_has_avx2()) {
+        count_by_blocks(out, values, count, edges, n_edges);
+        return;
+    }
+#endif
+    evt_count_below_portably(out, values, count, edges, n_edges);
 }

@@ -25,5 +25,7 @@ double evt_quantile(const double *sorted, size_t count, double q);
 /* For each value, how many of the rising `edges` are below it; 0 for NaN. */
 void evt_count_below(uint32_t *out, const double *values, size_t count, const double *edges,
                      size_t n_edges);
+void evt_count_below_portably(uint32_t *out, const double *values, size_t count,
+                              const double *edges, size_t n_edges);
 
 #endif

@@ -50,6 +50,30 @@ static void test_a_table_numbers_its_strings(void **state) {
     evt_table_free(&table);
 }
 
+/* Among this many, some strings share all 32 bits of their hashes. */
+static void test_a_table_finds_many_strings_at_once(void **state) {
+    (void)state;
+    enum { COUNT = 300000, AT_ONCE = 300 };
+    evt_context ctx = {0};
+    evt_table table = {0};
+    for (uint32_t i = 0, index; i < COUNT; i++)
+        assert_ok(&ctx,
+                  evt_table_add(&ctx, &table, evt_str_of(evt_count(2 * (int64_t)i).text), &index));
+    for (uint32_t first = 0; first < 2 * COUNT; first += AT_ONCE) {
+        evt_short_text texts[AT_ONCE];
+        evt_str keys[AT_ONCE];
+        uint32_t found[AT_ONCE];
+        for (uint32_t i = 0; i < AT_ONCE; i++) {
+            texts[i] = evt_count(first + i);
+            keys[i] = evt_str_of(texts[i].text);
+        }
+        evt_table_find_all(&table, found, keys, AT_ONCE);
+        for (uint32_t i = 0; i < AT_ONCE; i++)
+            assert_int_equal(found[i], i % 2 ? EVT_ABSENT : (first + i) / 2);
+    }
+    evt_table_free(&table);
+}
+
 static void test_hashes(void **state) {
     (void)state;
     /* The published values for XXH64 and SplitMix64. */
@@ -164,6 +188,7 @@ int main(void) {
         cmocka_unit_test(test_the_cap_is_kept_and_given_back),
         cmocka_unit_test(test_a_buffer_keeps_its_contents_as_it_grows),
         cmocka_unit_test(test_a_table_numbers_its_strings),
+        cmocka_unit_test(test_a_table_finds_many_strings_at_once),
         cmocka_unit_test(test_hashes),
         cmocka_unit_test(test_utf8),
         cmocka_unit_test(test_messages_are_one_harmless_line),

@@ -15,12 +15,14 @@ static const evt_dialect padded = {.delimiter = ',', .newline = '\n', .style = E
 static const evt_dialect spaced = {.delimiter = ' ', .newline = '\n', .style = EVT_CSV_SPACED};
 static const evt_dialect aligned = {' ', '\n', EVT_CSV_ALIGNED, {3, 7}, 2};
 
+typedef evt_csv_result (*scan_function)(evt_csv_scanner *scanner, evt_csv_record *record);
+
 /* Spell what the scanner finds, as "line:[cell][cell] ". False at a quote that is left open. */
-static bool spell_chunk(evt_text *out, evt_csv_scanner *scanner) {
+static bool spell_chunk(evt_text *out, evt_csv_scanner *scanner, scan_function scan) {
     evt_str cells[MAX_CELLS];
     evt_csv_record record = {cells, MAX_CELLS, 0, 0, false};
     evt_csv_result result;
-    while ((result = evt_csv_scan(scanner, &record)) == EVT_CSV_RECORD) {
+    while ((result = scan(scanner, &record)) == EVT_CSV_RECORD) {
         evt_text_printf(out, "%" PRId64 ":", record.line);
         for (size_t i = 0; i < record.count; i++)
             evt_text_printf(out, "[%.*s]", (int)cells[i].size, cells[i].data);
@@ -31,7 +33,8 @@ static bool spell_chunk(evt_text *out, evt_csv_scanner *scanner) {
 }
 
 /* The caller frees the result. */
-static char *spell_file(const char *path, evt_dialect dialect, size_t chunk_size) {
+static char *spell_file(const char *path, evt_dialect dialect, size_t chunk_size,
+                        scan_function scan) {
     evt_context ctx = {0};
     evt_csv_reader reader;
     evt_buffer chunk = {0};
@@ -41,7 +44,7 @@ static char *spell_file(const char *path, evt_dialect dialect, size_t chunk_size
     evt_csv_scanner scanner;
     do {
         assert_ok(&ctx, evt_csv_next_chunk(&ctx, &reader, chunk_size, &chunk, &scanner));
-    } while (chunk.size > 0 && spell_chunk(&out, &scanner));
+    } while (chunk.size > 0 && spell_chunk(&out, &scanner, scan));
     evt_csv_close(&reader);
     evt_buffer_free(&chunk);
     char *text;
@@ -53,7 +56,7 @@ static void expect_at_every_offset(sandbox *box, evt_dialect dialect, const char
                                    const char *expected) {
     const char *path = sandbox_write(box, "a.csv", content);
     for (size_t size = 1; size <= strlen(content) + 1; size++) {
-        char *found = spell_file(path, dialect, size);
+        char *found = spell_file(path, dialect, size, evt_csv_scan);
         assert_string_equal(found, expected);
         evt_free(found);
     }
@@ -87,9 +90,30 @@ static void test_any_text_is_cut_where_the_scanner_would(void **state) {
         for (size_t i = 0; i + 1 < sizeof content; i++)
             content[i] = alphabet[draw_between(&seed, 0, sizeof alphabet - 2)];
         evt_dialect dialect = dialects[trial % 5];
-        char *whole = spell_file(sandbox_write(*state, "a.csv", content), dialect, 4096);
+        char *whole =
+            spell_file(sandbox_write(*state, "a.csv", content), dialect, 4096, evt_csv_scan);
         expect_at_every_offset(*state, dialect, content, whole);
         evt_free(whole);
+    }
+}
+
+static void test_the_vector_scanner_agrees_with_the_portable_one(void **state) {
+    static const char marks[] = ",,,,\"\"\n\r ";
+    uint64_t seed = 8;
+    for (int trial = 0; trial < 1000; trial++) {
+        char content[400] = "";
+        int64_t rarity = draw_between(&seed, 1, 80); /* So that cells span blocks, or crowd them. */
+        for (size_t i = 0; i + 1 < sizeof content; i++) {
+            content[i] = marks[draw_between(&seed, 0, sizeof marks - 2)];
+            if (draw_between(&seed, 0, rarity) > 0) content[i] = 'a';
+        }
+        const char *path = sandbox_write(*state, "a.csv", content);
+        evt_dialect dialect = trial % 4 ? commas : old_mac;
+        char *chosen = spell_file(path, dialect, 4096, evt_csv_scan);
+        char *portable = spell_file(path, dialect, 4096, evt_csv_scan_portably);
+        assert_string_equal(chosen, portable);
+        evt_free(chosen);
+        evt_free(portable);
     }
 }
 
@@ -97,6 +121,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         SANDBOX_TEST(test_known_files),
         SANDBOX_TEST(test_untidy_files),
+        SANDBOX_TEST(test_the_vector_scanner_agrees_with_the_portable_one),
         SANDBOX_TEST(test_any_text_is_cut_where_the_scanner_would),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -61,6 +61,24 @@ static void test_counting_edges_below(void **state) {
     }
 }
 
+static void test_the_vector_search_agrees_with_the_portable_one(void **state) {
+    (void)state;
+    enum { N_VALUES = 200, MOST_EDGES = 150 };
+    double values[N_VALUES] = {NAN, INFINITY, -INFINITY}, edges[MOST_EDGES];
+    uint64_t seed = 5;
+    for (size_t n_edges = 1; n_edges <= MOST_EDGES; n_edges++) {
+        for (size_t i = 0; i < n_edges; i++)
+            edges[i] = (double)draw_between(&seed, -50, 50);
+        qsort(edges, n_edges, sizeof *edges, by_value);
+        for (size_t i = 3; i < N_VALUES; i++)
+            values[i] = (double)draw_between(&seed, -104, 104) / 2;
+        uint32_t chosen[N_VALUES], portable[N_VALUES];
+        evt_count_below(chosen, values, N_VALUES, edges, n_edges);
+        evt_count_below_portably(portable, values, N_VALUES, edges, n_edges);
+        assert_memory_equal(chosen, portable, sizeof chosen);
+    }
+}
+
 static void test_a_quantile_between_extremes_is_finite(void **state) {
     (void)state;
     static const double values[] = {-1.5e308, 1.5e308};
@@ -118,6 +136,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_sorting),
         cmocka_unit_test(test_counting_edges_below),
+        cmocka_unit_test(test_the_vector_search_agrees_with_the_portable_one),
         cmocka_unit_test(test_a_quantile_between_extremes_is_finite),
         SANDBOX_TEST(test_a_sample_has_the_smallest_hashes_spilled_or_not),
     };

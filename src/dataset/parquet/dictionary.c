@@ -85,6 +85,18 @@ static size_t index_ids(const evt_page_dictionary *dictionary, const uint32_t *i
     return n_entries;
 }
 
+/* Ids that fit a byte are their own indices, since a dictionary of them all is small. */
+static size_t index_few_ids(const evt_page_dictionary *dictionary, const uint32_t *restrict ids,
+                            size_t count, size_t limit) {
+    uint16_t *restrict indices = dictionary->indices.data;
+    uint32_t *entries = dictionary->entries.data;
+    for (size_t i = 0; i < count; i++)
+        indices[i] = (uint16_t)ids[i];
+    for (uint32_t id = 0; id < limit; id++)
+        entries[id] = id;
+    return limit;
+}
+
 /* Whether values repeat mostly side by side, as the times of one order's lines do. The compressor
  * removes such runs by itself, and indices would only add to the size. */
 static bool is_mostly_runs(const evt_page_dictionary *dictionary, size_t count) {
@@ -117,7 +129,9 @@ evtok_status evt_page_dictionary_of_numbers(evt_context *ctx, evt_page_dictionar
         return EVTOK_NO_MEMORY;
     }
     memset(dictionary->slots.data, 0, slots_size);
-    if (ids) {
+    if (ids && (size_t)limit <= evt_min(256, entry_limit(count, NUMBER_USES))) {
+        dictionary->count = index_few_ids(dictionary, values, count, (size_t)limit);
+    } else if (ids) {
         dictionary->count = index_ids(dictionary, values, count);
     } else {
         dictionary->count = width == 4 ? index_numbers(dictionary, values, count, 4)

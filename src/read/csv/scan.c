@@ -1,5 +1,7 @@
 #include "read/csv/scan.h"
 
+#include "base/vectors.h"
+
 #define EACH_BYTE UINT64_C(0x0101010101010101)
 
 int64_t evt_count_lines(evt_str text, char newline) {
@@ -175,16 +177,8 @@ static evt_csv_result scan_aligned(evt_csv_scanner *scanner, evt_csv_record *rec
     return end_record(scanner, record, count + 1, newline + 1);
 }
 
-evt_csv_result evt_csv_scan(evt_csv_scanner *scanner, evt_csv_record *record) {
+static evt_csv_result scan_exact(evt_csv_scanner *scanner, evt_csv_record *record) {
     char delimiter = scanner->dialect.delimiter, newline = scanner->dialect.newline;
-    /* Blanks and line ends all come before the quote in ASCII. */
-    if ((uint8_t)*scanner->at <= '"' || *scanner->at == delimiter) skip_empty_lines(scanner);
-    if (scanner->at == scanner->end) return EVT_CSV_END;
-    record->line = scanner->line;
-    record->overflows = false;
-    if (scanner->dialect.style == EVT_CSV_ALIGNED) return scan_aligned(scanner, record);
-    if (scanner->dialect.style != EVT_CSV_EXACT) return scan_loose(scanner, record);
-
     char *at = scanner->at;
     size_t count = 0;
     for (bool more = true; more; count++) {
@@ -202,6 +196,81 @@ evt_csv_result evt_csv_scan(evt_csv_scanner *scanner, evt_csv_record *record) {
         at = end + 1;
     }
     return end_record(scanner, record, count, at);
+}
+
+#ifdef EVT_WITH_AVX2
+#define BLOCK 64
+
+/* A bit for each delimiter and newline in a block. */
+EVT_WITH_AVX2 static inline uint64_t mark_ends(const char *block, char delimiter, char newline) {
+    uint64_t marks = 0;
+    for (int half = 0; half < BLOCK; half += BLOCK / 2) {
+        __m256i bytes = _mm256_loadu_si256((const void *)(block + half));
+        __m256i ends = _mm256_or_si256(_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(delimiter)),
+                                       _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(newline)));
+        marks |= (uint64_t)(uint32_t)_mm256_movemask_epi8(ends) << half;
+    }
+    return marks;
+}
+
+/* All the ends in a block are found at once, so that no cell waits for the search of the last. */
+EVT_WITH_AVX2 static evt_csv_result scan_by_blocks(evt_csv_scanner *scanner,
+                                                   evt_csv_record *record) {
+    char delimiter = scanner->dialect.delimiter, newline = scanner->dialect.newline;
+    char *at = scanner->at, *block = at;
+    uint64_t marks = mark_ends(block, delimiter, newline);
+    size_t count = 0;
+    for (bool more = true; more; count++) {
+        evt_str cell;
+        char *end;
+        if (*at == '"') {
+            evt_str quoted;
+            end = scan_quoted(scanner, at, &quoted);
+            if (!end) return EVT_CSV_OPEN_QUOTE;
+            cell = quoted;
+            block = end + 1;
+            marks = mark_ends(block, delimiter, newline);
+        } else {
+            while (marks == 0) {
+                block += BLOCK;
+                marks = mark_ends(block, delimiter, newline);
+            }
+            end = block + __builtin_ctzll(marks);
+            marks &= marks - 1;
+            cell = *end == delimiter ? (evt_str){at, (size_t)(end - at)} : cell_between(at, end);
+        }
+        put_cell(record, count, cell);
+        more = *end == delimiter;
+        at = end + 1;
+    }
+    return end_record(scanner, record, count, at);
+}
+#endif
+
+/* False at the end of the text. */
+static inline bool begin_record(evt_csv_scanner *scanner, evt_csv_record *record) {
+    /* Blanks and line ends all come before the quote in ASCII. */
+    if ((uint8_t)*scanner->at <= '"' || *scanner->at == scanner->dialect.delimiter)
+        skip_empty_lines(scanner);
+    if (scanner->at == scanner->end) return false;
+    record->line = scanner->line;
+    record->overflows = false;
+    return true;
+}
+
+evt_csv_result evt_csv_scan_portably(evt_csv_scanner *scanner, evt_csv_record *record) {
+    if (!begin_record(scanner, record)) return EVT_CSV_END;
+    if (scanner->dialect.style == EVT_CSV_ALIGNED) return scan_aligned(scanner, record);
+    if (scanner->dialect.style != EVT_CSV_EXACT) return scan_loose(scanner, record);
+    return scan_exact(scanner, record);
+}
+
+evt_csv_result evt_csv_scan(evt_csv_scanner *scanner, evt_csv_record *record) {
+#ifdef EVT_WITH_AVX2
+    if (scanner->dialect.style == EVT_CSV_EXACT && evt_has_avx2())
+        return begin_record(scanner, record) ? scan_by_blocks(scanner, record) : EVT_CSV_END;
+#endif
+    return evt_csv_scan_portably(scanner, record);
 }
 
 /* The offset after the last newline from `start` up to `end`; `otherwise` if there is none. */

@@ -9,8 +9,8 @@
 
 #include "base/str.h"
 
-/* The scanner reads a word at a time, and so needs this many bytes past the end of its text. */
-#define EVT_CSV_PADDING 8
+/* The scanner reads a block at a time, and so needs this many bytes past the end of its text. */
+#define EVT_CSV_PADDING 64
 
 typedef enum {
     EVT_CSV_EXACT,  /* Every byte between delimiters is the cell's. */
@@ -54,6 +54,7 @@ typedef struct {
 /* Scan the next record. A line with only blanks and empty cells is not one. An aligned record ends
  * early where text runs over a cut. */
 evt_csv_result evt_csv_scan(evt_csv_scanner *scanner, evt_csv_record *record);
+evt_csv_result evt_csv_scan_portably(evt_csv_scanner *scanner, evt_csv_record *record);
 
 /* The size of the whole records that start `text`. This agrees with the scanner on any input, so
  * that the text can be cut there and the pieces scanned at once. */
