@@ -3,6 +3,8 @@
 
 #include "batch/loader.h"
 #include "batch/packing.h"
+#include "scheme/kvt/time_features.h"
+#include "scheme/kvt/triples.h"
 #include "spec/keys.h"
 #include "support/check.h"
 #include "support/draw.h"
@@ -196,6 +198,34 @@ static void test_packing_places_each_item_once_and_overfills_no_bin(void **state
     }
 }
 
+static void test_the_vector_copy_agrees_with_the_portable_one(void **state) {
+    (void)state;
+    enum { COUNT = 24 };
+    int32_t ids[3][COUNT];
+    uint64_t seed = 4;
+    for (size_t i = 0; i < (size_t)3 * COUNT; i++)
+        ids[i % 3][i / 3] = (int32_t)draw_between(&seed, INT32_MIN, INT32_MAX);
+    evt_kvt_tokens from = {ids[0], ids[1], ids[2], COUNT};
+    for (size_t start = 0; start < COUNT; start++) {
+        for (size_t count = 0; start + count <= COUNT; count++) {
+            int64_t chosen[COUNT][3] = {0}, portable[COUNT][3] = {0};
+            evt_kvt_copy_triples(chosen, &from, start, count);
+            evt_kvt_copy_triples_portably(portable, &from, start, count);
+            assert_memory_equal(chosen, portable, sizeof chosen);
+        }
+    }
+}
+
+static void test_a_remembered_month_changes_no_day(void **state) {
+    (void)state;
+    evt_month month = {0};
+    uint64_t seed = 6;
+    for (int64_t days = -400; days < 4000; days += draw_between(&seed, -3, 5)) {
+        evt_calendar found = evt_calendar_of(&month, days * EVT_DAY + 1);
+        assert_int_equal((int)found.day, evt_date_from_days(days).day);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SANDBOX_TEST(test_threads_and_ranks_change_no_batch),
@@ -203,6 +233,8 @@ int main(void) {
         SANDBOX_TEST(test_a_batch_outlives_a_loader_that_was_cancelled),
         SANDBOX_TEST(test_a_changed_byte_is_an_error_or_harmless),
         cmocka_unit_test(test_packing_places_each_item_once_and_overfills_no_bin),
+        cmocka_unit_test(test_the_vector_copy_agrees_with_the_portable_one),
+        cmocka_unit_test(test_a_remembered_month_changes_no_day),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

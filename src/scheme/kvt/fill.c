@@ -2,11 +2,7 @@
 #include "scheme/kvt/mask.h"
 #include "scheme/kvt/model.h"
 #include "scheme/kvt/time_features.h"
-
-typedef struct {
-    const int32_t *keys, *values, *positions;
-    size_t count;
-} tokens;
+#include "scheme/kvt/triples.h"
 
 /* The profile's fields, or its milestones: a padded row for each sample. */
 typedef struct {
@@ -34,8 +30,8 @@ typedef struct {
     size_t event; /* The next to be filled. */
 } filler;
 
-static tokens tokens_of(const evt_rows *rows, size_t row, size_t key_column) {
-    tokens out;
+static evt_kvt_tokens tokens_of(const evt_rows *rows, size_t row, size_t key_column) {
+    evt_kvt_tokens out;
     out.keys = evt_rows_cell(rows, key_column, row, &out.count);
     out.values = evt_rows_cell(rows, key_column + 1, row, &out.count);
     out.positions = evt_rows_cell(rows, key_column + 2, row, &out.count);
@@ -140,21 +136,11 @@ static evtok_status declare(filler *self) {
 
 /* ---- Tokens ---- */
 
-static void copy_tokens(int64_t (*restrict to)[3], const tokens *from, size_t start, size_t count) {
-    const int32_t *keys = from->keys + start, *values = from->values + start,
-                  *positions = from->positions + start;
-    for (size_t i = 0; i < count; i++) {
-        to[i][0] = keys[i];
-        to[i][1] = values[i];
-        to[i][2] = positions[i];
-    }
-}
-
 /* At most `limit` of them. The ends of texts go first, then their starts, then the last fields. */
-static evtok_status copy_some(filler *self, int64_t (*to)[3], const tokens *from, size_t start,
-                              size_t count, size_t limit) {
+static evtok_status copy_some(filler *self, int64_t (*to)[3], const evt_kvt_tokens *from,
+                              size_t start, size_t count, size_t limit) {
     if (count <= limit) {
-        copy_tokens(to, from, start, count);
+        evt_kvt_copy_triples(to, from, start, count);
         return EVTOK_OK;
     }
     uint32_t *ranks = evt_buffer_reuse(self->ctx, &self->ranks, count * sizeof *ranks);
@@ -165,7 +151,7 @@ static evtok_status copy_some(filler *self, int64_t (*to)[3], const tokens *from
     }
     evt_keep_lowest(ranks, count, limit);
     for (size_t i = 0; i < count; i++) {
-        if (ranks[i]) copy_tokens(to++, from, start + i, 1);
+        if (ranks[i]) evt_kvt_copy_triples(to++, from, start + i, 1);
     }
     return EVTOK_OK;
 }
@@ -176,7 +162,8 @@ static int64_t seconds_of(int64_t time) {
 
 static evtok_status fill_profile(filler *self, size_t i, const evt_outline *outline) {
     evt_window window = self->batch->samples[i].window;
-    tokens from = tokens_of(self->batch->samples[i].rows, window.row, EVT_KVT_PROFILE_KEY_IDS);
+    evt_kvt_tokens from =
+        tokens_of(self->batch->samples[i].rows, window.row, EVT_KVT_PROFILE_KEY_IDS);
     size_t at = i * self->profile.width;
     EVT_TRY(copy_some(self, self->profile.tokens + at, &from, 0, outline->profile_tokens,
                       window.profile_tokens));
@@ -184,7 +171,7 @@ static evtok_status fill_profile(filler *self, size_t i, const evt_outline *outl
 
     at = i * self->lifelong.width;
     for (size_t next = window.first_milestone; next < window.end_milestone; next++, at++) {
-        copy_tokens(self->lifelong.tokens + at, &from, outline->profile_tokens + next, 1);
+        evt_kvt_copy_triples(self->lifelong.tokens + at, &from, outline->profile_tokens + next, 1);
         self->lifelong.mask[at] = true;
         if (window.now == EVT_NO_TIME) continue;
         self->lifelong.times[at] =
@@ -196,9 +183,11 @@ static evtok_status fill_profile(filler *self, size_t i, const evt_outline *outl
 static void fill_times(filler *self, size_t user, const evt_outline *outline, evt_window window) {
     const evt_zone *zone = self->tokenizer->spec->zone;
     int64_t latest = window.end > window.first ? seconds_of(outline->times[window.end - 1]) : 0;
+    evt_month month = {0};
     for (size_t event = window.first; event < window.end; event++, self->event++) {
         int64_t time = outline->times[event];
-        evt_calendar calendar = evt_calendar_of(zone ? evt_zone_to_local(zone, time) : time);
+        evt_calendar calendar =
+            evt_calendar_of(&month, zone ? evt_zone_to_local(zone, time) : time);
         self->calendar[self->event][0] = calendar.hour;
         self->calendar[self->event][1] = calendar.weekday;
         self->calendar[self->event][2] = calendar.day;
@@ -210,13 +199,13 @@ static void fill_times(filler *self, size_t user, const evt_outline *outline, ev
 static evtok_status fill_events(filler *self, const evt_sample *sample,
                                 const evt_outline *outline) {
     evt_window window = sample->window;
-    tokens from = tokens_of(sample->rows, window.row, EVT_KVT_KEY_IDS);
+    evt_kvt_tokens from = tokens_of(sample->rows, window.row, EVT_KVT_KEY_IDS);
     const int32_t *stored = outline->offsets;
     int64_t *offsets = self->offsets + self->event;
     bool whole = sample->size == (size_t)(stored[window.end] - stored[window.first]);
     if (whole)
-        copy_tokens(self->masker.tokens + sample->start, &from, (size_t)stored[window.first],
-                    sample->size);
+        evt_kvt_copy_triples(self->masker.tokens + sample->start, &from,
+                             (size_t)stored[window.first], sample->size);
     for (size_t event = window.first; event < window.end; event++, offsets++) {
         size_t count = (size_t)(stored[event + 1] - stored[event]);
         offsets[1] = offsets[0] + (int64_t)evt_min(count, window.event_tokens);

@@ -170,13 +170,14 @@ static evtok_status add_profile(const flattener *self, const evt_record *profile
 static evtok_status add_events(const flattener *self, const evt_history *history, tokens *from,
                                int64_t latest) {
     const int64_t *first_rows = self->rules->first_rows;
+    evt_month month = {0};
     for (size_t i = 0; i < history->n_events; i++) {
         const evt_record *event = history->events[i];
         int64_t local = evt_zone_to_local(self->encoder->layouts->spec->zone, event->time);
         moment at = {.time = seconds_of(event->time),
                      .source = self->encoder->programs[event->source].source,
                      .event = (int64_t)i,
-                     .calendar = evt_calendar_of(local)};
+                     .calendar = evt_calendar_of(&month, local)};
         at.logsec = evt_logsec(seconds_of(latest) - at.time);
         if (first_rows) at.event = first_rows[event->source] + evt_origin_row(event->origin) - 1;
         EVT_TRY(add_record(self, event, from, at));
