@@ -67,7 +67,7 @@ static int64_t time_at(const evt_outline *outline, size_t event) {
 }
 
 void evt_timeline_add(evt_timeline *timeline, const evt_outline *outline, size_t split) {
-    if (outline->seconds) timeline->may_be_relative = true;
+    if (!outline->times) timeline->may_be_relative = true;
     for (size_t i = outline->n_static; i < outline->n_events; i++) {
         int64_t time = time_at(outline, i);
         if (evt_time_in_range(time)) {
