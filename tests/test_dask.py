@@ -1,6 +1,7 @@
 """Builds on a Dask cluster. A local build is the oracle, for the bytes and for the warnings."""
 
 import os
+import sys
 import time
 import warnings
 
@@ -182,6 +183,25 @@ def test_mistakes(client, tmp_path):
         evtok.dask.build(BANK, tmp_path / "out", client, tasks=0)
     with pytest.raises(TypeError, match="Client"):
         evtok.dask.build(BANK, tmp_path / "out", "tcp://127.0.0.1:1")
+
+
+def test_workers_that_lack_the_package_survive(client, tmp_path):
+    workers = client.nthreads()
+    client.run(lambda: sys.modules.update({"evtok._cluster": None}))
+    try:
+        with pytest.raises(package.SpecError, match="a worker cannot import evtok"):
+            evtok.dask.build(BANK, tmp_path / "out", client, tasks=1)
+    finally:
+        client.run(lambda: sys.modules.pop("evtok._cluster"))
+    assert client.nthreads() == workers
+
+
+@pytest.mark.parametrize("evtok", ["python"], indirect=True)
+def test_an_error_names_its_worker_and_the_option(client, bank, tmp_path):
+    with pytest.raises(package.SpecError, match=r"^on the worker tcp://127.* with `tmp`"):
+        evtok.dask.build(BANK, tmp_path / "out", client, tasks=1, tmp=tmp_path / "none")
+    options = "--scheduler", client.scheduler.address, "--tmp", tmp_path / "none"
+    bank.build_fails(*options, status=2, naming=["on the worker", "with --tmp"])
 
 
 @pytest.mark.parametrize("evtok", ["python"], indirect=True)

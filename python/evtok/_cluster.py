@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import pickle
 import uuid
+from collections.abc import Callable
 from typing import Any
 
 from evtok import _core
 from evtok._backend import Backend
 from evtok._call import Call
-from evtok.errors import EvtokError, SpecError, Status, StorageError, status_of
+from evtok.errors import DataError, EvtokError, SpecError, Status, StorageError, status_of
 
 WAIT_SECONDS = 0.1
 FETCH_SECONDS = 10
@@ -27,19 +29,45 @@ def _distributed() -> Any:
     return distributed
 
 
-def evtok_task(path: bytes, index: int, backend: Backend) -> int | EvtokError:
+class _TaskCall(Call):
+    def clean(self, message: str) -> str:
+        """Only the driver knows whether to speak of `--memory` or of `memory`."""
+        return self.backend.redact(message)
+
+
+def attempt(path: bytes, index: int, backend: Backend) -> int | EvtokError:
     """One attempt, on a worker. An error that another attempt would meet too is its result."""
     worker = _distributed().get_worker()
     # Dask pauses a worker well before its limit, and each of its threads may be running a task.
     share = (worker.memory_manager.memory_limit or 0) // 2 // worker.state.nthreads
     memory = max(share, SMALLEST_CAP) if share else None
-    call = Call(backend, threads=1, memory=memory, tmp=worker.local_directory)
+    call = _TaskCall(backend, threads=1, memory=memory, tmp=worker.local_directory)
     try:
         return call.run_briefly(_core.task_run, path, index, call)
-    except StorageError:
-        raise
-    except EvtokError as error:
+    except DataError as error:
         return error
+    except EvtokError as error:
+        failure = type(error)(f"on the worker {worker.address}: {error}")
+    if isinstance(failure, StorageError):
+        raise failure
+    return failure
+
+
+def _make_task(path: bytes, backend: Backend) -> Callable[[int], int | EvtokError]:
+    """A task that can be unpickled without evtok, as a worker that fails to do so shuts down.
+
+    Dask sends a local function by value, and its logs do not show what the function has captured.
+    """
+    pickled = _distributed().protocol.pickle.dumps(backend)
+
+    def evtok_task(index: int) -> int | EvtokError:
+        try:
+            from evtok._cluster import attempt
+        except ImportError as error:
+            raise ImportError(f"a worker cannot import evtok ({error}); install it") from None
+        return attempt(path, index, pickle.loads(pickled))
+
+    return evtok_task
 
 
 class Cluster:
@@ -68,12 +96,10 @@ class Cluster:
         name = uuid.uuid4().hex
         self._receipts = [0] * count
         self._futures = self._client.map(
-            evtok_task,
-            [path] * count,
+            _make_task(path, self._backend),
             range(count),
             key=[f"evtok-{name}-{index}" for index in range(count)],
             retries=RETRIES,
-            backend=self._backend,
         )
 
     def wait(self) -> list[int]:
@@ -103,4 +129,6 @@ class Cluster:
         if isinstance(exception, EvtokError):
             return status_of(exception), str(exception)
         message = self._backend.redact(str(exception)).partition("\n")[0]
+        if isinstance(exception, ImportError):
+            return Status.USAGE, message
         return Status.IO, f"Dask failed: {type(exception).__name__}: {message}"
