@@ -6,6 +6,7 @@
 
 #include "arguments.h"
 #include "console.h"
+#include "signals.h"
 
 typedef struct {
     char text[4096];
@@ -89,8 +90,12 @@ static evtok_status connect_to(evtok_cluster *cluster, const evt_cli_arguments *
         return evt_cli_fail_usage(error, "--scheduler needs the command that pip installs, with "
                                          "the package's extra 'dask'");
     }
-    return scheduler->connect(scheduler->state, cluster, arguments->flags[EVT_FLAG_SCHEDULER],
-                              error);
+    /* Connecting may take long and looks at no flag, but there is nothing to clean up yet. */
+    (void)evt_cli_signals_restore();
+    evtok_status status =
+        scheduler->connect(scheduler->state, cluster, arguments->flags[EVT_FLAG_SCHEDULER], error);
+    evt_cli_signals_resume();
+    return status;
 }
 
 evtok_status evt_cli_build(const evt_cli_arguments *arguments, const evtok_options *options,

@@ -15,7 +15,8 @@ typedef struct {
  * operation, 2 for bad usage or a bad spec, and 128 + N when signal N stopped it.
  *
  * It never exits, and may be called again. While it runs it handles SIGINT, SIGTERM, SIGPIPE and
- * SIGXFSZ for the whole process, so calls must not overlap. `scheduler` may be NULL. */
+ * SIGXFSZ for the whole process, except during `connect`, so calls must not overlap. `scheduler`
+ * may be NULL. */
 int evtok_cli_main(int argc, char **argv, const evtok_backend *backend,
                    const evtok_cli_scheduler *scheduler);
 

@@ -24,14 +24,18 @@ static struct {
 
 enum { SIGNAL_COUNT = sizeof signals / sizeof signals[0] };
 
-const evtok_cancel *evt_cli_signals_catch(void) {
-    cancel = (evtok_cancel){0};
-    atomic_store(&caught, 0);
+void evt_cli_signals_resume(void) {
     for (size_t i = 0; i < SIGNAL_COUNT; i++) {
         struct sigaction action = {.sa_handler = signals[i].handler, .sa_flags = SA_RESTART};
         sigemptyset(&action.sa_mask);
         sigaction(signals[i].number, &action, &signals[i].earlier);
     }
+}
+
+const evtok_cancel *evt_cli_signals_catch(void) {
+    cancel = (evtok_cancel){0};
+    atomic_store(&caught, 0);
+    evt_cli_signals_resume();
     return &cancel;
 }
 

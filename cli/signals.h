@@ -11,4 +11,7 @@ const evtok_cancel *evt_cli_signals_catch(void);
 /* Put the earlier handlers back. Returns the signal that raised the flag, or 0. */
 int evt_cli_signals_restore(void);
 
+/* Catch them again after that, and keep the flag as it is. */
+void evt_cli_signals_resume(void);
+
 #endif

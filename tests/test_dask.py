@@ -1,10 +1,13 @@
 """Builds on a Dask cluster. A local build is the oracle, for the bytes and for the warnings."""
 
 import os
+import signal
+import socket
 import sys
 import time
 import warnings
 
+import distributed
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -14,7 +17,7 @@ import evtok as package
 import evtok.dask
 from tests.features import logs
 from tests.support.cluster import Assassin, local_client
-from tests.support.command import ROOT
+from tests.support.command import ROOT, TIMEOUT
 from tests.support.dataset import snapshot
 from tests.support.project import T0, profile_source, source, spec_of
 
@@ -183,6 +186,10 @@ def test_mistakes(client, tmp_path):
         evtok.dask.build(BANK, tmp_path / "out", client, tasks=0)
     with pytest.raises(TypeError, match="Client"):
         evtok.dask.build(BANK, tmp_path / "out", "tcp://127.0.0.1:1")
+    closed = distributed.Client(client.scheduler.address, set_as_default=False)
+    closed.close()
+    with pytest.raises(package.SpecError, match="must be open"):
+        evtok.dask.build(BANK, tmp_path / "out", closed)
 
 
 def test_workers_that_lack_the_package_survive(client, tmp_path):
@@ -210,6 +217,34 @@ def test_the_command_takes_a_scheduler(client, bank):
     bank.build("--scheduler", client.scheduler.address)
     assert len(client.get_task_stream()) > before
     assert snapshot(bank.folder / "out") == snapshot(bank.build(out="local").folder)
+
+
+@pytest.mark.parametrize("evtok", ["python"], indirect=True)
+def test_an_address_without_a_port(bank):
+    bank.build_fails("--scheduler", "127.0.0.1", status=2, naming=["tcp://", "missing port"])
+
+
+@pytest.mark.parametrize("evtok", ["python"], indirect=True)
+def test_an_interrupt_ends_the_wait_for_a_scheduler(evtok, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(TIMEOUT)
+        address = f"127.0.0.1:{silent.getsockname()[1]}"
+        process = evtok.start("build", BANK, "-o", tmp_path / "out", "--scheduler", address)
+        with process, silent.accept()[0]:
+            process.send_signal(signal.SIGINT)
+            assert process.wait(TIMEOUT) == -signal.SIGINT
+
+
+@pytest.mark.parametrize("evtok", ["python"], indirect=True)
+def test_a_lost_scheduler_ends_the_build(evtok, tmp_path):
+    with local_client(0) as own:
+        address = own.scheduler.address
+        process = evtok.start("build", BANK, "-o", tmp_path / "out", "--scheduler", address)
+        while not own.cluster.scheduler.tasks and process.poll() is None:
+            time.sleep(0.02)
+    errors = process.communicate(timeout=TIMEOUT)[1]
+    assert errors == "evtok: error: the connection to the Dask scheduler was lost\n"
+    assert (process.returncode, list(tmp_path.iterdir())) == (1, [])
 
 
 def test_the_native_command_says_where_to_find_it(bank):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import logging
 import pickle
 import uuid
 from collections.abc import Callable
@@ -80,8 +81,18 @@ class Cluster:
         self._receipts: list[int] = []
 
     def connect(self, address: str) -> None:
-        client = _distributed().Client(address, set_as_default=False)
-        self._client = self._closing.enter_context(contextlib.closing(client))
+        """For the command, which tells of a failure in one line of its own."""
+        client_class = _distributed().Client
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
+        # In two steps, since a client that failed to start hangs the exit unless it is closed.
+        client = client_class.__new__(client_class)
+        self._closing.callback(client.close)
+        try:
+            client.__init__(address, set_as_default=False)
+        except ValueError as error:
+            example = "--scheduler takes an address such as tcp://scheduler:8786"
+            raise SpecError(f"{example}: {error}") from None
+        self._client = client
 
     def close(self) -> None:
         self._closing.close()
@@ -129,6 +140,8 @@ class Cluster:
         if isinstance(exception, EvtokError):
             return status_of(exception), str(exception)
         message = self._backend.redact(str(exception)).partition("\n")[0]
+        if self._client is not None and self._client.status != "running":
+            return Status.IO, "the connection to the Dask scheduler was lost"
         if isinstance(exception, ImportError):
             return Status.USAGE, message
         return Status.IO, f"Dask failed: {type(exception).__name__}: {message}"

@@ -12,6 +12,7 @@ from evtok._dataset import Dataset
 from evtok._pipeline import Spec, run_build
 from evtok._progress import ProgressArgument
 from evtok._tokenizer import Tokenizer
+from evtok.errors import SpecError
 
 __all__ = ["build"]
 
@@ -42,6 +43,8 @@ def build(
     """
     if not callable(getattr(client, "nthreads", None)):
         raise TypeError(f"`client` must be a distributed.Client; it is {client!r}")
+    if client.asynchronous or client.status == "closed":
+        raise SpecError("`client` must be open, and not asynchronous")
     backend = Backend(storage_options, fs_options, credential_provider, filesystem)
     call = Call(backend, threads=threads, memory=memory, tmp=tmp)
     call.overwrite = overwrite
