@@ -27,7 +27,7 @@ BANK = ROOT / "examples" / "bank" / "spec.yaml"
 
 @pytest.fixture(scope="module")
 def client():
-    with local_client(3) as started:
+    with local_client(3, "forkserver") as started:
         yield started
 
 

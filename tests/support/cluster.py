@@ -13,21 +13,29 @@ from evtok import _core
 
 
 @contextlib.contextmanager
-def local_client(workers):
+def local_client(workers, start_method="spawn"):
+    """With "forkserver" a killed worker is back at once. But its environment is that of the first
+    such cluster, so it is not for tests that point a bucket's client at a local server."""
     loopback = "127.0.0.1:0"
-    cluster = distributed.LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=loopback,
-        worker_dashboard_address=loopback,
-        scheduler_kwargs={"dashboard": False},
-        silence_logs=logging.CRITICAL,
-        memory_limit="2GB",
-    )
-    # By default a cluster gives up on a worker that is away 15 s after it was once lost.
-    patience = dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"})
-    with patience, cluster, distributed.Client(cluster, set_as_default=False) as client:
+    settings = {
+        "distributed.worker.multiprocessing-method": start_method,
+        # By default a cluster gives up on a worker that is away 15 s after it was once lost.
+        "distributed.deploy.lost-worker-timeout": "1h",
+    }
+    with (
+        dask.config.set(settings),
+        distributed.LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=loopback,
+            worker_dashboard_address=loopback,
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.CRITICAL,
+            memory_limit="2GB",
+        ) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
         yield client
 
 
