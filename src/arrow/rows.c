@@ -19,11 +19,6 @@ const char *evt_value_format(evt_value_type type) {
     return TYPES[type].format;
 }
 
-size_t evt_value_width(evt_value_type type) {
-    if (type == EVT_UTF8) return 1;
-    return type == EVT_INT32 || type == EVT_FLOAT32 ? 4 : 8;
-}
-
 size_t evt_schema_inner_column(const evt_schema *schema, size_t outer) {
     static const size_t first[] = {EVT_RUN_ID, EVT_ENTITY_ID, EVT_ENTITY_CODE, EVT_LENGTH};
     if (!schema->by_run) return outer;
@@ -85,18 +80,6 @@ evtok_status evt_rows_set_valid(evt_context *ctx, evt_rows *rows, size_t column,
     if (rows->count % 8 == 0) EVT_TRY(evt_buffer_append(ctx, bits, "", 1));
     ((uint8_t *)bits->data)[rows->count / 8] |= (uint8_t)(valid << rows->count % 8);
     return EVTOK_OK;
-}
-
-const void *evt_rows_cell(const evt_rows *rows, size_t column, size_t row, size_t *count) {
-    const evt_field *field = &rows->schema->fields[column];
-    size_t start = row;
-    *count = 1;
-    if (evt_field_has_offsets(field)) {
-        const int32_t *offsets = rows->columns[column].offsets.data;
-        start = (size_t)offsets[row];
-        *count = (size_t)offsets[row + 1] - start;
-    }
-    return (const char *)rows->columns[column].values.data + start * evt_value_width(field->type);
 }
 
 evtok_status evt_rows_copy_row(evt_context *ctx, evt_rows *rows, const evt_rows *from, size_t row) {

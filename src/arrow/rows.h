@@ -76,7 +76,10 @@ typedef struct {
 } evt_rows;
 
 /* Bytes in one value; 1 for a string. */
-size_t evt_value_width(evt_value_type type);
+static inline size_t evt_value_width(evt_value_type type) {
+    if (type == EVT_UTF8) return 1;
+    return type == EVT_INT32 || type == EVT_FLOAT32 ? 4 : 8;
+}
 
 /* The `format` of its ArrowSchema, and its name as Arrow's tools spell it, such as "int32". */
 const char *evt_value_format(evt_value_type type);
@@ -124,7 +127,18 @@ evtok_status evt_rows_copy_row(evt_context *ctx, evt_rows *rows, const evt_rows 
 evtok_status evt_rows_append(evt_context *ctx, evt_rows *rows, const evt_rows *from);
 
 /* The entries of one row's list, or the bytes of its string, or its single value. */
-const void *evt_rows_cell(const evt_rows *rows, size_t column, size_t row, size_t *count);
+static inline const void *evt_rows_cell(const evt_rows *rows, size_t column, size_t row,
+                                        size_t *count) {
+    const evt_field *field = &rows->schema->fields[column];
+    size_t start = row;
+    *count = 1;
+    if (evt_field_has_offsets(field)) {
+        const int32_t *offsets = rows->columns[column].offsets.data;
+        start = (size_t)offsets[row];
+        *count = (size_t)offsets[row + 1] - start;
+    }
+    return (const char *)rows->columns[column].values.data + start * evt_value_width(field->type);
+}
 
 /* XXH64 of each column's offsets and then its values, each seeded with the hash before it. */
 uint64_t evt_rows_checksum(const evt_rows *rows);

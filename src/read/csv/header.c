@@ -55,8 +55,8 @@ static evtok_status scan_names(evt_context *ctx, evt_csv_head *head, evt_file *f
     if (result == EVT_CSV_OPEN_QUOTE) return evt_csv_fail_quote(ctx, file->path, record.line);
     if (result == EVT_CSV_END) return EVTOK_OK;
     if (record.count > record.capacity) {
-        return EVT_FAIL(ctx, EVTOK_INVALID, "'%s' has more than %d columns", file->path,
-                        EVT_MAX_COLUMNS);
+        return EVT_FAIL(ctx, EVTOK_INVALID, "'%s' has more than %s columns", file->path,
+                        evt_count(EVT_MAX_COLUMNS).text);
     }
     file->csv.width = file->n_columns = record.count;
     while (file->n_columns > 1 && evt_str_trim(record.cells[file->n_columns - 1]).size == 0)
