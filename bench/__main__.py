@@ -20,6 +20,7 @@ from bench import (
     stream_cases,
 )
 from bench.measure import ROOT, BenchError, Settings
+from bench.plot import draw
 from bench.report import Report, print_report
 
 CASES: dict[str, Callable[[Settings], Report]] = {
@@ -60,6 +61,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--cache", type=Path, default=ROOT / "build" / "bench", help="a folder for generated data"
     )
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="draw the speeds, as SVG")
     arguments = parser.parse_args()
     for name in arguments.cases:
         if name not in CASES:
@@ -76,13 +78,17 @@ def main() -> None:
     evtok, cache = arguments.evtok.resolve(), arguments.cache.resolve()
     cache.mkdir(parents=True, exist_ok=True)
     print(f"{os.cpu_count()} cores; median wall time and highest RSS of {arguments.runs} runs")
+    reports = {}
     for name in arguments.cases or CASES:
         with tempfile.TemporaryDirectory(dir=cache) as scratch:
             settings = Settings(evtok, cache, Path(scratch), arguments.events, arguments.runs)
             try:
-                print_report(CASES[name](settings))
+                reports[name] = CASES[name](settings)
             except BenchError as error:
                 sys.exit(f"bench: {name}: {error}")
+        print_report(reports[name])
+        if arguments.plot:
+            arguments.plot.write_text(draw(reports))
 
 
 if __name__ == "__main__":

@@ -55,7 +55,7 @@ def beside_fastpragma(settings: Settings) -> Report:
     return Report(
         f"{events:,} payments from Parquet, shuffled and masked",
         [ours, theirs],
-        [Target("times its tokens per second", ratio, 20, at_most=False)],
+        [Target("times as fast for each token", ratio, 20, at_most=False)],
     )
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+LONG_RUN = 30  # Seconds. A job that takes longer varies little, and is run once.
 
 
 class BenchError(Exception):
@@ -58,12 +59,16 @@ def run_once(job: Job) -> Measurement:
 
 def measure(jobs: Sequence[Job], runs: int) -> list[Measurement]:
     """Each job's median time and highest peak. Jobs take turns, so that drift hits all alike."""
-    rounds = [[run_once(job) for job in jobs] for _ in range(runs)]
+    results: list[list[Measurement]] = [[] for _ in jobs]
+    for _ in range(runs):
+        for job, done in zip(jobs, results, strict=True):
+            if not done or done[0].seconds < LONG_RUN:
+                done.append(run_once(job))
     return [
         Measurement(
-            results[0].label,
-            statistics.median(result.seconds for result in results),
-            max(result.peak_mb for result in results),
+            done[0].label,
+            statistics.median(result.seconds for result in done),
+            max(result.peak_mb for result in done),
         )
-        for results in zip(*rounds, strict=True)
+        for done in results
     ]

@@ -1,15 +1,17 @@
 """The benchmark's peer gives evtok's output, and its check would notice if it did not."""
 
 import json
+from xml.etree import ElementTree
 
 import polars as pl
 import pytest
 
-from bench import polars_kvt, shapes, shop_log
+from bench import plot, polars_kvt, shapes, shop_log
 from bench.agree import check_agreement, check_events
 from bench.json_cases import check_summary
 from bench.measure import BenchError, Job, run_once
 from bench.payments import generate, generate_csv, write_spec
+from bench.report import Report, Target
 from tests.support.workloads import EVENTS
 
 
@@ -80,6 +82,14 @@ def test_polars_agrees_on_the_shop_log_and_on_no_other(project):
     check_summary(summary, data)
     with pytest.raises(BenchError, match="differ"):
         check_summary(summary, shop_log.generate(project.folder, 999))
+
+
+def test_the_plot_marks_a_missed_speed():
+    targets = [Target("times as fast", value, 3, at_most=False) for value in (2, 10)]
+    report = Report("", [], [*targets, Target("peak MB", 1, 2, at_most=True)])
+    picture = ElementTree.fromstring(plot.draw({"a<b": report}))
+    (missed,), (met,) = (picture.findall(f"*[@fill='{fill}']") for fill in (plot.MISSED, plot.MET))
+    assert 0 < int(missed.get("width")) < int(met.get("width"))
 
 
 def test_a_peak_is_not_inherited_from_the_parent(tmp_path):
