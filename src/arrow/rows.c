@@ -110,7 +110,8 @@ evtok_status evt_rows_append(evt_context *ctx, evt_rows *rows, const evt_rows *f
 
 uint64_t evt_rows_checksum(const evt_rows *rows) {
     uint64_t hash = 0;
-    for (size_t i = 0; i < rows->schema->count; i++) {
+    for (size_t outer = 0; outer < rows->schema->count - rows->schema->by_run; outer++) {
+        size_t i = evt_schema_inner_column(rows->schema, outer);
         const evt_values *column = &rows->columns[i];
         if (evt_field_has_offsets(&rows->schema->fields[i])) {
             hash = evt_hash(column->offsets.data, column->offsets.size, hash);

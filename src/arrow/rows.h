@@ -140,7 +140,8 @@ static inline const void *evt_rows_cell(const evt_rows *rows, size_t column, siz
     return (const char *)rows->columns[column].values.data + start * evt_value_width(field->type);
 }
 
-/* XXH64 of each column's offsets and then its values, each seeded with the hash before it. */
+/* XXH64 of each column's offsets and then its values, each seeded with the hash before it. The
+ * columns are those that a file has, in its order. */
 uint64_t evt_rows_checksum(const evt_rows *rows);
 
 void evt_rows_free(evt_rows *rows);
