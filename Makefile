@@ -59,7 +59,7 @@ bench: all package ## time evtok beside other tools; ARGS go to the benchmark
 parity: all package ## compare outputs with the tools that evtok replaces; ARGS go to scripts/parity
 	@$(WITH_PACKAGE) scripts/parity $(ARGS)
 
-lint: ## check the layout of all code, then run ruff, mypy and clang-tidy
+lint: ## check includes and the layout of all code, then run ruff, mypy and clang-tidy
 	@scripts/setup build package lint
 	@$(CONFIGURE) -B $(BUILD) -DEVTOK_TESTS=ON -DEVTOK_PACKAGE=ON
 	@scripts/lint $(BUILD)

@@ -139,6 +139,9 @@ static inline evt_history_rules evt_rules_for_histories(const evtok_spec *spec,
 /* A setting for reading specs, which knows every scheme. */
 evt_spec_setting evt_known_schemes(const char *origin, const char *folder);
 
+/* That of a spec which names none. */
+const evt_scheme_rules *evt_default_scheme(void);
+
 /* Finish a fit, and make the tokenizer from its stored text. With no `fit`, the spec is frozen. */
 evtok_status evt_tokenizer_from_fit(evt_context *ctx, evtok_tokenizer **out, const evtok_spec *spec,
                                     void *fit);

@@ -13,6 +13,10 @@ evt_spec_setting evt_known_schemes(const char *origin, const char *folder) {
     return (evt_spec_setting){schemes, sizeof schemes / sizeof(void *), origin, folder};
 }
 
+const evt_scheme_rules *evt_default_scheme(void) {
+    return schemes[0];
+}
+
 static evtok_status load_spec(evt_context *ctx, evtok_spec **out, const char *path,
                               evt_buffer *text, evt_arena *arena) {
     /* A byte too many is enough to refuse a file of data that was named by mistake. */

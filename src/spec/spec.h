@@ -194,8 +194,11 @@ typedef struct {
      * the options, in the spec's arena. */
     evtok_status (*check)(evt_context *ctx, evtok_spec *spec);
     uint32_t refused_roles; /* EVT_ROLE_BIT() of each that the scheme has no use for. */
-    bool
-        by_run; /* Rows are grouped by run, as by entity otherwise, and views make the histories. */
+    /* Rows are grouped by run, as by entity otherwise, and views make the histories. */
+    bool by_run;
+    /* Names that the scheme takes for itself, so that no column can have them. NULL: none. */
+    const char *milestone_key; /* That of all milestones. */
+    const char *sign_suffix;   /* After a signed column's name, that of its sign. */
 } evt_scheme_rules;
 
 #define EVT_MAX_SOURCES 1024

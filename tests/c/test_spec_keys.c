@@ -21,8 +21,8 @@ static evtok_status check_toy(evt_context *ctx, evtok_spec *spec) {
     return evt_spec_fail(ctx, spec, 0, "unlucky");
 }
 
-static const evt_scheme_rules TOY = {"toy",     TOY_OPTIONS, 2,    sizeof(toy_options),
-                                     check_toy, 0,           false};
+static const evt_scheme_rules TOY = {"toy", TOY_OPTIONS, 2, sizeof(toy_options),
+                                     .check = check_toy};
 static const evt_scheme_rules BARE = {.name = "bare"};
 static const evt_scheme_rules *const SCHEMES[] = {&TOY, &BARE};
 static const evt_spec_setting SETTING = {SCHEMES, 2, "s.yaml", "data"};

@@ -120,7 +120,8 @@ static void add_columns(const evtok_tokenizer *tokenizer, evt_schema *schema) {
 
 const evt_scheme evt_kvt_scheme = {
     .rules = {"kvt", options, sizeof options / sizeof *options, sizeof(evt_kvt_options), check,
-              .refused_roles = ~(EVT_ROLE_BIT(EVT_BIRTH) - 1)},
+              .refused_roles = ~(EVT_ROLE_BIT(EVT_BIRTH) - 1),
+              .milestone_key = EVT_KVT_MILESTONE_KEY, .sign_suffix = EVT_KVT_SIGN_SUFFIX},
     .fit_new = evt_kvt_fit_new,
     .observe = evt_kvt_observe,
     .finish = evt_kvt_finish,

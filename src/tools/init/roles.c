@@ -1,5 +1,5 @@
 /* Giving each column that is no entity and no time a role, or a reason for having none. */
-#include "scheme/kvt/names.h"
+#include "scheme/scheme.h"
 #include "tools/init/draft.h"
 
 /* With fewer rows, a column's values may all differ by chance. */
@@ -161,13 +161,15 @@ static evt_draft_column *find_field(const evt_draft *draft, evt_draft_table **ho
 }
 
 static void avoid_clash(const evt_draft *draft, evt_draft_column *column) {
+    const evt_scheme_rules *scheme = evt_default_scheme();
     evt_draft_table *home;
-    if (column->role == EVT_SIGNED && find_field(draft, &home, column->name, EVT_KVT_SIGN_SUFFIX)) {
+    if (column->role == EVT_SIGNED && scheme->sign_suffix &&
+        find_field(draft, &home, column->name, scheme->sign_suffix)) {
         column->role = EVT_NUMERIC;
         column->note = "not signed, as another column has the name that its sign would get";
     }
-    while (column->role == EVT_MILESTONE) {
-        evt_draft_column *other = find_field(draft, &home, EVT_KVT_MILESTONE_KEY, "");
+    while (column->role == EVT_MILESTONE && scheme->milestone_key) {
+        evt_draft_column *other = find_field(draft, &home, scheme->milestone_key, "");
         if (!other) return;
         other->has_role = false;
         other->note = "milestones have that key; rename it under `columns` to use it";

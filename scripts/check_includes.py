@@ -1,0 +1,111 @@
+"""Check the direction of includes, as docs/architecture.md gives it.
+
+Usage: python scripts/check_includes.py [ROOT]
+"""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+# The folders of src/. Each may include from those before it.
+LAYERS = (
+    "base",
+    "arrow",
+    "store",
+    "spec",
+    "read",
+    "group",
+    "stats",
+    "bpe",
+    "scheme",
+    "dataset",
+    "batch",
+    "pipeline",
+    "tools",
+)
+# What each user of the library may include, beside its own folder and the public header.
+USERS = {"include": (), "cli": (), "native": ("cli/cli.h",), "python/ext": ("cli/cli.h",)}
+PUBLIC_HEADER = "include/evtok.h"
+LIST_OF_SCHEMES = "src/scheme/schemes.c"
+
+INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)[">]')
+
+
+def resolve(root: Path, file: Path, quote: str, name: str) -> str | None:
+    """The project's header that an include names. None for one of the system or a library."""
+    folders = [root / "include", root / "cli"]
+    # Elsewhere src/ is not searched, and <arrow/type.h> is Arrow's own.
+    if quote == '"' or file.is_relative_to(root / "src"):
+        folders.insert(0, root / "src")
+    if quote == '"':
+        folders.insert(0, file.parent)
+    for folder in folders:
+        header = (folder / name).resolve()
+        if header.is_file() and header.is_relative_to(root):
+            return header.relative_to(root).as_posix()
+    return None
+
+
+def layer_of(path: str) -> int | None:
+    parts = PurePosixPath(path).parts
+    return LAYERS.index(parts[1]) if parts[0] == "src" and parts[1] in LAYERS else None
+
+
+def scheme_of(path: str) -> str | None:
+    parts = PurePosixPath(path).parts
+    return parts[2] if parts[:2] == ("src", "scheme") and len(parts) > 3 else None
+
+
+def fault_of_include(path: str, header: str) -> str | None:
+    if header == PUBLIC_HEADER:
+        return None
+    for folder, allowed in USERS.items():
+        if path.startswith(f"{folder}/"):
+            fine = header.startswith(f"{folder}/") or header in allowed
+            return None if fine else f"{folder}/ may use only the public API"
+    own, other = layer_of(path), layer_of(header)
+    if own is not None and (other is None or other > own):
+        return f"src/{LAYERS[own]}/ may include only from the folders above it"
+    if scheme_of(header) not in (None, scheme_of(path)) and path != LIST_OF_SCHEMES:
+        return "a scheme's headers are its own; go through the table in scheme/scheme.h"
+    return None
+
+
+def naming_of(schemes: list[str]) -> re.Pattern[str]:
+    """The two ways to ask which scheme runs: by its name as a string, or by its table."""
+    names = "|".join(map(re.escape, schemes))
+    return re.compile(rf'"({names})"|\bevt_({names})_scheme\b')
+
+
+def faults_of_file(root: Path, file: Path, naming: re.Pattern[str]) -> Iterator[str]:
+    path = file.relative_to(root).as_posix()
+    if path.startswith("src/") and layer_of(path) is None:
+        yield f"{path}: its folder has no place in LAYERS"
+    for number, line in enumerate(file.read_text(encoding="utf-8").splitlines(), 1):
+        include = INCLUDE.match(line)
+        header = include and resolve(root, file, include[1], include[2])
+        if header and (fault := fault_of_include(path, header)):
+            yield f"{path}:{number}: includes {header}, but {fault}"
+        if not path.startswith("src/scheme/") and (named := naming.search(line)):
+            yield f"{path}:{number}: has {named[0]}, but only src/scheme/ may ask which scheme runs"
+
+
+def faults_of_tree(root: Path) -> Iterator[str]:
+    naming = naming_of([each.name for each in (root / "src/scheme").iterdir() if each.is_dir()])
+    for folder in ("src", *USERS):
+        for file in sorted((root / folder).rglob("*")):
+            if file.suffix in (".c", ".cc", ".h"):
+                yield from faults_of_file(root, file, naming)
+
+
+def main() -> int:
+    root = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parents[1]
+    faults = list(faults_of_tree(root.resolve()))
+    for fault in faults:
+        print(fault, file=sys.stderr)
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
