@@ -33,6 +33,10 @@ typedef struct {
     bool zoned; /* A timestamp that is a moment, and not a reading of a wall clock. */
 } evt_type;
 
+static inline bool evt_kind_is_temporal(evt_kind kind) {
+    return kind == EVT_KIND_DATE || kind == EVT_KIND_TIMESTAMP;
+}
+
 static inline bool evt_kind_is_integer(evt_kind kind) {
     return kind == EVT_KIND_INT || kind == EVT_KIND_UINT;
 }

@@ -14,6 +14,10 @@ static int fold(char c) {
     return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
 }
 
+int evt_str_order(const void *a, const void *b) {
+    return evt_str_compare(*(const evt_str *)a, *(const evt_str *)b);
+}
+
 bool evt_str_equal_folded(evt_str a, evt_str b) {
     if (a.size != b.size) return false;
     for (size_t i = 0; i < a.size; i++) {

@@ -71,6 +71,9 @@ static inline size_t evt_blank_size(evt_str text) {
 /* Order by bytes, which for UTF-8 is the order of code points. */
 int evt_str_compare(evt_str a, evt_str b);
 
+/* The same, for qsort() and bsearch(). */
+int evt_str_order(const void *a, const void *b);
+
 /* Whether the two differ at most in the case of ASCII letters. */
 bool evt_str_equal_folded(evt_str a, evt_str b);
 

@@ -15,6 +15,10 @@ void evt_text_add(evt_text *text, evt_str piece) {
     text->status = evt_buffer_append(text->ctx, &text->buffer, piece.data, piece.size);
 }
 
+void evt_text_put(evt_text *text, const char *piece) {
+    evt_text_add(text, evt_str_of(piece));
+}
+
 void evt_text_printf(evt_text *text, const char *format, ...) {
     if (text->status != EVTOK_OK) return;
     va_list arguments;
@@ -49,6 +53,10 @@ void evt_text_add_rounded(evt_text *text, double value) {
     size_t size = evt_format_double(room, value);
     if (size > 2 && memcmp(room + size - 2, ".0", 2) == 0) size -= 2;
     evt_text_add(text, (evt_str){room, size});
+}
+
+void evt_text_add_counted(evt_text *text, int64_t count, const char *one, const char *many) {
+    evt_text_printf(text, "%s %s", evt_count(count).text, count == 1 ? one : many);
 }
 
 evt_str evt_text_str(const evt_text *text) {

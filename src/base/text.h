@@ -13,6 +13,7 @@ typedef struct {
 } evt_text;
 
 void evt_text_add(evt_text *text, evt_str piece);
+void evt_text_put(evt_text *text, const char *piece);
 void evt_text_printf(evt_text *text, const char *format, ...) EVT_PRINTF(2, 3);
 
 /* Add a user's text for a terminal: control characters are spelled as escapes. */
@@ -20,6 +21,9 @@ void evt_text_add_shown(evt_text *text, evt_str piece);
 
 /* Add a number for people: six significant digits, or all that are before the point. */
 void evt_text_add_rounded(evt_text *text, double value);
+
+/* Add "1 event" or "2 events". */
+void evt_text_add_counted(evt_text *text, int64_t count, const char *one, const char *many);
 
 /* What has been written so far. */
 evt_str evt_text_str(const evt_text *text);

@@ -5,10 +5,6 @@
 #include "base/utf8.h"
 #include "dataset/manifest.h"
 
-static void add(evt_text *text, const char *piece) {
-    evt_text_add(text, evt_str_of(piece));
-}
-
 /* The inside of a double-quoted YAML string. All but printable ASCII is escaped, because YAML
  * forbids some other characters and breaks lines at others. */
 static void add_yaml(evt_text *text, const char *name) {
@@ -54,49 +50,50 @@ static void add_pattern(evt_text *text, const evt_manifest *manifest, const char
                         const char *split) {
     if (!manifest->long_entity) {
         add_yaml(text, view);
-        add(text, "/");
+        evt_text_put(text, "/");
     }
     if (!manifest->long_entity || manifest->n_splits > 1) {
         add_yaml(text, split);
-        add(text, "/");
+        evt_text_put(text, "/");
     }
-    add(text, manifest->long_entity ? "shard_id=*/*" : "part-*");
+    evt_text_put(text, manifest->long_entity ? "shard_id=*/*" : "part-*");
 }
 
 /* `datasets` caches a local folder by its name and its configs, so the checksum is what makes it
  * see new content. It refuses a split with no file. */
 static void write_config(evt_text *text, const evt_manifest *manifest, const char *view,
                          bool is_default) {
-    add(text, "- config_name: \"");
+    evt_text_put(text, "- config_name: \"");
     add_yaml(text, view);
-    add(text, is_default ? "\"\n  default: true\n" : "\"\n");
+    evt_text_put(text, is_default ? "\"\n  default: true\n" : "\"\n");
     evt_text_printf(text, "  description: \"Content checksum %s\"\n  data_files:\n",
                     evt_hex(evt_manifest_checksum(manifest)).text);
     for (size_t i = 0; i < manifest->n_splits; i++) {
         if (!view_has_split(manifest, view, i)) continue;
-        add(text, "  - split: \"");
+        evt_text_put(text, "  - split: \"");
         add_yaml(text, manifest->splits[i].name);
-        add(text, "\"\n    path: \"");
+        evt_text_put(text, "\"\n    path: \"");
         add_pattern(text, manifest, view, manifest->splits[i].name);
         evt_text_printf(text, ".%s\"\n", evt_table_format_name(manifest->format));
     }
 }
 
 static void write_header(evt_text *text, const evt_manifest *manifest) {
-    add(text, "---\ntags:\n- evtok\n");
-    if (manifest->n_shards > 0) add(text, "configs:\n");
+    evt_text_put(text, "---\ntags:\n- evtok\n");
+    if (manifest->n_shards > 0) evt_text_put(text, "configs:\n");
     for (size_t i = 0; i < manifest->n_shards; i++) {
         if (!evt_manifest_starts_view(manifest, i)) continue;
         write_config(text, manifest, manifest->shards[i].view, i == 0);
     }
-    add(text, "---\n");
+    evt_text_put(text, "---\n");
 }
 
 static void write_splits(evt_text *text, const evt_manifest *manifest) {
-    add(text, "\n## Splits\n\n| split | histories | events | tokens |\n|---|--:|--:|--:|\n");
+    evt_text_put(text,
+                 "\n## Splits\n\n| split | histories | events | tokens |\n|---|--:|--:|--:|\n");
     for (size_t i = 0; i < manifest->n_splits; i++) {
         evt_counts counts = manifest->splits[i].counts;
-        add(text, "| ");
+        evt_text_put(text, "| ");
         add_markdown(text, manifest->splits[i].name);
         evt_text_printf(text, " | %s | %s | %s |\n", evt_count(counts.entities).text,
                         evt_count(counts.events).text, evt_count(counts.tokens).text);
@@ -104,15 +101,16 @@ static void write_splits(evt_text *text, const evt_manifest *manifest) {
 }
 
 static void write_views(evt_text *text, const evt_manifest *manifest) {
-    add(text,
+    evt_text_put(
+        text,
         "\n## Views\n\nAn event is in each view that it belongs to; `run_id` and `source_seq` "
         "identify it.\n\n| view | histories of | histories | events |\n|---|---|--:|--:|\n");
     for (const evt_view_entry *entry = manifest->views; entry < manifest->views + manifest->n_views;
          entry++) {
         evt_counts counts = evt_view_counts(entry);
-        add(text, "| ");
+        evt_text_put(text, "| ");
         add_markdown(text, entry->view.name);
-        add(text, " | ");
+        evt_text_put(text, " | ");
         add_markdown(text, entry->view.kind ? entry->view.kind : "chunks of a run");
         evt_text_printf(text, " | %s | %s |\n", evt_count(counts.entities).text,
                         evt_count(counts.events).text);
@@ -130,10 +128,10 @@ static void add_column_name(evt_text *text, const char *name) {
 
 /* The descriptions are the scheme's own words, and may be Markdown. */
 static void write_columns(evt_text *text, const evt_schema *schema) {
-    add(text, "\n## Columns\n\n| column | type | meaning |\n|---|---|---|\n");
+    evt_text_put(text, "\n## Columns\n\n| column | type | meaning |\n|---|---|---|\n");
     for (size_t i = 0; i < schema->count; i++) {
         const evt_field *field = &schema->fields[i];
-        add(text, "| ");
+        evt_text_put(text, "| ");
         add_column_name(text, field->name);
         evt_text_printf(text, " | %s%s | %s |\n", field->shape == EVT_PER_ROW ? "" : "list of ",
                         evt_value_type_name(field->type), field->doc ? field->doc : "");
@@ -141,10 +139,10 @@ static void write_columns(evt_text *text, const evt_schema *schema) {
 }
 
 static void write_sources(evt_text *text, const evt_manifest *manifest) {
-    add(text, "\n## Sources\n\n| source | rows read | rows kept |\n|---|--:|--:|\n");
+    evt_text_put(text, "\n## Sources\n\n| source | rows read | rows kept |\n|---|--:|--:|\n");
     for (size_t i = 0; i < manifest->n_sources; i++) {
         const evt_account *source = &manifest->sources[i];
-        add(text, "| ");
+        evt_text_put(text, "| ");
         add_markdown(text, source->name);
         evt_text_printf(text, " | %s | %s |\n", evt_count(source->read).text,
                         evt_count(source->kept).text);
@@ -154,10 +152,12 @@ static void write_sources(evt_text *text, const evt_manifest *manifest) {
 void evt_card_write(evt_text *text, const evt_manifest *manifest, const evt_schema *schema,
                     const char *headline) {
     write_header(text, manifest);
-    add(text, "\n# Tokenized event histories\n\nThis dataset was built with evtok. One row is ");
-    add(text, manifest->long_entity ? "one token.\n" : "the history of one entity.\n");
-    add(text, "`" EVT_TOKENIZER_FILE "` says what the ids stand for, and `" EVT_MANIFEST_FILE
-              "` accounts for every row of the input.\n\n");
+    evt_text_put(text,
+                 "\n# Tokenized event histories\n\nThis dataset was built with evtok. One row is ");
+    evt_text_put(text, manifest->long_entity ? "one token.\n" : "the history of one entity.\n");
+    evt_text_put(text,
+                 "`" EVT_TOKENIZER_FILE "` says what the ids stand for, and `" EVT_MANIFEST_FILE
+                 "` accounts for every row of the input.\n\n");
     evt_text_printf(text, "Tokenizer: %s\n", headline);
     write_splits(text, manifest);
     if (manifest->n_views > 0) write_views(text, manifest);

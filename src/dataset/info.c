@@ -7,16 +7,8 @@
 
 #define WORST_FIELDS 3
 
-static void add(evt_text *text, const char *piece) {
-    evt_text_add(text, evt_str_of(piece));
-}
-
 static void add_name(evt_text *text, const char *name) {
     evt_text_add_shown(text, evt_str_of(name));
-}
-
-static void add_counted(evt_text *text, int64_t count, const char *one, const char *many) {
-    evt_text_printf(text, "%s %s", evt_count(count).text, count == 1 ? one : many);
 }
 
 static void write_totals(evt_text *text, const evt_manifest *manifest) {
@@ -26,12 +18,12 @@ static void write_totals(evt_text *text, const evt_manifest *manifest) {
         size += (uint64_t)manifest->shards[i].size;
 
     if (manifest->n_views > 0) {
-        add_counted(text, counts.entities, "history of ", "histories of ");
-        add_counted(text, counts.events, "event", "events");
+        evt_text_add_counted(text, counts.entities, "history of ", "histories of ");
+        evt_text_add_counted(text, counts.events, "event", "events");
     } else {
-        add_counted(text, counts.entities, "history, ", "histories, ");
-        add_counted(text, counts.events, "event and ", "events and ");
-        add_counted(text, counts.tokens, "token", "tokens");
+        evt_text_add_counted(text, counts.entities, "history, ", "histories, ");
+        evt_text_add_counted(text, counts.events, "event and ", "events and ");
+        evt_text_add_counted(text, counts.tokens, "token", "tokens");
     }
     evt_text_printf(text, " in %s %s %s (%s)\n", evt_count((int64_t)manifest->n_shards).text,
                     manifest->format == EVTOK_ARROW ? "Arrow" : "Parquet",
@@ -39,29 +31,29 @@ static void write_totals(evt_text *text, const evt_manifest *manifest) {
 }
 
 static void write_tokenizer(evt_text *text, const evtok_tokenizer *tokenizer) {
-    add(text, "Tokenizer: ");
+    evt_text_put(text, "Tokenizer: ");
     add_name(text, tokenizer->headline);
-    add(text, "\n");
+    evt_text_put(text, "\n");
 }
 
 /* ---- A few lines ---- */
 
 static void write_splits_line(evt_text *text, const evt_manifest *manifest) {
     for (size_t i = 0; i < manifest->n_splits; i++) {
-        add(text, i == 0 ? "Splits:    " : ", ");
+        evt_text_put(text, i == 0 ? "Splits:    " : ", ");
         add_name(text, manifest->splits[i].name);
         evt_text_printf(text, " %s", evt_count(manifest->splits[i].counts.entities).text);
     }
-    add(text, "\n");
+    evt_text_put(text, "\n");
 }
 
 static void write_views_line(evt_text *text, const evt_manifest *manifest) {
     for (size_t i = 0; i < manifest->n_views; i++) {
-        add(text, i == 0 ? "Views:     " : ", ");
+        evt_text_put(text, i == 0 ? "Views:     " : ", ");
         add_name(text, manifest->views[i].view.name);
         evt_text_printf(text, " %s", evt_count(evt_view_counts(&manifest->views[i]).entities).text);
     }
-    add(text, "\n");
+    evt_text_put(text, "\n");
 }
 
 static void write_rows_line(evt_text *text, const evt_manifest *manifest) {
@@ -82,7 +74,7 @@ static void write_rows_line(evt_text *text, const evt_manifest *manifest) {
                         evt_reason_wording((evt_reason)reason)->phrase);
         lead = ",";
     }
-    add(text, "\n");
+    evt_text_put(text, "\n");
 }
 
 static double unknown_rate(const evt_tally *tally) {
@@ -120,11 +112,11 @@ static void write_unknown_line(evt_text *text, const evt_manifest *manifest,
     evt_text_printf(text, "Unknown:   %s of cells in ", evt_percent(unknown / cells).text);
     add_name(text, split->name);
     for (size_t i = 0; i < count; i++) {
-        add(text, i == 0 ? " (" : ", ");
+        evt_text_put(text, i == 0 ? " (" : ", ");
         add_name(text, manifest->fields[worst[i]]);
         evt_text_printf(text, " %s", evt_percent(unknown_rate(&split->tallies[worst[i]])).text);
     }
-    add(text, ")\n");
+    evt_text_put(text, ")\n");
 }
 
 static void write_brief(evt_text *text, const evtok_dataset *dataset) {
@@ -310,15 +302,15 @@ static void write_view(evt_text *text, const evt_manifest *manifest, const evt_v
         splits[i].name = manifest->splits[i].name;
     }
     evt_counts counts = evt_view_counts(entry);
-    add(text, "\nView ");
+    evt_text_put(text, "\nView ");
     add_name(text, entry->view.name);
     if (entry->view.kind) {
-        add(text, ", by ");
+        evt_text_put(text, ", by ");
         add_name(text, entry->view.kind);
     }
-    add(text, ": ");
-    add_counted(text, counts.entities, "history with ", "histories with ");
-    add_counted(text, counts.events, "event\n", "events\n");
+    evt_text_put(text, ": ");
+    evt_text_add_counted(text, counts.entities, "history with ", "histories with ");
+    evt_text_add_counted(text, counts.events, "event\n", "events\n");
     write_lengths(text, &(evt_manifest){.splits = splits, .n_splits = manifest->n_splits});
 }
 

@@ -2,10 +2,6 @@
 
 #include <stdlib.h>
 
-static int compare_names(const void *a, const void *b) {
-    return evt_str_compare(*(const evt_str *)a, *(const evt_str *)b);
-}
-
 static evtok_status list_runs(evt_context *ctx, evt_outcome *self) {
     const evt_splits *splits = self->build->rules.splits;
     const evt_table *names = &self->build->layouts.runs->values;
@@ -16,13 +12,13 @@ static evtok_status list_runs(evt_context *ctx, evt_outcome *self) {
         if (splits && evt_split_of(splits, evt_entity_of_text(name)) == EVT_NO_SPLIT) continue;
         self->runs[self->n_runs++] = name;
     }
-    qsort(self->runs, self->n_runs, sizeof *self->runs, compare_names);
+    qsort(self->runs, self->n_runs, sizeof *self->runs, evt_str_order);
     return EVTOK_OK;
 }
 
 size_t evt_outcome_ordinal(const evt_outcome *outcome, evt_str run) {
     const evt_str *listed =
-        bsearch(&run, outcome->runs, outcome->n_runs, sizeof run, compare_names);
+        bsearch(&run, outcome->runs, outcome->n_runs, sizeof run, evt_str_order);
     return (size_t)(listed - outcome->runs);
 }
 

@@ -31,14 +31,10 @@ evt_type evt_term_type(const evt_term *term, const evt_file *file) {
     return type;
 }
 
-static bool is_temporal(evt_kind kind) {
-    return kind == EVT_KIND_DATE || kind == EVT_KIND_TIMESTAMP;
-}
-
 evt_kind evt_common_kind(evt_kind a, evt_kind b) {
     if (a == EVT_KIND_NULL || a == b) return b;
     if (b == EVT_KIND_NULL) return a;
-    if (is_temporal(a) && is_temporal(b)) return EVT_KIND_TIMESTAMP;
+    if (evt_kind_is_temporal(a) && evt_kind_is_temporal(b)) return EVT_KIND_TIMESTAMP;
     return evt_kind_is_integer(a) && evt_kind_is_integer(b) ? EVT_KIND_INT : EVT_KIND_TEXT;
 }
 
@@ -82,7 +78,8 @@ static void drop_spelling(evt_vector *cells, evt_str spelling) {
     evt_kind kind = cells->type.kind;
     spelling = evt_str_trim(spelling);
     bool numeric = kind != EVT_KIND_TEXT && evt_parse_double(spelling, &number);
-    bool temporal = is_temporal(kind) && evt_time_parse(&(evt_time_format){0}, spelling, &time);
+    bool temporal =
+        evt_kind_is_temporal(kind) && evt_time_parse(&(evt_time_format){0}, spelling, &time);
     for (size_t i = 0; i < cells->count; i++) {
         if (!cells->present[i]) continue;
         bool same = numeric && is_number(cells, i, number);
@@ -100,7 +97,7 @@ static void drop_respelled(evt_vector *cells, evt_kind origin, evt_str spelling)
     evt_parsed_time time = {0}, other_time;
     bool numeric = (origin == EVT_KIND_FLOAT || origin == EVT_KIND_DECIMAL) &&
                    evt_parse_double(spelling, &number);
-    bool temporal = is_temporal(origin) && evt_time_parse(&iso, spelling, &time);
+    bool temporal = evt_kind_is_temporal(origin) && evt_time_parse(&iso, spelling, &time);
     for (size_t i = 0; (numeric || temporal) && i < cells->count; i++) {
         if (!cells->present[i]) continue;
         evt_str text = cells->texts[i];

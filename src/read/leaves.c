@@ -87,7 +87,7 @@ evtok_status evt_pack_text(evt_packer *self, evt_leaf_kind kind, evt_str text) {
     return is_reference(self) ? pack_reference(self, text, false) : add_leaf(self, kind, text);
 }
 
-evtok_status evt_pack_integer(evt_packer *self, int64_t value) {
+static evtok_status pack_integer(evt_packer *self, int64_t value) {
     if (!wants_text(self))
         return add_leaf(self, EVT_LEAF_INTEGER, (evt_str){(const char *)&value, sizeof value});
     char room[EVT_NUMBER_SIZE];
@@ -96,7 +96,7 @@ evtok_status evt_pack_integer(evt_packer *self, int64_t value) {
                               : add_leaf(self, EVT_LEAF_STRING, text);
 }
 
-evtok_status evt_pack_float(evt_packer *self, double value) {
+static evtok_status pack_float(evt_packer *self, double value) {
     if (isnan(value)) return EVTOK_OK;
     return add_leaf(self, EVT_LEAF_FLOAT, (evt_str){(const char *)&value, sizeof value});
 }
@@ -107,14 +107,14 @@ evtok_status evt_pack_literal(evt_packer *self, evt_str text, bool whole) {
     if (wants_text(self)) return add_leaf(self, EVT_LEAF_STRING, text);
     int64_t integer;
     double number = NAN;
-    if (whole && evt_parse_int64(text, &integer)) return evt_pack_integer(self, integer);
+    if (whole && evt_parse_int64(text, &integer)) return pack_integer(self, integer);
     bool parsed = !whole && evt_parse_double(text, &number);
     if (whole)
         self->fault =
             "has an integer beyond 64 bits; write it as a string, or list it under `categorical`";
     if (parsed && isinf(number) && evt_is_digit(text.data[text.size - 1]))
         self->fault = "has a number beyond float64";
-    return evt_pack_float(self, number);
+    return pack_float(self, number);
 }
 
 evt_leaf_kind evt_plain_leaf_kind(evt_str text) {
@@ -145,35 +145,35 @@ static evtok_status pack_float_reference(evt_packer *self, const evt_vector *cel
         self->fault = "is a float too large to be an exact id; store ids as integers or strings";
         return EVTOK_OK;
     }
-    return value == trunc(value) ? evt_pack_integer(self, (int64_t)value)
+    return value == trunc(value) ? pack_integer(self, (int64_t)value)
                                  : pack_spelled(self, cells, i);
 }
 
-evtok_status evt_pack_cell(evt_packer *self, const evt_vector *cells, size_t i) {
+/* The cell `i` of typed cells, which are not nested. */
+static evtok_status pack_cell(evt_packer *self, const evt_vector *cells, size_t i) {
     evt_kind kind = cells->type.kind;
     if (self->keeps_empty && kind == EVT_KIND_TEXT && !cells->present[i] && cells->texts[i].data)
         return evt_pack_text(self, EVT_LEAF_STRING, cells->texts[i]);
     if (!cells->present[i] || (kind == EVT_KIND_FLOAT && isnan(cells->floats[i]))) return EVTOK_OK;
-    if (kind == EVT_KIND_INT) return evt_pack_integer(self, cells->ints[i]);
+    if (kind == EVT_KIND_INT) return pack_integer(self, cells->ints[i]);
     if (kind == EVT_KIND_FLOAT && is_reference(self)) return pack_float_reference(self, cells, i);
     if (kind == EVT_KIND_FLOAT && !wants_text(self))
-        return evt_pack_float(self, cells->type.width == 8
-                                        ? cells->floats[i]
-                                        : evt_widen_float((float)cells->floats[i]));
+        return pack_float(self, cells->type.width == 8 ? cells->floats[i]
+                                                       : evt_widen_float((float)cells->floats[i]));
     if (kind != EVT_KIND_TEXT) return pack_spelled(self, cells, i);
     if (evt_utf8_valid_size(cells->texts[i]) < cells->texts[i].size)
         self->fault = "is not UTF-8 text; cast the column to a string first";
     return evt_pack_text(self, EVT_LEAF_STRING, cells->texts[i]);
 }
 
-evtok_status evt_pack_nested(evt_packer *self, evt_nested_cell cell, size_t depth) {
+static evtok_status pack_nested(evt_packer *self, evt_nested_cell cell, size_t depth) {
     if (!cell.array || depth > EVT_MAX_DEPTH) self->fault = "is damaged, or nested too deeply";
     if (self->fault || cell.position == EVT_NOWHERE) return EVTOK_OK;
     evt_type type = evt_type_of(cell.schema);
     if (type.kind != EVT_KIND_OTHER) {
         evt_vector_gather(&self->converter->cells, type, cell.array, &cell.position, 1);
         evt_drop_missing(self->source, &self->converter->cells);
-        return evt_pack_cell(self, &self->converter->cells, 0);
+        return pack_cell(self, &self->converter->cells, 0);
     }
     int64_t count = evt_nested_count(cell);
     bool is_struct = evt_nested_is_struct(cell);
@@ -185,7 +185,7 @@ evtok_status evt_pack_nested(evt_packer *self, evt_nested_cell cell, size_t dept
         size_t before = name ? evt_packer_enter(self, evt_str_of(name)) : self->path->size;
         if (before == SIZE_MAX) return EVTOK_NO_MEMORY;
         if (!name || !evt_packer_is_claimed(self))
-            EVT_TRY(evt_pack_nested(self, evt_nested_part(cell, i), depth + 1));
+            EVT_TRY(pack_nested(self, evt_nested_part(cell, i), depth + 1));
         self->path->size = before;
     }
     self->lists -= !is_struct;
@@ -240,18 +240,18 @@ static evtok_status pack_row(evt_packer *self, const column *source, size_t i) {
             self, ((const evt_str *)batch->cells
                        .data)[source->input * EVT_VECTOR + self->converter->kept.rows[i]]);
     case FROM_NESTED:
-        return evt_pack_nested(self,
-                               (evt_nested_cell){batch->accesses[source->input].schema,
-                                                 source->array, source->positions[i]},
-                               0);
+        return pack_nested(self,
+                           (evt_nested_cell){batch->accesses[source->input].schema, source->array,
+                                             source->positions[i]},
+                           0);
     case FROM_NUMBERS:
-        return evt_pack_float(self, source->numbers[i]);
+        return pack_float(self, source->numbers[i]);
     case FROM_PLAIN:
         return cells->present[i]
                    ? add_leaf(self, evt_plain_leaf_kind(cells->texts[i]), cells->texts[i])
                    : EVTOK_OK;
     default:
-        return evt_pack_cell(self, cells, i);
+        return pack_cell(self, cells, i);
     }
 }
 

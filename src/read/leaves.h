@@ -26,19 +26,13 @@ size_t evt_packer_enter(evt_packer *self, evt_str key);
  * `categorical` is by `attributes: attrs`. */
 bool evt_packer_is_claimed(const evt_packer *self);
 
-/* Each adds a leaf, as the slot's role has it. */
+/* Add a leaf, as the slot's role has it. */
 evtok_status evt_pack_text(evt_packer *self, evt_leaf_kind kind, evt_str text);
-evtok_status evt_pack_integer(evt_packer *self, int64_t value);
-evtok_status evt_pack_float(evt_packer *self, double value);
 
 /* A number as JSON spells it. */
 evtok_status evt_pack_literal(evt_packer *self, evt_str text, bool whole);
 
-/* The cell `i` of typed cells, which are not nested. */
-evtok_status evt_pack_cell(evt_packer *self, const evt_vector *cells, size_t i);
-
-/* Valid JSON, and a cell of a nested Arrow column. */
+/* Valid JSON. */
 evtok_status evt_pack_json(evt_packer *self, evt_str value);
-evtok_status evt_pack_nested(evt_packer *self, evt_nested_cell cell, size_t depth);
 
 #endif

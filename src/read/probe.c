@@ -22,7 +22,7 @@ static char delimiter_behind(const evt_file *file, const evt_term *term) {
 static evtok_status prepare_time(evt_context *ctx, evt_spelling *spelling, const evt_file *file,
                                  const evt_term *term, evt_arena *arena) {
     evt_kind kind = evt_term_origin(term, file);
-    if (kind == EVT_KIND_DATE || kind == EVT_KIND_TIMESTAMP) return EVTOK_OK;
+    if (evt_kind_is_temporal(kind)) return EVTOK_OK;
     const evt_time_format *given = file->layout->source->time_format;
     if (given) {
         spelling->time_format = *given;

@@ -6,10 +6,6 @@
 #include "store/listing.h"
 #include "store/path.h"
 
-static int compare_paths(const void *a, const void *b) {
-    return strcmp(((const evt_file_info *)a)->path, ((const evt_file_info *)b)->path);
-}
-
 /* One file can be spelled in several ways. */
 static evtok_status refuse_repeats(evt_context *ctx, const evt_file_info *infos, size_t count,
                                    const evtok_spec *spec, const evt_source *source) {
@@ -43,7 +39,7 @@ static evtok_status list_source(evt_context *ctx, evt_buffer *found, evt_arena *
     }
     evt_file_info *infos = found->data;
     size_t count = found->size / sizeof *infos;
-    if (count > 1) qsort(infos, count, sizeof *infos, compare_paths);
+    if (count > 1) qsort(infos, count, sizeof *infos, evt_file_order);
     return source->n_paths > 1 ? refuse_repeats(ctx, infos, count, spec, source) : EVTOK_OK;
 }
 

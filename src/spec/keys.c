@@ -10,10 +10,6 @@ const evt_node *evt_given(const evt_node *map, const char *key) {
     return entry && entry->kind != EVT_NULL ? entry : NULL;
 }
 
-static bool is_scalar(const evt_node *node) {
-    return node->kind != EVT_LIST && node->kind != EVT_MAP;
-}
-
 static size_t position_of(evt_str name, const char *const *names, size_t count) {
     size_t position = 0;
     while (position < count && !evt_str_is(name, names[position])) {
@@ -41,7 +37,7 @@ evtok_status evt_refuse_unknown(evt_reading *reading, const evt_node *node, cons
 
 static evtok_status refuse_as(evt_reading *reading, const evt_node *node, const char *what,
                               const char *wanted) {
-    if (!is_scalar(node)) {
+    if (!evt_is_scalar(node)) {
         const char *kind = node->kind == EVT_MAP ? "a map" : "a list";
         return EVT_REFUSE(reading, node, "%s must be %s, not %s", what, wanted, kind);
     }
@@ -102,7 +98,7 @@ evtok_status evt_take_keys(evt_reading *reading, const evt_node *map, const char
 }
 
 static bool is_text(const evt_node *node) {
-    return is_scalar(node) && node->text.size > 0;
+    return evt_is_scalar(node) && node->text.size > 0;
 }
 
 evtok_status evt_take_text(evt_reading *reading, const char **out, const evt_node *node) {

@@ -27,7 +27,16 @@ typedef struct {
 #define EVT_REFUSE(reading, node, ...) \
     (evt_spec_fail((reading)->ctx, (reading)->spec, (node)->line, __VA_ARGS__), EVTOK_USAGE)
 
+/* Zeroed room that lasts as long as the spec. NULL means EVTOK_NO_MEMORY. */
+static inline void *evt_spec_alloc(const evt_reading *reading, size_t count, size_t size) {
+    return evt_arena_alloc(reading->ctx, &reading->spec->arena, count, size);
+}
+
 /* ---- Values ---- */
+
+static inline bool evt_is_scalar(const evt_node *node) {
+    return node->kind != EVT_LIST && node->kind != EVT_MAP;
+}
 
 /* The entry, or NULL if it is absent or null: a key that is null keeps its default. */
 const evt_node *evt_given(const evt_node *map, const char *key);

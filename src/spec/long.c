@@ -5,10 +5,6 @@
 
 static const char MEDS_NUMBER[] = "numeric_value", MEDS_WORD[] = "text_value";
 
-static void *make(evt_reading *reading, size_t count, size_t size) {
-    return evt_arena_alloc(reading->ctx, &reading->spec->arena, count, size);
-}
-
 /* The first of the source's keys that gives columns a role as fields, or NULL. */
 static const evt_node *find_wide_key(const evt_source *source) {
     for (evt_role role = 0; evt_role_is_field(role); role++) {
@@ -79,7 +75,7 @@ evtok_status evt_take_long(evt_reading *reading) {
                           "a profile cannot be long; a long source with no 'time' has static rows");
     }
     source->is_long = true;
-    source->declared = make(reading, N_PARTS, sizeof *source->declared);
+    source->declared = evt_spec_alloc(reading, N_PARTS, sizeof *source->declared);
     if (!source->declared) return EVTOK_NO_MEMORY;
     return node ? read_parts(reading, node) : declare_meds(reading);
 }
@@ -140,10 +136,10 @@ evtok_status evt_take_meds_splits(evt_reading *reading) {
     for (size_t i = 0; i < spec->n_sources; i++)
         most += spec->sources[i].meds ? spec->sources[i].n_paths : 0;
     if (most == 0) return EVTOK_OK;
-    evt_source *table = make(reading, 1, sizeof *table);
-    evt_lookup *lookup = make(reading, 1, sizeof *lookup);
-    evt_pair *pairs = make(reading, 2, sizeof *pairs);
-    const char **paths = (const char **)make(reading, most, sizeof *paths);
+    evt_source *table = evt_spec_alloc(reading, 1, sizeof *table);
+    evt_lookup *lookup = evt_spec_alloc(reading, 1, sizeof *lookup);
+    evt_pair *pairs = evt_spec_alloc(reading, 2, sizeof *pairs);
+    const char **paths = (const char **)evt_spec_alloc(reading, most, sizeof *paths);
     if (!table || !lookup || !pairs || !paths) return EVTOK_NO_MEMORY;
     *table = (evt_source){.name = "subject_splits", .paths = paths, .format = EVT_FORMAT_PARQUET};
     for (size_t i = 0; i < spec->n_sources; i++)

@@ -3,10 +3,6 @@
 
 #include <inttypes.h>
 
-static void *make(evt_reading *reading, size_t count, size_t size) {
-    return evt_arena_alloc(reading->ctx, &reading->spec->arena, count, size);
-}
-
 /* A name, a list of names, or a map from the source's names to the table's. */
 static evtok_status read_pairs(evt_reading *reading, evt_pair **out, size_t *count,
                                const evt_node *lookup, const char *key) {
@@ -19,7 +15,7 @@ static evtok_status read_pairs(evt_reading *reading, evt_pair **out, size_t *cou
         EVT_TRY(evt_take_list(reading, &items, count, node));
     }
     if (*count == 0) return EVT_REFUSE(reading, node, "'%s' names no column", key);
-    *out = make(reading, *count, sizeof **out);
+    *out = evt_spec_alloc(reading, *count, sizeof **out);
     if (!*out) return EVTOK_NO_MEMORY;
     for (size_t i = 0; i < *count; i++) {
         evt_pair *pair = &(*out)[i];
@@ -53,7 +49,7 @@ static const evt_key SPLIT_KEYS[] = {
 static evtok_status read_table(evt_reading *reading, evt_lookup *lookup, const evt_node *node,
                                const char *what, const evt_key *keys, size_t n_keys) {
     evt_source *owner = reading->source;
-    lookup->table = reading->source = make(reading, 1, sizeof(evt_source));
+    lookup->table = reading->source = evt_spec_alloc(reading, 1, sizeof(evt_source));
     if (!lookup->table) return EVTOK_NO_MEMORY;
     lookup->table->node = node;
     EVT_TRY(evt_take_keys(reading, node, what, keys, n_keys));
@@ -126,7 +122,7 @@ evtok_status evt_take_lookups(evt_reading *reading, const evt_node *node) {
         return EVT_REFUSE(reading, node, "a source can have at most %d lookups", EVT_MAX_LOOKUPS);
     }
     evt_source *source = reading->source;
-    source->lookups = make(reading, count, sizeof *source->lookups);
+    source->lookups = evt_spec_alloc(reading, count, sizeof *source->lookups);
     if (!source->lookups) return EVTOK_NO_MEMORY;
     for (; source->n_lookups < count; source->n_lookups++)
         EVT_TRY(read_lookup(reading, &items[source->n_lookups]));
@@ -168,8 +164,8 @@ evtok_status evt_check_lookup_names(evt_reading *reading, const evt_source *sour
 }
 
 evtok_status evt_take_split_table(evt_reading *reading, const evt_node *node) {
-    evt_lookup *lookup = make(reading, 1, sizeof *lookup);
-    evt_pair *pairs = make(reading, 2, sizeof *pairs);
+    evt_lookup *lookup = evt_spec_alloc(reading, 1, sizeof *lookup);
+    evt_pair *pairs = evt_spec_alloc(reading, 2, sizeof *pairs);
     if (!lookup || !pairs) return EVTOK_NO_MEMORY;
     EVT_TRY(read_table(reading, lookup, node, "'splits'", SPLIT_KEYS, EVT_COUNT_OF(SPLIT_KEYS)));
     const evtok_spec *spec = reading->spec;

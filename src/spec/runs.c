@@ -3,10 +3,6 @@
 
 #define DEFAULT_CHUNK 4096
 
-static void *make(evt_reading *reading, size_t count, size_t size) {
-    return evt_arena_alloc(reading->ctx, &reading->spec->arena, count, size);
-}
-
 static evtok_status refuse_keys(evt_reading *reading, const evt_node *map, const char *const *keys,
                                 const char *advice) {
     for (; *keys; keys++) {
@@ -86,7 +82,7 @@ evtok_status evt_take_event_roles(evt_reading *reading) {
         const evt_node *node = evt_given(source->node, evt_role_key(role));
         most += node ? node->count + 1 : 0;
     }
-    evt_declared *declared = make(reading, most, sizeof *declared);
+    evt_declared *declared = evt_spec_alloc(reading, most, sizeof *declared);
     if (!declared) return EVTOK_NO_MEMORY;
     source->declared = memcpy(declared, source->declared, source->n_declared * sizeof *declared);
     EVT_TRY(declare(reading, (evt_declared){source->entity, .role = EVT_RUN}));
@@ -148,7 +144,7 @@ static evtok_status read_views(evt_reading *reading, const evt_node *node) {
                           EVT_MAX_VIEWS);
     }
     size_t count = node ? node->count : 1;
-    reading->spec->views = make(reading, count, sizeof(evt_view));
+    reading->spec->views = evt_spec_alloc(reading, count, sizeof(evt_view));
     if (!reading->spec->views) return EVTOK_NO_MEMORY;
     for (size_t i = 0; i < count; i++)
         EVT_TRY(read_view(reading, node ? &node->items[i] : &global));

@@ -1,14 +1,6 @@
 /* The keys that shape a source's rows: `columns`, `where`, `missing` and their like. */
 #include "spec/keys.h"
 
-static void *make(evt_reading *reading, size_t count, size_t size) {
-    return evt_arena_alloc(reading->ctx, &reading->spec->arena, count, size);
-}
-
-static bool is_scalar(const evt_node *node) {
-    return node->kind != EVT_LIST && node->kind != EVT_MAP;
-}
-
 static evtok_status read_expression(evt_reading *reading, evt_expression *out,
                                     const evt_node *node);
 
@@ -16,7 +8,7 @@ static evtok_status read_parts(evt_reading *reading, evt_expression *out, const 
     if (list->kind != EVT_LIST || list->count == 0) {
         return evt_refuse_value(reading, list, "a list of columns, such as [a, b]");
     }
-    evt_expression *parts = make(reading, list->count, sizeof *parts);
+    evt_expression *parts = evt_spec_alloc(reading, list->count, sizeof *parts);
     if (!parts) return EVTOK_NO_MEMORY;
     for (size_t i = 0; i < list->count; i++)
         EVT_TRY(read_expression(reading, &parts[i], &list->items[i]));
@@ -29,7 +21,7 @@ static evtok_status read_expression(evt_reading *reading, evt_expression *out,
                                     const evt_node *node) {
     static const char *const forms[] = {"const", "concat", "first_of"};
     static const evt_expression_kind kinds[] = {EVT_CONSTANT, EVT_CONCAT, EVT_FIRST_OF};
-    if (is_scalar(node) && node->text.size > 0 && node->kind != EVT_NULL) {
+    if (evt_is_scalar(node) && node->text.size > 0 && node->kind != EVT_NULL) {
         *out = (evt_expression){EVT_COLUMN, .name = {node->text.data, node->line}};
         return EVTOK_OK;
     }
@@ -43,7 +35,7 @@ static evtok_status read_expression(evt_reading *reading, evt_expression *out,
         if (!evt_str_is(entry->key, forms[i])) continue;
         *out = (evt_expression){kinds[i], .name = {entry->text.data, entry->line}};
         if (kinds[i] != EVT_CONSTANT) return read_parts(reading, out, entry);
-        if (is_scalar(entry) && entry->kind != EVT_NULL) return EVTOK_OK;
+        if (evt_is_scalar(entry) && entry->kind != EVT_NULL) return EVTOK_OK;
         return evt_refuse_value(reading, entry, "a single value");
     }
     return evt_refuse_unknown(reading, entry, "key", entry->key, "a new column", forms,
@@ -57,7 +49,7 @@ evtok_status evt_take_columns(evt_reading *reading, const evt_node *node) {
                                 "header go under `csv: {columns: [...]}`)");
     }
     evt_source *source = reading->source;
-    source->derived = make(reading, node->count, sizeof *source->derived);
+    source->derived = evt_spec_alloc(reading, node->count, sizeof *source->derived);
     if (!source->derived) return EVTOK_NO_MEMORY;
     for (; source->n_derived < node->count; source->n_derived++) {
         const evt_node *entry = &node->items[source->n_derived];
@@ -118,10 +110,10 @@ static evtok_status read_values(evt_reading *reading, evt_str **out, size_t *cou
                                 const evt_node *node) {
     const evt_node *items = node->kind == EVT_LIST ? node->items : node;
     *count = node->kind == EVT_LIST ? node->count : 1;
-    *out = make(reading, *count, sizeof **out);
+    *out = evt_spec_alloc(reading, *count, sizeof **out);
     if (!*out) return EVTOK_NO_MEMORY;
     for (size_t i = 0; i < *count; i++) {
-        if (!is_scalar(&items[i]))
+        if (!evt_is_scalar(&items[i]))
             return evt_refuse_value(reading, node, "a value or a list of values");
         (*out)[i] = items[i].kind == EVT_NULL ? evt_str_of("") : items[i].text;
     }
@@ -134,7 +126,7 @@ evtok_status evt_take_where(evt_reading *reading, const evt_node *node) {
                                 "a map from columns to values, such as {type: [OWNER]}");
     }
     evt_source *source = reading->source;
-    source->conditions = make(reading, node->count, sizeof *source->conditions);
+    source->conditions = evt_spec_alloc(reading, node->count, sizeof *source->conditions);
     if (!source->conditions) return EVTOK_NO_MEMORY;
     for (; source->n_conditions < node->count; source->n_conditions++) {
         const evt_node *entry = &node->items[source->n_conditions];

@@ -51,7 +51,7 @@ static evtok_status check_node(evt_context *ctx, tally *total, const evt_node *n
     return status;
 }
 
-evtok_status evt_tree_check(evt_context *ctx, const evt_node *root) {
+static evtok_status check_tree(evt_context *ctx, const evt_node *root) {
     tally total = {0};
     return check_node(ctx, &total, root, 0);
 }
@@ -75,7 +75,7 @@ evtok_status evt_tree_parse(evt_context *ctx, const evt_node **out, evt_arena *a
     evtok_status status =
         may_have_too_many_nodes(text) ? EVTOK_INVALID : evt_json_parse(ctx, out, arena, text);
     if (status == EVTOK_INVALID) status = evt_yaml_parse(ctx, out, arena, text);
-    return status == EVTOK_OK ? evt_tree_check(ctx, *out) : status;
+    return status == EVTOK_OK ? check_tree(ctx, *out) : status;
 }
 
 static evtok_status copy_node(evt_context *ctx, evt_node *copy, evt_arena *arena,
@@ -94,7 +94,7 @@ static evtok_status copy_node(evt_context *ctx, evt_node *copy, evt_arena *arena
 
 evtok_status evt_tree_copy(evt_context *ctx, const evt_node **out, evt_arena *arena,
                            const evt_node *root) {
-    EVT_TRY(evt_tree_check(ctx, root));
+    EVT_TRY(check_tree(ctx, root));
     evt_node *copy = evt_arena_alloc(ctx, arena, 1, sizeof *copy);
     if (!copy) return EVTOK_NO_MEMORY;
     *out = copy;

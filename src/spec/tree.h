@@ -13,13 +13,11 @@
 #define EVT_SPEC_TOO_DEEP "the spec is nested too deeply: it may have 64 levels"
 
 /* Read one YAML document. Only true, false, null and decimal numbers have a type; all else is a
- * string. Aliases share nodes, so the tree is safe to walk only after evt_tree_check(). */
+ * string. Aliases share nodes, so the tree is safe to walk only once it is checked. */
 evtok_status evt_yaml_parse(evt_context *ctx, const evt_node **out, evt_arena *arena, evt_str text);
 
-/* Refuse a repeated key, a NUL in a text, and a tree that is too deep or too large. */
-evtok_status evt_tree_check(evt_context *ctx, const evt_node *root);
-
-/* Read JSON or YAML, and check it. */
+/* Read JSON or YAML, and check it: refuse a repeated key, a NUL in a text, and a tree that is too
+ * deep or too large. */
 evtok_status evt_tree_parse(evt_context *ctx, const evt_node **out, evt_arena *arena, evt_str text);
 
 /* Check a tree, and copy it with its texts. */

@@ -19,6 +19,10 @@ struct evt_input {
     bool ended;
 };
 
+int evt_file_order(const void *a, const void *b) {
+    return strcmp(((const evt_file_info *)a)->path, ((const evt_file_info *)b)->path);
+}
+
 evtok_status evt_file_stat(evt_context *ctx, evt_file_info *out, const char *path) {
     *out = (evt_file_info){.path = path};
     if (evt_path_is_uri(path)) return evt_remote_stat(ctx, out, path);

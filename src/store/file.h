@@ -15,6 +15,9 @@ typedef struct {
     int64_t size;
 } evt_file_info;
 
+/* Two of those by path, for qsort(). */
+int evt_file_order(const void *a, const void *b);
+
 /* That nothing is there is no failure. */
 evtok_status evt_file_stat(evt_context *ctx, evt_file_info *out, const char *path);
 

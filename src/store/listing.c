@@ -163,19 +163,15 @@ static evtok_status follow(evt_context *ctx, const search *found, const evt_loca
     return follow_children(ctx, found, entry, glob, above);
 }
 
-static int compare_paths(const void *a, const void *b) {
-    return strcmp(((const evt_file_info *)a)->path, ((const evt_file_info *)b)->path);
-}
-
 /* Sort the files after the first `start` bytes, and drop those that a glob reached twice. */
 static void sort_from(evt_buffer *files, size_t start) {
     size_t count = (files->size - start) / sizeof(evt_file_info);
     if (count == 0) return;
     evt_file_info *infos = (void *)((char *)files->data + start);
-    qsort(infos, count, sizeof *infos, compare_paths);
+    qsort(infos, count, sizeof *infos, evt_file_order);
     size_t kept = 1;
     for (size_t i = 1; i < count; i++) {
-        if (compare_paths(&infos[kept - 1], &infos[i]) != 0) infos[kept++] = infos[i];
+        if (evt_file_order(&infos[kept - 1], &infos[i]) != 0) infos[kept++] = infos[i];
     }
     files->size = start + kept * sizeof *infos;
 }

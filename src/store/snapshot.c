@@ -5,10 +5,6 @@
 #include "store/path.h"
 #include "store/remote.h"
 
-static int compare_paths(const void *a, const void *b) {
-    return strcmp(((const evt_file_info *)a)->path, ((const evt_file_info *)b)->path);
-}
-
 evtok_status evt_snapshot_take(evt_context *ctx, evt_snapshot *snapshot, const char *root) {
     evt_snapshot_free(snapshot);
     evt_arena *arena = &snapshot->arena;
@@ -22,7 +18,7 @@ evtok_status evt_snapshot_take(evt_context *ctx, evt_snapshot *snapshot, const c
     snapshot->files = snapshot->stored.data;
     snapshot->count = snapshot->stored.size / sizeof(evt_file_info);
     if (snapshot->count > 1) {
-        qsort(snapshot->stored.data, snapshot->count, sizeof(evt_file_info), compare_paths);
+        qsort(snapshot->stored.data, snapshot->count, sizeof(evt_file_info), evt_file_order);
     }
     return EVTOK_OK;
 }

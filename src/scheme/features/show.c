@@ -226,9 +226,9 @@ static void add_fields(evt_text *text, evt_buffer *entries, const reader *self, 
     for (size_t i = 0; i < count;) {
         const entry *next = (const entry *)entries->data + i;
         evt_short_text room;
-        evt_text_add(text, evt_str_of(i == 0 ? "  " : " "));
+        evt_text_put(text, i == 0 ? "  " : " ");
         evt_text_add_shown(text, label_of(next, &room));
-        evt_text_add(text, evt_str_of("="));
+        evt_text_put(text, "=");
         evt_json within_line = {.text = text, .depth = 1, .inline_depth = 1, .after_key = true};
         i += write_field(&within_line, self, next, count - i);
     }
@@ -249,7 +249,7 @@ void evt_features_show_text(const evt_shown *history, evt_text *text) {
         if (cause >= 0) evt_text_printf(text, " (cause %lld)", (long long)cause);
         add_fields(text, &entries, &self, i, true);
         add_fields(text, &entries, &self, i, false);
-        evt_text_add(text, evt_str_of("\n"));
+        evt_text_put(text, "\n");
     }
     evt_buffer_free(&entries);
 }

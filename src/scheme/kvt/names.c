@@ -55,13 +55,9 @@ void evt_kvt_write_spelling(evt_json *json, void (*write)(evt_json *, evt_str), 
     evt_text_free(&escaped);
 }
 
-static int compare_strings(const void *a, const void *b) {
-    return evt_str_compare(*(const evt_str *)a, *(const evt_str *)b);
-}
-
 void evt_kvt_sort(evt_buffer *strings) {
     if (strings->size == 0) return;
-    qsort(strings->data, strings->size / sizeof(evt_str), sizeof(evt_str), compare_strings);
+    qsort(strings->data, strings->size / sizeof(evt_str), sizeof(evt_str), evt_str_order);
 }
 
 static evtok_status add_name(evt_context *ctx, evt_buffer *names, const char *name) {

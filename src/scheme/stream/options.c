@@ -11,10 +11,6 @@ typedef struct {
     evt_buffer rules;
 } reader;
 
-static void *make(reader *self, size_t count, size_t size) {
-    return evt_arena_alloc(self->reading.ctx, &self->reading.spec->arena, count, size);
-}
-
 static bool is_value(const evt_node *node) {
     return node && node->kind != EVT_LIST && node->kind != EVT_MAP && node->kind != EVT_NULL;
 }
@@ -98,7 +94,7 @@ static evtok_status read_splitter(reader *self, const evt_node *node) {
     if (node->kind != EVT_LIST || node->count < 2 || node->items[node->count - 1].kind != EVT_NULL)
         return refuse_splitter(self, node);
     rule.n_widths = node->count - 1;
-    int64_t *widths = make(self, rule.n_widths, sizeof *widths);
+    int64_t *widths = evt_spec_alloc(&self->reading, rule.n_widths, sizeof *widths);
     if (!widths) return EVTOK_NO_MEMORY;
     for (size_t i = 0; i < rule.n_widths; i++) {
         if (!read_whole(&node->items[i], &widths[i]) || widths[i] < 1)
@@ -185,7 +181,7 @@ static evtok_status read_rules(reader *self) {
 
     options->n_rules =
         evt_stream_merge_rules(self->rules.data, self->rules.size / sizeof(evt_stream_rule));
-    options->rules = make(self, options->n_rules, sizeof *options->rules);
+    options->rules = evt_spec_alloc(&self->reading, options->n_rules, sizeof *options->rules);
     if (!options->rules) return EVTOK_NO_MEMORY;
     if (options->n_rules > 0)
         memcpy(options->rules, self->rules.data, options->n_rules * sizeof *options->rules);
@@ -195,7 +191,8 @@ static evtok_status read_rules(reader *self) {
 static evtok_status read_band_limits(reader *self, const evt_node *node) {
     size_t count = 0;
     const evt_node *items = node ? items_of(node, &count) : NULL;
-    double *limits = self->options->band_limits = make(self, count, sizeof *limits);
+    double *limits = self->options->band_limits =
+        evt_spec_alloc(&self->reading, count, sizeof *limits);
     if (!limits) return EVTOK_NO_MEMORY;
     for (size_t i = 0; i < count; i++) {
         if (count < EVT_MAX_BANDS && read_number(&items[i], &limits[i]) && limits[i] > 0 &&
@@ -223,7 +220,7 @@ static evtok_status read_band_names(reader *self, const evt_node *node) {
                           self->options->n_bands, count);
     }
     const char **names = self->options->band_names =
-        (const char **)make(self, count, sizeof *names);
+        (const char **)evt_spec_alloc(&self->reading, count, sizeof *names);
     if (!names) return EVTOK_NO_MEMORY;
     for (size_t i = 0; i < count; i++) {
         names[i] = items ? items[i].text.data

@@ -34,16 +34,16 @@ static int32_t add_run(evt_text *text, const sequence *all, int32_t at, int32_t 
     evt_text joined = {.ctx = text->ctx};
     for (; at < end && all->ids[at] < all->model->first_listed; at++)
         evt_text_add(&joined, spelling_of(all->model, all->ids[at]));
-    evt_text_add(text, evt_str_of(" \""));
+    evt_text_put(text, " \"");
     evt_text_add_shown(text, evt_text_str(&joined));
-    evt_text_add(text, evt_str_of("\""));
+    evt_text_put(text, "\"");
     if (joined.status != EVTOK_OK) text->status = joined.status;
     evt_text_free(&joined);
     return at;
 }
 
 static void add_token(evt_text *text, const sequence *all, int32_t at) {
-    evt_text_add(text, evt_str_of(" "));
+    evt_text_put(text, " ");
     evt_text_add_shown(text, spelling_of(all->model, all->ids[at]));
     if (!all->values || isnan(all->values[at])) return;
     char digits[EVT_NUMBER_SIZE];

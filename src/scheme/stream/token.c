@@ -62,23 +62,19 @@ evt_stream_token evt_token_of_key(evt_str key) {
     return token;
 }
 
-static void add(evt_text *text, const char *piece) {
-    evt_text_add(text, evt_str_of(piece));
-}
-
 static void add_index(evt_text *text, const char *prefix, uint32_t index) {
     char digits[EVT_NUMBER_SIZE];
-    add(text, prefix);
+    evt_text_put(text, prefix);
     evt_text_add(text, (evt_str){digits, evt_format_uint64(digits, index)});
 }
 
 static void spell_piece(evt_text *text, evt_stream_token token) {
     bool with_class = evt_token_opens_fact(token.kind);
-    if (with_class) add(text, "<|");
+    if (with_class) evt_text_put(text, "<|");
     evt_text_add(text, token.name);
-    if (token.name.data) add(text, ":");
+    if (token.name.data) evt_text_put(text, ":");
     evt_text_add(text, token.piece);
-    if (with_class) add(text, "|>");
+    if (with_class) evt_text_put(text, "|>");
     if (evt_token_has_bin(token.kind)) add_index(text, "::Q", token.index);
     if (evt_token_has_level(token.kind)) add_index(text, "::L", token.index);
 }
@@ -107,12 +103,12 @@ void evt_token_spell(evt_text *text, evt_stream_token token) {
         spell_piece(text, token);
         return;
     }
-    add(text, "<|");
-    add(text, forms[token.kind].before_name);
+    evt_text_put(text, "<|");
+    evt_text_put(text, forms[token.kind].before_name);
     evt_text_add(text, token.name);
     if (forms[token.kind].before_index)
         add_index(text, forms[token.kind].before_index, token.index);
-    add(text, "|>");
+    evt_text_put(text, "|>");
 }
 
 static bool has_index(evt_token_kind kind) {

@@ -48,8 +48,7 @@ static const char *reason_to_omit(const evt_draft_table *table, const evt_draft_
     if (column->filled == 0) return "it is empty";
     if (column->broken > 0) return "it holds bytes that are not text";
     if (column->distinct == 1 && column->filled == table->rows) return "it is constant";
-    if (column->timeliness == EVT_TIMES || column->kind == EVT_KIND_DATE ||
-        column->kind == EVT_KIND_TIMESTAMP)
+    if (column->timeliness == EVT_TIMES || evt_kind_is_temporal(column->kind))
         return "a further time";
     if (column->kind == EVT_KIND_DURATION) return NULL;
     if (table->time && column->clocks == column->filled && column->distinct > 10) {

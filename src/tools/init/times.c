@@ -27,7 +27,7 @@ static evtok_status list_readings(evt_context *ctx, evt_draft_column *column) {
 }
 
 static bool is_typed(const evt_draft_column *column) {
-    return column->kind == EVT_KIND_DATE || column->kind == EVT_KIND_TIMESTAMP;
+    return evt_kind_is_temporal(column->kind);
 }
 
 /* Whether counts since 1970 would fall between about 1980 and 2100. */

@@ -124,7 +124,7 @@ static void write_card(evt_text *page, const evt_census *census, const evt_censu
         evt_html_text(page, evt_table_key(&census->names, field->within));
     }
     evt_html(page, "</h4><small>");
-    evt_html_counted(page, field->count, "value", "values");
+    evt_text_add_counted(page, field->count, "value", "values");
     if (field->unlisted > 0) {
         evt_text_printf(page, "; only the first %s that differ were counted",
                         evt_count(field->distinct).text);

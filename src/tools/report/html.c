@@ -28,7 +28,7 @@ void evt_html_count_cell(evt_text *page, int64_t count) {
     evt_text_printf(page, "<td class=n>%s</td>", evt_count(count).text);
 }
 
-void evt_html_percent(evt_text *page, double rate) {
+static void write_percent(evt_text *page, double rate) {
     evt_short_text spelled = evt_percent(rate);
     bool less = spelled.text[0] == '<';
     evt_text_printf(page, "%s%s", less ? "&lt;" : "", spelled.text + less);
@@ -36,12 +36,8 @@ void evt_html_percent(evt_text *page, double rate) {
 
 void evt_html_rate_cell(evt_text *page, double rate) {
     evt_html(page, rate > 0 ? "<td class=n>" : "<td class=\"n dim\">");
-    evt_html_percent(page, rate);
+    write_percent(page, rate);
     evt_html(page, "</td>");
-}
-
-void evt_html_counted(evt_text *page, int64_t count, const char *one, const char *many) {
-    evt_text_printf(page, "%s %s", evt_count(count).text, count == 1 ? one : many);
 }
 
 void evt_html_bar(evt_text *page, double share) {

@@ -26,11 +26,6 @@ void evt_html_name_cell(evt_text *page, const char *name);
 void evt_html_count_cell(evt_text *page, int64_t count);
 void evt_html_rate_cell(evt_text *page, double rate);
 
-void evt_html_percent(evt_text *page, double rate);
-
-/* "1 event" or "2 events". */
-void evt_html_counted(evt_text *page, int64_t count, const char *one, const char *many);
-
 /* A bar that fills this share of its place. */
 void evt_html_bar(evt_text *page, double share);
 

@@ -77,13 +77,13 @@ static void write_reasons(evt_text *page, const evt_account *source) {
     for (int reason = 0; reason < EVT_REASONS; reason++) {
         if (source->left_out[reason] == 0) continue;
         evt_html(page, "<tr class=why><td colspan=5>");
-        evt_html_counted(page, source->left_out[reason], "row ", "rows ");
+        evt_text_add_counted(page, source->left_out[reason], "row ", "rows ");
         write_phrase(page, evt_reason_wording((evt_reason)reason)->phrase);
         evt_html(page, "</td></tr>\n");
     }
     for (int64_t i = 0; i < source->n_cells; i++) {
         evt_html(page, "<tr class=why><td colspan=5>");
-        evt_html_counted(page, source->cells[i].count, "cell of ", "cells of ");
+        evt_text_add_counted(page, source->cells[i].count, "cell of ", "cells of ");
         evt_html_text(page, evt_str_of(source->cells[i].column));
         evt_html(page, ": ");
         write_phrase(page, evt_cell_event_wording(source->cells[i].event)->phrase);

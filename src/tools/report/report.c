@@ -32,8 +32,8 @@ static void write_view_heading(evt_text *page, const evt_view_entry *entry) {
     evt_html(page, "<h2>View ");
     evt_html_text(page, evt_str_of(entry->view.name));
     evt_html(page, "</h2>\n<p>");
-    evt_html_counted(page, counts.entities, "history with ", "histories with ");
-    evt_html_counted(page, counts.events, "event", "events");
+    evt_text_add_counted(page, counts.entities, "history with ", "histories with ");
+    evt_text_add_counted(page, counts.events, "event", "events");
     if (entry->view.kind) {
         evt_html(page, ", by ");
         evt_html_text(page, evt_str_of(entry->view.kind));
@@ -48,7 +48,7 @@ static void write_sample_note(evt_text *page, const evt_view_scan *scan) {
                     "<p class=note>Times, fields and padding below are from a sample, and "
                     "are not scaled up: %s of %s row groups, which hold ",
                     evt_count(picked).text, evt_count(scan->n_groups).text);
-    evt_html_counted(page, scan->read.entities, "history", "histories");
+    evt_text_add_counted(page, scan->read.entities, "history", "histories");
     evt_html(page, ". Lengths are of all histories.");
     if (scan->dataset->schema.by_run)
         evt_html(page, " Row groups follow runs and time, so some periods may be missing.");

@@ -90,7 +90,7 @@ static void write_heading(evt_text *page, const evt_manifest *manifest, const ev
     }
     evt_html(page, ", ");
     if (length > SHOWN_EVENTS) evt_text_printf(page, "the first %d of ", SHOWN_EVENTS);
-    evt_html_counted(page, length, "event", "events");
+    evt_text_add_counted(page, length, "event", "events");
     evt_html(page, "</small>");
 }
 
