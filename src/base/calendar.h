@@ -25,6 +25,11 @@ static inline int64_t evt_floor_mod(int64_t value, int64_t divisor) {
     return rest < 0 ? rest + divisor : rest;
 }
 
+/* Whole seconds, rounded down. */
+static inline int64_t evt_seconds_of(int64_t time) {
+    return evt_floor_div(time, EVT_SECOND);
+}
+
 /* Whether it is in the years 0 to 9999. */
 static inline bool evt_time_in_range(int64_t time) {
     return time >= -719528 * EVT_DAY && time < 2932897 * EVT_DAY;

@@ -106,3 +106,17 @@ evtok_status evt_train_on_texts(evt_context *ctx, evtok_bpe **out,
     evt_buffer_free(&self.places);
     return status;
 }
+
+evtok_status evt_store_bpe(evt_json *json, const evtok_bpe *bpe) {
+    evt_json_key(json, "bpe");
+    if (!bpe) {
+        evt_json_null(json);
+        return EVTOK_OK;
+    }
+    evt_text file = {.ctx = json->text->ctx};
+    evt_bpe_write(&file, bpe);
+    evt_json_string(json, evt_text_str(&file));
+    evtok_status status = file.status;
+    evt_text_free(&file);
+    return status;
+}

@@ -1,4 +1,4 @@
-/* Training the one BPE model that a scheme's texts share, on their samples. */
+/* Training the one BPE model that a scheme's texts share, on their samples, and storing it. */
 #ifndef EVT_SCHEME_TEXT_TRAINING_H
 #define EVT_SCHEME_TEXT_TRAINING_H
 
@@ -16,5 +16,8 @@ typedef struct {
 
 evtok_status evt_train_on_texts(evt_context *ctx, evtok_bpe **out,
                                 const evt_text_training *training);
+
+/* Write the stored tokenizer's entry "bpe": the model's file as a string, or null for NULL. */
+evtok_status evt_store_bpe(evt_json *json, const evtok_bpe *bpe);
 
 #endif

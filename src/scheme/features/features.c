@@ -1,12 +1,6 @@
 /* The scheme's table and its columns. */
 #include "scheme/features/model.h"
 
-static evtok_status check(evt_context *ctx, evtok_spec *spec) {
-    if (!spec->long_layout) return EVTOK_OK;
-    return evt_spec_fail(ctx, spec, evt_node_get(spec->root, "output")->line,
-                         "`layout: long` is for the scheme 'kvt'");
-}
-
 /* Files of another tool may name no id at all, in a form that is known. */
 static int64_t limit_of(const evt_id_map *map) {
     return map->names.count > 0 ? map->limit : INT32_MAX;
@@ -96,7 +90,7 @@ static size_t expansion(const evtok_tokenizer *tokenizer, const evt_layouts *lay
 
 const evt_scheme evt_features_scheme = {
     .rules = {.name = "features",
-              .check = check,
+              .check = evt_refuse_long_layout,
               .refused_roles = EVT_ROLE_BIT(EVT_RUN) - EVT_ROLE_BIT(EVT_MILESTONE),
               .by_run = true},
     .fit_new = evt_features_fit_new,

@@ -1,44 +1,11 @@
 /* A row as events again. */
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/number.h"
-#include "scheme/features/model.h"
+#include "scheme/features/row.h"
 
-typedef struct {
-    const evt_shown *history;
-    const evt_features_model *model;
-    size_t length;
-    const void *columns[EVT_MAX_FIELDS];
-} reader;
-
-static reader reader_of(const evt_shown *history) {
-    reader self = {history, .model = history->tokenizer->model};
-    for (size_t i = 0, count; i < evt_offsets_column(EVT_FEATURE_GROUPS); i++)
-        self.columns[i] = evt_rows_cell(history->rows, i, history->row, &count);
-    self.length = (size_t)*(const int64_t *)self.columns[EVT_LENGTH];
-    return self;
-}
-
-static int64_t int64_at(const reader *self, size_t column, int64_t index) {
-    return ((const int64_t *)self->columns[column])[index];
-}
-
-static int32_t int32_at(const reader *self, size_t column, int64_t index) {
-    return ((const int32_t *)self->columns[column])[index];
-}
-
-/* An id that the files do not name is shown as "#7". */
-static evt_str name_of(const evt_id_map *map, int64_t id, evt_short_text *room) {
-    evt_str name = evt_name_of(map, id);
-    if (name.data) return name;
-    if (id == map->unknown && id >= 0) return evt_str_of(EVT_UNKNOWN_NAME);
-    room->text[0] = '#';
-    return (evt_str){room->text, 1 + evt_format_int64(room->text + 1, id)};
-}
-
-static bool has_trait(const reader *self, evt_trait trait, evt_str name) {
+static bool has_trait(const evt_features_row *self, evt_trait trait, evt_str name) {
     return evt_table_find(&self->model->traits[trait], name) != EVT_ABSENT;
 }
 
@@ -47,7 +14,8 @@ static int compare_codes(const void *code, const void *entity) {
     return (wanted > other) - (wanted < other);
 }
 
-static void write_reference(evt_json *json, const reader *self, evt_str kind, int64_t code) {
+static void write_reference(evt_json *json, const evt_features_row *self, evt_str kind,
+                            int64_t code) {
     const evt_shown *history = self->history;
     const evt_coded_entity *found =
         history->n_entities == 0
@@ -67,12 +35,10 @@ static void write_reference(evt_json *json, const reader *self, evt_str kind, in
     }
 }
 
-static void write_category(evt_json *json, const reader *self, int32_t field, evt_str name,
-                           int32_t id) {
-    static const evt_id_map nameless = {.unknown = EVT_NO_FEATURE};
-    bool known = field < self->model->fields[EVT_CATEGORIES].limit;
+static void write_category(evt_json *json, const evt_features_row *self, int32_t field,
+                           evt_str name, int32_t id) {
     evt_short_text room;
-    evt_str value = name_of(known ? &self->model->categories[field] : &nameless, id, &room);
+    evt_str value = evt_spell_id(evt_categories_of(self->model, field), id, &room);
     bool truth = evt_str_is(value, "true");
     if ((truth || evt_str_is(value, "false")) && has_trait(self, EVT_TRAIT_BOOLEAN, name)) {
         evt_json_bool(json, truth);
@@ -91,72 +57,59 @@ static void write_float(evt_json *json, double value) {
     }
 }
 
-static void write_value(evt_json *json, const reader *self, evt_feature_group group, evt_str name,
-                        int64_t at) {
+static void write_value(evt_json *json, const evt_features_row *self, evt_feature_group group,
+                        evt_str name, int64_t at) {
     size_t column = evt_values_column(group);
-    if (group == EVT_REFERENCES) write_reference(json, self, name, int64_at(self, column, at));
+    if (group == EVT_REFERENCES) write_reference(json, self, name, evt_int64_at(self, column, at));
     if (group == EVT_CATEGORIES)
-        write_category(json, self, int32_at(self, evt_fields_column(group), at), name,
-                       int32_at(self, column, at));
-    if (group == EVT_INTEGERS) evt_json_int(json, int64_at(self, column, at));
-    if (group == EVT_FLOATS) write_float(json, ((const double *)self->columns[column])[at]);
+        write_category(json, self, evt_int32_at(self, evt_fields_column(group), at), name,
+                       evt_int32_at(self, column, at));
+    if (group == EVT_INTEGERS) evt_json_int(json, evt_int64_at(self, column, at));
+    if (group == EVT_FLOATS) write_float(json, evt_double_at(self, column, at));
 }
 
 /* ---- Fields ---- */
 
-/* An entry of an event. Sorted, those of one name come together, whatever their groups. */
-typedef struct {
-    evt_str name; /* NULL data: the schema has none for it. */
-    evt_feature_group group;
-    int32_t field;
-    int64_t at;
-} entry;
-
-static int compare_names(const entry *a, const entry *b) {
+static int compare_names(const evt_features_entry *a, const evt_features_entry *b) {
     if (a->name.data && b->name.data) return evt_str_compare(a->name, b->name);
     if (a->name.data || b->name.data) return a->name.data ? -1 : 1;
     if (a->group != b->group) return a->group < b->group ? -1 : 1;
     return (a->field > b->field) - (a->field < b->field);
 }
 
+/* Those of one name come together, whatever their groups. */
 static int compare_entries(const void *first, const void *second) {
-    const entry *a = first, *b = second;
+    const evt_features_entry *a = first, *b = second;
     int order = compare_names(a, b);
     if (order == 0) order = (a->group > b->group) - (a->group < b->group);
     return order != 0 ? order : (a->at > b->at) - (a->at < b->at);
 }
 
 /* The event's references, or else its attributes. A failure sticks to `text`. */
-static size_t list_entries(evt_text *text, evt_buffer *out, const reader *self, int64_t event,
-                           bool references) {
+static size_t list_entries(evt_text *text, evt_buffer *out, const evt_features_row *self,
+                           int64_t event, bool references) {
     out->size = 0;
     evt_feature_group end = references ? EVT_CATEGORIES : EVT_FEATURE_GROUPS;
     for (evt_feature_group group = references ? EVT_REFERENCES : EVT_CATEGORIES; group < end;
          group++) {
         size_t offsets = evt_offsets_column(group);
-        for (int64_t at = int64_at(self, offsets, event); at < int64_at(self, offsets, event + 1);
-             at++) {
-            int32_t field = int32_at(self, evt_fields_column(group), at);
-            entry next = {evt_name_of(&self->model->fields[group], field), group, field, at};
+        for (int64_t at = evt_int64_at(self, offsets, event);
+             at < evt_int64_at(self, offsets, event + 1); at++) {
+            int32_t field = evt_int32_at(self, evt_fields_column(group), at);
+            evt_features_entry next = {evt_name_of(&self->model->fields[group], field), group,
+                                       field, at};
             if (text->status == EVTOK_OK)
                 text->status = evt_buffer_append(text->ctx, out, &next, sizeof next);
         }
     }
-    size_t count = out->size / sizeof(entry);
-    if (count > 1) qsort(out->data, count, sizeof(entry), compare_entries);
+    size_t count = out->size / sizeof(evt_features_entry);
+    if (count > 1) qsort(out->data, count, sizeof(evt_features_entry), compare_entries);
     return count;
 }
 
-static evt_str label_of(const entry *item, evt_short_text *room) {
-    static const char *const groups[EVT_FEATURE_GROUPS] = {"kind", "categorical", "integer",
-                                                           "float"};
-    if (item->name.data) return item->name;
-    (void)snprintf(room->text, sizeof room->text, "%s#%d", groups[item->group], (int)item->field);
-    return evt_str_of(room->text);
-}
-
 /* Write the value of the first entry's field, and return how many entries it has. */
-static size_t write_field(evt_json *json, const reader *self, const entry *entries, size_t most) {
+static size_t write_field(evt_json *json, const evt_features_row *self,
+                          const evt_features_entry *entries, size_t most) {
     size_t count = 1;
     while (count < most && compare_names(entries, &entries[count]) == 0)
         count++;
@@ -173,44 +126,45 @@ static size_t write_field(evt_json *json, const reader *self, const entry *entri
 
 /* ---- Events ---- */
 
-static void put_fields(evt_json *json, evt_buffer *entries, const reader *self, int64_t event,
-                       bool references) {
+static void put_fields(evt_json *json, evt_buffer *entries, const evt_features_row *self,
+                       int64_t event, bool references) {
     size_t count = list_entries(json->text, entries, self, event, references);
     evt_json_key(json, references ? "references" : "attributes");
     evt_json_open(json, '{');
     for (size_t i = 0; i < count;) {
-        const entry *next = (const entry *)entries->data + i;
+        const evt_features_entry *next = (const evt_features_entry *)entries->data + i;
         evt_short_text room;
-        evt_json_key_str(json, label_of(next, &room));
+        evt_json_key_str(json, evt_entry_label(next, &room));
         i += write_field(json, self, next, count - i);
     }
     evt_json_close(json, '}');
 }
 
-static void write_event(evt_json *json, evt_buffer *entries, const reader *self, int64_t event) {
+static void write_event(evt_json *json, evt_buffer *entries, const evt_features_row *self,
+                        int64_t event) {
     evt_short_text room;
-    int64_t cause = int64_at(self, EVT_FEATURES_CAUSE, event);
+    int64_t cause = evt_int64_at(self, EVT_FEATURES_CAUSE, event);
     evt_json_open_inline(json, '{');
-    evt_json_put_int(json, "seq", int64_at(self, EVT_FEATURES_SEQ, event));
+    evt_json_put_int(json, "seq", evt_int64_at(self, EVT_FEATURES_SEQ, event));
     evt_json_key(json, "type");
-    evt_json_string(json,
-                    name_of(&self->model->types, int32_at(self, EVT_FEATURES_TYPES, event), &room));
+    evt_json_string(json, evt_spell_id(&self->model->types,
+                                       evt_int32_at(self, EVT_FEATURES_TYPES, event), &room));
     evt_json_key(json, "timestamp");
-    write_float(json, ((const double *)self->columns[EVT_FEATURES_TIMES])[event]);
+    write_float(json, evt_double_at(self, EVT_FEATURES_TIMES, event));
     evt_json_key(json, "cause");
     if (cause < 0) {
         evt_json_null(json);
     } else {
         evt_json_int(json, cause);
     }
-    evt_json_put_int(json, "index", int64_at(self, EVT_FEATURES_INDEX, event));
+    evt_json_put_int(json, "index", evt_int64_at(self, EVT_FEATURES_INDEX, event));
     put_fields(json, entries, self, event, true);
     put_fields(json, entries, self, event, false);
     evt_json_close(json, '}');
 }
 
 void evt_features_show_json(const evt_shown *history, evt_json *json) {
-    reader self = reader_of(history);
+    evt_features_row self = evt_features_row_of(history);
     evt_buffer entries = {0};
     evt_json_key(json, "events");
     evt_json_open(json, '[');
@@ -220,14 +174,14 @@ void evt_features_show_json(const evt_shown *history, evt_json *json) {
     evt_buffer_free(&entries);
 }
 
-static void add_fields(evt_text *text, evt_buffer *entries, const reader *self, int64_t event,
-                       bool references) {
+static void add_fields(evt_text *text, evt_buffer *entries, const evt_features_row *self,
+                       int64_t event, bool references) {
     size_t count = list_entries(text, entries, self, event, references);
     for (size_t i = 0; i < count;) {
-        const entry *next = (const entry *)entries->data + i;
+        const evt_features_entry *next = (const evt_features_entry *)entries->data + i;
         evt_short_text room;
         evt_text_put(text, i == 0 ? "  " : " ");
-        evt_text_add_shown(text, label_of(next, &room));
+        evt_text_add_shown(text, evt_entry_label(next, &room));
         evt_text_put(text, "=");
         evt_json within_line = {.text = text, .depth = 1, .inline_depth = 1, .after_key = true};
         i += write_field(&within_line, self, next, count - i);
@@ -235,70 +189,20 @@ static void add_fields(evt_text *text, evt_buffer *entries, const reader *self, 
 }
 
 void evt_features_show_text(const evt_shown *history, evt_text *text) {
-    reader self = reader_of(history);
+    evt_features_row self = evt_features_row_of(history);
     evt_buffer entries = {0};
     for (int64_t i = 0; i < (int64_t)self.length; i++) {
         evt_short_text room;
-        int size = (int)evt_format_double(room.text,
-                                          ((const double *)self.columns[EVT_FEATURES_TIMES])[i]);
+        int size = (int)evt_format_double(room.text, evt_double_at(&self, EVT_FEATURES_TIMES, i));
         evt_text_printf(text, "%14.*s  seq %lld  ", size, room.text,
-                        (long long)int64_at(&self, EVT_FEATURES_SEQ, i));
-        evt_text_add_shown(
-            text, name_of(&self.model->types, int32_at(&self, EVT_FEATURES_TYPES, i), &room));
-        int64_t cause = int64_at(&self, EVT_FEATURES_CAUSE, i);
+                        (long long)evt_int64_at(&self, EVT_FEATURES_SEQ, i));
+        evt_text_add_shown(text, evt_spell_id(&self.model->types,
+                                              evt_int32_at(&self, EVT_FEATURES_TYPES, i), &room));
+        int64_t cause = evt_int64_at(&self, EVT_FEATURES_CAUSE, i);
         if (cause >= 0) evt_text_printf(text, " (cause %lld)", (long long)cause);
         add_fields(text, &entries, &self, i, true);
         add_fields(text, &entries, &self, i, false);
         evt_text_put(text, "\n");
     }
     evt_buffer_free(&entries);
-}
-
-/* ---- Value by value ---- */
-
-static void tell_id(evt_told *told, const evt_id_map *map, int64_t id, evt_short_text *room) {
-    told->spelling = name_of(map, id, room);
-    bool nameless = id == map->unknown || told->spelling.data == room->text;
-    told->kind = nameless ? EVT_TOLD_CONTROL : EVT_TOLD_DATA;
-}
-
-static evtok_status tell_entry(evt_context *ctx, const reader *self, evt_listener *listener,
-                               evt_feature_group group, int64_t at) {
-    static const evt_id_map nameless = {.unknown = EVT_NO_FEATURE};
-    const evt_features_model *model = self->model;
-    size_t column = evt_values_column(group);
-    int32_t field = int32_at(self, evt_fields_column(group), at);
-    entry item = {evt_name_of(&model->fields[group], field), group, field, at};
-    evt_short_text label, room;
-    evt_told told = {EVT_TOLD_NUMBER, label_of(&item, &label), .n_tokens = 1};
-    if (group == EVT_REFERENCES) {
-        told.kind = EVT_TOLD_MARK;
-        told.spelling = name_of(&nameless, int64_at(self, column, at), &room);
-    } else if (group == EVT_CATEGORIES) {
-        bool known = field < model->fields[EVT_CATEGORIES].limit;
-        tell_id(&told, known ? &model->categories[field] : &nameless, int32_at(self, column, at),
-                &room);
-    } else {
-        told.low = told.high = group == EVT_INTEGERS ? (double)int64_at(self, column, at)
-                                                     : ((const double *)self->columns[column])[at];
-    }
-    return listener->value(ctx, listener, &told);
-}
-
-evtok_status evt_features_tell(evt_context *ctx, const evt_shown *history, evt_listener *listener) {
-    reader self = reader_of(history);
-    for (int64_t i = 0; i < (int64_t)evt_min(self.length, listener->max_events); i++) {
-        evt_short_text room;
-        evt_told type = {.field = evt_str_of("(type)"), .n_tokens = 1};
-        tell_id(&type, &self.model->types, int32_at(&self, EVT_FEATURES_TYPES, i), &room);
-        evt_tell_event(listener, (size_t)i, (evt_str){0});
-        EVT_TRY(listener->value(ctx, listener, &type));
-        for (evt_feature_group group = 0; group < EVT_FEATURE_GROUPS; group++) {
-            size_t offsets = evt_offsets_column(group);
-            for (int64_t at = int64_at(&self, offsets, i); at < int64_at(&self, offsets, i + 1);
-                 at++)
-                EVT_TRY(tell_entry(ctx, &self, listener, group, at));
-        }
-    }
-    return EVTOK_OK;
 }

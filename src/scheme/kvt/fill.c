@@ -30,14 +30,6 @@ typedef struct {
     size_t event; /* The next to be filled. */
 } filler;
 
-static evt_kvt_tokens tokens_of(const evt_rows *rows, size_t row, size_t key_column) {
-    evt_kvt_tokens out;
-    out.keys = evt_rows_cell(rows, key_column, row, &out.count);
-    out.values = evt_rows_cell(rows, key_column + 1, row, &out.count);
-    out.positions = evt_rows_cell(rows, key_column + 2, row, &out.count);
-    return out;
-}
-
 /* They are the profile's last tokens. Their times cannot tell, as one may be 0. */
 static size_t count_milestones(const evtok_tokenizer *tokenizer, const int32_t *keys,
                                size_t count) {
@@ -156,14 +148,10 @@ static evtok_status copy_some(filler *self, int64_t (*to)[3], const evt_kvt_toke
     return EVTOK_OK;
 }
 
-static int64_t seconds_of(int64_t time) {
-    return evt_floor_div(time, EVT_SECOND);
-}
-
 static evtok_status fill_profile(filler *self, size_t i, const evt_outline *outline) {
     evt_window window = self->batch->samples[i].window;
     evt_kvt_tokens from =
-        tokens_of(self->batch->samples[i].rows, window.row, EVT_KVT_PROFILE_KEY_IDS);
+        evt_kvt_tokens_of(self->batch->samples[i].rows, window.row, EVT_KVT_PROFILE_KEY_IDS);
     size_t at = i * self->profile.width;
     EVT_TRY(copy_some(self, self->profile.tokens + at, &from, 0, outline->profile_tokens,
                       window.profile_tokens));
@@ -174,15 +162,15 @@ static evtok_status fill_profile(filler *self, size_t i, const evt_outline *outl
         evt_kvt_copy_triples(self->lifelong.tokens + at, &from, outline->profile_tokens + next, 1);
         self->lifelong.mask[at] = true;
         if (window.now == EVT_NO_TIME) continue;
-        self->lifelong.times[at] =
-            (float)evt_logsec(seconds_of(window.now) - seconds_of(outline->milestones[next]));
+        self->lifelong.times[at] = (float)evt_logsec(evt_seconds_of(window.now) -
+                                                     evt_seconds_of(outline->milestones[next]));
     }
     return EVTOK_OK;
 }
 
 static void fill_times(filler *self, size_t user, const evt_outline *outline, evt_window window) {
     const evt_zone *zone = self->tokenizer->spec->zone;
-    int64_t latest = window.end > window.first ? seconds_of(outline->times[window.end - 1]) : 0;
+    int64_t latest = window.end > window.first ? evt_seconds_of(outline->times[window.end - 1]) : 0;
     evt_month month = {0};
     for (size_t event = window.first; event < window.end; event++, self->event++) {
         int64_t time = outline->times[event];
@@ -191,7 +179,7 @@ static void fill_times(filler *self, size_t user, const evt_outline *outline, ev
         self->calendar[self->event][0] = calendar.hour;
         self->calendar[self->event][1] = calendar.weekday;
         self->calendar[self->event][2] = calendar.day;
-        self->times[self->event] = (float)evt_logsec(latest - seconds_of(time));
+        self->times[self->event] = (float)evt_logsec(latest - evt_seconds_of(time));
         self->users[self->event] = (int64_t)user;
     }
 }
@@ -199,7 +187,7 @@ static void fill_times(filler *self, size_t user, const evt_outline *outline, ev
 static evtok_status fill_events(filler *self, const evt_sample *sample,
                                 const evt_outline *outline) {
     evt_window window = sample->window;
-    evt_kvt_tokens from = tokens_of(sample->rows, window.row, EVT_KVT_KEY_IDS);
+    evt_kvt_tokens from = evt_kvt_tokens_of(sample->rows, window.row, EVT_KVT_KEY_IDS);
     const int32_t *stored = outline->offsets;
     int64_t *offsets = self->offsets + self->event;
     bool whole = sample->size == (size_t)(stored[window.end] - stored[window.first]);

@@ -3,6 +3,7 @@
 
 #include "base/parallel.h"
 #include "scheme/kvt/fit.h"
+#include "scheme/text_training.h"
 #include "stats/quantile.h"
 
 typedef struct {
@@ -169,22 +170,13 @@ static evtok_status write_vocabularies(evt_context *ctx, finisher *self, evt_jso
     return EVTOK_OK;
 }
 
-static evtok_status write_bpe(evt_context *ctx, const finisher *self, evt_json *json) {
+static evtok_status write_bpe(const finisher *self, evt_json *json) {
     const evt_kvt_options *options = self->fit->options;
     evt_json_put_int(json, "num_buckets", options->num_buckets);
     evt_json_put_int(json, "cardinality_threshold", options->cardinality_threshold);
     evt_json_put_int(json, "bpe_vocab_size", options->bpe_vocab_size);
     evt_json_put_int(json, "bpe_offset", self->next_id);
-    evt_json_key(json, "bpe");
-    if (!self->bpe) {
-        evt_json_null(json);
-        return EVTOK_OK;
-    }
-    evt_text file = {.ctx = ctx};
-    evt_bpe_write(&file, self->bpe);
-    evt_json_string(json, evt_text_str(&file));
-    evt_text_free(&file);
-    return file.status;
+    return evt_store_bpe(json, self->bpe);
 }
 
 static void write_cuts(const finisher *self, evt_json *json, evt_str name, size_t group) {
@@ -258,7 +250,7 @@ evtok_status evt_kvt_finish(evt_context *ctx, void *state, evt_json *json) {
     if (status == EVTOK_OK) status = write_vocabularies(ctx, &self, json);
     if (status == EVTOK_OK) write_key_facts(&self, json);
     if (status == EVTOK_OK) status = write_groups(ctx, &self, json);
-    if (status == EVTOK_OK) status = write_bpe(ctx, &self, json);
+    if (status == EVTOK_OK) status = write_bpe(&self, json);
 
     for (size_t group = 0; self.cuts && group < n_groups; group++)
         evt_free(self.cuts[group]);

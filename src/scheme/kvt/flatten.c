@@ -134,10 +134,6 @@ static evtok_status add_record(const flattener *self, const evt_record *record, 
     return EVTOK_OK;
 }
 
-static int64_t seconds_of(int64_t time) {
-    return evt_floor_div(time, EVT_SECOND);
-}
-
 /* The milestone that comes after `last` (NULL at first): by time, then in declared order. */
 static const evt_kvt_step *next_milestone(const evt_kvt_program *program, const evt_record *profile,
                                           const evt_kvt_step *last) {
@@ -158,8 +154,8 @@ static evtok_status add_profile(const flattener *self, const evt_record *profile
     EVT_TRY(add_record(self, profile, from, at));
     const evt_kvt_program *program = &self->encoder->programs[profile->source];
     for (const evt_kvt_step *step = NULL; (step = next_milestone(program, profile, step));) {
-        at.time = seconds_of(evt_record_time(profile, step->offset));
-        at.logsec = now == EVT_NO_TIME ? 0 : evt_logsec(seconds_of(now) - at.time);
+        at.time = evt_seconds_of(evt_record_time(profile, step->offset));
+        at.logsec = now == EVT_NO_TIME ? 0 : evt_logsec(evt_seconds_of(now) - at.time);
         size_t first = from->done;
         EVT_TRY(add_field(self, step, profile, from));
         add_numbers(self, from, first, at);
@@ -174,11 +170,11 @@ static evtok_status add_events(const flattener *self, const evt_history *history
     for (size_t i = 0; i < history->n_events; i++) {
         const evt_record *event = history->events[i];
         int64_t local = evt_zone_to_local(self->encoder->layouts->spec->zone, event->time);
-        moment at = {.time = seconds_of(event->time),
+        moment at = {.time = evt_seconds_of(event->time),
                      .source = self->encoder->programs[event->source].source,
                      .event = (int64_t)i,
                      .calendar = evt_calendar_of(&month, local)};
-        at.logsec = evt_logsec(seconds_of(latest) - at.time);
+        at.logsec = evt_logsec(evt_seconds_of(latest) - at.time);
         if (first_rows) at.event = first_rows[event->source] + evt_origin_row(event->origin) - 1;
         EVT_TRY(add_record(self, event, from, at));
     }

@@ -1,13 +1,12 @@
 /* Windows of sequences as a batch, with the next token as each one's target. */
 #include <math.h>
 
-#include "scheme/stream/model.h"
+#include "scheme/stream/row.h"
 
 typedef struct {
     evt_outline outline;
     const int32_t *ids;
     const double *values; /* May be NULL. */
-    size_t n_tokens;
 } sequence;
 
 typedef struct {
@@ -36,12 +35,8 @@ static evt_outline outline_of(const evtok_tokenizer *tokenizer, const evt_rows *
 }
 
 static sequence sequence_of(const filler *self, const evt_sample *sample) {
-    sequence out = {.outline = outline_of(NULL, sample->rows, sample->window.row)};
-    out.ids = evt_rows_cell(sample->rows, EVT_STREAM_INPUT_IDS, sample->window.row, &out.n_tokens);
-    if (self->model->options->continuous)
-        out.values =
-            evt_rows_cell(sample->rows, EVT_STREAM_VALUES, sample->window.row, &out.n_tokens);
-    return out;
+    evt_stream_row row = evt_stream_row_of(self->model, sample->rows, sample->window.row);
+    return (sequence){outline_of(NULL, sample->rows, sample->window.row), row.ids, row.values};
 }
 
 /* ---- Sizes ---- */

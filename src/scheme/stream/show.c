@@ -2,26 +2,7 @@
 #include <math.h>
 
 #include "base/number.h"
-#include "scheme/stream/model.h"
-
-typedef struct {
-    const evt_stream_model *model;
-    const int64_t *times;
-    const int32_t *offsets, *ids;
-    const double *values; /* May be NULL. */
-    size_t length;
-} sequence;
-
-static sequence sequence_of(const evt_shown *history) {
-    sequence out = {.model = history->tokenizer->model};
-    size_t count;
-    out.times = evt_rows_cell(history->rows, EVT_STREAM_TIMES, history->row, &out.length);
-    out.offsets = evt_rows_cell(history->rows, EVT_STREAM_EVENT_OFFSETS, history->row, &count);
-    out.ids = evt_rows_cell(history->rows, EVT_STREAM_INPUT_IDS, history->row, &count);
-    if (out.model->options->continuous)
-        out.values = evt_rows_cell(history->rows, EVT_STREAM_VALUES, history->row, &count);
-    return out;
-}
+#include "scheme/stream/row.h"
 
 static evt_str spelling_of(const evt_stream_model *model, int32_t id) {
     if (id < model->first_listed) return evt_stream_token_of(model, id).piece;
@@ -30,7 +11,7 @@ static evt_str spelling_of(const evt_stream_model *model, int32_t id) {
 
 /* Bytes are joined before they are read as text, since a character can span tokens. Returns where
  * the run of BPE tokens ends. */
-static int32_t add_run(evt_text *text, const sequence *all, int32_t at, int32_t end) {
+static int32_t add_run(evt_text *text, const evt_stream_row *all, int32_t at, int32_t end) {
     evt_text joined = {.ctx = text->ctx};
     for (; at < end && all->ids[at] < all->model->first_listed; at++)
         evt_text_add(&joined, spelling_of(all->model, all->ids[at]));
@@ -42,7 +23,7 @@ static int32_t add_run(evt_text *text, const sequence *all, int32_t at, int32_t 
     return at;
 }
 
-static void add_token(evt_text *text, const sequence *all, int32_t at) {
+static void add_token(evt_text *text, const evt_stream_row *all, int32_t at) {
     evt_text_put(text, " ");
     evt_text_add_shown(text, spelling_of(all->model, all->ids[at]));
     if (!all->values || isnan(all->values[at])) return;
@@ -52,7 +33,7 @@ static void add_token(evt_text *text, const sequence *all, int32_t at) {
 }
 
 void evt_stream_show_text(const evt_shown *history, evt_text *text) {
-    sequence all = sequence_of(history);
+    evt_stream_row all = evt_stream_row_of(history->tokenizer->model, history->rows, history->row);
     for (size_t i = 0; i < all.length; i++) {
         bool is_static = all.times[i] == EVT_STREAM_STATIC_TIME;
         evt_text_printf(text, "%-21s", is_static ? "static" : evt_time_text(all.times[i]).text);
@@ -67,7 +48,7 @@ void evt_stream_show_text(const evt_shown *history, evt_text *text) {
     }
 }
 
-static void write_event(evt_json *json, const sequence *all, size_t i) {
+static void write_event(evt_json *json, const evt_stream_row *all, size_t i) {
     int32_t start = all->offsets[i], end = all->offsets[i + 1];
     evt_json_open_inline(json, '{');
     evt_json_key(json, "time");
@@ -93,7 +74,7 @@ static void write_event(evt_json *json, const sequence *all, size_t i) {
 }
 
 void evt_stream_show_json(const evt_shown *history, evt_json *json) {
-    sequence all = sequence_of(history);
+    evt_stream_row all = evt_stream_row_of(history->tokenizer->model, history->rows, history->row);
     evt_json_key(json, "events");
     evt_json_open(json, '[');
     for (size_t i = 0; i < all.length; i++)

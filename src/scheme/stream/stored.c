@@ -1,6 +1,6 @@
 #include "scheme/stream/stored.h"
 
-#include "bpe/bpe.h"
+#include "scheme/text_training.h"
 
 evtok_status evt_stream_list_fixed(evt_vocabulary *tokens, const evt_stream_stored *stored) {
     EVT_TRY(evt_vocabulary_add_controls(tokens));
@@ -54,17 +54,7 @@ static void write_numbers(evt_json *json, const evt_stream_stored *stored) {
 evtok_status evt_stream_write_stored(evt_json *json, const evt_stream_stored *stored) {
     write_classes(json, stored);
     write_numbers(json, stored);
-    evt_json_key(json, "bpe");
-    if (!stored->bpe) {
-        evt_json_null(json);
-        return EVTOK_OK;
-    }
-    evt_text ranks = {.ctx = json->text->ctx};
-    evt_bpe_write(&ranks, stored->bpe);
-    evt_json_string(json, evt_text_str(&ranks));
-    evtok_status status = ranks.status;
-    evt_text_free(&ranks);
-    return status;
+    return evt_store_bpe(json, stored->bpe);
 }
 
 evtok_status evt_stream_read_classes(evt_context *ctx, evt_stream_stored *stored, evt_arena *arena,

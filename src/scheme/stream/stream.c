@@ -44,10 +44,7 @@ static const evt_option OPTIONS[] = {
 };
 
 static evtok_status check(evt_context *ctx, evtok_spec *spec) {
-    if (spec->long_layout) {
-        return evt_spec_fail(ctx, spec, evt_node_get(spec->root, "output")->line,
-                             "`layout: long` is for the scheme 'kvt'");
-    }
+    EVT_TRY(evt_refuse_long_layout(ctx, spec));
     for (const evt_source *source = spec->sources; source < spec->sources + spec->n_sources;
          source++) {
         if (source->is_long || source->n_declared > 0) continue;

@@ -1,14 +1,14 @@
 /* A row value by value: a class is a field, and its texts and numbers are the values. */
 #include <math.h>
 
+#include "scheme/stream/row.h"
 #include "scheme/stream/walk.h"
 
 typedef struct {
     evt_walk walk;
     evt_listener *listener;
-    const int32_t *ids;
-    const double *values; /* May be NULL. */
-    evt_text run;         /* BPE tokens that are yet to be told, since a character can span them. */
+    evt_stream_row row;
+    evt_text run; /* BPE tokens that are yet to be told, since a character can span them. */
     size_t run_tokens;
 } teller;
 
@@ -34,7 +34,7 @@ static bool find_number(evt_told *out, const teller *self, const evt_step *step,
     out->kind = coding->kind == EVT_BINS ? EVT_TOLD_BIN : EVT_TOLD_NUMBER;
     if (coding->kind == EVT_SCALING) {
         out->low = out->high =
-            self->values ? evtok_unscale(&coding->scaling, self->values[at]) : NAN;
+            self->row.values ? evtok_unscale(&coding->scaling, self->row.values[at]) : NAN;
         return !isnan(out->low);
     }
     if (coding->kind == EVT_LEVELS) {
@@ -63,7 +63,7 @@ static evtok_status tell_listed(teller *self, const evt_step *step, size_t at) {
     const evt_stream_model *model = self->walk.model;
     evt_stream_token token = step->token;
     evt_told shown = {EVT_TOLD_MARK, .n_tokens = 1,
-                      .spelling = model->spellings[self->ids[at] - model->first_listed]};
+                      .spelling = model->spellings[self->row.ids[at] - model->first_listed]};
     bool unknown = token.kind == EVT_TOKEN_UNKNOWN_CONCEPT;
     bool timing = step->of_gap || token.kind == EVT_TOKEN_AGE || token.kind == EVT_TOKEN_MILESTONE;
     if (!timing) shown.field = self->walk.class_name;
@@ -82,9 +82,9 @@ static evtok_status tell_listed(teller *self, const evt_step *step, size_t at) {
 
 static evtok_status tell_token(teller *self, size_t at) {
     evt_step step;
-    bool is_bpe = self->ids[at] < self->walk.model->first_listed;
+    bool is_bpe = self->row.ids[at] < self->walk.model->first_listed;
     if (!is_bpe) EVT_TRY(end_run(self));
-    EVT_TRY(evt_walk_step(&self->walk, &step, self->ids[at]));
+    EVT_TRY(evt_walk_step(&self->walk, &step, self->row.ids[at]));
     if (is_bpe) {
         evt_text_add(&self->run, step.token.piece);
         self->run_tokens++;
@@ -97,8 +97,9 @@ static evtok_status tell_token(teller *self, size_t at) {
     return say(self, number);
 }
 
-static evtok_status tell_events(teller *self, const int32_t *offsets, size_t length) {
-    for (size_t i = 0; i < evt_min(length, self->listener->max_events); i++) {
+static evtok_status tell_events(teller *self) {
+    const int32_t *offsets = self->row.offsets;
+    for (size_t i = 0; i < evt_min(self->row.length, self->listener->max_events); i++) {
         evt_tell_event(self->listener, i, (evt_str){0});
         for (size_t at = (size_t)offsets[i]; at < (size_t)offsets[i + 1]; at++)
             EVT_TRY(tell_token(self, at));
@@ -109,14 +110,11 @@ static evtok_status tell_events(teller *self, const int32_t *offsets, size_t len
 
 evtok_status evt_stream_tell(evt_context *ctx, const evt_shown *history, evt_listener *listener) {
     const evt_stream_model *model = history->tokenizer->model;
-    teller self = {{ctx, model, .class_index = EVT_ABSENT}, listener, .run = {.ctx = ctx}};
-    size_t count;
-    self.ids = evt_rows_cell(history->rows, EVT_STREAM_INPUT_IDS, history->row, &count);
-    if (model->options->continuous)
-        self.values = evt_rows_cell(history->rows, EVT_STREAM_VALUES, history->row, &count);
-    const int32_t *offsets =
-        evt_rows_cell(history->rows, EVT_STREAM_EVENT_OFFSETS, history->row, &count);
-    evtok_status status = tell_events(&self, offsets, count - 1);
+    teller self = {{ctx, model, .class_index = EVT_ABSENT},
+                   listener,
+                   evt_stream_row_of(model, history->rows, history->row),
+                   .run = {.ctx = ctx}};
+    evtok_status status = tell_events(&self);
     evt_text_free(&self.run);
     evt_walk_free(&self.walk);
     return status;

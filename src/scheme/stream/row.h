@@ -1,0 +1,27 @@
+/* The columns of one stored row. */
+#ifndef EVT_SCHEME_STREAM_ROW_H
+#define EVT_SCHEME_STREAM_ROW_H
+
+#include "scheme/stream/model.h"
+
+typedef struct {
+    const evt_stream_model *model;
+    const int64_t *times;
+    const int32_t *offsets, *ids;
+    const double *values; /* May be NULL. */
+    size_t length;
+} evt_stream_row;
+
+static inline evt_stream_row evt_stream_row_of(const evt_stream_model *model, const evt_rows *rows,
+                                               size_t row) {
+    evt_stream_row out = {.model = model};
+    size_t count;
+    out.times = evt_rows_cell(rows, EVT_STREAM_TIMES, row, &out.length);
+    out.offsets = evt_rows_cell(rows, EVT_STREAM_EVENT_OFFSETS, row, &count);
+    out.ids = evt_rows_cell(rows, EVT_STREAM_INPUT_IDS, row, &count);
+    if (model->options->continuous)
+        out.values = evt_rows_cell(rows, EVT_STREAM_VALUES, row, &count);
+    return out;
+}
+
+#endif
