@@ -15,12 +15,4 @@ evtok_status evt_bind_columns(evt_context *ctx, evt_file *file, const evtok_spec
 evtok_status evt_bind_paths(evt_context *ctx, evt_file *file, const evtok_spec *spec,
                             const evt_table *known, evt_arena *arena);
 
-/* The error for a path that none of a source's JSON files has. `names` are those that they have. */
-evtok_status evt_refuse_path(evt_context *ctx, const evt_file *files, size_t n_files,
-                             const evtok_spec *spec, evt_name path, const char *const *names,
-                             size_t count);
-
-/* Whether two names of a column differ at most in case and in blanks around them. */
-bool evt_same_column_name(evt_str a, evt_str b);
-
 #endif

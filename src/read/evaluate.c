@@ -2,12 +2,11 @@
 
 #include <math.h>
 
-#include "base/number.h"
 #include "read/key.h"
+#include "read/missing.h"
 #include "read/record.h"
+#include "read/term_type.h"
 #include "read/values.h"
-
-static const evt_type text_type = {.kind = EVT_KIND_TEXT};
 
 typedef struct {
     evt_context *ctx;
@@ -21,110 +20,11 @@ typedef struct {
 
 static evtok_status evaluate(request asked, const evt_term *term, size_t depth, evt_vector *out);
 
-evt_type evt_term_type(const evt_term *term, const evt_file *file) {
-    if (term->kind == EVT_TERM_INPUT) return file->inputs[term->index].type;
-    if (term->kind != EVT_TERM_FIRST_OF) return text_type;
-    evt_type type = evt_term_type(&term->parts[0], file);
-    for (size_t i = 1; i < term->n_parts; i++) {
-        if (!evt_type_same(type, evt_term_type(&term->parts[i], file))) return text_type;
-    }
-    return type;
-}
-
-evt_kind evt_common_kind(evt_kind a, evt_kind b) {
-    if (a == EVT_KIND_NULL || a == b) return b;
-    if (b == EVT_KIND_NULL) return a;
-    if (evt_kind_is_temporal(a) && evt_kind_is_temporal(b)) return EVT_KIND_TIMESTAMP;
-    return evt_kind_is_integer(a) && evt_kind_is_integer(b) ? EVT_KIND_INT : EVT_KIND_TEXT;
-}
-
-evt_kind evt_term_origin(const evt_term *term, const evt_file *file) {
-    if (term->kind == EVT_TERM_TAKEN) return file->layout->joins[term->index].kinds[term->take];
-    if (term->kind != EVT_TERM_FIRST_OF) return evt_term_type(term, file).kind;
-    evt_kind kind = EVT_KIND_NULL;
-    for (size_t i = 0; i < term->n_parts; i++)
-        kind = evt_common_kind(kind, evt_term_origin(&term->parts[i], file));
-    return kind;
-}
-
-/* ---- `missing` ---- */
-
-static bool is_number(const evt_vector *cells, size_t i, double number) {
-    if (cells->type.kind == EVT_KIND_INT) return (double)cells->ints[i] == number;
-    if (cells->type.kind == EVT_KIND_UINT) return (double)(uint64_t)cells->ints[i] == number;
-    if (cells->type.kind == EVT_KIND_DECIMAL)
-        return evt_decimal_number(cells->texts[i], cells->type.digits) == number;
-    if (cells->type.kind != EVT_KIND_FLOAT) return false;
-    if (isnan(number)) return isnan(cells->floats[i]);
-    return cells->floats[i] == (cells->type.width == 8 ? number : (double)(float)number);
-}
-
-static bool is_same_number(double a, double b) {
-    return a == b || (isnan(a) && isnan(b));
-}
-
-/* As in `where`, "-999.0" is -999: pandas writes integers so once their column has a gap. */
-static bool is_same_text(evt_str cell, evt_str spelling) {
-    if (evt_str_equal(cell, spelling)) return true;
-    size_t shared = evt_min(cell.size, spelling.size);
-    if (shared == 0 || memcmp(cell.data, spelling.data, shared) != 0) return false;
-    return evt_entity_compare(evt_entity_of_text(cell), evt_entity_of_text(spelling)) == 0;
-}
-
-/* A sentinel such as -999 or 9999-12-31 is missing whether a file holds it as text or by type. */
-static void drop_spelling(evt_vector *cells, evt_str spelling) {
-    double number = 0;
-    evt_parsed_time time = {0};
-    evt_kind kind = cells->type.kind;
-    spelling = evt_str_trim(spelling);
-    bool numeric = kind != EVT_KIND_TEXT && evt_parse_double(spelling, &number);
-    bool temporal =
-        evt_kind_is_temporal(kind) && evt_time_parse(&(evt_time_format){0}, spelling, &time);
-    for (size_t i = 0; i < cells->count; i++) {
-        if (!cells->present[i]) continue;
-        bool same = numeric && is_number(cells, i, number);
-        if (temporal) same = evt_typed_time(cells, i) == time.time;
-        if (kind == EVT_KIND_BOOL) same = evt_str_is(spelling, cells->ints[i] ? "true" : "false");
-        if (kind == EVT_KIND_TEXT) same = is_same_text(evt_str_trim(cells->texts[i]), spelling);
-        if (same) evt_vector_clear(cells, i);
-    }
-}
-
-/* For cells that a lookup's table held by type, whose text may be another than the spec's. */
-static void drop_respelled(evt_vector *cells, evt_kind origin, evt_str spelling) {
-    static const evt_time_format iso = {0};
-    double number = 0, other_number;
-    evt_parsed_time time = {0}, other_time;
-    bool numeric = (origin == EVT_KIND_FLOAT || origin == EVT_KIND_DECIMAL) &&
-                   evt_parse_double(spelling, &number);
-    bool temporal = evt_kind_is_temporal(origin) && evt_time_parse(&iso, spelling, &time);
-    for (size_t i = 0; (numeric || temporal) && i < cells->count; i++) {
-        if (!cells->present[i]) continue;
-        evt_str text = cells->texts[i];
-        bool same =
-            numeric ? evt_parse_double(text, &other_number) && is_same_number(other_number, number)
-                    : evt_time_parse(&iso, text, &other_time) && other_time.time == time.time;
-        if (same) evt_vector_clear(cells, i);
-    }
-}
-
-void evt_drop_missing(const evt_source *source, evt_vector *cells) {
-    for (size_t i = 0; i < source->n_missing; i++)
-        drop_spelling(cells, source->missing[i]);
-}
-
-bool evt_spells_missing(const evt_source *source, evt_str text) {
-    for (size_t i = 0; i < source->n_missing; i++) {
-        if (is_same_text(evt_str_trim(text), evt_str_trim(source->missing[i]))) return true;
-    }
-    return false;
-}
+/* ---- Terms ---- */
 
 static void drop_missing(request asked, evt_vector *cells) {
     if (!asked.as_key) evt_drop_missing(asked.batch->file->layout->source, cells);
 }
-
-/* ---- Terms ---- */
 
 static void drop_zero_fractions(evt_vector *cells) {
     for (evt_str *text = cells->texts; text < cells->texts + cells->count; text++) {
@@ -154,10 +54,10 @@ static void evaluate_taken(request asked, const evt_term *term, evt_vector *out)
     }
     drop_missing(asked, out);
     if (join->kinds[term->take] == EVT_KIND_FLOAT && !asked.nan_is_word)
-        drop_spelling(out, evt_str_of("NaN"));
+        evt_drop_spelling(out, evt_str_of("NaN"));
     const evt_source *source = asked.batch->file->layout->source;
     for (size_t i = 0; !asked.as_key && i < source->n_missing; i++)
-        drop_respelled(out, join->kinds[term->take], source->missing[i]);
+        evt_drop_respelled(out, join->kinds[term->take], source->missing[i]);
 }
 
 /* Room for the parts of a term at that depth. NULL means EVTOK_NO_MEMORY. */

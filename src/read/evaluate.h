@@ -22,18 +22,4 @@ static inline uint32_t *evt_batch_matches(const evt_batch *batch, size_t lookup)
     return (uint32_t *)batch->matches.data + lookup * EVT_VECTOR;
 }
 
-/* Apply a source's `missing` to what no use fetches: the cells within a nested one, or a text. */
-void evt_drop_missing(const evt_source *source, evt_vector *cells);
-bool evt_spells_missing(const evt_source *source, evt_str text);
-
-/* The type that a term's cells have in a file. */
-evt_type evt_term_type(const evt_term *term, const evt_file *file);
-
-/* What they held before a lookup, or `first_of` with columns of several types, made text of them.
- */
-evt_kind evt_term_origin(const evt_term *term, const evt_file *file);
-
-/* A kind that covers the cells of both. */
-evt_kind evt_common_kind(evt_kind a, evt_kind b);
-
 #endif

@@ -6,6 +6,7 @@
 #include "read/cursor.h"
 #include "read/evaluate.h"
 #include "read/key.h"
+#include "read/term_type.h"
 #include "store/backend.h"
 
 #define PIECE_SIZE EVT_MIB

@@ -6,6 +6,7 @@
 #include "base/number.h"
 #include "base/utf8.h"
 #include "read/evaluate.h"
+#include "read/missing.h"
 
 static bool is_reference(const evt_packer *self) {
     return self->slot->declared->role == EVT_REFERENCE;

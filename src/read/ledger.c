@@ -100,9 +100,8 @@ evtok_status evt_ledger_close(evt_context *ctx, evt_ledger *ledger, evt_account 
     return EVTOK_OK;
 }
 
-static void warn_of_source(const evt_source_ledger *source, const evt_layout *layout, bool by_run,
-                           const evt_survey *survey, const evtok_options *options) {
-    if (source->read == 0) evt_warn(options, "source '%s' has no rows", layout->source->name);
+static void warn_of_left_out(const evt_source_ledger *source, const evt_layout *layout, bool by_run,
+                             const evt_survey *survey, const evtok_options *options) {
     static const evt_reason unasked[] = {EVT_LEFT_INVALID, EVT_LEFT_NO_ENTITY, EVT_LEFT_NO_TIME};
     for (size_t i = 0; i < sizeof unasked / sizeof *unasked; i++) {
         const evt_incident *rows = &source->left_out[unasked[i]];
@@ -114,6 +113,25 @@ static void warn_of_source(const evt_source_ledger *source, const evt_layout *la
                  of_run ? "with no run" : evt_reason_wording(unasked[i])->phrase,
                  evt_survey_place(survey, rows->origin).text);
     }
+}
+
+static void warn_of_bad_numbers(const evt_source_ledger *source, const evt_layout *layout,
+                                const evt_survey *survey, const evtok_options *options) {
+    for (size_t slot = 0; slot < layout->n_slots; slot++) {
+        const evt_incident *cells = &source->cells[slot][EVT_CELL_BAD_NUMBER];
+        if (cells->count == 0) continue;
+        evt_warn(options, "source '%s', column '%s': %s %s %s; the first is '%s' in %s",
+                 layout->source->name, layout->slots[slot].declared->column.name,
+                 evt_count(cells->count).text, cells->count == 1 ? "cell is" : "cells are",
+                 evt_cell_event_wording(EVT_CELL_BAD_NUMBER)->phrase, cells->example,
+                 evt_survey_place(survey, cells->origin).text);
+    }
+}
+
+static void warn_of_source(const evt_source_ledger *source, const evt_layout *layout, bool by_run,
+                           const evt_survey *survey, const evtok_options *options) {
+    if (source->read == 0) evt_warn(options, "source '%s' has no rows", layout->source->name);
+    warn_of_left_out(source, layout, by_run, survey, options);
     for (size_t i = 0; i < layout->source->n_lookups; i++) {
         const evt_incident *rows = &source->misses[i];
         if (rows->count == 0) continue;
@@ -129,15 +147,7 @@ static void warn_of_source(const evt_source_ledger *source, const evt_layout *la
                  layout->source->name, evt_count(source->future.count).text,
                  source->future.count == 1 ? "event" : "events");
     }
-    for (size_t slot = 0; slot < layout->n_slots; slot++) {
-        const evt_incident *cells = &source->cells[slot][EVT_CELL_BAD_NUMBER];
-        if (cells->count == 0) continue;
-        evt_warn(options, "source '%s', column '%s': %s %s %s; the first is '%s' in %s",
-                 layout->source->name, layout->slots[slot].declared->column.name,
-                 evt_count(cells->count).text, cells->count == 1 ? "cell is" : "cells are",
-                 evt_cell_event_wording(EVT_CELL_BAD_NUMBER)->phrase, cells->example,
-                 evt_survey_place(survey, cells->origin).text);
-    }
+    warn_of_bad_numbers(source, layout, survey, options);
 }
 
 void evt_ledger_warn(const evt_ledger *ledger, const evt_survey *survey,

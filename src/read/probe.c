@@ -2,6 +2,7 @@
 
 #include "read/cursor.h"
 #include "read/evaluate.h"
+#include "read/term_type.h"
 
 #define PROBE_PIECE_SIZE (64 * EVT_KIB)
 

@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "base/utf8.h"
 #include "read/converter.h"
+#include "read/term_type.h"
 
 #define MAX_RUN_NAME 200
 

@@ -2,12 +2,12 @@
 
 #include "arrow/stream.h"
 #include "base/parallel.h"
-#include "read/evaluate.h"
 #include "read/examine.h"
 #include "read/join.h"
 #include "read/json/presence.h"
 #include "read/probe.h"
 #include "read/sources.h"
+#include "read/term_type.h"
 #include "spec/keys.h"
 
 typedef struct {

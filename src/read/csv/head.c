@@ -1,6 +1,7 @@
 #include "read/csv/head.h"
 
-#include "read/bind.h"
+#include "read/column_name.h"
+#include "read/file.h"
 
 /* Enough to tell a header by, however many columns the spec declares. */
 #define COMPARED_INPUTS 16

@@ -1,5 +1,6 @@
 #include "read/json/presence.h"
 
+#include "read/absent.h"
 #include "read/bind.h"
 #include "read/cursor.h"
 #include "read/json/chunks.h"

@@ -2,7 +2,7 @@
 #include "arrow/access.h"
 #include "base/number.h"
 #include "base/utf8.h"
-#include "read/bind.h"
+#include "read/column_name.h"
 #include "read/csv/header.h"
 #include "read/hive.h"
 #include "store/backend.h"
