@@ -1,9 +1,8 @@
 /* A dataset described for people, from its manifest alone. */
 #include <inttypes.h>
-#include <stdio.h>
 
-#include "base/grid.h"
 #include "dataset/dataset.h"
+#include "dataset/info_tables.h"
 
 #define WORST_FIELDS 3
 
@@ -77,17 +76,14 @@ static void write_rows_line(evt_text *text, const evt_manifest *manifest) {
     evt_text_put(text, "\n");
 }
 
-static double unknown_rate(const evt_tally *tally) {
-    return evt_share(tally->unknown, tally->cells);
-}
-
 /* The fields with the highest unknown rates, worst first. Returns how many there are. */
 static size_t find_worst(size_t worst[WORST_FIELDS], const evt_tally *tallies, size_t n_fields) {
     size_t count = 0;
     for (size_t field = 0; field < n_fields; field++) {
         if (tallies[field].unknown == 0) continue;
         size_t at = count;
-        while (at > 0 && unknown_rate(&tallies[worst[at - 1]]) < unknown_rate(&tallies[field])) {
+        while (at > 0 &&
+               evt_unknown_rate(&tallies[worst[at - 1]]) < evt_unknown_rate(&tallies[field])) {
             if (at < WORST_FIELDS) worst[at] = worst[at - 1];
             at--;
         }
@@ -114,7 +110,7 @@ static void write_unknown_line(evt_text *text, const evt_manifest *manifest,
     for (size_t i = 0; i < count; i++) {
         evt_text_put(text, i == 0 ? " (" : ", ");
         add_name(text, manifest->fields[worst[i]]);
-        evt_text_printf(text, " %s", evt_percent(unknown_rate(&split->tallies[worst[i]])).text);
+        evt_text_printf(text, " %s", evt_percent(evt_unknown_rate(&split->tallies[worst[i]])).text);
     }
     evt_text_put(text, ")\n");
 }
@@ -133,15 +129,6 @@ static void write_brief(evt_text *text, const evtok_dataset *dataset) {
 
 /* ---- The full page ---- */
 
-static evt_grid begin_table(evt_text *text, const char *heading, size_t n_columns) {
-    evt_text_printf(text, "\n%s\n", heading);
-    return (evt_grid){.ctx = text->ctx, .n_columns = n_columns, .indent = 2};
-}
-
-static void grid_name(evt_grid *grid, const char *name) {
-    evt_grid_text(grid, evt_str_of(name));
-}
-
 static void write_settings(evt_text *text, const evt_manifest *manifest) {
     evt_text_printf(text, "Checksum:  %s\nSeed:      %" PRIu64 "\n",
                     evt_hex(evt_manifest_checksum(manifest)).text, manifest->seed);
@@ -153,180 +140,12 @@ static void write_settings(evt_text *text, const evt_manifest *manifest) {
     }
 }
 
-static void write_splits(evt_text *text, const evt_manifest *manifest) {
-    static const char *const TITLES[] = {"split", "histories", "events", "tokens", "files", "size"};
-    evt_grid grid = begin_table(text, "Splits", sizeof TITLES / sizeof *TITLES);
-    evt_grid_titles(&grid, TITLES);
-    for (size_t i = 0; i < manifest->n_splits; i++) {
-        const evt_split_entry *split = &manifest->splits[i];
-        int64_t files = 0;
-        uint64_t size = 0;
-        for (size_t shard = 0; shard < manifest->n_shards; shard++) {
-            if (manifest->shards[shard].split != i) continue;
-            files++;
-            size += (uint64_t)manifest->shards[shard].size;
-        }
-        grid_name(&grid, split->name);
-        evt_grid_count(&grid, split->counts.entities);
-        evt_grid_count(&grid, split->counts.events);
-        evt_grid_count(&grid, split->counts.tokens);
-        evt_grid_count(&grid, files);
-        evt_grid_number(&grid, evt_size(size).text);
-    }
-    evt_grid_write(&grid, text);
-}
-
-/* Each reason takes a line, and the first shares it with the source's counts. */
-static void grid_account(evt_grid *grid, const evt_account *source) {
-    grid_name(grid, source->name);
-    evt_grid_count(grid, source->read);
-    evt_grid_count(grid, source->kept);
-    size_t blanks = 0;
-    for (int reason = 0; reason < EVT_REASONS; reason++) {
-        if (source->left_out[reason] == 0) continue;
-        for (size_t i = 0; i < blanks; i++)
-            grid_name(grid, "");
-        evt_grid_count(grid, source->left_out[reason]);
-        grid_name(grid, evt_reason_wording((evt_reason)reason)->phrase);
-        blanks = grid->n_columns - 2;
-    }
-    if (blanks > 0) return;
-    evt_grid_count(grid, 0);
-    grid_name(grid, "");
-}
-
-static void write_accounts(evt_text *text, const evt_manifest *manifest) {
-    static const char *const TITLES[] = {"source", "read", "kept", "left out", ""};
-    evt_grid grid = begin_table(text, "Rows", sizeof TITLES / sizeof *TITLES);
-    evt_grid_titles(&grid, TITLES);
-    for (size_t i = 0; i < manifest->n_sources; i++)
-        grid_account(&grid, &manifest->sources[i]);
-    evt_grid_write(&grid, text);
-}
-
-static void write_cells(evt_text *text, const evt_manifest *manifest) {
-    static const char *const TITLES[] = {"source", "column", "cells", ""};
-    int64_t count = 0;
-    for (size_t i = 0; i < manifest->n_sources; i++)
-        count += manifest->sources[i].n_cells;
-    if (count == 0) return;
-
-    evt_grid grid = begin_table(text, "Cells", sizeof TITLES / sizeof *TITLES);
-    evt_grid_titles(&grid, TITLES);
-    for (size_t i = 0; i < manifest->n_sources; i++) {
-        const evt_account *source = &manifest->sources[i];
-        for (int64_t j = 0; j < source->n_cells; j++) {
-            grid_name(&grid, source->name);
-            grid_name(&grid, source->cells[j].column);
-            evt_grid_count(&grid, source->cells[j].count);
-            grid_name(&grid, evt_cell_event_wording(source->cells[j].event)->phrase);
-        }
-    }
-    evt_grid_write(&grid, text);
-}
-
-/* A table with a column for each split, after the first. */
-static evt_grid begin_split_table(evt_text *text, const evt_manifest *manifest, const char *heading,
-                                  const char *first_title) {
-    evt_grid grid = begin_table(text, heading, 1 + manifest->n_splits);
-    grid_name(&grid, first_title);
-    for (size_t i = 0; i < manifest->n_splits; i++)
-        grid_name(&grid, manifest->splits[i].name);
-    return grid;
-}
-
-static double missing_rate(const evt_tally *tally) {
-    return evt_share(tally->missing, tally->cells);
-}
-
-static void write_rates(evt_text *text, const evt_manifest *manifest, const char *heading,
-                        double (*rate)(const evt_tally *)) {
-    if (manifest->n_fields == 0) return;
-    evt_grid grid = begin_split_table(text, manifest, heading, "field");
-    for (size_t field = 0; field < manifest->n_fields; field++) {
-        grid_name(&grid, manifest->fields[field]);
-        for (size_t i = 0; i < manifest->n_splits; i++) {
-            const evt_tally *tally = &manifest->splits[i].tallies[field];
-            evt_grid_number(&grid, tally->cells > 0 ? evt_percent(rate(tally)).text : "-");
-        }
-    }
-    evt_grid_write(&grid, text);
-}
-
-static void grid_bin(evt_grid *grid, const evt_manifest *manifest, size_t bin) {
-    bool used = false;
-    for (size_t i = 0; i < manifest->n_splits; i++) {
-        if (manifest->splits[i].lengths.bins[bin] > 0) used = true;
-    }
-    if (!used) return;
-
-    char range[2 * sizeof(evt_short_text) + sizeof " to "];
-    int64_t end = INT64_C(1) << bin;
-    (void)snprintf(range, sizeof range, "%s to %s", evt_count(end / 2).text,
-                   evt_count(end - 1).text);
-    grid_name(grid, bin < 2 ? evt_count(end / 2).text : range);
-    for (size_t i = 0; i < manifest->n_splits; i++) {
-        evt_grid_count(grid, manifest->splits[i].lengths.bins[bin]);
-    }
-}
-
-static void write_lengths(evt_text *text, const evt_manifest *manifest) {
-    if (evt_manifest_counts(manifest).entities == 0) return;
-    evt_grid grid = begin_split_table(text, manifest, "Histories by length", "events");
-    for (size_t bin = 0; bin < EVT_LENGTH_BINS; bin++)
-        grid_bin(&grid, manifest, bin);
-    evt_grid_write(&grid, text);
-
-    static const char *const TITLES[] = {"split", "shortest", "mean", "longest"};
-    grid = begin_table(text, "Lengths, in events", sizeof TITLES / sizeof *TITLES);
-    evt_grid_titles(&grid, TITLES);
-    for (size_t i = 0; i < manifest->n_splits; i++) {
-        const evt_split_entry *split = &manifest->splits[i];
-        if (split->counts.entities == 0) continue;
-        int64_t tenths =
-            (int64_t)(10 * evt_share(split->counts.events, split->counts.entities) + 0.5);
-        char mean[2 * sizeof(evt_short_text)];
-        (void)snprintf(mean, sizeof mean, "%s.%d", evt_count(tenths / 10).text, (int)(tenths % 10));
-        grid_name(&grid, split->name);
-        evt_grid_count(&grid, split->lengths.min);
-        evt_grid_number(&grid, mean);
-        evt_grid_count(&grid, split->lengths.max);
-    }
-    evt_grid_write(&grid, text);
-}
-
-static void write_view(evt_text *text, const evt_manifest *manifest, const evt_view_entry *entry) {
-    evt_split_entry splits[EVT_MAX_SPLITS];
-    for (size_t i = 0; i < manifest->n_splits; i++) {
-        splits[i] = entry->splits[i];
-        splits[i].name = manifest->splits[i].name;
-    }
-    evt_counts counts = evt_view_counts(entry);
-    evt_text_put(text, "\nView ");
-    add_name(text, entry->view.name);
-    if (entry->view.kind) {
-        evt_text_put(text, ", by ");
-        add_name(text, entry->view.kind);
-    }
-    evt_text_put(text, ": ");
-    evt_text_add_counted(text, counts.entities, "history with ", "histories with ");
-    evt_text_add_counted(text, counts.events, "event\n", "events\n");
-    write_lengths(text, &(evt_manifest){.splits = splits, .n_splits = manifest->n_splits});
-}
-
 static void write_page(evt_text *text, const evtok_dataset *dataset) {
     const evt_manifest *manifest = &dataset->manifest;
     write_totals(text, manifest);
     write_tokenizer(text, dataset->tokenizer);
     if (!manifest->foreign) write_settings(text, manifest);
-    write_splits(text, manifest);
-    if (!manifest->foreign) write_accounts(text, manifest);
-    write_cells(text, manifest);
-    write_rates(text, manifest, "Missing values", missing_rate);
-    write_rates(text, manifest, "Unknown values", unknown_rate);
-    if (manifest->n_views == 0) write_lengths(text, manifest);
-    for (size_t i = 0; i < manifest->n_views; i++)
-        write_view(text, manifest, &manifest->views[i]);
+    evt_info_write_tables(text, manifest);
 }
 
 evtok_status evtok_dataset_info(char **text, const evtok_dataset *dataset, evtok_style style,

@@ -1,8 +1,5 @@
 /* A manifest from JSON. */
-#include "dataset/manifest.h"
-
-/* No real count is larger, and those of all sources can be added up without overflow. */
-#define MAX_COUNT INT64_C(1000000000000000)
+#include "dataset/manifest_entry.h"
 
 typedef struct {
     evt_context *ctx;
@@ -10,151 +7,51 @@ typedef struct {
     evt_manifest *manifest;
 } parser;
 
-static evtok_status fail_at(evt_context *ctx, const evt_node *node, const char *complaint) {
-    if (!node->key.data) return EVT_FAIL(ctx, EVTOK_INVALID, "line %u: %s", node->line, complaint);
-    return EVT_FAIL(ctx, EVTOK_INVALID, "line %u: '%.*s' %s", node->line, evt_str_shown(node->key),
-                    node->key.data, complaint);
-}
-
-static bool is_name(evt_str text) {
-    return strlen(text.data) == text.size;
-}
-
-static evtok_status read_count(evt_context *ctx, int64_t *out, const evt_node *node) {
-    if (evt_node_int(node, out) && *out >= 0 && *out <= MAX_COUNT) return EVTOK_OK;
-    return fail_at(ctx, node, node->key.data ? "is not a count" : "an entry is not a count");
-}
-
-static evtok_status need_count(evt_context *ctx, int64_t *out, const evt_node *map,
-                               const char *key) {
-    const evt_node *node = NULL;
-    EVT_TRY(evt_node_need(ctx, &node, map, key, EVT_NUMBER));
-    return read_count(ctx, out, node);
-}
-
-static evtok_status need_counts(evt_context *ctx, evt_counts *out, const evt_node *map) {
-    EVT_TRY(need_count(ctx, &out->entities, map, "entities"));
-    EVT_TRY(need_count(ctx, &out->events, map, "events"));
-    return need_count(ctx, &out->tokens, map, "tokens");
-}
-
-static evtok_status need_name(evt_context *ctx, const char **out, const evt_node *map,
-                              const char *key) {
-    const evt_node *node = NULL;
-    EVT_TRY(evt_node_need(ctx, &node, map, key, EVT_STRING));
-    *out = node->text.data;
-    return is_name(node->text) ? EVTOK_OK : fail_at(ctx, node, "holds a NUL");
-}
-
-/* An entry that must be one of two words. */
-static evtok_status need_choice(evt_context *ctx, bool *is_second, const evt_node *map,
-                                const char *key, const char *first, const char *second) {
-    const evt_node *node = NULL;
-    EVT_TRY(evt_node_need(ctx, &node, map, key, EVT_STRING));
-    *is_second = evt_str_is(node->text, second);
-    if (*is_second || evt_str_is(node->text, first)) return EVTOK_OK;
-    return EVT_FAIL(ctx, EVTOK_INVALID, "line %u: '%s' is neither %s nor %s", node->line, key,
-                    first, second);
-}
-
-static bool parse_unsigned(evt_str text, uint64_t base, uint64_t *out) {
-    static const char DIGITS[] = "0123456789abcdef";
-    *out = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        const char *found = memchr(DIGITS, text.data[i], base);
-        if (!found) return false;
-        uint64_t digit = (uint64_t)(found - DIGITS);
-        if (*out > (UINT64_MAX - digit) / base) return false;
-        *out = *out * base + digit;
-    }
-    return true;
-}
-
-static evtok_status need_hex(evt_context *ctx, uint64_t *out, const evt_node *map,
-                             const char *key) {
-    const evt_node *node = NULL;
-    EVT_TRY(evt_node_need(ctx, &node, map, key, EVT_STRING));
-    if (node->text.size == 16 && parse_unsigned(node->text, 16, out)) return EVTOK_OK;
-    return fail_at(ctx, node, "is not 16 hexadecimal digits");
-}
-
-static evtok_status need_cut_off(evt_context *ctx, int64_t *out, const evt_node *map,
-                                 const char *key) {
-    const evt_node *node = evt_node_get(map, key);
-    *out = INT64_MAX;
-    if (node && node->kind == EVT_NULL) return EVTOK_OK;
-
-    EVT_TRY(evt_node_need(ctx, &node, map, key, EVT_STRING));
-    const evt_time_format iso = {.style = EVT_TIME_ISO};
-    evt_parsed_time parsed;
-    if (!evt_time_parse(&iso, node->text, &parsed)) return fail_at(ctx, node, "is not a time");
-    *out = parsed.time;
-    return EVTOK_OK;
-}
-
-/* A list of maps, or a map from names to maps. */
-static evtok_status need_maps(evt_context *ctx, const evt_node **out, const evt_node *map,
-                              const char *key, evt_node_kind kind) {
-    EVT_TRY(evt_node_need(ctx, out, map, key, kind));
-    for (size_t i = 0; i < (*out)->count; i++) {
-        const evt_node *item = &(*out)->items[i];
-        if (item->kind != EVT_MAP || (kind == EVT_MAP && !is_name(item->key))) {
-            return EVT_FAIL(ctx, EVTOK_INVALID, "line %u: an entry of '%s' is malformed",
-                            item->line, key);
-        }
-    }
-    return EVTOK_OK;
-}
-
 static evtok_status read_head(evt_context *ctx, evt_manifest *manifest, const evt_node *root) {
     bool arrow = false;
     bool string = false;
-    EVT_TRY(need_name(ctx, &manifest->scheme, root, "scheme"));
-    EVT_TRY(need_choice(ctx, &arrow, root, "file_format", "parquet", "arrow"));
-    EVT_TRY(need_choice(ctx, &string, root, "entity_type", "int64", "string"));
+    EVT_TRY(evt_need_name(ctx, &manifest->scheme, root, "scheme"));
+    EVT_TRY(evt_need_choice(ctx, &arrow, root, "file_format", "parquet", "arrow"));
+    EVT_TRY(evt_need_choice(ctx, &string, root, "entity_type", "int64", "string"));
     bool flat = false;
-    EVT_TRY(need_choice(ctx, &flat, root, "layout", "history", "long"));
-    if (flat) EVT_TRY(need_name(ctx, &manifest->long_entity, root, "entity_column"));
+    EVT_TRY(evt_need_choice(ctx, &flat, root, "layout", "history", "long"));
+    if (flat) EVT_TRY(evt_need_name(ctx, &manifest->long_entity, root, "entity_column"));
     manifest->format = arrow ? EVTOK_ARROW : EVTOK_PARQUET;
     manifest->id_type = string ? EVT_ID_STRING : EVT_ID_INT64;
 
-    const evt_node *seed = NULL;
-    EVT_TRY(evt_node_need(ctx, &seed, root, "seed", EVT_NUMBER));
-    if (!parse_unsigned(seed->text, 10, &manifest->seed)) {
-        return fail_at(ctx, seed, "is not an unsigned 64-bit integer");
-    }
-    EVT_TRY(need_cut_off(ctx, &manifest->until, root, "until"));
-    EVT_TRY(need_cut_off(ctx, &manifest->fit_until, root, "fit_until"));
-    return need_hex(ctx, &manifest->tokenizer_checksum, root, "tokenizer_checksum");
+    EVT_TRY(evt_need_unsigned(ctx, &manifest->seed, root, "seed"));
+    EVT_TRY(evt_need_cut_off(ctx, &manifest->until, root, "until"));
+    EVT_TRY(evt_need_cut_off(ctx, &manifest->fit_until, root, "fit_until"));
+    return evt_need_hex(ctx, &manifest->tokenizer_checksum, root, "tokenizer_checksum");
 }
 
 static evtok_status read_lengths(evt_context *ctx, evt_lengths *out, const evt_node *split) {
     const evt_node *lengths = NULL;
     const evt_node *bins = NULL;
     EVT_TRY(evt_node_need(ctx, &lengths, split, "lengths", EVT_MAP));
-    EVT_TRY(need_count(ctx, &out->min, lengths, "min"));
-    EVT_TRY(need_count(ctx, &out->max, lengths, "max"));
+    EVT_TRY(evt_need_count(ctx, &out->min, lengths, "min"));
+    EVT_TRY(evt_need_count(ctx, &out->max, lengths, "max"));
     EVT_TRY(evt_node_need(ctx, &bins, lengths, "bins", EVT_LIST));
-    if (bins->count > EVT_LENGTH_BINS) return fail_at(ctx, bins, "has too many entries");
+    if (bins->count > EVT_LENGTH_BINS) return evt_entry_refuse(ctx, bins, "has too many entries");
     for (size_t i = 0; i < bins->count; i++) {
-        EVT_TRY(read_count(ctx, &out->bins[i], &bins->items[i]));
+        EVT_TRY(evt_entry_count(ctx, &out->bins[i], &bins->items[i]));
     }
     return EVTOK_OK;
 }
 
 static evtok_status read_tally(evt_context *ctx, evt_tally *out, const evt_node *field) {
-    EVT_TRY(need_count(ctx, &out->cells, field, "cells"));
-    EVT_TRY(need_count(ctx, &out->missing, field, "missing"));
-    EVT_TRY(need_count(ctx, &out->unknown, field, "unknown"));
+    EVT_TRY(evt_need_count(ctx, &out->cells, field, "cells"));
+    EVT_TRY(evt_need_count(ctx, &out->missing, field, "missing"));
+    EVT_TRY(evt_need_count(ctx, &out->unknown, field, "unknown"));
     if (out->missing > out->cells || out->unknown > out->cells) {
-        return fail_at(ctx, field, "has more missing or unknown cells than cells");
+        return evt_entry_refuse(ctx, field, "has more missing or unknown cells than cells");
     }
     const evt_node *node = NULL;
     double rate = 0;
     EVT_TRY(evt_node_need(ctx, &node, field, "unknown_rate", EVT_NUMBER));
     double expected = out->cells > 0 ? (double)out->unknown / (double)out->cells : 0.0;
     if (evt_node_double(node, &rate) && rate == expected) return EVTOK_OK;
-    return fail_at(ctx, node, "does not follow from the counts");
+    return evt_entry_refuse(ctx, node, "does not follow from the counts");
 }
 
 /* The first split names the fields, and the others must agree. */
@@ -173,9 +70,9 @@ static evtok_status read_split(const parser *p, evt_split_entry *out, const evt_
     const evt_manifest *manifest = p->manifest;
     const evt_node *fields = NULL;
     out->name = split->key.data;
-    EVT_TRY(need_counts(p->ctx, &out->counts, split));
+    EVT_TRY(evt_need_counts(p->ctx, &out->counts, split));
     EVT_TRY(read_lengths(p->ctx, &out->lengths, split));
-    EVT_TRY(need_maps(p->ctx, &fields, split, "fields", EVT_MAP));
+    EVT_TRY(evt_need_maps(p->ctx, &fields, split, "fields", EVT_MAP));
     if (out == manifest->splits) EVT_TRY(take_field_names(p, fields));
 
     out->tallies = evt_arena_alloc(p->ctx, p->arena, fields->count, sizeof *out->tallies);
@@ -185,15 +82,16 @@ static evtok_status read_split(const parser *p, evt_split_entry *out, const evt_
         same = evt_str_is(fields->items[i].key, manifest->fields[i]);
         EVT_TRY(read_tally(p->ctx, &out->tallies[i], &fields->items[i]));
     }
-    return same ? EVTOK_OK : fail_at(p->ctx, fields, "differs from that of the first split");
+    return same ? EVTOK_OK
+                : evt_entry_refuse(p->ctx, fields, "differs from that of the first split");
 }
 
 static evtok_status read_splits(const parser *p, const evt_node *root) {
     evt_manifest *manifest = p->manifest;
     const evt_node *splits = NULL;
-    EVT_TRY(need_maps(p->ctx, &splits, root, "splits", EVT_MAP));
+    EVT_TRY(evt_need_maps(p->ctx, &splits, root, "splits", EVT_MAP));
     if (splits->count == 0 || splits->count > EVT_MAX_SPLITS) {
-        return fail_at(p->ctx, splits, "has no entry, or too many");
+        return evt_entry_refuse(p->ctx, splits, "has no entry, or too many");
     }
     manifest->splits = evt_arena_alloc(p->ctx, p->arena, splits->count, sizeof *manifest->splits);
     if (!manifest->splits) return EVTOK_NO_MEMORY;
@@ -207,25 +105,25 @@ static evtok_status read_splits(const parser *p, const evt_node *root) {
 static evtok_status read_reason(evt_context *ctx, evt_account *out, const evt_node *entry) {
     for (int reason = 0; reason < EVT_REASONS; reason++) {
         if (evt_str_is(entry->key, evt_reason_wording((evt_reason)reason)->key)) {
-            return read_count(ctx, &out->left_out[reason], entry);
+            return evt_entry_count(ctx, &out->left_out[reason], entry);
         }
     }
-    return fail_at(ctx, entry, "is not a known reason to leave out a row");
+    return evt_entry_refuse(ctx, entry, "is not a known reason to leave out a row");
 }
 
 static evtok_status read_cell_count(evt_context *ctx, evt_cell_count *out, const evt_node *entry) {
     for (int event = 0; event < EVT_CELL_EVENTS; event++) {
         out->event = (evt_cell_event)event;
         if (evt_str_is(entry->key, evt_cell_event_wording(out->event)->key)) {
-            return read_count(ctx, &out->count, entry);
+            return evt_entry_count(ctx, &out->count, entry);
         }
     }
-    return fail_at(ctx, entry, "is not a known count of cells");
+    return evt_entry_refuse(ctx, entry, "is not a known count of cells");
 }
 
 static evtok_status read_cells(const parser *p, evt_account *out, const evt_node *source) {
     const evt_node *columns = NULL;
-    EVT_TRY(need_maps(p->ctx, &columns, source, "cells", EVT_MAP));
+    EVT_TRY(evt_need_maps(p->ctx, &columns, source, "cells", EVT_MAP));
     size_t count = 0;
     for (size_t i = 0; i < columns->count; i++)
         count += columns->items[i].count;
@@ -245,9 +143,9 @@ static evtok_status read_cells(const parser *p, evt_account *out, const evt_node
 
 static evtok_status read_source(const parser *p, evt_account *out, const evt_node *source) {
     const evt_node *left_out = NULL;
-    EVT_TRY(need_name(p->ctx, &out->name, source, "name"));
-    EVT_TRY(need_count(p->ctx, &out->read, source, "rows_read"));
-    EVT_TRY(need_count(p->ctx, &out->kept, source, "rows_kept"));
+    EVT_TRY(evt_need_name(p->ctx, &out->name, source, "name"));
+    EVT_TRY(evt_need_count(p->ctx, &out->read, source, "rows_read"));
+    EVT_TRY(evt_need_count(p->ctx, &out->kept, source, "rows_kept"));
     EVT_TRY(evt_node_need(p->ctx, &left_out, source, "left_out", EVT_MAP));
     for (size_t i = 0; i < left_out->count; i++) {
         EVT_TRY(read_reason(p->ctx, out, &left_out->items[i]));
@@ -258,8 +156,9 @@ static evtok_status read_source(const parser *p, evt_account *out, const evt_nod
 static evtok_status read_sources(const parser *p, const evt_node *root) {
     evt_manifest *manifest = p->manifest;
     const evt_node *list = NULL;
-    EVT_TRY(need_maps(p->ctx, &list, root, "sources", EVT_LIST));
-    if (list->count > EVT_MAX_SOURCES) return fail_at(p->ctx, list, "has too many entries");
+    EVT_TRY(evt_need_maps(p->ctx, &list, root, "sources", EVT_LIST));
+    if (list->count > EVT_MAX_SOURCES)
+        return evt_entry_refuse(p->ctx, list, "has too many entries");
     manifest->sources = evt_arena_alloc(p->ctx, p->arena, list->count, sizeof *manifest->sources);
     if (!manifest->sources) return EVTOK_NO_MEMORY;
     manifest->n_sources = list->count;
@@ -274,13 +173,13 @@ static evtok_status read_sources(const parser *p, const evt_node *root) {
 static evtok_status read_view(const parser *p, evt_view_entry *out, const evt_node *view) {
     const evt_node *splits = NULL;
     out->view.name = view->key.data;
-    EVT_TRY(evt_node_get(view, "kind") ? need_name(p->ctx, &out->view.kind, view, "kind")
-                                       : need_count(p->ctx, &out->view.chunk, view, "chunk"));
+    EVT_TRY(evt_node_get(view, "kind") ? evt_need_name(p->ctx, &out->view.kind, view, "kind")
+                                       : evt_need_count(p->ctx, &out->view.chunk, view, "chunk"));
     EVT_TRY(evt_node_need(p->ctx, &splits, view, "splits", EVT_MAP));
     for (size_t i = 0; i < p->manifest->n_splits; i++) {
         const evt_node *split = NULL;
         EVT_TRY(evt_node_need(p->ctx, &split, splits, p->manifest->splits[i].name, EVT_MAP));
-        EVT_TRY(need_counts(p->ctx, &out->splits[i].counts, split));
+        EVT_TRY(evt_need_counts(p->ctx, &out->splits[i].counts, split));
         EVT_TRY(read_lengths(p->ctx, &out->splits[i].lengths, split));
     }
     return EVTOK_OK;
@@ -289,14 +188,14 @@ static evtok_status read_view(const parser *p, evt_view_entry *out, const evt_no
 static evtok_status read_files(const parser *p, const evt_node *root) {
     evt_manifest *manifest = p->manifest;
     const evt_node *list = NULL;
-    EVT_TRY(need_maps(p->ctx, &list, root, "metadata", EVT_LIST));
+    EVT_TRY(evt_need_maps(p->ctx, &list, root, "metadata", EVT_LIST));
     manifest->files = evt_arena_alloc(p->ctx, p->arena, list->count, sizeof *manifest->files);
     if (!manifest->files) return EVTOK_NO_MEMORY;
     manifest->n_files = list->count;
     for (size_t i = 0; i < list->count; i++) {
-        EVT_TRY(need_name(p->ctx, &manifest->files[i].path, &list->items[i], "path"));
-        EVT_TRY(need_count(p->ctx, &manifest->files[i].size, &list->items[i], "bytes"));
-        EVT_TRY(need_hex(p->ctx, &manifest->files[i].checksum, &list->items[i], "checksum"));
+        EVT_TRY(evt_need_name(p->ctx, &manifest->files[i].path, &list->items[i], "path"));
+        EVT_TRY(evt_need_count(p->ctx, &manifest->files[i].size, &list->items[i], "bytes"));
+        EVT_TRY(evt_need_hex(p->ctx, &manifest->files[i].checksum, &list->items[i], "checksum"));
     }
     return EVTOK_OK;
 }
@@ -304,10 +203,10 @@ static evtok_status read_files(const parser *p, const evt_node *root) {
 static evtok_status read_views(const parser *p, const evt_node *root) {
     evt_manifest *manifest = p->manifest;
     const evt_node *views = NULL;
-    EVT_TRY(need_choice(p->ctx, &manifest->split_by_entity, root, "split_by", "run", "entity"));
-    EVT_TRY(need_maps(p->ctx, &views, root, "views", EVT_MAP));
+    EVT_TRY(evt_need_choice(p->ctx, &manifest->split_by_entity, root, "split_by", "run", "entity"));
+    EVT_TRY(evt_need_maps(p->ctx, &views, root, "views", EVT_MAP));
     if (views->count == 0 || views->count > EVT_MAX_VIEWS)
-        return fail_at(p->ctx, views, "has no entry, or too many");
+        return evt_entry_refuse(p->ctx, views, "has no entry, or too many");
     manifest->views = evt_arena_alloc(p->ctx, p->arena, views->count, sizeof *manifest->views);
     if (!manifest->views) return EVTOK_NO_MEMORY;
     manifest->n_views = views->count;
@@ -318,11 +217,12 @@ static evtok_status read_views(const parser *p, const evt_node *root) {
 
 static evtok_status read_run_and_view(const parser *p, evt_shard_entry *out,
                                       const evt_node *shard) {
-    EVT_TRY(need_name(p->ctx, &out->run, shard, "run"));
+    EVT_TRY(evt_need_name(p->ctx, &out->run, shard, "run"));
     for (out->view_index = 0; out->view_index < p->manifest->n_views; out->view_index++) {
         if (strcmp(p->manifest->views[out->view_index].view.name, out->view) == 0) return EVTOK_OK;
     }
-    return fail_at(p->ctx, evt_node_get(shard, "view"), "is not one of the dataset's views");
+    return evt_entry_refuse(p->ctx, evt_node_get(shard, "view"),
+                            "is not one of the dataset's views");
 }
 
 /* ---- Shards ---- */
@@ -330,12 +230,12 @@ static evtok_status read_run_and_view(const parser *p, evt_shard_entry *out,
 static evtok_status read_extent(evt_context *ctx, evt_group_entry *out, const evt_node *group,
                                 bool by_run) {
     if (!by_run) {
-        EVT_TRY(need_hex(ctx, &out->first_hash, group, "first_hash"));
-        return need_hex(ctx, &out->last_hash, group, "last_hash");
+        EVT_TRY(evt_need_hex(ctx, &out->first_hash, group, "first_hash"));
+        return evt_need_hex(ctx, &out->last_hash, group, "last_hash");
     }
     int64_t first = 0, last = 0;
-    EVT_TRY(need_count(ctx, &first, group, "first_code"));
-    EVT_TRY(need_count(ctx, &last, group, "last_code"));
+    EVT_TRY(evt_need_count(ctx, &first, group, "first_code"));
+    EVT_TRY(evt_need_count(ctx, &last, group, "last_code"));
     out->first_hash = (uint64_t)first;
     out->last_hash = (uint64_t)last;
     return EVTOK_OK;
@@ -343,15 +243,15 @@ static evtok_status read_extent(evt_context *ctx, evt_group_entry *out, const ev
 
 static evtok_status read_groups(const parser *p, evt_shard_entry *out, const evt_node *shard) {
     const evt_node *list = NULL;
-    EVT_TRY(need_maps(p->ctx, &list, shard, "row_groups", EVT_LIST));
+    EVT_TRY(evt_need_maps(p->ctx, &list, shard, "row_groups", EVT_LIST));
     out->groups = evt_arena_alloc(p->ctx, p->arena, list->count, sizeof *out->groups);
     if (!out->groups) return EVTOK_NO_MEMORY;
     out->n_groups = list->count;
     for (size_t i = 0; i < list->count; i++) {
         evt_group_entry *group = &out->groups[i];
-        EVT_TRY(need_counts(p->ctx, &group->counts, &list->items[i]));
+        EVT_TRY(evt_need_counts(p->ctx, &group->counts, &list->items[i]));
         EVT_TRY(read_extent(p->ctx, group, &list->items[i], out->run != NULL));
-        EVT_TRY(need_hex(p->ctx, &group->checksum, &list->items[i], "checksum"));
+        EVT_TRY(evt_need_hex(p->ctx, &group->checksum, &list->items[i], "checksum"));
     }
     return EVTOK_OK;
 }
@@ -362,18 +262,18 @@ static evtok_status need_split(const parser *p, size_t *out, const evt_node *sha
     for (*out = 0; *out < p->manifest->n_splits; (*out)++) {
         if (evt_str_is(node->text, p->manifest->splits[*out].name)) return EVTOK_OK;
     }
-    return fail_at(p->ctx, node, "is not one of the dataset's splits");
+    return evt_entry_refuse(p->ctx, node, "is not one of the dataset's splits");
 }
 
 static evtok_status read_shard(const parser *p, evt_shard_entry *out, const evt_node *shard) {
     evt_counts stated = {0};
-    EVT_TRY(need_name(p->ctx, &out->path, shard, "path"));
-    EVT_TRY(need_name(p->ctx, &out->view, shard, "view"));
+    EVT_TRY(evt_need_name(p->ctx, &out->path, shard, "path"));
+    EVT_TRY(evt_need_name(p->ctx, &out->view, shard, "view"));
     if (p->manifest->n_views > 0) EVT_TRY(read_run_and_view(p, out, shard));
     EVT_TRY(need_split(p, &out->split, shard));
-    EVT_TRY(need_count(p->ctx, &out->size, shard, "bytes"));
-    EVT_TRY(need_hex(p->ctx, &out->checksum, shard, "checksum"));
-    EVT_TRY(need_counts(p->ctx, &stated, shard));
+    EVT_TRY(evt_need_count(p->ctx, &out->size, shard, "bytes"));
+    EVT_TRY(evt_need_hex(p->ctx, &out->checksum, shard, "checksum"));
+    EVT_TRY(evt_need_counts(p->ctx, &stated, shard));
     EVT_TRY(read_groups(p, out, shard));
     if (evt_counts_equal(stated, evt_shard_counts(out))) return EVTOK_OK;
     return EVT_FAIL(p->ctx, EVTOK_INVALID, "the row groups of '%s' do not add up to its counts",
@@ -383,7 +283,7 @@ static evtok_status read_shard(const parser *p, evt_shard_entry *out, const evt_
 static evtok_status read_shards(const parser *p, const evt_node *root) {
     evt_manifest *manifest = p->manifest;
     const evt_node *list = NULL;
-    EVT_TRY(need_maps(p->ctx, &list, root, "shards", EVT_LIST));
+    EVT_TRY(evt_need_maps(p->ctx, &list, root, "shards", EVT_LIST));
     manifest->shards = evt_arena_alloc(p->ctx, p->arena, list->count, sizeof *manifest->shards);
     if (!manifest->shards) return EVTOK_NO_MEMORY;
     manifest->n_shards = list->count;
@@ -398,8 +298,8 @@ static evtok_status check_totals(evt_context *ctx, const evt_manifest *manifest,
                                  const evt_node *root) {
     evt_counts counts = {0};
     uint64_t checksum = 0;
-    EVT_TRY(need_counts(ctx, &counts, root));
-    EVT_TRY(need_hex(ctx, &checksum, root, "checksum"));
+    EVT_TRY(evt_need_counts(ctx, &counts, root));
+    EVT_TRY(evt_need_hex(ctx, &checksum, root, "checksum"));
     if (!evt_counts_equal(counts, evt_manifest_counts(manifest))) {
         return EVT_FAIL(ctx, EVTOK_INVALID, "the splits do not add up to the dataset's counts");
     }

@@ -17,6 +17,14 @@ typedef struct {
     int64_t unknown; /* Present, but not known to the tokenizer. */
 } evt_tally;
 
+static inline double evt_missing_rate(const evt_tally *tally) {
+    return evt_share(tally->missing, tally->cells);
+}
+
+static inline double evt_unknown_rate(const evt_tally *tally) {
+    return evt_share(tally->unknown, tally->cells);
+}
+
 static inline void evt_tallies_add(evt_tally *total, const evt_tally *part, size_t count) {
     for (size_t i = 0; i < count; i++) {
         total[i].cells += part[i].cells;

@@ -130,7 +130,7 @@ static bool write_rates_of(evt_text *page, const evt_manifest *manifest, size_t 
     for (size_t i = 0; i < manifest->n_splits; i++) {
         const evt_tally *tally = &manifest->splits[i].tallies[field];
         if (tally->cells > 0) {
-            evt_html_rate_cell(page, evt_share(tally->unknown, tally->cells));
+            evt_html_rate_cell(page, evt_unknown_rate(tally));
         } else {
             evt_html(page, "<td class=\"n dim\">-</td>");
         }
