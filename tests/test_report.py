@@ -118,6 +118,31 @@ def test_a_stream_has_classes_texts_and_the_numbers_of_each(bank, options):
     assert_ranges_hold(card(page, "amount · Elm Pharmacy"), paid, slack=0.001)
 
 
+@pytest.mark.parametrize(
+    ("options", "endings"),
+    [
+        ({}, [""]),
+        ({"time_scales": [60, 3600]}, [" · up to 60", " · 60 to 3600", " · over 3600"]),
+        ({"time_scales": [60], "time_scale_names": ["soon", "later"]}, [" · soon", " · later"]),
+    ],
+)
+def test_gaps_go_by_the_name_or_the_range_of_their_time_scale(project, options, endings):
+    table = events(id=[1] * 4, at=[0, 60, 660, 9000], x=list("abab"))
+    spec = spec_of(source(categorical=["x"]), scheme="stream", tokenizer=options)
+    project.write_spec(spec, events=table)
+    page = report(project)
+    found = [card(page, f"(seconds between events){ending}") for ending in endings]
+    assert sum(sum(each.values()) for each in found) == 3
+
+
+def test_events_that_are_in_no_history_of_an_entity_are_called_so(project):
+    table = events(id=[1, 1, 2, 2], order=[7, 7, 8, None], at=[0, 1, 2, 3])
+    named = source("events.parquet", references=["id", "order"])
+    spec = {"scheme": "features", "sources": [named], "views": {"orders": "order"}}
+    project.write_spec(spec, events=table)
+    assert ["events in no entity's history", "25.00%", "0%"] in report(project).one(".rates").rows()
+
+
 def test_each_view_of_features_has_its_own_counts(project):
     draw = random.Random(1)
     table = events(

@@ -115,6 +115,9 @@ typedef struct evt_scheme {
     void (*show_json)(const evt_shown *history, evt_json *json);
     evtok_status (*tell)(evt_context *ctx, const evt_shown *history, evt_listener *listener);
 
+    /* Optional. What the report calls one of the manifest's fields, whose name may be terse. */
+    const char *(*label_field)(const char *name);
+
     const evt_sampling *sampling;
 } evt_scheme;
 

@@ -88,6 +88,10 @@ static size_t expansion(const evtok_tokenizer *tokenizer, const evt_layouts *lay
     return 2;
 }
 
+static const char *label_field(const char *name) {
+    return strcmp(name, EVT_TALLY_VIEWS_NAME) == 0 ? "events in no entity's history" : name;
+}
+
 const evt_scheme evt_features_scheme = {
     .rules = {.name = "features",
               .check = evt_refuse_long_layout,
@@ -114,5 +118,6 @@ const evt_scheme evt_features_scheme = {
     .show_text = evt_features_show_text,
     .show_json = evt_features_show_json,
     .tell = evt_features_tell,
+    .label_field = label_field,
     .sampling = &evt_features_sampling,
 };

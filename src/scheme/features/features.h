@@ -52,6 +52,8 @@ enum {
     EVT_TALLY_CATEGORIES  /* One for each categorical field, from here on. */
 };
 
+#define EVT_TALLY_VIEWS_NAME "entity view"
+
 /* The entries of the scheme's table, by the file that has them. */
 
 evtok_status evt_features_fit_new(evt_context *ctx, void **out, const evt_fit_setting *setting);

@@ -147,7 +147,7 @@ static const char *name_tally(const loader *self, evt_str field) {
 
 static evtok_status name_tallies(const loader *self, evtok_tokenizer *tokenizer) {
     static const char *const fixed[EVT_TALLY_CATEGORIES] = {"type", "attribute", "reference",
-                                                            "cause", "entity view"};
+                                                            "cause", EVT_TALLY_VIEWS_NAME};
     const evt_table *fields = &self->model->fields[EVT_CATEGORIES].names;
     tokenizer->n_fields = EVT_TALLY_CATEGORIES + fields->count;
     const char **names = (const char **)evt_arena_alloc(self->ctx, &self->model->arena,

@@ -234,6 +234,40 @@ static evtok_status read_band_names(reader *self, const evt_node *node) {
     return EVTOK_OK;
 }
 
+static evt_short_text spell_limit(double seconds) {
+    evt_short_text out;
+    size_t size = evt_format_double(out.text, seconds);
+    if (memcmp(out.text + size - 2, ".0", 2) == 0) size -= 2;
+    out.text[size] = '\0';
+    return out;
+}
+
+/* Empty for the only band. NULL means EVTOK_NO_MEMORY. */
+static const char *spell_range(const reader *self, size_t band) {
+    evt_context *ctx = self->reading.ctx;
+    evt_arena *arena = &self->reading.spec->arena;
+    const double *limits = self->options->band_limits;
+    size_t last = self->options->n_bands - 1;
+    if (last == 0) return "";
+    if (band == 0) return evt_arena_printf(ctx, arena, "up to %s", spell_limit(limits[0]).text);
+    evt_short_text low = spell_limit(limits[band - 1]);
+    if (band == last) return evt_arena_printf(ctx, arena, "over %s", low.text);
+    return evt_arena_printf(ctx, arena, "%s to %s", low.text, spell_limit(limits[band]).text);
+}
+
+static evtok_status label_bands(const reader *self) {
+    evt_stream_options *options = self->options;
+    const char **labels = options->band_labels =
+        (const char **)evt_spec_alloc(&self->reading, options->n_bands, sizeof *labels);
+    if (!labels) return EVTOK_NO_MEMORY;
+    for (size_t band = 0; band < options->n_bands; band++) {
+        labels[band] =
+            options->time_scale_names ? options->band_names[band] : spell_range(self, band);
+        if (!labels[band]) return EVTOK_NO_MEMORY;
+    }
+    return EVTOK_OK;
+}
+
 /* 1 is one text, and 1.0 is all of them. */
 static evtok_status read_bpe_sample(reader *self, const evt_node *node) {
     evt_stream_options *options = self->options;
@@ -275,6 +309,7 @@ evtok_status evt_stream_complete_options(evt_context *ctx, evtok_spec *spec) {
     EVT_TRY(status);
     EVT_TRY(read_band_limits(&self, self.options->time_scales));
     EVT_TRY(read_band_names(&self, self.options->time_scale_names));
+    EVT_TRY(label_bands(&self));
     EVT_TRY(read_bpe_sample(&self, self.options->bpe_sample));
     return check_values(&self);
 }

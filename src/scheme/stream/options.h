@@ -56,6 +56,7 @@ typedef struct {
     evt_period initial_period;
     double *band_limits; /* In seconds: one fewer than the bands. */
     const char **band_names;
+    const char **band_labels; /* For people: the given names, or else the ranges. */
     size_t n_bands;
     uint64_t bpe_count; /* The most texts that BPE is trained on, */
     double bpe_share;   /* and the most as a share of all. */

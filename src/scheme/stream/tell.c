@@ -50,8 +50,8 @@ static bool find_number(evt_told *out, const teller *self, const evt_step *step,
 
 static void name_number(evt_told *told, const evt_walk *walk, const evt_step *step) {
     if (step->of_gap) {
-        told->field = evt_str_of("(gap in seconds)");
-        told->within = evt_str_of(walk->model->options->band_names[walk->band]);
+        told->field = evt_str_of("(seconds between events)");
+        told->within = evt_str_of(walk->model->options->band_labels[walk->band]);
     } else {
         told->field = walk->class_name;
         told->within = (evt_str){walk->text.data, walk->text.size};

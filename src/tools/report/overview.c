@@ -1,5 +1,6 @@
 /* The top of the page, from the manifest alone: totals, splits, rows, and the rates of fields. */
 #include "base/calendar.h"
+#include "scheme/scheme.h"
 #include "tools/report/sections.h"
 
 /* Of the fields with no unknown value, only the first are listed. */
@@ -117,8 +118,15 @@ static bool has_unknown(const evt_manifest *manifest, size_t field) {
     return false;
 }
 
+static const char *label_of(const evtok_dataset *dataset, size_t field) {
+    const evt_scheme *scheme = dataset->tokenizer->scheme;
+    const char *name = dataset->manifest.fields[field];
+    return scheme->label_field ? scheme->label_field(name) : name;
+}
+
 /* False if the field has no cell, and so no line. */
-static bool write_rates_of(evt_text *page, const evt_manifest *manifest, size_t field) {
+static bool write_rates_of(evt_text *page, const evtok_dataset *dataset, size_t field) {
+    const evt_manifest *manifest = &dataset->manifest;
     double cells = 0, missing = 0;
     for (size_t i = 0; i < manifest->n_splits; i++) {
         cells += (double)manifest->splits[i].tallies[field].cells;
@@ -126,7 +134,7 @@ static bool write_rates_of(evt_text *page, const evt_manifest *manifest, size_t 
     }
     if (cells == 0) return false;
     evt_html(page, "<tr>");
-    evt_html_name_cell(page, manifest->fields[field]);
+    evt_html_name_cell(page, label_of(dataset, field));
     for (size_t i = 0; i < manifest->n_splits; i++) {
         const evt_tally *tally = &manifest->splits[i].tallies[field];
         if (tally->cells > 0) {
@@ -140,7 +148,8 @@ static bool write_rates_of(evt_text *page, const evt_manifest *manifest, size_t 
     return true;
 }
 
-static void write_rates(evt_text *page, const evt_manifest *manifest) {
+static void write_rates(evt_text *page, const evtok_dataset *dataset) {
+    const evt_manifest *manifest = &dataset->manifest;
     evt_html(page,
              "<section class=rates><h3>Unknown values by split</h3>\n<table><tr><th>field</th>");
     for (size_t i = 0; i < manifest->n_splits; i++) {
@@ -154,7 +163,7 @@ static void write_rates(evt_text *page, const evt_manifest *manifest) {
         for (size_t field = 0; field < manifest->n_fields; field++) {
             if (has_unknown(manifest, field) != unknown) continue;
             if (listed < (unknown ? MAX_FIELDS : PLAIN_FIELDS)) {
-                listed += write_rates_of(page, manifest, field);
+                listed += write_rates_of(page, dataset, field);
             } else {
                 passed++;
             }
@@ -180,6 +189,6 @@ void evt_overview_write(evt_text *page, const evtok_dataset *dataset) {
     }
     write_splits(page, manifest);
     evt_html(page, "</section>\n");
-    if (manifest->n_fields > 0) write_rates(page, manifest);
+    if (manifest->n_fields > 0) write_rates(page, dataset);
     evt_html(page, "</div>\n");
 }
