@@ -46,8 +46,8 @@ evtok_status evt_token_key(evt_context *ctx, evt_str *key, evt_buffer *room,
     char *bytes = evt_buffer_reuse(ctx, room, sizeof head + token.name.size + token.piece.size);
     if (!bytes) return EVTOK_NO_MEMORY;
     memcpy(bytes, &head, sizeof head);
-    evt_str_copy(bytes + sizeof head, token.name);
-    evt_str_copy(bytes + sizeof head + token.name.size, token.piece);
+    if (token.name.data) evt_str_copy(bytes + sizeof head, token.name);
+    if (token.piece.data) evt_str_copy(bytes + sizeof head + token.name.size, token.piece);
     *key = (evt_str){bytes, room->size};
     return EVTOK_OK;
 }
