@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from hypothesis.internal.conjecture import providers
 
 pytest.register_assert_rewrite("tests.support")
 
@@ -17,6 +18,10 @@ BUILD = Path(os.environ.get("EVTOK_BUILD", ROOT / "build")).absolute()
 PACKAGE = str(BUILD / "python")
 sys.path.insert(0, PACKAGE)
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [PACKAGE, os.environ.get("PYTHONPATH")]))
+
+# Hypothesis also draws constants from whatever modules are loaded, so a seeded test would get other
+# examples after other tests. It has no setting for that.
+providers._get_local_constants = providers.Constants
 
 COMMANDS = {"native": [BUILD / "evtok"], "python": [sys.executable, "-m", "evtok"]}
 

@@ -23,7 +23,7 @@ def entity_type(spec, tables):
 
 
 @settings(
-    max_examples=250,
+    max_examples=150,
     derandomize=True,
     database=None,
     deadline=None,

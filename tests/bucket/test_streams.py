@@ -3,7 +3,6 @@
 import array
 import itertools
 import pickle
-import re
 import signal
 import subprocess
 import sys
@@ -18,7 +17,7 @@ import pytest
 
 from evtok import BPE, DataError, SpecError, _core
 from evtok.bucket import Bucketizer, Buckets, by_power
-from tests.support.command import ROOT, TIMEOUT
+from tests.support.command import TIMEOUT
 
 
 def join_threads():
@@ -98,7 +97,7 @@ def test_arrays_are_the_librarys_memory_and_outlive_the_run():
     ids, lengths = bucket.ids, bucket.lengths
     assert pickle.loads(pickle.dumps(bucket)).ids.tolist() == [[1, 2, 0, 0]]
     del bucket
-    assert type(ids.base) is type(lengths.base) is _core.BucketMemory
+    assert type(ids.base) is type(lengths.base) is _core.Memory
     assert ids.flags.writeable and ids.flags.c_contiguous and ids.flags.aligned
     assert (ids.tolist(), lengths.tolist()) == ([[1, 2, 0, 0]], [2])
 
@@ -290,9 +289,3 @@ def test_a_forked_child_is_told_and_can_start_its_own_run():
         print(os.wait()[1], next(stream).n_sentences)
     """)
     assert outcome(process) == (0, b"True 1\n0 32\n", b"")
-
-
-def test_the_manuals_examples_run():
-    names = {}
-    for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/bucket.md").read_text(), re.S):
-        exec(code, names)

@@ -14,6 +14,8 @@ import evtok
 from tests.support.dataset import Dataset
 from tests.support.project import T0, events
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*no match in the lookup")
+
 KINDS = {
     "table": lambda table: table,
     "reader": lambda table: table.to_reader(max_chunksize=2),

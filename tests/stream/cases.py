@@ -69,7 +69,7 @@ OVERRIDES = [
 ]
 
 
-def _without_unreached_state(options):
+def without_unreached_state(options):
     if "initial_state" in options and not options["compat"]:
         options["milestone_per_state"].pop("default", None)
     return options
@@ -106,7 +106,7 @@ OPTIONS = st.fixed_dictionaries(
         "initial_state": st.just("in"),
         "milestone_shift_start": one_of(0, 23),
     },
-).map(_without_unreached_state)
+).map(without_unreached_state)
 
 
 class Maker:

@@ -53,7 +53,8 @@ def assert_same_gaps(events, times, learned, limits):
 @cases.quick(80)
 @given(options=cases.OPTIONS, name=cases.one_of("results", "visits"), seed=st.integers(0, 10**6))
 def test_decoding_gives_back_what_was_encoded(options, name, seed):
-    options = options | {"compat": False, "continuous_clip_values": True}
+    exact = {"compat": False, "continuous_clip_values": True}
+    options = cases.without_unreached_state(options | exact)
     tokenizer, tables, histories = fitted(options, name, seed)
     learned = DBTokenizer.from_tokenizer(tokenizer)
     rows = tokenizer.encode(tables).to_pylist()

@@ -3,6 +3,7 @@
 #include "scheme/kvt/encoder.h"
 #include "scheme/kvt/long.h"
 #include "scheme/kvt/time_features.h"
+#include "scheme/kvt/triples.h"
 
 void evt_kvt_add_long_columns(evt_schema *schema) {
     static const evt_field fields[EVT_LONG_COLUMNS] = {
@@ -28,8 +29,8 @@ void evt_kvt_add_long_columns(evt_schema *schema) {
 
 /* The tokens of a history's profile, or of its events, and how many are written. */
 typedef struct {
-    const int32_t *keys, *values, *positions;
-    size_t count, done;
+    evt_kvt_tokens all;
+    size_t done;
 } tokens;
 
 /* What the tokens of one event share. */
@@ -92,7 +93,7 @@ static evtok_status add_field(const flattener *self, const evt_kvt_step *step,
         EVT_TRY(evt_values_add_string(self->ctx, &columns[EVT_LONG_VALUE], text));
         EVT_TRY(evt_values_add_string(self->ctx, &columns[EVT_LONG_VTYPE], type));
         from->done++;
-    } while (from->done < from->count && from->positions[from->done] > 0);
+    } while (from->done < from->all.count && from->all.positions[from->done] > 0);
     return EVTOK_OK;
 }
 
@@ -107,9 +108,9 @@ static void add_numbers(const flattener *self, const tokens *from, size_t first,
     float *hours = numbers_of(self, EVT_LONG_HOUR), *weekdays = numbers_of(self, EVT_LONG_DOW);
     float *days = numbers_of(self, EVT_LONG_DOM);
     for (size_t i = 0; i < count; i++) {
-        keys[row + i] = from->keys[first + i];
-        values[row + i] = from->values[first + i];
-        positions[row + i] = from->positions[first + i];
+        keys[row + i] = from->all.keys[first + i];
+        values[row + i] = from->all.values[first + i];
+        positions[row + i] = from->all.positions[first + i];
         times[row + i] = at.time;
         logsecs[row + i] = at.logsec;
         sources[row + i] = at.source;
@@ -209,20 +210,12 @@ static evtok_status begin_rows(const flattener *self, evt_entity entity, size_t 
     return EVTOK_OK;
 }
 
-static tokens tokens_of(const evt_rows *encoded, size_t key_column) {
-    tokens from = {0};
-    from.keys = evt_rows_cell(encoded, key_column, 0, &from.count);
-    from.values = evt_rows_cell(encoded, key_column + 1, 0, &from.count);
-    from.positions = evt_rows_cell(encoded, key_column + 2, 0, &from.count);
-    return from;
-}
-
 evtok_status evt_kvt_flatten(evt_context *ctx, const void *state, const evt_history *history,
                              const evt_rows *encoded, const evt_flattening *rules, evt_rows *out) {
     flattener self = {ctx, state, rules, out};
-    tokens of_profile = tokens_of(encoded, EVT_KVT_PROFILE_KEY_IDS);
-    tokens of_events = tokens_of(encoded, EVT_KVT_KEY_IDS);
-    EVT_TRY(begin_rows(&self, history->entity, of_profile.count + of_events.count));
+    tokens of_profile = {evt_kvt_tokens_of(encoded, 0, EVT_KVT_PROFILE_KEY_IDS), 0};
+    tokens of_events = {evt_kvt_tokens_of(encoded, 0, EVT_KVT_KEY_IDS), 0};
+    EVT_TRY(begin_rows(&self, history->entity, of_profile.all.count + of_events.all.count));
 
     const evtok_spec *spec = self.encoder->layouts->spec;
     int64_t latest =
