@@ -38,11 +38,11 @@ foreach(library evtok_shared evtok_static)
         $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 endforeach()
-# Until 1.0, a minor release may break the ABI.
+# No release breaks the ABI, so SOVERSION stays 0 whatever the version.
 set_target_properties(evtok_shared PROPERTIES
     EXPORT_NAME evtok
     VERSION ${PROJECT_VERSION}
-    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+    SOVERSION 0)
 add_library(evtok::evtok ALIAS evtok_shared)
 add_library(evtok::evtok_static ALIAS evtok_static)
 

@@ -9,6 +9,7 @@ target_link_libraries(evtok_native PRIVATE evtok_arrow ${CMAKE_DL_LIBS})
 
 add_executable(evtok native/main.c)
 target_link_libraries(evtok PRIVATE evtok_cli evtok_native)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME command)
 install(TARGETS evtok)
 
 if(arrow_wheel_libraries)

@@ -3,11 +3,18 @@
  * Conventions
  *  - A function that can fail returns an evtok_status, and writes a message to `error` unless
  *    that is NULL. Results come first, and are NULL after a failure.
- *  - Handles are read-only once made, so any number of threads may share one. Every free function
- *    takes NULL.
- *  - Option structs start with their own size, and zero means the default for every other field.
- *    A NULL pointer to options means all defaults.
- *  - Strings are UTF-8 and end in a NUL. The library never prints or exits. */
+ *  - Handles are read-only once made, so any number of threads may share one, unless it says
+ *    otherwise. Every free function takes NULL.
+ *  - Strings are UTF-8 and end in a NUL. Times and waits are in microseconds. The library never
+ *    prints or exits.
+ *
+ * A program keeps working with every later release, without being compiled again:
+ *  - A struct that starts with `struct_size` may gain fields at its end. Start it with its _INIT
+ *    macro; zero means the default for every other field, and NULL options mean all defaults.
+ *  - So may a struct that is marked "The library allocates it". Use it through its pointer.
+ *  - Every other struct is fixed. An enum may gain values, and those that it has never change.
+ *
+ * docs/c.md is the manual. */
 #ifndef EVTOK_H
 #define EVTOK_H
 
@@ -20,6 +27,18 @@
 #define EVTOK_API __attribute__((visibility("default")))
 #else
 #define EVTOK_API
+#endif
+
+/* For the _INIT macros. C++ has designators only from 2020 on, and warns of the fields left out. */
+#ifdef __cplusplus
+#define EVTOK_SIZED_(type)                \
+    [] {                                  \
+        type sized{};                     \
+        sized.struct_size = sizeof sized; \
+        return sized;                     \
+    }()
+#else
+#define EVTOK_SIZED_(type) {.struct_size = sizeof(type)}
 #endif
 
 #ifdef __cplusplus
@@ -76,12 +95,12 @@ struct ArrowArrayStream {
 
 typedef enum {
     EVTOK_OK = 0,
-    EVTOK_INVALID,   /* Bad data: in an input, a dataset or a tokenizer. */
-    EVTOK_USAGE,     /* A bad spec or argument, such as a column that the data lacks. */
-    EVTOK_IO,        /* Storage failed. */
-    EVTOK_NOT_FOUND, /* No such file or entity. */
-    EVTOK_NO_MEMORY, /* The memory cap, or the machine's memory, is too small. */
-    EVTOK_CANCELLED
+    EVTOK_INVALID = 1,   /* Bad data: in an input, a dataset or a tokenizer. */
+    EVTOK_USAGE = 2,     /* A bad spec or argument, such as a column that the data lacks. */
+    EVTOK_IO = 3,        /* Storage failed. */
+    EVTOK_NOT_FOUND = 4, /* No such file or entity. */
+    EVTOK_NO_MEMORY = 5, /* The memory cap, or the machine's memory, is too small. */
+    EVTOK_CANCELLED = 6
 } evtok_status;
 
 typedef struct {
@@ -89,7 +108,7 @@ typedef struct {
 } evtok_error;
 
 /* The form of a description: a page for people, a few lines for people, or JSON. */
-typedef enum { EVTOK_TEXT = 0, EVTOK_BRIEF, EVTOK_JSON } evtok_style;
+typedef enum { EVTOK_TEXT = 0, EVTOK_BRIEF = 1, EVTOK_JSON = 2 } evtok_style;
 
 /* The version of the library that is linked. */
 EVTOK_API const char *evtok_version(void);
@@ -113,19 +132,20 @@ EVTOK_API void evtok_cancel_request(evtok_cancel *cancel);
  *
  * The library reads and writes plain local files by itself. The rest (codecs, reading Parquet and
  * Arrow files, and any path that is a URI) it asks of a backend; without one, just those things are
- * refused. Callbacks run on several threads at once. One that fails writes the cause to `error`,
- * which is never NULL; the library adds the path. */
+ * refused. So is what needs a callback that is NULL. Callbacks run on several threads at once. One
+ * that fails writes the cause to `error`, which is never NULL; the library adds the path. */
 
 typedef enum {
     EVTOK_CODEC_NONE = 0,
-    EVTOK_CODEC_GZIP,
-    EVTOK_CODEC_ZSTD,
-    EVTOK_CODEC_BZIP2
+    EVTOK_CODEC_GZIP = 1,
+    EVTOK_CODEC_ZSTD = 2,
+    EVTOK_CODEC_BZIP2 = 3
 } evtok_codec;
 
-typedef enum { EVTOK_PARQUET = 0, EVTOK_ARROW } evtok_table_format;
+typedef enum { EVTOK_PARQUET = 0, EVTOK_ARROW = 1 } evtok_table_format;
 
-/* An open Parquet or Arrow IPC file. All of it is the backend's until close_table. */
+/* An open Parquet or Arrow IPC file. The library allocates it, zeroed, and open_table fills it in.
+ * What it points to is the backend's until close_table. */
 typedef struct {
     void *handle;
     const struct ArrowSchema *schema; /* A struct of the top-level columns. */
@@ -136,6 +156,7 @@ typedef struct {
     const int64_t *column_sizes;
 } evtok_table;
 
+/* The library allocates it. */
 typedef struct {
     int64_t first_group;
     int64_t n_groups;
@@ -145,7 +166,7 @@ typedef struct {
     int64_t dictionaries; /* Non-zero: strings that are stored as dictionaries should stay so. */
 } evtok_table_request;
 
-typedef enum { EVTOK_NOTHING = 0, EVTOK_FILE, EVTOK_FOLDER } evtok_entry_kind;
+typedef enum { EVTOK_NOTHING = 0, EVTOK_FILE = 1, EVTOK_FOLDER = 2 } evtok_entry_kind;
 
 /* Told of one file by `list`. `name` is its path below the folder. A failure ends the listing, and
  * is what `list` returns. */
@@ -196,6 +217,7 @@ typedef struct {
     /* Go to a byte of an input that has no codec. Only a build on a cluster needs it. */
     evtok_status (*seek_input)(void *state, void *input, int64_t offset, evtok_error *error);
 } evtok_backend;
+#define EVTOK_BACKEND_INIT EVTOK_SIZED_(evtok_backend)
 
 /* ---- Clusters ----
  *
@@ -216,7 +238,7 @@ typedef struct {
     /* Follows each start: forget the round, and begin no more of its tasks. */
     void (*stop)(void *state);
 } evtok_cluster;
-#define EVTOK_CLUSTER_INIT {.struct_size = sizeof(evtok_cluster)}
+#define EVTOK_CLUSTER_INIT EVTOK_SIZED_(evtok_cluster)
 
 /* ---- Options ---- */
 
@@ -224,6 +246,7 @@ typedef struct evtok_spec evtok_spec;
 typedef struct evtok_tokenizer evtok_tokenizer;
 typedef struct evtok_dataset evtok_dataset;
 
+/* The library allocates it. */
 typedef struct {
     const char *step; /* A word such as "read", "fit", "encode" or "verify". */
     double fraction;  /* How much of the step is done, from 0 to 1; negative if unknown. */
@@ -255,7 +278,7 @@ typedef struct {
     int64_t n_data;
     const evtok_cluster *cluster; /* It runs a build. Threads, memory and tmp are each task's. */
 } evtok_options;
-#define EVTOK_OPTIONS_INIT {.struct_size = sizeof(evtok_options)}
+#define EVTOK_OPTIONS_INIT EVTOK_SIZED_(evtok_options)
 
 /* Read a size such as "512M", "1.5G" or "2GiB" (all powers of 1024) as bytes. */
 EVTOK_API evtok_status evtok_size_parse(int64_t *bytes, const char *text, evtok_error *error);
@@ -281,7 +304,7 @@ typedef struct {
      * is replaced only with the option `overwrite`. */
     const char *output;
 } evtok_draft_options;
-#define EVTOK_DRAFT_OPTIONS_INIT {.struct_size = sizeof(evtok_draft_options)}
+#define EVTOK_DRAFT_OPTIONS_INIT EVTOK_SIZED_(evtok_draft_options)
 
 /* Read files, folders or globs, and write a spec for them as YAML, with comments that say what was
  * guessed. Files with the same columns become one source. A table that can be no source is left
@@ -396,15 +419,15 @@ typedef struct {
 
 typedef enum {
     EVTOK_BITS_EOS = 0,
-    EVTOK_BITS_TIME,
-    EVTOK_BITS_MILESTONE,
-    EVTOK_BITS_AGE,
-    EVTOK_BITS_CLASS,
-    EVTOK_BITS_TEXT,
-    EVTOK_BITS_NUMERIC,
-    EVTOK_BITS_LEVEL,
-    EVTOK_BITS_FUSED,
-    EVTOK_BITS_GROUPS
+    EVTOK_BITS_TIME = 1,
+    EVTOK_BITS_MILESTONE = 2,
+    EVTOK_BITS_AGE = 3,
+    EVTOK_BITS_CLASS = 4,
+    EVTOK_BITS_TEXT = 5,
+    EVTOK_BITS_NUMERIC = 6,
+    EVTOK_BITS_LEVEL = 7,
+    EVTOK_BITS_FUSED = 8,
+    EVTOK_BITS_GROUPS = 9 /* Their number, which is fixed too. */
 } evtok_bits_group;
 
 typedef struct {
@@ -420,10 +443,10 @@ EVTOK_API evtok_status evtok_stream_score(evtok_bits *totals, const evtok_tokeni
 
 typedef enum {
     EVTOK_IDENTITY = 0,
-    EVTOK_NORMAL,    /* mean, var */
-    EVTOK_LOGNORMAL, /* mu, sigma2 */
-    EVTOK_GAMMA,     /* alpha, beta */
-    EVTOK_MINMAX     /* min, max */
+    EVTOK_NORMAL = 1,    /* mean, var */
+    EVTOK_LOGNORMAL = 2, /* mu, sigma2 */
+    EVTOK_GAMMA = 3,     /* alpha, beta */
+    EVTOK_MINMAX = 4     /* min, max */
 } evtok_distribution;
 
 typedef struct {
@@ -442,7 +465,7 @@ typedef struct evtok_bpe evtok_bpe;
 
 /* Whose rules and file format apply: Hugging Face's ByteLevel model with the GPT-2 pattern, or
  * tiktoken's ranks with the GPT-4 pattern. */
-typedef enum { EVTOK_BPE_BYTE_LEVEL = 0, EVTOK_BPE_TIKTOKEN } evtok_bpe_kind;
+typedef enum { EVTOK_BPE_BYTE_LEVEL = 0, EVTOK_BPE_TIKTOKEN = 1 } evtok_bpe_kind;
 
 typedef struct {
     size_t struct_size;
@@ -451,7 +474,7 @@ typedef struct {
     int64_t min_frequency; /* Of a pair that is merged. 0: 2 for ByteLevel, 1 for tiktoken. */
     const char *pattern;   /* NULL: the kind's own. Any other needs a build with PCRE2. */
 } evtok_bpe_options;
-#define EVTOK_BPE_OPTIONS_INIT {.struct_size = sizeof(evtok_bpe_options)}
+#define EVTOK_BPE_OPTIONS_INIT EVTOK_SIZED_(evtok_bpe_options)
 
 /* Train on a stream with one column, of strings, which stays the caller's to release. The result
  * does not depend on the order of the texts or the number of threads. */
@@ -491,12 +514,12 @@ typedef struct {
 } evtok_shape;
 
 typedef enum {
-    EVTOK_BY_DEFAULT = 0,     /* By power: 32 rows, from length 8, base 2. */
-    EVTOK_BY_POWER,           /* `size` rows; lengths are powers of `base`, rounded down. */
-    EVTOK_BY_POWER_BUDGET,    /* The same, with the rows that fit `size` tokens, or else one. */
-    EVTOK_BY_TWO_BITS,        /* `size` rows; lengths are those of evtok_two_bit_bucket_len(). */
-    EVTOK_BY_TWO_BITS_BUDGET, /* The same, with the rows that fit `size` tokens, or else one. */
-    EVTOK_BY_FUNCTION
+    EVTOK_BY_DEFAULT = 0,      /* By power: 32 rows, from length 8, base 2. */
+    EVTOK_BY_POWER = 1,        /* `size` rows; lengths are powers of `base`, rounded down. */
+    EVTOK_BY_POWER_BUDGET = 2, /* The same, with the rows that fit `size` tokens, or else one. */
+    EVTOK_BY_TWO_BITS = 3,     /* `size` rows; lengths are those of evtok_two_bit_bucket_len(). */
+    EVTOK_BY_TWO_BITS_BUDGET = 4, /* The same, with the rows that fit `size` tokens, or else one. */
+    EVTOK_BY_FUNCTION = 5
 } evtok_shape_kind;
 
 /* Gives each length a shape. A kind uses the fields that concern it, which have no defaults. */
@@ -520,6 +543,7 @@ EVTOK_API evtok_status evtok_two_bit_bucket_len(int64_t *rounded, int64_t length
 
 /* ---- Length bucketing: on the caller's thread and clock ---- */
 
+/* The library allocates it. */
 typedef struct {
     evtok_shape shape;
     int32_t *ids;        /* shape.rows x shape.length, row by row, padded on the right. */
@@ -542,7 +566,7 @@ typedef struct {
     /* Optional. Freeing calls it for each reference that was pushed and has not come back. */
     void (*drop_reference)(void *reference);
 } evtok_bucket_options;
-#define EVTOK_BUCKET_OPTIONS_INIT {.struct_size = sizeof(evtok_bucket_options)}
+#define EVTOK_BUCKET_OPTIONS_INIT EVTOK_SIZED_(evtok_bucket_options)
 
 /* The open buckets, and a queue of those that are ready. Unlike other handles it changes, so it is
  * for one thread at a time. `now` is in microseconds on any clock; one that goes back is taken to
@@ -600,7 +624,7 @@ typedef struct {
     int64_t max_ready;    /* No row is added while this many buckets wait to be taken. 0: 8. */
     const evtok_cancel *cancel; /* Seen within 0.1 s. It must outlive the bucketizer. */
 } evtok_bucketizer_options;
-#define EVTOK_BUCKETIZER_OPTIONS_INIT {.struct_size = sizeof(evtok_bucketizer_options)}
+#define EVTOK_BUCKETIZER_OPTIONS_INIT EVTOK_SIZED_(evtok_bucketizer_options)
 
 EVTOK_API evtok_status evtok_bucketizer_new(evtok_bucketizer **out,
                                             const evtok_bucket_options *rules,
@@ -659,7 +683,7 @@ typedef struct {
     const char *entity;     /* NULL: the first. */
     const char *view, *run; /* For the `features` scheme. */
 } evtok_key;
-#define EVTOK_KEY_INIT {.struct_size = sizeof(evtok_key)}
+#define EVTOK_KEY_INIT EVTOK_SIZED_(evtok_key)
 
 /* Spell out a history; with a NULL `key`, the dataset's first. */
 EVTOK_API evtok_status evtok_dataset_show(char **text, const evtok_dataset *dataset,
@@ -693,10 +717,11 @@ EVTOK_API evtok_status evtok_dataset_verify(const evtok_dataset *dataset,
 
 typedef struct {
     size_t struct_size;
-    const char *output; /* A file to save the page in, which is replaced. May be NULL. */
-    int64_t sample;     /* About how many tokens to read. 0: ten million. */
+    /* A file to save the page in, or NULL. It is replaced, unless it is one of the dataset's. */
+    const char *output;
+    int64_t sample; /* About how many tokens to read. 0: ten million. */
 } evtok_report_options;
-#define EVTOK_REPORT_OPTIONS_INIT {.struct_size = sizeof(evtok_report_options)}
+#define EVTOK_REPORT_OPTIONS_INIT EVTOK_SIZED_(evtok_report_options)
 
 /* One self-contained HTML page on what became of the data. It depends on nothing but the dataset
  * and `sample`, and says so where it rests on only some row groups. `wishes` may be NULL. */
@@ -708,14 +733,18 @@ EVTOK_API void evtok_dataset_free(evtok_dataset *dataset);
 
 /* ---- Training batches; docs/batches.md has the rules and the arrays ---- */
 
-typedef enum { EVTOK_LATEST = 0, EVTOK_RANDOM, EVTOK_SLIDING } evtok_window;
-typedef enum { EVTOK_NO_BUCKETS = 0, EVTOK_TWO_BIT_BUCKETS, EVTOK_POWER_BUCKETS } evtok_bucketing;
+typedef enum { EVTOK_LATEST = 0, EVTOK_RANDOM = 1, EVTOK_SLIDING = 2 } evtok_window;
+typedef enum {
+    EVTOK_NO_BUCKETS = 0,
+    EVTOK_TWO_BIT_BUCKETS = 1,
+    EVTOK_POWER_BUCKETS = 2
+} evtok_bucketing;
 
 typedef enum {
-    EVTOK_TARGETS_USUAL = 0, /* None with labels; otherwise those that the scheme has. */
-    EVTOK_TARGETS_NONE,
-    EVTOK_TARGETS_NEXT,
-    EVTOK_TARGETS_MASKED
+    EVTOK_TARGETS_AUTO = 0, /* None with labels; otherwise those that the scheme has. */
+    EVTOK_TARGETS_NONE = 1,
+    EVTOK_TARGETS_NEXT = 2,
+    EVTOK_TARGETS_MASKED = 3
 } evtok_targets;
 
 /* The chances that a token is chosen by itself, with its event, or with its sample's key; and that
@@ -751,7 +780,7 @@ typedef struct {
     int64_t shuffle_groups; /* Row groups whose samples are mixed. 0: 8. */
     uint64_t seed;
 } evtok_batching;
-#define EVTOK_BATCHING_INIT {.struct_size = sizeof(evtok_batching)}
+#define EVTOK_BATCHING_INIT EVTOK_SIZED_(evtok_batching)
 
 /* A dataset with a way to batch it. The dataset must outlive it. */
 typedef struct evtok_sampler evtok_sampler;
@@ -786,15 +815,15 @@ typedef struct {
     int64_t prefetch;          /* Batches that are made ahead. 0: eight for each thread. */
     evtok_position start;
 } evtok_share;
-#define EVTOK_SHARE_INIT {.struct_size = sizeof(evtok_share)}
+#define EVTOK_SHARE_INIT EVTOK_SIZED_(evtok_share)
 
 typedef enum {
     EVTOK_BOOL = 0,
-    EVTOK_INT32,
-    EVTOK_INT64,
-    EVTOK_FLOAT32,
-    EVTOK_FLOAT64,
-    EVTOK_STRING
+    EVTOK_INT32 = 1,
+    EVTOK_INT64 = 2,
+    EVTOK_FLOAT32 = 3,
+    EVTOK_FLOAT64 = 4,
+    EVTOK_STRING = 5
 } evtok_element;
 
 /* An array in row-major order. A boolean takes a byte, and a string is a `const char *`. */
@@ -806,7 +835,7 @@ typedef struct {
     void *data;
 } evtok_tensor;
 
-/* It is the caller's to change and to free, and may outlive its loader. */
+/* The library allocates it. It is the caller's to change and to free, and may outlive a loader. */
 typedef struct {
     evtok_tensor *tensors;
     int64_t n_tensors;
@@ -827,8 +856,9 @@ EVTOK_API evtok_status evtok_loader_start(evtok_loader **out, const evtok_sample
                                           const evtok_share *share, const evtok_options *options,
                                           evtok_error *error);
 
-/* Wait for up to `milliseconds`. Non-zero if evtok_loader_next() would return at once. */
-EVTOK_API int evtok_loader_wait(evtok_loader *loader, int64_t milliseconds);
+/* Wait for at most `timeout` microseconds, or without limit if that is negative. Non-zero if
+ * evtok_loader_next() would return at once. */
+EVTOK_API int evtok_loader_wait(evtok_loader *loader, int64_t timeout);
 
 /* *batch is NULL at the end of the epoch. */
 EVTOK_API evtok_status evtok_loader_next(evtok_batch **batch, evtok_loader *loader,

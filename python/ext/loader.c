@@ -4,7 +4,7 @@
 #define SAMPLER "evtok.sampler"
 #define LOADER "evtok.loader"
 #define BATCH "evtok.batch"
-#define SIGNAL_POLL_MS 100
+#define SIGNAL_POLL_US 100000
 
 /* ---- Samplers ---- */
 
@@ -182,7 +182,7 @@ static PyObject *loader_next(PyObject *Py_UNUSED(module), PyObject *arguments) {
     if (!loader) return NULL;
     while (!evtok_loader_wait(loader, 0)) {
         PyThreadState *thread = PyEval_SaveThread();
-        evtok_loader_wait(loader, SIGNAL_POLL_MS);
+        evtok_loader_wait(loader, SIGNAL_POLL_US);
         PyEval_RestoreThread(thread);
         if (PyErr_CheckSignals() < 0) return NULL;
     }

@@ -131,7 +131,7 @@ static evtok_status settle_targets(evt_context *ctx, evtok_sampler *self,
     static const evtok_masking pragma = {0.15, 0.1, 0.1, 0.05};
     evtok_targets own = self->sampling->targets;
     self->targets = (evtok_targets)given->targets;
-    if (self->targets == EVTOK_TARGETS_USUAL)
+    if (self->targets == EVTOK_TARGETS_AUTO)
         self->targets = given->labels ? EVTOK_TARGETS_NONE : own;
     if (self->targets != own && self->targets != EVTOK_TARGETS_NONE) {
         return EVT_FAIL(ctx, EVTOK_USAGE, "the scheme '%s' has only the `targets` '%s'",

@@ -14,7 +14,7 @@
 #define USUAL_THREADS 4
 
 #define MOST_PREFETCHED 4096
-#define CANCEL_POLL_MS 20
+#define CANCEL_POLL_US 20000
 
 typedef struct {
     evtok_loader *loader;
@@ -231,23 +231,22 @@ static bool has_answer(const evtok_loader *self) {
 }
 
 /* The caller has the lock. */
-static bool wait_for_answer(evtok_loader *self, int64_t milliseconds) {
+static bool wait_for_answer(evtok_loader *self, int64_t timeout) {
     if (evt_check_cancel(&self->ctx) != EVTOK_OK) stop(self, EVTOK_CANCELLED, &self->ctx);
     if (has_answer(self)) return true;
-    struct timespec deadline = evt_deadline(0);
-    if (milliseconds > 0) {
-        deadline = evt_deadline((long)(milliseconds % 1000) * 1000000L);
-        deadline.tv_sec += (time_t)evt_min((size_t)milliseconds / 1000, INT32_MAX);
-    }
+    struct timespec deadline = evt_deadline((long)(timeout % 1000000) * 1000L);
+    deadline.tv_sec += (time_t)evt_min((size_t)timeout / 1000000, INT32_MAX);
     int timed_out = 0;
     while (!has_answer(self) && !timed_out)
         timed_out = pthread_cond_timedwait(&self->batch_ready, &self->lock, &deadline);
     return has_answer(self);
 }
 
-int evtok_loader_wait(evtok_loader *loader, int64_t milliseconds) {
+int evtok_loader_wait(evtok_loader *loader, int64_t timeout) {
     pthread_mutex_lock(&loader->lock);
-    bool answered = wait_for_answer(loader, milliseconds > 0 ? milliseconds : 0);
+    bool answered = wait_for_answer(loader, timeout > 0 ? timeout : 0);
+    while (!answered && timeout < 0)
+        answered = wait_for_answer(loader, CANCEL_POLL_US);
     pthread_mutex_unlock(&loader->lock);
     return answered;
 }
@@ -257,7 +256,7 @@ evtok_status evtok_loader_next(evtok_batch **batch, evtok_loader *loader, evtok_
     evtok_status status = EVTOK_OK;
     pthread_mutex_lock(&loader->lock);
     for (bool answered = false; !answered;)
-        answered = wait_for_answer(loader, CANCEL_POLL_MS);
+        answered = wait_for_answer(loader, CANCEL_POLL_US);
     if (loader->n_filled > loader->n_taken && loader->status != EVTOK_CANCELLED) {
         evtok_batch **slot = &loader->ready[loader->n_taken++ % loader->n_slots];
         *batch = *slot;

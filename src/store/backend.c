@@ -1,13 +1,18 @@
 #include "store/backend.h"
 
 #include <stdint.h>
+#include <string.h>
 
 #include "store/file.h"
 #include "store/path.h"
 #include "store/remote.h"
 
 evtok_backend evt_backend_of(const evt_context *ctx) {
-    return ctx->backend ? *ctx->backend : (evtok_backend){0};
+    /* A table from an older header ends early, and one from a newer has callbacks to spare. */
+    evtok_backend backend = {0};
+    if (ctx->backend)
+        memcpy(&backend, ctx->backend, evt_min(ctx->backend->struct_size, sizeof backend));
+    return backend;
 }
 
 const char *evt_backend_cause(evtok_error *error) {

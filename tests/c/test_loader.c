@@ -134,6 +134,7 @@ static void test_a_batch_outlives_a_loader_that_was_cancelled(void **state) {
     evtok_batch *first, *second;
     assert_int_equal(evtok_sampler_new(&sampler, dataset, ways, NULL, NULL), EVTOK_OK);
     assert_int_equal(evtok_loader_start(&loader, sampler, NULL, &options, NULL), EVTOK_OK);
+    assert_true(evtok_loader_wait(loader, -1));
     assert_int_equal(evtok_loader_next(&first, loader, NULL), EVTOK_OK);
     uint64_t checksum = checksum_of(first);
     evtok_cancel_request(&cancel);

@@ -283,6 +283,17 @@ static void test_compressed_input_goes_through_the_backend(void **state) {
     assert_int_equal(source.open, 0);
 }
 
+static void test_a_backend_ends_at_its_struct_size(void **state) {
+    trickle source = {0};
+    evtok_backend backend = trickle_backend(&source);
+    backend.struct_size = offsetof(evtok_backend, open_table);
+    evt_context ctx = {.backend = &backend};
+    evtok_table table;
+    const char *path = sandbox_write(*state, "a.parquet", "");
+    assert_fails(&ctx, evt_backend_open_table(&ctx, &table, path, EVTOK_PARQUET), EVTOK_USAGE,
+                 "backend");
+}
+
 static void test_tables_and_compression_go_through_the_backend(void **state) {
     trickle source = {0};
     evtok_backend backend = trickle_backend(&source);
@@ -341,6 +352,7 @@ int main(void) {
         SANDBOX_TEST(test_scratch_is_shared_and_nameless),
         SANDBOX_TEST(test_compressed_input_goes_through_the_backend),
         SANDBOX_TEST(test_tables_and_compression_go_through_the_backend),
+        SANDBOX_TEST(test_a_backend_ends_at_its_struct_size),
         SANDBOX_TEST(test_failing_allocations),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
