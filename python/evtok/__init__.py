@@ -1,5 +1,7 @@
 """Raw event tables in; a tokenizer and a sharded dataset of histories out."""
 
+import typing as _typing
+
 from evtok import _core
 from evtok._dataset import Dataset, open
 from evtok._pipeline import build, fit, init, summary
@@ -18,9 +20,23 @@ from evtok.errors import (
     StorageError,
 )
 
+if _typing.TYPE_CHECKING:
+    from evtok._batches import Batches
+else:
+
+    def __getattr__(name: str) -> type:
+        """Batches needs NumPy, which would slow down every start of the command."""
+        if name != "Batches":
+            raise AttributeError(f"module 'evtok' has no attribute '{name}'")
+        from evtok._batches import Batches
+
+        return Batches
+
+
 __version__ = _core.version()
 __all__ = [
     "BPE",
+    "Batches",
     "CancelledError",
     "DataError",
     "Dataset",

@@ -17,7 +17,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
-from evtok.errors import DataError, EvtokError, Status, StorageError
+from evtok._status import Status
+from evtok.errors import DataError, EvtokError, StorageError
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -55,8 +55,10 @@ def _warn(message: str) -> None:
 def _positive(name: str, value: int | None) -> int:
     if value is None:
         return 0
-    if not 1 <= operator.index(value) < 1 << 63:
+    if operator.index(value) < 1:
         raise SpecError(f"`{name}` must be at least 1, or None for the default; it is {value}")
+    if operator.index(value) >= 1 << 63:
+        raise SpecError(f"`{name}` must be below 2^63; it is {value}")
     return value
 
 

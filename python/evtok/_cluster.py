@@ -12,7 +12,8 @@ from typing import Any
 from evtok import _core
 from evtok._backend import Backend
 from evtok._call import Call
-from evtok.errors import DataError, EvtokError, SpecError, Status, StorageError, status_of
+from evtok._status import Status, status_of
+from evtok.errors import DataError, EvtokError, SpecError, StorageError
 
 WAIT_SECONDS = 0.1
 FETCH_SECONDS = 10

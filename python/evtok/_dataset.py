@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, TypeVar, Unpack
 
 from evtok import _core
 from evtok._backend import Backend, StrPath
-from evtok._call import BRIEF, JSON, TEXT, Call
+from evtok._call import BRIEF, JSON, TEXT, Call, _positive
 from evtok._progress import ProgressArgument
 from evtok._storage import as_given
 from evtok._tokenizer import Tokenizer, decode_rows
@@ -162,18 +162,18 @@ class Dataset:
 
     def report(
         self,
-        path: StrPath | None = None,
+        out: StrPath | None = None,
         *,
         sample: int | Literal["all"] | None = None,
         memory: int | str | None = None,
         progress: ProgressArgument = None,
     ) -> str:
-        """The HTML page of `evtok report`, which is also saved if there is a `path`.
+        """The HTML page of `evtok report`, which is also saved if there is an `out`.
 
         It reads about `sample` tokens, by default ten million.
         """
-        output = b"" if path is None else os.fsencode(self._backend.uri_of(path))
-        tokens = sys.maxsize if sample == "all" else operator.index(sample or 0)
+        output = b"" if out is None else os.fsencode(self._backend.uri_of(out))
+        tokens = sys.maxsize if sample == "all" else _positive("sample", sample)
         call = Call(self._backend, memory=memory)
         return call.run_at_length(
             lambda: _core.dataset_report(self._handle, output, tokens, call), progress

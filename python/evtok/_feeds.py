@@ -20,8 +20,9 @@ from evtok import _frames
 from evtok._backend import Batches
 from evtok._call import Call, stop_all
 from evtok._spec import HeldTable
+from evtok._status import Status
 from evtok._tables import Stream
-from evtok.errors import CancelledError, EvtokError, Status
+from evtok.errors import CancelledError, EvtokError
 
 POLL_EVERY = 0.05  # Seconds.
 EXIT_PATIENCE = 5.0

@@ -16,6 +16,8 @@ from evtok.errors import DataError, MissingFileError, SpecError
 if TYPE_CHECKING:
     import pyarrow as pa
 
+__all__ = ["BPE"]
+
 T = TypeVar("T")
 Kind: TypeAlias = Literal["byte_level", "tiktoken"]
 

@@ -1,6 +1,16 @@
 """The exceptions and the warning. Each exception is also the built-in one that fits it."""
 
-import enum
+__all__ = [
+    "CancelledError",
+    "DataError",
+    "EvtokError",
+    "EvtokWarning",
+    "MemoryCapError",
+    "MissingEntityError",
+    "MissingFileError",
+    "SpecError",
+    "StorageError",
+]
 
 
 class EvtokError(Exception):
@@ -40,35 +50,3 @@ class CancelledError(EvtokError):
 
 class EvtokWarning(UserWarning):
     """Rows were left out, or cells could not be read."""
-
-
-class Status(enum.IntEnum):
-    """The values of evtok_status."""
-
-    OK = 0
-    INVALID = 1
-    USAGE = 2
-    IO = 3
-    NOT_FOUND = 4
-    NO_MEMORY = 5
-    CANCELLED = 6
-
-
-_CLASSES: dict[int, type[EvtokError]] = {
-    Status.INVALID: DataError,
-    Status.USAGE: SpecError,
-    Status.IO: StorageError,
-    Status.NOT_FOUND: MissingFileError,
-    Status.NO_MEMORY: MemoryCapError,
-    Status.CANCELLED: CancelledError,
-}
-
-
-def status_of(error: EvtokError) -> int:
-    """The reverse of from_status()."""
-    return next((code for code, kind in _CLASSES.items() if type(error) is kind), Status.IO)
-
-
-def from_status(status: int, message: str) -> EvtokError:
-    """The exception for a failure of the C library."""
-    return _CLASSES.get(status, EvtokError)(message)

@@ -38,7 +38,7 @@ class BatchDataset(data.IterableDataset):  # type: ignore[misc]
             options.setdefault("world_size", torch.distributed.get_world_size())
             if options["world_size"] != 1:  # With 1, each process reads everything.
                 options.setdefault("rank", torch.distributed.get_rank())
-        self.batches = dataset.batches(split, **options)
+        self._batches = dataset.batches(split, **options)
         # Workers may outlast an epoch, so they learn where to start through shared memory.
         self._start = torch.zeros(4, dtype=torch.int64).share_memory_()
         self._uncounted = torch.zeros((), dtype=torch.bool).share_memory_()
@@ -46,19 +46,19 @@ class BatchDataset(data.IterableDataset):  # type: ignore[misc]
         self._publish()
 
     def _publish(self) -> None:
-        self._start.copy_(torch.tensor(self.batches._position))
+        self._start.copy_(torch.tensor(self._batches._position))
         self._uncounted.fill_(False)
 
     def _in_worker(self, worker: int, n_workers: int) -> Iterator[tuple[dict[str, Any], Position]]:
         self._uncounted.fill_(True)
-        return self.batches._read(tuple(self._start.tolist()), worker, n_workers)
+        return self._batches._read(tuple(self._start.tolist()), worker, n_workers)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         worker = data.get_worker_info()
         steps = (
             self._in_worker(worker.id, worker.num_workers)
             if worker
-            else ((batch, self.batches._position) for batch in self.batches)
+            else ((batch, self._batches._position) for batch in self._batches)
         )
         for batch, position in steps:
             yield {name: _converted(array) for name, array in batch.items()} | {
@@ -66,26 +66,34 @@ class BatchDataset(data.IterableDataset):  # type: ignore[misc]
             }
 
     def __len__(self) -> int:
-        return len(self.batches)
+        return len(self._batches)
+
+    def counts(self) -> dict[str, int]:
+        """As Batches.counts()."""
+        return self._batches.counts()
+
+    @property
+    def epoch(self) -> int:
+        return self._batches.epoch
 
     def set_epoch(self, epoch: int) -> None:
         """With workers, torch's own DataLoader needs this before each epoch."""
-        self.batches.set_epoch(epoch)
+        self._batches.set_epoch(epoch)
         self._publish()
 
     def state_dict(self, batch: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """The place after `batch`, or after the last one that was taken."""
         if batch is not None:
-            return self.batches._state_at(tuple(batch["position"]))
+            return self._batches._state_at(tuple(batch["position"]))
         if self._uncounted and not self._counted:
             raise SpecError(
                 "workers read ahead, so pass the last batch, as in state_dict(batch), "
                 "or use evtok.torch.DataLoader"
             )
-        return self.batches.state_dict()
+        return self._batches.state_dict()
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        self.batches.load_state_dict(state)
+        self._batches.load_state_dict(state)
         self._publish()
 
 
@@ -119,7 +127,7 @@ class DataLoader(data.DataLoader):  # type: ignore[misc]
         self.dataset._publish()
         # Pinning makes a list of a tuple.
         steps = ((batch, tuple(position)) for batch, position in super().__iter__())
-        yield from self.dataset.batches._follow(steps)
+        yield from self.dataset._batches._follow(steps)
 
     def state_dict(self) -> dict[str, Any]:
         return self.dataset.state_dict()

@@ -25,8 +25,9 @@ static void stop(void *state) {
 bool evt_py_make_cluster(evtok_cluster *out, PyObject *cluster) {
     PyObject *count = PyObject_CallMethod(cluster, "count_tasks", NULL);
     if (!count) return false;
-    *out = (evtok_cluster){sizeof *out, cluster,        PyLong_AsLongLong(count),
-                           start,       wait_for_tasks, stop};
+    int overflow = 0; /* It gives -1, which the library refuses like any count out of range. */
+    int64_t n_tasks = PyLong_AsLongLongAndOverflow(count, &overflow);
+    *out = (evtok_cluster){sizeof *out, cluster, n_tasks, start, wait_for_tasks, stop};
     Py_DECREF(count);
     return !PyErr_Occurred();
 }

@@ -8,7 +8,7 @@ PyObject *evt_py_str(const char *text) {
 }
 
 PyObject *evt_py_raise(evtok_status status, const evtok_error *error) {
-    PyObject *errors = PyImport_ImportModule("evtok.errors");
+    PyObject *errors = PyImport_ImportModule("evtok._status");
     if (!errors) return NULL;
     PyObject *exception =
         PyObject_CallMethod(errors, "from_status", "iN", (int)status, evt_py_str(error->message));

@@ -89,7 +89,8 @@ def test_a_collate_function_may_return_anything(ten, workers):
     found = list(itertools.islice(loader, 2))
     assert loader.state_dict()["cursor"] == 2
     assert [*found, *loader] == ids_of(ten.batches(batch_size=2))
-    assert loader.state_dict()["epoch"] == 1
+    assert loader.state_dict()["epoch"] == batches.epoch == 1
+    assert batches.counts()["samples"] == 10
 
 
 @pytest.mark.parametrize("workers", [0, 2])
@@ -119,7 +120,7 @@ def test_the_rank_is_that_of_torch_distributed(ten, monkeypatch, options, share)
     monkeypatch.setattr(torch.distributed, "is_initialized", lambda: True)
     monkeypatch.setattr(torch.distributed, "get_rank", lambda: 3)
     monkeypatch.setattr(torch.distributed, "get_world_size", lambda: 4)
-    batches = evtok.torch.BatchDataset(ten, **options).batches
+    batches = evtok.torch.BatchDataset(ten, **options)._batches
     assert (batches.rank, batches.world_size) == share
 
 

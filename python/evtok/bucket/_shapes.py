@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 from evtok import _core
-from evtok.errors import SpecError, Status
+from evtok._status import Status
+from evtok.errors import SpecError
 
 ShapeFunction: TypeAlias = Callable[[int], tuple[int, int]]
 
@@ -41,7 +42,7 @@ class BuiltInShapes:
     base: float = 0
 
     def __post_init__(self) -> None:
-        integer("tokens" if self.kind.endswith("budget") else "batch_size", self.size)
+        integer("max_tokens" if self.kind.endswith("budget") else "batch_size", self.size)
         integer("min_length", self.min_length)
         self(0)  # The library refuses a bad rule.
 
@@ -89,24 +90,26 @@ def shapes_from(shapes: ShapeFunction | None) -> BuiltInShapes | CustomShapes:
     return shapes if isinstance(shapes, BuiltInShapes) else CustomShapes(shapes)
 
 
-def by_power(batch_size: int = 32, min_length: int = 8, base: float = 2) -> BuiltInShapes:
+def by_power(batch_size: int = 32, min_length: int = 8, base: float = 2) -> Callable[[int], Shape]:
     """`batch_size` rows, whose length is the next power of `base`, rounded down."""
     return BuiltInShapes("by_power", batch_size, min_length, base)
 
 
-def by_power_budget(tokens: int, min_length: int = 8, base: float = 2) -> BuiltInShapes:
-    """The lengths of by_power(), with as many rows as fit `tokens`, and at least one."""
-    return BuiltInShapes("by_power_budget", tokens, min_length, base)
+def by_power_budget(
+    max_tokens: int, min_length: int = 8, base: float = 2
+) -> Callable[[int], Shape]:
+    """The lengths of by_power(), with as many rows as fit `max_tokens`, and at least one."""
+    return BuiltInShapes("by_power_budget", max_tokens, min_length, base)
 
 
-def by_two_bits(batch_size: int = 32, min_length: int = 8) -> BuiltInShapes:
+def by_two_bits(batch_size: int = 32, min_length: int = 8) -> Callable[[int], Shape]:
     """`batch_size` rows, whose length is that of two_bit_bucket_len()."""
     return BuiltInShapes("by_two_bits", batch_size, min_length)
 
 
-def by_two_bits_budget(tokens: int, min_length: int = 8) -> BuiltInShapes:
-    """The lengths of by_two_bits(), with as many rows as fit `tokens`, and at least one."""
-    return BuiltInShapes("by_two_bits_budget", tokens, min_length)
+def by_two_bits_budget(max_tokens: int, min_length: int = 8) -> Callable[[int], Shape]:
+    """The lengths of by_two_bits(), with as many rows as fit `max_tokens`, and at least one."""
+    return BuiltInShapes("by_two_bits_budget", max_tokens, min_length)
 
 
 def two_bit_bucket_len(length: int) -> int:

@@ -13,8 +13,10 @@ from evtok import _arrays, _core
 from evtok._tokenizer import Tokenizer
 from evtok.dbtoken.tokenizer import DBTokenizer
 
+__all__ = ["bits_per_row"]
+
 # In the order of evtok_bits_group.
-GROUPS = ("eos", "time", "milestone", "age", "class", "text", "numeric", "level", "fused")
+_GROUPS = ("eos", "time", "milestone", "age", "class", "text", "numeric", "level", "fused")
 _CONTEXT = 1024  # Tokens that are kept of the windows before. A numeric fact has far fewer.
 
 
@@ -70,7 +72,7 @@ class _Totals:
         self._tokenizer = tokenizer
         self._censored = censored
         self._previous = np.empty(0, np.int64)
-        self.adjusted = np.zeros(len(GROUPS))
+        self.adjusted = np.zeros(len(_GROUPS))
         self.raw, self.rows, self.tokens = 0.0, 0, 0
 
     def add(self, batch: _Scored, row: int) -> None:
@@ -127,7 +129,7 @@ def bits_per_row(
             model.train()
 
     rows = max(totals.rows, 1)
-    by_group = zip(GROUPS, totals.adjusted.tolist(), strict=True)
+    by_group = zip(_GROUPS, totals.adjusted.tolist(), strict=True)
     return {
         "bpr": float(totals.adjusted.sum()) / rows,
         "bpr_raw": totals.raw / rows,

@@ -22,6 +22,8 @@ from evtok._tokenizer import Tokenizer
 from evtok.dbtoken import _options, _table
 from evtok.dbtoken._learned import Encoding, Learned, Record
 
+__all__ = ["DBTokenizer"]
+
 _ROWS_PER_THREAD = 50_000
 
 # In the order of evtok_distribution, from 1.
