@@ -26,6 +26,12 @@ static bool is_quiet(const evt_cli_arguments *arguments) {
     return arguments->flags[EVT_FLAG_QUIET] != NULL;
 }
 
+/* NULL for standard output, which `-o -` names. */
+static const char *output_of(const evt_cli_arguments *arguments) {
+    const char *output = arguments->flags[EVT_FLAG_OUTPUT];
+    return output && strcmp(output, "-") != 0 ? output : NULL;
+}
+
 /* A spec that cannot be opened is bad usage, as much as one that is wrong. */
 static evtok_status load_spec(evtok_spec **spec, const char *path, const evtok_options *options,
                               evtok_error *error) {
@@ -67,7 +73,7 @@ evtok_status evt_cli_init(const evt_cli_arguments *arguments, const evtok_option
     evtok_draft_options wishes = EVTOK_DRAFT_OPTIONS_INIT;
     wishes.entity = arguments->flags[EVT_FLAG_ENTITY];
     wishes.time = arguments->flags[EVT_FLAG_TIME];
-    wishes.output = arguments->flags[EVT_FLAG_OUTPUT];
+    wishes.output = output_of(arguments);
     evtok_options draft_options = *options;
     draft_options.overwrite = arguments->flags[EVT_FLAG_OVERWRITE] != NULL;
 
@@ -85,6 +91,10 @@ evtok_status evt_cli_init(const evt_cli_arguments *arguments, const evtok_option
 
 static evtok_status connect_to(evtok_cluster *cluster, const evt_cli_arguments *arguments,
                                evtok_error *error) {
+    int64_t tasks = 0;
+    evtok_status status =
+        evt_cli_read_count(&tasks, "--tasks", arguments->flags[EVT_FLAG_TASKS], error);
+    if (status != EVTOK_OK) return status;
     const evtok_cli_scheduler *scheduler = arguments->scheduler;
     if (!scheduler) {
         return evt_cli_fail_usage(error, "--scheduler needs the command that pip installs, with "
@@ -92,10 +102,21 @@ static evtok_status connect_to(evtok_cluster *cluster, const evt_cli_arguments *
     }
     /* Connecting may take long and looks at no flag, but there is nothing to clean up yet. */
     (void)evt_cli_signals_restore();
-    evtok_status status =
+    status =
         scheduler->connect(scheduler->state, cluster, arguments->flags[EVT_FLAG_SCHEDULER], error);
     evt_cli_signals_resume();
+    if (tasks > 0) cluster->n_tasks = tasks;
     return status;
+}
+
+static evtok_status check_build_flags(const evt_cli_arguments *arguments, evtok_error *error) {
+    if (!output_of(arguments)) {
+        return evt_cli_fail_usage(error, "a dataset is a folder, and cannot go to standard output; "
+                                         "for a folder named '-', write './-'");
+    }
+    if (arguments->flags[EVT_FLAG_TASKS] && !arguments->flags[EVT_FLAG_SCHEDULER])
+        return evt_cli_fail_usage(error, "--tasks divides a build on a cluster; give --scheduler");
+    return EVTOK_OK;
 }
 
 evtok_status evt_cli_build(const evt_cli_arguments *arguments, const evtok_options *options,
@@ -106,7 +127,8 @@ evtok_status evt_cli_build(const evt_cli_arguments *arguments, const evtok_optio
     evtok_spec *spec = NULL;
     evtok_tokenizer *tokenizer = NULL;
 
-    evtok_status status = load_spec(&spec, arguments->operands[0], options, error);
+    evtok_status status = check_build_flags(arguments, error);
+    if (status == EVTOK_OK) status = load_spec(&spec, arguments->operands[0], options, error);
     if (status == EVTOK_OK && saved) {
         status = evtok_tokenizer_load(&tokenizer, saved, options, error);
     }
@@ -127,6 +149,21 @@ evtok_status evt_cli_build(const evt_cli_arguments *arguments, const evtok_optio
     return print_build_summary(output, evt_cli_seconds() - start, options, error);
 }
 
+static evtok_status write_tokenizer(const evtok_tokenizer *tokenizer,
+                                    const evt_cli_arguments *arguments,
+                                    const evtok_options *options, evtok_error *error) {
+    const char *output = output_of(arguments);
+    if (!output) {
+        evt_cli_print(options->user_data, evtok_tokenizer_text(tokenizer));
+        return EVTOK_OK;
+    }
+    evtok_status status = evtok_tokenizer_save(tokenizer, output, options, error);
+    if (status == EVTOK_OK && !is_quiet(arguments)) {
+        evt_cli_print(options->user_data, evtok_tokenizer_headline(tokenizer));
+    }
+    return status;
+}
+
 evtok_status evt_cli_fit(const evt_cli_arguments *arguments, const evtok_options *options,
                          evtok_error *error) {
     evtok_spec *spec = NULL;
@@ -134,12 +171,7 @@ evtok_status evt_cli_fit(const evt_cli_arguments *arguments, const evtok_options
 
     evtok_status status = load_spec(&spec, arguments->operands[0], options, error);
     if (status == EVTOK_OK) status = evtok_fit(&tokenizer, spec, options, error);
-    if (status == EVTOK_OK) {
-        status = evtok_tokenizer_save(tokenizer, arguments->flags[EVT_FLAG_OUTPUT], options, error);
-    }
-    if (status == EVTOK_OK && !is_quiet(arguments)) {
-        evt_cli_print(options->user_data, evtok_tokenizer_headline(tokenizer));
-    }
+    if (status == EVTOK_OK) status = write_tokenizer(tokenizer, arguments, options, error);
     evtok_tokenizer_free(tokenizer);
     evtok_spec_free(spec);
     return status;
@@ -205,7 +237,7 @@ static evtok_status read_sample(int64_t *out, const char *text, evtok_error *err
 evtok_status evt_cli_report(const evt_cli_arguments *arguments, const evtok_options *options,
                             evtok_error *error) {
     evtok_report_options wishes = EVTOK_REPORT_OPTIONS_INIT;
-    wishes.output = arguments->flags[EVT_FLAG_OUTPUT];
+    wishes.output = output_of(arguments);
     evtok_dataset *dataset = NULL;
     char *html = NULL;
 
@@ -213,7 +245,8 @@ evtok_status evt_cli_report(const evt_cli_arguments *arguments, const evtok_opti
     if (status == EVTOK_OK)
         status = evtok_dataset_open(&dataset, arguments->operands[0], options, error);
     if (status == EVTOK_OK) status = evtok_dataset_report(&html, dataset, &wishes, options, error);
-    if (status == EVTOK_OK && !is_quiet(arguments)) {
+    if (status == EVTOK_OK && !wishes.output) evt_cli_print(options->user_data, html);
+    if (status == EVTOK_OK && wishes.output && !is_quiet(arguments)) {
         evt_cli_clear_progress(options->user_data);
         printf("Wrote %s\n", shown(wishes.output).text);
     }

@@ -155,13 +155,14 @@ evtok_status evt_cli_parse(evt_cli_arguments *arguments, const evt_cli_command *
     return check_complete(&p);
 }
 
-static evtok_status read_threads(int64_t *threads, const char *text, evtok_error *error) {
+evtok_status evt_cli_read_count(int64_t *count, const char *flag, const char *text,
+                                evtok_error *error) {
+    if (!text) return EVTOK_OK;
     char *end = NULL;
     errno = 0;
-    *threads = strtoll(text, &end, 10);
-    if (errno != 0 || *end != '\0' || *threads < 1) {
-        return evt_cli_fail_usage(error, "--threads needs a whole number from 1 up, not '%s'",
-                                  text);
+    *count = strtoll(text, &end, 10);
+    if (errno != 0 || *end != '\0' || *count < 1) {
+        return evt_cli_fail_usage(error, "%s needs a whole number from 1 up, not '%s'", flag, text);
     }
     return EVTOK_OK;
 }
@@ -180,7 +181,7 @@ evtok_status evt_cli_read_resources(evtok_options *options, const evt_cli_argume
     const char *memory = arguments->flags[EVT_FLAG_MEMORY];
     options->tmp = arguments->flags[EVT_FLAG_TMP];
 
-    evtok_status status = threads ? read_threads(&options->threads, threads, error) : EVTOK_OK;
+    evtok_status status = evt_cli_read_count(&options->threads, "--threads", threads, error);
     if (status == EVTOK_OK && memory) status = read_memory(&options->memory, memory, error);
     return status;
 }

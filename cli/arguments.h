@@ -17,6 +17,10 @@ const evt_cli_command *evt_cli_find_command(const char *name, evtok_error *error
 evtok_status evt_cli_parse(evt_cli_arguments *arguments, const evt_cli_command *command, int count,
                            char **words, evtok_error *error);
 
+/* The value of a flag that takes a whole number from 1 up. A NULL `text` leaves *count alone. */
+evtok_status evt_cli_read_count(int64_t *count, const char *flag, const char *text,
+                                evtok_error *error);
+
 /* Set the options that --threads, --memory and --tmp give. */
 evtok_status evt_cli_read_resources(evtok_options *options, const evt_cli_arguments *arguments,
                                     evtok_error *error);

@@ -16,7 +16,7 @@ static const evt_cli_flag tokenizer_output_flag = {
     .name = "--output",
     .value = "FILE",
     .required = true,
-    .help = "the file to write the tokenizer to",
+    .help = "the file to write the tokenizer to, or '-' to print it",
 };
 static const evt_cli_flag tokenizer_flag = {
     .id = EVT_FLAG_TOKENIZER,
@@ -71,7 +71,7 @@ static const evt_cli_flag page_flag = {
     .name = "--output",
     .value = "FILE",
     .required = true,
-    .help = "the file to write the page to",
+    .help = "the file to write the page to, or '-' to print it",
 };
 static const evt_cli_flag sample_flag = {
     .id = EVT_FLAG_SAMPLE,
@@ -105,8 +105,14 @@ static const evt_cli_flag tmp_flag = {
 static const evt_cli_flag scheduler_flag = {
     .id = EVT_FLAG_SCHEDULER,
     .name = "--scheduler",
-    .value = "ADDRESS",
+    .value = "ADDR",
     .help = "run on the Dask cluster at this address",
+};
+static const evt_cli_flag tasks_flag = {
+    .id = EVT_FLAG_TASKS,
+    .name = "--tasks",
+    .value = "N",
+    .help = "tasks in each step there (default: two a thread)",
 };
 static const evt_cli_flag quiet_flag = {
     .id = EVT_FLAG_QUIET,
@@ -154,7 +160,7 @@ static const evt_cli_command build = {
                 "  evtok build june.yaml -o june --tokenizer out/tokenizer.json\n",
     .operands = {{.name = "SPEC", .help = spec_help}},
     .flags = {&dataset_flag, &tokenizer_flag, &overwrite_flag, &threads_flag, &memory_flag,
-              &tmp_flag, &scheduler_flag, &quiet_flag, &help_flag},
+              &tmp_flag, &scheduler_flag, &tasks_flag, &quiet_flag, &help_flag},
     .run = evt_cli_build,
 };
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 
 from tests.support.command import ROOT, assert_mentions
-from tests.support.dataset import Dataset
+from tests.support.dataset import Dataset, snapshot
 
 OPTIONS = {
     "init": ["FILE...", "-o", "--overwrite", "--entity", "--time"],
@@ -57,6 +57,9 @@ def test_no_command_is_bad_usage(evtok):
         ("build spec.yaml -o out --threads many", ["--threads", "many"]),
         ("build spec.yaml -o out --threads -1", ["--threads"]),
         ("build spec.yaml -o out --memory lots", ["lots"]),
+        ("build spec.yaml -o -", ["standard output", "./-"]),
+        ("build spec.yaml -o out --tasks 4", ["--tasks", "--scheduler"]),
+        ("build spec.yaml -o out --scheduler unused --tasks 0", ["--tasks", "'0'"]),
         ("fit spec.yaml", ["-o"]),
         ("info", []),
     ],
@@ -111,3 +114,39 @@ def test_a_result_that_cannot_be_written_is_a_failure(bank):
     with open("/dev/full", "w") as full:
         done = bank.evtok.run("info", "out", stdout=full, status=1)
     assert done.stderr.startswith("evtok: error: ")
+
+
+@pytest.mark.parametrize("command", OPTIONS)
+def test_help_keeps_each_flag_apart_from_its_meaning(evtok, command):
+    options = evtok.run("help", command).stdout.partition("Options:\n")[2].partition("\n\n")[0]
+    assert "--help" in options
+    for line in options.splitlines():
+        assert re.fullmatch(r" +(-\w, )?--\w+( [A-Z]+)?  +[a-z].*", line) and len(line) <= 80
+
+
+@pytest.mark.parametrize("line", ["init payments.csv", "fit spec.yaml", "report out"])
+def test_a_dash_is_standard_output(bank, line):
+    bank.build()
+    printed = bank.evtok.run(*line.split(), "-o", "-").stdout
+    assert not (bank.folder / "-").exists()
+    bank.evtok.run(*line.split(), "-o", "./-")
+    assert printed == (bank.folder / "-").read_text()
+
+
+@pytest.mark.parametrize(
+    "path", ["out/manifest.json", "out/data/../tokenizer.json", "alias/README.md", "link"]
+)
+def test_a_report_replaces_no_file_of_its_dataset(bank, path):
+    out = bank.build().folder
+    (bank.folder / "alias").symlink_to("out")
+    (bank.folder / "link").symlink_to(next(out.glob("data/test/*")))
+    before = snapshot(out)
+    bank.evtok.fails("report", "out", "-o", path, status=2, naming=[path, "part of the dataset"])
+    assert snapshot(out) == before
+
+
+def test_a_report_replaces_an_earlier_one_in_the_datasets_folder(bank):
+    bank.build()
+    bank.write("out/page.html", "old")
+    bank.evtok.run("report", "out", "-o", "out/page.html")
+    assert (bank.folder / "out" / "page.html").read_text().startswith("<!DOCTYPE")

@@ -182,8 +182,9 @@ def test_mistakes(client, tmp_path):
     table = spec_of({"data": pa.table({"id": [1], "at": [T0]}), "time": "at", "numeric": "at"})
     with pytest.raises(package.SpecError, match="write it to a file"):
         evtok.dask.build(table, tmp_path / "out", client)
-    with pytest.raises(package.SpecError, match="from 1 to 4,096"):
-        evtok.dask.build(BANK, tmp_path / "out", client, tasks=0)
+    for tasks in 0, 10**30:
+        with pytest.raises(package.SpecError, match="from 1 to 4,096"):
+            evtok.dask.build(BANK, tmp_path / "out", client, tasks=tasks)
     with pytest.raises(TypeError, match="Client"):
         evtok.dask.build(BANK, tmp_path / "out", "tcp://127.0.0.1:1")
     closed = distributed.Client(client.scheduler.address, set_as_default=False)
@@ -217,6 +218,13 @@ def test_the_command_takes_a_scheduler(client, bank):
     bank.build("--scheduler", client.scheduler.address)
     assert len(client.get_task_stream()) > before
     assert snapshot(bank.folder / "out") == snapshot(bank.build(out="local").folder)
+
+
+@pytest.mark.parametrize("evtok", ["python"], indirect=True)
+def test_the_command_takes_a_number_of_tasks(client, bank):
+    with distributed.get_task_stream(client) as stream:
+        bank.build("--scheduler", client.scheduler.address, "--tasks", 2)
+    assert {task["key"].rpartition("-")[2] for task in stream.data} == {"0", "1"}
 
 
 @pytest.mark.parametrize("evtok", ["python"], indirect=True)

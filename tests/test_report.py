@@ -236,8 +236,11 @@ def test_python_gives_the_same_bytes_wherever_the_dataset_is(bank):
     assert dataset.report() == dataset.report(bank.folder / "again.html", sample="all") == text
     assert (bank.folder / "again.html").read_text() == text
     assert not re.search(r"<script|<link|src=|url\(|http:|https:", text)
-    with pytest.raises(package.SpecError, match="sample"):
-        dataset.report(sample=-1)
+    for sample in -1, 0, 10**30:
+        with pytest.raises(package.SpecError, match="sample"):
+            dataset.report(sample=sample)
+    with pytest.raises(package.SpecError, match="part of the dataset"):
+        dataset.report(out=dataset.files()[0])
 
 
 def test_bad_usage_and_a_small_cap_are_refused(bank):

@@ -101,6 +101,7 @@ evtok_status evt_dataset_report(evt_context *ctx, evt_text *page, const evtok_da
     evtok_report_options wishes;
     EVT_TRY(evt_take_struct(ctx, &wishes, sizeof wishes, given, "EVTOK_REPORT_OPTIONS_INIT"));
     if (wishes.sample < 0) return EVT_FAIL(ctx, EVTOK_USAGE, "`sample` cannot be negative");
+    if (wishes.output) EVT_TRY(evt_dataset_refuse_own(ctx, dataset, wishes.output));
     EVT_TRY(write_page(ctx, page, dataset, wishes.sample > 0 ? wishes.sample : DEFAULT_SAMPLE,
                        options));
     EVT_TRY(evt_check_cancel(ctx));
