@@ -1,0 +1,106 @@
+"""The library as a C or C++ program meets it: the header, the symbols, and an installation."""
+
+import os
+import re
+import sys
+
+import pytest
+
+import evtok as package
+from tests.conftest import BUILD
+from tests.support import header
+from tests.support.command import ROOT
+from tests.support.header import run
+
+CACHE = dict(re.findall(r"^(\w+):\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE))
+MANUAL = (ROOT / "docs" / "c.md").read_text()
+
+elf_only = pytest.mark.skipif(sys.platform != "linux", reason="it reads an ELF file")
+
+
+def block_of(language):
+    (block,) = re.findall(rf"```{language}\n(.*?)```", MANUAL, re.DOTALL)
+    return block
+
+
+@pytest.mark.parametrize(
+    ("compiler", "flags"),
+    [
+        (header.CC, ["-std=c11"]),
+        (header.CXX, ["-std=c++11", "-xc++"]),
+        (header.CXX, ["-std=c++20", "-xc++"]),
+    ],
+    ids=["c11", "c++11", "c++20"],
+)
+def test_the_header_stands_alone_and_each_sized_struct_has_its_macro(tmp_path, compiler, flags):
+    check = """{{
+        {0} made = {1}_INIT;
+        if (made.struct_size != sizeof made) return 1;
+    }}"""
+    body = "\n".join(check.format(name, name.upper()) for name in header.sized_structs())
+    header.compile_and_run(tmp_path, body, compiler, flags)
+
+
+def test_no_sized_struct_ends_in_padding(tmp_path):
+    """A later field would land there, where an older program has garbage."""
+    layout, fields = header.layout(tmp_path), header.structs()
+    assert "evtok_options" in header.sized_structs()
+    for name in header.sized_structs():
+        assert sum(layout[f"{name}.{fields[name][-1]}"]) == layout[name][1], name
+
+
+def test_every_enumerator_states_its_value():
+    assert [item for item in header.enumerators() if not re.fullmatch(r"\w+ = \d+", item)] == []
+
+
+@elf_only
+def test_the_library_exports_just_what_the_header_declares():
+    symbols = run("nm", "--dynamic", "--defined-only", "--format=posix", BUILD / "libevtok.so")
+    exported = {line.split()[0] for line in symbols.splitlines()}
+    assert exported == set(header.functions())
+    assert exported == set(re.findall(r"\b(evtok_\w+)\(", header.CODE))
+
+
+@elf_only
+def test_the_soname_never_changes():
+    assert "soname: [libevtok.so.0]" in run("readelf", "--dynamic", BUILD / "libevtok.so")
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    if CACHE["EVTOK_SANITIZE"]:
+        pytest.skip("a program without the sanitizers cannot load this library")
+    folder = tmp_path_factory.mktemp("prefix")
+    run(CACHE["CMAKE_COMMAND"], "--install", BUILD, "--prefix", folder, "--component", "library")
+    return folder
+
+
+def assert_prints_the_batches(program, out):
+    printed = run(program, ROOT / "examples" / "bank", out).splitlines()
+    batches = package.open(out).batches(max_tokens=512)
+    assert printed == [f"1 x 512 ids, {batch['n_targets']} targets" for batch in batches]
+    assert len(printed) > 1
+
+
+def test_the_manuals_example_with_pkg_config(prefix, tmp_path):
+    (tmp_path / "train.c").write_text(block_of("c"))
+    (line,) = re.findall(r"^    (cc train\.c .*)", MANUAL, re.MULTILINE)
+    folders = [str(next(prefix.glob("**/pkgconfig"))), os.environ.get("PKG_CONFIG_PATH", "")]
+    environment = os.environ | {"PKG_CONFIG_PATH": os.pathsep.join(folders)}
+    run("sh", "-c", " ".join([line, "-std=c11", *header.WARNINGS]), cwd=tmp_path, env=environment)
+    assert_prints_the_batches(tmp_path / "a.out", tmp_path / "out")
+
+
+@pytest.mark.parametrize("target", ["evtok::evtok", "evtok::evtok_static"])
+def test_the_manuals_example_with_cmake(prefix, tmp_path, target):
+    (tmp_path / "train.c").write_text(block_of("c"))
+    start = (
+        "cmake_minimum_required(VERSION 3.25)\nproject(train C)\nadd_executable(train train.c)\n"
+    )
+    lines = block_of("cmake").replace("evtok::evtok)", f"{target})")
+    (tmp_path / "CMakeLists.txt").write_text(start + lines)
+    cmake, build = CACHE["CMAKE_COMMAND"], tmp_path / "build"
+    tools = "-G", CACHE["CMAKE_GENERATOR"], f"-DCMAKE_MAKE_PROGRAM={CACHE['CMAKE_MAKE_PROGRAM']}"
+    run(cmake, "-S", tmp_path, "-B", build, *tools, f"-DCMAKE_PREFIX_PATH={prefix}")
+    run(cmake, "--build", build)
+    assert_prints_the_batches(build / "train", tmp_path / "out")
