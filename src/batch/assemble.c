@@ -1,6 +1,7 @@
 #include "batch/assemble.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include "dataset/history.h"
 
@@ -18,12 +19,14 @@ struct evt_pool {
     pooled_batch *kept;
     size_t n_kept, most_kept;
     size_t holders;
+    pid_t process;
 };
 
 evtok_status evt_pool_new(evt_context *ctx, evt_pool **out, size_t most_kept) {
     *out = evt_alloc(ctx, 1, sizeof **out);
     if (!*out) return EVTOK_NO_MEMORY;
-    **out = (evt_pool){PTHREAD_MUTEX_INITIALIZER, .most_kept = most_kept, .holders = 1};
+    **out = (evt_pool){PTHREAD_MUTEX_INITIALIZER, .most_kept = most_kept, .holders = 1,
+                       .process = getpid()};
     return EVTOK_OK;
 }
 
@@ -56,6 +59,12 @@ void evtok_batch_free(evtok_batch *batch) {
     if (!batch) return;
     pooled_batch *self = (pooled_batch *)batch;
     evt_pool *pool = self->pool;
+    if (pool->process != getpid()) {
+        /* After a fork, the lock may be held for ever by a thread that is not in this process. */
+        self->next = NULL;
+        free_chain(self);
+        return;
+    }
     pthread_mutex_lock(&pool->lock);
     bool wanted = pool->n_kept < pool->most_kept;
     self->next = wanted ? pool->kept : NULL;
