@@ -46,11 +46,13 @@ void evt_blame_giant(evt_context *ctx, const evt_pile *pile, evt_range range,
     if (evt_pile_walk(&quiet, pile, range, count_leader, &found) != EVTOK_OK) return;
     if (found.size <= range.size / 2) return;
     if (layouts->spec->scheme->by_run) {
+        size_t cap = ctx->memory->cap;
+        size_t advised = evt_max(4 * found.size + 64 * EVT_MIB, cap + cap / 2);
         evt_set_error(ctx,
                       "the run '%s' has %s events, too many for the memory cap of %s, as a run is "
                       "encoded in memory; divide it with `run`, or raise --memory to some %s",
-                      found.id, evt_count(found.rows).text, evt_size(ctx->memory->cap).text,
-                      evt_size(4 * found.size + 64 * EVT_MIB).text);
+                      found.id, evt_count(found.rows).text, evt_size(cap).text,
+                      evt_size(advised).text);
         return;
     }
     evt_set_error(ctx,

@@ -36,7 +36,8 @@ static void copy_record(char *to, const evt_record *record) {
  */
 static evtok_status fence_lane(evt_context *ctx, evt_run *run, uint32_t lane, uint64_t start,
                                uint64_t size, uint64_t stride, uint64_t *fenced) {
-    if (start > *fenced) EVT_TRY(add_fence(ctx, run, lane, start));
+    /* Even at the last fence's offset: that one may stand at an empty lane far before this. */
+    EVT_TRY(add_fence(ctx, run, lane, start));
     *fenced = start;
     if (size < stride || lane + 1 == EVT_LANES) return EVTOK_OK;
     *fenced = start + size;
