@@ -4,46 +4,36 @@
 
 #include "arrow/stream.h"
 
-typedef struct {
-    struct ArrowSchema *children;
-    struct ArrowSchema **pointers;
-    char name[];
-} schema_node;
-
+/* Serving makes dozens of nodes for each call, so each is one block. A schema's holds its children,
+ * the pointers to them and its name. An array's is this, and then the pointers. */
 typedef struct {
     const void *buffers[3];
     void *owned[3];
-    struct ArrowArray *children;
-    struct ArrowArray **pointers;
+    struct ArrowArray children[];
 } array_node;
 
 static void release_schema(struct ArrowSchema *schema) {
-    schema_node *node = schema->private_data;
+    struct ArrowSchema *children = schema->private_data;
     for (int64_t i = 0; i < schema->n_children; i++)
-        evt_schema_release(&node->children[i]);
-    evt_free(node->children);
-    evt_free((void *)node->pointers);
-    evt_free(node);
+        evt_schema_release(&children[i]);
+    evt_free(children);
     schema->release = NULL;
 }
 
 static evtok_status make_schema(evt_context *ctx, struct ArrowSchema *out, const char *format,
                                 const char *name, size_t n_children) {
-    size_t name_size = strlen(name) + 1;
-    schema_node *node = evt_alloc_zeroed(ctx, 1, sizeof *node + name_size);
-    if (!node) return EVTOK_NO_MEMORY;
-    memcpy(node->name, name, name_size);
-    *out =
-        (struct ArrowSchema){format, node->name, .release = release_schema, .private_data = node};
-    if (n_children == 0) return EVTOK_OK;
-
-    node->children = evt_alloc_zeroed(ctx, n_children, sizeof *node->children);
-    node->pointers = (struct ArrowSchema **)evt_alloc(ctx, n_children, sizeof(void *));
-    if (!node->children || !node->pointers) return EVTOK_NO_MEMORY;
+    size_t name_size = strlen(name) + 1, child_size = sizeof *out + sizeof(void *);
+    struct ArrowSchema *children = evt_alloc_zeroed(ctx, 1, n_children * child_size + name_size);
+    if (!children) return EVTOK_NO_MEMORY;
+    struct ArrowSchema **pointers = (struct ArrowSchema **)(children + n_children);
     for (size_t i = 0; i < n_children; i++)
-        node->pointers[i] = &node->children[i];
-    out->children = node->pointers;
-    out->n_children = (int64_t)n_children;
+        pointers[i] = &children[i];
+    *out = (struct ArrowSchema){.format = format,
+                                .name = memcpy((void *)(pointers + n_children), name, name_size),
+                                .n_children = (int64_t)n_children,
+                                .children = n_children > 0 ? pointers : NULL,
+                                .release = release_schema,
+                                .private_data = children};
     return EVTOK_OK;
 }
 
@@ -71,8 +61,6 @@ static void release_array(struct ArrowArray *array) {
         evt_array_release(&node->children[i]);
     for (size_t i = 0; i < sizeof node->owned / sizeof *node->owned; i++)
         evt_free(node->owned[i]);
-    evt_free(node->children);
-    evt_free((void *)node->pointers);
     evt_free(node);
     array->release = NULL;
 }
@@ -80,22 +68,19 @@ static void release_array(struct ArrowArray *array) {
 /* It has one buffer so far: the absent one that would mark nulls. */
 static evtok_status make_array(evt_context *ctx, struct ArrowArray *out, size_t length,
                                size_t n_children) {
-    array_node *node = evt_alloc_zeroed(ctx, 1, sizeof *node);
+    size_t child_size = sizeof *out + sizeof(void *);
+    array_node *node = evt_alloc_zeroed(ctx, 1, sizeof *node + n_children * child_size);
     if (!node) return EVTOK_NO_MEMORY;
+    struct ArrowArray **pointers = (struct ArrowArray **)(node->children + n_children);
+    for (size_t i = 0; i < n_children; i++)
+        pointers[i] = &node->children[i];
     *out = (struct ArrowArray){.length = (int64_t)length,
                                .n_buffers = 1,
+                               .n_children = (int64_t)n_children,
                                .buffers = node->buffers,
+                               .children = n_children > 0 ? pointers : NULL,
                                .release = release_array,
                                .private_data = node};
-    if (n_children == 0) return EVTOK_OK;
-
-    node->children = evt_alloc_zeroed(ctx, n_children, sizeof *node->children);
-    node->pointers = (struct ArrowArray **)evt_alloc(ctx, n_children, sizeof(void *));
-    if (!node->children || !node->pointers) return EVTOK_NO_MEMORY;
-    for (size_t i = 0; i < n_children; i++)
-        node->pointers[i] = &node->children[i];
-    out->children = node->pointers;
-    out->n_children = (int64_t)n_children;
     return EVTOK_OK;
 }
 
