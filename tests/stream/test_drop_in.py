@@ -4,6 +4,7 @@ import copy
 import math
 import pickle
 import random
+import sys
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,7 @@ import pytest
 import evtok
 from evtok.dbtoken import DBTokenizer
 from tests.stream.helpers import BIRTH, build, frame, row, spelled, stream_spec, table, trained
+from tests.support.command import Command
 
 pytestmark = pytest.mark.filterwarnings("ignore::evtok.EvtokWarning")
 
@@ -209,3 +211,19 @@ def test_another_scheme_is_refused():
         DBTokenizer.from_tokenizer(tokenizer)
     with pytest.raises(ValueError, match="'kvt'"):
         tokenizer.decode_events([0])
+
+
+def test_training_and_encoding_spare_the_import_of_pandas(tmp_path):
+    pytest.importorskip("pandas")
+    LABS.write_ipc(tmp_path / "labs.arrow")
+    script = """
+import sys
+import polars as pl
+from evtok.dbtoken import DBTokenizer
+
+labs, tokenizer = pl.read_ipc("labs.arrow"), DBTokenizer()
+tokenizer.train(labs)
+tokenizer.encode(labs, return_row_idx=True)
+print("pandas" in sys.modules)
+"""
+    assert Command([sys.executable, "-c", script], tmp_path).run().stdout.split()[-1] == "False"

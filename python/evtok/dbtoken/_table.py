@@ -39,6 +39,11 @@ def sorted_order(table: pl.DataFrame) -> NDArray[Any]:
     return table.select(order).to_series().to_numpy()
 
 
+def _numbers(array: pa.Array) -> NDArray[Any]:
+    """pyarrow's own to_numpy() imports pandas, which takes as long as encoding a million rows."""
+    return pl.Series(array).to_numpy()
+
+
 class Encoded:
     """The rows that serving gave, in the order of their ids."""
 
@@ -51,7 +56,7 @@ class Encoded:
         return self._rows[name].chunk(0).take(self._order)
 
     def flat(self, name: str) -> NDArray[Any]:
-        return np.asarray(self._column(name).flatten().to_numpy())
+        return _numbers(self._column(name).flatten())
 
     def tokens_by_row(self) -> NDArray[np.int64]:
         """How many each row has. The boundary tokens count with a history's first and last."""
@@ -59,7 +64,7 @@ class Encoded:
         return steps[steps >= 0]  # Offsets fall only where the next history begins.
 
     def _last_of(self, counts: str) -> NDArray[np.int64]:
-        return np.asarray(np.cumsum(self._column(counts).to_numpy()) - 1, np.int64)
+        return np.asarray(np.cumsum(_numbers(self._column(counts))) - 1, np.int64)
 
     def last_tokens(self) -> NDArray[np.int64]:
         return self._last_of("n_tokens")
@@ -71,5 +76,5 @@ class Encoded:
         """-1 for the boundary tokens."""
         counts, ends = self.tokens_by_row(), self.last_tokens()
         rows = np.repeat(np.arange(len(counts), dtype=np.int64), counts)
-        rows[ends] = rows[ends + 1 - self._column("n_tokens").to_numpy()] = -1
+        rows[ends] = rows[ends + 1 - _numbers(self._column("n_tokens"))] = -1
         return rows
