@@ -77,6 +77,22 @@ def test_a_path_that_does_not_exist(project, line):
     project.evtok.fails(*line.split(), status=status, naming=["absent"])
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "advice"),
+    [
+        ("rides.csv", b"id,at\n1,2024-01-01\n", "`evtok init`"),
+        ("rides.jsonl", b'{"id": 1}\n{"id": 2}\n', "`evtok init`"),
+        ("rides.parquet", b"PAR1\x15\x00", "`evtok init`"),
+        ("RIDES.CSV.gz", b"\x1f\x8b\x08", "`evtok init`"),
+        ("spec.json", b'{"sorces": []}', "did you mean 'sources'"),
+        ("spec.txt", b"sorces: []", "did you mean 'sources'"),
+    ],
+)
+def test_a_table_in_place_of_the_spec(project, name, content, advice):
+    (project.folder / name).write_bytes(content)
+    project.evtok.fails("build", name, "-o", "out", status=2, naming=[name, advice])
+
+
 def test_a_build_closes_with_a_few_lines_and_shows_no_progress_in_a_pipe(project, payments_spec):
     done = project.evtok.run("build", payments_spec, "-o", "out")
     manifest = Dataset(project.folder / "out").manifest

@@ -2,6 +2,7 @@
 #include "scheme/features/features.h"
 #include "scheme/kvt/kvt.h"
 #include "scheme/stream/stream.h"
+#include "spec/keys.h"
 #include "spec/tree.h"
 #include "store/file.h"
 #include "store/path.h"
@@ -31,7 +32,11 @@ static evtok_status load_spec(evt_context *ctx, evtok_spec **out, const char *pa
     const char *folder = evt_path_parent(ctx, arena, path);
     if (!folder) return EVTOK_NO_MEMORY;
     evt_spec_setting setting = evt_known_schemes(path, strcmp(folder, ".") == 0 ? NULL : folder);
-    return evt_spec_from_text(ctx, out, (evt_str){text->data, text->size}, &setting);
+    status = evt_spec_from_text(ctx, out, (evt_str){text->data, text->size}, &setting);
+    if (status != EVTOK_USAGE || !evt_is_named_like_a_table(path)) return status;
+    return EVT_FAIL(ctx, status,
+                    "'%s' looks like a table, where a spec is needed; `evtok init` drafts one",
+                    path);
 }
 
 evtok_status evtok_spec_load(evtok_spec **out, const char *path, const evtok_options *options,

@@ -144,6 +144,9 @@ void evt_write_option(evt_json *json, const evtok_spec *spec, const evt_option *
 /* The name of a file, without the suffixes of its codec and format. */
 evt_str evt_file_stem(const char *path);
 
+/* Whether the file's suffix is that of a format which holds tables and never a spec. */
+bool evt_is_named_like_a_table(const char *path);
+
 /* The name that a path gives a source. It is empty if the path suggests none. */
 evt_str evt_source_name_from(const char *path);
 

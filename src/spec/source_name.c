@@ -16,14 +16,24 @@ static evt_str without_suffix(evt_str name, const char *const *suffixes, size_t 
     return name;
 }
 
+static evt_str without_codec(evt_str name) {
+    static const char *const codecs[] = {".gz", ".gzip", ".zst", ".zstd", ".bz2"};
+    return without_suffix(name, codecs, EVT_COUNT_OF(codecs));
+}
+
 /* Other suffixes stay, since they can be all that tells two files apart: u.data, u.user. */
 static evt_str stem(evt_str name) {
-    static const char *const codecs[] = {".gz", ".gzip", ".zst", ".zstd", ".bz2"};
     static const char *const formats[] = {".csv",     ".tsv",   ".txt",    ".parquet",
                                           ".pq",      ".arrow", ".arrows", ".ipc",
                                           ".feather", ".json",  ".jsonl",  ".ndjson"};
-    name = without_suffix(name, codecs, EVT_COUNT_OF(codecs));
-    return without_suffix(name, formats, EVT_COUNT_OF(formats));
+    return without_suffix(without_codec(name), formats, EVT_COUNT_OF(formats));
+}
+
+bool evt_is_named_like_a_table(const char *path) {
+    static const char *const also_of_specs[] = {".json", ".txt"};
+    evt_str name = evt_str_of(evt_path_name(path));
+    return stem(name).size <
+           without_suffix(without_codec(name), also_of_specs, EVT_COUNT_OF(also_of_specs)).size;
 }
 
 /* Take the last part off `path`. */
