@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias, TypeVar
@@ -20,6 +21,11 @@ Spec: TypeAlias = StrPath | Mapping[str, Any]
 
 
 def _load(path: StrPath, call: Call) -> _core.SpecHandle:
+    if isinstance(path, str) and "\n" in path and not os.path.exists(path):
+        raise SpecError(
+            "give a spec as a path or a dict, not as its text; "
+            "evtok.init(..., out='spec.yaml') saves a draft"
+        )
     try:
         return _core.spec_load(call.path(path), call)
     except SpecError as error:

@@ -196,3 +196,8 @@ def test_files_on_a_given_file_system_are_its_own_paths(tmp_path):
     dataset = evtok.build(spec_with(events(x=["a"])), "out", filesystem=system)
     assert [system.get_file_info(path).is_file for path in dataset.files()] == [True]
     assert pickle.loads(pickle.dumps(dataset)).path == "out"
+
+
+def test_the_text_of_a_draft_in_place_of_its_path(tmp_path):
+    with pytest.raises(evtok.SpecError, match=r"^give a spec as a path or a dict.*out="):
+        evtok.build(evtok.init(BANK / "payments.csv"), tmp_path / "out")
