@@ -82,9 +82,10 @@ def assert_prints_the_batches(program, out):
     assert len(printed) > 1
 
 
-def test_the_manuals_example_with_pkg_config(prefix, tmp_path):
+@pytest.mark.parametrize("start", ["cc", pytest.param("cc -static", marks=elf_only)])
+def test_the_manuals_example_with_pkg_config(prefix, tmp_path, start):
     (tmp_path / "train.c").write_text(block_of("c"))
-    (line,) = re.findall(r"^    (cc train\.c .*)", MANUAL, re.MULTILINE)
+    (line,) = re.findall(rf"^    ({start} train\.c .*)", MANUAL, re.MULTILINE)
     folders = [str(next(prefix.glob("**/pkgconfig"))), os.environ.get("PKG_CONFIG_PATH", "")]
     environment = os.environ | {"PKG_CONFIG_PATH": os.pathsep.join(folders)}
     run("sh", "-c", " ".join([line, "-std=c11", *header.WARNINGS]), cwd=tmp_path, env=environment)
