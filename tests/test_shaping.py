@@ -200,7 +200,9 @@ def test_invalid_rows_are_an_error_unless_they_are_skipped(project, bad, positio
 
     project.change_spec(sources=[source(categorical=["x"], on_invalid="skip")])
     warning = project.evtok.run("build", "spec.yaml", "-o", "out").stderr
-    assert_mentions(warning, "invalid", position + 2)
+    assert_mentions(warning, "invalid", position + 2, "on_invalid")
+    column = "id" if bad.startswith("x") else "at"
+    assert (f"column '{column}'" in warning) == (bad.count(",") == 2)
     dataset = Dataset(project.folder / "out")
     assert dataset.account("events")["left_out"] == {"invalid": 1}
     assert dataset.values("x") == ["a"] * 2000

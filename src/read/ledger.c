@@ -107,11 +107,15 @@ static void warn_of_left_out(const evt_source_ledger *source, const evt_layout *
         const evt_incident *rows = &source->left_out[unasked[i]];
         if (rows->count == 0) continue;
         bool of_run = unasked[i] == EVT_LEFT_NO_ENTITY && by_run;
-        evt_warn(options, "source '%s': left out %s %s %s; the first is in %s",
+        const char *column = rows->example; /* Only an invalid cell has one. */
+        evt_warn(options, "source '%s': left out %s %s %s; the first is in %s%s%s%s%s",
                  layout->source->name, evt_count(rows->count).text,
                  rows->count == 1 ? "row" : "rows",
                  of_run ? "with no run" : evt_reason_wording(unasked[i])->phrase,
-                 evt_survey_place(survey, rows->origin).text);
+                 evt_survey_place(survey, rows->origin).text, *column ? ", column '" : "", column,
+                 *column ? "'" : "",
+                 unasked[i] == EVT_LEFT_INVALID ? " (without `on_invalid: skip`, an error says why)"
+                                                : "");
     }
 }
 

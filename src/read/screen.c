@@ -12,13 +12,14 @@
 #define SKIP_ADVICE ", or set `on_invalid: skip`"
 
 /* Count the kept rows that have that verdict, and close the gaps that they leave. */
-static void leave_out(evt_converter *self, evt_verdict verdict, evt_reason reason) {
+static void leave_out_noting(evt_converter *self, evt_verdict verdict, evt_reason reason,
+                             evt_str example) {
     if (self->verdicts.all_good) return;
     evt_incident *incident = &evt_converter_counts(self)->left_out[reason];
     size_t count = 0;
     for (size_t i = 0; i < self->kept.count; i++) {
         if (self->verdicts.of[i] == verdict) {
-            evt_incident_note(incident, evt_converter_origin(self, i), (evt_str){0});
+            evt_incident_note(incident, evt_converter_origin(self, i), example);
             continue;
         }
         self->verdicts.of[count] = self->verdicts.of[i];
@@ -30,6 +31,15 @@ static void leave_out(evt_converter *self, evt_verdict verdict, evt_reason reaso
     self->kept.count = count;
 }
 
+static void leave_out(evt_converter *self, evt_verdict verdict, evt_reason reason) {
+    leave_out_noting(self, verdict, reason, (evt_str){0});
+}
+
+static void leave_out_invalid(evt_converter *self, size_t use) {
+    const char *column = evt_converter_layout(self)->uses[use].column.name;
+    leave_out_noting(self, EVT_BAD, EVT_LEFT_INVALID, column ? evt_str_of(column) : (evt_str){0});
+}
+
 static evtok_status deal_with_bad(evt_context *ctx, evt_converter *self, size_t use,
                                   const char *fault) {
     if (self->verdicts.all_good) return EVTOK_OK;
@@ -38,7 +48,7 @@ static evtok_status deal_with_bad(evt_context *ctx, evt_converter *self, size_t 
         return evt_converter_refuse(ctx, self, use, self->kept.rows[bad - self->verdicts.of],
                                     fault);
     }
-    leave_out(self, EVT_BAD, EVT_LEFT_INVALID);
+    leave_out_invalid(self, use);
     return EVTOK_OK;
 }
 
@@ -209,7 +219,7 @@ static evtok_status screen_numbers(evt_context *ctx, evt_converter *self, size_t
     EVT_TRY(evt_converter_numbers(ctx, self, use, numbers));
     for (size_t i = 0; i < self->kept.count; i++)
         judge(self, i, !evt_converter_disagrees(self, use, i), EVT_BAD);
-    leave_out(self, EVT_BAD, EVT_LEFT_INVALID);
+    leave_out_invalid(self, use);
     return EVTOK_OK;
 }
 
@@ -236,7 +246,7 @@ static evtok_status screen_leaves(evt_context *ctx, evt_converter *self, const e
     uint32_t ends[EVT_VECTOR];
     self->leaves.size = 0;
     EVT_TRY(evt_converter_pack(ctx, self, slot, ends));
-    leave_out(self, EVT_BAD, EVT_LEFT_INVALID);
+    leave_out_invalid(self, slot->use);
     return EVTOK_OK;
 }
 
