@@ -132,9 +132,18 @@ static void warn_of_bad_numbers(const evt_source_ledger *source, const evt_layou
     }
 }
 
+/* When serving, a source that the caller leaves out has none. */
+static bool has_files(const evt_survey *survey, const evt_layout *layout) {
+    for (size_t i = 0; i < survey->n_files; i++) {
+        if (survey->files[i].layout->index == layout->index) return true;
+    }
+    return false;
+}
+
 static void warn_of_source(const evt_source_ledger *source, const evt_layout *layout, bool by_run,
                            const evt_survey *survey, const evtok_options *options) {
-    if (source->read == 0) evt_warn(options, "source '%s' has no rows", layout->source->name);
+    if (source->read == 0 && has_files(survey, layout))
+        evt_warn(options, "source '%s' has no rows", layout->source->name);
     warn_of_left_out(source, layout, by_run, survey, options);
     for (size_t i = 0; i < layout->source->n_lookups; i++) {
         const evt_incident *rows = &source->misses[i];

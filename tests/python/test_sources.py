@@ -180,6 +180,14 @@ def test_a_source_with_no_rows_is_warned_about(tmp_path):
         evtok.build(spec, tmp_path / "out")
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_source_that_serving_leaves_out_is_not_warned_about(threads):
+    first, second = spec_of(PLAIN, name="first"), spec_of(PLAIN, name="second")
+    tokenizer = evtok.fit({"sources": [*first["sources"], *second["sources"]]})
+    assert len(tokenizer.encode({"second": PLAIN}, threads=threads)) == 50
+
+
 def test_errors_name_keywords_and_not_flags(tmp_path):
     evtok.build(spec_of(PLAIN), tmp_path / "out")
     with pytest.raises(evtok.SpecError, match="pass overwrite=True"):
