@@ -73,6 +73,8 @@ def init(
     """
     call = Call(Backend(storage_options, fs_options, credential_provider, filesystem))
     call.overwrite = overwrite
+    if any(isinstance(path, list | tuple) for path in paths):
+        raise TypeError("give each path as an argument of its own: evtok.init(*paths)")
     files = tuple(map(call.path, paths))
     output = None if out is None else call.path(out)
     return call.run_at_length(lambda: _core.spec_draft(files, entity, time, output, call), progress)

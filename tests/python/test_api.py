@@ -201,3 +201,8 @@ def test_files_on_a_given_file_system_are_its_own_paths(tmp_path):
 def test_the_text_of_a_draft_in_place_of_its_path(tmp_path):
     with pytest.raises(evtok.SpecError, match=r"^give a spec as a path or a dict.*out="):
         evtok.build(evtok.init(BANK / "payments.csv"), tmp_path / "out")
+
+
+def test_a_list_in_place_of_the_paths_of_a_draft():
+    with pytest.raises(TypeError, match=r"evtok\.init\(\*paths\)"):
+        evtok.init([BANK / "payments.csv"])
