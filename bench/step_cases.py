@@ -4,22 +4,33 @@ import statistics
 import time
 from pathlib import Path
 
-import evtok
 from bench.kvt_cases import payments_spec
 from bench.measure import Settings
 from bench.report import Report
+from evtok._backend import Backend
+from evtok._call import Call
+from evtok._pipeline import run_build
 
 STEPS = ["open", "read", "fit", "merge", "encode"]
 
 
+class TimedCall(Call):
+    """The public callback is polled, and misses short steps. This hears the library itself."""
+
+    def __init__(self) -> None:
+        super().__init__(Backend())
+        self.ends: dict[str, float] = {}
+
+    def on_progress(self, step: str, fraction: float, rows: int) -> None:
+        self.ends[step] = time.perf_counter()
+
+
 def time_steps(spec: Path, out: Path) -> dict[str, float]:
     """A step reports its progress for the last time as it ends."""
-    ends: dict[str, float] = {}
+    call = TimedCall()
     started = time.perf_counter()
-    evtok.build(
-        spec, out, overwrite=True, progress=lambda now: ends.update({now.step: time.perf_counter()})
-    )
-    marks = [started, *(ends[step] for step in STEPS), time.perf_counter()]
+    run_build(spec, out, None, call, progress=False)
+    marks = [started, *(call.ends[step] for step in STEPS), time.perf_counter()]
     return {step: marks[i + 1] - marks[i] for i, step in enumerate([*STEPS, "commit"])}
 
 

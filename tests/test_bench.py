@@ -12,6 +12,7 @@ from bench.json_cases import check_summary
 from bench.measure import BenchError, Job, run_once
 from bench.payments import generate, generate_csv, write_spec
 from bench.report import Report, Target
+from bench.step_cases import time_steps
 from tests.support.workloads import EVENTS
 
 
@@ -82,6 +83,13 @@ def test_polars_agrees_on_the_shop_log_and_on_no_other(project):
     check_summary(summary, data)
     with pytest.raises(BenchError, match="differ"):
         check_summary(summary, shop_log.generate(project.folder, 999))
+
+
+def test_even_the_shortest_steps_are_timed(tmp_path):
+    spec = write_spec(tmp_path / "spec.yaml", generate(tmp_path, 5000), 5000)
+    seconds = time_steps(spec, tmp_path / "out")
+    assert list(seconds) == ["open", "read", "fit", "merge", "encode", "commit"]
+    assert min(seconds.values()) > 0
 
 
 def test_the_plot_marks_a_missed_speed():
