@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bench import (
     bpe_cases,
+    cap_cases,
     fastpragma_cases,
     features_cases,
     json_cases,
@@ -46,6 +47,7 @@ CASES: dict[str, Callable[[Settings], Report]] = {
     "loader-peer": loader_cases.beside_fastpragma,
     "windows": window_cases.growth,
     "json-read": json_cases.read,
+    **cap_cases.CASES,
 }
 
 
@@ -60,6 +62,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("cases", nargs="*", metavar="CASE", help="default: all")
     parser.add_argument("--events", type=int, default=5_000_000, help="default: %(default)s")
     parser.add_argument("--runs", type=int, default=3, help="of each command; default: 3")
+    parser.add_argument(
+        "--no-growth", action="store_true", help="in the cap- cases, leave out ten times the size"
+    )
     parser.add_argument("--evtok", type=Path, default=ROOT / "build" / "evtok", help="the command")
     parser.add_argument(
         "--cache", type=Path, default=ROOT / "build" / "bench", help="a folder for generated data"
@@ -84,7 +89,8 @@ def main() -> None:
     reports = {}
     for name in arguments.cases or CASES:
         with tempfile.TemporaryDirectory(dir=cache) as scratch:
-            settings = Settings(evtok, cache, Path(scratch), arguments.events, arguments.runs)
+            sizes = arguments.events, arguments.runs
+            settings = Settings(evtok, cache, Path(scratch), *sizes, growth=not arguments.no_growth)
             try:
                 reports[name] = CASES[name](settings)
             except BenchError as error:

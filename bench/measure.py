@@ -26,6 +26,7 @@ class Settings:
     scratch: Path  # Outputs, removed after the case.
     events: int
     runs: int
+    growth: bool = True  # Whether the cases under a cap also build ten times the size.
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Measurement:
     label: str
     seconds: float
     peak_mb: float
+    cpu_seconds: float  # Of the whole process, in user and system mode.
 
 
 def run_once(job: Job) -> Measurement:
@@ -52,9 +54,9 @@ def run_once(job: Job) -> Measurement:
     )
     if done.returncode != 0:
         raise BenchError(f"{job.label} failed: {done.stderr.strip()}")
-    *printed, wall, peak = done.stdout.split()
+    *printed, wall, peak, cpu = done.stdout.split()
     seconds = printed[-1] if job.times_itself else wall
-    return Measurement(job.label, float(seconds), int(peak) / 1e6)
+    return Measurement(job.label, float(seconds), int(peak) / 1e6, float(cpu))
 
 
 def measure(jobs: Sequence[Job], runs: int) -> list[Measurement]:
@@ -69,6 +71,7 @@ def measure(jobs: Sequence[Job], runs: int) -> list[Measurement]:
             done[0].label,
             statistics.median(result.seconds for result in done),
             max(result.peak_mb for result in done),
+            statistics.median(result.cpu_seconds for result in done),
         )
         for done in results
     ]

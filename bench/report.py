@@ -29,7 +29,8 @@ def print_report(report: Report) -> None:
     width = max(map(len, labels), default=0)
     print(f"\n{report.title}")
     for run in report.measurements:
-        print(f"  {run.label:{width}} {run.seconds:8.2f} s {run.peak_mb:7.0f} MB")
+        cpu = f"{run.cpu_seconds:8.2f} s of CPU"
+        print(f"  {run.label:{width}} {run.seconds:8.2f} s {run.peak_mb:7.0f} MB {cpu}")
     for target in report.targets:
         bound = "at most" if target.at_most else "at least"
         verdict = "met" if target.met else "MISSED"

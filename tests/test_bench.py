@@ -6,13 +6,14 @@ from xml.etree import ElementTree
 import polars as pl
 import pytest
 
-from bench import plot, polars_kvt, shapes, shop_log
+from bench import cap_cases, plot, polars_kvt, shapes, shop_log
 from bench.agree import check_agreement, check_events
 from bench.json_cases import check_summary
-from bench.measure import BenchError, Job, run_once
+from bench.measure import BenchError, Job, Settings, run_once
 from bench.payments import generate, generate_csv, write_spec
 from bench.report import Report, Target
 from bench.step_cases import time_steps
+from tests.conftest import BUILD
 from tests.support.workloads import EVENTS
 
 
@@ -38,6 +39,12 @@ def test_each_awkward_shape_has_as_many_tokens_as_the_payments(project, shape):
     assert check_events(folder, rows) == 14_000
     with pytest.raises(BenchError):
         check_events(folder, rows + 1)
+
+
+@pytest.mark.parametrize("case", cap_cases.CASES.values(), ids=cap_cases.CASES)
+def test_each_shape_for_the_cap_builds_at_both_sizes(tmp_path, case):
+    report = case(Settings(BUILD / "evtok", tmp_path, tmp_path, events=2000, runs=1))
+    assert [run.label.split()[1] for run in report.measurements] == ["uncapped", "capped", "capped"]
 
 
 @pytest.fixture
