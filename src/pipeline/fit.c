@@ -31,11 +31,16 @@ evtok_status evt_fitter_begin(evt_context *ctx, evt_fitter *fitter, const evt_in
                               evt_scratch *scratch) {
     *fitter = (evt_fitter){.inputs = inputs,
                            .scheme = evt_scheme_of(inputs->spec)->fitting,
+                           .floor = inputs->spec->floor,
                            .n_workers = evt_count_workers(ctx, inputs->options, WORKER_SIZE)};
     fitter->training = evt_alloc_zeroed(ctx, fitter->n_workers, sizeof *fitter->training);
-    if (!fitter->training) return EVTOK_NO_MEMORY;
+    fitter->entities = evt_alloc_zeroed(ctx, fitter->n_workers, sizeof *fitter->entities);
+    if (!fitter->training || !fitter->entities) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < fitter->n_workers; i++)
+        fitter->entities[i].floor = 2;
     evt_fit_setting setting = {&inputs->layouts,        scratch,         fitter->n_workers,
-                               evt_memory_cap(ctx) / 5, inputs->options, &inputs->splits};
+                               evt_memory_cap(ctx) / 5, inputs->options, &inputs->splits,
+                               &fitter->floor};
     EVT_TRY(fitter->scheme->create(ctx, &fitter->fit, &setting));
     return evt_row_counter_make(ctx, &fitter->row_counter, &inputs->layouts);
 }
@@ -45,8 +50,22 @@ void evt_fitter_free(evt_fitter *fitter) {
     for (size_t i = 0; fitter->training && i < fitter->n_workers; i++)
         evt_buffer_free(&fitter->training[i]);
     evt_free(fitter->training);
+    for (size_t i = 0; fitter->entities && i < fitter->n_workers; i++)
+        evt_entity_sets_free(&fitter->entities[i]);
+    evt_free(fitter->entities);
     evt_row_counter_free(&fitter->row_counter);
     *fitter = (evt_fitter){0};
+}
+
+static evtok_status note_entity(evt_context *ctx, evt_fitter *self, size_t worker, uint64_t hash) {
+    return evt_entity_set_add(ctx, &self->entities[worker], 0, evt_fingerprint_of(hash));
+}
+
+/* Into the first worker's set. */
+static evtok_status add_up_entities(evt_context *ctx, evt_fitter *self) {
+    for (size_t i = 1; i < self->n_workers; i++)
+        EVT_TRY(evt_entity_set_merge(ctx, self->entities, 0, &self->entities[i], 0));
+    return EVTOK_OK;
 }
 
 /* ---- Rows ---- */
@@ -95,6 +114,8 @@ evtok_status evt_fitter_observe_rows(evt_context *ctx, evt_fitter *fitter, size_
     for (size_t entity_start = 0; first < block->count; first += EVT_VECTOR) {
         size_t count =
             choose_rows(fitter, rows, block, first, evt_min(block->count - first, EVT_VECTOR));
+        for (size_t i = 0; i < count && !evt_entity_set_is_full(&fitter->entities[worker], 0); i++)
+            EVT_TRY(note_entity(ctx, fitter, worker, hashes[rows[i]]));
         for (size_t i = 0; fitter->passes == 0 && i < count; i++)
             seeds[i] = evt_mix(hashes[rows[i]] + times[rows[i]]);
         for (size_t i = 0; fitter->passes > 0 && i < count; i++) {
@@ -123,6 +144,8 @@ static evtok_status observe_histories(evt_context *ctx, evt_fitter *self, size_t
             history.n_events--;
         fitted += history.n_events;
         training[kept] = history;
+        if (history.profile || history.n_events > 0)
+            EVT_TRY(note_entity(ctx, self, worker, history.entity.hash));
     }
     self->counts[EVT_ROWS_IN_SPLITS] += (int64_t)histories->count;
     self->counts[EVT_TRAINING_ROWS] += (int64_t)kept;
@@ -186,6 +209,8 @@ evtok_status evt_fitter_save(evt_context *ctx, evt_fitter *fitter, evt_serialize
     }
     for (size_t i = 0; i < EVT_FIT_COUNTS; i++)
         evt_serialize_number(out, (uint64_t)fitter->counts[i]);
+    EVT_TRY(add_up_entities(ctx, fitter));
+    evt_entity_set_save(out, fitter->entities, 0);
     evt_row_counter_save(out, &fitter->row_counter);
     return fitter->scheme->save(ctx, fitter->fit, out);
 }
@@ -196,6 +221,7 @@ evtok_status evt_fitter_add(evt_context *ctx, evt_fitter *fitter, evt_deserializ
         EVT_TRY(evt_deserialize_number(ctx, in, &count));
         fitter->counts[i] += (int64_t)count;
     }
+    EVT_TRY(evt_entity_set_add_saved(ctx, fitter->entities, 0, in));
     EVT_TRY(evt_row_counter_add_saved(ctx, &fitter->row_counter, in));
     return fitter->scheme->add_saved(ctx, fitter->fit, in);
 }
@@ -248,5 +274,9 @@ evtok_status evt_fitter_finish(evt_context *ctx, evtok_tokenizer **out, evt_fitt
     /* What training on text takes is not known beforehand, so it gets all that it could need. */
     if (evt_layouts_have_texts(layouts)) merging += 3 * statistics;
     if (partitions->store) EVT_TRY(evt_chunk_store_make_room(ctx, partitions->store, merging));
-    return evt_tokenizer_from_fit(ctx, out, layouts->spec, fitter->fit);
+    EVT_TRY(add_up_entities(ctx, fitter));
+    if (!evt_entity_set_is_full(fitter->entities, 0)) evt_lower_default_floor(&fitter->floor);
+    evtok_spec fitted = *layouts->spec;
+    fitted.floor = fitter->floor;
+    return evt_tokenizer_from_fit(ctx, out, &fitted, fitter->fit);
 }

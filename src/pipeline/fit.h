@@ -3,6 +3,7 @@
 #define EVT_PIPELINE_FIT_H
 
 #include "pipeline/partitions.h"
+#include "stats/entity_sets.h"
 
 /* Enough to say why there is nothing to fit on. */
 enum {
@@ -23,6 +24,8 @@ typedef struct {
     size_t passes;               /* That have ended. */
     evt_buffer *training;        /* For each worker: evt_history[]. */
     evt_row_counter row_counter; /* Only for messages. Encoding does the counting that is kept. */
+    evt_floor floor;
+    evt_entity_sets *entities; /* For each worker: one set, to tell whether there are two. */
     _Atomic int64_t counts[EVT_FIT_COUNTS];
 } evt_fitter;
 

@@ -20,6 +20,9 @@ typedef struct {
     size_t memory; /* What statistics may hold before they spill. */
     const evtok_options *options;
     const evt_splits *splits;
+    /* The privacy floor. Observe by the value that it has at first, and finish by the one that it
+     * has then: the default falls to 1 once training turns out to have a single entity. */
+    const evt_floor *floor;
 } evt_fit_setting;
 
 /* Up to EVT_VECTOR training rows of a block. */

@@ -4,7 +4,7 @@
 #define EVT_SCHEME_TOKENIZER_H
 
 #include "arrow/rows.h"
-#include "base/table.h"
+#include "scheme/floor.h"
 #include "spec/spec.h"
 #include "store/own_files.h"
 
@@ -46,6 +46,7 @@ struct evtok_tokenizer {
     evt_buffer stored; /* A NUL follows it. */
     uint64_t checksum; /* XXH64 of `stored`. */
     int64_t version;   /* The `format_version` of `stored`. */
+    evt_held_back held_back;
 
     /* What the scheme says of its model. `load` sets the headline, and may leave the rest zero. */
     char headline[128];        /* For people, such as "307 values". */

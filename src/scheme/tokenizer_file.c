@@ -120,6 +120,7 @@ static evtok_status read_stored(evt_context *ctx, evtok_tokenizer *tokenizer, co
     tokenizer->stored.size--;
     tokenizer->checksum = evt_hash(tokenizer->stored.data, tokenizer->stored.size, 0);
     tokenizer->scheme = evt_scheme_of(tokenizer->spec);
+    EVT_TRY(evt_load_held_back(ctx, &tokenizer->held_back, root));
     return tokenizer->scheme->loading->load(ctx, tokenizer, root);
 }
 
@@ -176,6 +177,7 @@ static evtok_status redeclare(evt_context *ctx, evtok_tokenizer **out,
                               evt_text *text, evt_arena *arena) {
     evtok_spec declared = *spec;
     declared.options = tokenizer->spec->options;
+    declared.floor = tokenizer->spec->floor;
     write_head(&(evt_json){.text = text}, &declared, tokenizer->version);
     EVT_TRY(text->status);
     evt_str head = evt_text_str(text), stored = stored_text(tokenizer);
@@ -277,6 +279,7 @@ void evtok_tokenizer_free(evtok_tokenizer *tokenizer) {
     if (!tokenizer) return;
     if (tokenizer->model) tokenizer->scheme->loading->model_free(tokenizer->model);
     evtok_spec_free(tokenizer->spec);
+    evt_held_back_free(&tokenizer->held_back);
     evt_buffer_free(&tokenizer->stored);
     evt_free(tokenizer);
 }

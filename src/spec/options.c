@@ -25,6 +25,8 @@ void evt_write_option(evt_json *json, const evtok_spec *spec, const evt_option *
     const void *field = (const char *)spec->options + option->offset;
     if (option->kind == EVT_OPTION_INT) {
         evt_json_int(json, *(const int64_t *)field);
+    } else if (option->kind == EVT_OPTION_FLOOR) {
+        evt_json_int(json, spec->floor.min_entities > 0 ? spec->floor.min_entities : 1);
     } else if (option->kind == EVT_OPTION_BOOL) {
         evt_json_bool(json, *(const bool *)field);
     } else if (option->kind == EVT_OPTION_NUMBER) {
@@ -60,6 +62,14 @@ static evtok_status read_choice(evt_reading *reading, int64_t *out, const evt_op
     return EVTOK_OK;
 }
 
+static evtok_status read_floor(evt_reading *reading, const evt_option *option,
+                               const evt_node *node) {
+    evt_floor *floor = &reading->spec->floor;
+    if (node) return evt_take_int(reading, &floor->min_entities, node, option->min, option->max);
+    if (!reading->kept) *floor = (evt_floor){option->fallback, true};
+    return EVTOK_OK;
+}
+
 /* `node` is NULL for the default. `field` starts zeroed. */
 static evtok_status read_option(evt_reading *reading, void *field, const evt_option *option,
                                 const evt_node *node) {
@@ -75,6 +85,8 @@ static evtok_status read_option(evt_reading *reading, void *field, const evt_opt
     case EVT_OPTION_TEXT:
         *(const char **)field = option->names ? option->names[0] : NULL;
         return node ? evt_take_text(reading, (const char **)field, node) : EVTOK_OK;
+    case EVT_OPTION_FLOOR:
+        return read_floor(reading, option, node);
     case EVT_OPTION_TREE:
         *(const evt_node **)field = node;
         return EVTOK_OK;

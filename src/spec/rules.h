@@ -12,7 +12,8 @@ typedef enum {
     EVT_OPTION_NUMBER, /* A double. */
     EVT_OPTION_CHOICE, /* An int64_t: the position among `names`, by default the first. */
     EVT_OPTION_TEXT,   /* A const char *: by default the first of `names`, or NULL. */
-    EVT_OPTION_TREE    /* A const evt_node *, or NULL, which the scheme reads itself. */
+    EVT_OPTION_TREE,   /* A const evt_node *, or NULL, which the scheme reads itself. */
+    EVT_OPTION_FLOOR   /* Only for EVT_FLOOR_OPTION. */
 } evt_option_kind;
 
 typedef struct {
@@ -22,6 +23,9 @@ typedef struct {
     int64_t fallback, min, max;
     const char *const *names; /* They end in NULL. */
 } evt_option;
+
+/* The option of a scheme that keeps a privacy floor. It is read into the spec's `floor`. */
+#define EVT_FLOOR_OPTION {"min_entities", EVT_OPTION_FLOOR, 0, 2, 1, 1000, NULL}
 
 /* What a column's cells are converted to. */
 typedef enum {

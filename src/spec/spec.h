@@ -39,6 +39,18 @@ typedef struct {
     int64_t max_events;       /* INT64_MAX: none. */
 } evt_limits;
 
+/* The fewest training entities that anything in the tokenizer may come from. */
+typedef struct {
+    /* 0 if the scheme has no floor, and in a tokenizer of format 1, which was fitted with none. */
+    int64_t min_entities;
+    bool is_default;
+} evt_floor;
+
+/* For the cases in which the default is 1. A floor that the spec sets stays. */
+static inline void evt_lower_default_floor(evt_floor *floor) {
+    if (floor->is_default) floor->min_entities = 1;
+}
+
 /* What is written. */
 typedef struct {
     evtok_table_format format;
@@ -57,6 +69,7 @@ struct evtok_spec {
 
     const evt_scheme_rules *scheme;
     void *options; /* The scheme's struct, filled in. */
+    evt_floor floor;
 
     evt_source *sources; /* As written. At most one is a profile. */
     size_t n_sources;

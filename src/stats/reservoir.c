@@ -293,13 +293,9 @@ static void select_smallest(evt_draw *draws, int64_t low, int64_t count, int64_t
     }
 }
 
-evtok_status evt_reservoirs_finish(evt_context *ctx, evt_reservoirs *reservoirs, size_t group,
-                                   evt_buffer *values) {
-    return evt_reservoirs_finish_part(ctx, reservoirs, group, UINT64_MAX, values);
-}
-
-evtok_status evt_reservoirs_finish_part(evt_context *ctx, evt_reservoirs *reservoirs, size_t group,
-                                        uint64_t most, evt_buffer *values) {
+/* Replace the buffer's contents by the draws of a group's sample. */
+static evtok_status choose_sample(evt_context *ctx, evt_reservoirs *reservoirs, size_t group,
+                                  uint64_t most, evt_buffer *values) {
     size_t wanted =
         evt_min(evt_reservoirs_seen(reservoirs, group), evt_min(reservoirs->setting.size, most));
     values->size = 0;
@@ -316,12 +312,37 @@ evtok_status evt_reservoirs_finish_part(evt_context *ctx, evt_reservoirs *reserv
         select_smallest(values->data, sure <= wanted ? (int64_t)sure : 0, (int64_t)count,
                         (int64_t)wanted);
     }
+    values->size = wanted * sizeof(evt_draw);
+    return EVTOK_OK;
+}
 
-    /* The values take half of the room of the draws, and sorting them takes the other half. */
+/* The values take half of the room of the draws, and sorting them takes the other half. */
+static evtok_status draws_to_sorted(evt_context *ctx, evt_buffer *values) {
+    size_t wanted = values->size / sizeof(evt_draw);
+    if (wanted == 0) return EVTOK_OK;
     char *bytes = values->data;
     for (size_t i = 0; i < wanted; i++)
         memcpy(bytes + i * sizeof(double), bytes + i * sizeof(evt_draw) + offsetof(evt_draw, value),
                sizeof(double));
     values->size = wanted * sizeof(double);
     return evt_sort_doubles(ctx, values->data, wanted, bytes + values->size);
+}
+
+evtok_status evt_reservoirs_finish(evt_context *ctx, evt_reservoirs *reservoirs, size_t group,
+                                   evt_buffer *values) {
+    return evt_reservoirs_finish_part(ctx, reservoirs, group, UINT64_MAX, values);
+}
+
+evtok_status evt_reservoirs_finish_part(evt_context *ctx, evt_reservoirs *reservoirs, size_t group,
+                                        uint64_t most, evt_buffer *values) {
+    EVT_TRY(choose_sample(ctx, reservoirs, group, most, values));
+    return draws_to_sorted(ctx, values);
+}
+
+evtok_status evt_reservoirs_finish_with_reach(evt_context *ctx, evt_reservoirs *reservoirs,
+                                              size_t group, size_t floor, evt_buffer *values,
+                                              evt_reach *reach) {
+    EVT_TRY(choose_sample(ctx, reservoirs, group, UINT64_MAX, values));
+    EVT_TRY(evt_find_reach(ctx, reach, values->data, values->size / sizeof(evt_draw), floor));
+    return draws_to_sorted(ctx, values);
 }

@@ -6,13 +6,8 @@
 #ifndef EVT_STATS_RESERVOIR_H
 #define EVT_STATS_RESERVOIR_H
 
-#include "base/buffer.h"
+#include "stats/reach.h"
 #include "store/scratch.h"
-
-typedef struct {
-    uint64_t hash;
-    double value;
-} evt_draw;
 
 /* What one worker has seen of one group since it last flushed. */
 typedef struct {
@@ -73,5 +68,11 @@ evtok_status evt_reservoirs_finish(evt_context *ctx, evt_reservoirs *reservoirs,
 /* The same for a sample of at most `most` values. */
 evtok_status evt_reservoirs_finish_part(evt_context *ctx, evt_reservoirs *reservoirs, size_t group,
                                         uint64_t most, evt_buffer *values);
+
+/* The same as evt_reservoirs_finish() for draws from evt_draw_of(), with the reach of the sample
+ * under that privacy floor. */
+evtok_status evt_reservoirs_finish_with_reach(evt_context *ctx, evt_reservoirs *reservoirs,
+                                              size_t group, size_t floor, evt_buffer *values,
+                                              evt_reach *reach);
 
 #endif
