@@ -77,7 +77,8 @@ def counts_of(table):
     }
 
 
-def assert_describes_shard(entry, path):
+def assert_describes_shard(entry, path, split):
+    step = 2**64 >> max(0, (split["entities"] // 32).bit_length() - 1)
     content = path.read_bytes()
     assert_holds(entry, {"view": "data", "split": path.parent.name, "bytes": len(content)})
     file = pq.ParquetFile(path)
@@ -90,8 +91,8 @@ def assert_describes_shard(entry, path):
         table = file.read_row_group(i)
         ids = table["entity_id"].to_pylist()
         assert group == counts_of(table) | {
-            "first_hash": f"{hash_of(str(ids[0])):016x}",
-            "last_hash": f"{hash_of(str(ids[-1])):016x}",
+            "first_hash": f"{hash_of(str(ids[0])) // step * step:016x}",
+            "last_hash": f"{hash_of(str(ids[-1])) // step * step + step - 1:016x}",
             "end": end,
             "checksum": xxhash.xxh64_hexdigest(content[start:end]),
         }
@@ -110,7 +111,7 @@ def test_the_manifest_describes_every_file(project, request, workload):
     entries = {dataset.folder / entry["path"]: entry for entry in manifest["shards"]}
     assert sorted(entries) == dataset.shards()
     for path, entry in entries.items():
-        assert_describes_shard(entry, path)
+        assert_describes_shard(entry, path, manifest["splits"][entry["split"]])
     for account in manifest["sources"]:
         left_out = sum(account.get("left_out", {}).values())
         assert account["rows_read"] == account["rows_kept"] + left_out

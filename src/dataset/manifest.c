@@ -6,6 +6,9 @@
 
 #include "dataset/history.h"
 
+/* With this many entities on average, a step of hashes is all but never empty. */
+#define ENTITIES_PER_STEP 32
+
 static int64_t add_saturating(int64_t a, int64_t b) {
     return b > INT64_MAX - a ? INT64_MAX : a + b;
 }
@@ -94,6 +97,21 @@ evt_short_text evt_hex(uint64_t value) {
     return hex;
 }
 
+/* The place value of a length's second digit. */
+static int64_t rounding_unit(int64_t length) {
+    int64_t unit = 1;
+    for (; length >= 100; length /= 10)
+        unit *= 10;
+    return unit;
+}
+
+evt_lengths evt_lengths_rounded(evt_lengths lengths) {
+    int64_t unit = rounding_unit(lengths.max);
+    lengths.min -= lengths.min % rounding_unit(lengths.min);
+    lengths.max = add_saturating(lengths.max, (unit - lengths.max % unit) % unit);
+    return lengths;
+}
+
 /* Call this before the counts take in the new histories. */
 static void widen_lengths(evt_split_entry *split, int64_t min, int64_t max) {
     if (split->counts.entities == 0 || min < split->lengths.min) split->lengths.min = min;
@@ -138,6 +156,7 @@ void evt_split_entry_add(evt_split_entry *split, const evt_rows *rows) {
         split->lengths.bins[length_bin(counts.events)]++;
         evt_counts_add(&split->counts, counts);
     }
+    split->lengths = evt_lengths_rounded(split->lengths);
 }
 
 void evt_group_entry_of(evt_group_entry *out, const evt_rows *rows) {
@@ -147,5 +166,23 @@ void evt_group_entry_of(evt_group_entry *out, const evt_rows *rows) {
     };
     for (size_t row = 0; row < rows->count; row++) {
         evt_counts_add(&out->counts, counts_of_row(rows, row));
+    }
+}
+
+/* The hash of an integer can be inverted, and even a few of its bits pick one out of a short list
+ * of ids. So the hashes are divided into equal steps, each with dozens of the split's entities, and
+ * a range takes in whole steps. That a step is occupied is then news to nobody. */
+void evt_manifest_widen_ranges(evt_manifest *manifest) {
+    for (size_t i = 0; i < manifest->n_shards; i++) {
+        const evt_shard_entry *shard = &manifest->shards[i];
+        if (shard->run) continue; /* Codes are positions, and say nothing of ids. */
+        uint64_t within_step = UINT64_MAX;
+        int64_t entities = manifest->splits[shard->split].counts.entities;
+        for (; entities / 2 >= ENTITIES_PER_STEP; entities /= 2)
+            within_step >>= 1;
+        for (size_t group = 0; group < shard->n_groups; group++) {
+            shard->groups[group].first_hash &= ~within_step;
+            shard->groups[group].last_hash |= within_step;
+        }
     }
 }

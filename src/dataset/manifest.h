@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     evt_counts counts;
-    uint64_t first_hash, last_hash; /* Of its evt_history_key()s. */
+    uint64_t first_hash, last_hash; /* They enclose its evt_history_key()s. */
     /* Its bytes in the file run from the `end` of the group before, or from 0, up to this. The
      * checksum is of those. In format 1, `end` is 0 and the checksum is evt_rows_checksum(). */
     int64_t end;
@@ -43,7 +43,7 @@ static inline bool evt_shard_has_byte_checksums(const evt_shard_entry *shard) {
 /* Bin 0 counts histories with no event, and bin k those with 2^(k-1) to 2^k - 1. */
 #define EVT_LENGTH_BINS 33
 typedef struct {
-    int64_t min, max; /* 0 if there is no history. */
+    int64_t min, max; /* Rounded, except in format 1. 0 if there is no history. */
     int64_t bins[EVT_LENGTH_BINS];
 } evt_lengths;
 
@@ -127,6 +127,10 @@ uint64_t evt_manifest_checksum(const evt_manifest *manifest);
 /* A checksum or a hash as it is stored: 16 hexadecimal digits. */
 evt_short_text evt_hex(uint64_t value);
 
+/* The same with `min` rounded down and `max` up, to two significant digits. The exact ones would
+ * each describe a single history. */
+evt_lengths evt_lengths_rounded(evt_lengths lengths);
+
 /* Add the counts and lengths of `part` to those of `split`. Field counts are left alone. */
 void evt_split_entry_merge(evt_split_entry *split, const evt_split_entry *part);
 
@@ -138,6 +142,9 @@ void evt_split_entry_add(evt_split_entry *split, const evt_rows *rows);
 
 /* The counts and hashes of `rows`, which are not empty. The shard writer fills in the rest. */
 void evt_group_entry_of(evt_group_entry *out, const evt_rows *rows);
+
+/* Widen the row groups' hash ranges so that they name no entity. The splits have their counts. */
+void evt_manifest_widen_ranges(evt_manifest *manifest);
 
 /* The text of manifest.json, and that of the card. */
 void evt_manifest_write(evt_text *text, const evt_manifest *manifest);

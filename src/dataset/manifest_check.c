@@ -47,23 +47,28 @@ static evtok_status check_paths(evt_context *ctx, const evt_manifest *manifest) 
     return status;
 }
 
-/* Ids that share a hash may lie in two row groups, but never in two shards. */
+/* Ranges of codes are exact. Those of hashes are widened, so neighbours may overlap. */
+static bool may_follow(const evt_group_entry *group, const evt_group_entry *before, bool of_codes) {
+    if (of_codes) return group->first_hash > before->last_hash;
+    return group->first_hash >= before->first_hash && group->last_hash >= before->last_hash;
+}
+
 static evtok_status check_groups(evt_context *ctx, const evt_shard_entry *shard,
                                  const evt_shard_entry *previous) {
     bool empty = shard->n_groups == 0;
     bool ordered = true;
+    const evt_group_entry *before = NULL;
+    if (previous && (!shard->run || strcmp(previous->run, shard->run) == 0))
+        before = &previous->groups[previous->n_groups - 1];
     for (size_t i = 0; i < shard->n_groups; i++) {
         const evt_group_entry *group = &shard->groups[i];
         if (group->counts.entities == 0) empty = true;
         if (group->first_hash > group->last_hash) ordered = false;
-        if (i > 0 && group->first_hash < shard->groups[i - 1].last_hash) ordered = false;
+        if (before && !may_follow(group, before, shard->run != NULL)) ordered = false;
+        before = group;
     }
     if (empty) {
         return EVT_FAIL(ctx, EVTOK_INVALID, "'%s' has no row group, or an empty one", shard->path);
-    }
-    if (previous && (!shard->run || strcmp(previous->run, shard->run) == 0) &&
-        shard->groups[0].first_hash <= previous->groups[previous->n_groups - 1].last_hash) {
-        ordered = false;
     }
     if (ordered) return EVTOK_OK;
     return EVT_FAIL(ctx, EVTOK_INVALID, "the hash ranges of '%s' are out of order", shard->path);
@@ -90,7 +95,7 @@ static evtok_status check_part(evt_context *ctx, const evt_manifest *manifest,
     for (size_t i = 0; i < EVT_LENGTH_BINS; i++)
         binned += split->lengths.bins[i];
     if (binned != sum.entities || split->lengths.min > split->lengths.max ||
-        split->lengths.max > sum.events) {
+        split->lengths.max > evt_lengths_rounded((evt_lengths){.max = sum.events}).max) {
         return EVT_FAIL(ctx, EVTOK_INVALID, "the lengths of split '%s' do not add up to its counts",
                         manifest->splits[index].name);
     }

@@ -156,9 +156,10 @@ static evtok_status check_extent(evt_context *ctx, const evt_rows *rows, const e
                         evt_count(entry->counts.entities).text);
     }
     if (shard->dataset->manifest.foreign) return EVTOK_OK;
-    if (evt_history_key(rows, 0).hash != entry->first_hash ||
-        evt_history_key(rows, rows->count - 1).hash != entry->last_hash) {
-        return EVT_FAIL(ctx, EVTOK_INVALID, "its entities do not span the manifest's hash range");
+    if (evt_history_key(rows, 0).hash < entry->first_hash ||
+        evt_history_key(rows, rows->count - 1).hash > entry->last_hash) {
+        return EVT_FAIL(ctx, EVTOK_INVALID,
+                        "its entities are not within the manifest's hash range");
     }
     return EVTOK_OK;
 }

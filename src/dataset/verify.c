@@ -9,8 +9,14 @@
 /* How many times larger rows are in the long layout. */
 #define LONG_FACTOR 10
 
+/* The hashes of a shard's first and last entity. */
+typedef struct {
+    uint64_t first, last;
+} span;
+
 typedef struct {
     const evtok_dataset *dataset;
+    span *spans;            /* For each shard. */
     evt_split_entry *found; /* For each worker, what it has seen of each split of each view. */
     evt_meter meter;
 } verifier;
@@ -19,13 +25,16 @@ typedef struct {
 typedef struct {
     evt_shard shard;
     evt_rows rows;
+    uint64_t first_hash;
     evt_entity last; /* Of the row group before; its text is in `last_text`. */
     evt_buffer last_text;
 } shard_walk;
 
 static evtok_status check_seam(evt_context *ctx, shard_walk *walk, size_t group) {
-    if (group > 0) {
-        evt_entity first = evt_history_key(&walk->rows, 0);
+    evt_entity first = evt_history_key(&walk->rows, 0);
+    if (group == 0) {
+        walk->first_hash = first.hash;
+    } else {
         evtok_status status = evt_history_check_order(ctx, walk->last, first);
         EVT_TRY(evt_shard_locate(ctx, status, &walk->shard, group));
     }
@@ -63,6 +72,7 @@ static evtok_status verify_shard(evt_context *ctx, void *state, size_t task, siz
     shard_walk walk = {0};
     evtok_status status = evt_shard_open_checked(ctx, &walk.shard, verify->dataset, task);
     if (status == EVTOK_OK) status = walk_shard(ctx, &walk, &verify->found[slot], &verify->meter);
+    verify->spans[task] = (span){walk.first_hash, walk.last.hash};
     evt_buffer_free(&walk.last_text);
     evt_rows_free(&walk.rows);
     evt_shard_close(ctx, &walk.shard);
@@ -106,11 +116,28 @@ static evtok_status check_lengths(evt_context *ctx, const verifier *verify, size
         }
         const evt_split_entry *stated =
             manifest->views ? &manifest->views[view].splits[split] : &manifest->splits[split];
-        if (memcmp(&sum.lengths, &stated->lengths, sizeof sum.lengths) == 0) continue;
+        evt_lengths rounded = evt_lengths_rounded(stated->lengths); /* Format 1's are exact. */
+        if (memcmp(&sum.lengths, &rounded, sizeof rounded) == 0) continue;
         return EVT_FAIL(ctx, EVTOK_INVALID,
                         "the lengths that %s in '%s' gives for split '%s' are not those of its "
                         "histories",
                         EVT_MANIFEST_FILE, verify->dataset->path, manifest->splits[split].name);
+    }
+    return EVTOK_OK;
+}
+
+/* The manifest's hash ranges overlap, so only the rows can show that shards do not. */
+static evtok_status check_shard_order(evt_context *ctx, const verifier *verify) {
+    const evt_manifest *manifest = &verify->dataset->manifest;
+    size_t latest[EVT_MAX_SPLITS] = {0}; /* For each split: its last shard so far, plus 1. */
+    if (manifest->foreign || manifest->views) return EVTOK_OK;
+    for (size_t i = 0; i < manifest->n_shards; i++) {
+        size_t before = latest[manifest->shards[i].split];
+        latest[manifest->shards[i].split] = i + 1;
+        if (before == 0 || verify->spans[before - 1].last < verify->spans[i].first) continue;
+        return EVT_FAIL(
+            ctx, EVTOK_INVALID, "in '%s', the entities of '%s' do not follow those of '%s'",
+            verify->dataset->path, manifest->shards[i].path, manifest->shards[before - 1].path);
     }
     return EVTOK_OK;
 }
@@ -136,10 +163,12 @@ static evtok_status verify_shards(evt_context *ctx, const evtok_dataset *dataset
     };
     verify.found =
         evt_alloc_zeroed(ctx, job.n_workers * count_parts(manifest), sizeof *verify.found);
-    if (!verify.found) return EVTOK_NO_MEMORY;
-    evtok_status status = evt_job_run(ctx, &job);
+    verify.spans = evt_alloc(ctx, manifest->n_shards, sizeof *verify.spans);
+    evtok_status status = verify.found && verify.spans ? evt_job_run(ctx, &job) : EVTOK_NO_MEMORY;
+    if (status == EVTOK_OK) status = check_shard_order(ctx, &verify);
     if (status == EVTOK_OK) status = check_lengths(ctx, &verify, job.n_workers);
     evt_free(verify.found);
+    evt_free(verify.spans);
     return status;
 }
 

@@ -65,6 +65,7 @@ evtok_status evt_close_dataset(evt_context *ctx, evt_encode_result *result,
     if (manifest.n_shards == 0)
         return evt_fail_empty(ctx, &inputs->row_counter, "write", "no row is left");
     qsort(manifest.shards, manifest.n_shards, sizeof *manifest.shards, compare_shards);
+    evt_manifest_widen_ranges(&manifest);
     if (manifest.views) evt_manifest_sum_views(&manifest);
     evt_unseen_tokens_finish(&result->unseen, &manifest);
     warn_of_empty_parts(&manifest, inputs);

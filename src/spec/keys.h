@@ -131,6 +131,9 @@ evtok_status evt_check_folder_name(evt_context *ctx, evt_str name, const char *n
 /* Whether a column is the entity's, or is made from it. */
 bool evt_shows_entity(const evt_source *source, const char *name);
 
+/* Whether it does that, or is a column that the entity's is made from. */
+bool evt_holds_ids(const evt_source *source, const char *name);
+
 /* Refuse a column, in the source that is being read, that cannot have its role. */
 evtok_status evt_check_declared(evt_reading *reading, const evt_declared *item);
 

@@ -75,34 +75,53 @@ static evt_str first_name(const evt_source *source, const char *name) {
     return evt_str_trim(evt_str_of(name));
 }
 
+static bool is_same_column(const evt_source *source, const char *one, const char *other) {
+    return evt_str_equal_folded(first_name(source, one), first_name(source, other));
+}
+
 bool evt_is_entity_column(const evt_source *source, const char *name) {
-    return source->entity.name &&
-           evt_str_equal_folded(first_name(source, name), first_name(source, source->entity.name));
+    return source->entity.name && is_same_column(source, name, source->entity.name);
 }
 
 /* A cycle of names is refused when it is read, so the walk needs only an end. */
 #define MAX_VISITS 4096
 
-static bool shows_entity(const evt_source *source, const evt_expression *expression,
-                         const evt_derived *within, size_t depth, size_t *visits) {
-    if (expression->kind == EVT_CONSTANT || depth > EVT_MAX_DEPTH || ++*visits > MAX_VISITS)
+typedef struct {
+    const evt_source *source;
+    const char *ingredient;
+    size_t visits;
+} search;
+
+static bool reads(search *self, const evt_expression *expression, const evt_derived *within,
+                  size_t depth) {
+    const evt_source *source = self->source;
+    if (expression->kind == EVT_CONSTANT || depth > EVT_MAX_DEPTH || ++self->visits > MAX_VISITS)
         return false;
     for (size_t i = 0; i < expression->n_parts; i++) {
-        if (shows_entity(source, &expression->parts[i], within, depth + 1, visits)) return true;
+        if (reads(self, &expression->parts[i], within, depth + 1)) return true;
     }
     if (expression->kind != EVT_COLUMN) return false;
-    if (evt_is_entity_column(source, expression->name.name)) return true;
+    if (is_same_column(source, expression->name.name, self->ingredient)) return true;
     for (size_t i = 0; i < source->n_derived; i++) {
         const evt_derived *other = &source->derived[i];
         if (other != within && strcmp(other->name.name, expression->name.name) == 0)
-            return shows_entity(source, &other->expression, other, depth + 1, visits);
+            return reads(self, &other->expression, other, depth + 1);
     }
     return false;
 }
 
+static bool is_made_from(const evt_source *source, const char *name, const char *ingredient) {
+    return reads(&(search){source, ingredient, 0}, &(evt_expression){EVT_COLUMN, .name = {name, 0}},
+                 NULL, 0);
+}
+
 bool evt_shows_entity(const evt_source *source, const char *name) {
-    size_t visits = 0;
-    return shows_entity(source, &(evt_expression){EVT_COLUMN, .name = {name, 0}}, NULL, 0, &visits);
+    return source->entity.name && is_made_from(source, name, source->entity.name);
+}
+
+bool evt_holds_ids(const evt_source *source, const char *name) {
+    return evt_shows_entity(source, name) ||
+           (source->entity.name && is_made_from(source, source->entity.name, name));
 }
 
 /* A list of scalars, or one alone. Null is the empty text. */

@@ -44,15 +44,30 @@ static void copy_key(evt_json *json, const evt_node *map, const char *key) {
     write_as_text(json, evt_given(map, key));
 }
 
-/* Conditions on the entity are left out: they would not apply to new data, and a tokenizer must
- * hold no entity's id. */
-static void write_conditions(evt_json *json, const evt_source *source, const evt_source *owner) {
+/* Whether a column of the source, or else of its lookup's table, holds ids or parts of them. */
+static bool holds_ids(const evt_source *source, const evt_lookup *lookup, const char *column) {
+    if (!lookup) return evt_holds_ids(source, column);
+    for (size_t i = 0; i < lookup->n_keys + lookup->n_takes; i++) {
+        const evt_pair *pair =
+            i < lookup->n_keys ? &lookup->keys[i] : &lookup->takes[i - lookup->n_keys];
+        if (evt_str_equal_folded(evt_str_of(pair->there.name), evt_str_of(column)) &&
+            evt_holds_ids(source, pair->here.name))
+            return true;
+    }
+    return evt_is_entity_column(source, column);
+}
+
+/* Conditions on ids are left out: they would not apply to new data, and a tokenizer must hold no
+ * entity's id. `lookup` is NULL for the source's own conditions. */
+static void write_conditions(evt_json *json, const evt_source *owner, const evt_lookup *lookup) {
+    const evt_source *source = lookup ? lookup->table : owner;
     if (source->n_conditions == 0) return;
     evt_json_key(json, "where");
     evt_json_open_inline(json, '{');
     for (size_t i = 0; i < source->n_conditions; i++) {
         const evt_condition *condition = &source->conditions[i];
-        if (evt_is_entity_column(owner, condition->column.name)) continue;
+        bool only_null = condition->n_values == 1 && condition->values[0].size == 0;
+        if (!only_null && holds_ids(owner, lookup, condition->column.name)) continue;
         evt_json_key(json, condition->column.name);
         evt_json_open(json, '[');
         for (size_t j = 0; j < condition->n_values; j++)
@@ -72,7 +87,7 @@ static void write_lookups(evt_json *json, const evt_source *source) {
         evt_json_put_string(json, "name", table->name);
         copy_key(json, table->node, "key");
         copy_key(json, table->node, "take");
-        write_conditions(json, table, source);
+        write_conditions(json, source, &source->lookups[i]);
         evt_json_close(json, '}');
     }
     evt_json_close(json, ']');
@@ -83,7 +98,7 @@ static void write_shaping(evt_json *json, const evt_source *source) {
                                        "on_invalid",  "missing",  "columns"};
     for (size_t i = 0; i < EVT_COUNT_OF(keys); i++)
         copy_key(json, source->node, keys[i]);
-    write_conditions(json, source, source);
+    write_conditions(json, source, NULL);
     write_lookups(json, source);
     if (!source->skip_missing) return;
     evt_json_key(json, "skip_missing");

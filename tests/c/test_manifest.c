@@ -161,10 +161,10 @@ static void test_shard_paths(void **state) {
 
 static void test_hash_ranges(void **state) {
     toy_dataset *toy = *state;
-    toy->groups[1][0].first_hash = toy->groups[0][1].last_hash;
+    toy->groups[1][0].first_hash = toy->groups[0][1].first_hash - 1;
     assert_refused(&toy->dataset.manifest, "ranges of 'data/train/part-00001.parquet' are out of");
     toy_seal(toy);
-    toy->groups[2][1].first_hash = toy->groups[2][0].last_hash - 1;
+    toy->groups[2][0].last_hash = toy->groups[2][1].last_hash + 1;
     assert_refused(&toy->dataset.manifest, "ranges of 'data/test/part-00000.parquet' are out of");
     toy_seal(toy);
     toy->shards[0].n_groups = 0;

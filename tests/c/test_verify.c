@@ -93,7 +93,7 @@ static void test_manifest_disagrees(void **state) {
     assert_damaged(toy, "tokens, but the manifest has");
     toy->groups[1][1].first_hash++;
     assert_damaged(toy, "hash range");
-    toy->groups[1][1].last_hash++;
+    toy->groups[1][1].last_hash--;
     assert_damaged(toy, "hash range");
     toy->groups[1][1].checksum++;
     assert_damaged(toy, "its values were altered");

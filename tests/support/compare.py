@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import asdict
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 import pytest
 
@@ -39,7 +40,10 @@ def assert_same_account(found, expected):
 def assert_same_lengths(found, rows):
     lengths = [row["length"] for row in rows]
     bins = Counter(length.bit_length() for length in lengths)
-    assert (found["min"], found["max"]) == (min(lengths), max(lengths))
+    assert (found["min"], found["max"]) == (
+        Context(2, ROUND_FLOOR).create_decimal(min(lengths)),
+        Context(2, ROUND_CEILING).create_decimal(max(lengths)),
+    )
     assert found["bins"] == [bins[k] for k in range(max(bins) + 1)]
 
 

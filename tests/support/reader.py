@@ -130,7 +130,8 @@ class Reader:
             order, events, tokens = zip(*self.histories(table), strict=True)
             stated = group["entities"], group["events"], group["tokens"]
             expect((len(order), sum(events), sum(tokens)), stated, "a row group's counts")
-            expect((order[0], order[-1]), extent(group), "a row group's range")
+            first, last = extent(group)
+            expect(first <= order[0] <= order[-1] <= last, True, "a row group's range")
             keys.setdefault((shard["view"], shard["split"], shard.get("run")), []).extend(order)
         if any(a > b for order in keys.values() for a, b in pairwise(order)):
             raise Damaged("rows are out of order")
