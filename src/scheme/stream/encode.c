@@ -143,19 +143,19 @@ static void count_fact(evt_field_counts *field_counts, const evt_fact *fact,
     field_counts[EVT_STREAM_CLASSES].cells++;
     field_counts[EVT_STREAM_CLASSES].missing += phrase->missing_class;
     field_counts[EVT_STREAM_CLASSES].unknown += phrase->unknown_class && !phrase->missing_class;
-    field_counts[EVT_STREAM_TEXTS].cells += fact->text.data != NULL;
+    field_counts[EVT_STREAM_TEXTS].cells += phrase->has_text;
     field_counts[EVT_STREAM_TEXTS].unknown += phrase->unknown_text;
     field_counts[EVT_STREAM_NUMBERS].cells += !isnan(fact->number);
 }
 
-static evtok_status put_fact(writer *self, const evt_fact *fact, int64_t time) {
+static evtok_status put_fact(writer *self, const evt_row *row, const evt_fact *fact) {
     uint32_t index = evt_fact_cache_get(&self->own->cache, fact);
     if (index == EVT_ABSENT)
-        EVT_TRY(evt_stream_find_phrase(self->ctx, &index, self->encoder, self->own, fact));
+        EVT_TRY(evt_stream_find_phrase(self->ctx, &index, self->encoder, self->own, row, fact));
     const evt_phrase *phrase = self->own->phrases.data + index;
     EVT_TRY(reserve(self, phrase->count + MOST_EXTRA));
-    if (time != self->time) EVT_TRY(advance(self, time));
-    const evt_stream_rule *rule = self->encoder->reader.rules[fact->class_index];
+    if (evt_row_time(row) != self->time) EVT_TRY(advance(self, evt_row_time(row)));
+    const evt_stream_rule *rule = phrase->rule;
     if (rule->changes_state) {
         self->period = rule->period;
         self->epoch = NO_EPOCH;
@@ -169,9 +169,12 @@ static evtok_status put_fact(writer *self, const evt_fact *fact, int64_t time) {
 }
 
 static evtok_status put_event(writer *self, const evt_row *row) {
-    size_t count = evt_read_facts(&self->encoder->reader, row, self->own->facts);
-    for (size_t i = 0; i < count; i++)
-        EVT_TRY(put_fact(self, &self->own->facts[i], evt_row_time(row)));
+    evt_fact facts[EVT_FACTS_AT_ONCE];
+    for (size_t next = 0, count;
+         (count = evt_read_facts(&self->encoder->reader, row, &next, facts));) {
+        for (size_t i = 0; i < count; i++)
+            EVT_TRY(put_fact(self, row, &facts[i]));
+    }
     return EVTOK_OK;
 }
 

@@ -10,11 +10,9 @@ evtok_status evt_stream_encoder_new(evt_context *ctx, void **out,
     self->workers = evt_alloc_zeroed(ctx, n_workers, sizeof *self->workers);
     if (!self->workers) return EVTOK_NO_MEMORY;
     self->n_workers = n_workers;
-    for (size_t i = 0; i < n_workers; i++) {
-        self->workers[i].facts = evt_alloc(ctx, self->reader.most, sizeof(evt_fact));
-        if (!self->workers[i].facts) return EVTOK_NO_MEMORY;
+    self->cache_size = EVT_PHRASE_SIZE * evt_facts_to_cache(setting->layouts->spec);
+    for (size_t i = 0; i < n_workers; i++)
         EVT_TRY(evt_fact_cache_reset(ctx, &self->workers[i].cache, &self->reader));
-    }
     return EVTOK_OK;
 }
 
@@ -28,7 +26,6 @@ void evt_stream_encoder_free(void *state) {
         evt_buffer_free(&own->key_room);
         evt_buffer_free(&own->room);
         evt_bpe_encoder_free(own->bpe);
-        evt_free(own->facts);
         evt_free(own->cache.entries);
     }
     evt_free(self->workers);
@@ -87,38 +84,39 @@ static evtok_status add_concept(const composer *self, const evt_stream_rule *rul
     return EVTOK_OK;
 }
 
-static evtok_status compose(const composer *self, const evt_stream_rule *rule,
-                            const evt_fact *fact) {
+static evtok_status compose(const composer *self, evt_str text, bool declared) {
     const evt_stream_model *model = self->model;
     evt_phrase *phrase = self->phrase;
+    const evt_stream_rule *rule = phrase->rule;
     uint32_t known = evt_table_find(&model->classes, self->class_name);
     evt_text_mode mode = known == EVT_ABSENT ? EVT_MODE_CONCEPT : model->modes[known];
-    mode = evt_stream_text_mode(model->options, rule, mode, fact->text, fact->declared);
+    mode = evt_stream_text_mode(model->options, rule, mode, text, declared);
+    phrase->has_text = text.data != NULL;
     phrase->concept_mode = mode == EVT_MODE_CONCEPT || !model->bpe;
-    phrase->has_concept = phrase->concept_mode && fact->text.data;
+    phrase->has_concept = phrase->concept_mode && text.data;
     phrase->missing_class = self->class_name.size == 0;
-    EVT_TRY(evt_stream_find_group(self->ctx, &phrase->group, model, &self->own->room, known,
-                                  fact->text));
+    EVT_TRY(evt_stream_find_group(self->ctx, &phrase->group, model, &self->own->room, known, text));
 
     if (!phrase->has_concept || !model->options->fuse_class) EVT_TRY(add_class(self));
-    if (phrase->has_concept) return add_concept(self, rule, fact->text);
-    if (fact->text.size == 0) return EVTOK_OK;
-    return evt_stream_add_bpe(self->ctx, model, self->own, fact->text, &self->own->ids.bytes,
+    if (phrase->has_concept) return add_concept(self, rule, text);
+    if (text.size == 0) return EVTOK_OK;
+    return evt_stream_add_bpe(self->ctx, model, self->own, text, &self->own->ids.bytes,
                               &phrase->unknown_text);
 }
 
 static evtok_status learn(evt_context *ctx, uint32_t *index, const evt_stream_encoder *encoder,
                           evt_stream_worker *own, const evt_fact *fact, evt_str key) {
     if (own->keys.bytes.size + own->phrases.bytes.size + own->ids.bytes.size >
-        EVT_STREAM_CACHE_SIZE) {
+        encoder->cache_size) {
         evt_table_clear(&own->keys);
         own->phrases.bytes.size = own->ids.bytes.size = 0;
         EVT_TRY(evt_fact_cache_reset(ctx, &own->cache, &encoder->reader));
     }
-    evt_phrase phrase = {.start = (uint32_t)(EVT_N_ITEMS(own->ids))};
+    evt_phrase phrase = {.start = (uint32_t)(EVT_N_ITEMS(own->ids)),
+                         .rule = encoder->reader.rules[fact->class_index]};
     composer self = {ctx, encoder->model, own,
                      evt_table_key(&encoder->reader.classes, fact->class_index), &phrase};
-    EVT_TRY(compose(&self, encoder->reader.rules[fact->class_index], fact));
+    EVT_TRY(compose(&self, evt_fact_key_text(key), fact->declared));
     phrase.count = (uint32_t)(EVT_N_ITEMS(own->ids)) - phrase.start;
     EVT_TRY(EVT_APPEND(ctx, own->phrases, phrase));
     return evt_table_add(ctx, &own->keys, key, index);
@@ -126,8 +124,9 @@ static evtok_status learn(evt_context *ctx, uint32_t *index, const evt_stream_en
 
 evtok_status evt_stream_find_phrase(evt_context *ctx, uint32_t *index,
                                     const evt_stream_encoder *encoder, evt_stream_worker *own,
-                                    const evt_fact *fact) {
-    evt_str key = evt_fact_key(ctx, &own->key_room, fact->class_index, fact->declared, fact->text);
+                                    const evt_row *row, const evt_fact *fact) {
+    evt_str key = evt_fact_key(ctx, &own->key_room, fact->class_index, fact->declared,
+                               evt_fact_text(&encoder->reader, row, fact));
     if (key.size == 0) return EVTOK_NO_MEMORY;
     *index = evt_table_find(&own->keys, key);
     if (*index == EVT_ABSENT) EVT_TRY(learn(ctx, index, encoder, own, fact, key));

@@ -9,7 +9,8 @@
 typedef struct {
     uint32_t start, count; /* Of its ids among the worker's: the class's, then the text's. */
     const evt_stream_group *group; /* May be NULL. */
-    bool concept_mode;
+    const evt_stream_rule *rule;   /* Of its class. */
+    bool has_text, concept_mode;
     bool has_concept; /* Its last id is a piece of a concept. */
     bool missing_class, unknown_class, unknown_text;
 } evt_phrase;
@@ -21,12 +22,12 @@ typedef struct {
     evt_fact_cache cache; /* Of the phrases. */
     evt_buffer key_room, room;
     evt_bpe_encoder *bpe; /* Made when it is first needed. */
-    evt_fact *facts;
 } evt_stream_worker;
 
 typedef struct {
     const evt_stream_model *model;
     evt_fact_reader reader;
+    size_t cache_size; /* Of the phrases that a worker remembers. */
     evt_stream_worker *workers;
     size_t n_workers;
 } evt_stream_encoder;
@@ -34,7 +35,7 @@ typedef struct {
 /* The index of a fact's phrase, by its class and text. It is valid until the worker's next call. */
 evtok_status evt_stream_find_phrase(evt_context *ctx, uint32_t *index,
                                     const evt_stream_encoder *encoder, evt_stream_worker *own,
-                                    const evt_fact *fact);
+                                    const evt_row *row, const evt_fact *fact);
 
 /* Append the BPE ids of a text, and say whether any of it is unknown. The model has BPE, or else
  * <|unk_text|>. */

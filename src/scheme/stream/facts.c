@@ -4,7 +4,8 @@
 
 #include "text/number.h"
 
-#define MAX_CACHED_FACTS 32768
+#define CACHED_FACTS 32768
+#define CACHED_FOR_COLUMN 32
 
 static const char MEDS_BIRTH[] = "MEDS_BIRTH";
 
@@ -15,13 +16,21 @@ typedef struct {
     bool coded;
 } long_slots;
 
-struct evt_fact_plan {
-    long_slots parts;
-    /* Long: for each code of `name`, or just one without it. Wide: for each slot. */
-    uint32_t *classes;
-    const evt_slot *text, *key; /* Long: what has its facts' texts, and what has their codes. */
+/* What reading needs of a wide source's slot, close together. No field is in the column 0. */
+typedef struct {
+    uint32_t class_index, number_column, code_column, text_column;
     size_t first_code;
-    size_t *first_codes; /* Wide: for each slot. */
+    const evt_slot *text;
+} wide_field;
+
+struct evt_fact_plan {
+    wide_field *fields; /* NULL for a long source, which has the rest. */
+    size_t n_fields;
+
+    long_slots parts;
+    uint32_t *classes;          /* For each code of `name`, or just one without it. */
+    const evt_slot *text, *key; /* What has the facts' texts, and what has their codes. */
+    size_t first_code;
 };
 
 static long_slots slots_of(const evt_layout *layout) {
@@ -107,21 +116,25 @@ static evtok_status plan_long(evt_context *ctx, evt_fact_reader *self, const evt
 
 static evtok_status plan_wide(evt_context *ctx, evt_fact_reader *self, const evt_layout *layout) {
     struct evt_fact_plan *plan = &self->plans[layout->index];
-    plan->classes = evt_arena_alloc(ctx, &self->arena, layout->n_slots, sizeof *plan->classes);
-    plan->first_codes = evt_arena_alloc(ctx, &self->arena, layout->n_slots, sizeof(size_t));
-    if (!plan->classes || !plan->first_codes) return EVTOK_NO_MEMORY;
+    plan->n_fields = layout->n_slots;
+    plan->fields = evt_arena_alloc(ctx, &self->arena, layout->n_slots, sizeof *plan->fields);
+    if (!plan->fields) return EVTOK_NO_MEMORY;
     for (size_t i = 0; i < layout->n_slots; i++) {
-        plan->first_codes[i] = reserve_codes(self, text_slot_of_field(&layout->slots[i]));
-        evt_str name = evt_str_of(layout->slots[i].declared->column.name);
-        EVT_TRY(evt_table_add(ctx, &self->classes, name, &plan->classes[i]));
+        const evt_slot *slot = &layout->slots[i], *text = text_slot_of_field(slot);
+        wide_field *field = &plan->fields[i];
+        *field = (wide_field){.first_code = reserve_codes(self, text), .text = text};
+        if (slot->purpose == EVT_AS_NUMBER) field->number_column = slot->column;
+        if (slot->purpose == EVT_AS_TEXT) field->text_column = slot->column;
+        if (text && text->purpose != EVT_AS_TEXT) field->code_column = text->column;
+        evt_str name = evt_str_of(slot->declared->column.name);
+        EVT_TRY(evt_table_add(ctx, &self->classes, name, &field->class_index));
     }
-    self->most = evt_max(self->most, layout->n_slots);
     return EVTOK_OK;
 }
 
 evtok_status evt_fact_reader_make(evt_context *ctx, evt_fact_reader *reader,
                                   const evt_layouts *layouts, const evt_stream_options *options) {
-    *reader = (evt_fact_reader){.layouts = layouts, .options = options, .most = 1, .n_codes = 1};
+    *reader = (evt_fact_reader){.layouts = layouts, .options = options, .n_codes = 1};
     size_t n_sources = layouts->spec->n_sources;
     reader->plans = evt_arena_alloc(ctx, &reader->arena, n_sources, sizeof *reader->plans);
     if (!reader->plans) return EVTOK_NO_MEMORY;
@@ -144,10 +157,17 @@ void evt_fact_reader_free(evt_fact_reader *reader) {
     evt_arena_free(&reader->arena);
 }
 
+size_t evt_facts_to_cache(const evtok_spec *spec) {
+    size_t columns = 0;
+    for (size_t i = 0; i < spec->n_sources; i++)
+        columns += spec->sources[i].n_declared;
+    return evt_max(CACHED_FACTS, CACHED_FOR_COLUMN * columns);
+}
+
 evtok_status evt_fact_cache_reset(evt_context *ctx, evt_fact_cache *cache,
                                   const evt_fact_reader *reader) {
     size_t size = 1;
-    while (size < evt_min(reader->n_codes, MAX_CACHED_FACTS))
+    while (size < evt_min(reader->n_codes, evt_facts_to_cache(reader->layouts->spec)))
         size *= 2;
     evt_free(cache->entries);
     *cache = (evt_fact_cache){evt_alloc_zeroed(ctx, size, sizeof *cache->entries), size - 1};
@@ -169,7 +189,7 @@ static size_t read_long(const evt_fact_reader *self, const evt_row *row, evt_fac
     out->class_index = class_of(plan, row);
     if (is_birth(self, row, out->class_index)) return 0;
     out->declared = !parts->text;
-    out->text = text_of(self->layouts, row, plan->text);
+    out->text_slot = plan->text;
     out->code = code_of(row, plan->key, plan->first_code);
     out->number = parts->number ? evt_row_number(row, parts->number->column) : NAN;
     out->word =
@@ -181,21 +201,30 @@ static size_t read_long(const evt_fact_reader *self, const evt_row *row, evt_fac
     return 1;
 }
 
-size_t evt_read_facts(const evt_fact_reader *reader, const evt_row *row, evt_fact *out) {
-    const evt_layout *layout = &reader->layouts->sources[evt_row_source(row)];
-    if (layout->source->is_long) return read_long(reader, row, out);
+/* False if the cell is missing. */
+static inline bool read_field(const wide_field *field, const evt_row *row, evt_fact *out) {
+    uint32_t code = field->code_column ? evt_row_code(row, field->code_column) : EVT_CODE_MISSING;
+    *out = (evt_fact){field->class_index, !field->text_column, field->text,
+                      field->number_column ? evt_row_number(row, field->number_column) : NAN,
+                      .code = field->first_code + code};
+    if (field->number_column) return !isnan(out->number);
+    if (field->text_column) return evt_row_text(row, field->text_column).size > 0;
+    return code >= EVT_FIRST_CODE;
+}
+
+size_t evt_read_facts(const evt_fact_reader *reader, const evt_row *row, size_t *next,
+                      evt_fact out[EVT_FACTS_AT_ONCE]) {
     const struct evt_fact_plan *plan = &reader->plans[evt_row_source(row)];
-    size_t count = 0;
-    for (size_t i = 0; i < layout->n_slots; i++) {
-        const evt_slot *slot = &layout->slots[i], *text = text_slot_of_field(slot);
-        bool numeric = slot->purpose == EVT_AS_NUMBER;
-        out[count] = (evt_fact){plan->classes[i], slot->purpose != EVT_AS_TEXT,
-                                text_of(reader->layouts, row, text),
-                                numeric ? evt_row_number(row, slot->column) : NAN,
-                                .code = code_of(row, text, plan->first_codes[i])};
-        if (numeric ? !isnan(out[count].number) : out[count].text.size > 0) count++;
-    }
+    if (!plan->fields) return (*next)++ == 0 ? read_long(reader, row, out) : 0;
+    size_t count = 0, at = *next;
+    for (; at < plan->n_fields && count < EVT_FACTS_AT_ONCE; at++)
+        count += read_field(&plan->fields[at], row, &out[count]);
+    *next = at;
     return count;
+}
+
+evt_str evt_fact_text(const evt_fact_reader *reader, const evt_row *row, const evt_fact *fact) {
+    return text_of(reader->layouts, row, fact->text_slot);
 }
 
 static int64_t birth_in_profile(const evt_layouts *layouts, const evt_row *profile) {

@@ -8,10 +8,10 @@
 
 typedef struct {
     uint32_t class_index;
-    bool declared; /* Its column is one of concepts, or it has none for texts. */
-    evt_str text;  /* NULL data: none. */
-    double number; /* NaN: none. */
-    evt_str word;  /* Empty: none. Never beside a number. */
+    bool declared;             /* Its column is one of concepts, or it has none for texts. */
+    const evt_slot *text_slot; /* For evt_fact_text(). */
+    double number;             /* NaN: none. */
+    evt_str word;              /* Empty: none. Never beside a number. */
     /* Facts of one class that share this have the same text, from the same column. It is made from
      * the row's dictionary codes, and is 0 for free text. */
     size_t code;
@@ -25,7 +25,6 @@ typedef struct {
     const evt_stream_rule **rules; /* For each class. */
     struct evt_fact_plan *plans;   /* For each source. */
     uint32_t birth_class, meds_birth_class;
-    size_t most;    /* Facts in one row. */
     size_t n_codes; /* Every fact's code is below this. */
     evt_arena arena;
 } evt_fact_reader;
@@ -35,8 +34,16 @@ evtok_status evt_fact_reader_make(evt_context *ctx, evt_fact_reader *reader,
                                   const evt_layouts *layouts, const evt_stream_options *options);
 void evt_fact_reader_free(evt_fact_reader *reader);
 
-/* Returns how many there are. A birth row has none. */
-size_t evt_read_facts(const evt_fact_reader *reader, const evt_row *row, evt_fact *out);
+/* A very wide row is read in parts, so that its facts stay in the processor's cache. */
+#define EVT_FACTS_AT_ONCE 64
+
+/* Read the row's next facts, and return how many they are: 0 after the last. *next starts at 0.
+ * A birth row has none. */
+size_t evt_read_facts(const evt_fact_reader *reader, const evt_row *row, size_t *next,
+                      evt_fact out[EVT_FACTS_AT_ONCE]);
+
+/* NULL data: none. Most facts are known by their codes, and never need this. */
+evt_str evt_fact_text(const evt_fact_reader *reader, const evt_row *row, const evt_fact *fact);
 
 /* From the profile, or else the first birth row with a time; or EVT_NO_TIME. */
 int64_t evt_read_birth(const evt_fact_reader *reader, const evt_history *history);
@@ -54,6 +61,10 @@ typedef struct {
     } *entries;
     size_t mask;
 } evt_fact_cache;
+
+/* How many facts a worker should remember. Every row goes through all columns, so that grows with
+ * their number. */
+size_t evt_facts_to_cache(const evtok_spec *spec);
 
 /* Forget all, or set up a zeroed cache. Its `entries` are freed with evt_free(). */
 evtok_status evt_fact_cache_reset(evt_context *ctx, evt_fact_cache *cache,

@@ -26,7 +26,6 @@ typedef struct {
     EVT_BUFFER_OF(evt_seen_pair) pairs; /* One for each. */
     evt_fact_cache cache; /* Of the pairs whose further facts add nothing but numbers. */
     evt_buffer room;
-    evt_fact *facts;
     size_t unflushed;
 } evt_stream_seen;
 

@@ -260,7 +260,8 @@ static void describe(evtok_tokenizer *tokenizer, const evt_stream_model *model) 
                                                                   "gap"};
     tokenizer->fields = fields;
     tokenizer->n_fields = EVT_STREAM_COUNTED_FIELDS;
-    tokenizer->worker_size = 3 * EVT_STREAM_CACHE_SIZE + (model->bpe ? EVT_BPE_ENCODER_SIZE : 0);
+    tokenizer->worker_size = 3 * evt_facts_to_cache(tokenizer->spec) * EVT_PHRASE_SIZE +
+                             (model->bpe ? EVT_BPE_ENCODER_SIZE : 0);
     tokenizer->any_sources = true; /* It knows classes, and not columns. */
     tokenizer->open_at_until = model->open_at_until;
     char share[32] = "";

@@ -9,8 +9,8 @@
 
 #define EVT_NO_ID (-1)
 
-/* Of the texts that a worker's encoder remembers, and their ids. */
-#define EVT_STREAM_CACHE_SIZE (2 * EVT_MIB)
+/* About the bytes of a text that a worker's encoder remembers, with its ids. */
+#define EVT_PHRASE_SIZE 64
 
 typedef struct {
     evt_coding coding;

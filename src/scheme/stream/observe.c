@@ -13,8 +13,7 @@ static evtok_status set_up(evt_context *ctx, evt_stream_fit *fit) {
     if (!fit->seen) return EVTOK_NO_MEMORY;
     for (evt_stream_seen *seen = fit->seen; seen < fit->seen + setting->n_workers; seen++) {
         seen->classes = evt_alloc_zeroed(ctx, fit->reader.classes.count, sizeof *seen->classes);
-        seen->facts = evt_alloc(ctx, fit->reader.most, sizeof *seen->facts);
-        if (!seen->classes || !seen->facts) return EVTOK_NO_MEMORY;
+        if (!seen->classes) return EVTOK_NO_MEMORY;
         EVT_TRY(evt_fact_cache_reset(ctx, &seen->cache, &fit->reader));
     }
     evt_reservoir_setting sampling = {setting->n_workers, (uint64_t)fit->options->sample_size,
@@ -42,7 +41,6 @@ static void free_seen(evt_stream_seen *seen) {
     evt_buffer_free(&seen->room);
     evt_table_free(&seen->keys);
     evt_free(seen->classes);
-    evt_free(seen->facts);
     evt_free(seen->cache.entries);
     *seen = (evt_stream_seen){0};
 }
@@ -172,33 +170,34 @@ static evtok_status observe_number(const observer *self, uint32_t index, double 
 
 /* The sample that a fact's text is for, or SIZE_MAX. That depends on the options alone, and not on
  * what this worker has seen. */
-static size_t text_sample_of(const evt_stream_fit *fit, const evt_fact *fact) {
-    if (fact->text.size == 0) return SIZE_MAX;
+static size_t text_sample_of(const evt_stream_fit *fit, const evt_fact *fact, evt_str text) {
+    if (text.size == 0) return SIZE_MAX;
     const evt_stream_rule *rule = fit->reader.rules[fact->class_index];
     evt_text_mode mode = evt_stream_text_mode(
-        fit->options, rule, evt_stream_class_mode(fit->options, rule), fact->text, fact->declared);
+        fit->options, rule, evt_stream_class_mode(fit->options, rule), text, fact->declared);
     if (mode == EVT_MODE_CONCEPT) return SIZE_MAX;
     return mode == EVT_MODE_BPE ? EVT_SURE_TEXTS : EVT_FIRST_OPEN_TEXTS + fact->class_index;
 }
 
-static bool is_worth_keeping(const observer *self, const evt_fact *fact) {
+static bool is_worth_keeping(const observer *self, const evt_fact *fact, evt_str text) {
     if (!isnan(fact->number)) return true;
     evt_text_mode mode = evt_stream_seen_mode(self->fit, self->seen, fact->class_index);
     if (mode == EVT_MODE_AUTO) return true;
     return evt_stream_text_mode(self->fit->options, self->fit->reader.rules[fact->class_index],
-                                mode, fact->text, fact->declared) == EVT_MODE_CONCEPT;
+                                mode, text, fact->declared) == EVT_MODE_CONCEPT;
 }
 
 /* Note a fact's class and text, and give the index of their pair if it is kept. */
-static evtok_status observe_pair(const observer *self, uint32_t *index, const evt_fact *fact) {
+static evtok_status observe_pair(const observer *self, uint32_t *index, const evt_fact *fact,
+                                 evt_str text) {
     evt_stream_seen *seen = self->seen;
     seen->classes[fact->class_index].seen = true;
     seen->classes[fact->class_index].has_texts |= !fact->declared;
-    size_t sample = text_sample_of(self->fit, fact);
-    if (sample != SIZE_MAX) EVT_TRY(sample_text(self, sample, fact->text, 0));
-    if (!is_worth_keeping(self, fact)) return EVTOK_OK;
+    size_t sample = text_sample_of(self->fit, fact, text);
+    if (sample != SIZE_MAX) EVT_TRY(sample_text(self, sample, text, 0));
+    if (!is_worth_keeping(self, fact, text)) return EVTOK_OK;
 
-    evt_str key = evt_fact_key(self->ctx, &seen->room, fact->class_index, false, fact->text);
+    evt_str key = evt_fact_key(self->ctx, &seen->room, fact->class_index, false, text);
     if (key.size == 0) return EVTOK_NO_MEMORY;
     evt_seen_pair *pair;
     EVT_TRY(evt_stream_note_pair(self->ctx, seen, &pair, key, fact->declared, !fact->declared));
@@ -207,10 +206,11 @@ static evtok_status observe_pair(const observer *self, uint32_t *index, const ev
     return EVTOK_OK;
 }
 
-static evtok_status observe_fact(const observer *self, const evt_fact *fact) {
+static evtok_status observe_fact(const observer *self, const evt_row *row, const evt_fact *fact) {
     if (fact->word.size > 0) EVT_TRY(sample_text(self, EVT_SURE_TEXTS, fact->word, 1));
     uint32_t index = evt_fact_cache_get(&self->seen->cache, fact);
-    if (index == EVT_ABSENT) EVT_TRY(observe_pair(self, &index, fact));
+    if (index == EVT_ABSENT)
+        EVT_TRY(observe_pair(self, &index, fact, evt_fact_text(&self->fit->reader, row, fact)));
     return isnan(fact->number) ? EVTOK_OK : observe_number(self, index, fact->number);
 }
 
@@ -232,14 +232,17 @@ static evtok_status flush(const observer *self) {
 
 static evtok_status observe_row(observer *self, const evt_row *row) {
     evt_stream_seen *seen = self->seen;
-    size_t count = evt_read_facts(&self->fit->reader, row, seen->facts);
+    evt_fact facts[EVT_FACTS_AT_ONCE];
+    size_t next = 0, count = evt_read_facts(&self->fit->reader, row, &next, facts);
     if (count == 0) return EVTOK_OK;
     if (self->previous != EVT_NO_TIME && self->previous != evt_row_time(row))
         EVT_TRY(observe_gap(self, evt_row_time(row) - self->previous));
     self->previous = evt_row_time(row);
-    for (size_t i = 0; i < count; i++, self->place++)
-        EVT_TRY(observe_fact(self, &seen->facts[i]));
-    seen->unflushed += count;
+    for (; count > 0; count = evt_read_facts(&self->fit->reader, row, &next, facts)) {
+        for (size_t i = 0; i < count; i++, self->place++)
+            EVT_TRY(observe_fact(self, row, &facts[i]));
+        seen->unflushed += count;
+    }
     return seen->unflushed < FLUSH_AFTER ? EVTOK_OK : flush(self);
 }
 
