@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
@@ -112,6 +113,30 @@ def small_files(folder: Path, events: int) -> Spec:
                 pq.write_table(pa.table(batch), partial / f"{i:07}.parquet")
         partial.rename(data)
     return payments.spec_for(data, SAMPLE_SIZE)
+
+
+def receipts(folder: Path, events: int) -> Spec:
+    """Nearly every event has a category of its own, as a receipt's number is."""
+
+    def tables() -> Iterator[pa.Table]:
+        random = np.random.default_rng(3)
+        for i, table in enumerate(payments.chunks(events)):
+            numbers = np.arange(len(table)) + i * payments.CHUNK_ROWS
+            # One in a thousand is a standing order, so that the vocabulary is not empty.
+            numbers[::1000] = random.integers(0, 1000, len(numbers[::1000]))
+            labels = pc.binary_join_element_wise("receipt", pa.array(numbers).cast("string"), "-")
+            yield table.append_column("receipt", labels)
+
+    spec = spec_of(folder, "receipts", events, tables())
+    spec["sources"][0]["categorical"].append("receipt")
+    return spec
+
+
+def by_merchant(folder: Path, events: int) -> Spec:
+    """Each merchant's amounts have bins of their own."""
+    spec = usual(folder, events)
+    spec["sources"][0]["signed"] = [{"column": payments.SIGNED, "by": "merchant"}]
+    return spec
 
 
 AWKWARD: dict[str, Callable[[Path, int], Spec]] = {

@@ -9,6 +9,7 @@ import pyarrow.dataset as ds
 import pytest
 
 from tests.model import pipeline
+from tests.model.kvt_fit import group_cuts
 from tests.support.command import ROOT
 from tests.support.compare import assert_holds, assert_matches_model
 from tests.support.project import Project, read_example
@@ -119,13 +120,15 @@ def test_mimic_labs_are_named_and_binned_for_each_test(mimic, shared_data):
     for entity, _, _, item, value in rows:
         if entity in training and value:
             samples.setdefault(item, []).append(value)
-    cuts = {item: np.percentile(values, range(10, 100, 10)) for item, values in samples.items()}
-    assert mimic.tokenizer["cuts_by"] == {"valuenum": {i: list(c) for i, c in cuts.items()}}
+    cuts = {item: group_cuts(sorted(values), 10) for item, values in samples.items()}
+    assert mimic.tokenizer["cuts_by"] == {"valuenum": {i: c for i, c in cuts.items() if c}}
+    of_all = list(np.percentile(np.concatenate(list(samples.values())), range(10, 100, 10)))
 
     def bucket(item, value):
         if not value:
             return "" if value is None else "<bucket_0>"
-        return f"<bucket_{1 + cuts[item].searchsorted(value)}>" if item in cuts else "[UNK]"
+        own = cuts.get(item) or of_all
+        return f"<bucket_{1 + (10 * np.searchsorted(own, value) + 5) // (len(own) + 1)}>"
 
     names = known(mimic, [row[2] for row in rows])
     expected = [(*row[:2], name, bucket(*row[3:])) for row, name in zip(rows, names, strict=True)]

@@ -277,8 +277,9 @@ def write_distinct(project, rows, spec):
     project.write_spec(spec, events=table)
 
 
-def with_categories(project, rows):
-    write_distinct(project, rows, spec_of(source("events.parquet", categorical=["receipt"])))
+def with_groups(project, rows):
+    grouped = [{"column": "at", "by": "receipt"}]
+    write_distinct(project, rows, spec_of(source("events.parquet", numeric=grouped)))
 
 
 def with_concepts(project, rows):
@@ -309,7 +310,7 @@ def with_run(project, rows):
     [
         (with_lookup, 250_000, [1_000_000], ["shops.parquet"]),
         (with_split_table, 200_000, [340_000, 1_000_000], ["mine.parquet"]),
-        (with_categories, 200_000, [1_000_000], ["receipt"]),
+        (with_groups, 40_000, [1_000_000], ["`by` of 'at'"]),
         (with_concepts, 25_000, [80_000, 1_000_000], ["receipt"]),
         (with_kvt_history, 500_000, [3_000_000], [4711, "max_events"]),
         (with_stream_history, 500_000, [3_000_000], [4711, "max_events"]),

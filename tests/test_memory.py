@@ -67,12 +67,44 @@ def test_a_history_beyond_the_cap_is_refused_by_name_and_max_events_helps(projec
     assert dataset.account("events")["left_out"] == {"max_events": 1_999_000}
 
 
-def test_counts_that_outgrow_the_cap_are_refused_by_field(project):
-    rows = 1_000_000
-    receipts = [f"{i:0100}" for i in range(rows)]
-    table = events(id=np.arange(rows) // 50, at=T0 + np.arange(rows), receipt=receipts)
-    project.write_spec(spec_of(source("events.parquet", categorical=["receipt"])), events=table)
-    project.build_fails(*SMALLEST_CAP, status=1, naming=["receipt"])
+def write_receipts(project, rows, **keys):
+    """Most receipts occur once. Others occur often, but only once the dictionary is full."""
+    random = np.random.default_rng(0)
+    position = np.arange(rows)
+    late = (position > rows / 2) & (random.random(rows) < 0.3)
+    numbers = np.where(late, rows + random.zipf(1.3, rows) % 5000, position)
+    receipts = pa.array([f"{i:0{40 + i % 60}}" for i in numbers], mask=random.random(rows) < 0.01)
+    table = events(id=position // 50 % 1000, at=T0 + position, receipt=receipts, shop=numbers % 7)
+    roles = {"categorical": ["receipt", "shop"]}
+    project.write_spec(spec_of(source("events.parquet", **roles), **keys), events=table)
+    return table
+
+
+@pytest.mark.parametrize(
+    ("rows", "keys"),
+    [
+        (600_000, {"tokenizer": {"max_values_per_key": 500, "min_entities": 3}}),
+        (100_000, {"tokenizer": {"min_freq": 1}, "max_events": 70}),
+        (100_000, {"output": {"layout": "long"}, "splits": {"train": 0.5, "test": 0.5}}),
+    ],
+)
+def test_a_category_too_large_for_its_dictionary_gives_the_same_bytes(project, rows, keys):
+    write_receipts(project, rows, **keys)
+    project.evtok.run("build", "spec.yaml", "-o", "capped", *SMALLEST_CAP)
+    project.evtok.run("build", "spec.yaml", "-o", "free", "--memory", "16G")
+    assert snapshot(project.folder / "capped") == snapshot(project.folder / "free")
+
+
+def test_counts_that_spill_are_exact(project):
+    table = write_receipts(project, 200_000, tokenizer={"max_values_per_key": 300})
+    counts = table.group_by("receipt").aggregate([("id", "count"), ("id", "count_distinct")])
+    shared = [
+        (-count["id_count"], count["receipt"] or "")
+        for count in counts.to_pylist()
+        if count["id_count_distinct"] >= 2
+    ]
+    receipts = set(project.build(*SMALLEST_CAP).categories()) - set("0123456")
+    assert receipts == {receipt for _, receipt in sorted(shared)[:300]}
 
 
 @pytest.mark.parametrize("cap", ["1M", "63M"])

@@ -165,7 +165,8 @@ def test_each_view_of_features_has_its_own_counts(project):
 
 def test_rows_that_were_left_out_and_unknown_values_are_told(project):
     table = events(id=[1, 1, 2, 2, None], x=["a", "a", "b", None, "a"], n=["1", "?", "2", "3", "4"])
-    project.write_spec(spec_of(source(categorical=["x"], numeric=["n"])), events=table)
+    spec = spec_of(source(categorical=["x"], numeric=["n"]), tokenizer={"min_entities": 1})
+    project.write_spec(spec, events=table)
     page = report(project)
     assert page.one(".accounts").rows() == [
         ["events", "5", "4", "1", ""],

@@ -27,14 +27,14 @@ def build(project, table, top=None, **keys):
 def test_each_value_of_by_has_its_own_cuts(project):
     table = events(test=["a"] * 5 + ["b"] * 5, x=[1, 2, 3, 4, 5, 10, 20, 30, 40, 50])
     dataset = build(project, table, numeric=[{"column": "x", "by": "test"}])
-    assert dataset.tokenizer["cuts_by"] == {"x": {"a": [2, 3, 4], "b": [20, 30, 40]}}
+    assert dataset.tokenizer["cuts_by"] == {"x": {"a": [2.5, 3.5, 4.5], "b": [25, 35, 45]}}
     assert dataset.values("x") == [f"<bucket_{k}>" for k in (1, 1, 2, 3, 4)] * 2
     assert "<bucket_4>\n" in project.evtok.run("show", "out", 1).stdout
 
     project.write("events.csv", events(test=["b", "c", "c", None], x=[5, 5, 0, 5]))
     unseen = project.build("--tokenizer", "out", out="unseen")
-    assert unseen.values("x") == ["<bucket_1>", "[UNK]", "<bucket_0>", "[UNK]"]
-    assert unseen.tally("x") == (4, 0, 2)
+    assert unseen.values("x") == ["<bucket_1>", "<bucket_2>", "<bucket_0>", "<bucket_2>"]
+    assert unseen.tally("x") == (4, 0, 0)
 
     project.write_spec(spec_of(source(numeric=["x"])))
     project.build_fails("--tokenizer", "out", "--overwrite", status=2, naming=["'x'", "'by'"])
@@ -88,7 +88,8 @@ def test_typed_sentinels_are_missing_by_their_value(project, looked_up):
         project.write("more.parquet", table)
         keys["lookup"] = {"path": "more.parquet", "key": "id", "take": ["x", "ends"]}
         table = table.select(["id"])
-    project.write_spec(spec_of(profile_source("people.parquet", **keys)), people=table)
+    spec = spec_of(profile_source("people.parquet", **keys), tokenizer={"min_entities": 1})
+    project.write_spec(spec, people=table)
     dataset = project.build()
     assert dataset.profile(1) == [("x", "[UNK]")]
     assert dataset.profile(2) == [("x", "<bucket_1>"), ("lifelong", "ends")]

@@ -43,10 +43,17 @@ typedef struct {
     /* What a row counts for, without the bytes of its texts, when rows are divided into ranges. It
      * does not depend on how narrowly a chunk happens to store the row. */
     size_t row_size;
+    /* The columns from this one on are texts that carry what a full dictionary has no code for. A
+     * block has each only on demand. Since that depends on the memory cap, and ranges must not,
+     * they count for nothing when rows are divided. */
+    size_t first_carried;
 } evt_block_shape;
 
 /* `kinds` has room for the first EVT_FIRST_FIELD columns, which this sets, and then the fields'. */
 evt_block_shape evt_block_shape_of(uint32_t source, evt_cell_kind *kinds, size_t n_columns);
+
+/* Add a carried column, for which `kinds` has room, and return it. */
+uint32_t evt_block_shape_carry(evt_block_shape *shape, evt_cell_kind *kinds);
 
 /* Zeroed means empty, with no shape yet. */
 typedef struct {
@@ -57,6 +64,8 @@ typedef struct {
     size_t text_size; /* Of the texts that it owns. Its other texts are borrowed from chunks. */
     evt_arena texts;
     evt_buffer memory, ids; /* Most data has integer ids, so their column is made on demand. */
+    EVT_BUFFER_OF(evt_buffer) carried; /* For each such column, up to the last that was used. */
+    size_t n_carried;                  /* How many of them are in use. */
 } evt_block;
 
 static inline size_t evt_cell_size(evt_cell_kind kind) {
@@ -64,12 +73,14 @@ static inline size_t evt_cell_size(evt_cell_kind kind) {
 }
 
 static inline bool evt_block_has_column(const evt_block *block, size_t column) {
+    if (column >= block->shape->first_carried) return block->n_carried && block->columns[column];
     return column != EVT_ID_COLUMN || block->has_ids;
 }
 
 /* What its rows count for, with the texts that it owns. */
 static inline size_t evt_block_size(const evt_block *block) {
-    return block->count * block->shape->row_size + block->text_size;
+    return block->count * (block->shape->row_size + block->n_carried * sizeof(evt_str)) +
+           block->text_size;
 }
 
 /* Where the next row's cell goes. */
@@ -87,6 +98,9 @@ evtok_status evt_block_reserve(evt_context *ctx, evt_block *block, size_t extra)
 /* Begin to use the column EVT_ID_COLUMN, in which the rows so far have no text. This comes after
  * reserving the next rows. */
 evtok_status evt_block_use_ids(evt_context *ctx, evt_block *block);
+
+/* The same for a carried column. */
+evtok_status evt_block_use_carried(evt_context *ctx, evt_block *block, size_t column);
 
 /* Copy the bytes of `count` texts into the block, and point the texts at the copies. */
 evtok_status evt_block_own_texts(evt_context *ctx, evt_block *block, evt_str *texts, size_t count);

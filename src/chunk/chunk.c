@@ -92,10 +92,19 @@ void evt_slice_unpack(void *out, const uint32_t *places, evt_slice slice, size_t
     }
 }
 
+evtok_status evt_block_carry_like(evt_context *ctx, evt_block *block, evt_slice slice) {
+    for (size_t i = block->shape->first_carried; i < block->shape->n_columns; i++) {
+        if (slice.chunk->columns[i].width > 0 && !evt_block_has_column(block, i))
+            EVT_TRY(evt_block_use_carried(ctx, block, i));
+    }
+    return EVTOK_OK;
+}
+
 evtok_status evt_block_append(evt_context *ctx, evt_block *block, evt_slice slice) {
     EVT_TRY(evt_block_reserve(ctx, block, slice.count));
     if (evt_slice_has_ids(slice)) EVT_TRY(evt_block_use_ids(ctx, block));
-    for (size_t i = 0; i < block->shape->n_columns; i++)
+    EVT_TRY(evt_block_carry_like(ctx, block, slice));
+    for (size_t i = 0; i < block->shape->first_carried; i++)
         evt_slice_prefetch(slice, i);
     for (size_t i = 0; i < block->shape->n_columns; i++) {
         if (!evt_block_has_column(block, i)) continue;

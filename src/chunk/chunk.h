@@ -50,6 +50,9 @@ void evt_slice_prefetch(evt_slice slice, size_t column);
 void evt_slice_unpack(void *out, const uint32_t *places, evt_slice slice, size_t column,
                       evt_cell_kind kind);
 
+/* Begin to use the carried columns that a slice has. This comes after reserving its rows. */
+evtok_status evt_block_carry_like(evt_context *ctx, evt_block *block, evt_slice slice);
+
 /* Append a slice's rows to a block of their shape, with copies of their texts. */
 evtok_status evt_block_append(evt_context *ctx, evt_block *block, evt_slice slice);
 

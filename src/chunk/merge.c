@@ -11,6 +11,7 @@ typedef struct {
     evt_block block;
     evt_chunker chunker;
     evt_buffer room, chunks;
+    evt_range range; /* That is being collected. */
 } merger;
 
 static evtok_status write_block(evt_context *ctx, merger *self) {
@@ -37,19 +38,20 @@ static evtok_status write_block(evt_context *ctx, merger *self) {
     return EVTOK_OK;
 }
 
-/* Only a range of a single partition can fill the block before it ends, so the partitions of the
- * chunks that are written here still rise. */
+/* Only a range of a single partition is written before it ends, so the partitions of the chunks
+ * that are written here still rise. */
 static evtok_status collect(evt_context *ctx, void *state, evt_slice slice) {
     merger *self = state;
-    if (self->block.count + slice.count > EVT_MAX_PACKED_ROWS ||
-        evt_block_size(&self->block) > self->merge->block_size)
-        EVT_TRY(write_block(ctx, self));
+    bool full = self->block.count + slice.count > EVT_MAX_PACKED_ROWS ||
+                evt_block_size(&self->block) > self->merge->block_size;
+    if (full && self->range.end - self->range.first == 1) EVT_TRY(write_block(ctx, self));
     return evt_block_append(ctx, &self->block, slice);
 }
 
 /* As many partitions from `first` on as fit a block, or else just one. */
-static evt_range next_range(const evt_merge *merge, uint32_t first) {
-    uint64_t room = evt_min(merge->block_size, EVT_MAX_PACKED_ROWS / 2 * merge->shape->row_size);
+static evt_range next_range(const evt_merge *merge, uint32_t first, size_t swelling) {
+    uint64_t room =
+        evt_min(merge->block_size / swelling, EVT_MAX_PACKED_ROWS / 2 * merge->shape->row_size);
     uint64_t size = merge->partition_sizes[first];
     uint32_t end = first + 1;
     while (end < EVT_PARTITIONS && size + merge->partition_sizes[end] <= room)
@@ -59,12 +61,13 @@ static evt_range next_range(const evt_merge *merge, uint32_t first) {
 
 static evtok_status merge_all(evt_context *ctx, merger *self) {
     const evt_merge *merge = self->merge;
-    for (evt_range range = {0}; range.end < EVT_PARTITIONS;) {
-        range = next_range(merge, range.end);
+    size_t swelling = evt_series_swelling(merge->series, merge->n_series, merge->partition_sizes);
+    while (self->range.end < EVT_PARTITIONS) {
+        self->range = next_range(merge, self->range.end, swelling);
         for (size_t i = 0; i < merge->n_series; i++) {
             if (merge->series[i].source != merge->shape->source) continue;
-            EVT_TRY(evt_series_visit(ctx, &merge->series[i], range, merge->scratch, &self->room,
-                                     collect, self));
+            EVT_TRY(evt_series_visit(ctx, &merge->series[i], self->range, merge->scratch,
+                                     &self->room, collect, self));
         }
         EVT_TRY(write_block(ctx, self));
     }

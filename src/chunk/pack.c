@@ -141,7 +141,7 @@ void evt_chunker_measure(const evt_chunker *chunker, uint64_t *restrict partitio
     size_t count = chunker->block->count, row_size = chunker->block->shape->row_size;
     for (size_t i = 0; i < count; i++)
         partition_sizes[order[i] >> 16] += row_size;
-    for (size_t column = 0; column < chunker->block->shape->n_columns; column++) {
+    for (size_t column = 0; column < chunker->block->shape->first_carried; column++) {
         const evt_str *texts = texts_of(chunker, column);
         for (size_t i = 0; texts && i < count; i++)
             partition_sizes[order[i] >> 16] += texts[order[i] & INDEX_MASK].size;

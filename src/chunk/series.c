@@ -51,3 +51,15 @@ void evt_series_free(evt_series *series) {
     evt_buffer_free(&series->index.bytes);
     evt_buffer_free(&series->memory);
 }
+
+size_t evt_series_swelling(const evt_series *series, size_t count,
+                           const uint64_t *partition_sizes) {
+    uint64_t stored = 0, counted = 1;
+    for (size_t i = 0; i < count; i++) {
+        for (size_t entry = 0; entry < EVT_N_ITEMS(series[i].index); entry++)
+            stored += evt_entry_size(&series[i].index.data[entry]);
+    }
+    for (size_t i = 0; i < EVT_PARTITIONS; i++)
+        counted += partition_sizes[i];
+    return stored / counted + 1;
+}

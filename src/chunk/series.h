@@ -42,4 +42,8 @@ evtok_status evt_series_visit(evt_context *ctx, const evt_series *series, evt_ra
 
 void evt_series_free(evt_series *series);
 
+/* How many times more bytes the series hold than their rows count for in all `partition_sizes`, but
+ * at least 1. Only carried values make it more. */
+size_t evt_series_swelling(const evt_series *series, size_t count, const uint64_t *partition_sizes);
+
 #endif

@@ -262,6 +262,11 @@ const uint64_t *evt_chunk_store_sizes(const evt_chunk_store *store) {
     return store->sizes;
 }
 
+size_t evt_chunk_store_swelling(const evt_chunk_store *store) {
+    if (!store->sizes) return 1;
+    return evt_series_swelling(store->series.data, EVT_N_ITEMS(store->series), store->sizes);
+}
+
 static size_t spilled_size(const evt_chunk_store *store, evt_range range) {
     const evt_series *series = store->series.data;
     size_t size = 0;

@@ -42,6 +42,9 @@ evtok_status evt_chunk_store_make_room(evt_context *ctx, evt_chunk_store *store,
  * not measured. */
 const uint64_t *evt_chunk_store_sizes(const evt_chunk_store *store);
 
+/* As evt_series_swelling(), for all of its rows. */
+size_t evt_chunk_store_swelling(const evt_chunk_store *store);
+
 /* Fill `slices` with the evt_slices that hold a range, roughly in the order of reading. What was
  * spilled is read into `room`. */
 evtok_status evt_chunk_store_load(evt_context *ctx, const evt_chunk_store *store, evt_range range,

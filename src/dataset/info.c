@@ -35,6 +35,13 @@ static void write_tokenizer(evt_text *text, const evtok_tokenizer *tokenizer) {
     evt_text_put(text, "\n");
 }
 
+static void write_floor(evt_text *text, const evtok_tokenizer *tokenizer) {
+    if (tokenizer->spec->floor.min_entities == 0) return;
+    evt_text_put(text, "Floor:     ");
+    evt_describe_floor(text, tokenizer->spec->floor.min_entities, &tokenizer->held_back);
+    evt_text_put(text, "\n");
+}
+
 /* ---- A few lines ---- */
 
 static void write_splits_line(evt_text *text, const evt_manifest *manifest) {
@@ -135,6 +142,7 @@ static void write_brief(evt_text *text, const evtok_dataset *dataset) {
     if (manifest->n_views > 0) write_views_line(text, manifest);
     write_splits_line(text, manifest);
     write_tokenizer(text, dataset->tokenizer);
+    if (dataset->tokenizer->held_back.fields.count > 0) write_floor(text, dataset->tokenizer);
     if (!manifest->foreign) write_rows_line(text, manifest);
     for (size_t i = 0; i < manifest->n_splits; i++) {
         write_unknown_line(text, manifest, &manifest->splits[i]);
@@ -159,8 +167,10 @@ static void write_page(evt_text *text, const evtok_dataset *dataset) {
     const evt_manifest *manifest = &dataset->manifest;
     write_totals(text, manifest);
     write_tokenizer(text, dataset->tokenizer);
+    write_floor(text, dataset->tokenizer);
     if (!manifest->foreign) write_settings(text, manifest);
     evt_info_write_tables(text, manifest);
+    evt_info_write_held_back(text, dataset->tokenizer);
 }
 
 evtok_status evtok_dataset_info(char **text, const evtok_dataset *dataset, evtok_style style,

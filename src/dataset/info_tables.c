@@ -195,3 +195,18 @@ void evt_info_write_tables(evt_text *text, const evt_manifest *manifest) {
     for (size_t i = 0; i < manifest->n_views; i++)
         write_view(text, manifest, &manifest->views[i]);
 }
+
+void evt_info_write_held_back(evt_text *text, const evtok_tokenizer *tokenizer) {
+    const evt_held_back *held = &tokenizer->held_back;
+    if (held->fields.count == 0) return;
+    evt_grid grid = begin_table(text, "Held back by min_entities", 1 + EVT_HELD_KINDS);
+    grid_name(&grid, "field");
+    for (evt_held_kind kind = 0; kind < EVT_HELD_KINDS; kind++)
+        grid_name(&grid, evt_held_names[kind]);
+    for (uint32_t i = 0; i < held->fields.count; i++) {
+        evt_grid_text(&grid, evt_table_key(&held->fields, i));
+        for (evt_held_kind kind = 0; kind < EVT_HELD_KINDS; kind++)
+            evt_grid_count(&grid, held->counts.data[i].of[kind]);
+    }
+    evt_grid_write(&grid, text);
+}

@@ -6,4 +6,7 @@
 
 void evt_info_write_tables(evt_text *text, const evt_manifest *manifest);
 
+/* What the privacy floor kept out of the tokenizer, if anything. */
+void evt_info_write_held_back(evt_text *text, const evtok_tokenizer *tokenizer);
+
 #endif

@@ -14,7 +14,7 @@ typedef struct {
 static int64_t size_of(const evt_row *row) {
     const evt_block_shape *shape = row->block->shape;
     size_t size = shape->row_size;
-    for (size_t i = 0; i < shape->n_columns; i++) {
+    for (size_t i = 0; i < shape->first_carried; i++) {
         if (shape->kinds[i] == EVT_TEXTS && evt_block_has_column(row->block, i))
             size += evt_row_text(row, i).size;
     }

@@ -118,6 +118,10 @@ static evtok_status reserve_block(evt_context *ctx, const grouping *self, evt_bl
     block->count = 0;
     EVT_TRY(evt_block_reserve(ctx, block, count + 1));
     if (self->has_ids) EVT_TRY(evt_block_use_ids(ctx, block));
+    for (const evt_slice *slice = self->slices; slice < self->slices + self->n_slices; slice++) {
+        if (slice->chunk->source == block->shape->source)
+            EVT_TRY(evt_block_carry_like(ctx, block, *slice));
+    }
     block->count = placed;
     return EVTOK_OK;
 }

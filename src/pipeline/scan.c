@@ -23,6 +23,7 @@ struct scanning {
     scanner *scanners;
     size_t n_workers;
     size_t budget;
+    size_t swelling;
     bool low_memory;
     evt_meter meter;
 };
@@ -31,7 +32,8 @@ struct scanning {
 
 /* A range's chunks, which may have to be read back, their grouping, and the step's own share. */
 static size_t cost_of_size(const scanning *self, uint64_t size) {
-    return size + evt_grouping_size(self->ctx, size) + size * self->scan->expansion;
+    return size * self->swelling + evt_grouping_size(self->ctx, size) +
+           size * self->scan->expansion;
 }
 
 static const evt_shard_range *range_of(const scanning *self, size_t task) {
@@ -46,6 +48,7 @@ static size_t cost_of_task(const void *state, size_t task) {
 static evtok_status count_workers(evt_context *ctx, scanning *self) {
     const evt_scan *scan = self->scan;
     uint64_t largest = 0;
+    self->swelling = evt_chunk_store_swelling(scan->partitions->store);
     for (size_t i = 0; i < self->n_ranges; i++) {
         largest = evt_max(largest, self->ranges[i].size);
         self->meter.total += (int64_t)self->ranges[i].size;

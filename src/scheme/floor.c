@@ -48,6 +48,22 @@ evtok_status evt_load_held_back(evt_context *ctx, evt_held_back *held, const evt
     return EVTOK_OK;
 }
 
+void evt_describe_floor(evt_text *text, int64_t min_entities, const evt_held_back *held) {
+    static const char *const singular[EVT_HELD_KINDS] = {"value", "group", "cut", "merge"};
+    evt_text_printf(text, "min_entities %s held back", evt_count(min_entities).text);
+    const char *lead = " ";
+    for (evt_held_kind kind = 0; kind < EVT_HELD_KINDS; kind++) {
+        uint64_t total = 0; /* A damaged file may hold any counts. */
+        for (uint32_t i = 0; i < held->fields.count; i++)
+            total += (uint64_t)held->counts.data[i].of[kind];
+        if (total == 0) continue;
+        evt_text_put(text, lead);
+        evt_text_add_counted(text, (int64_t)total, singular[kind], evt_held_names[kind]);
+        lead = ", ";
+    }
+    if (held->fields.count == 0) evt_text_put(text, " nothing");
+}
+
 void evt_held_back_free(evt_held_back *held) {
     evt_table_free(&held->fields);
     evt_buffer_free(&held->counts.bytes);

@@ -36,6 +36,9 @@ evtok_status evt_hold_back(evt_context *ctx, evt_held_back *held, evt_str field,
 void evt_store_held_back(evt_json *json, const evt_held_back *held);
 evtok_status evt_load_held_back(evt_context *ctx, evt_held_back *held, const evt_node *root);
 
+/* For people, such as "min_entities 2 held back 424 values, 1 group". It names no field. */
+void evt_describe_floor(evt_text *text, int64_t min_entities, const evt_held_back *held);
+
 void evt_held_back_free(evt_held_back *held);
 
 #endif

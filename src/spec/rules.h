@@ -45,6 +45,8 @@ typedef struct {
     /* The name of a dictionary that all columns in the role share. NULL: only columns of the same
      * name share one. */
     const char *dictionary;
+    /* The scheme copes with a full dictionary, by reading such cells with evt_row_category(). */
+    bool may_be_carried;
 } evt_role_rule;
 
 /* What rows are grouped by, and what goes into a split as a whole. */

@@ -1,13 +1,18 @@
 #include "stats/counter.h"
 
+evtok_status evt_counter_add_indexed(evt_context *ctx, evt_counter *counter, evt_str string,
+                                     int64_t count, uint32_t *index) {
+    uint32_t known = counter->strings.count;
+    EVT_TRY(evt_buffer_reserve(ctx, &counter->counts.bytes, sizeof count));
+    EVT_TRY(evt_table_add(ctx, &counter->strings, string, index));
+    if (*index == known) return EVT_APPEND(ctx, counter->counts, count);
+    counter->counts.data[*index] += count;
+    return EVTOK_OK;
+}
+
 evtok_status evt_counter_add(evt_context *ctx, evt_counter *counter, evt_str string,
                              int64_t count) {
-    uint32_t known = counter->strings.count, index;
-    EVT_TRY(evt_buffer_reserve(ctx, &counter->counts.bytes, sizeof count));
-    EVT_TRY(evt_table_add(ctx, &counter->strings, string, &index));
-    if (index == known) return EVT_APPEND(ctx, counter->counts, count);
-    counter->counts.data[index] += count;
-    return EVTOK_OK;
+    return evt_counter_add_indexed(ctx, counter, string, count, &(uint32_t){0});
 }
 
 evtok_status evt_counter_merge(evt_context *ctx, evt_counter *total, const evt_counter *part) {

@@ -10,6 +10,11 @@ typedef struct {
 } evt_counter;
 
 evtok_status evt_counter_add(evt_context *ctx, evt_counter *counter, evt_str string, int64_t count);
+
+/* The same, giving the string's index. */
+evtok_status evt_counter_add_indexed(evt_context *ctx, evt_counter *counter, evt_str string,
+                                     int64_t count, uint32_t *index);
+
 evtok_status evt_counter_merge(evt_context *ctx, evt_counter *total, const evt_counter *part);
 
 static inline int64_t evt_counter_count(const evt_counter *counter, uint32_t index) {

@@ -14,7 +14,7 @@ static evt_set_member *member_at(const evt_entity_sets *sets, uint32_t link) {
 static evtok_status fill(evt_context *ctx, evt_entity_sets *sets, size_t item) {
     uint32_t link = head_of(sets, item);
     if (link == EVT_SET_IS_FULL) return EVTOK_OK;
-    EVT_TRY(evt_buffer_pad(ctx, &sets->heads.bytes, (item + 1) * sizeof(uint32_t)));
+    EVT_TRY(evt_entity_sets_cover(ctx, sets, item + 1));
     while (link != 0) {
         uint32_t next = member_at(sets, link)->next;
         member_at(sets, link)->next = sets->unused;
@@ -35,7 +35,7 @@ evtok_status evt_entity_set_add(evt_context *ctx, evt_entity_sets *sets, size_t 
     }
     if (size >= sets->floor) return fill(ctx, sets, item);
 
-    EVT_TRY(evt_buffer_pad(ctx, &sets->heads.bytes, (item + 1) * sizeof(uint32_t)));
+    EVT_TRY(evt_entity_sets_cover(ctx, sets, item + 1));
     uint32_t link = sets->unused;
     if (link != 0) {
         sets->unused = member_at(sets, link)->next;

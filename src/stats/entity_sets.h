@@ -34,6 +34,13 @@ static inline bool evt_entity_set_is_full(const evt_entity_sets *sets, size_t it
     return item < EVT_N_ITEMS(sets->heads) && sets->heads.data[item] == EVT_SET_IS_FULL;
 }
 
+/* Give the first `count` items their heads, for a loop that reads those itself. */
+static inline evtok_status evt_entity_sets_cover(evt_context *ctx, evt_entity_sets *sets,
+                                                 size_t count) {
+    if (count <= EVT_N_ITEMS(sets->heads)) return EVTOK_OK;
+    return evt_buffer_pad(ctx, &sets->heads.bytes, count * sizeof *sets->heads.data);
+}
+
 /* Items need not be added in order. In a hot loop, ask first whether the set is full. */
 evtok_status evt_entity_set_add(evt_context *ctx, evt_entity_sets *sets, size_t item,
                                 evt_fingerprint entity);

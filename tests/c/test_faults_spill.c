@@ -35,8 +35,14 @@ static evtok_status starve_fitter(evt_context *ctx, evt_build *build) {
     EVT_TRY(evt_need_fitter(ctx, build));
     fitter->scheme->destroy(fitter->fit);
     fitter->fit = NULL;
+    /* The dictionaries are full from the start, so that every category is carried. */
+    for (size_t i = 0; i < inputs->layouts.n_dictionaries; i++) {
+        evt_dictionary *dictionary = &inputs->layouts.dictionaries[i];
+        dictionary->is_full = dictionary->shared_size != NULL;
+    }
     evt_fit_setting setting = {&inputs->layouts, build->partitions.scratch, fitter->n_workers,
-                               ROOM_FOR_SAMPLES, inputs->options,           &inputs->splits};
+                               ROOM_FOR_SAMPLES, inputs->options,           &inputs->splits,
+                               &fitter->floor};
     return fitter->scheme->create(ctx, &fitter->fit, &setting);
 }
 

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
+from fractions import Fraction
 from itertools import accumulate
 
 from tests.model.cells import number_of, text_of
@@ -33,13 +34,11 @@ class Encoder:
     def bucket(self, key, group, number):
         if number == 0:
             return self.tokenizer.first_bucket
-        if group is None:
-            cuts = self.tokenizer.cuts.get(key)
-        else:
-            cuts = self.tokenizer.cuts_by[key].get(group)
+        cuts = self.tokenizer.cuts_by.get(key, {}).get(group, self.tokenizer.cuts.get(key))
         if number is None or cuts is None:
             return UNK
-        return self.tokenizer.first_bucket + 1 + bisect_left(cuts, number)
+        middle = Fraction(2 * bisect_left(cuts, number) + 1, 2 * (len(cuts) + 1))
+        return self.tokenizer.first_bucket + 1 + int(middle * self.tokenizer.buckets)
 
     def fields(self, record):
         """Yield (key, value id, whether the cell is missing)."""

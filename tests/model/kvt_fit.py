@@ -3,8 +3,9 @@
 import math
 import re
 import struct
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
+from itertools import pairwise
 
 from tests.model.cells import number_of, text_of
 from tests.model.histories import columns_of, cut_off, group_of, number_columns
@@ -30,6 +31,7 @@ class Tokenizer:
     keys: list
     values: list
     first_bucket: int
+    buckets: int
     cuts: dict
     cuts_by: dict
     low_cardinality: list
@@ -72,9 +74,21 @@ def training_records(spec, histories):
                 yield history.entity, event.time, event
 
 
-def retained(counts, options):
-    frequent = [value for value, count in counts.items() if count >= options["min_freq"]]
-    frequent.sort(key=lambda value: (-counts[value], value))
+def floor_of(spec, histories):
+    options = DEFAULTS | spec.get("tokenizer", {})
+    entities = {entity for entity, _, _ in training_records(spec, histories)}
+    lowered = options["min_freq"] <= 1 or options.get("compat") or len(entities) < 2
+    return options.get("min_entities", 1 if lowered else 2)
+
+
+def retained(owners, options, floor):
+    """`owners` has, for each value, the entity of each of its cells."""
+    frequent = [
+        value
+        for value, entities in owners.items()
+        if len(entities) >= options["min_freq"] and len(set(entities)) >= floor
+    ]
+    frequent.sort(key=lambda value: (-len(owners[value]), value))
     return frequent[: options["max_values_per_key"]]
 
 
@@ -84,9 +98,38 @@ def sample_of(key, candidates, size):
         (bits,) = struct.unpack("<Q", struct.pack("<d", number))
         return mix(mix((hash_of(entity) + time) % 2**64) ^ xxh64(key) ^ bits)
 
-    if len(candidates) > size:
-        candidates = sorted(candidates, key=rank)[:size]
-    return sorted(number for _, _, number in candidates)
+    return sorted(candidates, key=rank)[:size] if len(candidates) > size else candidates
+
+
+def reach_of(sample, floor):
+    """The lowest and the highest number that `floor` entities reach, or None."""
+    numbers = defaultdict(list)
+    for entity, _, number in sample:
+        numbers[entity].append(number)
+    if len(numbers) < floor:
+        return None
+    low = sorted(map(min, numbers.values()))[floor - 1]
+    high = sorted(map(max, numbers.values()))[-floor]
+    return (low, high) if low <= high else None
+
+
+def kept_within(reach, numbers):
+    return [min(max(number, reach[0]), reach[1]) for number in numbers]
+
+
+def round_between(low, high):
+    middle = low / 2 + high / 2
+    rounded = (round(middle * 10**places, 0) / 10**places for places in range(16))
+    return next((cut for cut in (*rounded, middle) if low < cut < high), low)
+
+
+def group_cuts(numbers, buckets):
+    gaps = list(pairwise(sorted(set(numbers))))
+    if len(gaps) >= buckets:
+        above = {gap[0]: gap for gap in gaps}
+        places = ((len(numbers) - 1) * ((i * (100 / buckets)) / 100) for i in range(1, buckets))
+        gaps = [above.get(numbers[math.floor(place)], gaps[-1]) for place in places]
+    return [round_between(*gap) for gap in gaps]
 
 
 def percentile_cuts(sample, buckets):
@@ -101,19 +144,21 @@ def percentile_cuts(sample, buckets):
 
 
 def observe(spec, histories):
-    counts, texts, numbers = defaultdict(Counter), defaultdict(set), defaultdict(list)
+    counts, texts = (defaultdict(lambda: defaultdict(list)) for _ in range(2))
+    numbers = defaultdict(list)
     for entity, time, record in training_records(spec, histories):
         for column in record.source.get("categorical", []):
             text = text_of(record.cells[column])
             if text or not record.source.get("skip_missing"):
-                counts[column][text] += 1
+                counts[column][text].append(entity)
         for column in record.source.get("text", []):
             if text := text_of(record.cells[column]):
-                texts[column].add(text)
+                texts[column][text].append(entity)
         for column in number_columns(record.source):
             number = magnitude(record, column)
             if number and math.isfinite(number):
-                numbers[column, group_of(record, column)].append((entity, time, number))
+                for group in {None, group_of(record, column)}:
+                    numbers[column, group].append((entity, time, number))
     return counts, texts, numbers
 
 
@@ -126,27 +171,33 @@ def fit(spec, histories):
     options = DEFAULTS | spec.get("tokenizer", {})
     buckets = options["num_buckets"]
     counts, texts, numbers = observe(spec, histories)
+    floor = floor_of(spec, histories)
 
     categories = declared(spec, "milestones") | set(SIGNS if declared(spec, "signed") else [])
     for key_counts in counts.values():
-        categories.update(retained(key_counts, options))
+        categories.update(retained(key_counts, options, floor))
     values = CONTROL_VALUES + [escape(value) for value in sorted(categories)]
     first_bucket = len(values)
     values += [f"<bucket_{k}>" for k in range(buckets + 1)]
-    values += [escape(text) for text in sorted(set().union(*texts.values()))]
+    shared = {text for key in texts.values() for text in key if len(set(key[text])) >= floor}
+    values += [escape(text) for text in sorted(shared)]
 
     cuts, cuts_by = {}, {key: {} for key in grouped_columns(spec)}
     for (key, group), candidates in numbers.items():
-        found = percentile_cuts(sample_of(key, candidates, options["sample_size"]), buckets)
+        sample = sample_of(key, candidates, options["sample_size"])
+        if not (reach := reach_of(sample, floor)):
+            continue
+        ordered = sorted(number for _, _, number in sample)
         if group is None:
-            cuts[key] = found
-        else:
+            cuts[key] = kept_within(reach, percentile_cuts(ordered, buckets))
+        elif found := group_cuts(kept_within(reach, ordered), buckets):
             cuts_by[key][group] = found
 
     return Tokenizer(
         keys=CONTROL_KEYS + [escape(name) for name in key_names(spec)],
         values=list(dict.fromkeys(values)),
         first_bucket=first_bucket,
+        buckets=buckets,
         cuts=cuts,
         cuts_by=cuts_by,
         low_cardinality=sorted(texts),

@@ -42,6 +42,7 @@ def plain_tokenizer(stored):
         "keys": by_id(stored["key_vocab"]),
         "values": by_id(stored["val_vocab"]),
         "first_bucket": stored["val_vocab"]["<bucket_0>"],
+        "buckets": stored["num_buckets"],
         "cuts": stored["num_bounds"],
         "cuts_by": stored.get("num_bounds_by", {}),
         "low_cardinality": stored["lowcard_text_keys"],

@@ -77,6 +77,7 @@ SPLITS = [
 TOKENIZER_OPTIONS = {
     "num_buckets": st.integers(2, 12),
     "min_freq": st.integers(1, 3),
+    "min_entities": st.integers(1, 3),
     "max_values_per_key": st.integers(1, 4),
     "sample_size": st.integers(1, 8),
 }

@@ -78,7 +78,8 @@ static evtok_status fill_slot(evt_context *ctx, evt_converter *self, const evt_s
     if (slot->declared->role == EVT_RUN) return fill_runs(ctx, self, slot, cells);
     switch (slot->purpose) {
     case EVT_AS_CATEGORY:
-        return evt_converter_codes(ctx, self, slot, cells);
+        EVT_TRY(evt_converter_codes(ctx, self, slot, cells));
+        return evt_converter_carry(ctx, self, slot, block);
     case EVT_AS_NUMBER:
         return evt_converter_checked_numbers(ctx, self, slot, cells);
     case EVT_AS_INDEX:

@@ -115,6 +115,10 @@ bool evt_converter_disagrees(const evt_converter *self, size_t use, size_t i);
 evtok_status evt_converter_codes(evt_context *ctx, evt_converter *self, const evt_slot *slot,
                                  uint32_t *codes);
 
+/* After those codes were written to the end of the block: add the values that have none. */
+evtok_status evt_converter_carry(evt_context *ctx, evt_converter *self, const evt_slot *slot,
+                                 evt_block *block);
+
 /* The code that the name of a leaf or of a run has in the slot's dictionary. */
 evtok_status evt_converter_name_code(evt_context *ctx, evt_converter *self, const evt_slot *slot,
                                      uint32_t *out, evt_str name);

@@ -1,5 +1,8 @@
 #include "read/plan/dictionary.h"
 
+/* Of the memory cap. Each worker's statistics take about as much again for these values. */
+#define SHARE_OF_CAP 32
+
 /* Returns how many were not found. */
 static size_t find_all(const evt_table *values, uint32_t *codes, const evt_str *texts,
                        size_t count) {
@@ -24,10 +27,32 @@ static evtok_status add_unseen(evt_context *ctx, evt_table *values, uint32_t *co
     return EVTOK_OK;
 }
 
+/* A small dictionary stays open even when the large ones have used the shared memory up. */
+static void note_growth(const evt_context *ctx, evt_dictionary *dictionary, size_t before) {
+    size_t size = evt_table_footprint(&dictionary->values);
+    size_t limit = evt_memory_cap(ctx) / SHARE_OF_CAP;
+    if ((*dictionary->shared_size += size - before) > limit && size > limit / dictionary->n_sharing)
+        dictionary->is_full = true;
+}
+
+static evtok_status add_unless_full(evt_context *ctx, evt_dictionary *dictionary, uint32_t *codes,
+                                    const evt_str *texts, size_t count) {
+    if (dictionary->is_full) {
+        /* The worker that filled it may have added some of these. */
+        find_all(&dictionary->values, codes, texts, count);
+        return EVTOK_OK;
+    }
+    size_t before = evt_table_footprint(&dictionary->values);
+    EVT_TRY(add_unseen(ctx, &dictionary->values, codes, texts, count));
+    if (dictionary->shared_size) note_growth(ctx, dictionary, before);
+    return EVTOK_OK;
+}
+
 evtok_status evt_dictionary_encode(evt_context *ctx, evt_dictionary *dictionary, uint32_t *codes,
                                    const evt_str *texts, size_t count) {
-    if (dictionary->frozen) {
-        find_all(dictionary->frozen, codes, texts, count);
+    if (dictionary->frozen || dictionary->is_full) {
+        find_all(dictionary->frozen ? dictionary->frozen : &dictionary->values, codes, texts,
+                 count);
         return EVTOK_OK;
     }
     pthread_rwlock_rdlock(&dictionary->lock);
@@ -36,7 +61,7 @@ evtok_status evt_dictionary_encode(evt_context *ctx, evt_dictionary *dictionary,
     if (unseen == 0) return EVTOK_OK;
 
     pthread_rwlock_wrlock(&dictionary->lock);
-    evtok_status status = add_unseen(ctx, &dictionary->values, codes, texts, count);
+    evtok_status status = add_unless_full(ctx, dictionary, codes, texts, count);
     pthread_rwlock_unlock(&dictionary->lock);
     return status;
 }

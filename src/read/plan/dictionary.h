@@ -10,8 +10,8 @@
 
 enum { EVT_CODE_MISSING, EVT_CODE_UNSEEN, EVT_FIRST_CODE };
 
-/* A coded text, unlike a category, can be empty without being missing. Its dictionary is never
- * frozen, so this code is free. */
+/* A coded text, unlike a category, can be empty without being missing. It is then a value that has
+ * no code, and whose carried text is empty. */
 #define EVT_CODE_EMPTY EVT_CODE_UNSEEN
 
 typedef struct {
@@ -23,6 +23,11 @@ typedef struct {
     const evt_table *frozen;
     evt_table values; /* Value i has the code EVT_FIRST_CODE + i. */
     pthread_rwlock_t lock;
+    /* If set: the bytes that this and the other dictionaries with a limit hold together. */
+    atomic_size_t *shared_size;
+    size_t n_sharing;
+    /* It has reached that limit. A new value is then EVT_CODE_UNSEEN, and its row carries it. */
+    atomic_bool is_full;
 } evt_dictionary;
 
 /* Look up or add many values under one lock. */

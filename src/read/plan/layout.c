@@ -210,17 +210,31 @@ static evt_cell_kind cell_kind_of(evt_purpose purpose) {
     return purpose == EVT_AS_TEXT || purpose == EVT_AS_LEAVES ? EVT_TEXTS : EVT_WORDS;
 }
 
+static bool may_be_carried(const planner *self, const evt_slot *slot) {
+    const evt_dictionary *dictionary = &self->layouts->dictionaries[slot->dictionary];
+    return slot->purpose == EVT_AS_CATEGORY && !dictionary->frozen && !dictionary->groups &&
+           !self->setting->given_only &&
+           self->layouts->spec->scheme->roles[slot->declared->role].may_be_carried;
+}
+
 static evtok_status shape_blocks(const planner *self) {
     evt_layout *layout = self->layout;
     size_t n_columns = EVT_FIRST_FIELD + layout->n_stored;
-    evt_cell_kind *kinds = make(self, n_columns, sizeof *kinds);
+    evt_cell_kind *kinds = make(self, n_columns + layout->n_stored, sizeof *kinds);
     if (!kinds) return EVTOK_NO_MEMORY;
     for (uint32_t i = 0; i < layout->n_stored; i++) {
         layout->slots[i].column = EVT_FIRST_FIELD + i;
         kinds[EVT_FIRST_FIELD + i] = cell_kind_of(layout->slots[i].purpose);
     }
-    self->layouts->shapes[layout->index] = evt_block_shape_of(layout->index, kinds, n_columns);
-    layout->shape = &self->layouts->shapes[layout->index];
+    evt_block_shape *shape = &self->layouts->shapes[layout->index];
+    *shape = evt_block_shape_of(layout->index, kinds, n_columns);
+    layout->shape = shape;
+    for (evt_slot *slot = layout->slots; slot < layout->slots + layout->n_stored; slot++) {
+        if (!may_be_carried(self, slot)) continue;
+        slot->carried = evt_block_shape_carry(shape, kinds);
+        self->layouts->dictionaries[slot->dictionary].shared_size =
+            &self->layouts->dictionaries_size;
+    }
     return EVTOK_OK;
 }
 
@@ -283,6 +297,8 @@ evtok_status evt_layouts_make(evt_context *ctx, evt_layouts *layouts,
         evt_buffer_free(&self.resolver.inputs.bytes);
         EVT_TRY(status);
     }
+    for (size_t i = 0; i < layouts->n_dictionaries; i++)
+        layouts->dictionaries[i].n_sharing = layouts->n_dictionaries;
     if (!spec->splits.table || setting->given_only) return EVTOK_OK;
     return plan_table(&self, &layouts->splits, spec->splits.table);
 }

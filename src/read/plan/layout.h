@@ -28,6 +28,7 @@ typedef struct evt_slot {
     /* An index in the layouts' dictionaries. Categories of one name share a dictionary of their
      * values. For leaves, it holds their names. */
     size_t dictionary;
+    uint32_t carried; /* The column for values that do not fit that dictionary. 0: there is none. */
     /* For a number: the slot that keeps its original text, and the slot of the category that it is
      * bucketed `by`. Either may be NULL. */
     const struct evt_slot *as_text, *by;
@@ -82,6 +83,7 @@ typedef struct {
     evt_join splits;         /* The user's table of splits, if its `lookup` is set. */
     evt_dictionary *dictionaries;
     size_t n_dictionaries;
+    atomic_size_t dictionaries_size;   /* Of those that have a limit. */
     evt_dictionary *shared[EVT_ROLES]; /* For each role whose rule names a dictionary. */
     evt_arena arena;
 } evt_layouts;
@@ -112,6 +114,21 @@ const evtok_data *evt_find_given(const evtok_options *options, const char *name)
 /* For an error in serving: the table of a lookup that would supply this column, but was not given;
  * or NULL. */
 const evt_source *evt_absent_lookup(const evt_layout *layout, const char *column);
+
+/* The value of a cell whose code is EVT_CODE_UNSEEN. It is empty if the dictionary is frozen. */
+static inline evt_str evt_row_carried(const evt_row *row, const evt_slot *slot) {
+    bool carried = slot->carried > 0 && evt_block_has_column(row->block, slot->carried);
+    evt_str value = carried ? evt_row_text(row, slot->carried) : (evt_str){0};
+    return value.data ? value : (evt_str){"", 0};
+}
+
+/* The value of any cell of a category, whose dictionary is complete and not frozen. */
+static inline evt_str evt_row_category(const evt_row *row, const evt_slot *slot,
+                                       const evt_layouts *layouts) {
+    uint32_t code = evt_row_code(row, slot->column);
+    if (code == EVT_CODE_UNSEEN) return evt_row_carried(row, slot);
+    return evt_dictionary_value(&layouts->dictionaries[slot->dictionary], code);
+}
 
 static inline evt_entity evt_row_entity(const evt_row *row) {
     return (evt_entity){(uint64_t)evt_row_int(row, EVT_HASH_COLUMN),

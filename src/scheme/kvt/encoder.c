@@ -22,6 +22,7 @@ static evtok_status map_dictionaries(evt_context *ctx, evt_kvt_encoder *self,
         if (!ids) return EVTOK_NO_MEMORY;
         for (size_t code = 0; code < n_codes; code++)
             ids[code] = evt_kvt_value_id(self->model, evt_dictionary_value(dictionary, code));
+        ids[EVT_CODE_UNSEEN] = EVT_KVT_UNK;
         self->ids_by_code[i] = ids;
     }
     return EVTOK_OK;
@@ -53,13 +54,14 @@ static evtok_status map_groups(evt_context *ctx, evt_kvt_encoder *self, evt_kvt_
     const evt_dictionary *dictionary = &self->layouts->dictionaries[step->slot->by->dictionary];
     size_t n_codes = evt_dictionary_codes(dictionary);
     step->cuts_by_code =
-        (const double **)evt_arena_alloc(ctx, &self->arena, n_codes, sizeof(void *));
+        (const evt_sorted **)evt_arena_alloc(ctx, &self->arena, n_codes, sizeof(void *));
     if (!step->cuts_by_code) return EVTOK_NO_MEMORY;
     for (size_t code = 0; step->key != EVT_ABSENT && code < n_codes; code++) {
         const evt_kvt_key *key = &self->model->key_facts[step->key];
         uint32_t group = evt_table_find(&key->groups, evt_dictionary_value(dictionary, code));
-        if (group != EVT_ABSENT) step->cuts_by_code[code] = key->group_cuts[group];
+        if (group != EVT_ABSENT) step->cuts_by_code[code] = &key->group_cuts[group];
     }
+    if (!self->model->groups_fall_back) step->cuts = NULL;
     return EVTOK_OK;
 }
 

@@ -6,12 +6,20 @@
 #include "scheme/kvt/kvt.h"
 #include "scheme/kvt/names.h"
 #include "stats/partial.h"
+#include "stats/spilling_counts.h"
+
+/* Of one dictionary, for each code that has been met. */
+typedef struct {
+    EVT_BUFFER_OF(int64_t) cells;
+    evt_entity_sets entities;
+} evt_kvt_code_counts;
 
 /* One worker's share. */
 typedef struct {
-    evt_buffer *counts; /* For each dictionary: an int64_t for each code that the worker has met. */
-    evt_counter *texts; /* For each key: its distinct texts, up to one more than the threshold. */
-    size_t unflushed;   /* Cells since its samples were last flushed. */
+    evt_kvt_code_counts *counts; /* For each dictionary. */
+    /* For each key: its distinct texts, up to one more than the threshold. */
+    evt_entity_counter *texts;
+    size_t unflushed; /* Cells since its samples were last flushed. */
 } evt_kvt_seen;
 
 typedef struct {
@@ -26,19 +34,24 @@ typedef struct {
     evt_table keys;
     evt_kvt_slot_key **slot_keys; /* For each source, for each slot. */
     evt_kvt_seen *seen;           /* For each worker. */
+    evt_spilling_counts *carried; /* The values that have no code. A field is a dictionary. */
 
     /* Samples of numbers. Entry i is for dictionary i, if a number goes `by` that, and has a group
-     * for each code. The last entry is for all other numbers, and has a group for each key. */
+     * for each code. The last entry is for all numbers, and has a group for each key. */
     evt_reservoirs **samples;
     size_t n_samples;
     evt_text_reservoirs *texts; /* A group for each key. */
     bool second_pass;
 } evt_kvt_fit;
 
+static inline size_t evt_kvt_floor(const evt_kvt_fit *fit) {
+    return (size_t)fit->setting.floor->min_entities;
+}
+
 /* Whether a key has too many distinct texts, among all that were seen, to look them up. */
 static inline bool evt_kvt_needs_bpe(const evt_kvt_fit *fit, const evt_kvt_seen *total,
                                      uint32_t key) {
-    return total->texts[key].strings.count > fit->options->cardinality_threshold;
+    return total->texts[key].cells.strings.count > fit->options->cardinality_threshold;
 }
 
 /* *out is NULL if no key needs it. */

@@ -113,8 +113,7 @@ static evt_str cell_text(char *room, const flattener *self, const evt_kvt_step *
                          const evt_row *row) {
     switch (step->kind) {
     case EVT_KVT_CATEGORY:
-        return evt_dictionary_value(&self->encoder->layouts->dictionaries[step->slot->dictionary],
-                                    evt_row_code(row, step->column));
+        return evt_row_category(row, step->slot, self->encoder->layouts);
     case EVT_KVT_NUMBER:
         return evt_row_text(row, step->slot->as_text->column);
     case EVT_KVT_MAGNITUDE:
@@ -144,6 +143,8 @@ static evtok_status index_text(flattener *self, uint32_t *index, const evt_kvt_s
         return add_text(self, index, step, row);
     uint32_t code = step->kind == EVT_KVT_SIGN ? evt_sign_of(evt_row_number(row, step->column))
                                                : evt_row_code(row, step->column);
+    if (step->kind == EVT_KVT_CATEGORY && code == EVT_CODE_UNSEEN)
+        return add_text(self, index, step, row);
     recent_value *recent =
         &self->recent[(code + field * 1000003) * 0x9e3779b9U >> (32 - RECENT_BITS)];
     if (recent->field != field + 1 || recent->code != code) {

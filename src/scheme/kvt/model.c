@@ -126,10 +126,9 @@ static evtok_status find_key(evt_context *ctx, evt_kvt_key **out, evt_kvt_model 
 }
 
 static evtok_status load_cuts(evt_context *ctx, const double **out, evt_kvt_model *model,
-                              const evt_node *list) {
-    if (list->kind != EVT_LIST || list->count + 1 != model->num_buckets) {
-        return refuse(ctx, list, "a key must have num_buckets - 1 cuts");
-    }
+                              const evt_node *list, size_t fewest) {
+    if (list->kind != EVT_LIST || list->count < fewest || list->count >= model->num_buckets)
+        return refuse(ctx, list, "a key must have num_buckets - 1 cuts, and a group no more");
     double *cuts = evt_arena_alloc(ctx, &model->arena, list->count, sizeof *cuts);
     if (!cuts) return EVTOK_NO_MEMORY;
     for (size_t i = 0; i < list->count; i++) {
@@ -147,13 +146,13 @@ static evtok_status load_groups(evt_context *ctx, evt_kvt_model *model, const ev
     EVT_TRY(find_key(ctx, &key, model, map, map->key));
     if (map->kind != EVT_MAP || key->group_cuts)
         return refuse(ctx, map, "a key must have one map of groups");
-    key->group_cuts =
-        (const double **)evt_arena_alloc(ctx, &model->arena, map->count, sizeof(void *));
+    key->group_cuts = evt_arena_alloc(ctx, &model->arena, map->count, sizeof *key->group_cuts);
     if (!key->group_cuts) return EVTOK_NO_MEMORY;
     for (size_t i = 0; i < map->count; i++) {
         uint32_t group;
         EVT_TRY(evt_table_add(ctx, &key->groups, map->items[i].key, &group));
-        EVT_TRY(load_cuts(ctx, &key->group_cuts[group], model, &map->items[i]));
+        EVT_TRY(load_cuts(ctx, &key->group_cuts[group].values, model, &map->items[i], 0));
+        key->group_cuts[group].count = map->items[i].count;
     }
     return EVTOK_OK;
 }
@@ -165,7 +164,7 @@ static evtok_status load_key_facts(evt_context *ctx, evt_kvt_model *model, const
     for (size_t i = 0; i < cuts->count; i++) {
         evt_kvt_key *key;
         EVT_TRY(find_key(ctx, &key, model, &cuts->items[i], cuts->items[i].key));
-        EVT_TRY(load_cuts(ctx, &key->cuts, model, &cuts->items[i]));
+        EVT_TRY(load_cuts(ctx, &key->cuts, model, &cuts->items[i], model->num_buckets - 1));
     }
     const evt_node *groups = evt_node_get(root, "num_bounds_by");
     if (groups) EVT_TRY(evt_node_need(ctx, &groups, root, "num_bounds_by", EVT_MAP));
@@ -245,6 +244,7 @@ evtok_status evt_kvt_load(evt_context *ctx, evtok_tokenizer *tokenizer, const ev
     tokenizer->model = model;
     const evt_kvt_options *options = tokenizer->spec->options;
     model->num_buckets = (size_t)options->num_buckets;
+    model->groups_fall_back = tokenizer->spec->floor.min_entities > 0;
     EVT_TRY(load_vocabularies(ctx, model, root));
     EVT_TRY(load_key_facts(ctx, model, root));
     EVT_TRY(load_bpe(ctx, model, root));

@@ -5,17 +5,19 @@
 #include "bpe/bpe.h"
 #include "scheme/kvt/kvt.h"
 #include "scheme/kvt/names.h"
+#include "stats/quantile.h"
 
 typedef struct {
-    const double *cuts;        /* num_buckets - 1 of them. NULL if training saw no number to cut. */
-    evt_table groups;          /* For a number with a `by`: the values that have cuts, */
-    const double **group_cuts; /* and those cuts. */
+    const double *cuts;     /* num_buckets - 1 of them. NULL if training saw no number to cut. */
+    evt_table groups;       /* For a number with a `by`: the values that have cuts, */
+    evt_sorted *group_cuts; /* and those cuts, which may be fewer. */
     bool low_cardinality;
 } evt_kvt_key;
 
 typedef struct {
     evt_arena arena;
     size_t num_buckets;
+    bool groups_fall_back; /* A group without cuts takes those of its key. Not so in format 1. */
 
     /* Key i has the id EVT_KVT_FIRST_KEY + i, and the counts i. */
     evt_table keys;

@@ -39,6 +39,9 @@ static evtok_status start_samples(evt_context *ctx, evt_kvt_fit *fit) {
         if (i == layouts->n_dictionaries || layouts->dictionaries[i].groups)
             EVT_TRY(evt_reservoirs_new(ctx, &fit->samples[i], &sampling));
     }
+    evt_spilling_setting spilling = {setting->n_workers, evt_kvt_floor(fit), setting->memory / 2,
+                                     setting->scratch, setting->options};
+    EVT_TRY(evt_spilling_counts_new(ctx, &fit->carried, &spilling));
     return evt_text_reservoirs_new(ctx, &fit->texts, &sampling);
 }
 
@@ -60,15 +63,21 @@ evtok_status evt_kvt_fit_new(evt_context *ctx, void **out, const evt_fit_setting
             evt_arena_alloc(ctx, &fit->arena, layouts->n_dictionaries, sizeof *seen->counts);
         seen->texts = evt_arena_alloc(ctx, &fit->arena, fit->keys.count, sizeof *seen->texts);
         if (!seen->counts || !seen->texts) return EVTOK_NO_MEMORY;
+        for (size_t i = 0; i < layouts->n_dictionaries; i++)
+            seen->counts[i].entities.floor = evt_kvt_floor(fit);
+        for (size_t i = 0; i < fit->keys.count; i++)
+            seen->texts[i].entities.floor = evt_kvt_floor(fit);
     }
     return start_samples(ctx, fit);
 }
 
 static void clear_seen(const evt_kvt_fit *fit, const evt_kvt_seen *seen) {
-    for (size_t i = 0; seen->counts && i < fit->setting.layouts->n_dictionaries; i++)
-        evt_buffer_free(&seen->counts[i]);
+    for (size_t i = 0; seen->counts && i < fit->setting.layouts->n_dictionaries; i++) {
+        evt_buffer_free(&seen->counts[i].cells.bytes);
+        evt_entity_sets_free(&seen->counts[i].entities);
+    }
     for (size_t i = 0; seen->texts && i < fit->keys.count; i++)
-        evt_counter_free(&seen->texts[i]);
+        evt_entity_counter_free(&seen->texts[i]);
 }
 
 static void clear_statistics(evt_kvt_fit *fit) {
@@ -80,6 +89,8 @@ static void clear_statistics(evt_kvt_fit *fit) {
     }
     evt_text_reservoirs_free(fit->texts);
     fit->texts = NULL;
+    evt_spilling_counts_free(fit->carried);
+    fit->carried = NULL;
 }
 
 void evt_kvt_fit_free(void *state) {
@@ -104,24 +115,49 @@ static uint64_t sample_hash(uint64_t seed, evt_kvt_slot_key key, uint64_t value)
     return evt_mix(seed ^ key.key_hash ^ value);
 }
 
+static evt_fingerprint entity_of(const evt_training_rows *rows, size_t i) {
+    return evt_fingerprint_of(
+        ((const uint64_t *)rows->block->columns[EVT_HASH_COLUMN])[rows->rows[i]]);
+}
+
+static evtok_status count_carried(evt_context *ctx, const observer *self, const evt_slot *slot) {
+    for (size_t i = 0; i < self->rows->count; i++) {
+        evt_row row = {self->rows->block, self->rows->rows[i]};
+        if (evt_row_code(&row, slot->column) != EVT_CODE_UNSEEN) continue;
+        EVT_TRY(evt_spilling_counts_add(ctx, self->fit->carried, self->worker,
+                                        (uint32_t)slot->dictionary, evt_row_carried(&row, slot),
+                                        entity_of(self->rows, i)));
+    }
+    return EVTOK_OK;
+}
+
 static evtok_status count_codes(evt_context *ctx, const observer *self, const evt_slot *slot,
                                 bool skip_missing) {
     const uint32_t *codes = self->rows->block->columns[slot->column], *rows = self->rows->rows;
-    evt_buffer *buffer = &self->seen->counts[slot->dictionary];
-    EVT_TRY(evt_buffer_pad(ctx, buffer, EVT_FIRST_CODE * sizeof(int64_t)));
-    int64_t *counts = buffer->data, missing = counts[EVT_CODE_MISSING];
-    for (size_t i = 0, end = self->rows->count, known = buffer->size / sizeof *counts; i < end;
-         i++) {
-        size_t code = codes[rows[i]];
-        if (code >= known) {
-            known = code + 1;
-            EVT_TRY(evt_buffer_pad(ctx, buffer, known * sizeof *counts));
-            counts = buffer->data;
-        }
-        counts[code]++;
+    evt_kvt_code_counts *seen = &self->seen->counts[slot->dictionary];
+    size_t count = self->rows->count, n_codes = EVT_FIRST_CODE, n_open = 0;
+    for (size_t i = 0; i < count; i++)
+        n_codes = evt_max(n_codes, (size_t)codes[rows[i]] + 1);
+    EVT_TRY(evt_buffer_pad(ctx, &seen->cells.bytes, n_codes * sizeof(int64_t)));
+    EVT_TRY(evt_entity_sets_cover(ctx, &seen->entities, n_codes));
+
+    int64_t *cells = seen->cells.data, missing = cells[EVT_CODE_MISSING];
+    const uint32_t *heads = seen->entities.heads.data;
+    uint16_t open[EVT_VECTOR]; /* The rows whose value is still under the floor. */
+    for (size_t i = 0; i < count; i++) {
+        cells[codes[rows[i]]]++;
+        open[n_open] = (uint16_t)i;
+        n_open += heads[codes[rows[i]]] != EVT_SET_IS_FULL;
     }
-    if (skip_missing) counts[EVT_CODE_MISSING] = missing;
-    return EVTOK_OK;
+    for (size_t i = 0; i < n_open; i++) {
+        uint32_t code = codes[rows[open[i]]];
+        if (skip_missing && code == EVT_CODE_MISSING) continue;
+        EVT_TRY(evt_entity_set_add(ctx, &seen->entities, code, entity_of(self->rows, open[i])));
+    }
+    if (skip_missing) cells[EVT_CODE_MISSING] = missing;
+    if (cells[EVT_CODE_UNSEEN] == 0) return EVTOK_OK;
+    cells[EVT_CODE_UNSEEN] = 0;
+    return count_carried(ctx, self, slot);
 }
 
 static evtok_status offer(evt_context *ctx, const observer *self, size_t which, size_t group,
@@ -144,13 +180,13 @@ static evtok_status sample_numbers(evt_context *ctx, const observer *self, const
         double value = magnitude ? size : numbers[rows->rows[i]];
         uint64_t bits;
         memcpy(&bits, &value, sizeof bits);
-        draws[count] = (evt_draw){sample_hash(rows->seeds[i], key, bits), value};
+        draws[count] =
+            evt_draw_of(sample_hash(rows->seeds[i], key, bits), entity_of(rows, i), value);
         size_t sampled = (size > 0) & (size < INFINITY);
-        if (!groups) {
-            count += sampled;
-        } else if (sampled) {
-            EVT_TRY(offer(ctx, self, slot->by->dictionary, groups[rows->rows[i]], draws, 1));
-        }
+        if (groups && sampled)
+            EVT_TRY(
+                offer(ctx, self, slot->by->dictionary, groups[rows->rows[i]], &draws[count], 1));
+        count += sampled;
     }
     return count > 0 ? offer(ctx, self, self->fit->n_samples - 1, key.key, draws, count) : EVTOK_OK;
 }
@@ -164,7 +200,8 @@ static evtok_status sample_texts(evt_context *ctx, const observer *self, const e
         uint64_t hash = sample_hash(self->rows->seeds[i], key, evt_hash(text.data, text.size, 0));
         EVT_TRY(evt_text_reservoirs_add(ctx, self->fit->texts, self->worker, key.key, hash, text));
         if (evt_kvt_needs_bpe(self->fit, self->seen, key.key)) continue;
-        EVT_TRY(evt_counter_add(ctx, &self->seen->texts[key.key], text, 1));
+        EVT_TRY(evt_entity_counter_add(ctx, &self->seen->texts[key.key], text,
+                                       entity_of(self->rows, i)));
     }
     return EVTOK_OK;
 }
@@ -196,9 +233,13 @@ evtok_status evt_kvt_observe(evt_context *ctx, void *state, size_t worker,
 
 /* ---- The end of a pass ---- */
 
-static void add_counts(const evt_buffer *total, const evt_buffer *part) {
-    for (size_t code = 0; code < part->size / sizeof(int64_t); code++)
-        ((int64_t *)total->data)[code] += ((const int64_t *)part->data)[code];
+static evtok_status add_counts(evt_context *ctx, evt_kvt_code_counts *total,
+                               const evt_kvt_code_counts *part) {
+    for (size_t code = 0; code < EVT_N_ITEMS(part->cells); code++) {
+        total->cells.data[code] += part->cells.data[code];
+        EVT_TRY(evt_entity_set_merge(ctx, &total->entities, code, &part->entities, code));
+    }
+    return EVTOK_OK;
 }
 
 evtok_status evt_kvt_add_up(evt_context *ctx, evt_kvt_fit *fit) {
@@ -206,16 +247,16 @@ evtok_status evt_kvt_add_up(evt_context *ctx, evt_kvt_fit *fit) {
     evt_kvt_seen *total = fit->seen;
     for (size_t i = 0; i < layouts->n_dictionaries; i++) {
         size_t n_codes = evt_dictionary_codes(&layouts->dictionaries[i]);
-        EVT_TRY(evt_buffer_pad(ctx, &total->counts[i], n_codes * sizeof(int64_t)));
+        EVT_TRY(evt_buffer_pad(ctx, &total->counts[i].cells.bytes, n_codes * sizeof(int64_t)));
     }
     for (size_t worker = 0; worker < fit->setting.n_workers; worker++) {
         const evt_kvt_seen *seen = &fit->seen[worker];
         EVT_TRY(flush(ctx, fit, worker));
         if (seen == total) continue;
         for (size_t i = 0; i < layouts->n_dictionaries; i++)
-            add_counts(&total->counts[i], &seen->counts[i]);
+            EVT_TRY(add_counts(ctx, &total->counts[i], &seen->counts[i]));
         for (size_t key = 0; key < fit->keys.count; key++)
-            EVT_TRY(evt_counter_merge(ctx, &total->texts[key], &seen->texts[key]));
+            EVT_TRY(evt_entity_counter_merge(ctx, &total->texts[key], &seen->texts[key]));
         clear_seen(fit, seen);
     }
     return EVTOK_OK;

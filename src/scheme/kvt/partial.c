@@ -5,13 +5,15 @@
 static evtok_status save_dictionary(evt_context *ctx, evt_serializer *out, const evt_kvt_fit *fit,
                                     size_t index) {
     const evt_dictionary *dictionary = &fit->setting.layouts->dictionaries[index];
-    const int64_t *counts = fit->seen->counts[index].data;
+    const evt_kvt_code_counts *counts = &fit->seen->counts[index];
     evt_reservoirs *samples = fit->samples[index];
     for (size_t code = 0; code < evt_dictionary_codes(dictionary); code++) {
-        uint64_t count = samples ? evt_reservoirs_seen(samples, code) : (uint64_t)counts[code];
+        uint64_t count =
+            samples ? evt_reservoirs_seen(samples, code) : (uint64_t)counts->cells.data[code];
         if (count == 0) continue;
         evt_serialize_number(out, count);
         evt_serialize_str(out, evt_dictionary_value(dictionary, code));
+        evt_entity_set_save(out, &counts->entities, code);
         if (samples) EVT_TRY(evt_reservoir_save(ctx, out, samples, code));
     }
     evt_serialize_number(out, 0);
@@ -24,9 +26,10 @@ evtok_status evt_kvt_fit_save(evt_context *ctx, void *state, evt_serializer *out
     for (size_t i = 0; i < fit->setting.layouts->n_dictionaries; i++)
         EVT_TRY(save_dictionary(ctx, out, fit, i));
     for (size_t key = 0; key < fit->keys.count; key++) {
-        evt_counter_save(out, &fit->seen->texts[key]);
+        evt_entity_counter_save(out, &fit->seen->texts[key]);
         EVT_TRY(evt_reservoir_save(ctx, out, fit->samples[fit->n_samples - 1], key));
     }
+    EVT_TRY(evt_spilling_counts_save(ctx, out, fit->carried));
     return evt_text_reservoirs_save(ctx, out, fit->texts, fit->keys.count);
 }
 
@@ -40,7 +43,8 @@ static evtok_status add_dictionary(evt_context *ctx, const evt_kvt_fit *fit, siz
         EVT_TRY(evt_deserialize_str(ctx, in, &value));
         uint32_t code = evt_dictionary_code(&fit->setting.layouts->dictionaries[index], value);
         if (code == EVT_CODE_UNSEEN) return evt_deserializer_refuse(ctx, in);
-        ((int64_t *)fit->seen->counts[index].data)[code] += (int64_t)count;
+        fit->seen->counts[index].cells.data[code] += (int64_t)count;
+        EVT_TRY(evt_entity_set_add_saved(ctx, &fit->seen->counts[index].entities, code, in));
         if (fit->samples[index])
             EVT_TRY(evt_reservoir_add_saved(ctx, fit->samples[index], code, in));
     }
@@ -52,8 +56,9 @@ evtok_status evt_kvt_fit_add(evt_context *ctx, void *state, evt_deserializer *in
     for (size_t i = 0; i < fit->setting.layouts->n_dictionaries; i++)
         EVT_TRY(add_dictionary(ctx, fit, i, in));
     for (size_t key = 0; key < fit->keys.count; key++) {
-        EVT_TRY(evt_counter_add_saved(ctx, &fit->seen->texts[key], in));
+        EVT_TRY(evt_entity_counter_add_saved(ctx, &fit->seen->texts[key], in));
         EVT_TRY(evt_reservoir_add_saved(ctx, fit->samples[fit->n_samples - 1], key, in));
     }
+    EVT_TRY(evt_spilling_counts_add_saved(ctx, fit->carried, in));
     return evt_text_reservoirs_add_saved(ctx, fit->texts, fit->keys.count, in);
 }

@@ -8,6 +8,7 @@ static const evt_option options[] = {
     {"cardinality_threshold", EVT_OPTION_INT, offsetof(evt_kvt_options, cardinality_threshold), 100,
      0, 1000000000, NULL},
     {"min_freq", EVT_OPTION_INT, offsetof(evt_kvt_options, min_freq), 2, 0, INT64_MAX, NULL},
+    EVT_FLOOR_OPTION,
     {"max_values_per_key", EVT_OPTION_INT, offsetof(evt_kvt_options, max_values_per_key), 100000, 0,
      INT64_MAX, NULL},
     {"sample_size", EVT_OPTION_INT, offsetof(evt_kvt_options, sample_size), 1000000, 1, INT64_MAX,
@@ -55,6 +56,8 @@ static evtok_status check_long_entity(evt_context *ctx, const evtok_spec *spec) 
 }
 
 static evtok_status check(evt_context *ctx, evtok_spec *spec) {
+    const evt_kvt_options *chosen = spec->options;
+    if (chosen->min_freq <= 1 || chosen->compat) evt_lower_default_floor(&spec->floor);
     if (spec->n_sources == 0) return EVTOK_OK; /* Another tool's tokenizer declares none. */
     if (spec->output.long_layout) EVT_TRY(check_long_entity(ctx, spec));
     size_t declared = 0;
@@ -137,8 +140,10 @@ static evtok_status encode(evt_context *ctx, void *state, const evt_history *his
 static const char *const extra_keys[] = {"layout: long", NULL};
 
 static const evt_role_rule roles[EVT_ROLES] = {
-    [EVT_CATEGORICAL] = {EVT_AS_CATEGORY}, [EVT_NUMERIC] = {EVT_AS_NUMBER},
-    [EVT_SIGNED] = {EVT_AS_NUMBER},        [EVT_TEXTUAL] = {EVT_AS_TEXT},
+    [EVT_CATEGORICAL] = {EVT_AS_CATEGORY, .may_be_carried = true},
+    [EVT_NUMERIC] = {EVT_AS_NUMBER},
+    [EVT_SIGNED] = {EVT_AS_NUMBER},
+    [EVT_TEXTUAL] = {EVT_AS_TEXT},
     [EVT_MILESTONE] = {EVT_AS_TIME},
 };
 

@@ -32,13 +32,22 @@ static void encode_category(const evt_kvt_step *step, column out) {
     out.counts->unknown += unknown - (ids_by_code[EVT_CODE_MISSING] == EVT_KVT_UNK ? missing : 0);
 }
 
+/* These cells have been counted as unknown, for lack of a code. */
+static void encode_carried(const evt_kvt_model *model, const evt_kvt_step *step, column out) {
+    const evt_str *texts = (const evt_str *)out.block->columns[step->slot->carried] + out.first;
+    for (size_t i = 0; i < out.count; i++) {
+        if (texts[i].size == 0) continue;
+        out.ids[i * out.stride] = evt_kvt_value_id(model, texts[i]);
+        out.counts->unknown -= out.ids[i * out.stride] != EVT_KVT_UNK;
+    }
+}
+
 static const double *numbers_of(const evt_kvt_step *step, column out) {
     return (const double *)out.block->columns[step->column] + out.first;
 }
 
-static void encode_number(const evt_kvt_model *model, const evt_kvt_step *step, const double *cuts,
-                          column out) {
-    const double *values = numbers_of(step, out);
+static void encode_number(const evt_kvt_model *model, const evt_kvt_step *step, column out) {
+    const double *values = numbers_of(step, out), *cuts = step->cuts;
     double magnitudes[ROWS_AT_ONCE];
     uint32_t below[ROWS_AT_ONCE];
     if (out.count == 0) return;
@@ -64,12 +73,24 @@ static void encode_number(const evt_kvt_model *model, const evt_kvt_step *step, 
     if (!cuts) out.counts->unknown += (int64_t)out.count - missing - zeros;
 }
 
+/* A group with few cuts spreads its bins evenly over the buckets, so that a bucket says about as
+ * much in every group. */
+static int32_t bucket_in_group(const evt_kvt_model *model, evt_sorted cuts, double value) {
+    size_t bin = evt_rank_below(cuts, value);
+    return (int32_t)(1 + (2 * bin + 1) * model->num_buckets / (2 * (cuts.count + 1)));
+}
+
 static void encode_grouped(const evt_kvt_model *model, const evt_kvt_step *step, column out) {
-    const uint32_t *groups = out.block->columns[step->slot->by->column];
+    const uint32_t *groups =
+        (const uint32_t *)out.block->columns[step->slot->by->column] + out.first;
+    const double *values = numbers_of(step, out);
+    encode_number(model, step, out);
     for (size_t i = 0; i < out.count; i++) {
-        column one = {out.block,  out.first + i, 1, out.ids + i * out.stride,
-                      out.stride, out.counts};
-        encode_number(model, step, step->cuts_by_code[groups[one.first]], one);
+        const evt_sorted *cuts = step->cuts_by_code[groups[i]];
+        if (!cuts || !islessgreater(values[i], 0)) continue;
+        double value = step->kind == EVT_KVT_MAGNITUDE ? fabs(values[i]) : values[i];
+        out.ids[i * out.stride] = model->first_bucket + bucket_in_group(model, *cuts, value);
+        out.counts->unknown -= !step->cuts;
     }
 }
 
@@ -100,6 +121,8 @@ static void encode_column(const evt_kvt_encoder *self, const evt_kvt_step *step,
     out.counts->cells += (int64_t)out.count;
     if (step->kind == EVT_KVT_CATEGORY) {
         encode_category(step, out);
+        if (step->slot->carried > 0 && evt_block_has_column(out.block, step->slot->carried))
+            encode_carried(self->model, step, out);
     } else if (step->kind == EVT_KVT_SIGN) {
         encode_sign(self, step, out);
     } else if (step->slot->purpose == EVT_AS_TEXT) {
@@ -107,7 +130,7 @@ static void encode_column(const evt_kvt_encoder *self, const evt_kvt_step *step,
     } else if (step->cuts_by_code) {
         encode_grouped(self->model, step, out);
     } else {
-        encode_number(self->model, step, step->cuts, out);
+        encode_number(self->model, step, out);
     }
 }
 

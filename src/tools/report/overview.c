@@ -148,6 +148,11 @@ static bool write_rates_of(evt_text *page, const evtok_dataset *dataset, size_t 
     return true;
 }
 
+static void write_more(evt_text *page, size_t count) {
+    evt_text_printf(page, "<p><code>evtok info</code> lists %s more.</p>\n",
+                    evt_count((int64_t)count).text);
+}
+
 static void write_rates(evt_text *page, const evtok_dataset *dataset) {
     const evt_manifest *manifest = &dataset->manifest;
     evt_html(page,
@@ -170,9 +175,7 @@ static void write_rates(evt_text *page, const evtok_dataset *dataset) {
         }
     }
     evt_html(page, "</table>\n");
-    if (passed > 0)
-        evt_text_printf(page, "<p><code>evtok info</code> lists %s more.</p>\n",
-                        evt_count((int64_t)passed).text);
+    if (passed > 0) write_more(page, passed);
     evt_html(page, "</section>\n");
 }
 
@@ -190,6 +193,28 @@ static void write_unseen(evt_text *page, const evt_manifest *manifest) {
     evt_html(page, "</table>\n");
 }
 
+static void write_floor(evt_text *page, const evtok_tokenizer *tokenizer) {
+    const evt_held_back *held = &tokenizer->held_back;
+    evt_html(page, "<h3>The privacy floor</h3>\n<p>");
+    evt_describe_floor(page, tokenizer->spec->floor.min_entities, held);
+    evt_html(page, ". This page is not covered by it, and is as sensitive as the data.</p>\n");
+    if (held->fields.count == 0) return;
+    evt_html(page, "<table class=floor><tr><th>field</th>");
+    for (evt_held_kind kind = 0; kind < EVT_HELD_KINDS; kind++)
+        evt_text_printf(page, "<th class=n>%s</th>", evt_held_names[kind]);
+    evt_html(page, "</tr>\n");
+    for (uint32_t i = 0; i < evt_min(held->fields.count, MAX_FIELDS); i++) {
+        evt_html(page, "<tr><td>");
+        evt_html_text(page, evt_table_key(&held->fields, i));
+        evt_html(page, "</td>");
+        for (evt_held_kind kind = 0; kind < EVT_HELD_KINDS; kind++)
+            evt_html_count_cell(page, held->counts.data[i].of[kind]);
+        evt_html(page, "</tr>\n");
+    }
+    evt_html(page, "</table>\n");
+    if (held->fields.count > MAX_FIELDS) write_more(page, held->fields.count - MAX_FIELDS);
+}
+
 void evt_overview_write(evt_text *page, const evtok_dataset *dataset) {
     const evt_manifest *manifest = &dataset->manifest;
     write_header(page, dataset);
@@ -203,6 +228,7 @@ void evt_overview_write(evt_text *page, const evtok_dataset *dataset) {
     }
     write_splits(page, manifest);
     if (manifest->counts_unseen) write_unseen(page, manifest);
+    if (dataset->tokenizer->spec->floor.min_entities > 0) write_floor(page, dataset->tokenizer);
     evt_html(page, "</section>\n");
     if (manifest->n_fields > 0) write_rates(page, dataset);
     evt_html(page, "</div>\n");
