@@ -202,15 +202,13 @@ evtok_status evt_cli_info(const evt_cli_arguments *arguments, const evtok_option
 evtok_status evt_cli_show(const evt_cli_arguments *arguments, const evtok_options *options,
                           evtok_error *error) {
     evtok_dataset *dataset = NULL;
-    char *text = NULL;
 
     evtok_status status = evtok_dataset_open(&dataset, arguments->operands[0], options, error);
     evtok_key key = {sizeof key, arguments->operands[1], arguments->flags[EVT_FLAG_VIEW],
                      arguments->flags[EVT_FLAG_RUN]};
     if (status == EVTOK_OK)
-        status = evtok_dataset_show(&text, dataset, &key, style_of(arguments), error);
-    if (status == EVTOK_OK) evt_cli_print(options->user_data, text);
-    evtok_text_free(text);
+        status = evtok_dataset_show_to(evt_cli_print_part, options->user_data, dataset, &key,
+                                       style_of(arguments), error);
     evtok_dataset_free(dataset);
     return status;
 }

@@ -93,7 +93,7 @@ int evtok_cli_main(int argc, char **argv, const evtok_backend *backend,
     clearerr(stdout); /* An earlier call's failure is not this one's. */
 
     evtok_status status = run(argc, argv, scheduler, &options, &console, &error);
-    if (status == EVTOK_OK) status = finish_output(&error);
+    if (status == EVTOK_OK || ferror(stdout)) status = finish_output(&error);
     evt_cli_clear_progress(&console);
     if (status != EVTOK_OK && error.message[0]) evt_cli_print_error(&console, error.message);
     return exit_status(status, evt_cli_signals_restore());

@@ -76,6 +76,11 @@ void evt_cli_print(evt_cli_console *console, const char *text) {
     if (length > 0 && text[length - 1] != '\n') putchar('\n');
 }
 
+evtok_status evt_cli_print_part(void *console, const char *text, size_t size) {
+    evt_cli_clear_progress(console);
+    return fwrite(text, 1, size, stdout) == size ? EVTOK_OK : EVTOK_IO;
+}
+
 void evt_cli_print_error(evt_cli_console *console, const char *message) {
     evt_cli_clear_progress(console);
     fprintf(stderr, "evtok: error: %s\n", message);

@@ -19,6 +19,9 @@ void evt_cli_clear_progress(evt_cli_console *console);
 /* Print a result, and end its last line. */
 void evt_cli_print(evt_cli_console *console, const char *text);
 
+/* An evtok_write_callback for a result that comes in parts. */
+evtok_status evt_cli_print_part(void *console, const char *text, size_t size);
+
 void evt_cli_print_error(evt_cli_console *console, const char *message);
 
 /* A steady clock. */

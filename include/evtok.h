@@ -730,6 +730,15 @@ EVTOK_API evtok_status evtok_dataset_show(char **text, const evtok_dataset *data
                                           const evtok_key *key, evtok_style style,
                                           evtok_error *error);
 
+/* Takes the next part of a text, which has no NUL after it. A failure ends the call with that
+ * status. */
+typedef evtok_status (*evtok_write_callback)(void *user_data, const char *text, size_t size);
+
+/* The same text in parts, so that a long history's need not fit in memory. */
+EVTOK_API evtok_status evtok_dataset_show_to(evtok_write_callback write, void *user_data,
+                                             const evtok_dataset *dataset, const evtok_key *key,
+                                             evtok_style style, evtok_error *error);
+
 /* The same history as one row in the history layout. The caller releases `schema` and `row`. */
 EVTOK_API evtok_status evtok_dataset_history(struct ArrowSchema *schema, struct ArrowArray *row,
                                              const evtok_dataset *dataset, const evtok_key *key,

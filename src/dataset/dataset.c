@@ -14,13 +14,7 @@ evtok_status evt_dataset_file_path(evt_context *ctx, const char **out, evt_arena
 static evtok_status load_tokenizer(evt_context *ctx, evtok_dataset *dataset) {
     const char *path = NULL;
     EVT_TRY(evt_dataset_file_path(ctx, &path, &dataset->arena, dataset, EVT_TOKENIZER_FILE));
-    evt_buffer text = {0};
-    evtok_status status = evt_file_read(ctx, &text, path);
-    if (status == EVTOK_OK) {
-        status =
-            evt_tokenizer_parse(ctx, &dataset->tokenizer, (evt_str){text.data, text.size}, path);
-    }
-    evt_buffer_free(&text);
+    evtok_status status = evt_tokenizer_read(ctx, &dataset->tokenizer, path);
     if (status == EVTOK_NOT_FOUND) {
         return EVT_FAIL(ctx, EVTOK_INVALID, "the dataset's tokenizer '%s' is missing", path);
     }

@@ -38,15 +38,13 @@ static evtok_status refuse_unlisted(evt_context *ctx, const char *path,
 /* Fitting into a folder and then building there is how fastpragma is used. */
 static bool holds_only_a_tokenizer(evt_context *ctx, const char *path) {
     evt_arena arena = {0};
-    evt_buffer files = {0}, text = {0};
+    evt_buffer files = {0};
     evtok_tokenizer *tokenizer = NULL;
     const char *wanted = evt_path_join(ctx, &arena, path, EVT_TOKENIZER_FILE);
-    bool alone =
-        wanted && evt_list_folder(ctx, &files, &arena, path) == EVTOK_OK &&
-        drop_leftovers(&files) == 1 && evt_file_read(ctx, &text, wanted) == EVTOK_OK &&
-        evt_tokenizer_parse(ctx, &tokenizer, (evt_str){text.data, text.size}, wanted) == EVTOK_OK;
+    bool alone = wanted && evt_list_folder(ctx, &files, &arena, path) == EVTOK_OK &&
+                 drop_leftovers(&files) == 1 &&
+                 evt_tokenizer_read(ctx, &tokenizer, wanted) == EVTOK_OK;
     evtok_tokenizer_free(tokenizer);
-    evt_buffer_free(&text);
     evt_buffer_free(&files);
     evt_arena_free(&arena);
     return alone;

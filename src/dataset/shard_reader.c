@@ -9,6 +9,9 @@
 
 #define UNKNOWN_BATCH_ROWS 65536
 
+/* Only a row group with a giant history has this many tokens. */
+#define GIANT_GROUP_TOKENS ((int64_t)1 << 22)
+
 static evtok_status find_file(evt_context *ctx, evt_shard *out, const evtok_dataset *dataset,
                               size_t shard) {
     *out = (evt_shard){.dataset = dataset, .entry = &dataset->manifest.shards[shard]};
@@ -107,8 +110,8 @@ static size_t list_columns(int32_t *columns, const evt_schema *schema,
 }
 
 /* `schema` has some of the file's columns. */
-static evtok_status import_group(evt_context *ctx, evt_rows *rows, const evt_shard *shard,
-                                 size_t group, const evt_schema *schema) {
+static evtok_status import_columns(evt_context *ctx, evt_rows *rows, const evt_shard *shard,
+                                   size_t group, const evt_schema *schema) {
     int32_t columns[EVT_MAX_FIELDS];
     size_t n_columns = list_columns(columns, schema, shard->table.schema);
     const evtok_table_request request = {
@@ -131,6 +134,42 @@ static evtok_status import_group(evt_context *ctx, evt_rows *rows, const evt_sha
     evt_schema_release(&layout);
     evt_stream_release(&stream);
     return as_damage(status);
+}
+
+/* `part` is working space. */
+static evtok_status import_each_column(evt_context *ctx, evt_rows *rows, evt_rows *part,
+                                       const evt_shard *shard, size_t group,
+                                       const evt_schema *schema) {
+    EVT_TRY(evt_rows_begin(ctx, rows, schema));
+    evt_schema single = *schema;
+    for (size_t i = 0; i < schema->count; i++) {
+        if (evt_is_unread(schema, i)) continue;
+        size_t original = schema->fields[i].copy_of ? schema->fields[i].copy_of : i;
+        single.unread = ~(UINT32_C(1) << i | UINT32_C(1) << original);
+        EVT_TRY(import_columns(ctx, part, shard, group, &single));
+        if (rows->count > 0 && rows->count != part->count) {
+            evt_set_error(ctx, "its columns differ in length");
+            return evt_shard_locate(ctx, EVTOK_INVALID, shard, group);
+        }
+        evt_values spare = rows->columns[i];
+        rows->columns[i] = part->columns[i];
+        part->columns[i] = spare;
+        rows->count = part->count;
+    }
+    return EVTOK_OK;
+}
+
+/* A backend takes about twice the size of the columns that it decodes, beside our copy of them. So
+ * a giant history is read one column at a time. */
+static evtok_status import_group(evt_context *ctx, evt_rows *rows, const evt_shard *shard,
+                                 size_t group, const evt_schema *schema) {
+    const evt_group_entry *entries = shard->entry->groups;
+    if (!entries || entries[group].counts.tokens < GIANT_GROUP_TOKENS)
+        return import_columns(ctx, rows, shard, group, schema);
+    evt_rows part = {0};
+    evtok_status status = import_each_column(ctx, rows, &part, shard, group, schema);
+    evt_rows_free(&part);
+    return status;
 }
 
 evtok_status evt_shard_check_run(evt_context *ctx, const evt_rows *rows, const char *run) {

@@ -111,16 +111,34 @@ static evtok_status fetch(shower *self, size_t *row, const evtok_key *given) {
     return evt_dataset_read_group(&self->ctx, &self->rows, self->dataset, place.shard, place.group);
 }
 
+static evtok_status show(shower *self, const evtok_key *key, evtok_style style) {
+    size_t row = 0;
+    EVT_TRY(fetch(self, &row, key));
+    return style == EVTOK_JSON ? write_json(self, &(evt_json){.text = &self->text}, row)
+                               : write_text(self, row);
+}
+
 evtok_status evtok_dataset_show(char **text, const evtok_dataset *dataset, const evtok_key *key,
                                 evtok_style style, evtok_error *error) {
     shower self;
-    size_t row = 0;
     begin(&self, dataset->tokenizer, dataset);
-    evtok_status status = fetch(&self, &row, key);
-    if (status == EVTOK_OK)
-        status = style == EVTOK_JSON ? write_json(&self, &(evt_json){.text = &self.text}, row)
-                                     : write_text(&self, row);
-    return end(&self, status, text, error);
+    return end(&self, show(&self, key, style), text, error);
+}
+
+evtok_status evtok_dataset_show_to(evtok_write_callback write, void *user_data,
+                                   const evtok_dataset *dataset, const evtok_key *key,
+                                   evtok_style style, evtok_error *error) {
+    shower self;
+    begin(&self, dataset->tokenizer, dataset);
+    self.text.write = write;
+    self.text.user_data = user_data;
+    evtok_status status = show(&self, key, style);
+    if (status == EVTOK_OK) {
+        evt_text_flush(&self.text);
+        status = self.text.status;
+    }
+    evt_text_free(&self.text);
+    return end(&self, status, NULL, error);
 }
 
 evtok_status evtok_dataset_history(struct ArrowSchema *schema, struct ArrowArray *row,

@@ -69,6 +69,9 @@ typedef struct {
      * for the call. The model is freed also after a failure, unless it is NULL. */
     evtok_status (*load)(evt_context *ctx, evtok_tokenizer *tokenizer, const evt_node *root);
     void (*model_free)(void *model);
+    /* Optional. The file's entries that may be too large for a tree. `load` may get them unparsed,
+     * and reads them with evt_json_each(). */
+    const char *large_entries[2];
 
     /* Optional. If `root` is the file of a tool that the scheme replaces, write the spec that goes
      * with it and return true. `import` then writes the scheme's entries; without it, those of the

@@ -86,6 +86,8 @@ static evtok_status take_foreign(evtok_tokenizer *tokenizer, const evt_node **ro
     EVT_TRY(import(text, *root, tokenizer->spec, path));
     if (evt_scheme_of(tokenizer->spec)->loading->import)
         EVT_TRY(evt_json_parse(text->ctx, root, arena, evt_text_str(text)));
+    EVT_TRY(evt_buffer_append(text->ctx, &text->buffer, "", 1));
+    text->buffer.size--;
     evt_buffer_free(&tokenizer->stored);
     tokenizer->stored = text->buffer;
     tokenizer->version = EVT_FORMAT_VERSION;
@@ -93,12 +95,50 @@ static evtok_status take_foreign(evtok_tokenizer *tokenizer, const evt_node **ro
     return EVTOK_OK;
 }
 
-static evtok_status take_own(evt_context *ctx, evtok_tokenizer *tokenizer, const evt_node *root) {
+static bool is_large_entry(const evt_scheme_loading *loading, evt_str key) {
+    for (size_t i = 0; i < EVT_COUNT_OF(loading->large_entries); i++) {
+        if (loading->large_entries[i] && evt_str_is(key, loading->large_entries[i])) return true;
+    }
+    return false;
+}
+
+/* Make *root a map whose entries are all parsed, but for those that the scheme calls large. Without
+ * a scheme there are none. */
+static evtok_status expand_entries(evt_context *ctx, const evt_node **root, evt_arena *arena,
+                                   const evt_scheme *scheme) {
+    size_t count = (*root)->count;
+    evt_node *nodes = evt_arena_alloc(ctx, arena, 1 + count, sizeof *nodes);
+    if (!nodes) return EVTOK_NO_MEMORY;
+    nodes[0] = **root;
+    nodes[0].items = nodes + 1;
+    for (size_t i = 0; i < count; i++) {
+        evt_node *entry = &nodes[1 + i];
+        *entry = (*root)->items[i];
+        if (!scheme || !is_large_entry(scheme->loading, entry->key))
+            EVT_TRY(evt_json_expand(ctx, entry, arena, EVT_ALL_LEVELS));
+    }
+    *root = nodes;
+    return EVTOK_OK;
+}
+
+/* Parse the top level of a file of ours, and all of another tool's. That text is replaced by one
+ * of ours, so no node may point into it. */
+static evtok_status parse_top(evt_context *ctx, const evt_node **root, evt_arena *arena,
+                              evt_buffer *text) {
+    EVT_TRY(evt_json_parse_levels(ctx, root, arena, text, 1));
+    return evt_node_get(*root, "format") ? EVTOK_OK : expand_entries(ctx, root, arena, NULL);
+}
+
+static evtok_status take_own(evt_context *ctx, evtok_tokenizer *tokenizer, const evt_node **root,
+                             evt_arena *arena) {
     const evt_node *kept;
-    EVT_TRY(evt_check_stored_format(ctx, root, FORMAT_NAME));
-    EVT_TRY(evt_node_need_count(ctx, &tokenizer->version, root, "format_version"));
-    EVT_TRY(evt_node_need(ctx, &kept, root, "spec", EVT_MAP));
-    return read_spec(ctx, &tokenizer->spec, kept);
+    EVT_TRY(evt_check_stored_format(ctx, *root, FORMAT_NAME));
+    EVT_TRY(evt_node_need_count(ctx, &tokenizer->version, *root, "format_version"));
+    EVT_TRY(evt_node_need(ctx, &kept, *root, "spec", EVT_MAP));
+    evt_node spec = *kept;
+    EVT_TRY(evt_json_expand(ctx, &spec, arena, EVT_ALL_LEVELS));
+    EVT_TRY(read_spec(ctx, &tokenizer->spec, &spec));
+    return expand_entries(ctx, root, arena, evt_scheme_of(tokenizer->spec));
 }
 
 static evt_str stored_text(const evtok_tokenizer *tokenizer) {
@@ -108,16 +148,14 @@ static evt_str stored_text(const evtok_tokenizer *tokenizer) {
 static evtok_status read_stored(evt_context *ctx, evtok_tokenizer *tokenizer, const char *path,
                                 evt_arena *arena) {
     const evt_node *root;
-    EVT_TRY(evt_json_parse(ctx, &root, arena, stored_text(tokenizer)));
+    EVT_TRY(parse_top(ctx, &root, arena, &tokenizer->stored));
     evt_text text = {.ctx = ctx};
     evtok_status status = describe_foreign(&text, root)
                               ? take_foreign(tokenizer, &root, &text, path, arena)
-                              : take_own(ctx, tokenizer, root);
+                              : take_own(ctx, tokenizer, &root, arena);
     evt_text_free(&text);
     EVT_TRY(status);
 
-    EVT_TRY(evt_buffer_append(ctx, &tokenizer->stored, "", 1));
-    tokenizer->stored.size--;
     tokenizer->checksum = evt_hash(tokenizer->stored.data, tokenizer->stored.size, 0);
     tokenizer->scheme = evt_scheme_of(tokenizer->spec);
     EVT_TRY(evt_load_held_back(ctx, &tokenizer->held_back, root));
@@ -155,6 +193,15 @@ evtok_status evt_tokenizer_parse(evt_context *ctx, evtok_tokenizer **out, evt_st
     return adopt(ctx, out, &stored, origin, false);
 }
 
+evtok_status evt_tokenizer_read(evt_context *ctx, evtok_tokenizer **out, const char *path) {
+    *out = NULL;
+    evt_buffer stored = {0};
+    evtok_status status = evt_file_read(ctx, &stored, path);
+    if (status == EVTOK_OK) status = adopt(ctx, out, &stored, path, true);
+    evt_buffer_free(&stored);
+    return status;
+}
+
 evtok_status evt_tokenizer_from_fit(evt_context *ctx, evtok_tokenizer **out, const evtok_spec *spec,
                                     void *fit) {
     *out = NULL;
@@ -184,9 +231,13 @@ static evtok_status redeclare(evt_context *ctx, evtok_tokenizer **out,
     if (head.size < stored.size && memcmp(head.data, stored.data, head.size) == 0) return EVTOK_OK;
 
     const evt_node *root;
+    evt_buffer copy = {0};
     text->buffer.size = 0;
-    EVT_TRY(evt_json_parse(ctx, &root, arena, stored));
-    EVT_TRY(restate(text, root, &declared));
+    evtok_status status = evt_buffer_append(ctx, &copy, stored.data, stored.size);
+    if (status == EVTOK_OK) status = parse_top(ctx, &root, arena, &copy);
+    if (status == EVTOK_OK) status = restate(text, root, &declared);
+    evt_buffer_free(&copy);
+    EVT_TRY(status);
     return adopt(ctx, out, &text->buffer, EVT_TOKENIZER_FILE, false);
 }
 
@@ -214,7 +265,7 @@ const char *evtok_tokenizer_text(const evtok_tokenizer *tokenizer) {
 }
 
 static evtok_status load(evt_context *ctx, evtok_tokenizer **out, const char *path,
-                         evt_buffer *stored, evt_arena *arena) {
+                         evt_arena *arena) {
     evt_file_info info;
     EVT_TRY(evt_file_stat(ctx, &info, path));
     if (info.kind == EVT_FOLDER) {
@@ -224,8 +275,7 @@ static evtok_status load(evt_context *ctx, evtok_tokenizer **out, const char *pa
         if (!folder) return EVTOK_NO_MEMORY;
         EVT_TRY(evt_current_path(ctx, &path, arena, folder, EVT_TOKENIZER_FILE));
     }
-    EVT_TRY(evt_file_read(ctx, stored, path));
-    return adopt(ctx, out, stored, path, true);
+    return evt_tokenizer_read(ctx, out, path);
 }
 
 evtok_status evtok_tokenizer_load(evtok_tokenizer **out, const char *path,
@@ -233,22 +283,24 @@ evtok_status evtok_tokenizer_load(evtok_tokenizer **out, const char *path,
     *out = NULL;
     evt_context ctx;
     evtok_options chosen;
-    evt_buffer stored = {0};
     evt_arena arena = {0};
     evtok_status status = evt_context_begin(&ctx, &chosen, options);
-    if (status == EVTOK_OK) status = load(&ctx, out, path, &stored, &arena);
-    evt_buffer_free(&stored);
+    if (status == EVTOK_OK) status = load(&ctx, out, path, &arena);
     evt_arena_free(&arena);
     return evt_context_end(&ctx, status, error);
 }
 
 static evtok_status recognize(evt_context *ctx, evt_arena *arena, evt_str text) {
     const evt_node *root;
-    EVT_TRY(evt_json_parse(ctx, &root, arena, text));
+    evt_buffer copy = {0};
     evt_text spec = {.ctx = ctx};
-    bool foreign = describe_foreign(&spec, root);
+    evtok_status status = evt_buffer_append(ctx, &copy, text.data, text.size);
+    if (status == EVTOK_OK) status = parse_top(ctx, &root, arena, &copy);
+    if (status == EVTOK_OK && !describe_foreign(&spec, root))
+        status = evt_check_stored_format(ctx, root, FORMAT_NAME);
     evt_text_free(&spec);
-    return foreign ? EVTOK_OK : evt_check_stored_format(ctx, root, FORMAT_NAME);
+    evt_buffer_free(&copy);
+    return status;
 }
 
 static const evt_file_type FILE_TYPE = {"a tokenizer", EVT_OWN_TOKENIZER, recognize};

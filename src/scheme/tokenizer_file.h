@@ -8,6 +8,9 @@
 evtok_status evt_tokenizer_parse(evt_context *ctx, evtok_tokenizer **out, evt_str text,
                                  const char *origin);
 
+/* The same from a file, whose text is held only once. */
+evtok_status evt_tokenizer_read(evt_context *ctx, evtok_tokenizer **out, const char *path);
+
 /* Finish a fit, and make the tokenizer from its stored text. With no `fit`, the spec is frozen. */
 evtok_status evt_tokenizer_from_fit(evt_context *ctx, evtok_tokenizer **out, const evtok_spec *spec,
                                     void *fit);

@@ -9,8 +9,17 @@
 #include "text/number.h"
 
 #define SHOWN_DIGITS 6
+#define FLUSH_SIZE (64 * EVT_KIB)
+
+void evt_text_flush(evt_text *text) {
+    if (text->status != EVTOK_OK || text->buffer.size == 0) return;
+    text->status = text->write(text->user_data, text->buffer.data, text->buffer.size);
+    if (text->status != EVTOK_OK) evt_set_error(text->ctx, "the callback could not take the text");
+    text->buffer.size = 0;
+}
 
 void evt_text_add(evt_text *text, evt_str piece) {
+    if (text->write && text->buffer.size >= FLUSH_SIZE) evt_text_flush(text);
     if (text->status != EVTOK_OK) return;
     text->status = evt_buffer_append(text->ctx, &text->buffer, piece.data, piece.size);
 }

@@ -10,6 +10,10 @@ typedef struct {
     evt_context *ctx;
     evt_buffer buffer;
     evtok_status status;
+    /* Optional. It is handed the text in parts as that grows, and the buffer keeps only the rest.
+     */
+    evtok_write_callback write;
+    void *user_data;
 } evt_text;
 
 void evt_text_add(evt_text *text, evt_str piece);
@@ -24,6 +28,9 @@ void evt_text_add_rounded(evt_text *text, double value);
 
 /* Add "1 event" or "2 events". */
 void evt_text_add_counted(evt_text *text, int64_t count, const char *one, const char *many);
+
+/* Hand what the buffer holds to `write`. */
+void evt_text_flush(evt_text *text);
 
 /* What has been written so far. */
 evt_str evt_text_str(const evt_text *text);

@@ -9,6 +9,28 @@
  * RFC 8259 it takes a byte order mark, and the numbers NaN, Infinity and -Infinity. */
 evtok_status evt_json_parse(evt_context *ctx, const evt_node **out, evt_arena *arena, evt_str text);
 
+/* ---- Documents too large for a tree ---- */
+
+#define EVT_ALL_LEVELS (-1)
+
+/* Parse only `levels` of containers. One that lies deeper is left unparsed: it has its kind and
+ * count but no `items`, and points into `text`, whose room is padded with zeros. Only the two
+ * functions below and evt_json_node() can look inside it. */
+evtok_status evt_json_parse_levels(evt_context *ctx, const evt_node **out, evt_arena *arena,
+                                   evt_buffer *text, int levels);
+
+/* If `node` is unparsed, parse that many levels of it. */
+evtok_status evt_json_expand(evt_context *ctx, evt_node *node, evt_arena *arena, int levels);
+
+/* Visit the entries of a list or a map in order. Of an unparsed one, each is parsed to `levels`
+ * just for its visit. */
+typedef evtok_status (*evt_entry_visitor)(evt_context *ctx, void *state, const evt_node *entry,
+                                          size_t index);
+evtok_status evt_json_each(evt_context *ctx, const evt_node *container, int levels,
+                           evt_entry_visitor visit, void *state);
+
+/* ---- Numbers, and writing ---- */
+
 /* The size of the RFC 8259 number that `text` starts with; 0 if there is none. */
 size_t evt_json_number_size(evt_str text);
 

@@ -164,14 +164,27 @@ static void write_number(evt_json *json, evt_str text) {
     }
 }
 
+typedef struct {
+    evt_json *json;
+    bool is_map;
+} container_writer;
+
+static evtok_status write_entry(evt_context *ctx, void *state, const evt_node *entry,
+                                size_t index) {
+    (void)ctx;
+    (void)index;
+    const container_writer *self = state;
+    if (self->is_map) evt_json_key_str(self->json, entry->key);
+    evt_json_node(self->json, entry);
+    return self->json->text->status;
+}
+
 static void write_container(evt_json *json, const evt_node *node) {
-    bool is_map = node->kind == EVT_MAP;
-    evt_json_open(json, is_map ? '{' : '[');
-    for (size_t i = 0; i < node->count; i++) {
-        if (is_map) evt_json_key_str(json, node->items[i].key);
-        evt_json_node(json, &node->items[i]);
-    }
-    evt_json_close(json, is_map ? '}' : ']');
+    container_writer self = {json, node->kind == EVT_MAP};
+    evt_json_open(json, self.is_map ? '{' : '[');
+    evtok_status status = evt_json_each(json->text->ctx, node, 0, write_entry, &self);
+    if (json->text->status == EVTOK_OK) json->text->status = status;
+    evt_json_close(json, self.is_map ? '}' : ']');
 }
 
 void evt_json_node(evt_json *json, const evt_node *node) {

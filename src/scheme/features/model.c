@@ -35,35 +35,49 @@ static evtok_status refuse(const loader *self, const evt_node *node, const char 
                     evt_str_shown(node->key), node->key.data, fault);
 }
 
+typedef struct {
+    const loader *loader;
+    evt_id_map *out;
+    bool controls;
+} map_loader;
+
+static evtok_status raise_limit(evt_context *ctx, void *state, const evt_node *entry, size_t at) {
+    (void)ctx;
+    (void)at;
+    const map_loader *self = state;
+    int64_t id;
+    if (!evt_node_int(entry, &id) || id < 0 || id >= INT32_MAX)
+        return refuse(self->loader, entry, "must have an id from 0 to 2^31 - 2");
+    if (id >= self->out->limit) self->out->limit = (int32_t)id + 1;
+    return EVTOK_OK;
+}
+
 static evtok_status find_limit(loader *self, evt_id_map *out, const evt_node *map) {
     *out = (evt_id_map){.limit = 1, .unknown = EVT_NO_FEATURE};
     if (map->kind != EVT_MAP) return refuse(self, map, "must be an object from names to ids");
-    for (size_t i = 0; i < map->count; i++) {
-        int64_t id;
-        if (!evt_node_int(&map->items[i], &id) || id < 0 || id >= INT32_MAX)
-            return refuse(self, &map->items[i], "must have an id from 0 to 2^31 - 2");
-        if (id >= out->limit) out->limit = (int32_t)id + 1;
-    }
+    EVT_TRY(evt_json_each(self->ctx, map, 0, raise_limit, &(map_loader){self, out, false}));
     int64_t spare = out->limit - 2 * (int64_t)map->count - 2;
     self->gaps += spare > 0 ? spare : 0;
     return self->gaps <= MOST_GAPS ? EVTOK_OK
                                    : refuse(self, map, "must have ids without wide gaps");
 }
 
-static evtok_status add_name(const loader *self, evt_id_map *out, const evt_node *entry,
-                             bool controls) {
+static evtok_status add_name(evt_context *ctx, void *state, const evt_node *entry, size_t at) {
+    (void)at;
+    const map_loader *self = state;
+    evt_id_map *out = self->out;
     int64_t id = 0;
     evt_node_int(entry, &id);
     evt_str name = entry->key;
-    if (controls && evt_str_is(name, EVT_UNKNOWN_NAME)) out->unknown = (int32_t)id;
-    if (controls && evt_needs_escape(name)) {
+    if (self->controls && evt_str_is(name, EVT_UNKNOWN_NAME)) out->unknown = (int32_t)id;
+    if (self->controls && evt_needs_escape(name)) {
         if (name.data[0] != '\\') return EVTOK_OK;
         name = (evt_str){name.data + 1, name.size - 1};
     }
     uint32_t known = out->names.count, index;
-    EVT_TRY(evt_table_add(self->ctx, &out->names, name, &index));
+    EVT_TRY(evt_table_add(ctx, &out->names, name, &index));
     if (index < known || out->by_id[id] > 0)
-        return refuse(self, entry, "or its id is listed twice");
+        return refuse(self->loader, entry, "or its id is listed twice");
     out->ids[index] = (int32_t)id;
     out->by_id[id] = index + 1;
     return EVTOK_OK;
@@ -78,9 +92,7 @@ static evtok_status load_map(loader *self, evt_id_map *out, const evt_node *map,
     out->by_id =
         evt_arena_alloc(self->ctx, &self->model->arena, (size_t)out->limit, sizeof *out->by_id);
     if (!out->ids || !out->by_id) return EVTOK_NO_MEMORY;
-    for (size_t i = 0; i < map->count; i++)
-        EVT_TRY(add_name(self, out, &map->items[i], controls));
-    return EVTOK_OK;
+    return evt_json_each(self->ctx, map, 0, add_name, &(map_loader){self, out, controls});
 }
 
 static evtok_status load_categories(loader *self, const evt_node *map) {
@@ -187,7 +199,10 @@ evtok_status evt_features_load(evt_context *ctx, evtok_tokenizer *tokenizer, con
     EVT_TRY(evt_node_need(ctx, &schema, root, "feature_schema", EVT_MAP));
     EVT_TRY(load_map(&self, &model->types, vocab, true));
     self.part = "feature_schema";
-    EVT_TRY(load_schema(&self, schema));
+    /* Two levels reach the names of the fields, and stop short of their categories. */
+    evt_node outline = *schema;
+    EVT_TRY(evt_json_expand(ctx, &outline, &model->arena, 2));
+    EVT_TRY(load_schema(&self, &outline));
     EVT_TRY(keep_file(&self, &model->files[0], EVT_VOCAB_FILE, vocab));
     EVT_TRY(keep_file(&self, &model->files[1], EVT_SCHEMA_FILE, schema));
     describe(tokenizer, model);

@@ -5,6 +5,8 @@
 
 #include "scheme/unseen_text.h"
 
+#define FIRST_BUCKET "<bucket_0>"
+
 static int32_t id_of_string(const evt_kvt_model *model, uint32_t index) {
     int32_t id = EVT_KVT_FIRST_VALUE + (int32_t)index;
     return id < model->first_bucket ? id : id + (int32_t)model->num_buckets + 1;
@@ -43,34 +45,45 @@ static evtok_status add_data(evt_context *ctx, evt_table *table, const evt_node 
     return index == known ? EVTOK_OK : refuse(ctx, entry, "a vocabulary repeats a string");
 }
 
-/* A vocabulary's entries, by id. */
-typedef struct {
-    const evt_node *map;
-    const evt_node **entries;
-    size_t count;
-} vocabulary;
+static evtok_status refuse_id(evt_context *ctx, const evt_node *entry) {
+    return refuse(ctx, entry, "a vocabulary's ids must run from 0, each used once");
+}
 
-static evtok_status order_by_id(evt_context *ctx, vocabulary *out, const evt_node *root,
-                                const char *name, evt_arena *arena) {
-    EVT_TRY(evt_node_need(ctx, &out->map, root, name, EVT_MAP));
-    out->count = out->map->count;
-    out->entries = (const evt_node **)evt_arena_alloc(ctx, arena, out->count, sizeof(void *));
-    if (!out->entries) return EVTOK_NO_MEMORY;
-    for (size_t i = 0; i < out->count; i++) {
-        const evt_node *entry = &out->map->items[i];
-        int64_t id;
-        if (!evt_node_int(entry, &id) || (uint64_t)id >= out->count || out->entries[id]) {
-            return refuse(ctx, entry, "a vocabulary's ids must run from 0, each used once");
-        }
-        out->entries[id] = entry;
-    }
+static evtok_status note_order(evt_context *ctx, void *in_order, const evt_node *entry,
+                               size_t index) {
+    int64_t id;
+    if (!evt_node_int(entry, &id)) return refuse_id(ctx, entry);
+    *(bool *)in_order &= (uint64_t)id == index;
     return EVTOK_OK;
 }
 
-static evtok_status load_keys(evt_context *ctx, evt_kvt_model *model, const vocabulary *keys) {
-    if (keys->count < EVT_KVT_FIRST_KEY) return refuse(ctx, keys->map, "control keys are missing");
+/* A vocabulary with its entries in the order of their ids. evtok writes them so, and such a one
+ * needs no tree. */
+static evtok_status order_by_id(evt_context *ctx, evt_node *out, const evt_node *root,
+                                const char *name, evt_arena *arena) {
+    const evt_node *map;
+    bool in_order = true;
+    EVT_TRY(evt_node_need(ctx, &map, root, name, EVT_MAP));
+    EVT_TRY(evt_json_each(ctx, map, 0, note_order, &in_order));
+    *out = *map;
+    if (in_order) return EVTOK_OK;
+    EVT_TRY(evt_json_expand(ctx, out, arena, EVT_ALL_LEVELS));
+    evt_node *entries = evt_arena_alloc(ctx, arena, out->count, sizeof *entries);
+    if (!entries) return EVTOK_NO_MEMORY;
+    for (const evt_node *entry = out->items; entry < out->items + out->count; entry++) {
+        int64_t id;
+        if (!evt_node_int(entry, &id) || (uint64_t)id >= out->count || entries[id].kind != EVT_NULL)
+            return refuse_id(ctx, entry);
+        entries[id] = *entry;
+    }
+    out->items = entries;
+    return EVTOK_OK;
+}
+
+static evtok_status load_keys(evt_context *ctx, evt_kvt_model *model, const evt_node *keys) {
+    if (keys->count < EVT_KVT_FIRST_KEY) return refuse(ctx, keys, "control keys are missing");
     for (size_t id = 0; id < keys->count; id++) {
-        const evt_node *entry = keys->entries[id];
+        const evt_node *entry = &keys->items[id];
         EVT_TRY(id < EVT_KVT_FIRST_KEY ? check_fixed(ctx, entry, evt_kvt_control(id))
                                        : add_data(ctx, &model->keys, entry));
     }
@@ -85,27 +98,25 @@ static evtok_status load_keys(evt_context *ctx, evt_kvt_model *model, const voca
     return EVTOK_OK;
 }
 
-static evtok_status load_value(evt_context *ctx, evt_kvt_model *model, const evt_node *entry,
-                               size_t id) {
+static evtok_status load_value(evt_context *ctx, void *state, const evt_node *entry, size_t id) {
+    evt_kvt_model *model = state;
     if (id < EVT_KVT_FIRST_VALUE) return check_fixed(ctx, entry, evt_kvt_control(id));
+    if (model->first_bucket == 0 && evt_str_is(entry->key, FIRST_BUCKET))
+        model->first_bucket = (int32_t)id;
     size_t first_bucket = (size_t)model->first_bucket;
-    if (id < first_bucket || id - first_bucket > model->num_buckets) {
+    if (first_bucket == 0 || id - first_bucket > model->num_buckets) {
         return add_data(ctx, &model->strings, entry);
     }
     return check_fixed(ctx, entry, evt_kvt_bucket(id - first_bucket).text);
 }
 
-static evtok_status load_values(evt_context *ctx, evt_kvt_model *model, const vocabulary *values) {
-    int64_t first_bucket = 0;
-    if (!evt_node_int(evt_node_get(values->map, evt_kvt_bucket(0).text), &first_bucket) ||
-        first_bucket < EVT_KVT_FIRST_VALUE || values->count > INT32_MAX / 2 ||
-        (size_t)first_bucket + model->num_buckets >= values->count) {
-        return refuse(ctx, values->map, "the values do not hold the buckets");
-    }
-    model->first_bucket = (int32_t)first_bucket;
+static evtok_status load_values(evt_context *ctx, evt_kvt_model *model, const evt_node *values) {
+    if (values->count > INT32_MAX / 2) return refuse(ctx, values, "too many values");
     model->bpe_offset = model->n_values = (int32_t)values->count;
-    for (size_t id = 0; id < values->count; id++)
-        EVT_TRY(load_value(ctx, model, values->entries[id], id));
+    EVT_TRY(evt_json_each(ctx, values, 0, load_value, model));
+    if (model->first_bucket == 0 ||
+        (size_t)model->first_bucket + model->num_buckets >= values->count)
+        return refuse(ctx, values, "the values do not hold the buckets");
 
     size_t n_codes = EVT_FIRST_CODE + (size_t)model->strings.count;
     model->ids_by_code = evt_arena_alloc(ctx, &model->arena, n_codes, sizeof *model->ids_by_code);
@@ -141,20 +152,30 @@ static evtok_status load_cuts(evt_context *ctx, const double **out, evt_kvt_mode
     return EVTOK_OK;
 }
 
-static evtok_status load_groups(evt_context *ctx, evt_kvt_model *model, const evt_node *map) {
+typedef struct {
+    evt_kvt_model *model;
+    evt_kvt_key *key;
+} group_loader;
+
+static evtok_status load_group(evt_context *ctx, void *state, const evt_node *list, size_t index) {
+    (void)index;
+    const group_loader *self = state;
+    uint32_t group;
+    EVT_TRY(evt_table_add(ctx, &self->key->groups, list->key, &group));
+    self->key->group_cuts[group].count = list->count;
+    return load_cuts(ctx, &self->key->group_cuts[group].values, self->model, list, 0);
+}
+
+static evtok_status load_groups(evt_context *ctx, void *state, const evt_node *map, size_t index) {
+    (void)index;
+    evt_kvt_model *model = state;
     evt_kvt_key *key;
     EVT_TRY(find_key(ctx, &key, model, map, map->key));
     if (map->kind != EVT_MAP || key->group_cuts)
         return refuse(ctx, map, "a key must have one map of groups");
     key->group_cuts = evt_arena_alloc(ctx, &model->arena, map->count, sizeof *key->group_cuts);
     if (!key->group_cuts) return EVTOK_NO_MEMORY;
-    for (size_t i = 0; i < map->count; i++) {
-        uint32_t group;
-        EVT_TRY(evt_table_add(ctx, &key->groups, map->items[i].key, &group));
-        EVT_TRY(load_cuts(ctx, &key->group_cuts[group].values, model, &map->items[i], 0));
-        key->group_cuts[group].count = map->items[i].count;
-    }
-    return EVTOK_OK;
+    return evt_json_each(ctx, map, EVT_ALL_LEVELS, load_group, &(group_loader){model, key});
 }
 
 static evtok_status load_key_facts(evt_context *ctx, evt_kvt_model *model, const evt_node *root) {
@@ -168,8 +189,7 @@ static evtok_status load_key_facts(evt_context *ctx, evt_kvt_model *model, const
     }
     const evt_node *groups = evt_node_get(root, "num_bounds_by");
     if (groups) EVT_TRY(evt_node_need(ctx, &groups, root, "num_bounds_by", EVT_MAP));
-    for (size_t i = 0; groups && i < groups->count; i++)
-        EVT_TRY(load_groups(ctx, model, &groups->items[i]));
+    if (groups) EVT_TRY(evt_json_each(ctx, groups, 0, load_groups, model));
     for (size_t i = 0; i < texts->count; i++) {
         evt_kvt_key *key;
         EVT_TRY(find_key(ctx, &key, model, &texts->items[i], texts->items[i].text));
@@ -181,7 +201,7 @@ static evtok_status load_key_facts(evt_context *ctx, evt_kvt_model *model, const
 static evtok_status load_vocabularies(evt_context *ctx, evt_kvt_model *model,
                                       const evt_node *root) {
     evt_arena arena = {0};
-    vocabulary keys, values;
+    evt_node keys, values;
     evtok_status status = order_by_id(ctx, &keys, root, "key_vocab", &arena);
     if (status == EVTOK_OK) status = order_by_id(ctx, &values, root, "val_vocab", &arena);
     if (status == EVTOK_OK) status = load_keys(ctx, model, &keys);

@@ -167,6 +167,7 @@ static const evt_scheme_encoding encoding = {
 static const evt_scheme_loading loading = {
     .load = evt_kvt_load,
     .model_free = evt_kvt_model_free,
+    .large_entries = {"val_vocab", "num_bounds_by"},
     .describe_foreign = evt_kvt_describe_foreign,
 };
 

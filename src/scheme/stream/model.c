@@ -82,6 +82,17 @@ static evtok_status load_bpe(const loader *self) {
     return EVTOK_OK;
 }
 
+static evtok_status load_token(evt_context *ctx, void *state, const evt_node *entry, size_t index) {
+    loader *self = state;
+    evt_stream_token token;
+    evt_str key, *spelling = &self->model->spellings[index];
+    EVT_TRY(evt_token_read(ctx, &token, spelling, entry));
+    spelling->data = evt_arena_copy(ctx, &self->model->arena, *spelling);
+    if (!spelling->data) return EVTOK_NO_MEMORY;
+    EVT_TRY(evt_token_key(ctx, &key, &self->room, token));
+    return add_once(self, &self->model->tokens, key, entry);
+}
+
 static evtok_status load_tokens(loader *self) {
     evt_stream_model *model = self->model;
     const evt_node *list;
@@ -90,16 +101,7 @@ static evtok_status load_tokens(loader *self) {
     model->n_ids = model->first_listed + (int32_t)list->count;
     model->spellings = make(self, list->count, sizeof *model->spellings);
     if (!model->spellings) return EVTOK_NO_MEMORY;
-    for (size_t i = 0; i < list->count; i++) {
-        evt_stream_token token;
-        evt_str key, *spelling = &model->spellings[i];
-        EVT_TRY(evt_token_read(self->ctx, &token, spelling, &list->items[i]));
-        spelling->data = evt_arena_copy(self->ctx, &model->arena, *spelling);
-        if (!spelling->data) return EVTOK_NO_MEMORY;
-        EVT_TRY(evt_token_key(self->ctx, &key, &self->room, token));
-        EVT_TRY(add_once(self, &model->tokens, key, &list->items[i]));
-    }
-    return EVTOK_OK;
+    return evt_json_each(self->ctx, list, EVT_ALL_LEVELS, load_token, self);
 }
 
 /* Where encoding looks for a token that follows from the options. */
@@ -190,8 +192,10 @@ static evtok_status find_fused(loader *self, evt_stream_group *group, evt_str cl
     return EVTOK_OK;
 }
 
-static evtok_status load_group(loader *self, evt_stream_group *group, const evt_node *map) {
+static evtok_status load_group(evt_context *ctx, void *state, const evt_node *map, size_t index) {
+    loader *self = state;
     evt_stream_model *model = self->model;
+    evt_stream_group *group = &model->groups[index];
     const evt_node *name, *given = evt_node_get(map, "text");
     EVT_TRY(evt_node_need(self->ctx, &name, map, "class", EVT_STRING));
     uint32_t class_index = evt_table_find(&model->classes, name->text);
@@ -201,7 +205,7 @@ static evtok_status load_group(loader *self, evt_stream_group *group, const evt_
     if (key.size == 0) return EVTOK_NO_MEMORY;
     EVT_TRY(add_once(self, &model->group_keys, key, map));
     model->longest_text = evt_max(model->longest_text, text.size);
-    EVT_TRY(evt_coding_read(self->ctx, &group->coding, &model->arena, model->options, map));
+    EVT_TRY(evt_coding_read(ctx, &group->coding, &model->arena, model->options, map));
     return find_fused(self, group, name->text, text);
 }
 
@@ -210,9 +214,7 @@ static evtok_status load_groups(loader *self) {
     EVT_TRY(evt_node_need(self->ctx, &list, self->root, "groups", EVT_LIST));
     self->model->groups = make(self, list->count, sizeof(evt_stream_group));
     if (!self->model->groups) return EVTOK_NO_MEMORY;
-    for (size_t i = 0; i < list->count; i++)
-        EVT_TRY(load_group(self, &self->model->groups[i], &list->items[i]));
-    return EVTOK_OK;
+    return evt_json_each(self->ctx, list, EVT_ALL_LEVELS, load_group, self);
 }
 
 static evtok_status load_gaps(const loader *self) {

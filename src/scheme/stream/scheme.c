@@ -163,6 +163,7 @@ static const evt_scheme_encoding encoding = {
 static const evt_scheme_loading loading = {
     .load = evt_stream_load,
     .model_free = evt_stream_model_free,
+    .large_entries = {"tokens", "groups"},
     .describe_foreign = evt_stream_describe_foreign,
     .import = evt_stream_import,
 };
