@@ -36,7 +36,12 @@ LAYERS = (
     "tools",
 )
 # What each user of the library may include, beside its own folder and the public header.
-USERS = {"include": (), "cli": (), "native": ("cli/cli.h",), "python/ext": ("cli/cli.h",)}
+USERS = {
+    "include": (),
+    "cli": (),
+    "native": ("cli/cli.h",),
+    "python/ext": ("cli/cli.h", "src/text/nfc.h"),
+}
 PUBLIC_HEADER = "include/evtok.h"
 LIST_OF_SCHEMES = "src/scheme/schemes.c"
 

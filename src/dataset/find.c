@@ -1,6 +1,7 @@
 /* Finding a history by its view, run and entity. */
 #include "dataset/dataset.h"
 #include "dataset/history.h"
+#include "text/normalize.h"
 
 typedef struct {
     const evtok_dataset *dataset;
@@ -99,14 +100,22 @@ static evtok_status search_all(evt_context *ctx, search *self) {
     return self->found ? EVTOK_OK : refuse_absent(ctx, self);
 }
 
+static evtok_status read_id(evt_context *ctx, search *self, evt_arena *arena) {
+    evt_str id = evt_str_of(self->key->entity);
+    if (self->dataset->tokenizer->spec->normalize) EVT_TRY(evt_normalize_one(ctx, &id, arena));
+    if (id.size == 0) return EVT_FAIL(ctx, EVTOK_NOT_FOUND, "no entity has an empty id");
+    self->entity = evt_entity_of_text(id);
+    return EVTOK_OK;
+}
+
 evtok_status evt_dataset_find(evt_context *ctx, evt_row_place *out, const evtok_dataset *dataset,
                               const evtok_key *key) {
-    if (key->entity && key->entity[0] == '\0')
-        return EVT_FAIL(ctx, EVTOK_NOT_FOUND, "no entity has an empty id");
     search self = {dataset, key, .found = false};
-    if (key->entity) self.entity = evt_entity_of_text(evt_str_of(key->entity));
-    evtok_status status = search_all(ctx, &self);
+    evt_arena arena = {0};
+    evtok_status status = key->entity ? read_id(ctx, &self, &arena) : EVTOK_OK;
+    if (status == EVTOK_OK) status = search_all(ctx, &self);
     *out = self.place;
+    evt_arena_free(&arena);
     evt_rows_free(&self.ids);
     evt_shard_close(ctx, &self.file);
     return status;

@@ -36,6 +36,7 @@ typedef struct {
     struct ArrowSchema layout;
     struct ArrowArray batch;
     evt_arena arena;
+    evt_normalizer normalizer;
     evt_vector cells;
     evt_cell_states verdicts;
     evt_time_probe numbers; /* Probes the times that are numbers. */
@@ -80,7 +81,10 @@ static evtok_status extend_keys(evt_context *ctx, binder *self, int32_t column, 
                                 size_t count) {
     evt_entity entities[EVT_VECTOR];
     EVT_TRY(fetch(ctx, self, column, start, count));
+    bool normalize = self->sampler->dataset->tokenizer->spec->normalize;
+    if (normalize) EVT_TRY(evt_normalize_cells(ctx, &self->normalizer, &self->cells, &self->arena));
     EVT_TRY(evt_to_entities(ctx, entities, &self->verdicts, &self->cells, &self->arena));
+    if (normalize) evt_check_text_ids(entities, &self->verdicts, count);
     EVT_TRY(check_cells(ctx, self, column, count));
     for (size_t i = 0; i < count; i++)
         EVT_TRY(evt_key_extend(ctx, &self->row_keys[i], entities[i], &self->arena));
@@ -292,6 +296,7 @@ evtok_status evt_bind_labels(evt_context *ctx, evtok_sampler *sampler,
     evt_array_release(&self->batch);
     evt_schema_release(&self->layout);
     evt_arena_free(&self->arena);
+    evt_normalizer_free(&self->normalizer);
     evt_table_free(&self->keys);
     evt_free(self->locations);
     evt_free(self->first_groups);

@@ -27,9 +27,12 @@ evtok_status evt_inputs_open(evt_context *ctx, evt_inputs *inputs,
                              const evtok_tokenizer *tokenizer) {
     const evtok_spec *spec = inputs->spec;
     bool beyond_training = tokenizer || spec->splits.count > 1;
-    evt_layout_setting setting = {spec, tokenizer ? tokenizer->categories : NULL, inputs->options,
+    evt_layout_setting setting = {spec,
+                                  tokenizer ? tokenizer->categories : NULL,
+                                  inputs->options,
                                   inputs->serving,
-                                  .plain_texts = beyond_training && !inputs->serving};
+                                  .plain_texts = beyond_training && !inputs->serving,
+                                  .normalize = (tokenizer ? tokenizer->spec : spec)->normalize};
     EVT_TRY(evt_layouts_make(ctx, &inputs->layouts, &setting));
     EVT_TRY(evt_row_counter_make(ctx, &inputs->row_counter, &inputs->layouts));
     EVT_TRY(evt_file_set_make(ctx, &inputs->file_set, &inputs->layouts, &setting,

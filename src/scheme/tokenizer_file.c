@@ -225,6 +225,7 @@ static evtok_status redeclare(evt_context *ctx, evtok_tokenizer **out,
     evtok_spec declared = *spec;
     declared.options = tokenizer->spec->options;
     declared.floor = tokenizer->spec->floor;
+    declared.normalize = tokenizer->spec->normalize;
     write_head(&(evt_json){.text = text}, &declared, tokenizer->version);
     EVT_TRY(text->status);
     evt_str head = evt_text_str(text), stored = stored_text(tokenizer);

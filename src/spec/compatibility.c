@@ -111,6 +111,13 @@ evtok_status evt_spec_check_options(evt_context *ctx, const evtok_spec *spec,
                              "the scheme is '%s', but the tokenizer's is '%s'", spec->scheme->name,
                              kept->scheme->name);
     }
+    const evt_node *normalize = evt_given(spec->root, "normalize");
+    if (normalize && spec->normalize != kept->normalize) {
+        return evt_spec_fail(ctx, spec, normalize->line,
+                             "the tokenizer was fitted with `normalize: %s`; leave the key out, or "
+                             "fit a new tokenizer",
+                             kept->normalize ? "true" : "false");
+    }
     for (size_t i = 0; i < spec->scheme->n_options; i++) {
         EVT_TRY(check_option(ctx, spec, kept, &spec->scheme->options[i]));
     }

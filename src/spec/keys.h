@@ -140,6 +140,9 @@ evtok_status evt_check_declared(evt_reading *reading, const evt_declared *item);
 /* Fill in the scheme's options. `node` may be NULL. */
 evtok_status evt_take_options(evt_reading *reading, const evt_node *node);
 
+/* Whether the scheme has a boolean option of that name, and it is true. */
+bool evt_option_is_set(const evtok_spec *spec, const char *name);
+
 void evt_write_option(evt_json *json, const evtok_spec *spec, const evt_option *option);
 
 /* The name of a file, without the suffixes of its codec and format. */

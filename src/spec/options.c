@@ -121,3 +121,12 @@ evtok_status evt_take_options(evt_reading *reading, const evt_node *node) {
     }
     return EVTOK_OK;
 }
+
+bool evt_option_is_set(const evtok_spec *spec, const char *name) {
+    for (size_t i = 0; i < spec->scheme->n_options; i++) {
+        const evt_option *option = &spec->scheme->options[i];
+        if (option->kind == EVT_OPTION_BOOL && strcmp(option->name, name) == 0)
+            return *(const bool *)((const char *)spec->options + option->offset);
+    }
+    return false;
+}

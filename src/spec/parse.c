@@ -80,6 +80,19 @@ static evtok_status read_entity_type(evt_reading *reading, const evt_node *node)
     return EVTOK_OK;
 }
 
+static evtok_status read_normalize(evt_reading *reading, const evt_node *node) {
+    EVT_TRY(evt_check_refused(reading, "normalize", node->line));
+    return evt_take_bool(reading, &reading->spec->normalize, node);
+}
+
+/* A tokenizer that does not have the key was fitted on values as they are written. So are those of
+ * the tools that the option `compat` follows. */
+static bool normalizes_by_default(const evt_reading *reading) {
+    const evtok_spec *spec = reading->spec;
+    return !reading->kept && !evt_key_refusal(spec->scheme, "normalize") &&
+           !evt_option_is_set(spec, "compat");
+}
+
 static evtok_status read_timezone(evt_reading *reading, const evt_node *node) {
     evtok_spec *spec = reading->spec;
     EVT_TRY(evt_take_zone(reading, &spec->zone, node));
@@ -120,6 +133,7 @@ static const evt_key TOP_KEYS[] = {
     {"scheme", read_scheme},
     {"entity", read_entity},
     {"entity_type", read_entity_type},
+    {"normalize", read_normalize},
     {"timezone", read_timezone},
     {"sources", evt_take_sources},
     {"splits", evt_take_splits},
@@ -150,6 +164,7 @@ static evtok_status read_root(evt_reading *reading) {
     if (!spec->sources) return EVT_REFUSE(reading, root, "the spec needs 'sources'");
     if (!evt_given(root, "splits")) EVT_TRY(evt_take_meds_splits(reading));
     EVT_TRY(evt_take_options(reading, evt_given(root, "tokenizer")));
+    if (!evt_given(root, "normalize")) spec->normalize = normalizes_by_default(reading);
 
     bool has_events = spec->n_sources > 1 || (spec->n_sources == 1 && !spec->sources[0].profile);
     if (!evt_given(root, "min_events")) spec->limits.min_events = has_events ? 1 : 0;

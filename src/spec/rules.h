@@ -47,6 +47,7 @@ typedef struct {
     const char *dictionary;
     /* The scheme copes with a full dictionary, by reading such cells with evt_row_category(). */
     bool may_be_carried;
+    bool may_be_token; /* For a text: a whole cell may be one token, so it is normalized. */
 } evt_role_rule;
 
 /* What rows are grouped by, and what goes into a split as a whole. */
@@ -79,9 +80,9 @@ typedef struct {
     const evt_role_rule *roles;  /* EVT_ROLES of them, by evt_role. Those left zero are refused. */
     /* Either list ends in NULL, or is NULL. The first has the keys that the scheme takes although
      * most do not: "views", "schema", "metadata" and "layout: long". The second has those that it
-     * refuses although most take them: "entity", "entity_type", "profile", "by" and "shards". So a
-     * scheme that does not encode profiles must refuse them, or their rows give no token.
-     * A setting of its own belongs among its `options`: these lists cannot add a key. */
+     * refuses although most take them: "entity", "entity_type", "normalize", "profile", "by" and
+     * "shards". So a scheme that does not encode profiles must refuse them, or their rows give no
+     * token. A setting of its own belongs among its `options`: these lists cannot add a key. */
     const char *const *extra_keys;
     const evt_refused_key *refused_keys;
 

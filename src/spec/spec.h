@@ -74,6 +74,7 @@ struct evtok_spec {
     evt_source *sources; /* As written. At most one is a profile. */
     size_t n_sources;
     evt_id_type id_type;
+    bool normalize; /* Ids and categories are read as text/normalize.h says, and not as written. */
     const evt_zone *zone;
     const char *zone_name;
 

@@ -171,6 +171,10 @@ void evt_tokenizer_spec_write(evt_json *json, const evtok_spec *spec) {
     evt_json_open(json, '{');
     evt_json_put_string(json, "scheme", spec->scheme->name);
     write_options(json, spec);
+    if (spec->normalize) {
+        evt_json_key(json, "normalize");
+        evt_json_bool(json, true);
+    }
     evt_json_put_string(json, "timezone", spec->zone_name);
     evt_json_put_int(json, "min_events", spec->limits.min_events);
     evt_json_key(json, "max_events");

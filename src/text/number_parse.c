@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/word.h"
 #include "text/number_wide.h"
 
 #define SAFE_DIGITS 19      /* This many always fit a uint64. */
@@ -22,10 +23,9 @@ typedef struct {
 
 /* The value of 1 to 8 digits that evt_str_word() gave, worked out for all of them at once. */
 static inline bool read_word(uint64_t word, size_t size, uint64_t *out) {
-    const uint64_t each_byte = UINT64_C(0x0101010101010101);
-    uint64_t digits = (word ^ each_byte * '0') << 8 * (8 - size);
+    uint64_t digits = (word ^ EVT_EACH_BYTE * '0') << 8 * (8 - size);
     /* Any byte above 9 has its top bit set, either already or after this addition. */
-    if ((digits | (digits + each_byte * 0x76)) & each_byte * 0x80) return false;
+    if ((digits | (digits + EVT_EACH_BYTE * 0x76)) & EVT_EACH_BYTE * 0x80) return false;
     digits = (digits * 10 + (digits >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
     digits = (digits * 100 + (digits >> 16)) & UINT64_C(0x0000ffff0000ffff);
     *out = (digits * 10000 + (digits >> 32)) & UINT32_MAX;
@@ -243,12 +243,10 @@ static inline bool is_short(const numeral *number) {
 static inline bool parse_short_decimal(evt_str text, double *out) {
     static const double divisors[2][8] = {{1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7},
                                           {-1e0, -1e1, -1e2, -1e3, -1e4, -1e5, -1e6, -1e7}};
-    const uint64_t each_byte = UINT64_C(0x0101010101010101);
     size_t negative = text.size > 0 && text.data[0] == '-', size = text.size - negative;
     if (size < 2 || size > 8) return false;
     uint64_t word = evt_str_word((evt_str){text.data + negative, size}), digits;
-    uint64_t others = word ^ each_byte * '.';
-    uint64_t points = (others - each_byte) & ~others & each_byte * 0x80;
+    uint64_t points = evt_mark_zero_byte(word ^ EVT_EACH_BYTE * '.');
     size_t decimals = 0;
     if (points) {
         size_t point = (size_t)__builtin_ctzll(points) / 8;

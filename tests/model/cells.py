@@ -2,11 +2,13 @@
 
 import math
 import re
+import unicodedata
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+BLANKS = "\t\n\v\f\r \xa0\u202f\u205f\u2060\u3000\ufeff" + "".join(map(chr, range(0x2000, 0x200C)))
 NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)", re.I | re.A)
 
 
@@ -22,6 +24,20 @@ def text_of(cell):
     if isinstance(cell, float):
         return float_text(cell)
     return str(cell)
+
+
+def value_of(cell):
+    """The text of an id or a category, which is the same for all of its spellings."""
+    text = text_of(cell).strip(BLANKS)
+    if guarded := re.fullmatch(r'="([^"]*)"', text):
+        text = guarded[1].strip(BLANKS)
+    if re.fullmatch(r"(0|-?[1-9][0-9]*)\.0", text):
+        text = text[:-2]
+    return unicodedata.normalize("NFC", text)
+
+
+def free_text_of(cell):
+    return text_of(cell) if text_of(cell).strip(BLANKS) else ""
 
 
 def float_text(value):

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass, field
 
-from tests.model.cells import is_bad_number, text_of, time_of
+from tests.model.cells import is_bad_number, time_of, value_of
 from tests.model.ids import hash_of, split_of
 from tests.model.shaping import Row, listed_splits, shape
 
@@ -55,7 +55,7 @@ def group_of(record, column):
     """The value of the column that a number goes `by`, or None if it has none."""
     for item in record.source.get("numeric", []) + record.source.get("signed", []):
         if isinstance(item, dict) and item["column"] == column:
-            return text_of(record.cells[item["by"]])
+            return value_of(record.cells[item["by"]])
     return None
 
 
@@ -87,7 +87,7 @@ def read_source(spec, source, tables, histories):
     entity_column = source.get("entity") or spec["entity"]
     for row in shape(source, entity_column, tables, account):
         entity = row.as_id(entity_column)
-        if entity is None:
+        if entity in (None, "NULL", "null", "\\N", "NaN", "<NA>", "#N/A"):
             account.left_out["no_entity"] += 1
             continue
         try:

@@ -4,7 +4,7 @@ import re
 
 import xxhash
 
-from tests.model.cells import text_of
+from tests.model.cells import value_of
 
 MASK = 2**64 - 1
 
@@ -26,7 +26,7 @@ def is_int64(text):
 
 def id_of(cell):
     """An id is text, and the float spelling of an integer is that integer."""
-    text = text_of(cell)
+    text = value_of(cell)
     whole = text.removesuffix(".0")
     return whole if is_int64(whole) else text
 

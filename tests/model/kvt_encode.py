@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from fractions import Fraction
 from itertools import accumulate
 
-from tests.model.cells import number_of, text_of
+from tests.model.cells import free_text_of, number_of, value_of
 from tests.model.histories import columns_of, event_sources, group_of, number_columns
 from tests.model.kvt_fit import escape, magnitude
 
@@ -43,10 +43,10 @@ class Encoder:
     def fields(self, record):
         """Yield (key, value id, whether the cell is missing)."""
         for column in record.source.get("categorical", []):
-            text = text_of(record.cells[column])
+            text = value_of(record.cells[column])
             yield column, self.look_up(text), not text
         for column in record.source.get("text", []):
-            text = text_of(record.cells[column])
+            text = free_text_of(record.cells[column])
             listed = column in self.tokenizer.low_cardinality
             yield column, self.look_up(text) if listed else UNK, not text
         for column in number_columns(record.source):

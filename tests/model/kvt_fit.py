@@ -7,7 +7,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
 
-from tests.model.cells import number_of, text_of
+from tests.model.cells import free_text_of, number_of, value_of
 from tests.model.histories import columns_of, cut_off, group_of, number_columns
 from tests.model.ids import hash_of, mix, xxh64
 
@@ -148,11 +148,11 @@ def observe(spec, histories):
     numbers = defaultdict(list)
     for entity, time, record in training_records(spec, histories):
         for column in record.source.get("categorical", []):
-            text = text_of(record.cells[column])
+            text = value_of(record.cells[column])
             if text or not record.source.get("skip_missing"):
                 counts[column][text].append(entity)
         for column in record.source.get("text", []):
-            if text := text_of(record.cells[column]):
+            if text := free_text_of(record.cells[column]):
                 texts[column][text].append(entity)
         for column in number_columns(record.source):
             number = magnitude(record, column)

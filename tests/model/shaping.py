@@ -16,7 +16,7 @@ def as_pairs(names):
 
 
 def key_of(cell):
-    return None if is_missing(cell) else id_of(cell)
+    return id_of(cell) or None
 
 
 @dataclass

@@ -127,7 +127,12 @@ class DBTokenizer:
         arguments = {name: getattr(self, name) for name in names}
         arguments["final_vocab_size"] = self._target_size
         options = _options.to_spec(arguments)
-        return {"scheme": "stream", "sources": [_options.SOURCE], "tokenizer": options}
+        return {
+            "scheme": "stream",
+            "normalize": False,
+            "sources": [_options.SOURCE],
+            "tokenizer": options,
+        }
 
     def _trained_for(self, method: str) -> Learned:
         if self._learned is None:

@@ -13,7 +13,14 @@ import polars as pl
 
 import evtok
 from evtok.fastpragma._source import DataSource, as_list
-from evtok.fastpragma._spec import EPOCH, EvalTime, long_output, make_spec, require_times
+from evtok.fastpragma._spec import (
+    AS_WRITTEN,
+    EPOCH,
+    EvalTime,
+    long_output,
+    make_spec,
+    require_times,
+)
 from evtok.fastpragma._tokenizer import Tokenizer
 
 STAND_IN_FIELD = "__evtok_field__"
@@ -131,7 +138,9 @@ class PRAGMADataset:
         if self.tokenizer is not None and self.tokenizer._options() == tokenizer._options():
             print("tokenizer found")
             return self.tokenizer
-        core = evtok.fit(make_spec(self.sources, self.engine) | {"tokenizer": tokenizer._options()})
+        core = evtok.fit(
+            make_spec(self.sources, self.engine) | {"tokenizer": tokenizer._options()} | AS_WRITTEN
+        )
         if not self._holds_dataset():
             core.save(f"{self.out_path.rstrip('/')}/tokenizer.json", **self._access())
         return self._keep_fit(tokenizer, core, None)
@@ -173,7 +182,7 @@ class PRAGMADataset:
     def show_summary(self) -> pl.DataFrame:
         """One row for each source: its rows, entities, numbers of fields and range of times."""
         bare = [_without_fields(source) for source in self.sources]
-        found = evtok.summary(make_spec(bare, self.engine))["sources"] if bare else []
+        found = evtok.summary(make_spec(bare, self.engine) | AS_WRITTEN)["sources"] if bare else []
         rows = [
             {
                 "i": i,

@@ -14,6 +14,7 @@ EvalTime = str | float | datetime.date
 
 EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 STAND_IN_TIME = "__evtok_time__"
+AS_WRITTEN = {"normalize": False}  # To fastpragma, "a" and "a " are two values.
 
 
 def spell_time(eval_time: EvalTime | None) -> str:

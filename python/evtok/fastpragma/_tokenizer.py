@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 import evtok
 from evtok.bpe import BPE
 from evtok.fastpragma._source import DataSource, as_list
-from evtok.fastpragma._spec import EvalTime, Spec, long_output, make_spec, require_times
+from evtok.fastpragma._spec import AS_WRITTEN, EvalTime, Spec, long_output, make_spec, require_times
 
 CONTROL_TOKENS = ["[PAD]", "[MASK]", "[UNK]", "[USR]", "[EVT]"]
 TOKEN_COLUMNS = ["key", "key_id", "value", "val_id", "val_pos", "vtype", "time"]
@@ -105,7 +105,9 @@ class Tokenizer:
             "max_values_per_key": max_values_per_key,
             "sample_size": sample_size,
         }
-        return self._adopt(evtok.fit(make_spec(as_list(sources)) | {"tokenizer": options}))
+        return self._adopt(
+            evtok.fit(make_spec(as_list(sources)) | {"tokenizer": options} | AS_WRITTEN)
+        )
 
     def _options(self) -> Spec:
         return {

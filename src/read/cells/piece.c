@@ -1,6 +1,7 @@
 #include "read/cells/piece.h"
 
 #include "arrow/stream.h"
+#include "read/cells/values.h"
 #include "text/json_fault.h"
 #include "text/json_text.h"
 
@@ -205,7 +206,13 @@ evtok_status evt_piece_input(evt_context *ctx, const evt_piece *piece, size_t in
     return EVTOK_OK;
 }
 
+evtok_status evt_piece_normalize(evt_context *ctx, evt_piece *piece, evt_vector *cells) {
+    if (!piece->file->layout->normalize) return EVTOK_OK;
+    return evt_normalize_cells(ctx, &piece->normalizer, cells, &piece->texts);
+}
+
 void evt_piece_free(evt_piece *piece) {
+    evt_normalizer_free(&piece->normalizer);
     evt_array_release(&piece->array);
     evt_buffer_free(&piece->text);
     evt_buffer_free(&piece->record);

@@ -7,6 +7,7 @@
 #include "read/csv/reader.h"
 #include "read/json/scan.h"
 #include "read/plan/file.h"
+#include "text/normalize.h"
 
 /* Zeroed at first. A cursor fills it, and it keeps its memory from one piece to the next. */
 typedef struct {
@@ -44,6 +45,7 @@ typedef struct {
     evt_arena texts;
     EVT_BUFFER_OF(uint32_t) matches;
     evt_vector *spares[EVT_MAX_TERM_DEPTH + 1];
+    evt_normalizer normalizer;
 } evt_piece;
 
 /* A selection vector: the indices of some of the current rows, rising. */
@@ -67,6 +69,9 @@ evtok_status evt_piece_input(evt_context *ctx, const evt_piece *piece, size_t in
 evtok_status evt_piece_locate(evt_context *ctx, const evt_piece *piece, size_t input,
                               const evt_selection *selection, const struct ArrowArray **array,
                               int64_t *positions);
+
+/* Normalize cells that were fetched, if the layout asks for that and they are text. */
+evtok_status evt_piece_normalize(evt_context *ctx, evt_piece *piece, evt_vector *cells);
 
 void evt_piece_free(evt_piece *piece);
 

@@ -66,6 +66,23 @@ evtok_status evt_to_entities(evt_context *ctx, evt_entity *out, evt_cell_states 
     return EVTOK_OK;
 }
 
+evtok_status evt_normalize_cells(evt_context *ctx, evt_normalizer *normalizer, evt_vector *cells,
+                                 evt_arena *arena) {
+    if (cells->type.kind != EVT_KIND_TEXT) return EVTOK_OK;
+    EVT_TRY(evt_normalize_all(ctx, normalizer, cells->texts, cells->count, arena));
+    for (size_t i = 0; i < cells->count; i++)
+        cells->present[i] &= cells->texts[i].data != NULL;
+    return EVTOK_OK;
+}
+
+void evt_check_text_ids(const evt_entity *ids, evt_cell_states *states, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (states->of[i] != EVT_GOOD || ids[i].text.size == 0) continue;
+        if (evt_is_null_word(ids[i].text)) mark(states, i, EVT_MISSING);
+        if (evt_is_rounded_id(ids[i].text)) mark(states, i, EVT_BAD);
+    }
+}
+
 static bool from_ticks(int64_t ticks, int digits, int64_t *time) {
     if (digits == 9) {
         *time = evt_floor_div(ticks, 1000);

@@ -7,6 +7,7 @@
 
 #include "arrow/vector.h"
 #include "read/plan/entity.h"
+#include "text/normalize.h"
 #include "text/time_parse.h"
 #include "text/zone.h"
 
@@ -22,6 +23,14 @@ typedef struct {
  * texts borrow from it or from `arena`. */
 evtok_status evt_to_entities(evt_context *ctx, evt_entity *out, evt_cell_states *states,
                              evt_vector *cells, evt_arena *arena);
+
+/* Normalize cells that are text, and leave any others. One of only blanks is then absent. */
+evtok_status evt_normalize_cells(evt_context *ctx, evt_normalizer *normalizer, evt_vector *cells,
+                                 evt_arena *arena);
+
+/* Of the ids that evt_to_entities() gave, mark those that spell a null as missing, and those that a
+ * spreadsheet rounded as bad. */
+void evt_check_text_ids(const evt_entity *ids, evt_cell_states *states, size_t count);
 
 typedef struct {
     const evt_time_format *format; /* For cells that are text or numbers. */

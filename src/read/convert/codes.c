@@ -8,7 +8,7 @@
 #define ODD UINT64_C(0x9e3779b97f4a7c15)
 #define LARGEST_COPY (2 * EVT_MIB)
 
-/* A value that fits 16 bytes: a number, or a short text with its size. */
+/* A value that fits 16 bytes: a number, a short text with its size, or a string view. */
 typedef struct {
     uint64_t low, high;
 } short_value;
@@ -24,6 +24,7 @@ static evtok_status look_up(evt_context *ctx, evt_converter *self, const evt_slo
     EVT_TRY(evt_piece_fetch(ctx, self->piece, slot->use, selection, &self->cells));
     evt_dictionary *dictionary = &self->rules.layouts->dictionaries[slot->dictionary];
     if (dictionary->frozen && self->cells.type.kind == EVT_KIND_TEXT) {
+        EVT_TRY(evt_piece_normalize(ctx, self->piece, &self->cells));
         /* A text that a tokenizer knows is UTF-8, and so only the others need checking. */
         EVT_TRY(evt_dictionary_encode(ctx, dictionary, codes, self->cells.texts, selection->count));
         for (size_t i = 0; i < selection->count; i++)
@@ -32,6 +33,7 @@ static evtok_status look_up(evt_context *ctx, evt_converter *self, const evt_slo
     }
     bool has_empty = slot->declared->coded && evt_converter_has_empty_strings(self, slot);
     EVT_TRY(evt_converter_spell(ctx, self, slot->use, selection->rows));
+    EVT_TRY(evt_piece_normalize(ctx, self->piece, &self->cells));
     EVT_TRY(evt_dictionary_encode(ctx, dictionary, codes, self->cells.texts, selection->count));
     for (size_t i = 0; has_empty && i < selection->count; i++) {
         if (codes[i] == EVT_CODE_MISSING && self->cells.texts[i].data) codes[i] = EVT_CODE_EMPTY;
@@ -130,9 +132,9 @@ static evtok_status prepare_values(evt_context *ctx, evt_code_cache *cache, evt_
     return cache->by_value ? EVTOK_OK : EVTOK_NO_MEMORY;
 }
 
-static struct evt_coded_value *entry_for(const evt_code_cache *cache, short_value value) {
-    uint64_t hash = (value.low * 31 + value.high) * ODD;
-    return &cache->by_value[(hash ^ hash << 29) >> (64 - CACHE_BITS)];
+static struct evt_coded_value *entry_for(struct evt_coded_value *entries, short_value value) {
+    uint64_t hash = (value.low * 31 + value.high + (value.high >> 32)) * ODD;
+    return &entries[(hash ^ hash << 29) >> (64 - CACHE_BITS)];
 }
 
 /* False if the cell is a text that is too long. */
@@ -152,6 +154,29 @@ static inline bool shorten(short_value *out, const evt_vector *cells, size_t i) 
     return true;
 }
 
+/* Fill in the codes that are UNSET: from `entries` for the values that are short and were met
+ * lately, and otherwise from the dictionary. */
+static inline evtok_status code_short_values(evt_context *ctx, evt_converter *self,
+                                             const evt_slot *slot, struct evt_coded_value *entries,
+                                             const short_value *values, const bool *is_short,
+                                             uint32_t *codes) {
+    for (size_t i = 0, count = self->kept.count; i < count; i++) {
+        if (!is_short[i]) continue;
+        const struct evt_coded_value *entry = entry_for(entries, values[i]);
+        bool known = (entry->code != EVT_CODE_MISSING) & (entry->value.low == values[i].low) &
+                     (entry->value.high == values[i].high);
+        codes[i] = entry->code | (known - 1U); /* UNSET if not known, without a branch. */
+    }
+    evt_selection missed;
+    EVT_TRY(look_up_misses(ctx, self, slot, codes, &missed));
+    for (size_t i = 0; i < missed.count; i++) {
+        size_t at = missed.rows[i];
+        if (is_short[at])
+            *entry_for(entries, values[at]) = (struct evt_coded_value){values[at], codes[at]};
+    }
+    return EVTOK_OK;
+}
+
 static evtok_status code_values(evt_context *ctx, evt_converter *self, const evt_slot *slot,
                                 uint32_t *codes) {
     evt_code_cache *cache = &self->caches[slot->dictionary];
@@ -168,33 +193,14 @@ static evtok_status code_values(evt_context *ctx, evt_converter *self, const evt
         is_short[i] = cells->present[i] && shorten(&values[i], cells, i);
         /* An empty string is not `present`, and only look_up() can tell it from a null. */
         codes[i] = cells->present[i] || slot->declared->coded ? UNSET : EVT_CODE_MISSING;
-        if (is_short[i]) __builtin_prefetch(entry_for(cache, values[i]));
+        if (is_short[i]) __builtin_prefetch(entry_for(cache->by_value, values[i]));
     }
-    for (size_t i = 0; i < count; i++) {
-        if (!is_short[i]) continue;
-        const struct evt_coded_value *entry = entry_for(cache, values[i]);
-        bool known = (entry->code != EVT_CODE_MISSING) & (entry->value.low == values[i].low) &
-                     (entry->value.high == values[i].high);
-        codes[i] = entry->code | (known - 1U); /* UNSET if not known, without a branch. */
-    }
-    evt_selection missed;
-    EVT_TRY(look_up_misses(ctx, self, slot, codes, &missed));
-    for (size_t i = 0; i < missed.count; i++) {
-        size_t at = missed.rows[i];
-        if (is_short[at])
-            *entry_for(cache, values[at]) = (struct evt_coded_value){values[at], codes[at]};
-    }
-    return EVTOK_OK;
+    return code_short_values(ctx, self, slot, cache->by_value, values, is_short, codes);
 }
 
 /* Polars holds a string as 16 bytes: the string itself if it is short, or else where it lies. Rows
  * that came from one dictionary entry share that place, but only within a piece is it sure to hold
  * the same string. */
-typedef struct {
-    char view[VIEW_SIZE];
-    uint32_t code; /* EVT_CODE_MISSING while the entry is free. */
-} coded_view;
-
 static evtok_status code_views(evt_context *ctx, evt_converter *self, const evt_slot *slot,
                                size_t input, uint32_t *codes) {
     const struct ArrowArray *array;
@@ -203,29 +209,17 @@ static evtok_status code_views(evt_context *ctx, evt_converter *self, const evt_
     evt_code_cache *cache = &self->caches[slot->dictionary];
     if (cache->piece_serial != self->piece->serial) cache->by_entry.size = cache->entries.size = 0;
     cache->piece_serial = self->piece->serial;
-    EVT_TRY(evt_buffer_pad(ctx, &cache->by_entry, sizeof(coded_view) << CACHE_BITS));
+    EVT_TRY(evt_buffer_pad(ctx, &cache->by_entry, sizeof(struct evt_coded_value) << CACHE_BITS));
 
     const char *views = array->buffers[1];
-    coded_view *entries[EVT_VECTOR];
+    short_value values[EVT_VECTOR];
+    bool present[EVT_VECTOR] = {0};
     for (size_t i = 0, count = self->kept.count; i < count; i++) {
-        codes[i] = EVT_CODE_MISSING;
-        if (positions[i] == EVT_NOWHERE) continue;
-        uint64_t view[2];
-        memcpy(view, views + positions[i] * VIEW_SIZE, VIEW_SIZE);
-        uint64_t hash = (view[0] * ODD ^ view[1] ^ view[1] >> 32) * ODD;
-        entries[i] = (coded_view *)cache->by_entry.data + (hash >> (64 - CACHE_BITS));
-        bool known = entries[i]->code != EVT_CODE_MISSING &&
-                     memcmp(entries[i]->view, view, sizeof view) == 0;
-        codes[i] = known ? entries[i]->code : UNSET;
+        present[i] = positions[i] != EVT_NOWHERE;
+        codes[i] = present[i] ? UNSET : EVT_CODE_MISSING;
+        if (present[i]) memcpy(&values[i], views + positions[i] * VIEW_SIZE, VIEW_SIZE);
     }
-    evt_selection missed;
-    EVT_TRY(look_up_misses(ctx, self, slot, codes, &missed));
-    for (size_t i = 0; i < missed.count; i++) {
-        size_t at = missed.rows[i];
-        memcpy(entries[at]->view, views + positions[at] * VIEW_SIZE, VIEW_SIZE);
-        entries[at]->code = codes[at];
-    }
-    return EVTOK_OK;
+    return code_short_values(ctx, self, slot, cache->by_entry.data, values, present, codes);
 }
 
 evtok_status evt_converter_codes(evt_context *ctx, evt_converter *self, const evt_slot *slot,

@@ -2,11 +2,25 @@
  * into its place there. */
 #include "read/convert/convert.h"
 
+/* Free text stays as it is written, except that a cell of only blanks is missing. */
+static evtok_status normalize_texts(evt_context *ctx, evt_converter *self, const evt_slot *slot) {
+    const evt_role_rule *rule = &self->rules.layouts->spec->scheme->roles[slot->declared->role];
+    evt_vector *cells = &self->cells;
+    if (rule->may_be_token || rule->purpose == EVT_AS_CATEGORY)
+        return evt_piece_normalize(ctx, self->piece, cells);
+    for (size_t i = 0; evt_converter_layout(self)->normalize && i < cells->count; i++) {
+        if (cells->present[i] && evt_strip_blanks(cells->texts[i]).size == 0)
+            evt_vector_clear(cells, i);
+    }
+    return EVTOK_OK;
+}
+
 static evtok_status read_texts(evt_context *ctx, evt_converter *self, const evt_slot *slot,
                                evt_str *texts) {
     EVT_TRY(evt_piece_fetch(ctx, self->piece, slot->use, &self->kept, &self->cells));
     bool has_blanks = evt_converter_has_empty_strings(self, slot);
     EVT_TRY(evt_converter_spell(ctx, self, slot->use, self->kept.rows));
+    EVT_TRY(normalize_texts(ctx, self, slot));
     for (size_t i = 0; i < self->kept.count; i++) {
         texts[i] = self->cells.texts[i];
         if (texts[i].size == 0 && !has_blanks) texts[i].data = NULL;

@@ -118,11 +118,17 @@ static evtok_status filter_entities(evt_context *ctx, evt_converter *self) {
     EVT_TRY(evt_piece_fetch(ctx, self->piece, use, &self->kept, &self->cells));
     if (self->cells.type.kind == EVT_KIND_TEXT)
         EVT_TRY(evt_converter_spell(ctx, self, use, self->kept.rows));
+    EVT_TRY(evt_piece_normalize(ctx, self->piece, &self->cells));
     bool typed_integers = self->cells.type.kind == EVT_KIND_INT;
+    bool typed_floats = self->cells.type.kind == EVT_KIND_FLOAT;
     EVT_TRY(evt_to_entities(ctx, self->entities, &self->states, &self->cells, &self->piece->texts));
-    EVT_TRY(
-        deal_with_bad(ctx, self, use,
-                      "is a float too large to be an exact id; store ids as integers or strings"));
+    if (!typed_integers && evt_converter_layout(self)->normalize)
+        evt_check_text_ids(self->entities, &self->states, self->kept.count);
+    EVT_TRY(deal_with_bad(
+        ctx, self, use,
+        typed_floats ? "is a float too large to be an exact id; store ids as integers or strings"
+                     : "is an id in scientific notation, which has lost digits, as a spreadsheet "
+                       "rounds long numbers; export the ids again, as text"));
     leave_out(self, EVT_MISSING, EVT_LEFT_NO_ENTITY);
     if (typed_integers) return EVTOK_OK;
     if (self->rules.layouts->spec->scheme->unit->names_folders) return filter_runs(ctx, self, use);

@@ -1,8 +1,7 @@
 #include "read/csv/scan.h"
 
 #include "base/vectors.h"
-
-#define EACH_BYTE UINT64_C(0x0101010101010101)
+#include "base/word.h"
 
 int64_t evt_count_lines(evt_str text, char newline) {
     int64_t lines = 0;
@@ -17,19 +16,15 @@ int64_t evt_count_lines(evt_str text, char newline) {
     return lines;
 }
 
-/* Sets the top bit of the lowest byte that is zero, and no bit below it. */
-static uint64_t mark_zero_byte(uint64_t word) {
-    return (word - EACH_BYTE) & ~word & (EACH_BYTE * 0x80);
-}
-
 /* The next delimiter or newline. There is one, since the text ends in a newline. */
 static char *find_cell_end(char *at, char delimiter, char newline) {
-    uint64_t delimiters = EACH_BYTE * (uint8_t)delimiter;
-    uint64_t newlines = EACH_BYTE * (uint8_t)newline;
+    uint64_t delimiters = EVT_EACH_BYTE * (uint8_t)delimiter;
+    uint64_t newlines = EVT_EACH_BYTE * (uint8_t)newline;
     for (;; at += 8) {
         uint64_t word;
         memcpy(&word, at, sizeof word);
-        uint64_t marks = mark_zero_byte(word ^ delimiters) | mark_zero_byte(word ^ newlines);
+        uint64_t marks =
+            evt_mark_zero_byte(word ^ delimiters) | evt_mark_zero_byte(word ^ newlines);
         if (marks) return at + __builtin_ctzll(marks) / 8;
     }
 }

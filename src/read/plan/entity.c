@@ -33,6 +33,28 @@ evt_entity evt_entity_of_text(evt_str text) {
     return (evt_entity){evt_hash(text.data, text.size, 0), text};
 }
 
+bool evt_is_null_word(evt_str text) {
+    /* "NA" is Namibia, and "None" and "nan" are names that people have. */
+    return evt_str_is(text, "NULL") || evt_str_is(text, "null") || evt_str_is(text, "\\N") ||
+           evt_str_is(text, "NaN") || evt_str_is(text, "<NA>") || evt_str_is(text, "#N/A");
+}
+
+static bool are_digits(const char *start, const char *end) {
+    while (start < end && evt_is_digit(*start))
+        start++;
+    return start == end;
+}
+
+bool evt_is_rounded_id(evt_str text) {
+    /* The plus sign tells it from a hexadecimal id, such as 4E15. */
+    if (text.size < strlen("4E+15") || text.data[text.size - 3] != '+') return false;
+    const char *start = text.data + (text.data[0] == '-'), *end = text.data + text.size;
+    const char *letter = end - 4;
+    if ((*letter | 0x20) != 'e' || !evt_is_digit(*start) || !are_digits(end - 2, end)) return false;
+    return start + 1 == letter ||
+           ((start[1] == '.' || start[1] == ',') && are_digits(start + 2, letter));
+}
+
 int evt_entity_compare(evt_entity a, evt_entity b) {
     if (a.hash != b.hash) return a.hash < b.hash ? -1 : 1;
     return evt_str_compare(a.text, b.text);

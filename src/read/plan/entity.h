@@ -20,6 +20,12 @@ static inline evt_entity evt_entity_of_int(int64_t id) {
 /* "7" and "7.0" are the integer 7; "007" and "+7" are texts. `text` is not empty. */
 evt_entity evt_entity_of_text(evt_str text);
 
+/* Whether the text is how a database or a data frame writes no value, as `NULL` and `\N` are. */
+bool evt_is_null_word(evt_str text);
+
+/* Whether it is a number in scientific notation, as a spreadsheet rounds a long id: 4.11111E+15. */
+bool evt_is_rounded_id(evt_str text);
+
 /* By hash, then by text. */
 int evt_entity_compare(evt_entity a, evt_entity b);
 

@@ -2,6 +2,7 @@
 
 #include "arrow/stream.h"
 #include "read/plan/key.h"
+#include "text/normalize.h"
 
 /* A declared column takes one slot, and may need one each for `as_text` and `by`. */
 #define SLOTS_PER_COLUMN 3
@@ -47,7 +48,10 @@ static evtok_status plan_filter(planner *self, evt_filter *filter, const evt_con
     filter->of_ids = evt_is_entity_column(source, condition->column.name);
     for (size_t i = 0; i < condition->n_values; i++) {
         evt_str value = condition->values[i];
-        if (filter->of_ids ? value.size == 0 : is_missing_value(source, value)) {
+        bool missing = !filter->of_ids && is_missing_value(source, value);
+        if (self->layout->normalize)
+            EVT_TRY(evt_normalize_one(self->ctx, &value, &self->layouts->arena));
+        if (missing || value.size == 0) {
             filter->keeps_missing = true;
             continue;
         }
@@ -62,6 +66,7 @@ static evtok_status plan_filter(planner *self, evt_filter *filter, const evt_con
 static evtok_status begin_layout(planner *self, const evt_source *source, size_t n_uses) {
     evt_layout *layout = self->layout;
     layout->source = source;
+    layout->normalize = self->setting->normalize;
     self->resolver = (evt_resolver){
         .spec = self->layouts->spec, .source = source, .arena = &self->layouts->arena};
     layout->uses = make(self, n_uses, sizeof *layout->uses);

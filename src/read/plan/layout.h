@@ -68,6 +68,7 @@ typedef struct evt_layout {
     evt_use *uses;
     size_t n_uses;
     size_t entity_use, time_use;
+    bool normalize;   /* Ids, keys and categories are normalized. See text/normalize.h. */
     bool exact_times; /* Times are also kept as unrounded seconds, as for a simulation. */
 
     evt_slot *slots; /* In the order of the source's declared columns. */
@@ -98,6 +99,7 @@ typedef struct {
     /* No text gets a dictionary. Rows that are not for training may bring any number of new
      * texts, and those in chunks can be spilled. */
     bool plain_texts;
+    bool normalize; /* A saved tokenizer's rule, or else the spec's. */
 } evt_layout_setting;
 
 /* `layouts` starts zeroed, and is freed also after a failure. */

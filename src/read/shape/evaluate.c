@@ -16,7 +16,8 @@ typedef struct {
     bool as_text; /* The cells will be converted to text. */
     /* A float NaN is the word "NaN", as in a category. Otherwise it is missing. */
     bool nan_is_word;
-    bool any_float; /* Even a float that is too large to be an exact id makes a key. */
+    bool any_float;       /* Even a float that is too large to be an exact id makes a key. */
+    bool normalize_parts; /* Of `concat` and `first_of`. The caller sees to the whole. */
 } request;
 
 static evtok_status evaluate(request asked, const evt_term *term, size_t depth, evt_vector *out);
@@ -111,7 +112,12 @@ static evtok_status evaluate_part(request asked, const evt_term *whole, size_t p
     for (size_t i = 0; out->type.kind == EVT_KIND_FLOAT && i < out->count; i++) {
         if (isnan(out->floats[i])) evt_vector_clear(out, i);
     }
-    return asked.as_text ? evt_vector_spell(asked.ctx, out, &asked.piece->texts) : EVTOK_OK;
+    if (asked.as_text) EVT_TRY(evt_vector_spell(asked.ctx, out, &asked.piece->texts));
+    /* A constant may be a blank that is meant to stand between two other parts. */
+    evt_term_kind kind = whole->parts[part].kind;
+    bool is_column = kind == EVT_TERM_INPUT || kind == EVT_TERM_TAKEN;
+    return asked.normalize_parts && is_column ? evt_piece_normalize(asked.ctx, asked.piece, out)
+                                              : EVTOK_OK;
 }
 
 /* On entry `out` holds the first part. As in SQL, a missing part makes the result missing. All
@@ -184,6 +190,7 @@ evtok_status evt_piece_fetch(evt_context *ctx, evt_piece *piece, size_t use,
     bool as_text = used->purpose == EVT_AS_CATEGORY || used->purpose == EVT_AS_TEXT;
     request asked = {
         ctx, piece, selection, used->purpose == EVT_AS_ID, as_text, .nan_is_word = as_text};
+    asked.normalize_parts = asked.as_key || as_text;
     return evaluate_whole(asked, &used->term, out);
 }
 
@@ -209,8 +216,10 @@ static evtok_status make_keys(request asked, const evt_term *terms, size_t n_ter
     evt_cell_states states;
     size_t count = asked.selection->count;
     memset(keys, 0, count * sizeof *keys);
+    asked.normalize_parts = true;
     for (size_t part = 0; part < n_terms; part++) {
         EVT_TRY(evaluate_whole(asked, &terms[part], cells));
+        EVT_TRY(evt_piece_normalize(ctx, piece, cells));
         EVT_TRY(evt_to_entities(ctx, entities, &states, cells, &piece->texts));
         if (asked.any_float) EVT_TRY(spell_large_floats(asked, entities, &states, cells));
         for (size_t i = 0; i < count; i++) {

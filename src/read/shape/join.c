@@ -69,6 +69,8 @@ static evtok_status add_cells(evt_context *ctx, loader *self, size_t take) {
     EVT_TRY(
         evt_piece_fetch(ctx, &self->piece, join->lookup->n_keys + take, &self->kept, &self->cells));
     EVT_TRY(evt_vector_spell(ctx, &self->cells, &self->piece.texts));
+    /* These are names of splits. What a lookup takes is normalized later, if its role asks. */
+    if (!join->keys) EVT_TRY(evt_piece_normalize(ctx, &self->piece, &self->cells));
     for (size_t i = 0; i < self->kept.count; i++) {
         evt_str text = self->cells.texts[i];
         evt_str *cell = (evt_str *)join->cells.data + self->rows[i] * join->lookup->n_takes + take;

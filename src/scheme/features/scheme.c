@@ -122,6 +122,7 @@ static const evt_refused_key refused_keys[] = {
      "events name their entities under 'references', and 'views' say whose the histories are"},
     {"entity_type", "its 'views' say whose the histories are"},
     {"profile", "every row is an event, which names its entities under 'references'"},
+    {"normalize", "it keeps every value exactly"},
     {"by", "it puts no number in a bin"},
     {"shards", "each run has files of its own"},
     {0},

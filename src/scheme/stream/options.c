@@ -3,6 +3,7 @@
 
 #include "bpe/bpe.h"
 #include "spec/keys.h"
+#include "text/normalize.h"
 #include "text/number.h"
 
 typedef struct {
@@ -53,7 +54,9 @@ static evtok_status read_subject(reader *self, evt_stream_rule *rule, const evt_
                           what);
     rule->class_name = name->text;
     if (text) rule->text = text->text;
-    return EVTOK_OK;
+    evtok_spec *spec = self->reading.spec;
+    return spec->normalize ? evt_normalize_one(self->reading.ctx, &rule->text, &spec->arena)
+                           : EVTOK_OK;
 }
 
 static evtok_status read_override(reader *self, const evt_node *node, bool by_key) {

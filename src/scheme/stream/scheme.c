@@ -134,12 +134,17 @@ static size_t expansion(const evtok_tokenizer *tokenizer, const evt_layouts *lay
 }
 
 static const evt_role_rule roles[EVT_ROLES] = {
-    [EVT_CATEGORICAL] = {EVT_AS_CATEGORY}, [EVT_NUMERIC] = {EVT_AS_NUMBER},
-    [EVT_SIGNED] = {EVT_AS_NUMBER},        [EVT_TEXTUAL] = {EVT_AS_TEXT},
-    [EVT_BIRTH] = {EVT_AS_TIME},           [EVT_PART_CLASS] = {EVT_AS_CATEGORY},
-    [EVT_PART_CODE] = {EVT_AS_CATEGORY},   [EVT_PART_TEXT] = {EVT_AS_TEXT},
-    [EVT_PART_NUMBER] = {EVT_AS_NUMBER},   [EVT_PART_WORD] = {EVT_AS_TEXT},
-    [EVT_PART_VALUE] = {EVT_AS_NUMBER},
+    [EVT_CATEGORICAL] = {EVT_AS_CATEGORY},
+    [EVT_NUMERIC] = {EVT_AS_NUMBER},
+    [EVT_SIGNED] = {EVT_AS_NUMBER},
+    [EVT_TEXTUAL] = {EVT_AS_TEXT, .may_be_token = true},
+    [EVT_BIRTH] = {EVT_AS_TIME},
+    [EVT_PART_CLASS] = {EVT_AS_CATEGORY},
+    [EVT_PART_CODE] = {EVT_AS_CATEGORY},
+    [EVT_PART_TEXT] = {EVT_AS_TEXT, .may_be_token = true},
+    [EVT_PART_NUMBER] = {EVT_AS_NUMBER},
+    [EVT_PART_WORD] = {EVT_AS_TEXT, .may_be_token = true},
+    [EVT_PART_VALUE] = {EVT_AS_NUMBER, .may_be_token = true},
 };
 
 static const evt_scheme_fitting fitting = {
