@@ -39,3 +39,16 @@ evtok_status evt_sort_keyed(evt_context *ctx, evt_keyed *items, size_t count, ev
     merge_sort(items, count, spare->data);
     return EVTOK_OK;
 }
+
+size_t evt_search_keyed(const evt_keyed *items, size_t count, uint64_t key) {
+    size_t low = 0, high = count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (items[middle].key < key) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}

@@ -1,8 +1,7 @@
 #include "base/parallel.h"
 
-#include <pthread.h>
-
 #define REPORT_EVERY_NS 100000000L
+#define LOOK_EVERY_NS 20000000L
 
 typedef struct {
     const evt_job *job;
@@ -151,4 +150,35 @@ evtok_status evt_job_run(evt_context *ctx, const evt_job *job) {
     ctx->error = team.error;
     ctx->cause = team.cause;
     return team.status;
+}
+
+/* ---- Turns ---- */
+
+void evt_turns_begin(evt_turns *turns) {
+    *turns = (evt_turns){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0};
+}
+
+void evt_turns_end(evt_turns *turns) {
+    pthread_cond_destroy(&turns->passed);
+    pthread_mutex_destroy(&turns->lock);
+}
+
+/* The wait is timed, since the task before may have failed and will then never pass its turn. */
+evtok_status evt_wait_for_turn(evt_context *ctx, evt_turns *turns, size_t number) {
+    evtok_status status = EVTOK_OK;
+    pthread_mutex_lock(&turns->lock);
+    while (status == EVTOK_OK && turns->next != number) {
+        struct timespec deadline = evt_deadline(LOOK_EVERY_NS);
+        pthread_cond_timedwait(&turns->passed, &turns->lock, &deadline);
+        status = evt_check_cancel(ctx);
+    }
+    pthread_mutex_unlock(&turns->lock);
+    return status;
+}
+
+void evt_pass_turn(evt_turns *turns) {
+    pthread_mutex_lock(&turns->lock);
+    turns->next++;
+    pthread_cond_broadcast(&turns->passed);
+    pthread_mutex_unlock(&turns->lock);
 }

@@ -100,7 +100,17 @@ evtok_status evt_block_carry_like(evt_context *ctx, evt_block *block, evt_slice 
     return EVTOK_OK;
 }
 
-evtok_status evt_block_append(evt_context *ctx, evt_block *block, evt_slice slice) {
+size_t evt_row_size(const evt_row *row) {
+    const evt_block_shape *shape = row->block->shape;
+    size_t size = shape->row_size;
+    for (size_t i = 0; i < shape->first_carried; i++) {
+        if (shape->kinds[i] == EVT_TEXTS && evt_block_has_column(row->block, i))
+            size += evt_row_text(row, i).size;
+    }
+    return size;
+}
+
+static evtok_status append(evt_context *ctx, evt_block *block, evt_slice slice, bool copy_texts) {
     EVT_TRY(evt_block_reserve(ctx, block, slice.count));
     if (evt_slice_has_ids(slice)) EVT_TRY(evt_block_use_ids(ctx, block));
     EVT_TRY(evt_block_carry_like(ctx, block, slice));
@@ -111,8 +121,17 @@ evtok_status evt_block_append(evt_context *ctx, evt_block *block, evt_slice slic
         evt_cell_kind kind = block->shape->kinds[i];
         void *cells = evt_block_end(block, i);
         evt_slice_unpack(cells, NULL, slice, i, kind);
-        if (kind == EVT_TEXTS) EVT_TRY(evt_block_own_texts(ctx, block, cells, slice.count));
+        if (copy_texts && kind == EVT_TEXTS)
+            EVT_TRY(evt_block_own_texts(ctx, block, cells, slice.count));
     }
     block->count += slice.count;
     return EVTOK_OK;
+}
+
+evtok_status evt_block_append(evt_context *ctx, evt_block *block, evt_slice slice) {
+    return append(ctx, block, slice, true);
+}
+
+evtok_status evt_block_borrow(evt_context *ctx, evt_block *block, evt_slice slice) {
+    return append(ctx, block, slice, false);
 }

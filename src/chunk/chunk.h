@@ -53,7 +53,13 @@ void evt_slice_unpack(void *out, const uint32_t *places, evt_slice slice, size_t
 /* Begin to use the carried columns that a slice has. This comes after reserving its rows. */
 evtok_status evt_block_carry_like(evt_context *ctx, evt_block *block, evt_slice slice);
 
+/* What a block's row counts for in the size of its partition. */
+size_t evt_row_size(const evt_row *row);
+
 /* Append a slice's rows to a block of their shape, with copies of their texts. */
 evtok_status evt_block_append(evt_context *ctx, evt_block *block, evt_slice slice);
+
+/* The same, but the texts stay in the chunk. */
+evtok_status evt_block_borrow(evt_context *ctx, evt_block *block, evt_slice slice);
 
 #endif

@@ -325,6 +325,24 @@ evtok_status evt_chunk_store_visit(evt_context *ctx, const evt_chunk_store *stor
     return status;
 }
 
+evtok_status evt_chunk_store_divide(evt_context *ctx, const evt_chunk_store *store, evt_range range,
+                                    size_t size, evt_buffer *parts) {
+    parts->size = 0;
+    for (size_t i = 0; i < EVT_N_ITEMS(store->series); i++) {
+        evt_series part = store->series.data[i];
+        const evt_index_entry *entries;
+        size_t count = evt_series_find(&entries, &part, range);
+        for (size_t start = 0, end = 0; start < count; start = end) {
+            for (size_t taken = 0; end < count && taken < size; end++)
+                taken += evt_entry_size(&entries[end]);
+            part.index.bytes =
+                (evt_buffer){(void *)(entries + start), .size = (end - start) * sizeof *entries};
+            EVT_TRY(evt_buffer_append(ctx, parts, &part, sizeof part));
+        }
+    }
+    return EVTOK_OK;
+}
+
 evt_merge evt_chunk_store_merge(const evt_context *ctx, const evt_chunk_store *store,
                                 size_t source) {
     return merge_of(ctx, store, source, &store->series.bytes, store->sizes);

@@ -54,6 +54,11 @@ evtok_status evt_chunk_store_load(evt_context *ctx, const evt_chunk_store *store
 evtok_status evt_chunk_store_visit(evt_context *ctx, const evt_chunk_store *store, evt_range range,
                                    evt_slice_visitor visit, void *state);
 
+/* Replace the contents of `parts` by evt_series that together have the chunks of a range, each with
+ * about `size` bytes of them. They borrow from the store, and go stale when it spills. */
+evtok_status evt_chunk_store_divide(evt_context *ctx, const evt_chunk_store *store, evt_range range,
+                                    size_t size, evt_buffer *parts);
+
 /* A merge of all rows of a source. The caller sets where they are written. */
 evt_merge evt_chunk_store_merge(const evt_context *ctx, const evt_chunk_store *store,
                                 size_t source);

@@ -11,20 +11,11 @@ typedef struct {
     bool counting;
 } search;
 
-static int64_t size_of(const evt_row *row) {
-    const evt_block_shape *shape = row->block->shape;
-    size_t size = shape->row_size;
-    for (size_t i = 0; i < shape->first_carried; i++) {
-        if (shape->kinds[i] == EVT_TEXTS && evt_block_has_column(row->block, i))
-            size += evt_row_text(row, i).size;
-    }
-    return (int64_t)size;
-}
-
 /* Boyer and Moore's majority vote: whoever has most of the bytes is in the lead at the end. */
 static void vote(search *self, const evt_row *row) {
     uint64_t hash = evt_row_entity(row).hash;
-    self->lead += hash == self->leader ? size_of(row) : -size_of(row);
+    int64_t size = (int64_t)evt_row_size(row);
+    self->lead += hash == self->leader ? size : -size;
     if (self->lead >= 0) return;
     self->lead = -self->lead;
     self->leader = hash;
@@ -32,7 +23,7 @@ static void vote(search *self, const evt_row *row) {
 
 static void count_leader(const search *self, const evt_row *row) {
     if (evt_row_entity(row).hash != self->leader) return;
-    self->found->size += (uint64_t)size_of(row);
+    self->found->size += evt_row_size(row);
     if (self->found->rows++ > 0) return;
     evt_short_text room;
     evt_str id = evt_entity_spell(evt_row_entity(row), &room);

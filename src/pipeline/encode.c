@@ -31,7 +31,7 @@ static evtok_status encode_histories(evt_context *ctx, void *state, size_t worke
 static evtok_status begin_range(evt_context *ctx, void *state, size_t worker,
                                 const evt_shard_range *range) {
     evt_sink *sink = ((encoding *)state)->sink;
-    return sink->begin_range(ctx, sink, worker, range);
+    return sink->begin_range ? sink->begin_range(ctx, sink, worker, range) : EVTOK_OK;
 }
 
 static evtok_status end_range(evt_context *ctx, void *state, size_t worker,
@@ -43,6 +43,26 @@ static evtok_status end_range(evt_context *ctx, void *state, size_t worker,
 static void release(void *state, size_t worker) {
     evt_sink *sink = ((encoding *)state)->sink;
     if (sink->release) sink->release(sink, worker);
+}
+
+/* All workers append to the files of the first. */
+static evtok_status encode_large(evt_context *ctx, void *state, const evt_large_scan *large) {
+    const encoding *self = state;
+    const evt_encode_result *result = self->result;
+    for (size_t worker = 0; worker < large->n_workers; worker++) {
+        self->writers[worker].lead = 0;
+        self->writers[worker].row_counter = &large->row_counters[worker];
+    }
+    evt_shared_work work = {large->partition, result->inputs->rules.splits,
+                            self->writers,    large->n_workers,
+                            large->meter,     result->inputs->options};
+    EVT_TRY(result->tokenizer->scheme->encoding->encode_large(ctx, result->encoder, &work));
+    EVT_TRY(end_range(ctx, state, 0, large->range));
+    for (size_t worker = 0; worker < large->n_workers; worker++) {
+        self->writers[worker].lead = worker;
+        release(state, worker);
+    }
+    return EVTOK_OK;
 }
 
 static void add_counts(evt_encode_result *result, const evt_writer *writer) {
@@ -64,7 +84,7 @@ evtok_status evt_encode(evt_context *ctx, evt_encode_result *result, evt_partiti
         evt_writer *writer = &self.writers[worker];
         *writer = sink->writer;
         writer->sink = sink;
-        writer->worker = worker;
+        writer->worker = writer->lead = worker;
         writer->field_counts = field_counts + worker * stride;
     }
     size_t expansion = tokenizer->scheme->encoding->expansion(tokenizer, &result->inputs->layouts);
@@ -77,6 +97,7 @@ evtok_status evt_encode(evt_context *ctx, evt_encode_result *result, evt_partiti
                      .expansion = (3 * expansion + 1) / 2,
                      .worker_size = sink->worker_size + tokenizer->worker_size,
                      .visit = encode_histories,
+                     .visit_large = encode_large,
                      .begin_range = begin_range,
                      .end_range = end_range,
                      .release = release,

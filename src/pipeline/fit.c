@@ -168,6 +168,32 @@ static evtok_status observe(evt_context *ctx, void *state, size_t worker,
     return EVTOK_OK;
 }
 
+/* One worker's way through a large partition. */
+typedef struct {
+    evt_fitter *fitter;
+    const evt_large_partition *partition;
+    size_t worker;
+} part_reader;
+
+static evtok_status observe_block(evt_context *ctx, void *state, const evt_block *block) {
+    const part_reader *reader = state;
+    return evt_fitter_observe_rows(ctx, reader->fitter, reader->worker, block, 0);
+}
+
+static evtok_status observe_part(evt_context *ctx, void *state, size_t task, size_t worker) {
+    part_reader reader = *(const part_reader *)state;
+    reader.worker = worker;
+    return evt_visit_part(ctx, reader.partition, task, observe_block, &reader);
+}
+
+static evtok_status observe_large(evt_context *ctx, void *state, const evt_large_scan *large) {
+    part_reader all = {state, .partition = large->partition};
+    EVT_TRY(evt_divide_partition(ctx, large->partition));
+    return evt_job_run(ctx, &(evt_job){EVT_N_ITEMS(large->partition->parts), large->n_workers,
+                                       observe_part, &all, .meter = large->meter,
+                                       .options = all.fitter->inputs->options});
+}
+
 /* Statistics may hold a fifth of the cap, and never need much more than the rows take. */
 static size_t size_of_statistics(const evt_context *ctx, const evt_partitions *partitions) {
     const evt_shard_range *ranges = partitions->ranges.data;
@@ -195,6 +221,7 @@ evtok_status evt_fitter_scan(evt_context *ctx, evt_fitter *fitter,
                                          .worker_size = size_of_counts(&fitter->inputs->layouts),
                                          .shared_size = size_of_statistics(ctx, partitions) / 2 * 3,
                                          .visit = observe,
+                                         .visit_large = observe_large,
                                          .state = fitter});
 }
 

@@ -5,6 +5,9 @@
 #include "group/giant.h"
 #include "group/grouper.h"
 
+#define LEAST_SHARED_SIZE (16 * EVT_MIB)
+#define SHARING_WORKER_SIZE (32 * EVT_MIB)
+
 typedef struct scanning scanning;
 
 typedef struct {
@@ -26,6 +29,7 @@ struct scanning {
     size_t swelling;
     bool low_memory;
     evt_meter meter;
+    EVT_BUFFER_OF(evt_shard_range) grouped, large; /* Where some partitions are set apart. */
 };
 
 /* ---- Planning ---- */
@@ -48,11 +52,8 @@ static size_t cost_of_task(const void *state, size_t task) {
 static evtok_status count_workers(evt_context *ctx, scanning *self) {
     const evt_scan *scan = self->scan;
     uint64_t largest = 0;
-    self->swelling = evt_chunk_store_swelling(scan->partitions->store);
-    for (size_t i = 0; i < self->n_ranges; i++) {
+    for (size_t i = 0; i < self->n_ranges; i++)
         largest = evt_max(largest, self->ranges[i].size);
-        self->meter.total += (int64_t)self->ranges[i].size;
-    }
     size_t usual = cost_of_size(self, evt_min(largest, EVT_RANGE_SIZE)) + scan->worker_size;
     size_t wanted = evt_min(scan->most_workers, self->n_ranges);
     size_t most = cost_of_size(self, largest) + wanted * scan->worker_size;
@@ -106,7 +107,7 @@ static evtok_status scan_range(evt_context *ctx, scanner *own, const evt_shard_r
 static void blame_giant(evt_context *ctx, const evt_scan *scan, const evt_shard_range *range) {
     const evt_layouts *layouts = &scan->inputs->layouts;
     evt_giant giant;
-    if (evt_memory_cap(ctx) == SIZE_MAX ||
+    if (evt_memory_cap(ctx) == SIZE_MAX || !layouts->spec->scheme->unit->explain_size ||
         !evt_find_giant(ctx, &giant, scan->partitions->store, layouts->shapes, range))
         return;
     layouts->spec->scheme->unit->explain_size(ctx, giant.id, giant.rows, giant.size);
@@ -154,15 +155,93 @@ static evtok_status run(evt_context *ctx, scanning *self) {
     return EVTOK_OK;
 }
 
+/* ---- Large partitions ---- */
+
+/* Sharing a partition is more work in all than grouping it. It pays if the partition would crowd
+ * the cap, or if the other workers would long be waiting for the one that has it. */
+static bool is_large(const scanning *self, uint64_t size) {
+    if (cost_of_size(self, size) > evt_memory_cap(self->ctx) / 2) return true;
+    uint64_t fair_share = (uint64_t)self->meter.total / self->scan->most_workers;
+    return size > LEAST_SHARED_SIZE && size > fair_share + fair_share / 2;
+}
+
+static evtok_status set_large_apart(evt_context *ctx, scanning *self, evt_shard_range rest) {
+    const uint64_t *sizes = evt_chunk_store_sizes(self->scan->partitions->store);
+    evt_shard_range before = rest;
+    before.size = 0;
+    for (uint32_t partition = rest.partitions.first; partition < rest.partitions.end; partition++) {
+        if (sizes[partition] == 0 || !is_large(self, sizes[partition])) {
+            before.size += sizes[partition];
+            continue;
+        }
+        evt_shard_range large = {{partition, partition + 1}, .size = sizes[partition]};
+        EVT_TRY(EVT_APPEND(ctx, self->large, large));
+        before.partitions.end = partition;
+        if (before.size > 0) EVT_TRY(EVT_APPEND(ctx, self->grouped, before));
+        before.partitions = (evt_range){partition + 1, rest.partitions.end};
+        before.size = 0;
+    }
+    return before.size > 0 ? EVT_APPEND(ctx, self->grouped, before) : EVTOK_OK;
+}
+
+static evtok_status visit_large(evt_context *ctx, scanning *self, evt_large_scan *large) {
+    const evt_scan *scan = self->scan;
+    for (size_t i = 0; i < large->n_workers; i++)
+        EVT_TRY(evt_row_counter_make(ctx, &large->row_counters[i], &scan->inputs->layouts));
+    size_t cap = evt_memory_cap(ctx);
+    size_t room = evt_min(cap / 4 * 3, cap / 4 + large->n_workers * SHARING_WORKER_SIZE);
+    EVT_TRY(evt_chunk_store_make_room(ctx, scan->partitions->store, room));
+    for (size_t i = 0; i < EVT_N_ITEMS(self->large); i++) {
+        large->range = &self->large.data[i];
+        large->partition->range = large->range->partitions;
+        EVT_TRY(scan->visit_large(ctx, scan->state, large));
+        self->meter.done += (int64_t)large->range->size;
+    }
+    for (size_t i = 0; i < large->n_workers; i++)
+        evt_row_counter_add(scan->row_counter, &large->row_counters[i]);
+    return EVTOK_OK;
+}
+
+/* Afterwards the ranges have only the other partitions. */
+static evtok_status run_large(evt_context *ctx, scanning *self) {
+    const evt_scan *scan = self->scan;
+    for (size_t i = 0; i < self->n_ranges; i++)
+        EVT_TRY(set_large_apart(ctx, self, self->ranges[i]));
+    self->ranges = self->grouped.data;
+    self->n_ranges = EVT_N_ITEMS(self->grouped);
+    if (EVT_N_ITEMS(self->large) == 0) return EVTOK_OK;
+
+    evt_large_partition partition = {scan->partitions->store, scan->inputs->layouts.shapes,
+                                     .scratch = scan->partitions->scratch};
+    evt_large_scan large = {&partition, .n_workers = scan->most_workers, .meter = &self->meter};
+    large.row_counters = evt_alloc_zeroed(ctx, large.n_workers, sizeof *large.row_counters);
+    if (!large.row_counters) return EVTOK_NO_MEMORY;
+    evtok_status status = visit_large(ctx, self, &large);
+    for (size_t i = 0; i < large.n_workers; i++)
+        evt_row_counter_free(&large.row_counters[i]);
+    evt_free(large.row_counters);
+    evt_buffer_free(&partition.parts.bytes);
+    return status;
+}
+
 evtok_status evt_scan_run(evt_context *ctx, const evt_scan *scan) {
     scanning self = {ctx, scan, scan->partitions->ranges.data, evt_count_ranges(scan->partitions),
                      .meter = {.step = scan->step}};
-    evtok_status status = self.n_ranges > 0 ? run(ctx, &self) : EVTOK_OK;
+    for (size_t i = 0; i < self.n_ranges; i++)
+        self.meter.total += (int64_t)self.ranges[i].size;
+    self.swelling = self.n_ranges > 0 ? evt_chunk_store_swelling(scan->partitions->store) : 1;
+    /* Serving has no cap, and no scratch space. */
+    bool shares = scan->visit_large && scan->partitions->scratch &&
+                  evt_scheme_of(scan->inputs->spec)->encoding->encode_large;
+    evtok_status status = shares ? run_large(ctx, &self) : EVTOK_OK;
+    if (status == EVTOK_OK && self.n_ranges > 0) status = run(ctx, &self);
     for (size_t i = 0; self.scanners && i < self.n_workers; i++) {
         evt_row_counter_free(&self.scanners[i].row_counter);
         evt_grouper_free(&self.scanners[i].grouper);
     }
     evt_free(self.scanners);
     evt_free(self.order);
+    evt_buffer_free(&self.grouped.bytes);
+    evt_buffer_free(&self.large.bytes);
     return status;
 }

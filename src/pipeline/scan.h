@@ -3,8 +3,19 @@
 #ifndef EVT_PIPELINE_SCAN_H
 #define EVT_PIPELINE_SCAN_H
 
+#include "base/parallel.h"
+#include "chunk/large_partition.h"
 #include "group/histories.h"
 #include "pipeline/partitions.h"
+
+/* What a step gets for a partition that its workers share. */
+typedef struct {
+    evt_large_partition *partition;
+    const evt_shard_range *range;
+    size_t n_workers;
+    evt_row_counter *row_counters; /* One for each. */
+    evt_meter *meter;
+} evt_large_scan;
 
 typedef struct {
     const evt_inputs *inputs;
@@ -22,6 +33,9 @@ typedef struct {
     evtok_status (*visit)(evt_context *ctx, void *state, size_t worker,
                           const evt_histories *histories, evt_row_counter *row_counter,
                           bool low_memory);
+    /* Where the scheme can do without grouping a large partition, this is called in place of all
+     * the others, on the caller's thread. */
+    evtok_status (*visit_large)(evt_context *ctx, void *state, const evt_large_scan *large);
     /* Optional: before and after each range, and to release a worker's buffers. */
     evtok_status (*begin_range)(evt_context *ctx, void *state, size_t worker,
                                 const evt_shard_range *range);

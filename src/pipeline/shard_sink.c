@@ -3,11 +3,9 @@
 #include "pipeline/shard_file.h"
 #include "store/file.h"
 
-#define WAIT_NS 20000000L
-
 /* It belongs to the worker whose range is next. */
 typedef struct {
-    uint32_t next_position;
+    evt_turns turns;       /* Of its ranges. */
     evt_shard_file *files; /* For each split, from its first range to its last. */
 } shard;
 
@@ -18,8 +16,6 @@ typedef struct {
     evt_row_group **groups; /* For each worker that has begun, for each split. */
     shard *shards;
     size_t n_shards;
-    pthread_mutex_t lock; /* Guards every `next_position`. */
-    pthread_cond_t advanced;
 } shard_sink;
 
 static evtok_status begin_range(evt_context *ctx, evt_sink *sink, size_t worker,
@@ -40,20 +36,6 @@ static evtok_status rows_for(evt_context *ctx, evt_writer *writer, evt_encoded *
     (void)ctx;
     *out = &((shard_sink *)writer->sink)->groups[writer->worker][destination.split].encoded;
     return EVTOK_OK;
-}
-
-/* The wait is timed, since the range before may have failed and will then never advance. */
-static evtok_status wait_for_turn(evt_context *ctx, shard_sink *self,
-                                  const evt_shard_range *range) {
-    evtok_status status = EVTOK_OK;
-    pthread_mutex_lock(&self->lock);
-    while (status == EVTOK_OK && self->shards[range->shard].next_position != range->position) {
-        struct timespec deadline = evt_deadline(WAIT_NS);
-        pthread_cond_timedwait(&self->advanced, &self->lock, &deadline);
-        status = evt_check_cancel(ctx);
-    }
-    pthread_mutex_unlock(&self->lock);
-    return status;
 }
 
 /* The long layout has fastpragma's folders, below one for each split if there are several. */
@@ -102,13 +84,10 @@ static evtok_status end_range(evt_context *ctx, evt_sink *sink, size_t worker,
         EVT_TRY(evt_row_group_pack(ctx, &groups[split], self->result,
                                    (evt_destination){.split = split}));
     }
-    EVT_TRY(wait_for_turn(ctx, self, range));
+    evt_turns *turns = &self->shards[range->shard].turns;
+    EVT_TRY(evt_wait_for_turn(ctx, turns, range->position));
     EVT_TRY(append_groups(ctx, self, range, groups));
-
-    pthread_mutex_lock(&self->lock);
-    self->shards[range->shard].next_position++;
-    pthread_cond_broadcast(&self->advanced);
-    pthread_mutex_unlock(&self->lock);
+    evt_pass_turn(turns);
     return EVTOK_OK;
 }
 
@@ -128,9 +107,8 @@ static void destroy(evt_sink *sink) {
         for (size_t split = 0; self->shards[i].files && split < self->result->n_splits; split++)
             evt_shard_file_free(&self->shards[i].files[split]);
         evt_free(self->shards[i].files);
+        evt_turns_end(&self->shards[i].turns);
     }
-    pthread_cond_destroy(&self->advanced);
-    pthread_mutex_destroy(&self->lock);
     evt_free((void *)self->groups);
     evt_free(self->shards);
     evt_free(self);
@@ -150,10 +128,10 @@ evtok_status evt_shard_sink_new(evt_context *ctx, evt_sink **out, evt_encode_res
                                   .destroy = destroy},
                          .result = result,
                          .folder = folder,
-                         .n_shards = partitions->n_shards,
-                         .lock = PTHREAD_MUTEX_INITIALIZER,
-                         .advanced = PTHREAD_COND_INITIALIZER};
+                         .n_shards = partitions->n_shards};
     self->groups = (evt_row_group **)evt_alloc_zeroed(ctx, result->n_workers, sizeof(void *));
     self->shards = evt_alloc_zeroed(ctx, self->n_shards, sizeof *self->shards);
+    for (size_t i = 0; self->shards && i < self->n_shards; i++)
+        evt_turns_begin(&self->shards[i].turns);
     return self->groups && self->shards ? EVTOK_OK : EVTOK_NO_MEMORY;
 }

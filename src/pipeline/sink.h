@@ -9,9 +9,10 @@
 typedef struct evt_sink evt_sink;
 
 struct evt_sink {
-    evt_writer writer;  /* Its first three fields, which each worker's writer starts from. */
+    evt_writer writer;  /* Its first four fields, which each worker's writer starts from. */
     size_t worker_size; /* Bytes that it holds for each worker, beside a range's rows. */
 
+    /* Optional. */
     evtok_status (*begin_range)(evt_context *ctx, evt_sink *sink, size_t worker,
                                 const evt_shard_range *range);
     evtok_status (*end_range)(evt_context *ctx, evt_sink *sink, size_t worker,

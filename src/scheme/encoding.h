@@ -2,6 +2,8 @@
 #ifndef EVT_SCHEME_ENCODING_H
 #define EVT_SCHEME_ENCODING_H
 
+#include "base/parallel.h"
+#include "chunk/large_partition.h"
 #include "group/history.h"
 #include "scheme/tokenizer.h"
 
@@ -19,25 +21,49 @@ typedef struct {
     evt_rows heads;
 } evt_encoded;
 
+/* Where files are cut by run, a scheme ends a row group at about this many bytes of rows. */
+#define EVT_RUN_GROUP_SIZE (4 * EVT_MIB)
+
+/* A task's place in an order. */
+typedef struct {
+    evt_turns *turns;
+    size_t number;
+} evt_turn;
+
 /* One worker's way to the sink. */
 typedef struct evt_writer {
-    /* The rows to append to. Within a run, views come in order, each with rising entity codes. */
+    /* The rows to append to. */
     evtok_status (*rows_for)(evt_context *ctx, struct evt_writer *writer, evt_encoded **out,
                              evt_destination destination);
-    /* After a run's rows: the next piece of the file that says what its entity codes stand for.
-     * NULL if the sink wants none. */
+    /* Only where files are cut by run: make a row group of those rows. A run's groups come view by
+     * view and split by split, with rising entity codes. Workers that share a run give their turn
+     * in that order, and others NULL. */
+    evtok_status (*end_group)(evt_context *ctx, struct evt_writer *writer,
+                              evt_destination destination, const evt_turn *turn);
+    /* Only there too: the next piece of the file that says what a run's entity codes stand for. */
     evtok_status (*add_lookup)(evt_context *ctx, struct evt_writer *writer, evt_str run,
                                evt_str text);
     size_t n_views; /* How many of the spec's views, from the first on, the sink wants. */
 
     struct evt_sink *sink;
     size_t worker;
-    bool low_memory;                /* The worker should keep no memory between calls. */
+    size_t lead;     /* The worker whose files it appends to: itself, unless they share a run. */
+    bool low_memory; /* The worker should keep no memory between calls. */
     evt_field_counts *field_counts; /* At split * n_fields + field, of the tokenizer's `fields`. */
     evt_row_counter *row_counter;   /* Takes the events that a scheme leaves out. */
     /* For each split, where several histories can hold one event: its events, each counted once. */
     int64_t distinct_events[EVT_MAX_SPLITS];
 } evt_writer;
+
+/* A partition that all workers encode together. */
+typedef struct {
+    evt_large_partition *partition;
+    const evt_splits *splits; /* As in the rules for histories. */
+    evt_writer *writers;
+    size_t n_workers;
+    evt_meter *meter; /* The scheme adds the rows that it is done with. */
+    const evtok_options *options;
+} evt_shared_work;
 
 /* An encoder joins a tokenizer to the rows of one read, whose dictionaries are complete. */
 typedef struct {
@@ -61,6 +87,11 @@ typedef struct {
      * the scheme's own columns, and then call evt_add_histories(). */
     evtok_status (*encode)(evt_context *ctx, void *encoder, const evt_history *histories,
                            size_t count, evt_writer *writer);
+
+    /* Optional, for a scheme that routes the events of a unit to many histories, and is fitted on
+     * rows in any order. A partition that one worker cannot hold, or would take too long for, is
+     * then never grouped, but is given to this. */
+    evtok_status (*encode_large)(evt_context *ctx, void *encoder, const evt_shared_work *work);
 
     /* The most bytes of rows that a byte of input turns into, where input is measured by
      * evt_block_size(). It sets how many workers fit. */

@@ -78,6 +78,10 @@ static evtok_status need_file(evt_context *ctx, evt_scratch *scratch) {
     return EVTOK_OK;
 }
 
+const char *evt_scratch_folder(const evt_scratch *scratch) {
+    return scratch->folder;
+}
+
 uint64_t evt_scratch_claim(evt_scratch *scratch, uint64_t size) {
     return atomic_fetch_add(&scratch->size, size);
 }

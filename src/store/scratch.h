@@ -10,6 +10,8 @@ typedef struct evt_scratch evt_scratch;
 /* `folder` is copied, and must exist. NULL means $TMPDIR, or else /tmp. */
 evtok_status evt_scratch_new(evt_context *ctx, evt_scratch **out, const char *folder);
 
+const char *evt_scratch_folder(const evt_scratch *scratch);
+
 /* Set `size` bytes aside, and return where they start. */
 uint64_t evt_scratch_claim(evt_scratch *scratch, uint64_t size);
 

@@ -84,6 +84,10 @@ static evtok_status run_step(evt_context *ctx, evt_executor *executor, evt_build
         return self->merging ? read_and_merge(ctx, self, build) : read_and_spill(ctx, build);
     }
     if (step == EVT_STEP_ENCODE) overstate_ranges(&build->partitions);
+    /* Under this cap a run is too large to group, and has several segments. */
+    if (step == EVT_STEP_ENCODE && self->merging &&
+        build->tokenizer->scheme->encoding->encode_large)
+        ctx->memory->cap = SMALL_CAP;
     uint64_t before = scratch_size(build);
     EVT_TRY(evt_run_step(ctx, build, step, (evt_part_slice){0, 1}));
     self->spilled_samples |= scratch_size(build) > before; /* No chunk is left to spill. */

@@ -203,7 +203,7 @@ def test_the_bytes_do_not_depend_on_threads_or_memory(project):
     assert snapshot(project.folder / "roomy") == snapshot(project.folder / "tight")
 
 
-def test_a_long_run_has_several_row_groups_and_too_long_a_one_is_refused(project):
+def test_a_long_run_has_several_row_groups(project):
     log = [event(i, attrs={"xs": list(range(50))}, order_id=i // 3) for i in range(40_000)]
     dataset = build(
         project.folder, {"big": log}, spec_of(views={"orders": "refs.order_id", "global": None})
@@ -211,9 +211,6 @@ def test_a_long_run_has_several_row_groups_and_too_long_a_one_is_refused(project
     assert all(len(shard["row_groups"]) > 2 for shard in dataset.manifest["shards"])
     assert dataset.history(13_000)["source_seq"].to_pylist() == [[39_000, 39_001, 39_002]]
     assert dataset.history("chunk-9")["length"].to_pylist() == [40_000 - 9 * 4096]
-    project.build_fails(
-        "--overwrite", "--memory=64M", status=1, naming=["'big'", 40_000, "--memory"]
-    )
 
 
 def test_metadata_is_copied_through(tmp_path):

@@ -1,20 +1,16 @@
-/* Turning a run's rows into ids, codes and typed entries, and putting them in order. */
+#include "scheme/features/code.h"
+
 #include <inttypes.h>
 #include <math.h>
 
-#include "scheme/features/encoder.h"
 #include "text/number.h"
 
-#define CANCEL_EVERY 65536
 #define GROUP_SHIFT 32
 
 typedef struct {
     evt_context *ctx;
     const evt_features_encoder *encoder;
-    const evt_writer *writer;
-    const evt_history *run;
-    evt_coded_run *out;
-    uint32_t anchor; /* The code of the kind that splits go by, if they do. */
+    evt_features_worker *out;
     const evt_row *row;
     evt_field_counts *field_counts; /* Of its split. */
 } coder;
@@ -23,18 +19,9 @@ static evt_place place_of(const coder *self, const evt_row *row) {
     return evt_file_set_place(self->encoder->file_set, evt_row_origin(row));
 }
 
-static evt_field_counts *field_counts_of(const coder *self, const evt_row *row) {
-    size_t split = self->run->split;
-    if (self->encoder->entity_splits)
-        split = evt_split_of_event(self->encoder->entity_splits,
-                                   evt_references_of(self->encoder->plans, row), self->anchor);
-    return self->writer->field_counts +
-           (split == EVT_NO_SPLIT ? 0 : split) * self->encoder->n_counted_fields;
-}
-
 static evtok_status add_entry(const coder *self, evt_feature_group group, int32_t field,
                               uint64_t value) {
-    evt_keyed *entry = evt_buffer_extend(self->ctx, &self->out->entries, sizeof *entry);
+    evt_keyed *entry = EVT_EXTEND(self->ctx, self->out->entries, 1);
     if (!entry) return EVTOK_NO_MEMORY;
     *entry = (evt_keyed){(uint64_t)group << GROUP_SHIFT | (uint32_t)field, value};
     return EVTOK_OK;
@@ -49,15 +36,12 @@ static evtok_status add_reference(const coder *self, evt_leaf leaf) {
                              leaf.bytes);
         return EVTOK_OK;
     }
-    evt_kind_entities *known = &self->out->kinds[leaf.name];
-    evt_entity_place place = {.kind = leaf.name};
-    EVT_TRY(evt_table_add(self->ctx, &known->values, leaf.bytes, &place.index));
-    if (place.index == EVT_N_ITEMS(known->codes)) {
-        uint32_t code = (uint32_t)evt_coded_entities(self->out);
-        EVT_TRY(EVT_APPEND(self->ctx, known->codes, code));
-        EVT_TRY(evt_buffer_append(self->ctx, &self->out->entities, &place, sizeof place));
-    }
-    return add_entry(self, EVT_REFERENCES, kind, known->codes.data[place.index]);
+    char *packed =
+        evt_buffer_extend(self->ctx, &self->out->references, EVT_LEAF_HEAD + leaf.bytes.size);
+    if (!packed) return EVTOK_NO_MEMORY;
+    evt_leaf_pack(packed, leaf);
+    /* References are an event's first entries, so this is the leaf's position among them. */
+    return add_entry(self, EVT_REFERENCES, kind, EVT_N_ITEMS(self->out->entries));
 }
 
 /* ---- Attributes ---- */
@@ -159,135 +143,65 @@ static evtok_status code_type(const coder *self, int32_t *out) {
                     place_of(self, self->row).text, evt_str_shown(name), name.data);
 }
 
-/* Order the event's entries by group and field, and add them to the run's. */
-static evtok_status settle_entries(const coder *self, evt_coded_event *event) {
-    evt_coded_run *out = self->out;
-    evt_keyed *entries = out->entries.data;
-    size_t start = out->fields.size / sizeof(int32_t), count = out->entries.size / sizeof *entries;
-    if (start + count > UINT32_MAX) {
-        return EVT_FAIL(self->ctx, EVTOK_INVALID,
-                        "%s: its run has over 2^32 references and attributes; divide it with `run`",
-                        place_of(self, self->row).text);
-    }
-    EVT_TRY(evt_sort_keyed(self->ctx, entries, count, &out->spare));
-    int32_t *fields = evt_buffer_extend(self->ctx, &out->fields, count * sizeof *fields);
-    uint64_t *values = evt_buffer_extend(self->ctx, &out->values, count * sizeof *values);
-    if (!fields || !values) return EVTOK_NO_MEMORY;
-    uint32_t sizes[EVT_FEATURE_GROUPS] = {0};
+/* Add an event with the entries so far, ordered by group and field. */
+static evtok_status add_event(const coder *self, evt_coded_event head, evt_coded_event **out) {
+    evt_segment *segment = &self->out->segment;
+    evt_keyed *entries = self->out->entries.data;
+    size_t count = EVT_N_ITEMS(self->out->entries), size = evt_event_size_with(count);
+    EVT_TRY(evt_sort_keyed(self->ctx, entries, count, &segment->spare));
+    evt_coded_event *event = *out = evt_buffer_extend(self->ctx, &segment->records, size);
+    if (!event) return EVTOK_NO_MEMORY;
+    memset((char *)event + size - 8, 0, 8); /* Its padding may go to a file. */
+    *event = head;
+    int32_t *fields = (int32_t *)(event->values + count);
     for (size_t i = 0; i < count; i++) {
-        sizes[entries[i].key >> GROUP_SHIFT]++;
+        event->bounds[(entries[i].key >> GROUP_SHIFT) + 1]++;
         fields[i] = (int32_t)(uint32_t)entries[i].key;
-        values[i] = entries[i].value;
+        event->values[i] = entries[i].value;
     }
-    event->bounds[0] = (uint32_t)start;
     for (size_t group = 0; group < EVT_FEATURE_GROUPS; group++)
-        event->bounds[group + 1] = event->bounds[group] + sizes[group];
+        event->bounds[group + 1] += event->bounds[group];
     return EVTOK_OK;
 }
 
-static evtok_status code_event(coder *self, evt_coded_event *event, const evt_row *row,
-                               int64_t position) {
-    const evt_event_plan *plans = self->encoder->plans, *plan = &plans[evt_row_source(row)];
-    self->row = row;
-    self->field_counts = field_counts_of(self, row);
-    event->seconds = evt_row_number(row, plan->seconds);
-    event->seq = plan->seq ? evt_row_int(row, plan->seq) : position;
-    event->cause = plan->cause ? evt_row_int(row, plan->cause) : -1;
-    EVT_TRY(code_type(self, &event->type));
+static size_t counted_split(const evt_run_worker *run, const evt_row *row) {
+    const evt_features_encoder *encoder = run->encoder;
+    if (!encoder->entity_splits) return run->split;
+    size_t split = evt_split_of_event(
+        encoder->entity_splits, evt_references_of(encoder->plans, row), encoder->view_kinds[0]);
+    return split == EVT_NO_SPLIT ? 0 : split;
+}
 
-    self->out->entries.size = 0;
+evtok_status evt_code_event(evt_context *ctx, const evt_run_worker *run, const evt_row *row,
+                            uint32_t index, evt_coded_event **out) {
+    const evt_event_plan *plans = run->encoder->plans, *plan = &plans[evt_row_source(row)];
+    evt_coded_event head = {.seconds = evt_row_number(row, plan->seconds),
+                            .seq = plan->seq ? evt_row_int(row, plan->seq) : index,
+                            .cause = plan->cause ? evt_row_int(row, plan->cause) : -1,
+                            .index = index,
+                            .source = (uint16_t)evt_row_source(row),
+                            .counted_split = (uint8_t)counted_split(run, row),
+                            .fate = EVT_UNPLACED};
+    const coder *self =
+        &(coder){ctx, run->encoder, run->own, row, evt_counts_in(run, head.counted_split)};
+    self->field_counts[EVT_COUNTED_CAUSES].cells++;
+    self->field_counts[EVT_COUNTED_CAUSES].missing += head.cause < 0;
+    EVT_TRY(code_type(self, &head.type));
+
+    self->out->entries.bytes.size = self->out->references.size = 0;
     evt_leaf leaf;
     for (evt_leaf_walk walk = evt_references_of(plans, row); evt_leaf_walk_next(&walk, &leaf);)
         EVT_TRY(add_reference(self, leaf));
     for (evt_leaf_walk walk = evt_attributes_of(plans, row); evt_leaf_walk_next(&walk, &leaf);)
         EVT_TRY(add_attribute(self, leaf));
-    return settle_entries(self, event);
+    return add_event(self, head, out);
 }
 
-/* Codes and positions go by the order of reading, which the origins give back. */
-static evtok_status code_events(coder *self, evt_coded_event *events, evt_keyed *order) {
-    const evt_row *rows = self->run->events;
-    size_t count = self->run->n_events;
-    for (size_t i = 0; i < count; i++)
-        order[i] = (evt_keyed){evt_row_origin(&rows[i]), i};
-    EVT_TRY(evt_sort_keyed(self->ctx, order, count, &self->out->spare));
-    for (size_t i = 0; i < count; i++) {
-        if (i % CANCEL_EVERY == 0) EVT_TRY(evt_check_cancel(self->ctx));
-        EVT_TRY(code_event(self, &events[i], &rows[order[i].value], (int64_t)i));
-    }
-    return EVTOK_OK;
-}
-
-/* ---- Order ---- */
-
-static bool has_seq(const evt_keyed *by_seq, size_t count, uint64_t seq) {
-    uint64_t guess = seq - by_seq[0].key; /* Right wherever the numbering has no gap. */
-    if (guess < count && by_seq[guess].key == seq) return true;
-    size_t low = 0, high = count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (by_seq[middle].key < seq) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low < count && by_seq[low].key == seq;
-}
-
-static evtok_status check_seqs(const coder *self, const evt_coded_event *events,
-                               const evt_keyed *by_seq, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        const evt_coded_event *event = &events[by_seq[i].value];
-        const evt_row *row = evt_coded_row(self->out, self->run, by_seq[i].value);
-        if (i > 0 && by_seq[i - 1].key == by_seq[i].key) {
-            return EVT_FAIL(
-                self->ctx, EVTOK_INVALID,
-                "two events of one run have the `seq` %" PRId64
-                ": in %s and in %s; number them apart, or tell their runs apart with `run`",
-                event->seq,
-                place_of(self, evt_coded_row(self->out, self->run, by_seq[i - 1].value)).text,
-                place_of(self, row).text);
-        }
-        evt_field_counts *causes = &field_counts_of(self, row)[EVT_COUNTED_CAUSES];
-        causes->cells++;
-        causes->missing += event->cause < 0;
-        causes->unknown += event->cause >= 0 && !has_seq(by_seq, count, (uint64_t)event->cause);
-    }
-    return EVTOK_OK;
-}
-
-static evtok_status order_events(const coder *self, const evt_coded_event *events, evt_keyed *order,
-                                 size_t count) {
-    for (size_t i = 0; i < count; i++)
-        order[i] = (evt_keyed){(uint64_t)events[i].seq, i};
-    EVT_TRY(evt_sort_keyed(self->ctx, order, count, &self->out->spare));
-    EVT_TRY(check_seqs(self, events, order, count));
-    for (size_t i = 0; i < count; i++) /* Adding 0.0 makes the two zeros tie. */
-        order[i].key = evt_key_of_double(events[order[i].value].seconds + 0.0);
-    return evt_sort_keyed(self->ctx, order, count, &self->out->spare);
-}
-
-evtok_status evt_code_run(evt_context *ctx, evt_coded_run *out, const evt_features_encoder *encoder,
-                          const evt_history *run, const evt_writer *writer) {
-    coder self = {ctx, encoder, writer, run, .out = out};
-    if (encoder->entity_splits) {
-        evt_str kind = evt_str_of(encoder->layouts->spec->views[0].kind);
-        self.anchor = evt_dictionary_code(encoder->layouts->shared[EVT_REFERENCE], kind);
-    }
-    out->entities.size = out->fields.size = out->values.size = 0;
-    for (size_t i = 0; i < out->n_kinds; i++) {
-        evt_table_clear(&out->kinds[i].values);
-        out->kinds[i].codes.bytes.size = 0;
-    }
-    evt_coded_event *events = evt_buffer_reuse(ctx, &out->events, run->n_events * sizeof *events);
-    evt_keyed *order = evt_buffer_reuse(ctx, &out->order, run->n_events * sizeof *order);
-    evt_keyed *rows = evt_buffer_reuse(ctx, &out->rows, run->n_events * sizeof *rows);
-    if (!events || !order || !rows) return EVTOK_NO_MEMORY;
-    if (run->n_events >= UINT32_MAX)
-        return EVT_FAIL(ctx, EVTOK_INVALID, "a run has over 2^32 events; divide it with `run`");
-    EVT_TRY(code_events(&self, events, rows));
-    EVT_TRY(evt_buffer_reserve(ctx, &out->fields, EVT_COPIED_ENTRIES * sizeof(int32_t)));
-    EVT_TRY(evt_buffer_reserve(ctx, &out->values, EVT_COPIED_ENTRIES * sizeof(uint64_t)));
-    return order_events(&self, events, order, run->n_events);
+evtok_status evt_refuse_repeated_seq(evt_context *ctx, const evt_features_encoder *encoder,
+                                     int64_t seq, uint64_t first_origin, uint64_t second_origin) {
+    return EVT_FAIL(ctx, EVTOK_INVALID,
+                    "two events of one run have the `seq` %" PRId64
+                    ": in %s and in %s; number them apart, or tell their runs apart with `run`",
+                    seq, evt_file_set_place(encoder->file_set, first_origin).text,
+                    evt_file_set_place(encoder->file_set, second_origin).text);
 }

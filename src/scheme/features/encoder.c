@@ -40,6 +40,20 @@ static evtok_status check_views(evt_context *ctx, const evt_features_encoder *se
     return EVTOK_OK;
 }
 
+static evtok_status bind_views(evt_context *ctx, evt_features_encoder *self) {
+    const evtok_spec *spec = self->layouts->spec;
+    const evt_dictionary *kinds = self->layouts->shared[EVT_REFERENCE];
+    self->kind_views = evt_arena_alloc(ctx, &self->arena, evt_dictionary_codes(kinds), 1);
+    if (!self->kind_views) return EVTOK_NO_MEMORY;
+    memset(self->kind_views, EVT_NO_VIEW, evt_dictionary_codes(kinds));
+    for (size_t view = spec->n_views; view-- > 0;) {
+        if (!spec->views[view].kind) continue;
+        self->view_kinds[view] = evt_dictionary_code(kinds, evt_str_of(spec->views[view].kind));
+        self->kind_views[self->view_kinds[view]] = (uint8_t)view;
+    }
+    return EVTOK_OK;
+}
+
 static size_t count_losses(const evt_features_encoder *self) {
     return evt_dictionary_codes(self->layouts->shared[EVT_ATTRIBUTE]) +
            evt_dictionary_codes(self->layouts->shared[EVT_REFERENCE]);
@@ -49,16 +63,12 @@ static evtok_status make_workers(evt_context *ctx, evt_features_encoder *self, s
     self->workers = evt_arena_alloc(ctx, &self->arena, n_workers, sizeof *self->workers);
     if (!self->workers) return EVTOK_NO_MEMORY;
     self->n_workers = n_workers;
-    for (evt_coded_run *own = self->workers; own < self->workers + n_workers; own++) {
+    for (evt_features_worker *own = self->workers; own < self->workers + n_workers; own++) {
         own->lost_attributes =
             evt_arena_alloc(ctx, &self->arena, count_losses(self), sizeof(evt_occurrences));
-        own->kinds = evt_arena_alloc(ctx, &self->arena,
-                                     evt_dictionary_codes(self->layouts->shared[EVT_REFERENCE]),
-                                     sizeof *own->kinds);
-        if (!own->lost_attributes || !own->kinds) return EVTOK_NO_MEMORY;
+        if (!own->lost_attributes) return EVTOK_NO_MEMORY;
         own->lost_references =
             own->lost_attributes + evt_dictionary_codes(self->layouts->shared[EVT_ATTRIBUTE]);
-        own->n_kinds = evt_dictionary_codes(self->layouts->shared[EVT_REFERENCE]);
     }
     return EVTOK_OK;
 }
@@ -83,28 +93,21 @@ evtok_status evt_features_encoder_new(evt_context *ctx, void **out,
         self->source_types[i] = evt_id_of(&self->model->types, evt_str_of(spec->sources[i].name));
     EVT_TRY(bind_fields(ctx, self));
     EVT_TRY(check_views(ctx, self));
+    EVT_TRY(bind_views(ctx, self));
     return make_workers(ctx, self, setting->n_workers);
 }
 
-void evt_coded_run_free(evt_coded_run *run) {
-    evt_buffer_free(&run->events);
-    evt_buffer_free(&run->rows);
-    evt_buffer_free(&run->fields);
-    evt_buffer_free(&run->values);
-    evt_buffer_free(&run->entries);
-    evt_buffer_free(&run->order);
-    evt_buffer_free(&run->entities);
-    for (size_t i = 0; i < run->n_kinds; i++) {
-        evt_table_free(&run->kinds[i].values);
-        evt_buffer_free(&run->kinds[i].codes.bytes);
-    }
-    evt_buffer_free(&run->spare);
+void evt_features_worker_release(evt_features_worker *worker) {
+    evt_segment_free(&worker->segment);
+    evt_buffer_free(&worker->entries.bytes);
+    evt_buffer_free(&worker->references);
+    evt_buffer_free(&worker->rows.bytes);
 }
 
 void evt_features_encoder_free(void *state) {
     evt_features_encoder *self = state;
     for (size_t i = 0; i < self->n_workers; i++)
-        evt_coded_run_free(&self->workers[i]);
+        evt_features_worker_release(&self->workers[i]);
     evt_arena_free(&self->arena);
     evt_free(self);
 }
@@ -119,7 +122,8 @@ evt_occurrences *evt_features_losses(const void *state, size_t worker, size_t *c
 
 static evt_occurrences losses_of(const evt_features_encoder *self, size_t code, bool references) {
     evt_occurrences total = {0};
-    for (const evt_coded_run *own = self->workers; own < self->workers + self->n_workers; own++)
+    for (const evt_features_worker *own = self->workers; own < self->workers + self->n_workers;
+         own++)
         evt_occurrences_add(&total,
                             references ? &own->lost_references[code] : &own->lost_attributes[code]);
     return total;

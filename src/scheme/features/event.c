@@ -2,6 +2,7 @@
 
 static void plan_slot(evt_event_plan *plan, const evt_slot *slot) {
     evt_role role = slot->declared->role;
+    if (role == EVT_RUN) plan->run = slot->column;
     if (role == EVT_SECONDS) plan->seconds = slot->column;
     if (role == EVT_TYPE) plan->type = slot->column;
     if (role == EVT_SEQ) plan->seq = slot->column;

@@ -7,7 +7,7 @@
 
 /* Where a source's rows have them. A column of 0 means that it declares none. */
 typedef struct {
-    uint32_t seconds, type, seq, cause;
+    uint32_t run, seconds, type, seq, cause;
     uint32_t *references, *attributes; /* Slots of leaves. */
     size_t n_references, n_attributes;
 } evt_event_plan;

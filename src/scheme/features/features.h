@@ -84,6 +84,7 @@ void evt_features_encoder_free(void *state);
 
 evtok_status evt_features_encode(evt_context *ctx, void *state, const evt_history *runs,
                                  size_t count, evt_writer *writer);
+evtok_status evt_features_encode_large(evt_context *ctx, void *state, const evt_shared_work *work);
 
 evtok_status evt_features_show_text(const evt_shown *history, evt_text *text);
 evtok_status evt_features_show_json(const evt_shown *history, evt_json *json);

@@ -99,20 +99,11 @@ static const char *label_field(const char *name) {
     return strcmp(name, EVT_COUNTED_VIEWS_NAME) == 0 ? "events in no entity's history" : name;
 }
 
-static void explain_size(evt_context *ctx, const char *id, int64_t rows, size_t size) {
-    size_t cap = evt_memory_cap(ctx), advised = evt_max(6 * size + 64 * EVT_MIB, cap + cap / 2);
-    evt_set_error(ctx,
-                  "the run '%s' has %s events, too many for the memory cap of %s, as a run is "
-                  "encoded in memory; divide it with `run`, or raise --memory to some %s",
-                  id, evt_count(rows).text, evt_size(cap).text, evt_size(advised).text);
-}
-
 static const evt_scheme_unit runs = {
     .noun = "run",
     .plural = "runs",
     .names_folders = true,
     .split_advice = "give it a larger share, change `seed`, or give a table of splits",
-    .explain_size = explain_size,
 };
 
 static const char *const extra_keys[] = {"views", "schema", "metadata", NULL};
@@ -157,6 +148,7 @@ static const evt_scheme_encoding encoding = {
     .create = evt_features_encoder_new,
     .destroy = evt_features_encoder_free,
     .encode = evt_features_encode,
+    .encode_large = evt_features_encode_large,
     .expansion = expansion,
     .adjust_rules = adjust_rules,
     .warn = evt_features_warn,
