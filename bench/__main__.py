@@ -32,6 +32,7 @@ CASES: dict[str, Callable[[Settings], Report]] = {
     "kvt-untidy": kvt_cases.untidy,
     "kvt-python": kvt_cases.through_python,
     "kvt-threads": kvt_cases.threads,
+    "kvt-floor": kvt_cases.floor,
     "kvt-steps": step_cases.steps,
     "kvt-memory": kvt_cases.memory,
     "kvt-large": kvt_cases.large,

@@ -131,6 +131,24 @@ def threads(settings: Settings) -> Report:
     )
 
 
+def floor(settings: Settings) -> Report:
+    """The privacy floor at 2 and at 11, beside none."""
+    spec = payments.spec_for(
+        payments.generate(settings.cache, settings.events), DEFAULT_SAMPLE_SIZE
+    )
+    jobs = []
+    for least in (1, 2, 11):
+        path = settings.scratch / f"min-entities-{least}.yaml"
+        path.write_text(json.dumps(spec | {"tokenizer": {"min_entities": least}}))
+        jobs.append(evtok_job(settings, path.stem, path))
+    none, two, eleven = measure(jobs, settings.runs)
+    targets = [
+        Target("time at 2, over that at 1", two.seconds / none.seconds, 1.1, at_most=True),
+        Target("time at 11, over that at 2", eleven.seconds / two.seconds, 1.1, at_most=True),
+    ]
+    return Report(f"{settings.events:,} payments", [none, two, eleven], targets)
+
+
 def memory(settings: Settings) -> Report:
     """Ten times the events, under --memory 512M."""
     small = payments_spec(settings, settings.events)

@@ -4,27 +4,36 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "stats/draw_log.h"
 #include "stats/sort.h"
 
 #define READ_SIZE (192 * EVT_KIB)
 
-typedef struct {
-    uint64_t offset, size;
-} extent;
+/* Up to this many values, a group's draws go to the log that all small groups share. */
+#define SMALL_GROUP 8192
 
 typedef struct {
     uint64_t seen;
     evt_buffer draws;
-    EVT_BUFFER_OF(extent) extents; /* Of draws that were spilled. */
+    EVT_BUFFER_OF(evt_extent) extents; /* Of draws that were spilled. */
 } pool;
+
+/* What one worker has taken in since it last flushed. */
+typedef struct {
+    EVT_BUFFER_OF(evt_reservoir_buffer) buffers;
+    EVT_BUFFER_OF(uint32_t) places;        /* For each group: its buffer's index plus 1, or 0. */
+    EVT_BUFFER_OF(evt_grouped_draw) loose; /* Of the groups that have no buffer. */
+} intake;
 
 struct evt_reservoirs {
     evt_reservoir_setting setting;
-    evt_buffer *buffers;  /* For each worker: evt_reservoir_buffer[groups that it has asked for]. */
+    intake *intakes;      /* For each worker. */
     pthread_mutex_t lock; /* Guards the rest. */
     pool *pools;
     size_t n_pools;
     size_t held;
+    evt_part_log small;
+    bool lost_draws; /* Dealing that log out has failed. */
 };
 
 evtok_status evt_reservoirs_new(evt_context *ctx, evt_reservoirs **out,
@@ -32,9 +41,11 @@ evtok_status evt_reservoirs_new(evt_context *ctx, evt_reservoirs **out,
     *out = NULL;
     evt_reservoirs *reservoirs = evt_alloc(ctx, 1, sizeof *reservoirs);
     if (!reservoirs) return EVTOK_NO_MEMORY;
-    *reservoirs = (evt_reservoirs){.setting = *setting, .lock = PTHREAD_MUTEX_INITIALIZER};
-    reservoirs->buffers = evt_alloc_zeroed(ctx, setting->n_workers, sizeof *reservoirs->buffers);
-    if (!reservoirs->buffers) {
+    *reservoirs = (evt_reservoirs){.setting = *setting,
+                                   .lock = PTHREAD_MUTEX_INITIALIZER,
+                                   .small = {setting->scratch, .memory = setting->memory / 2}};
+    reservoirs->intakes = evt_alloc_zeroed(ctx, setting->n_workers, sizeof *reservoirs->intakes);
+    if (!reservoirs->intakes) {
         evt_reservoirs_free(reservoirs);
         return EVTOK_NO_MEMORY;
     }
@@ -42,37 +53,53 @@ evtok_status evt_reservoirs_new(evt_context *ctx, evt_reservoirs **out,
     return EVTOK_OK;
 }
 
-static size_t count_buffers(const evt_reservoirs *reservoirs, size_t worker) {
-    return reservoirs->buffers[worker].size / sizeof(evt_reservoir_buffer);
+static void free_intake(intake *own) {
+    for (size_t i = 0; i < EVT_N_ITEMS(own->buffers); i++)
+        evt_buffer_free(&own->buffers.data[i].draws);
+    evt_buffer_free(&own->buffers.bytes);
+    evt_buffer_free(&own->places.bytes);
+    evt_buffer_free(&own->loose.bytes);
 }
 
 void evt_reservoirs_free(evt_reservoirs *reservoirs) {
     if (!reservoirs) return;
-    for (size_t worker = 0; reservoirs->buffers && worker < reservoirs->setting.n_workers;
-         worker++) {
-        evt_reservoir_buffer *buffers = reservoirs->buffers[worker].data;
-        for (size_t group = 0; group < count_buffers(reservoirs, worker); group++)
-            evt_buffer_free(&buffers[group].draws);
-        evt_buffer_free(&reservoirs->buffers[worker]);
-    }
+    for (size_t i = 0; reservoirs->intakes && i < reservoirs->setting.n_workers; i++)
+        free_intake(&reservoirs->intakes[i]);
     for (size_t group = 0; group < reservoirs->n_pools; group++) {
         evt_buffer_free(&reservoirs->pools[group].draws);
         evt_buffer_free(&reservoirs->pools[group].extents.bytes);
     }
+    evt_part_log_free(&reservoirs->small);
     pthread_mutex_destroy(&reservoirs->lock);
-    evt_free(reservoirs->buffers);
+    evt_free(reservoirs->intakes);
     evt_free(reservoirs->pools);
     evt_free(reservoirs);
 }
 
+static evt_reservoir_buffer *find_buffer(const intake *own, size_t group) {
+    uint32_t place = group < EVT_N_ITEMS(own->places) ? own->places.data[group] : 0;
+    return place > 0 ? &own->buffers.data[place - 1] : NULL;
+}
+
 evt_reservoir_buffer *evt_reservoirs_buffer(evt_context *ctx, evt_reservoirs *reservoirs,
                                             size_t worker, size_t group) {
-    evt_buffer *buffers = &reservoirs->buffers[worker];
-    while (count_buffers(reservoirs, worker) <= group) {
-        evt_reservoir_buffer fresh = {.limit = UINT64_MAX};
-        if (evt_buffer_append(ctx, buffers, &fresh, sizeof fresh) != EVTOK_OK) return NULL;
-    }
-    return (evt_reservoir_buffer *)buffers->data + group;
+    intake *own = &reservoirs->intakes[worker];
+    if (find_buffer(own, group)) return find_buffer(own, group);
+    evt_reservoir_buffer fresh = {.group = group, .limit = UINT64_MAX};
+    if (evt_buffer_pad(ctx, &own->places.bytes, (group + 1) * sizeof(uint32_t)) != EVTOK_OK ||
+        EVT_APPEND(ctx, own->buffers, fresh) != EVTOK_OK)
+        return NULL;
+    own->places.data[group] = (uint32_t)EVT_N_ITEMS(own->buffers);
+    return find_buffer(own, group);
+}
+
+evtok_status evt_reservoirs_offer(evt_context *ctx, evt_reservoirs *reservoirs, size_t worker,
+                                  size_t group, evt_draw draw) {
+    intake *own = &reservoirs->intakes[worker];
+    evt_reservoir_buffer *buffer = find_buffer(own, group);
+    if (buffer) return evt_reservoir_buffer_add(ctx, buffer, &draw, 1);
+    evt_grouped_draw loose = {draw, group};
+    return EVT_APPEND(ctx, own->loose, loose);
 }
 
 /* How many draws to aim for. The chance of then having fewer than `size` is below e^-50. */
@@ -121,8 +148,8 @@ static evtok_status spill(evt_context *ctx, evt_reservoirs *reservoirs) {
         pool *group = &reservoirs->pools[i];
         sift(&group->draws, 0, limit_of(reservoirs, group));
         if (group->draws.size > 0) {
-            extent place = {evt_scratch_claim(scratch, group->draws.size), group->draws.size};
-            EVT_TRY(evt_scratch_write(ctx, scratch, place.offset, group->draws.data, place.size));
+            evt_extent place;
+            EVT_TRY(evt_scratch_add(ctx, scratch, &place, group->draws.data, group->draws.size));
             EVT_TRY(EVT_APPEND(ctx, group->extents, place));
         }
         evt_buffer_free(&group->draws);
@@ -132,7 +159,7 @@ static evtok_status spill(evt_context *ctx, evt_reservoirs *reservoirs) {
 }
 
 static evtok_status pour(evt_context *ctx, evt_reservoirs *reservoirs, pool *group,
-                         evt_reservoir_buffer *buffer) {
+                         evt_reservoir_buffer *buffer, size_t n_buffers) {
     group->seen += buffer->seen;
     buffer->limit = limit_of(reservoirs, group);
     evt_buffer *draws = &group->draws;
@@ -145,14 +172,17 @@ static evtok_status pour(evt_context *ctx, evt_reservoirs *reservoirs, pool *gro
     buffer->draws.size = 0;
     /* Among many groups, each may have had its burst. */
     if (buffer->draws.capacity >
-        reservoirs->setting.memory / 4 / reservoirs->n_pools / reservoirs->setting.n_workers)
+        reservoirs->setting.memory / 4 / n_buffers / reservoirs->setting.n_workers)
         evt_buffer_free(&buffer->draws);
     /* Many groups grow in step, so the check cannot wait for the end of the flush. */
-    return reservoirs->held > reservoirs->setting.memory ? spill(ctx, reservoirs) : EVTOK_OK;
+    size_t room =
+        reservoirs->setting.memory - (reservoirs->small.parts ? reservoirs->small.memory : 0);
+    return reservoirs->held > room ? spill(ctx, reservoirs) : EVTOK_OK;
 }
 
-static evtok_status add_pools(evt_context *ctx, evt_reservoirs *reservoirs, size_t count) {
-    if (count <= reservoirs->n_pools) return EVTOK_OK;
+static evtok_status need_pool(evt_context *ctx, evt_reservoirs *reservoirs, size_t group) {
+    if (group < reservoirs->n_pools) return EVTOK_OK;
+    size_t count = group + group / 8 + 1;
     size_t used = reservoirs->n_pools * sizeof(pool), size = count * sizeof(pool);
     pool *pools = evt_enlarge(ctx, reservoirs->pools, used, size);
     if (!pools) return EVTOK_NO_MEMORY;
@@ -162,26 +192,68 @@ static evtok_status add_pools(evt_context *ctx, evt_reservoirs *reservoirs, size
     return EVTOK_OK;
 }
 
-evtok_status evt_reservoirs_flush(evt_context *ctx, evt_reservoirs *reservoirs, size_t worker) {
-    evt_reservoir_buffer *buffers = reservoirs->buffers[worker].data;
-    size_t count = count_buffers(reservoirs, worker);
-    pthread_mutex_lock(&reservoirs->lock);
-    evtok_status status = add_pools(ctx, reservoirs, count);
-    for (size_t i = 0; status == EVTOK_OK && i < count; i++) {
-        if (buffers[i].seen > 0) status = pour(ctx, reservoirs, &reservoirs->pools[i], &buffers[i]);
+static evtok_status flush(evt_context *ctx, evt_reservoirs *reservoirs, size_t worker) {
+    intake *own = &reservoirs->intakes[worker];
+    for (size_t i = 0; i < EVT_N_ITEMS(own->loose); i++) {
+        evt_grouped_draw loose = own->loose.data[i];
+        EVT_TRY(need_pool(ctx, reservoirs, loose.group));
+        EVT_TRY(evt_draw_log_add(ctx, &reservoirs->small, loose));
+        bool large = ++reservoirs->pools[loose.group].seen > SMALL_GROUP;
+        if (large && !evt_reservoirs_buffer(ctx, reservoirs, worker, loose.group))
+            return EVTOK_NO_MEMORY;
     }
+    own->loose.bytes.size = 0;
+    for (size_t i = 0; i < EVT_N_ITEMS(own->buffers); i++) {
+        evt_reservoir_buffer *buffer = &own->buffers.data[i];
+        if (buffer->seen == 0) continue;
+        EVT_TRY(need_pool(ctx, reservoirs, buffer->group));
+        EVT_TRY(pour(ctx, reservoirs, &reservoirs->pools[buffer->group], buffer,
+                     EVT_N_ITEMS(own->buffers)));
+    }
+    return EVTOK_OK;
+}
+
+evtok_status evt_reservoirs_flush(evt_context *ctx, evt_reservoirs *reservoirs, size_t worker) {
+    pthread_mutex_lock(&reservoirs->lock);
+    evtok_status status = flush(ctx, reservoirs, worker);
     pthread_mutex_unlock(&reservoirs->lock);
     return status;
 }
 
 evtok_status evt_reservoirs_pool(evt_context *ctx, evt_reservoirs *reservoirs, size_t group,
                                  const evt_draw *draws, size_t count, uint64_t dropped) {
+    EVT_TRY(need_pool(ctx, reservoirs, group));
+    pool *own = &reservoirs->pools[group];
+    if (own->seen + count + dropped <= SMALL_GROUP) {
+        own->seen += count + dropped;
+        for (size_t i = 0; i < count; i++)
+            EVT_TRY(evt_draw_log_add(ctx, &reservoirs->small, (evt_grouped_draw){draws[i], group}));
+        return EVTOK_OK;
+    }
     evt_reservoir_buffer *buffer = evt_reservoirs_buffer(ctx, reservoirs, 0, group);
     if (!buffer) return EVTOK_NO_MEMORY;
-    if (group >= reservoirs->n_pools) EVT_TRY(add_pools(ctx, reservoirs, group + group / 2 + 1));
     buffer->seen += dropped;
     EVT_TRY(evt_reservoir_buffer_add(ctx, buffer, draws, count));
-    return pour(ctx, reservoirs, &reservoirs->pools[group], buffer);
+    return pour(ctx, reservoirs, own, buffer, EVT_N_ITEMS(reservoirs->intakes->buffers));
+}
+
+static evtok_status take_logged(evt_context *ctx, void *state, size_t group, const evt_draw *draws,
+                                evt_extent place) {
+    pool *own = &((evt_reservoirs *)state)->pools[group];
+    return draws ? evt_buffer_append(ctx, &own->draws, draws, place.size)
+                 : EVT_APPEND(ctx, own->extents, place);
+}
+
+/* Before any group is looked at. If it fails on one thread, the others give way to that error. */
+static evtok_status deal_logged(evt_context *ctx, evt_reservoirs *reservoirs) {
+    pthread_mutex_lock(&reservoirs->lock);
+    evtok_status status = reservoirs->lost_draws
+                              ? EVT_FAIL(ctx, EVTOK_CANCELLED, "cancelled")
+                              : evt_draw_log_deal(ctx, &reservoirs->small, reservoirs->n_pools,
+                                                  take_logged, reservoirs);
+    reservoirs->lost_draws = status != EVTOK_OK;
+    pthread_mutex_unlock(&reservoirs->lock);
+    return status;
 }
 
 uint64_t evt_reservoirs_seen(const evt_reservoirs *reservoirs, size_t group) {
@@ -203,7 +275,7 @@ size_t evt_reservoirs_cost(const evt_reservoirs *reservoirs, size_t group) {
  * Unless they are `kept`, the buffer is only working space. */
 static evtok_status read_back(evt_context *ctx, const evt_reservoirs *reservoirs, const pool *group,
                               evt_buffer *draws, bool kept, size_t *count) {
-    const extent *extents = group->extents.data;
+    const evt_extent *extents = group->extents.data;
     for (size_t i = 0; i < EVT_N_ITEMS(group->extents); i++) {
         for (uint64_t done = 0; done < extents[i].size; done += READ_SIZE) {
             size_t start = draws->size, size = evt_min(READ_SIZE, extents[i].size - done);
@@ -223,7 +295,7 @@ static evtok_status read_back(evt_context *ctx, const evt_reservoirs *reservoirs
 evtok_status evt_reservoirs_are_even(evt_context *ctx, bool *even, evt_reservoirs *reservoirs) {
     double expected = safe_count(reservoirs), margin = expected - (double)reservoirs->setting.size;
     evt_buffer room = {0};
-    evtok_status status = EVTOK_OK;
+    evtok_status status = deal_logged(ctx, reservoirs);
     *even = true;
     for (size_t i = 0; status == EVTOK_OK && *even && i < reservoirs->n_pools; i++) {
         pool *group = &reservoirs->pools[i];
@@ -241,6 +313,7 @@ evtok_status evt_reservoirs_gather(evt_context *ctx, evt_reservoirs *reservoirs,
                                    evt_buffer *draws) {
     evt_buffer_free(draws);
     if (index >= reservoirs->n_pools) return EVTOK_OK;
+    EVT_TRY(deal_logged(ctx, reservoirs));
     pool *group = &reservoirs->pools[index];
     sift(&group->draws, 0, limit_of(reservoirs, group));
     if (group->extents.bytes.size == 0) {

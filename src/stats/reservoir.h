@@ -11,6 +11,7 @@
 
 /* What one worker has seen of one group since it last flushed. */
 typedef struct {
+    size_t group;
     uint64_t limit;
     uint64_t seen;
     evt_buffer draws;
@@ -29,8 +30,12 @@ evtok_status evt_reservoirs_new(evt_context *ctx, evt_reservoirs **out,
                                 const evt_reservoir_setting *setting);
 void evt_reservoirs_free(evt_reservoirs *reservoirs);
 
-/* A worker's buffer for a group, of any number. It may move the worker's other buffers. NULL means
- * EVTOK_NO_MEMORY. */
+/* Offer one value, which is not NaN, to one of what may be very many groups. */
+evtok_status evt_reservoirs_offer(evt_context *ctx, evt_reservoirs *reservoirs, size_t worker,
+                                  size_t group, evt_draw draw);
+
+/* For a few large groups: a worker's buffer for one. It may move the worker's other buffers. NULL
+ * means EVTOK_NO_MEMORY. */
 evt_reservoir_buffer *evt_reservoirs_buffer(evt_context *ctx, evt_reservoirs *reservoirs,
                                             size_t worker, size_t group);
 

@@ -4,8 +4,7 @@
 
 #include "base/hash.h"
 #include "base/parallel.h"
-
-#define PARTS 256
+#include "stats/part_log.h"
 
 /* A log is a row of records. Each has this head, then its key, which is the field's number and the
  * value, and then any extra bytes. Those are an int64_t of cells and a packed set of entities. */
@@ -15,82 +14,47 @@ typedef struct {
     evt_fingerprint entity;
 } record_head;
 
-typedef struct {
-    uint64_t offset, size;
-} extent;
-
-typedef struct {
-    evt_buffer records;
-    EVT_BUFFER_OF(extent) spilled;
-} part_log;
-
-typedef struct {
-    part_log *parts; /* PARTS of them, or NULL before the first value. */
-    size_t held;     /* The bytes of their records. */
-} worker_logs;
-
 struct evt_spilling_counts {
     evt_spilling_setting setting;
-    evt_buffer extra;
-    worker_logs workers[];
+    evt_buffer room;
+    evt_part_log logs[]; /* For each worker. */
 };
 
 evtok_status evt_spilling_counts_new(evt_context *ctx, evt_spilling_counts **out,
                                      const evt_spilling_setting *setting) {
-    *out = evt_alloc_zeroed(ctx, 1, sizeof **out + setting->n_workers * sizeof(worker_logs));
-    if (!*out) return EVTOK_NO_MEMORY;
-    (*out)->setting = *setting;
+    evt_spilling_counts *counts = *out =
+        evt_alloc_zeroed(ctx, 1, sizeof *counts + setting->n_workers * sizeof(evt_part_log));
+    if (!counts) return EVTOK_NO_MEMORY;
+    counts->setting = *setting;
+    for (size_t i = 0; i < setting->n_workers; i++)
+        counts->logs[i] =
+            (evt_part_log){setting->scratch, .memory = setting->memory / setting->n_workers};
     return EVTOK_OK;
 }
 
 void evt_spilling_counts_free(evt_spilling_counts *counts) {
     if (!counts) return;
-    for (size_t worker = 0; worker < counts->setting.n_workers; worker++) {
-        part_log *parts = counts->workers[worker].parts;
-        for (size_t i = 0; parts && i < PARTS; i++) {
-            evt_buffer_free(&parts[i].records);
-            evt_buffer_free(&parts[i].spilled.bytes);
-        }
-        evt_free(parts);
-    }
-    evt_buffer_free(&counts->extra);
+    for (size_t i = 0; i < counts->setting.n_workers; i++)
+        evt_part_log_free(&counts->logs[i]);
+    evt_buffer_free(&counts->room);
     evt_free(counts);
 }
 
 bool evt_spilling_counts_are_empty(const evt_spilling_counts *counts) {
-    for (size_t worker = 0; worker < counts->setting.n_workers; worker++) {
-        if (counts->workers[worker].parts) return false;
+    for (size_t i = 0; i < counts->setting.n_workers; i++) {
+        if (counts->logs[i].parts) return false;
     }
     return true;
 }
 
-/* ---- Logging ---- */
-
-/* Half of a worker's memory, since buffers grow by doubling. */
-static size_t most_held(const evt_spilling_counts *counts) {
-    return counts->setting.memory / counts->setting.n_workers / 2;
-}
-
-static evtok_status spill(evt_context *ctx, const evt_spilling_counts *counts, worker_logs *logs) {
-    for (part_log *part = logs->parts; part < logs->parts + PARTS; part++) {
-        if (part->records.size == 0) continue;
-        extent place = {evt_scratch_claim(counts->setting.scratch, part->records.size),
-                        part->records.size};
-        EVT_TRY(evt_scratch_write(ctx, counts->setting.scratch, place.offset, part->records.data,
-                                  place.size));
-        EVT_TRY(EVT_APPEND(ctx, part->spilled, place));
-        part->records.size = 0;
-        /* A value that is common for a while makes its part large. */
-        if (part->records.capacity > 3 * most_held(counts) / PARTS) evt_buffer_free(&part->records);
-    }
-    logs->held = 0;
+static evtok_status visit_part(evt_context *ctx, const evt_spilling_counts *counts, size_t part,
+                               evt_buffer *room, evt_records_visitor visit, void *state) {
+    for (size_t i = 0; i < counts->setting.n_workers; i++)
+        EVT_TRY(evt_part_log_visit(ctx, &counts->logs[i], part, room, visit, state));
     return EVTOK_OK;
 }
 
-static evtok_status need_parts(evt_context *ctx, worker_logs *logs) {
-    if (!logs->parts) logs->parts = evt_alloc_zeroed(ctx, PARTS, sizeof *logs->parts);
-    return logs->parts ? EVTOK_OK : EVTOK_NO_MEMORY;
-}
+/* ---- Logging ---- */
 
 static uint64_t hash_of(uint32_t field, evt_str value) {
     return evt_hash(value.data, value.size, field);
@@ -99,19 +63,15 @@ static uint64_t hash_of(uint32_t field, evt_str value) {
 static evtok_status log_value(evt_context *ctx, evt_spilling_counts *counts, size_t worker,
                               uint32_t field, evt_str value, evt_fingerprint entity,
                               evt_str extra) {
-    worker_logs *logs = &counts->workers[worker];
-    EVT_TRY(need_parts(ctx, logs));
     record_head head = {(uint32_t)(sizeof field + value.size), (uint32_t)extra.size, entity};
-    size_t size = sizeof head + head.key_size + extra.size;
-    char *record =
-        evt_buffer_extend(ctx, &logs->parts[hash_of(field, value) % PARTS].records, size);
-    if (!record) return EVTOK_NO_MEMORY;
+    char *record;
+    EVT_TRY(evt_part_log_add(ctx, &counts->logs[worker], hash_of(field, value) % EVT_LOG_PARTS,
+                             sizeof head + head.key_size + extra.size, &record));
     memcpy(record, &head, sizeof head);
     memcpy(record + sizeof head, &field, sizeof field);
     if (value.size > 0) evt_str_copy(record + sizeof head + sizeof field, value);
     if (extra.size > 0) evt_str_copy(record + sizeof head + head.key_size, extra);
-    logs->held += size;
-    return logs->held > most_held(counts) ? spill(ctx, counts, logs) : EVTOK_OK;
+    return EVTOK_OK;
 }
 
 evtok_status evt_spilling_counts_add(evt_context *ctx, evt_spilling_counts *counts, size_t worker,
@@ -119,17 +79,14 @@ evtok_status evt_spilling_counts_add(evt_context *ctx, evt_spilling_counts *coun
     return log_value(ctx, counts, worker, field, value, entity, (evt_str){0});
 }
 
-static evt_str text_of(const evt_buffer *buffer) {
-    return (evt_str){buffer->data, buffer->size};
-}
-
 evtok_status evt_spilling_counts_add_counted(evt_context *ctx, evt_spilling_counts *counts,
                                              uint32_t field, evt_str value, int64_t cells,
                                              const evt_entity_sets *sets, size_t item) {
-    counts->extra.size = 0;
-    EVT_TRY(evt_buffer_append(ctx, &counts->extra, &cells, sizeof cells));
-    EVT_TRY(evt_entity_set_pack(ctx, &counts->extra, sets, item));
-    return log_value(ctx, counts, 0, field, value, 0, text_of(&counts->extra));
+    counts->room.size = 0;
+    EVT_TRY(evt_buffer_append(ctx, &counts->room, &cells, sizeof cells));
+    EVT_TRY(evt_entity_set_pack(ctx, &counts->room, sets, item));
+    return log_value(ctx, counts, 0, field, value, 0,
+                     (evt_str){counts->room.data, counts->room.size});
 }
 
 /* ---- Counting ---- */
@@ -151,6 +108,8 @@ typedef struct {
 typedef struct {
     evt_entity_counter counter; /* Of keys. */
     evt_buffer read;
+    subpart wanted;
+    size_t most; /* Bytes for the counter, beyond which it `overflows`. */
     bool overflows;
 } counting_room;
 
@@ -165,7 +124,7 @@ typedef struct {
 static bool is_in(subpart wanted, evt_str key) {
     if (wanted.n_bits == 0) return true;
     uint32_t field = take_field(&key);
-    return hash_of(field, key) / PARTS % (UINT64_C(1) << wanted.n_bits) == wanted.bits;
+    return hash_of(field, key) / EVT_LOG_PARTS % (UINT64_C(1) << wanted.n_bits) == wanted.bits;
 }
 
 static evtok_status count_record(evt_context *ctx, evt_entity_counter *counter, record_head head,
@@ -180,31 +139,19 @@ static evtok_status count_record(evt_context *ctx, evt_entity_counter *counter, 
                                  (evt_str){extra + sizeof cells, head.extra_size - sizeof cells});
 }
 
-static evtok_status count_records(evt_context *ctx, const counting *self, counting_room *room,
-                                  subpart wanted, const evt_buffer *records) {
-    for (size_t at = 0; at < records->size;) {
+static evtok_status count_records(evt_context *ctx, void *state, evt_str records) {
+    counting_room *room = state;
+    for (size_t at = 0; !room->overflows && at < records.size;) {
         record_head head;
-        memcpy(&head, (const char *)records->data + at, sizeof head);
-        evt_str key = {(const char *)records->data + at + sizeof head, head.key_size};
-        if (is_in(wanted, key)) EVT_TRY(count_record(ctx, &room->counter, head, key));
+        memcpy(&head, records.data + at, sizeof head);
+        evt_str key = {records.data + at + sizeof head, head.key_size};
+        if (is_in(room->wanted, key)) EVT_TRY(count_record(ctx, &room->counter, head, key));
         at += sizeof head + head.key_size + head.extra_size;
     }
-    /* The bits of a hash run out only if many values share all of them, or one value is huge. */
-    room->overflows = evt_entity_counter_size(&room->counter) > most_held(self->counts) &&
-                      room->counter.cells.strings.count > 1 && wanted.n_bits < 32;
-    return evt_check_cancel(ctx);
-}
-
-static evtok_status count_log(evt_context *ctx, const counting *self, counting_room *room,
-                              subpart wanted, const part_log *log) {
-    for (size_t i = 0; !room->overflows && i < EVT_N_ITEMS(log->spilled); i++) {
-        extent place = log->spilled.data[i];
-        if (!evt_buffer_reuse(ctx, &room->read, place.size)) return EVTOK_NO_MEMORY;
-        EVT_TRY(evt_scratch_read(ctx, self->counts->setting.scratch, place.offset, room->read.data,
-                                 place.size));
-        EVT_TRY(count_records(ctx, self, room, wanted, &room->read));
-    }
-    return room->overflows ? EVTOK_OK : count_records(ctx, self, room, wanted, &log->records);
+    /* Halving cannot help a single huge value, or many that share a hash. */
+    room->overflows = evt_entity_counter_size(&room->counter) > room->most &&
+                      room->counter.cells.strings.count > 1 && room->wanted.n_bits < 32;
+    return EVTOK_OK;
 }
 
 static evtok_status visit_counts(evt_context *ctx, const counting *self,
@@ -222,10 +169,8 @@ static evtok_status count_subpart(evt_context *ctx, counting *self, counting_roo
                                   subpart wanted) {
     evt_entity_counter_clear(&room->counter);
     room->overflows = false;
-    for (size_t i = 0; i < self->counts->setting.n_workers; i++) {
-        const part_log *parts = self->counts->workers[i].parts;
-        if (parts) EVT_TRY(count_log(ctx, self, room, wanted, &parts[wanted.part]));
-    }
+    room->wanted = wanted;
+    EVT_TRY(visit_part(ctx, self->counts, wanted.part, &room->read, count_records, room));
     if (room->overflows) {
         uint64_t next_bit = UINT64_C(1) << wanted.n_bits++;
         EVT_TRY(count_subpart(ctx, self, room, wanted));
@@ -250,11 +195,13 @@ evtok_status evt_spilling_counts_visit(evt_context *ctx, evt_spilling_counts *co
     counting self = {counts, evt_alloc_zeroed(ctx, setting->n_workers, sizeof *self.rooms), visit,
                      state, PTHREAD_MUTEX_INITIALIZER};
     if (!self.rooms) return EVTOK_NO_MEMORY;
-    for (size_t i = 0; i < setting->n_workers; i++)
+    for (size_t i = 0; i < setting->n_workers; i++) {
         self.rooms[i].counter.entities.floor = setting->floor;
+        self.rooms[i].most = setting->memory / setting->n_workers;
+    }
     evt_meter meter = {.step = "merge"};
-    evt_job job = {PARTS, setting->n_workers, count_part,
-                   &self, .meter = &meter,    .options = setting->options};
+    evt_job job = {EVT_LOG_PARTS, setting->n_workers, count_part,
+                   &self,         .meter = &meter,    .options = setting->options};
     evtok_status status = evt_job_run(ctx, &job);
     for (size_t i = 0; i < setting->n_workers; i++) {
         evt_entity_counter_free(&self.rooms[i].counter);
@@ -266,30 +213,20 @@ evtok_status evt_spilling_counts_visit(evt_context *ctx, evt_spilling_counts *co
 
 /* ---- Between processes ---- */
 
-static evtok_status save_log(evt_context *ctx, evt_serializer *out, evt_spilling_counts *counts,
-                             const part_log *log) {
-    for (size_t i = 0; i < EVT_N_ITEMS(log->spilled); i++) {
-        extent place = log->spilled.data[i];
-        if (!evt_buffer_reuse(ctx, &counts->extra, place.size)) return EVTOK_NO_MEMORY;
-        EVT_TRY(evt_scratch_read(ctx, counts->setting.scratch, place.offset, counts->extra.data,
-                                 place.size));
-        evt_serialize_str(out, text_of(&counts->extra));
-    }
-    if (log->records.size > 0) evt_serialize_str(out, text_of(&log->records));
-    return out->status;
+static evtok_status save_records(evt_context *ctx, void *out, evt_str records) {
+    (void)ctx;
+    evt_serialize_str(out, records);
+    return ((evt_serializer *)out)->status;
 }
 
 /* Each part is some rows of records, and then an empty one. Values that overflow a dictionary
  * seldom repeat within one task, so they are not counted first. */
 evtok_status evt_spilling_counts_save(evt_context *ctx, evt_serializer *out,
                                       evt_spilling_counts *counts) {
-    size_t n_parts = evt_spilling_counts_are_empty(counts) ? 0 : PARTS;
+    size_t n_parts = evt_spilling_counts_are_empty(counts) ? 0 : EVT_LOG_PARTS;
     evt_serialize_number(out, n_parts);
     for (size_t part = 0; part < n_parts; part++) {
-        for (size_t i = 0; i < counts->setting.n_workers; i++) {
-            const part_log *parts = counts->workers[i].parts;
-            if (parts) EVT_TRY(save_log(ctx, out, counts, &parts[part]));
-        }
+        EVT_TRY(visit_part(ctx, counts, part, &counts->room, save_records, out));
         evt_serialize_str(out, evt_str_of(""));
     }
     return out->status;
@@ -297,15 +234,13 @@ evtok_status evt_spilling_counts_save(evt_context *ctx, evt_serializer *out,
 
 static evtok_status add_saved_part(evt_context *ctx, evt_spilling_counts *counts, size_t part,
                                    evt_deserializer *in) {
-    worker_logs *logs = counts->workers;
-    EVT_TRY(need_parts(ctx, logs));
     for (;;) {
         evt_str records;
         EVT_TRY(evt_deserialize_str(ctx, in, &records));
         if (records.size == 0) return EVTOK_OK;
-        EVT_TRY(evt_buffer_append(ctx, &logs->parts[part].records, records.data, records.size));
-        logs->held += records.size;
-        if (logs->held > most_held(counts)) EVT_TRY(spill(ctx, counts, logs));
+        char *copy;
+        EVT_TRY(evt_part_log_add(ctx, counts->logs, part, records.size, &copy));
+        evt_str_copy(copy, records);
     }
 }
 
@@ -313,7 +248,7 @@ evtok_status evt_spilling_counts_add_saved(evt_context *ctx, evt_spilling_counts
                                            evt_deserializer *in) {
     uint64_t n_parts;
     EVT_TRY(evt_deserialize_number(ctx, in, &n_parts));
-    if (n_parts != 0 && n_parts != PARTS) return evt_deserializer_refuse(ctx, in);
+    if (n_parts != 0 && n_parts != EVT_LOG_PARTS) return evt_deserializer_refuse(ctx, in);
     for (size_t part = 0; part < n_parts; part++)
         EVT_TRY(add_saved_part(ctx, counts, part, in));
     return EVTOK_OK;

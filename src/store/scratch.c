@@ -114,6 +114,12 @@ evtok_status evt_scratch_read(evt_context *ctx, evt_scratch *scratch, uint64_t o
     return EVTOK_OK;
 }
 
+evtok_status evt_scratch_add(evt_context *ctx, evt_scratch *scratch, evt_extent *place,
+                             const void *data, size_t size) {
+    *place = (evt_extent){evt_scratch_claim(scratch, size), size};
+    return evt_scratch_write(ctx, scratch, place->offset, data, size);
+}
+
 void evt_scratch_free(evt_scratch *scratch) {
     if (!scratch) return;
     int file = atomic_load(&scratch->file);

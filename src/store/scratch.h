@@ -19,6 +19,15 @@ evtok_status evt_scratch_write(evt_context *ctx, evt_scratch *scratch, uint64_t 
                                const void *data, size_t size);
 evtok_status evt_scratch_read(evt_context *ctx, evt_scratch *scratch, uint64_t offset, void *data,
                               size_t size);
+
+typedef struct {
+    uint64_t offset, size;
+} evt_extent;
+
+/* Claim room for some bytes, and write them there. */
+evtok_status evt_scratch_add(evt_context *ctx, evt_scratch *scratch, evt_extent *place,
+                             const void *data, size_t size);
+
 void evt_scratch_free(evt_scratch *scratch);
 
 #endif

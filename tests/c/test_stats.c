@@ -6,6 +6,7 @@
 #include "stats/quantile.h"
 #include "stats/reservoir.h"
 #include "stats/sort.h"
+#include "stats/spilling_counts.h"
 #include "support/check.h"
 #include "support/draw.h"
 #include "support/files.h"
@@ -132,6 +133,73 @@ static void test_a_sample_has_the_smallest_hashes_spilled_or_not(void **state) {
     }
 }
 
+/* Group 0 gets every second draw, and so outgrows the log that the small groups share. */
+static void check_many_groups(sandbox *box, size_t memory) {
+    enum { N_GROUPS = 700, N_DRAWS = 40000 };
+    evt_context ctx = {0};
+    evt_reservoir_setting setting = {.n_workers = 2, .size = N_DRAWS, .memory = memory};
+    evt_reservoirs *samples;
+    assert_ok(&ctx, evt_scratch_new(&ctx, &setting.scratch, sandbox_root(box)));
+    assert_ok(&ctx, evt_reservoirs_new(&ctx, &samples, &setting));
+    for (size_t i = 0; i < N_DRAWS; i++) {
+        size_t worker = i / 1000 % 2, group = i % 2 ? i % N_GROUPS : 0;
+        evt_draw draw = {evt_mix(i), (double)i};
+        assert_ok(&ctx, evt_reservoirs_offer(&ctx, samples, worker, group, draw));
+        if (i % 1000 == 999) assert_ok(&ctx, evt_reservoirs_flush(&ctx, samples, worker));
+    }
+    EVT_BUFFER_OF(double) found = {0};
+    for (size_t group = 0; group < N_GROUPS; group++) {
+        assert_ok(&ctx, evt_reservoirs_finish(&ctx, samples, group, &found.bytes));
+        size_t count = 0, step = group == 0 ? 2 : N_GROUPS;
+        for (size_t i = group; (group == 0 || group % 2) && i < N_DRAWS; i += step, count++)
+            assert_true(count < EVT_N_ITEMS(found) && found.data[count] == (double)i);
+        assert_int_equal(EVT_N_ITEMS(found), count);
+    }
+    evt_buffer_free(&found.bytes);
+    evt_reservoirs_free(samples);
+    evt_scratch_free(setting.scratch);
+}
+
+static void test_many_groups_get_their_own_draws_spilled_or_not(void **state) {
+    check_many_groups(*state, SIZE_MAX);
+    check_many_groups(*state, 50000);
+}
+
+static evtok_status check_count(evt_context *ctx, void *state, uint32_t field,
+                                evt_value_count count) {
+    (void)ctx;
+    size_t number;
+    assert_int_equal(count.value.size, sizeof number);
+    memcpy(&number, count.value.data, sizeof number);
+    assert_int_equal(count.cells, 1 + number % 7);
+    assert_int_equal(count.entities, field == 0 ? 1 : evt_min(1 + number % 7, 3));
+    ++*(size_t *)state;
+    return EVTOK_OK;
+}
+
+/* With so little memory, each part of the log is counted in several halves. */
+static void test_counts_are_exact_in_little_memory(void **state) {
+    enum { N_VALUES = 10000 };
+    evt_context ctx = {0};
+    evt_spilling_setting setting = {.n_workers = 2, .floor = 3, .memory = 3000};
+    evt_spilling_counts *counts;
+    assert_ok(&ctx, evt_scratch_new(&ctx, &setting.scratch, sandbox_root(*state)));
+    assert_ok(&ctx, evt_spilling_counts_new(&ctx, &counts, &setting));
+    for (uint32_t round = 0; round < 7; round++) {
+        for (size_t number = 0; number < N_VALUES; number++) {
+            evt_str value = {(const char *)&number, sizeof number};
+            for (uint32_t field = 0; round <= number % 7 && field < 2; field++)
+                assert_ok(&ctx, evt_spilling_counts_add(&ctx, counts, round % 2, field, value,
+                                                        field * round));
+        }
+    }
+    size_t visited = 0;
+    assert_ok(&ctx, evt_spilling_counts_visit(&ctx, counts, check_count, &visited));
+    assert_int_equal(visited, 2 * N_VALUES);
+    evt_spilling_counts_free(counts);
+    evt_scratch_free(setting.scratch);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_sorting),
@@ -139,6 +207,8 @@ int main(void) {
         cmocka_unit_test(test_the_vector_search_agrees_with_the_portable_one),
         cmocka_unit_test(test_a_quantile_between_extremes_is_finite),
         SANDBOX_TEST(test_a_sample_has_the_smallest_hashes_spilled_or_not),
+        SANDBOX_TEST(test_many_groups_get_their_own_draws_spilled_or_not),
+        SANDBOX_TEST(test_counts_are_exact_in_little_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,6 +3,9 @@
 /* Of the memory cap. Each worker's statistics take about as much again for these values. */
 #define SHARE_OF_CAP 32
 
+/* In a larger dictionary most look-ups miss the processor's caches, and carrying is as fast. */
+#define LARGEST_SIZE (64 * EVT_MIB)
+
 /* Returns how many were not found. */
 static size_t find_all(const evt_table *values, uint32_t *codes, const evt_str *texts,
                        size_t count) {
@@ -30,7 +33,7 @@ static evtok_status add_unseen(evt_context *ctx, evt_table *values, uint32_t *co
 /* A small dictionary stays open even when the large ones have used the shared memory up. */
 static void note_growth(const evt_context *ctx, evt_dictionary *dictionary, size_t before) {
     size_t size = evt_table_footprint(&dictionary->values);
-    size_t limit = evt_memory_cap(ctx) / SHARE_OF_CAP;
+    size_t limit = evt_min(evt_memory_cap(ctx) / SHARE_OF_CAP, LARGEST_SIZE);
     if ((*dictionary->shared_size += size - before) > limit && size > limit / dictionary->n_sharing)
         dictionary->is_full = true;
 }

@@ -53,13 +53,12 @@ static evtok_status add_milestone(evt_context *ctx, evt_kvt_encoder *self, evt_k
 static evtok_status map_groups(evt_context *ctx, evt_kvt_encoder *self, evt_kvt_step *step) {
     const evt_dictionary *dictionary = &self->layouts->dictionaries[step->slot->by->dictionary];
     size_t n_codes = evt_dictionary_codes(dictionary);
-    step->cuts_by_code =
-        (const evt_sorted **)evt_arena_alloc(ctx, &self->arena, n_codes, sizeof(void *));
+    step->cuts_by_code = evt_arena_alloc(ctx, &self->arena, n_codes, sizeof *step->cuts_by_code);
     if (!step->cuts_by_code) return EVTOK_NO_MEMORY;
     for (size_t code = 0; step->key != EVT_ABSENT && code < n_codes; code++) {
         const evt_kvt_key *key = &self->model->key_facts[step->key];
         uint32_t group = evt_table_find(&key->groups, evt_dictionary_value(dictionary, code));
-        if (group != EVT_ABSENT) step->cuts_by_code[code] = &key->group_cuts[group];
+        if (group != EVT_ABSENT) step->cuts_by_code[code] = key->group_cuts[group];
     }
     if (!self->model->groups_fall_back) step->cuts = NULL;
     return EVTOK_OK;

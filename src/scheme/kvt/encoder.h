@@ -22,11 +22,11 @@ typedef struct {
     evt_str name;
     uint32_t key; /* Its index in the model, and its counts. EVT_ABSENT if the model lacks it. */
     int32_t key_id;
-    bool listed;                     /* For a short text: whether the vocabulary has its strings. */
-    const int32_t *ids_by_code;      /* For a category. */
-    const double *cuts;              /* For a number or a magnitude. May be NULL. */
-    const evt_sorted **cuts_by_code; /* If it has a `by`: the cuts of each code, or NULL. */
-    int32_t value;                   /* For a milestone. */
+    bool listed;                /* For a short text: whether the vocabulary has its strings. */
+    const int32_t *ids_by_code; /* For a category. */
+    const double *cuts;         /* For a number or a magnitude. May be NULL. */
+    evt_sorted *cuts_by_code;   /* If it has a `by`. A code may have NULL for its values. */
+    int32_t value;              /* For a milestone. */
 } evt_kvt_step;
 
 static inline bool evt_kvt_is_missing(const evt_kvt_step *step, const evt_row *row) {

@@ -131,40 +131,33 @@ static evtok_status count_carried(evt_context *ctx, const observer *self, const 
     return EVTOK_OK;
 }
 
+static evtok_status cover_codes(evt_context *ctx, evt_kvt_code_counts *counts, size_t n_codes) {
+    EVT_TRY(evt_buffer_pad(ctx, &counts->cells.bytes, n_codes * sizeof(int64_t)));
+    return evt_entity_sets_cover(ctx, &counts->entities, n_codes);
+}
+
 static evtok_status count_codes(evt_context *ctx, const observer *self, const evt_slot *slot,
                                 bool skip_missing) {
     const uint32_t *codes = self->rows->block->columns[slot->column], *rows = self->rows->rows;
     evt_kvt_code_counts *seen = &self->seen->counts[slot->dictionary];
-    size_t count = self->rows->count, n_codes = EVT_FIRST_CODE, n_open = 0;
-    for (size_t i = 0; i < count; i++)
-        n_codes = evt_max(n_codes, (size_t)codes[rows[i]] + 1);
-    EVT_TRY(evt_buffer_pad(ctx, &seen->cells.bytes, n_codes * sizeof(int64_t)));
-    EVT_TRY(evt_entity_sets_cover(ctx, &seen->entities, n_codes));
-
-    int64_t *cells = seen->cells.data, missing = cells[EVT_CODE_MISSING];
+    EVT_TRY(cover_codes(ctx, seen, EVT_FIRST_CODE));
+    int64_t *cells = seen->cells.data;
     const uint32_t *heads = seen->entities.heads.data;
-    uint16_t open[EVT_VECTOR]; /* The rows whose value is still under the floor. */
-    for (size_t i = 0; i < count; i++) {
-        cells[codes[rows[i]]]++;
-        open[n_open] = (uint16_t)i;
-        n_open += heads[codes[rows[i]]] != EVT_SET_IS_FULL;
-    }
-    for (size_t i = 0; i < n_open; i++) {
-        uint32_t code = codes[rows[open[i]]];
+    for (size_t i = 0, end = self->rows->count, known = EVT_N_ITEMS(seen->cells); i < end; i++) {
+        size_t code = codes[rows[i]];
         if (skip_missing && code == EVT_CODE_MISSING) continue;
-        EVT_TRY(evt_entity_set_add(ctx, &seen->entities, code, entity_of(self->rows, open[i])));
+        if (code >= known || heads[code] != EVT_SET_IS_FULL) {
+            EVT_TRY(cover_codes(ctx, seen, code + 1));
+            EVT_TRY(evt_entity_set_add(ctx, &seen->entities, code, entity_of(self->rows, i)));
+            known = EVT_N_ITEMS(seen->cells);
+            cells = seen->cells.data;
+            heads = seen->entities.heads.data;
+        }
+        cells[code]++;
     }
-    if (skip_missing) cells[EVT_CODE_MISSING] = missing;
     if (cells[EVT_CODE_UNSEEN] == 0) return EVTOK_OK;
     cells[EVT_CODE_UNSEEN] = 0;
     return count_carried(ctx, self, slot);
-}
-
-static evtok_status offer(evt_context *ctx, const observer *self, size_t which, size_t group,
-                          const evt_draw *draws, size_t count) {
-    evt_reservoir_buffer *buffer =
-        evt_reservoirs_buffer(ctx, self->fit->samples[which], self->worker, group);
-    return buffer ? evt_reservoir_buffer_add(ctx, buffer, draws, count) : EVTOK_NO_MEMORY;
 }
 
 static evtok_status sample_numbers(evt_context *ctx, const observer *self, const evt_slot *slot,
@@ -184,11 +177,14 @@ static evtok_status sample_numbers(evt_context *ctx, const observer *self, const
             evt_draw_of(sample_hash(rows->seeds[i], key, bits), entity_of(rows, i), value);
         size_t sampled = (size > 0) & (size < INFINITY);
         if (groups && sampled)
-            EVT_TRY(
-                offer(ctx, self, slot->by->dictionary, groups[rows->rows[i]], &draws[count], 1));
+            EVT_TRY(evt_reservoirs_offer(ctx, self->fit->samples[slot->by->dictionary],
+                                         self->worker, groups[rows->rows[i]], draws[count]));
         count += sampled;
     }
-    return count > 0 ? offer(ctx, self, self->fit->n_samples - 1, key.key, draws, count) : EVTOK_OK;
+    if (count == 0) return EVTOK_OK;
+    evt_reservoir_buffer *buffer = evt_reservoirs_buffer(
+        ctx, self->fit->samples[self->fit->n_samples - 1], self->worker, key.key);
+    return buffer ? evt_reservoir_buffer_add(ctx, buffer, draws, count) : EVTOK_NO_MEMORY;
 }
 
 static evtok_status sample_texts(evt_context *ctx, const observer *self, const evt_slot *slot,
@@ -246,8 +242,8 @@ evtok_status evt_kvt_add_up(evt_context *ctx, evt_kvt_fit *fit) {
     const evt_layouts *layouts = fit->setting.layouts;
     evt_kvt_seen *total = fit->seen;
     for (size_t i = 0; i < layouts->n_dictionaries; i++) {
-        size_t n_codes = evt_dictionary_codes(&layouts->dictionaries[i]);
-        EVT_TRY(evt_buffer_pad(ctx, &total->counts[i].cells.bytes, n_codes * sizeof(int64_t)));
+        EVT_TRY(
+            cover_codes(ctx, &total->counts[i], evt_dictionary_codes(&layouts->dictionaries[i])));
     }
     for (size_t worker = 0; worker < fit->setting.n_workers; worker++) {
         const evt_kvt_seen *seen = &fit->seen[worker];

@@ -84,12 +84,17 @@ static void encode_grouped(const evt_kvt_model *model, const evt_kvt_step *step,
     const uint32_t *groups =
         (const uint32_t *)out.block->columns[step->slot->by->column] + out.first;
     const double *values = numbers_of(step, out);
+    /* Each group's cuts lie elsewhere. They arrive while the key's own cuts are searched. */
+    evt_sorted cuts[ROWS_AT_ONCE];
+    for (size_t i = 0; i < out.count; i++) {
+        cuts[i] = step->cuts_by_code[groups[i]];
+        if (cuts[i].values) __builtin_prefetch(cuts[i].values + cuts[i].count / 2, 0, 2);
+    }
     encode_number(model, step, out);
     for (size_t i = 0; i < out.count; i++) {
-        const evt_sorted *cuts = step->cuts_by_code[groups[i]];
-        if (!cuts || !islessgreater(values[i], 0)) continue;
+        if (!cuts[i].values || !islessgreater(values[i], 0)) continue;
         double value = step->kind == EVT_KVT_MAGNITUDE ? fabs(values[i]) : values[i];
-        out.ids[i * out.stride] = model->first_bucket + bucket_in_group(model, *cuts, value);
+        out.ids[i * out.stride] = model->first_bucket + bucket_in_group(model, cuts[i], value);
         out.counts->unknown -= !step->cuts;
     }
 }
