@@ -378,3 +378,20 @@ def test_where_that_keeps_nothing_is_named(project):
     spec = spec_of(source(categorical=["x"], where={"x": "A"}))
     project.write_spec(spec, events=events(x=["a", "a"]))
     project.build_fails(status=1, naming=["2 not chosen by `where`"])
+
+
+@pytest.mark.parametrize(
+    "values, kept", [(["b", 7], ["a", ""]), ("a", ["b", "", "7"]), (None, ["a", "b", "7"])]
+)
+def test_not_keeps_the_rows_that_its_values_would_leave_out(project, values, kept):
+    table = events(kind=["a", "b", None, "7"])
+    dataset = build(project, table, categorical=["kind"], where={"kind": {"not": values}})
+    assert dataset.values("kind") == kept
+    served = package.Tokenizer.load(dataset.folder).encode({"events": table})
+    assert plain_rows(served) == dataset.rows()
+
+
+@pytest.mark.parametrize("condition", [{"not": []}, {"no": "a"}, {"not": {"not": "a"}}])
+def test_a_faulty_negation_is_refused(project, condition):
+    project.write_spec(spec_of(source(where={"kind": condition})), events=events(kind=["a"]))
+    project.build_fails(status=2, naming=["spec.yaml"])

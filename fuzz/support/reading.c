@@ -56,7 +56,8 @@ static void note_cells(evt_text *out, const evt_piece *piece) {
         evt_text_printf(out, "\n%" PRId64 ":", piece->numbers[row]);
         if (piece->n_malformed > 0 && piece->malformed[row]) continue;
         for (size_t input = 0; input < piece->file->layout->n_inputs; input++) {
-            if (piece->file->inputs[input].column != EVT_IN_PATH)
+            if (piece->file->inputs[input].column != EVT_IN_PATH &&
+                !evt_is_list_input(piece->file->layout, input))
                 note_text(out, cells[input * EVT_VECTOR + row]);
         }
     }

@@ -21,6 +21,7 @@ ROLE_KEYS = (
     "milestones",
     "birth",
     "long",
+    "explode",
     "type",
     "seq",
     "cause",
@@ -74,6 +75,12 @@ def _names(value: Any) -> Iterator[str]:
         yield str(value)
 
 
+def _names_path(expression: Any) -> bool:
+    if isinstance(expression, Mapping):
+        return "path" in expression or _names_path(list(expression.values()))
+    return isinstance(expression, list) and any(map(_names_path, expression))
+
+
 def _own_side(pairs: Any) -> set[str]:
     return set(pairs) if isinstance(pairs, Mapping) else set(_names(pairs))
 
@@ -111,7 +118,9 @@ def _of_source(source: Mapping[str, Any], entity: Any) -> Wanted:
         used |= _own_side(lookup.get("key"))
         taken |= _own_side(lookup.get("take"))
 
-    new = source["columns"] if isinstance(source.get("columns"), Mapping) else {}
+    entries = source["columns"] if isinstance(source.get("columns"), Mapping) else {}
+    # A table has no path, so it must hold the columns that files take from theirs.
+    new = {name: entry for name, entry in entries.items() if not _names_path(entry)}
     parts: set[str] = set()
     pending = used & new.keys()
     while pending:
@@ -124,7 +133,7 @@ def _of_source(source: Mapping[str, Any], entity: Any) -> Wanted:
 
 def _of_lookup(table: Mapping[str, Any], keys: Any, takes: Any) -> Wanted:
     names = _tables_side(keys) | _tables_side(takes) | _own_side(table.get("where"))
-    return Wanted(frozenset(names))
+    return Wanted(frozenset(names | set(_names(table.get("explode")))))
 
 
 def wanted_by_table(spec: Mapping[str, Any]) -> dict[str, Wanted]:

@@ -97,6 +97,7 @@ evtok_status evt_take_source_name(evt_reading *reading, const evt_node *node);
 evtok_status evt_take_paths(evt_reading *reading, const evt_node *node);
 evtok_status evt_take_format(evt_reading *reading, const evt_node *node);
 evtok_status evt_take_csv(evt_reading *reading, const evt_node *node);
+evtok_status evt_take_explode(evt_reading *reading, const evt_node *node);
 evtok_status evt_take_columns(evt_reading *reading, const evt_node *node);
 evtok_status evt_take_where(evt_reading *reading, const evt_node *node);
 evtok_status evt_take_lookups(evt_reading *reading, const evt_node *node);

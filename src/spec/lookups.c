@@ -31,6 +31,7 @@ static const evt_key LOOKUP_KEYS[] = {
     {"path", evt_take_paths},
     {"format", evt_take_format},
     {"csv", evt_take_csv},
+    {"explode", evt_take_explode},
     {"where", evt_take_where},
     {"key", NULL},
     {"take", NULL},

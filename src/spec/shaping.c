@@ -17,23 +17,35 @@ static evtok_status read_parts(evt_reading *reading, evt_expression *out, const 
     return EVTOK_OK;
 }
 
+static evtok_status read_path_part(evt_reading *reading, evt_expression *out,
+                                   const evt_node *node) {
+    static const char *const names[] = {
+        [EVT_PATH_STEM] = "stem", [EVT_PATH_NAME] = "name", [EVT_PATH_FOLDER] = "folder"};
+    size_t choice = 0;
+    EVT_TRY(evt_take_choice(reading, &choice, node, names, EVT_COUNT_OF(names)));
+    out->path_part = (evt_path_part)choice;
+    return EVTOK_OK;
+}
+
 static evtok_status read_expression(evt_reading *reading, evt_expression *out,
                                     const evt_node *node) {
-    static const char *const forms[] = {"const", "concat", "first_of"};
-    static const evt_expression_kind kinds[] = {EVT_CONSTANT, EVT_CONCAT, EVT_FIRST_OF};
+    static const char *const forms[] = {"const", "concat", "first_of", "path"};
+    static const evt_expression_kind kinds[] = {EVT_CONSTANT, EVT_CONCAT, EVT_FIRST_OF,
+                                                EVT_PATH_PART};
     if (evt_is_scalar(node) && node->text.size > 0 && node->kind != EVT_NULL) {
         *out = (evt_expression){EVT_COLUMN, .name = {node->text.data, node->line}};
         return EVTOK_OK;
     }
     if (node->kind != EVT_MAP || node->count != 1) {
         return EVT_REFUSE(reading, node,
-                          "a new column is a column's name, {const: TEXT}, {concat: [...]} or "
-                          "{first_of: [...]}");
+                          "a new column is a column's name, {const: TEXT}, {concat: [...]}, "
+                          "{first_of: [...]} or {path: stem}");
     }
     const evt_node *entry = node->items;
     for (size_t i = 0; i < EVT_COUNT_OF(forms); i++) {
         if (!evt_str_is(entry->key, forms[i])) continue;
         *out = (evt_expression){kinds[i], .name = {entry->text.data, entry->line}};
+        if (kinds[i] == EVT_PATH_PART) return read_path_part(reading, out, entry);
         if (kinds[i] != EVT_CONSTANT) return read_parts(reading, out, entry);
         if (evt_is_scalar(entry) && entry->kind != EVT_NULL) return EVTOK_OK;
         return evt_refuse_value(reading, entry, "a single value");
@@ -83,6 +95,17 @@ bool evt_is_entity_column(const evt_source *source, const char *name) {
     return source->entity.name && is_same_column(source, name, source->entity.name);
 }
 
+/* Whether the entity is that part of the files' paths. A file's name shows its stem. */
+static bool is_entity_path_part(const evt_source *source, evt_path_part part) {
+    for (const evt_derived *derived = source->derived;
+         derived < source->derived + source->n_derived; derived++) {
+        if (derived->expression.kind == EVT_PATH_PART &&
+            evt_is_entity_column(source, derived->name.name))
+            return (derived->expression.path_part == EVT_PATH_FOLDER) == (part == EVT_PATH_FOLDER);
+    }
+    return false;
+}
+
 /* A cycle of names is refused when it is read, so the walk needs only an end. */
 #define MAX_VISITS 4096
 
@@ -100,6 +123,8 @@ static bool reads(search *self, const evt_expression *expression, const evt_deri
     for (size_t i = 0; i < expression->n_parts; i++) {
         if (reads(self, &expression->parts[i], within, depth + 1)) return true;
     }
+    if (expression->kind == EVT_PATH_PART)
+        return is_entity_path_part(source, expression->path_part);
     if (expression->kind != EVT_COLUMN) return false;
     if (is_same_column(source, expression->name.name, self->ingredient)) return true;
     for (size_t i = 0; i < source->n_derived; i++) {
@@ -151,10 +176,14 @@ evtok_status evt_take_where(evt_reading *reading, const evt_node *node) {
         const evt_node *entry = &node->items[source->n_conditions];
         evt_condition *condition = &source->conditions[source->n_conditions];
         condition->column = (evt_name){entry->key.data, entry->line};
-        EVT_TRY(read_values(reading, &condition->values, &condition->n_values, entry));
+        condition->negated = entry->kind == EVT_MAP;
+        if (condition->negated && (entry->count != 1 || !evt_str_is(entry->items->key, "not")))
+            return evt_refuse_value(reading, entry, "a value, a list of values, or {not: [...]}");
+        EVT_TRY(read_values(reading, &condition->values, &condition->n_values,
+                            condition->negated ? entry->items : entry));
         if (condition->n_values > 0) continue;
-        return EVT_REFUSE(reading, entry, "'where' lists no value for '%s', and would keep no row",
-                          entry->key.data);
+        return EVT_REFUSE(reading, entry, "'where' lists no value for '%s', and would keep %s row",
+                          entry->key.data, condition->negated ? "every" : "no");
     }
     return EVTOK_OK;
 }

@@ -72,13 +72,22 @@ typedef struct {
     char decimal;         /* 0: detect it. */
 } evt_csv_options;
 
-typedef enum { EVT_COLUMN, EVT_CONSTANT, EVT_CONCAT, EVT_FIRST_OF } evt_expression_kind;
+typedef enum {
+    EVT_COLUMN,
+    EVT_CONSTANT,
+    EVT_CONCAT,
+    EVT_FIRST_OF,
+    EVT_PATH_PART
+} evt_expression_kind;
+
+typedef enum { EVT_PATH_STEM, EVT_PATH_NAME, EVT_PATH_FOLDER } evt_path_part;
 
 typedef struct evt_expression {
     evt_expression_kind kind;
     evt_name name; /* Of the column, or the constant's text. */
     const struct evt_expression *parts;
     size_t n_parts;
+    evt_path_part path_part;
 } evt_expression;
 
 #define EVT_MAX_TERM_DEPTH 16
@@ -94,7 +103,21 @@ typedef struct {
     evt_name column;
     evt_str *values;
     size_t n_values;
+    bool negated; /* It keeps the rows that have none of the values. */
 } evt_condition;
+
+#define EVT_MAX_LISTS 64
+#define EVT_MAX_LIST_LEVELS 4
+#define EVT_ORDINAL_BITS 24
+#define EVT_MAX_EXPLODED_ROWS (1 << EVT_ORDINAL_BITS) /* From one record. */
+
+/* An entry of `explode`. The lists of one level are parallel. */
+typedef struct evt_exploded {
+    evt_name name;
+    const struct evt_exploded *outer; /* The list in whose elements it is, or NULL. */
+    size_t level;                     /* How many lists it is in. */
+    const char *path;                 /* Its name as a path through the elements of those. */
+} evt_exploded;
 
 /* A column's name in a source, and in the table that it looks up. */
 typedef struct {
@@ -129,6 +152,8 @@ typedef struct evt_source {
     evt_declared *declared;             /* By role, then as written. */
     size_t n_declared;
 
+    evt_exploded *lists; /* Each comes after its `outer`. */
+    size_t n_lists, n_levels;
     evt_derived *derived;
     size_t n_derived;
     evt_condition *conditions;
@@ -160,6 +185,9 @@ static inline const char *evt_source_key(evt_role role) {
 /* Whether a name stands for the source's entity column, also under another name or in another
  * case. */
 bool evt_is_entity_column(const evt_source *source, const char *name);
+
+/* The cell of `{path: PART}` for the file at `path`. */
+evt_str evt_path_cell(const char *path, evt_path_part part);
 
 /* The cell that the file at `path` has in every row of a column that it lacks, such as a run's
  * name. NULL data if the column is one that it must have. */

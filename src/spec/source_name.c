@@ -52,6 +52,13 @@ evt_str evt_file_stem(const char *path) {
     return stem(take_last(&rest));
 }
 
+evt_str evt_path_cell(const char *path, evt_path_part part) {
+    evt_str rest = evt_str_of(path), name = take_last(&rest);
+    if (part != EVT_PATH_FOLDER) return part == EVT_PATH_STEM ? stem(name) : name;
+    evt_str folder = take_last(&rest);
+    return evt_str_is(folder, ".") || evt_str_is(folder, "..") ? evt_str_of("") : folder;
+}
+
 evt_str evt_source_name_from(const char *path) {
     evt_str rest = evt_str_of(path);
     if (evt_glob_is_pattern(rest)) take_last(&rest);

@@ -170,6 +170,7 @@ static const evt_key SOURCE_KEYS[] = {
     {"cause", evt_leave_to_scheme},
     {"references", evt_leave_to_scheme},
     {"attributes", evt_leave_to_scheme},
+    {"explode", evt_take_explode},
     {"columns", evt_take_columns},
     {"where", evt_take_where},
     {"lookup", evt_take_lookups},

@@ -69,10 +69,15 @@ static void write_conditions(evt_json *json, const evt_source *owner, const evt_
         bool only_null = condition->n_values == 1 && condition->values[0].size == 0;
         if (!only_null && holds_ids(owner, lookup, condition->column.name)) continue;
         evt_json_key(json, condition->column.name);
+        if (condition->negated) {
+            evt_json_open(json, '{');
+            evt_json_key(json, "not");
+        }
         evt_json_open(json, '[');
         for (size_t j = 0; j < condition->n_values; j++)
             evt_json_string(json, condition->values[j]);
         evt_json_close(json, ']');
+        if (condition->negated) evt_json_close(json, '}');
     }
     evt_json_close(json, '}');
 }
@@ -85,6 +90,7 @@ static void write_lookups(evt_json *json, const evt_source *source) {
         const evt_source *table = source->lookups[i].table;
         evt_json_open_inline(json, '{');
         evt_json_put_string(json, "name", table->name);
+        copy_key(json, table->node, "explode");
         copy_key(json, table->node, "key");
         copy_key(json, table->node, "take");
         write_conditions(json, source, &source->lookups[i]);
@@ -94,8 +100,8 @@ static void write_lookups(evt_json *json, const evt_source *source) {
 }
 
 static void write_shaping(evt_json *json, const evt_source *source) {
-    static const char *const keys[] = {"time_format", "timezone", "date_at",
-                                       "on_invalid",  "missing",  "columns"};
+    static const char *const keys[] = {"time_format", "timezone", "date_at", "on_invalid",
+                                       "missing",     "columns",  "explode"};
     for (size_t i = 0; i < EVT_COUNT_OF(keys); i++)
         copy_key(json, source->node, keys[i]);
     write_conditions(json, source, NULL);

@@ -22,6 +22,12 @@ def read_shard(path):
     return pq.ParquetFile(path).read()
 
 
+def stored_rows(folder):
+    """The rows of a dataset of any scheme."""
+    shards = sorted(folder.glob("data/**/*.parquet"))
+    return [row for path in shards for row in read_shard(path).to_pylist()]
+
+
 def plain_rows(table):
     """Rows as the model spells them: ids as text and times as microseconds."""
     columns = {name: table[name] for name in table.column_names}

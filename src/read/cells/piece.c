@@ -5,12 +5,15 @@
 #include "text/json_fault.h"
 #include "text/json_text.h"
 
+_Static_assert(EVT_MAX_LIST_LEVELS == EVT_MAX_EACH_STEPS, "an access takes a row's elements");
+
 void evt_piece_begin(evt_piece *piece, const evt_file *file) {
     evt_array_release(&piece->array);
     piece->file = file;
     piece->serial++;
     piece->start = 0;
     piece->count = 0;
+    if (piece->unnester) evt_unnester_begin(piece->unnester, file);
 }
 
 /* ---- Delimited text ---- */
@@ -111,6 +114,16 @@ static evt_str plain_string(const evt_piece *piece, evt_str value) {
     return (evt_str){room, evt_json_unescape(room, inside)};
 }
 
+/* The same for a string that the unnester found, which need not lie in the piece's text. */
+static evtok_status inner_string(evt_context *ctx, evt_piece *piece, evt_str *value) {
+    *value = evt_json_inside(*value);
+    if (!memchr(value->data, '\\', value->size)) return EVTOK_OK;
+    char *room = evt_arena_alloc(ctx, &piece->texts, value->size, 1);
+    if (!room) return EVTOK_NO_MEMORY;
+    *value = (evt_str){room, evt_json_unescape(room, *value)};
+    return EVTOK_OK;
+}
+
 static evtok_status refuse_container(evt_context *ctx, const evt_piece *piece, size_t input,
                                      uint16_t row, evt_str value) {
     const char *name = piece->file->layout->inputs[input].name;
@@ -118,7 +131,8 @@ static evtok_status refuse_container(evt_context *ctx, const evt_piece *piece, s
     evt_json_entries entries = evt_json_entries_of(value);
     if (!entries.keyed) {
         return EVT_FAIL(ctx, EVTOK_INVALID,
-                        "%s, column '%s': a list can play no role; name an element, as in '%s[0]'",
+                        "%s, column '%s': a list can play no role; add it to `explode`, or name an "
+                        "element, as in '%s[0]'",
                         place.text, name, name);
     }
     evt_str key = evt_json_next_entry(&entries) ? entries.key : evt_str_of("key");
@@ -129,7 +143,7 @@ static evtok_status refuse_container(evt_context *ctx, const evt_piece *piece, s
 }
 
 /* The selected values of an input as plain cells. An object or a list is an error. */
-static evtok_status json_input(evt_context *ctx, const evt_piece *piece, size_t input,
+static evtok_status json_input(evt_context *ctx, evt_piece *piece, size_t input,
                                const evt_selection *selection, evt_vector *out) {
     const evt_str *cells = piece->cells.data + input * EVT_VECTOR;
     out->type = (evt_type){.kind = EVT_KIND_TEXT};
@@ -139,6 +153,8 @@ static evtok_status json_input(evt_context *ctx, const evt_piece *piece, size_t 
         /* NaN counts as null: pandas writes it for a missing value in a column of any type. */
         if (cell.size == 0 || cell.data[0] == 'n' || cell.data[0] == 'N') {
             cell = (evt_str){"", 0};
+        } else if (cell.data[0] == '"' && piece->file->inputs[input].inner.data) {
+            EVT_TRY(inner_string(ctx, piece, &cell));
         } else if (cell.data[0] == '"') {
             cell = plain_string(piece, cell);
         } else if (evt_json_is_container(cell)) {
@@ -152,9 +168,7 @@ static evtok_status json_input(evt_context *ctx, const evt_piece *piece, size_t 
 
 /* ---- Any format ---- */
 
-evtok_status evt_piece_advance(evt_context *ctx, evt_piece *piece) {
-    EVT_TRY(evt_check_cancel(ctx));
-    evt_arena_reset(&piece->texts);
+static evtok_status advance_records(evt_context *ctx, evt_piece *piece) {
     piece->n_malformed = 0;
     if (evt_file_is_json(piece->file)) return advance_json(ctx, piece);
     if (evt_file_is_text(piece->file)) return advance_text(ctx, piece);
@@ -165,27 +179,74 @@ evtok_status evt_piece_advance(evt_context *ctx, evt_piece *piece) {
     return EVTOK_OK;
 }
 
+static evt_row_view view_rows(evt_piece *piece) {
+    return (evt_row_view){piece->count, piece->n_malformed, piece->numbers, piece->malformed,
+                          &piece->cells.bytes};
+}
+
+static evtok_status advance_nested(evt_context *ctx, evt_piece *piece) {
+    if (!piece->unnester) {
+        piece->unnester = evt_alloc_zeroed(ctx, 1, sizeof *piece->unnester);
+        if (!piece->unnester) return EVTOK_NO_MEMORY;
+        evt_unnester_begin(piece->unnester, piece->file);
+    }
+    evt_row_view rows = view_rows(piece);
+    EVT_TRY(evt_unnester_next(ctx, piece->unnester, &rows));
+    if (rows.count == 0) {
+        piece->count = piece->unnester->n_records;
+        EVT_TRY(advance_records(ctx, piece));
+        EVT_TRY(
+            evt_unnester_take(ctx, piece->unnester, view_rows(piece),
+                              (evt_arrow_records){&piece->array, piece->accesses, piece->start}));
+        EVT_TRY(evt_unnester_next(ctx, piece->unnester, &rows));
+    }
+    piece->count = rows.count;
+    piece->n_malformed = rows.n_malformed;
+    return EVTOK_OK;
+}
+
+evtok_status evt_piece_advance(evt_context *ctx, evt_piece *piece) {
+    EVT_TRY(evt_check_cancel(ctx));
+    evt_arena_reset(&piece->texts);
+    return piece->file->nested ? advance_nested(ctx, piece) : advance_records(ctx, piece);
+}
+
+static const struct ArrowArray *locate_nested(const evt_piece *piece, size_t input,
+                                              const evt_selection *selection, int64_t *positions) {
+    const evt_unnester *unnester = piece->unnester;
+    uint32_t elements[EVT_VECTOR][EVT_MAX_LIST_LEVELS];
+    for (size_t i = 0; i < selection->count; i++) {
+        positions[i] = piece->start + unnester->records[selection->rows[i]];
+        memcpy(elements[i], unnester->elements[selection->rows[i]], sizeof *elements);
+    }
+    return evt_access_follow_each(&piece->accesses[input], &piece->array, positions,
+                                  selection->count, (const uint32_t *)elements);
+}
+
 evtok_status evt_piece_locate(evt_context *ctx, const evt_piece *piece, size_t input,
                               const evt_selection *selection, const struct ArrowArray **array,
                               int64_t *positions) {
-    for (size_t i = 0; i < selection->count; i++)
-        positions[i] = piece->start + selection->rows[i];
-    *array = evt_access_follow(&piece->accesses[input], &piece->array, positions, selection->count);
-    if (*array) return EVTOK_OK;
-    return EVT_FAIL(ctx, EVTOK_INVALID, "'%s' is damaged: column '%s' points outside its data",
-                    piece->file->path, piece->file->layout->inputs[input].name);
+    if (piece->file->nested) {
+        *array = locate_nested(piece, input, selection, positions);
+    } else {
+        for (size_t i = 0; i < selection->count; i++)
+            positions[i] = piece->start + selection->rows[i];
+        *array =
+            evt_access_follow(&piece->accesses[input], &piece->array, positions, selection->count);
+    }
+    return *array ? EVTOK_OK : evt_refuse_damaged_column(ctx, piece->file, input);
 }
 
-evtok_status evt_piece_input(evt_context *ctx, const evt_piece *piece, size_t input,
+evtok_status evt_piece_input(evt_context *ctx, evt_piece *piece, size_t input,
                              const evt_selection *selection, evt_vector *out) {
     const evt_input_binding *bound = &piece->file->inputs[input];
     if (bound->column == EVT_IN_PATH) {
         evt_vector_fill(out, bound->value, selection->count);
         return EVTOK_OK;
     }
-    if (evt_file_is_json(piece->file)) return json_input(ctx, piece, input, selection, out);
+    if (evt_input_is_json(piece->file, bound)) return json_input(ctx, piece, input, selection, out);
     if (!evt_file_is_text(piece->file)) {
-        bool all = selection->count == piece->count;
+        bool all = selection->count == piece->count && !piece->file->nested;
         if (all && evt_access_copy(out, &piece->accesses[input], &piece->array, piece->start,
                                    piece->count)) {
             return EVTOK_OK;
@@ -219,6 +280,7 @@ void evt_piece_free(evt_piece *piece) {
     evt_buffer_free(&piece->cells.bytes);
     evt_json_scanner_free(&piece->json);
     evt_buffer_free(&piece->unescaped);
+    evt_unnester_free(piece->unnester);
     evt_arena_free(&piece->texts);
     evt_buffer_free(&piece->matches.bytes);
     for (size_t i = 0; i <= EVT_MAX_TERM_DEPTH; i++)

@@ -4,6 +4,7 @@
 #define EVT_READ_CELLS_PIECE_H
 
 #include "arrow/access.h"
+#include "read/cells/unnest.h"
 #include "read/csv/reader.h"
 #include "read/json/scan.h"
 #include "read/plan/file.h"
@@ -33,10 +34,14 @@ typedef struct {
          * `text`. */
         unescaped;
 
+    /* For a file that is `nested`. `cells` then also has the inputs with an `inner` path. */
+    evt_unnester *unnester;
+
     /* The current rows, and their line or row numbers. */
     size_t count;
     int64_t numbers[EVT_VECTOR];
-    /* Rows that `on_invalid: skip` leaves out. `malformed` is valid only if there are any. */
+    /* Rows that `on_invalid: skip` leaves out, or that stand for an empty list. `malformed` is
+     * valid only if there are any. */
     size_t n_malformed;
     bool malformed[EVT_VECTOR];
 
@@ -60,8 +65,8 @@ void evt_piece_begin(evt_piece *piece, const evt_file *file);
 /* Move on to the next rows of the piece. When it is used up, `count` is 0. */
 evtok_status evt_piece_advance(evt_context *ctx, evt_piece *piece);
 
-/* Fetch the selected cells of an input column. Strings stay valid while the piece does. */
-evtok_status evt_piece_input(evt_context *ctx, const evt_piece *piece, size_t input,
+/* Fetch the selected cells of an input column. Strings stay valid until the piece advances. */
+evtok_status evt_piece_input(evt_context *ctx, evt_piece *piece, size_t input,
                              const evt_selection *selection, evt_vector *out);
 
 /* For Parquet and Arrow: find the flat array that holds the selected cells, and their positions in
@@ -72,6 +77,11 @@ evtok_status evt_piece_locate(evt_context *ctx, const evt_piece *piece, size_t i
 
 /* Normalize cells that were fetched, if the layout asks for that and they are text. */
 evtok_status evt_piece_normalize(evt_context *ctx, evt_piece *piece, evt_vector *cells);
+
+/* Whether a `malformed` row stands for a list with no element. */
+static inline bool evt_piece_is_empty_list(const evt_piece *piece, size_t row) {
+    return piece->file->nested && piece->unnester->empty[row];
+}
 
 void evt_piece_free(evt_piece *piece);
 

@@ -105,7 +105,7 @@ static evtok_status code_entries(evt_context *ctx, evt_converter *self, const ev
     EVT_TRY(evt_piece_locate(ctx, self->piece, input, &self->kept, &entries, positions));
     size_t n_entries = (size_t)(entries->offset + entries->length);
     /* With a dictionary far larger than the piece, clearing the cache costs more than it saves. */
-    if (n_entries > 16 * (size_t)self->piece->array.length) {
+    if (n_entries > 16 * evt_max((size_t)self->piece->array.length, self->piece->count)) {
         return look_up(ctx, self, slot, &self->kept, codes);
     }
 
@@ -228,9 +228,11 @@ evtok_status evt_converter_codes(evt_context *ctx, evt_converter *self, const ev
     const evt_term *term = &evt_converter_layout(self)->uses[slot->use].term;
     const evt_input_binding *input =
         term->kind == EVT_TERM_INPUT ? &piece->file->inputs[term->index] : NULL;
-    bool text = evt_file_is_text(piece->file);
+    bool text = !input || !evt_input_is_typed(piece->file, input);
     /* Setting up a cache does not pay for the few rows of one history being served. */
-    bool few = text ? piece->text.size < EVT_VECTOR * 16 : piece->array.length < EVT_VECTOR;
+    bool few = evt_file_is_text(piece->file)
+                   ? piece->text.size < EVT_VECTOR * 16
+                   : piece->array.length < EVT_VECTOR && piece->count < EVT_VECTOR;
     if (!input || input->column == EVT_IN_PATH || few)
         return look_up(ctx, self, slot, &self->kept, codes);
     if (!text && evt_access_is_coded(&piece->accesses[term->index]))

@@ -73,8 +73,8 @@ static inline bool evt_converter_has_empty_strings(const evt_converter *self,
                                                    const evt_slot *slot) {
     const evt_file *file = self->piece->file;
     const evt_term *term = &file->layout->uses[slot->use].term;
-    return term->kind == EVT_TERM_INPUT && file->inputs[term->index].column != EVT_IN_PATH &&
-           !evt_file_is_text(file) && self->cells.type.kind == EVT_KIND_TEXT;
+    return term->kind == EVT_TERM_INPUT && evt_input_is_typed(file, &file->inputs[term->index]) &&
+           self->cells.type.kind == EVT_KIND_TEXT;
 }
 
 /* Fail with a message that gives the place, column and value of one cell, followed by `fault`. */

@@ -77,8 +77,10 @@ static evtok_status filter_shapes(evt_context *ctx, evt_converter *self) {
         (int64_t)(piece->count - piece->n_malformed - self->kept.count);
     for (size_t i = 0; piece->n_malformed > 0 && i < piece->count; i++) {
         uint64_t origin = piece->file->index << EVT_ROW_BITS | (uint64_t)piece->numbers[i];
+        evt_reason reason =
+            evt_piece_is_empty_list(piece, i) ? EVT_LEFT_EMPTY_LIST : EVT_LEFT_INVALID;
         if (piece->malformed[i])
-            evt_occurrences_note(&counts->left_out[EVT_LEFT_INVALID], origin, (evt_str){0});
+            evt_occurrences_note(&counts->left_out[reason], origin, (evt_str){0});
     }
     count_misses(self);
     for (size_t i = 0; i < self->kept.count; i++) {

@@ -232,12 +232,12 @@ static evtok_status fetch(evt_context *ctx, evt_converter *self, const evt_slot 
         use->term.kind == EVT_TERM_INPUT ? &file->inputs[use->term.index] : NULL;
     bool stored = input && input->column != EVT_IN_PATH;
     out->input = use->term.index;
-    out->typed = stored && !evt_file_is_text(file);
+    out->typed = stored && evt_input_is_typed(file, input);
     if (use->purpose == EVT_AS_NUMBER) {
         out->from = FROM_NUMBERS;
         return evt_converter_checked_numbers(ctx, self, slot, out->numbers);
     }
-    out->from = stored && evt_file_is_json(file) ? FROM_JSON : FROM_NESTED;
+    out->from = stored && evt_input_is_json(file, input) ? FROM_JSON : FROM_NESTED;
     if (out->from == FROM_JSON) return EVTOK_OK;
     if (stored && input->type.kind == EVT_KIND_OTHER)
         return evt_piece_locate(ctx, self->piece, out->input, &self->kept, &out->array,

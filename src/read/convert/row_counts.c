@@ -3,6 +3,7 @@
 const evt_wording *evt_reason_wording(evt_reason reason) {
     static const evt_wording wordings[EVT_REASONS] = {
         [EVT_LEFT_INVALID] = {"invalid", "found invalid"},
+        [EVT_LEFT_EMPTY_LIST] = {"empty_list", "with nothing to `explode`"},
         [EVT_LEFT_WHERE] = {"where", "not chosen by `where`"},
         [EVT_LEFT_NO_SPLIT] = {"no_split", "of entities in no split"},
         [EVT_LEFT_NO_ENTITY] = {"no_entity", "with no entity"},

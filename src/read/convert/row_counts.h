@@ -6,6 +6,7 @@
 
 typedef enum {
     EVT_LEFT_INVALID,
+    EVT_LEFT_EMPTY_LIST,
     EVT_LEFT_WHERE,
     EVT_LEFT_NO_ENTITY,
     EVT_LEFT_NO_TIME,

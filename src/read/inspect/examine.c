@@ -89,6 +89,7 @@ static evtok_status examine(evt_context *ctx, examiner *self) {
 
     const evtok_table *table = evt_file_is_stored_table(file) ? &self->table : NULL;
     evt_estimate_footprint(file, table);
+    if (file->given) EVT_TRY(evt_search_given(ctx, file));
     EVT_TRY(evt_prepare_probes(ctx, file, self->kept));
     EVT_TRY(evt_probe_file(ctx, file, table));
     if (file->given) evt_pieces_rewind(&file->given->pieces);

@@ -16,7 +16,8 @@ typedef struct {
 /* The delimiter of the text file that a use's cells come from, or 0 if they come from none. */
 static char delimiter_behind(const evt_file *file, const evt_term *term) {
     if (term->kind == EVT_TERM_TAKEN) return file->layout->joins[term->index].delimiter;
-    if (!evt_file_is_delimited(file)) return 0;
+    bool json = term->kind == EVT_TERM_INPUT && file->inputs[term->index].inner.data;
+    if (json || !evt_file_is_delimited(file)) return 0;
     return file->csv.dialect.delimiter;
 }
 

@@ -17,12 +17,22 @@ typedef struct {
     char name[MAX_NAME_SIZE];
 } lister;
 
+/* The elements of an exploded list go by the name of the list. */
+static bool is_exploded(const lister *self, size_t size) {
+    const evt_source *source = self->reader.file->layout->source;
+    for (size_t i = 0; i < source->n_lists; i++) {
+        if (evt_str_is((evt_str){self->name, size}, source->lists[i].name.name)) return true;
+    }
+    return false;
+}
+
 /* Append an entry's key or index to the first `size` bytes of the name. Returns the new size, or 0
  * if the name is too long or cannot be written in a spec. */
 static size_t extend_name(lister *self, size_t size, const evt_json_entries *entries,
                           size_t index) {
     char *end = self->name + size;
     size_t room = sizeof self->name - size;
+    if (!entries->keyed && is_exploded(self, size)) return size;
     if (!entries->keyed) {
         size_t added = (size_t)snprintf(end, room, "[%zu]", index);
         return added < room ? size + added : 0;
@@ -101,6 +111,7 @@ evtok_status evt_json_names_add(evt_context *ctx, evt_json_names *names, const e
     evt_layout layout = {.source = file->layout->source};
     evt_file bare = *file;
     bare.layout = &layout;
+    bare.nested = false;
     lister self = {.names = names};
     evtok_status status = add_file(ctx, &self, &bare, max_records);
     evt_json_reader_close(&self.reader);

@@ -222,7 +222,9 @@ evtok_status evt_json_reader_open(evt_context *ctx, evt_json_reader *reader, con
     *reader = (evt_json_reader){.file = file,
                                 .stage = listed ? EVT_JSON_BEFORE_ARRAY : EVT_JSON_BEFORE_RECORD,
                                 .number = 1};
-    EVT_TRY(evt_json_paths_make(ctx, &reader->paths, file->layout->inputs, file->layout->n_inputs));
+    const evt_name *names = file->nested ? file->json.roots : file->layout->inputs;
+    size_t count = file->nested ? file->json.n_roots : file->layout->n_inputs;
+    EVT_TRY(evt_json_paths_make(ctx, &reader->paths, names, count));
     return open_text(ctx, &reader->text, file);
 }
 

@@ -76,6 +76,22 @@ evtok_status evt_refuse_column(evt_context *ctx, const evt_file *file, const evt
     return refuse_with(&words, spec, column);
 }
 
+evtok_status evt_refuse_unseen(evt_context *ctx, const evt_file *file, const evtok_spec *spec,
+                               size_t input) {
+    evt_name name = file->layout->inputs[input];
+    const evt_input_binding *bound = &file->inputs[input];
+    int head = (int)(strlen(name.name) - bound->inner.size);
+    if (bound->met_no_json) {
+        return evt_spec_fail(
+            ctx, spec, name.line,
+            "'%s' has no column '%s', nor is that in any JSON in its column '%.*s'", file->path,
+            name.name, head, name.name);
+    }
+    return evt_spec_fail(ctx, spec, name.line,
+                         "no row of '%s' has '%s'; check how the cells spell its keys", file->path,
+                         name.name);
+}
+
 /* The first path that ends in `wrong`, in case the user left out its parents; or NULL. */
 static const char *find_longer_path(const char *wrong, const char *const *names, size_t count) {
     size_t size = strlen(wrong);
@@ -96,8 +112,13 @@ evtok_status evt_refuse_path(evt_context *ctx, const evt_file *files, size_t n_f
     const char *longer = find_longer_path(path.name, names, count);
     if (longer) {
         evt_text_printf(&words, "did you mean '%s'?", longer);
-        if (strchr(longer, '['))
-            evt_text_printf(&words, " If that list holds the records, save it as a file by itself");
+        const char *bracket = strchr(longer, '[');
+        if (bracket) {
+            evt_text_printf(&words,
+                            " For a row from each element of that list, set `explode: %.*s`, "
+                            "and leave out the brackets",
+                            (int)(bracket - longer), longer);
+        }
     } else if (count == 0) {
         evt_text_printf(&words, "they have no keys");
     } else {

@@ -3,6 +3,7 @@
 #include "arrow/access.h"
 #include "base/utf8.h"
 #include "read/plan/absent.h"
+#include "read/plan/bind_json.h"
 #include "read/plan/column_name.h"
 #include "read/plan/hive.h"
 #include "read/plan/term_type.h"
@@ -47,11 +48,30 @@ static bool bind_nested(const binder *self, evt_input_binding *out, const char *
         evt_access access;
         int32_t column;
         if (find_column(self, &column, head) != 1) continue;
-        if (!evt_access_column(&access, self->schema, column, rest)) continue;
+        if (!evt_access_column(&access, self->schema, column, rest) || access.beyond) continue;
         if (exact && (access.other_case || !has_exact_column(self, head))) continue;
         out->column = column;
         out->path = rest;
         out->type = access.type;
+        out->by_key = access.by_key;
+        return true;
+    }
+    return false;
+}
+
+/* Bind a name that goes on from a column of text, to the JSON that its cells may hold. */
+static bool bind_in_cell(const binder *self, evt_input_binding *out, const char *name) {
+    for (const char *rest = name + strlen(name); --rest > name;) {
+        evt_access access = {.beyond = rest};
+        int32_t column;
+        if (!strchr(".[", *rest) ||
+            find_column(self, &column, (evt_str){name, (size_t)(rest - name)}) != 1)
+            continue;
+        if (self->schema &&
+            (!evt_access_column(&access, self->schema, column, rest) || !access.beyond))
+            continue;
+        *out = (evt_input_binding){column, rest, .type = {.kind = EVT_KIND_TEXT},
+                                   .inner = evt_str_of(access.beyond)};
         return true;
     }
     return false;
@@ -85,11 +105,21 @@ static evtok_status refuse_unbound(const binder *self, evt_name name, const char
         *dot = '\0';
         evt_input_binding part = {.path = ""};
         evt_access access;
-        if (find_column(self, &part.column, evt_str_of(head)) != 1 &&
-            !bind_nested(self, &part, head, false))
+        const evt_exploded *list = evt_list_behind(self->file->layout->source, head);
+        const char *path = evt_path_through(self->ctx, self->arena, list, head);
+        if (!path) return EVTOK_NO_MEMORY;
+        if (find_column(self, &part.column, evt_str_of(path)) != 1 &&
+            !bind_nested(self, &part, path, false))
             continue;
         const struct ArrowSchema *parent =
             evt_access_schema(&access, self->schema, part.column, part.path);
+        if (parent && evt_is_list_type(parent)) {
+            return evt_spec_fail(
+                self->ctx, self->spec, name.line,
+                "column '%s' of '%s' holds lists; to read '%s', add it to `explode`, "
+                "or name an element, as in '%s[0]%s'",
+                head, self->file->path, name.name, head, name.name + strlen(head));
+        }
         if (!parent || strcmp(parent->format, "+s") != 0 || parent->n_children == 0) continue;
         const char **fields = dotted_names(self, evt_str_of(head), parent);
         if (!fields) return EVTOK_NO_MEMORY;
@@ -133,11 +163,14 @@ static bool bind_supplied(const binder *self, evt_input_binding *out, evt_name n
     return true;
 }
 
-static evtok_status bind_partition(const binder *self, evt_input_binding *out, evt_name name) {
+/* For a name that is no column, nor a typed part of one. */
+static evtok_status bind_elsewhere(const binder *self, evt_input_binding *out, evt_name name,
+                                   const char *path) {
     evt_str found = {0};
     EVT_BUFFER_OF(const char *) names = {0};
     evtok_status status = find_partition(self, &found, &names.bytes, name);
-    if (status == EVTOK_OK && !found.data && !bind_supplied(self, out, name)) {
+    if (status == EVTOK_OK && !found.data && !bind_supplied(self, out, name) &&
+        !bind_in_cell(self, out, path)) {
         status = refuse_unbound(self, name, (const char *const *)names.data, EVT_N_ITEMS(names));
     }
     evt_buffer_free(&names.bytes);
@@ -157,25 +190,65 @@ static bool only_gives_leaves(const evt_file *file, const evt_input_binding *inp
     return used;
 }
 
-static evtok_status bind_input(const binder *self, evt_input_binding *out, evt_name name) {
+/* `path` is the name with the subscripts of the exploded lists that it goes through. */
+static evtok_status bind_name(const binder *self, evt_input_binding *out, evt_name name,
+                              const char *path) {
     *out = (evt_input_binding){.path = "", .type = {.kind = EVT_KIND_TEXT}};
-    evt_str wanted = evt_str_of(name.name);
+    evt_str wanted = evt_str_of(path);
     /* An exact match with a nested field beats a column whose name differs in case. */
-    bool nested = !has_exact_column(self, wanted) && bind_nested(self, out, name.name, true);
+    bool nested = !has_exact_column(self, wanted) && bind_nested(self, out, path, true);
     size_t matches = nested ? 0 : find_column(self, &out->column, wanted);
     if (matches > 1) {
         return EVT_FAIL(self->ctx, EVTOK_INVALID,
                         "'%s' has %zu columns named '%s'; rename all but one", self->file->path,
                         matches, name.name);
     }
-    if (!nested && matches == 0 && !bind_nested(self, out, name.name, false))
-        return bind_partition(self, out, name);
+    if (!nested && matches == 0 && !bind_nested(self, out, path, false))
+        return bind_elsewhere(self, out, name, path);
     if (matches == 1 && self->schema) {
         evt_access access;
         evt_access_column(&access, self->schema, out->column, "");
         out->type = access.type;
     }
+    return EVTOK_OK;
+}
+
+static bool holds_lists(const binder *self, const evt_input_binding *input) {
+    evt_access access;
+    if (input->type.kind != EVT_KIND_OTHER) return false;
+    return evt_is_list_type(evt_access_schema(&access, self->schema, input->column, input->path));
+}
+
+static evtok_status check_list(const binder *self, evt_input_binding *list, evt_name name) {
+    bool text = list->type.kind == EVT_KIND_TEXT && list->column != EVT_IN_PATH;
+    if (text && !list->inner.data) list->inner = evt_str_of("");
+    if (text || list->type.kind == EVT_KIND_NULL || holds_lists(self, list)) return EVTOK_OK;
+    return evt_spec_fail(self->ctx, self->spec, name.line,
+                         "column '%s' of '%s' holds no lists, so it cannot be under `explode`",
+                         name.name, self->file->path);
+}
+
+static evtok_status bind_input(const binder *self, size_t input) {
+    const evt_layout *layout = self->file->layout;
+    evt_input_binding *out = &self->file->inputs[input];
+    evt_name name = layout->inputs[input];
+    const evt_exploded *list = evt_list_around(layout, input);
+    /* A column such as `items.count` may stand beside the list `items`. */
+    if (list && strcmp(list->name.name, name.name) != 0 &&
+        has_exact_column(self, evt_str_of(name.name)))
+        list = NULL;
+    if (list && evt_bind_in_json_list(self->file, input)) return EVTOK_OK;
+    const char *path = evt_path_through(self->ctx, self->arena, list, name.name);
+    if (!path) return EVTOK_NO_MEMORY;
+    EVT_TRY(bind_name(self, out, name, path));
+    if (evt_is_list_input(layout, input)) return check_list(self, out, name);
     if (out->type.kind != EVT_KIND_OTHER || only_gives_leaves(self->file, out)) return EVTOK_OK;
+    if (holds_lists(self, out)) {
+        return evt_spec_fail(self->ctx, self->spec, name.line,
+                             "column '%s' of '%s' holds lists, which can play no role; add it to "
+                             "`explode`, or name an element, as in '%s[0]'",
+                             name.name, self->file->path, name.name);
+    }
     return evt_spec_fail(self->ctx, self->spec, name.line,
                          "column '%s' of '%s' holds %s, which can play no role; name a part of "
                          "it, as in '%s.field' or '%s[0]', or cast it first",
@@ -243,8 +316,12 @@ evtok_status evt_bind_columns(evt_context *ctx, evt_file *file, const evtok_spec
                               evt_arena *arena) {
     const evt_layout *layout = file->layout;
     binder self = {ctx, file, spec, names, schema, arena, NULL};
-    for (size_t i = 0; i < layout->n_inputs; i++)
-        EVT_TRY(bind_input(&self, &file->inputs[i], layout->inputs[i]));
+    file->nested = layout->source->n_lists > 0;
+    for (size_t i = 0; i < layout->n_inputs; i++) {
+        size_t input = evt_input_to_bind(layout, i);
+        EVT_TRY(bind_input(&self, input));
+        file->nested |= file->inputs[input].inner.data != NULL;
+    }
     return check_bindings(&self);
 }
 
@@ -253,9 +330,7 @@ evtok_status evt_bind_columns(evt_context *ctx, evt_file *file, const evtok_spec
 static evtok_status bind_path(const binder *self, size_t input) {
     evt_input_binding *out = &self->file->inputs[input];
     evt_name name = self->file->layout->inputs[input];
-    *out = (evt_input_binding){
-        .column = (int32_t)input, .path = "", .type = {.kind = EVT_KIND_TEXT}, .seen = out->seen};
-    if (out->seen) return EVTOK_OK;
+    if (out->seen || out->inner.data) return EVTOK_OK;
     evt_str found = {0};
     evt_buffer names = {0};
     evtok_status status = find_partition(self, &found, &names, name);

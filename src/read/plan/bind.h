@@ -11,9 +11,9 @@ evtok_status evt_bind_columns(evt_context *ctx, evt_file *file, const evtok_spec
                               const char *const *names, const struct ArrowSchema *schema,
                               evt_arena *arena);
 
-/* The same for a JSON file, whose inputs already have `seen` set. Every input is bound to its path,
- * unless a Hive folder supplies it. If the source has lookups, `known` lists the paths of the first
- * records. */
+/* The same for a JSON file, whose inputs are bound to their paths and have `seen` set. A Hive
+ * folder supplies any that it can of those not seen. If the source has lookups, `known` lists the
+ * paths of the first records. */
 evtok_status evt_bind_paths(evt_context *ctx, evt_file *file, const evtok_spec *spec,
                             const evt_table *known, evt_arena *arena);
 

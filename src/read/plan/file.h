@@ -17,8 +17,14 @@ typedef struct {
     const char *path; /* Within a nested column; else empty. */
     evt_str value;    /* For EVT_IN_PATH: the value of every row. */
     evt_type type;
+    /* For a value that the unnester finds within JSON: the path to it, from the cell or else from
+     * the element of `json_list`. Otherwise its data is NULL. */
+    evt_str inner;
+    const evt_exploded *json_list;
+    bool by_key; /* Its typed path picks an element by a key, which the schema cannot confirm. */
+    bool met_no_json;  /* Some inspected cell that `inner` reaches into was plain text. */
     bool whole_as_int; /* Other files hold this column as integers, so read 5.0 as 5. */
-    bool seen; /* For JSON: some inspected record has this path, or a Hive folder supplies it. */
+    bool seen;         /* Some inspected record has this path, or a Hive folder supplies it. */
 } evt_input_binding;
 
 #define EVT_IN_PATH (-1)
@@ -57,6 +63,8 @@ typedef struct {
     size_t n_columns; /* 0: it is empty, and is bound to nothing. */
     evt_input_binding *inputs;
     evt_column_format *column_formats; /* For each use. */
+    bool has_rows;                     /* A search for its inputs met a well-formed row. */
+    bool nested; /* Its source explodes lists, or some input has an `inner` path. */
 
     struct {
         evt_dialect dialect;
@@ -68,6 +76,8 @@ typedef struct {
     struct {
         evt_json_framing framing; /* Rows are numbered by line in JSON Lines, else by record. */
         bool has_records;         /* Some of the rows that were looked at are well formed. */
+        const evt_name *roots;    /* If it is `nested`: the paths that the scanner finds. */
+        size_t n_roots;
     } json;
 
     int64_t n_groups;
@@ -97,6 +107,16 @@ static inline bool evt_file_is_empty(const evt_file *file) {
     return file->n_columns == 0 || (!evt_file_is_text(file) && file->n_groups == 0);
 }
 
+/* Whether an input's cells are JSON values. */
+static inline bool evt_input_is_json(const evt_file *file, const evt_input_binding *input) {
+    return input->column != EVT_IN_PATH && (evt_file_is_json(file) || input->inner.data);
+}
+
+/* Whether they lie in an Arrow array. */
+static inline bool evt_input_is_typed(const evt_file *file, const evt_input_binding *input) {
+    return input->column != EVT_IN_PATH && !evt_file_is_text(file) && !input->inner.data;
+}
+
 static inline evtok_table_format evt_file_table_format(const evt_file *file) {
     return file->format == EVT_FORMAT_PARQUET ? EVTOK_PARQUET : EVTOK_ARROW;
 }
@@ -107,5 +127,7 @@ typedef struct {
     char text[512];
 } evt_place;
 evt_place evt_file_place(const evt_file *file, int64_t row);
+
+evtok_status evt_refuse_damaged_column(evt_context *ctx, const evt_file *file, size_t input);
 
 #endif

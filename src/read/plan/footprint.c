@@ -41,7 +41,8 @@ void evt_estimate_footprint(evt_file *file, const evtok_table *table) {
 
 size_t evt_converting_size(const evt_file *file) {
     const evt_layout *layout = file->layout;
-    size_t cells = evt_file_is_text(file) ? layout->n_inputs * sizeof(evt_str) : 0;
+    size_t cells =
+        (size_t)(evt_file_is_text(file) + 2 * file->nested) * layout->n_inputs * sizeof(evt_str);
     size_t size = EVT_VECTOR * (cells + 2 * layout->shape->row_size);
     for (size_t i = 0; !evt_file_is_text(file) && i < layout->n_slots; i++)
         size += layout->slots[i].purpose == EVT_AS_CATEGORY ? CACHE_SIZE : 0;

@@ -45,6 +45,7 @@ static bool is_missing_value(const evt_source *source, evt_str value) {
 
 static evtok_status plan_filter(planner *self, evt_filter *filter, const evt_condition *condition) {
     const evt_source *source = self->layout->source;
+    filter->negated = condition->negated;
     filter->of_ids = evt_is_entity_column(source, condition->column.name);
     for (size_t i = 0; i < condition->n_values; i++) {
         evt_str value = condition->values[i];
@@ -52,7 +53,7 @@ static evtok_status plan_filter(planner *self, evt_filter *filter, const evt_con
         if (self->layout->normalize)
             EVT_TRY(evt_normalize_one(self->ctx, &value, &self->layouts->arena));
         if (missing || value.size == 0) {
-            filter->keeps_missing = true;
+            filter->lists_missing = true;
             continue;
         }
         evt_str key = {0};
@@ -67,8 +68,11 @@ static evtok_status begin_layout(planner *self, const evt_source *source, size_t
     evt_layout *layout = self->layout;
     layout->source = source;
     layout->normalize = self->setting->normalize;
-    self->resolver = (evt_resolver){
-        .spec = self->layouts->spec, .source = source, .arena = &self->layouts->arena};
+    self->resolver =
+        (evt_resolver){.spec = self->layouts->spec,
+                       .source = source,
+                       .arena = &self->layouts->arena,
+                       .in_memory = evt_find_given(self->setting->options, source->name) != NULL};
     layout->uses = make(self, n_uses, sizeof *layout->uses);
     layout->joins = make(self, source->n_lookups, sizeof *layout->joins);
     layout->filters = make(self, source->n_conditions, sizeof *layout->filters);
@@ -80,6 +84,8 @@ static evtok_status end_layout(planner *self) {
     evt_layout *layout = self->layout;
     for (size_t i = 0; i < layout->source->n_conditions; i++)
         EVT_TRY(plan_filter(self, &layout->filters[i], &layout->source->conditions[i]));
+    for (size_t i = 0; i < layout->source->n_lists; i++)
+        EVT_TRY(EVT_APPEND(self->ctx, self->resolver.inputs, layout->source->lists[i].name));
     const evt_buffer *inputs = &self->resolver.inputs.bytes;
     if (inputs->size == 0) {
         return evt_spec_fail(self->ctx, self->layouts->spec, layout->source->node->line,
@@ -90,6 +96,13 @@ static evtok_status end_layout(planner *self) {
     layout->inputs = memcpy(kept, inputs->data, inputs->size);
     layout->n_inputs = inputs->size / sizeof(evt_name);
     return EVTOK_OK;
+}
+
+const evt_exploded *evt_list_around(const evt_layout *layout, size_t input) {
+    const evt_source *source = layout->source;
+    if (!evt_is_list_input(layout, input))
+        return evt_list_behind(source, layout->inputs[input].name);
+    return source->lists[input - evt_list_input(layout, source->lists)].outer;
 }
 
 static evtok_status plan_table_uses(planner *self, const evt_lookup *lookup) {

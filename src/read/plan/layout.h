@@ -11,6 +11,7 @@
 #include "read/plan/dictionary.h"
 #include "read/plan/entity.h"
 #include "read/plan/term.h"
+#include "spec/explode.h"
 #include "text/calendar.h"
 
 /* One use of a column. A column that is used twice is listed twice. */
@@ -38,8 +39,9 @@ typedef struct evt_slot {
 typedef struct {
     evt_term term;
     evt_table keys;
-    bool keeps_missing;
-    bool of_ids; /* It tests the entity, to which `missing` does not apply. */
+    bool lists_missing;
+    bool negated; /* It keeps the rows that have none of the listed values. */
+    bool of_ids;  /* It tests the entity, to which `missing` does not apply. */
 } evt_filter;
 
 /* A lookup's table, and once it is loaded, its rows. */
@@ -61,7 +63,7 @@ typedef struct evt_layout {
     const evt_source *source;
     uint16_t index; /* Of the source. */
 
-    const evt_name *inputs; /* The columns that the files must have. */
+    const evt_name *inputs; /* The columns that the files must have. The exploded lists are last. */
     size_t n_inputs;
     evt_join *joins;     /* For each of the source's lookups. */
     evt_filter *filters; /* For each of its conditions. */
@@ -130,6 +132,22 @@ static inline evt_str evt_row_category(const evt_row *row, const evt_slot *slot,
     uint32_t code = evt_row_code(row, slot->column);
     if (code == EVT_CODE_UNSEEN) return evt_row_carried(row, slot);
     return evt_dictionary_value(&layouts->dictionaries[slot->dictionary], code);
+}
+
+static inline size_t evt_list_input(const evt_layout *layout, const evt_exploded *list) {
+    return layout->n_inputs - layout->source->n_lists + (size_t)(list - layout->source->lists);
+}
+
+static inline bool evt_is_list_input(const evt_layout *layout, size_t input) {
+    return input >= layout->n_inputs - layout->source->n_lists;
+}
+
+/* The innermost exploded list in whose elements an input is, or NULL. */
+const evt_exploded *evt_list_around(const evt_layout *layout, size_t input);
+
+/* The inputs in an order in which each comes after the lists around it. */
+static inline size_t evt_input_to_bind(const evt_layout *layout, size_t turn) {
+    return (turn + layout->n_inputs - layout->source->n_lists) % layout->n_inputs;
 }
 
 static inline evt_entity evt_row_entity(const evt_row *row) {

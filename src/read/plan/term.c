@@ -37,6 +37,13 @@ static const evt_derived *find_derived(const evt_resolver *self, const char *nam
     return NULL;
 }
 
+static bool names_path(const evt_expression *expression) {
+    for (size_t i = 0; i < expression->n_parts; i++) {
+        if (names_path(&expression->parts[i])) return true;
+    }
+    return expression->kind == EVT_PATH_PART;
+}
+
 static evtok_status resolve_expression(evt_context *ctx, evt_term *out, evt_resolver *self,
                                        const evt_expression *expression, size_t depth) {
     if (depth >= EVT_MAX_TERM_DEPTH || ++self->n_terms > MAX_TERMS) {
@@ -49,6 +56,10 @@ static evtok_status resolve_expression(evt_context *ctx, evt_term *out, evt_reso
         return resolve_name(ctx, out, self, expression->name, depth);
     if (expression->kind == EVT_CONSTANT) {
         *out = (evt_term){EVT_TERM_CONSTANT, .constant = evt_str_of(expression->name.name)};
+        return EVTOK_OK;
+    }
+    if (expression->kind == EVT_PATH_PART) {
+        *out = (evt_term){EVT_TERM_PATH_PART, .path_part = expression->path_part};
         return EVTOK_OK;
     }
     evt_term *parts = evt_arena_alloc(ctx, self->arena, expression->n_parts, sizeof *parts);
@@ -65,6 +76,9 @@ static evtok_status resolve_name(evt_context *ctx, evt_term *out, evt_resolver *
     const evt_derived *derived = find_derived(self, name.name);
     if (!derived)
         return find_taken(out, self, name.name) ? EVTOK_OK : resolve_input(ctx, out, self, name);
+    /* A table in memory has no path, so it must have such a column itself. */
+    if (self->in_memory && names_path(&derived->expression))
+        return resolve_input(ctx, out, self, name);
     for (size_t i = 0; i < self->n_open; i++) {
         if (self->open[i] != derived) continue;
         return evt_spec_fail(ctx, self->spec, name.line,

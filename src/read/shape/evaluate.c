@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/utf8.h"
 #include "chunk/block.h"
 #include "read/cells/missing.h"
 #include "read/cells/values.h"
@@ -60,6 +61,16 @@ static void evaluate_taken(request asked, const evt_term *term, evt_vector *out)
     const evt_source *source = asked.piece->file->layout->source;
     for (size_t i = 0; !asked.as_key && i < source->n_missing; i++)
         evt_drop_converted_sentinel(out, join->kinds[term->take], source->missing[i]);
+}
+
+static evtok_status evaluate_path_part(request asked, evt_path_part part, evt_vector *out) {
+    const char *path = asked.piece->file->path;
+    evt_str cell = evt_path_cell(path, part);
+    if (evt_utf8_valid_size(cell) < cell.size)
+        return EVT_FAIL(asked.ctx, EVTOK_INVALID, "the path '%s' is not UTF-8; rename it", path);
+    evt_vector_fill(out, cell, asked.selection->count);
+    drop_missing(asked, out);
+    return EVTOK_OK;
 }
 
 /* Room for the parts of a term at that depth. NULL means EVTOK_NO_MEMORY. */
@@ -166,6 +177,8 @@ static evtok_status evaluate(request asked, const evt_term *term, size_t depth, 
     case EVT_TERM_TAKEN:
         evaluate_taken(asked, term, out);
         return EVTOK_OK;
+    case EVT_TERM_PATH_PART:
+        return evaluate_path_part(asked, term->path_part, out);
     case EVT_TERM_CONSTANT:
         evt_vector_fill(out, term->constant, asked.selection->count);
         /* Present even if it is empty, so that `first_of` can make a part of `concat` optional. */
@@ -263,8 +276,9 @@ static evtok_status apply_filter(evt_context *ctx, evt_piece *piece, const evt_f
     size_t count = 0;
     for (size_t i = 0; i < kept->count; i++) {
         kept->rows[count] = kept->rows[i];
-        count += keys[i].size > 0 ? evt_table_find(&filter->keys, keys[i]) != EVT_ABSENT
-                                  : filter->keeps_missing;
+        bool listed = keys[i].size > 0 ? evt_table_find(&filter->keys, keys[i]) != EVT_ABSENT
+                                       : filter->lists_missing;
+        count += listed != filter->negated;
     }
     kept->count = count;
     return EVTOK_OK;

@@ -134,7 +134,8 @@ static const evt_kvt_program *find_sole_program(const evt_kvt_encoder *self) {
 static evtok_status number_by_rows(evt_context *ctx, evt_kvt_encoder *self,
                                    const evt_encoder_setting *setting) {
     for (size_t i = 0; i < setting->file_set->n_files; i++) {
-        if (!setting->file_set->files[i].given) return EVTOK_OK;
+        const evt_file *file = &setting->file_set->files[i];
+        if (!file->given || file->layout->source->n_lists > 0) return EVTOK_OK;
     }
     const evtok_spec *spec = self->layouts->spec;
     self->first_rows = evt_arena_alloc(ctx, &self->arena, spec->n_sources, sizeof(int64_t));

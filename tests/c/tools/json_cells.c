@@ -21,7 +21,7 @@ typedef struct {
 } printer;
 
 static void write_cells(printer *self, uint16_t row) {
-    const evt_piece *piece = &self->piece;
+    evt_piece *piece = &self->piece;
     evt_json_open(&self->json, '[');
     for (size_t input = 0; input < piece->file->layout->n_inputs; input++) {
         evt_selection one = {1, {row}};

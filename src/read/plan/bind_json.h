@@ -1,0 +1,18 @@
+/* Dividing the paths of a JSON file's inputs between the scanner, which finds a plain path in the
+ * one pass that validates a record, and the unnester, which follows the rest. */
+#ifndef EVT_READ_PLAN_BIND_JSON_H
+#define EVT_READ_PLAN_BIND_JSON_H
+
+#include "read/plan/file.h"
+
+/* Bind each input to its path, and mark the file as `nested` if any needs the unnester. `scalars`
+ * may be NULL, or else has paths that some record holds a string or the like at. An input that has
+ * not been `seen` and goes on from one of those is looked for in the JSON that the string holds. */
+evtok_status evt_divide_json_paths(evt_context *ctx, evt_file *file, const evt_table *scalars,
+                                   evt_arena *arena);
+
+/* Bind an input to the elements of an exploded list, if it is in one that is written as JSON. The
+ * list must be bound already. */
+bool evt_bind_in_json_list(evt_file *file, size_t input);
+
+#endif
