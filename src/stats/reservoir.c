@@ -247,10 +247,11 @@ static evtok_status take_logged(evt_context *ctx, void *state, size_t group, con
 /* Before any group is looked at. If it fails on one thread, the others give way to that error. */
 static evtok_status deal_logged(evt_context *ctx, evt_reservoirs *reservoirs) {
     pthread_mutex_lock(&reservoirs->lock);
-    evtok_status status = reservoirs->lost_draws
-                              ? EVT_FAIL(ctx, EVTOK_CANCELLED, "cancelled")
-                              : evt_draw_log_deal(ctx, &reservoirs->small, reservoirs->n_pools,
-                                                  take_logged, reservoirs);
+    evtok_status status = EVTOK_CANCELLED;
+    if (!reservoirs->lost_draws) {
+        status = evt_draw_log_deal(ctx, &reservoirs->small, reservoirs->n_pools, take_logged,
+                                   reservoirs);
+    }
     reservoirs->lost_draws = status != EVTOK_OK;
     pthread_mutex_unlock(&reservoirs->lock);
     return status;
