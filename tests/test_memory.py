@@ -4,6 +4,7 @@ import gzip
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
@@ -75,8 +76,9 @@ def write_receipts(project, rows, **keys):
     numbers = np.where(late, rows + random.zipf(1.3, rows) % 5000, position)
     receipts = pa.array([f"{i:0{40 + i % 60}}" for i in numbers], mask=random.random(rows) < 0.01)
     table = events(id=position // 50 % 1000, at=T0 + position, receipt=receipts, shop=numbers % 7)
-    roles = {"categorical": ["receipt", "shop"]}
-    project.write_spec(spec_of(source("events.parquet", **roles), **keys), events=table)
+    padded = pc.if_else(position % 2 == 1, pc.utf8_rpad(receipts, 101), receipts)
+    spec = spec_of(source("events.parquet", categorical=["receipt", "shop"]), **keys)
+    project.write_spec(spec, events=table.set_column(2, "receipt", padded))
     return table
 
 

@@ -12,7 +12,8 @@ static evtok_status spell_uncoded(evt_context *ctx, evt_converter *self, const e
     *count = uncoded.count;
     if (uncoded.count == 0) return EVTOK_OK;
     EVT_TRY(evt_piece_fetch(ctx, self->piece, slot->use, &uncoded, &self->cells));
-    return evt_converter_spell(ctx, self, slot->use, uncoded.rows);
+    EVT_TRY(evt_converter_spell(ctx, self, slot->use, uncoded.rows));
+    return evt_piece_normalize(ctx, self->piece, &self->cells);
 }
 
 evtok_status evt_converter_carry(evt_context *ctx, evt_converter *self, const evt_slot *slot,
