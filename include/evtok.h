@@ -248,13 +248,17 @@ typedef struct {
     void *state;     /* The first argument of every callback. They run on the calling thread. */
     int64_t n_tasks; /* Into how many a step is divided, from 1 to 4,096. */
 
-    /* Begin the tasks from 0 up to `count` of the round. */
+    /* Begin the tasks from 0 up to `count` of the round. `round` is a path, whose suffix is the
+     * round's name, such as ".read". */
     evtok_status (*start)(void *state, const char *round, int64_t count, evtok_error *error);
     /* Wait for up to about a tenth of a second, and set the attempt id of each task that is done.
      * Fail with a task's error once it is given up. */
     evtok_status (*wait)(void *state, uint64_t *attempt_ids, evtok_error *error);
     /* Follows each start: forget the round, and begin no more of its tasks. */
     void (*stop)(void *state);
+
+    /* How many tasks run at once on one machine, and share its default memory cap. 0 means 1. */
+    int64_t tasks_per_machine;
 } evtok_cluster;
 #define EVTOK_CLUSTER_INIT EVTOK_SIZED_(evtok_cluster)
 

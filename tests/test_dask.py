@@ -1,28 +1,37 @@
 """Builds on a Dask cluster. A local build is the oracle, for the bytes and for the warnings."""
 
 import json
-import os
+import re
 import signal
 import socket
 import sys
 import time
-import warnings
 
 import distributed
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import evtok as package
 import evtok.dask
-from tests.features import logs
+from tests.support.assassin import rounds_in
 from tests.support.cluster import Assassin, local_client
+from tests.support.cluster_specs import (
+    CROWD,
+    ROUNDS,
+    crowded_spec,
+    features_spec,
+    hidden,
+    kvt_spec,
+    long_spec,
+    result_of,
+    stream_spec,
+    words_spec,
+)
 from tests.support.command import ROOT, TIMEOUT
 from tests.support.dataset import snapshot
-from tests.support.project import T0, profile_source, source, spec_of
+from tests.support.project import T0, spec_of
 
-SPLITS = {"train": 0.7, "test": 0.3}
 BANK = ROOT / "examples" / "bank" / "spec.yaml"
 
 
@@ -30,83 +39,6 @@ BANK = ROOT / "examples" / "bank" / "spec.yaml"
 def client():
     with local_client(3, "forkserver") as started:
         yield started
-
-
-def write_tables(folder):
-    """Files whose categories come in different orders, and rows that are left out or warned of."""
-    random = np.random.default_rng(0)
-    for name in "abc":
-        rows = 6000
-        columns = {
-            "id": pa.array(random.integers(0, 400, rows), mask=random.random(rows) < 0.01),
-            "at": T0 + random.integers(0, 5000, rows) * 60,
-            "shop": [f"{name}{n}" if n % 2 else f"s{n}" for n in random.zipf(1.4, rows) % 300],
-            "unit": random.choice(["kg", "m", name], rows),
-            "memo": [f"note {n} of {n % 7}" for n in random.integers(0, 900, rows)],
-            "amount": random.normal(0, 50, rows).round(1),
-            "level": random.integers(0, 4, rows),
-        }
-        pq.write_table(pa.table(columns), folder / f"{name}.parquet", row_group_size=2000)
-    people = "".join(f"{i},{'?' if i == 7 else i % 60}\n" for i in range(400))
-    (folder / "people.csv").write_text("id,age\n" + people)
-
-
-def kvt_spec(folder, **output):
-    write_tables(folder)
-    roles = {"categorical": ["shop"], "text": ["memo", "unit"], "signed": ["amount"]}
-    return spec_of(
-        profile_source(folder / "people.csv", numeric=["age"]),
-        source(folder / "*.parquet", numeric=[{"column": "level", "by": "unit"}], **roles),
-        splits=SPLITS,
-        min_events=35,
-        max_events=55,
-        tokenizer={"sample_size": 500, "bpe_vocab_size": 300},
-        output={"shards": 7, **output},
-    )
-
-
-def long_spec(folder):
-    return kvt_spec(folder, layout="long", format="arrow")
-
-
-def stream_spec(folder):
-    write_tables(folder)
-    return spec_of(
-        source(folder / "a.parquet", long={"class": "unit", "text": "shop", "number": "amount"}),
-        source(folder / "[bc].parquet", name="wide", text=["memo"], numeric=["level", "amount"]),
-        scheme="stream",
-        splits=SPLITS,
-        tokenizer={"sample_size": 500, "bpe_training_sample": 300, "final_vocab_size": 1500},
-        output={"shards": 4},
-    )
-
-
-def features_spec(folder):
-    runs = {f"w{i}": logs.random_log(i, 150) for i in range(8)}
-    runs["w7"].append(logs.event(10**6, attrs={"only_here": 1}, order_id="o"))
-    splits = logs.by_table(folder, **{run: "train" if run < "w6" else "test" for run in runs})
-    return logs.write(folder, runs, logs.spec_of(splits=splits))
-
-
-def words_spec(folder):
-    """Only one task meets the word that makes all sizes words, which takes a second pass."""
-    for run in range(6):
-        last = "XL" if run == 4 else 9
-        (folder / f"r{run}.csv").write_text(f"user,at,size\n1,1,{run}\n2,2,{last}\n")
-    events = source(folder / "r*.csv", run="file", references="user", attributes="size")
-    return {"scheme": "features", "views": {"users": "user"}, "sources": [events]}
-
-
-def result_of(build, spec, out, *arguments, **options):
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        build(spec, out, *arguments, **options)
-    told = [str(each.message) for each in caught if each.category is package.EvtokWarning]
-    return snapshot(out), told
-
-
-def hidden(folder):
-    return [path.name for path in folder.iterdir() if path.name.startswith(".")]
 
 
 @pytest.mark.parametrize("make", [kvt_spec, long_spec, stream_spec, features_spec, words_spec])
@@ -120,18 +52,17 @@ def test_a_cluster_writes_the_same_bytes(client, tmp_path, make):
     assert hidden(tmp_path) == []
 
 
-@pytest.mark.parametrize("make", [kvt_spec, stream_spec, features_spec])
-def test_a_worker_is_killed_in_each_step(client, tmp_path, make):
-    spec, deaths = make(tmp_path), tmp_path / "deaths"
+@pytest.mark.parametrize("scheme", ROUNDS)
+def test_a_worker_is_killed_in_each_round(client, tmp_path, scheme):
+    spec, deaths = crowded_spec(tmp_path, scheme), tmp_path / "deaths"
     deaths.mkdir()
     client.register_plugin(Assassin(deaths))
     try:
-        found = result_of(evtok.dask.build, spec, tmp_path / "out", client, tasks=4)
+        found = result_of(evtok.dask.build, spec, tmp_path / "out", client, tasks=CROWD)
     finally:
         client.wait_for_workers(3, timeout=120)
         client.unregister_worker_plugin(Assassin.name)
-    rounds = 3 if make is features_spec else 4  # The others fit on whole histories.
-    assert sorted(os.listdir(deaths)) == [f"{step}.round" for step in range(rounds)]
+    assert rounds_in(deaths) == ROUNDS[scheme]
     assert found == result_of(package.build, spec, tmp_path / "local")
     assert hidden(tmp_path) == []
 
@@ -173,7 +104,9 @@ def test_bad_data_gives_the_local_error_and_keeps_the_old_dataset(client, tmp_pa
         result_of(package.build, spec, tmp_path / "out", overwrite=True)
     with pytest.raises(package.DataError) as found:
         result_of(evtok.dask.build, spec, tmp_path / "out", client, overwrite=True)
-    assert str(found.value) == str(local.value)
+    task, _, cause = str(found.value).partition(": ")
+    assert re.fullmatch(r"fit task \d of \d", task)
+    assert cause == str(local.value)
     assert snapshot(tmp_path / "out") == old
 
 

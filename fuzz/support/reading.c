@@ -93,8 +93,8 @@ static evtok_status read_all(evt_context *ctx, pass *self, source *from, size_t 
     evt_convert_rules rules = {&from->layouts, id_type == EVT_ID_DETECT ? EVT_ID_STRING : id_type};
     evt_block_reset(&self->block, from->layouts.shapes);
     EVT_TRY(evt_converter_new(ctx, &self->converter, &rules));
-    EVT_TRY(
-        evt_cursor_open(ctx, &self->cursor, &(evt_part){&from->file, 0, 1, 1}, NULL, piece_size));
+    EVT_TRY(evt_cursor_open(ctx, &self->cursor, &(evt_part){&from->file, 0, 1, .first_row = 1},
+                            NULL, piece_size));
     for (;;) {
         bool found;
         EVT_TRY(evt_piece_next(ctx, self->cursor, &self->piece, &found));

@@ -7,7 +7,7 @@ from contextlib import closing
 
 from evtok import _core
 from evtok._backend import Backend
-from evtok._cluster import Cluster
+from evtok._dask import CommandCluster
 
 
 def main() -> int:
@@ -19,7 +19,7 @@ def main() -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     words = (b"evtok", *map(os.fsencode, sys.argv[1:]))
     backend = Backend()
-    with closing(Cluster(backend)) as cluster:
+    with closing(CommandCluster(backend)) as cluster:
         return _core.cli_main(words, _core.backend_new(backend), cluster)
 
 

@@ -1,34 +1,38 @@
-"""The library's rounds of tasks, on Dask. It is imported only once a cluster is used."""
+"""The library's rounds of tasks, on any scheduler. See `_dask`, `_executor` and `_spark`."""
 
 from __future__ import annotations
 
-import contextlib
-import logging
-import pickle
-import uuid
-from collections.abc import Callable
-from typing import Any
+import operator
+import os
+import socket
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, TypeAlias
 
 from evtok import _core
 from evtok._backend import Backend
 from evtok._call import Call
 from evtok._status import Status, status_of
-from evtok.errors import DataError, EvtokError, SpecError, StorageError
+from evtok.errors import DataError, EvtokError, StorageError
 
 WAIT_SECONDS = 0.1
-FETCH_SECONDS = 10
 RETRIES = 2
-TASKS_PER_THREAD = 2  # So that a slow task, or a lost one, holds a round up for less.
+TASKS_PER_SLOT = 2  # So that a slow task, or a lost one, holds a round up for less.
 FEWEST_TASKS, MOST_TASKS = 8, 4096  # The workers of an adaptive cluster come once there are tasks.
 SMALLEST_CAP = 64 << 20
 
+# An attempt's id, or its error. Either way the scheduler sees a call that returned.
+Outcome: TypeAlias = int | EvtokError | ImportError
 
-def _distributed() -> Any:
-    try:
-        import distributed
-    except ImportError:
-        raise SpecError("a cluster needs Dask; run: pip install distributed") from None
-    return distributed
+
+class Worker(NamedTuple):
+    """Where an attempt runs, and that place's own defaults."""
+
+    name: str | None = None
+    memory: int | None = None
+    tmp: str | None = None
 
 
 class _TaskCall(Call):
@@ -37,112 +41,134 @@ class _TaskCall(Call):
         return self.backend.redact(message)
 
 
-def attempt(path: bytes, index: int, backend: Backend) -> int | EvtokError:
-    """One attempt, on a worker. An error that another attempt would meet too is its result."""
-    worker = _distributed().get_worker()
-    # Dask pauses a worker well before its limit, and each of its threads may be running a task.
-    share = (worker.memory_manager.memory_limit or 0) // 2 // worker.state.nthreads
-    memory = max(share, SMALLEST_CAP) if share else None
-    call = _TaskCall(backend, threads=1, memory=memory, tmp=worker.local_directory)
-    try:
-        return call.run_briefly(_core.task_run, path, index, call)
-    except DataError as error:
-        return error
-    except EvtokError as error:
-        failure = type(error)(f"on the worker {worker.address}: {error}")
-    if isinstance(failure, StorageError):
-        raise failure
-    return failure
+@dataclass(frozen=True)
+class Round:
+    """What a scheduler sends to its workers."""
 
+    path: bytes
+    backend: Backend
 
-def _make_task(path: bytes, backend: Backend) -> Callable[[int], int | EvtokError]:
-    """A task that can be unpickled without evtok, as a worker that fails to do so shuts down.
+    @property
+    def name(self) -> str:
+        return os.fsdecode(self.path).rpartition(".")[2]
 
-    Dask sends a local function by value, and its logs do not show what the function has captured.
-    """
-    pickled = _distributed().protocol.pickle.dumps(backend)
-
-    def evtok_task(index: int) -> int | EvtokError:
+    def attempt(self, index: int, worker: Worker | None = None) -> Outcome:
+        worker = worker or Worker()
+        memory = None if worker.memory is None else max(worker.memory, SMALLEST_CAP)
+        call = _TaskCall(self.backend, threads=1, memory=memory, tmp=worker.tmp)
         try:
-            from evtok._cluster import attempt
+            return call.run_briefly(_core.task_run, self.path, index, call)
+        except DataError as error:
+            return DataError(str(error))
+        except EvtokError as error:
+            name = worker.name or f"{socket.gethostname()} (process {os.getpid()})"
+            return type(error)(f"on the worker {name}: {error}")
+
+
+def portable(pickled: bytes) -> Callable[[int], Outcome]:
+    """The function in `pickled`, as one that a worker without evtok can unpickle, and then refuse.
+
+    cloudpickle sends a local function by value, and logs do not show what it has captured.
+    """
+
+    def evtok_task(index: int) -> Outcome:
+        import importlib
+        import pickle
+
+        try:
+            importlib.import_module("evtok._cluster")
         except ImportError as error:
-            raise ImportError(f"a worker cannot import evtok ({error}); install it") from None
-        return attempt(path, index, pickle.loads(pickled))
+            return ImportError(f"a worker cannot import evtok ({error}); install it")
+        outcome: Outcome = pickle.loads(pickled)(index)
+        return outcome
 
     return evtok_task
+
+
+class TasksLostError(Exception):
+    """A scheduler has given up on some of these tasks, for a reason of its own."""
+
+    def __init__(self, indices: Sequence[int], cause: str) -> None:
+        super().__init__(cause)
+        self.indices = sorted(indices)
+
+
+def summarize(exception: BaseException) -> str:
+    return f"{type(exception).__name__}: {exception}".strip().partition("\n")[0]
+
+
+class Capacity(NamedTuple):
+    """How many tasks run at once: in all, and on a machine whose memory they have to share."""
+
+    slots: int
+    per_machine: int = 1
+
+
+class Scheduler(Protocol):
+    """It has to get Round.attempt() called for each task, again if the worker dies."""
+
+    def capacity(self) -> Capacity: ...
+
+    def submit(self, current: Round, indices: Sequence[int]) -> None: ...
+
+    def poll(self, seconds: float) -> dict[int, Outcome]:
+        """Wait until all that were submitted have ended, or that long. Give each outcome once."""
+
+    def cancel(self) -> None:
+        """Forget all tasks. Those that run need not be stopped."""
 
 
 class Cluster:
     """The Python side of evtok_cluster."""
 
-    def __init__(self, backend: Backend, client: Any = None, tasks: int | None = None) -> None:
-        self._backend, self._client, self._tasks = backend, client, tasks
-        self._closing = contextlib.ExitStack()
-        self._futures: list[Any] = []
+    def __init__(self, backend: Backend, scheduler: Scheduler, tasks: int | None = None) -> None:
+        self._backend, self._scheduler = backend, scheduler
+        self._tasks = None if tasks is None else operator.index(tasks)
+        self._round = Round(b"", backend)
         self._attempt_ids: list[int] = []
+        self._failures: Counter[int] = Counter()
 
-    def connect(self, address: str) -> None:
-        """For the command, which tells of a failure in one line of its own."""
-        client_class = _distributed().Client
-        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
-        # In two steps, since a client that failed to start hangs the exit unless it is closed.
-        client = client_class.__new__(client_class)
-        self._closing.callback(client.close)
-        try:
-            client.__init__(address, set_as_default=False)
-        except ValueError as error:
-            example = "--scheduler takes an address such as tcp://scheduler:8786"
-            raise SpecError(f"{example}: {error}") from None
-        self._client = client
-
-    def close(self) -> None:
-        self._closing.close()
-
-    def count_tasks(self) -> int:
-        if self._tasks is not None:
-            return self._tasks
-        threads: int = sum(self._client.nthreads().values())
-        return min(max(TASKS_PER_THREAD * threads, FEWEST_TASKS), MOST_TASKS)
+    def count_tasks(self) -> tuple[int, int]:
+        """Into how many a step is divided, and how many share a machine."""
+        slots, per_machine = self._scheduler.capacity()
+        usual = min(max(TASKS_PER_SLOT * slots, FEWEST_TASKS), MOST_TASKS)
+        return usual if self._tasks is None else self._tasks, per_machine
 
     def start(self, path: bytes, count: int) -> None:
-        name = uuid.uuid4().hex
+        self._round = Round(path, self._backend)
         self._attempt_ids = [0] * count
-        self._futures = self._client.map(
-            _make_task(path, self._backend),
-            range(count),
-            key=[f"evtok-{name}-{index}" for index in range(count)],
-            retries=RETRIES,
-        )
+        self._failures.clear()
+        self._scheduler.submit(self._round, range(count))
 
     def wait(self) -> list[int]:
-        pending = [i for i, attempt_id in enumerate(self._attempt_ids) if not attempt_id]
-        with self._client.as_current(), contextlib.suppress(TimeoutError):
-            futures = [self._futures[i] for i in pending]
-            _distributed().wait(futures, WAIT_SECONDS, return_when="FIRST_COMPLETED")
-        for i in pending:
-            if self._futures[i].done():
-                self._collect(i)
+        again = []
+        for index, outcome in sorted(self._scheduler.poll(WAIT_SECONDS).items()):
+            if isinstance(outcome, int):
+                self._attempt_ids[index] = outcome
+                continue
+            self._failures[index] += 1
+            # Another attempt would meet any other error too.
+            if not isinstance(outcome, StorageError) or self._failures[index] > RETRIES:
+                raise outcome
+            again.append(index)
+        if again:
+            time.sleep(WAIT_SECONDS)
+            self._scheduler.submit(self._round, again)
         return self._attempt_ids
 
-    def _collect(self, index: int) -> None:
-        # A result goes with its worker, and the task then runs again.
-        with contextlib.suppress(TimeoutError):
-            result = self._futures[index].result(FETCH_SECONDS)
-            if isinstance(result, EvtokError):
-                raise result
-            self._attempt_ids[index] = result
-
     def stop(self) -> None:
-        futures, self._futures = self._futures, []
-        for future in futures:
-            future.release()
+        self._scheduler.cancel()
+
+    def _name(self, indices: Sequence[int]) -> str:
+        """As the library names a task."""
+        name = f"{self._round.name} task {indices[0] + 1} of {len(self._attempt_ids)}"
+        return name if len(indices) == 1 else f"{name}, or one of {len(indices) - 1} others"
 
     def describe(self, exception: BaseException, action: str) -> tuple[int, str]:
         if isinstance(exception, EvtokError):
             return status_of(exception), str(exception)
-        message = self._backend.redact(str(exception)).partition("\n")[0]
-        if self._client is not None and self._client.status != "running":
-            return Status.IO, "the connection to the Dask scheduler was lost"
         if isinstance(exception, ImportError):
-            return Status.USAGE, message
-        return Status.IO, f"Dask failed: {type(exception).__name__}: {message}"
+            return Status.USAGE, str(exception)
+        if isinstance(exception, TasksLostError):
+            return Status.IO, self._backend.redact(f"{self._name(exception.indices)}: {exception}")
+        return Status.IO, self._backend.redact(f"the scheduler failed: {summarize(exception)}")

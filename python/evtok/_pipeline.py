@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias, TypeVar
+from contextlib import closing
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from evtok import _core, _spec
 from evtok._backend import Backend, StrPath
@@ -14,6 +15,9 @@ from evtok._dataset import Dataset
 from evtok._progress import ProgressArgument
 from evtok._tokenizer import Tokenizer
 from evtok.errors import MissingFileError, SpecError
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 T = TypeVar("T")
 Spec: TypeAlias = StrPath | Mapping[str, Any]
@@ -95,6 +99,8 @@ def build(
     *,
     tokenizer: Tokenizer | StrPath | None = None,
     overwrite: bool = False,
+    executor: Executor | None = None,
+    tasks: int | None = None,
     threads: int | None = None,
     memory: int | str | None = None,
     tmp: StrPath | None = None,
@@ -109,11 +115,23 @@ def build(
     `spec` is the path of a spec file, or a dict whose sources may hold `data` in place of `path`.
     With `tokenizer`, none is fitted. `memory` is a cap, in bytes or as "512M". `progress` is True,
     False, None for terminals and notebooks only, or a function that takes a Progress.
+
+    With `executor`, each step is divided into `tasks` that run there, by default two for each of
+    its workers. `threads`, `memory` and `tmp` are then each task's.
     """
     backend = Backend(storage_options, fs_options, credential_provider, filesystem)
     call = Call(backend, threads=threads, memory=memory, tmp=tmp)
     call.overwrite = overwrite
-    return run_build(spec, out, tokenizer, call, progress)
+    if executor is None:
+        if tasks is not None:
+            raise SpecError("`tasks` needs an `executor` to run them; `threads` is for one process")
+        return run_build(spec, out, tokenizer, call, progress)
+    from evtok._cluster import Cluster
+    from evtok._executor import ExecutorScheduler
+
+    with closing(ExecutorScheduler(executor)) as scheduler:
+        call.cluster = Cluster(backend, scheduler, tasks)
+        return run_build(spec, out, tokenizer, call, progress)
 
 
 def run_build(

@@ -105,6 +105,15 @@ def _take_tables(spec: dict[str, Any], uri_of: Callable[[str], str]) -> dict[str
     return tables
 
 
+def with_paths(bare: dict[str, Any], paths: Mapping[str, str]) -> dict[str, Any]:
+    """A copy of what split() gave, in which the tables with these names are files."""
+    spec: dict[str, Any] = plain(bare)
+    for entry, _ in _entries(spec):
+        if entry.get("path") is None and entry.get("name") in paths:
+            entry["path"] = paths[entry["name"]]
+    return spec
+
+
 def split(
     spec: Mapping[str, Any], uri_of: Callable[[str], str]
 ) -> tuple[dict[str, Any], list[HeldTable]]:

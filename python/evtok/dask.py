@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import operator
 from typing import Any
 
 from evtok._backend import Backend, StrPath
 from evtok._call import Call
 from evtok._cluster import Cluster
+from evtok._dask import DaskScheduler
 from evtok._dataset import Dataset
 from evtok._pipeline import Spec, run_build
 from evtok._progress import ProgressArgument
@@ -48,5 +48,5 @@ def build(
     backend = Backend(storage_options, fs_options, credential_provider, filesystem)
     call = Call(backend, threads=threads, memory=memory, tmp=tmp)
     call.overwrite = overwrite
-    call.cluster = Cluster(backend, client, None if tasks is None else operator.index(tasks))
+    call.cluster = Cluster(backend, DaskScheduler(client), tasks)
     return run_build(spec, out, tokenizer, call, progress)

@@ -23,12 +23,15 @@ static void stop(void *state) {
 }
 
 bool evt_py_make_cluster(evtok_cluster *out, PyObject *cluster) {
-    PyObject *count = PyObject_CallMethod(cluster, "count_tasks", NULL);
-    if (!count) return false;
-    int overflow = 0; /* It gives -1, which the library refuses like any count out of range. */
-    int64_t n_tasks = PyLong_AsLongLongAndOverflow(count, &overflow);
-    *out = (evtok_cluster){sizeof *out, cluster, n_tasks, start, wait_for_tasks, stop};
-    Py_DECREF(count);
+    PyObject *counts = PyObject_CallMethod(cluster, "count_tasks", NULL), *count = NULL;
+    long long per_machine = 0;
+    if (counts && PyArg_ParseTuple(counts, "OL", &count, &per_machine)) {
+        int overflow = 0; /* It gives -1, which the library refuses like any count out of range. */
+        int64_t n_tasks = PyLong_AsLongLongAndOverflow(count, &overflow);
+        *out = (evtok_cluster){sizeof *out,    cluster, n_tasks,    start,
+                               wait_for_tasks, stop,    per_machine};
+    }
+    Py_XDECREF(counts);
     return !PyErr_Occurred();
 }
 

@@ -15,6 +15,14 @@ size_t evt_default_shards(int64_t rows) {
     return evt_max(evt_max(small, large), 1);
 }
 
+evtok_status evt_shards_by_hash(evt_context *ctx, evt_shards *shards, size_t count) {
+    uint32_t *starts = EVT_EXTEND(ctx, shards->starts, count + 1);
+    if (!starts) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i <= count; i++)
+        starts[i] = (uint32_t)divide_up(i * EVT_PARTITIONS, count);
+    return EVTOK_OK;
+}
+
 static evtok_status add_range(evt_context *ctx, evt_buffer *ranges, evt_shard_range range) {
     range.index = ranges->size / sizeof range;
     return evt_buffer_append(ctx, ranges, &range, sizeof range);
@@ -48,12 +56,12 @@ static evtok_status plan_shard(evt_context *ctx, evt_buffer *ranges, const uint6
 }
 
 evtok_status evt_plan_ranges(evt_context *ctx, evt_buffer *ranges, const uint64_t *partition_sizes,
-                             size_t n_shards, size_t range_size) {
+                             const evt_shards *shards, size_t range_size) {
     if (!partition_sizes)
         return add_range(ctx, ranges, (evt_shard_range){EVT_ALL_PARTITIONS, .last = true});
-    for (uint32_t shard = 0; shard < n_shards; shard++) {
-        EVT_TRY(plan_shard(ctx, ranges, partition_sizes, shard,
-                           evt_shards_range(shard, shard + 1, n_shards), range_size));
+    for (size_t i = 0; i < evt_shards_count(shards); i++) {
+        EVT_TRY(plan_shard(ctx, ranges, partition_sizes, (uint32_t)(shards->first + i),
+                           evt_shards_range(shards, i, i + 1), range_size));
     }
     return EVTOK_OK;
 }

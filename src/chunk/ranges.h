@@ -21,14 +21,25 @@ typedef struct {
     bool last;
 } evt_shard_range;
 
-static inline uint32_t evt_shard_of(uint64_t hash, size_t n_shards) {
-    return (uint32_t)(evt_partition_of(hash) * n_shards >> EVT_PARTITION_BITS);
+/* Consecutive shards. Each has the partitions from its start up to the next one's. */
+typedef struct {
+    size_t first;                   /* The number of the first. */
+    EVT_BUFFER_OF(uint32_t) starts; /* And last, where the last one ends. */
+} evt_shards;
+
+static inline size_t evt_shards_count(const evt_shards *shards) {
+    return EVT_N_ITEMS(shards->starts) - 1;
 }
 
-/* The partitions of the shards from `first` up to `end`. */
-static inline evt_range evt_shards_range(size_t first, size_t end, size_t n_shards) {
-    return (evt_range){(uint32_t)((first * EVT_PARTITIONS + n_shards - 1) / n_shards),
-                       (uint32_t)((end * EVT_PARTITIONS + n_shards - 1) / n_shards)};
+/* The partitions of those from `first` up to `end`, which count from 0. */
+static inline evt_range evt_shards_range(const evt_shards *shards, size_t first, size_t end) {
+    return (evt_range){shards->starts.data[first], shards->starts.data[end]};
+}
+
+/* Fill empty `shards` with `count` equal shares of the hashes; and the one that a hash is in. */
+evtok_status evt_shards_by_hash(evt_context *ctx, evt_shards *shards, size_t count);
+static inline uint32_t evt_shard_of(uint64_t hash, size_t n_shards) {
+    return (uint32_t)(evt_partition_of(hash) * n_shards >> EVT_PARTITION_BITS);
 }
 
 /* The number of shards for that many rows, where the spec names none. */
@@ -37,6 +48,6 @@ size_t evt_default_shards(int64_t rows);
 /* Append an evt_shard_range for each range, in order. None is empty. With NULL for the sizes, all
  * partitions are one range. */
 evtok_status evt_plan_ranges(evt_context *ctx, evt_buffer *ranges, const uint64_t *partition_sizes,
-                             size_t n_shards, size_t range_size);
+                             const evt_shards *shards, size_t range_size);
 
 #endif

@@ -35,8 +35,12 @@ evtok_status evt_inputs_open(evt_context *ctx, evt_inputs *inputs,
                                   .normalize = (tokenizer ? tokenizer->spec : spec)->normalize};
     EVT_TRY(evt_layouts_make(ctx, &inputs->layouts, &setting));
     EVT_TRY(evt_row_counter_make(ctx, &inputs->row_counter, &inputs->layouts));
-    EVT_TRY(evt_file_set_make(ctx, &inputs->file_set, &inputs->layouts, &setting,
-                              evt_count_workers(ctx, inputs->options, INSPECTOR_SIZE)));
+    if (inputs->handover) {
+        EVT_TRY(evt_file_set_take(ctx, &inputs->file_set, &inputs->layouts, inputs->handover));
+    } else {
+        EVT_TRY(evt_file_set_make(ctx, &inputs->file_set, &inputs->layouts, &setting,
+                                  evt_count_workers(ctx, inputs->options, INSPECTOR_SIZE)));
+    }
     set_rules(inputs, tokenizer);
     if (inputs->serving) return EVTOK_OK;
     if (spec->splits.table && !inputs->layouts.splits.lookup) {

@@ -3,13 +3,15 @@
 #ifndef EVT_PIPELINE_INPUTS_H
 #define EVT_PIPELINE_INPUTS_H
 
+#include "read/inspect/handover.h"
 #include "scheme/scheme.h"
 
-/* Set the first three fields and zero the rest. */
+/* Set the first four fields and zero the rest. */
 typedef struct {
     const evtok_spec *spec;
     const evtok_options *options;
     bool serving; /* Only tables that are given are read, and there are no splits. */
+    const evt_handover *handover; /* For a task of a cluster, in place of inspecting. Else NULL. */
 
     evt_layouts layouts;
     evt_file_set file_set;

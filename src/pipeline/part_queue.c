@@ -28,62 +28,60 @@ typedef struct {
 
 struct evt_part_queue {
     size_t piece_size;
+    const evt_file *first_file; /* Of the set. */
     open_file *files;
     size_t n_files;
     EVT_BUFFER_OF(entry) queue;
     EVT_BUFFER_OF(size_t) tasks; /* The index of each one's entry. */
 };
 
-static evtok_status add_entry(evt_context *ctx, evt_part_queue *self, evt_part part, int64_t rows,
-                              int64_t size) {
-    entry next = {part, size, size, rows, .lock = PTHREAD_MUTEX_INITIALIZER};
-    return EVT_APPEND(ctx, self->queue, next);
-}
-
-static evtok_status add_entries(evt_context *ctx, evt_part_queue *self, const evt_file *file) {
+evtok_status evt_list_parts(evt_context *ctx, evt_parts *parts, const evt_file *file) {
     if (evt_file_is_empty(file)) return EVTOK_OK;
-    if (!file->group_rows) {
-        return add_entry(ctx, self, (evt_part){file, 0, file->n_groups, 1}, 0, file->size);
-    }
+    evt_sized_part next = {{file, 0, file->n_groups, .first_row = 1}, .size = file->size};
+    if (!file->group_rows) return EVT_APPEND(ctx, *parts, next);
     int64_t first_row = 1;
     for (int64_t group = 0; group < file->n_groups; first_row += file->group_rows[group++]) {
-        if (file->group_rows[group] == 0) continue;
-        EVT_TRY(add_entry(ctx, self, (evt_part){file, group, 1, first_row}, file->group_rows[group],
-                          file->size / file->n_groups));
+        next = (evt_sized_part){{file, group, 1, .first_row = first_row},
+                                file->size / file->n_groups,
+                                file->group_rows[group]};
+        if (next.rows > 0) EVT_TRY(EVT_APPEND(ctx, *parts, next));
     }
     return EVTOK_OK;
 }
 
-static uint64_t weight_of(const entry *own) {
-    return (uint64_t)own->size / EVT_KIB + 1;
+static open_file *file_of(const evt_part_queue *queue, const entry *own) {
+    return &queue->files[own->part.file - queue->first_file];
 }
 
-/* Keep the parts of one slice. A part belongs to the slice in which its middle byte lies. */
-static void keep_slice(evt_part_queue *self, evt_part_slice slice) {
-    entry *queue = self->queue.data;
-    size_t count = EVT_N_ITEMS(self->queue), kept = 0;
-    uint64_t total = 0, before = 0;
-    for (size_t i = 0; i < count; i++)
-        total += weight_of(&queue[i]);
-    for (size_t i = 0; i < count; i++) {
-        uint64_t middle = before + weight_of(&queue[i]) / 2;
-        before += weight_of(&queue[i]);
-        if (middle * slice.count / evt_max(total, 1) != slice.index) continue;
-        self->files[queue[i].part.file->index].parts_left++;
-        queue[kept++] = queue[i];
+static evtok_status add_entries(evt_context *ctx, evt_part_queue *self, const evt_parts *parts) {
+    for (size_t i = 0; i < EVT_N_ITEMS(*parts); i++) {
+        evt_sized_part sized = parts->data[i];
+        entry next = {sized.part, sized.size, sized.size, sized.rows,
+                      .lock = PTHREAD_MUTEX_INITIALIZER};
+        EVT_TRY(EVT_APPEND(ctx, self->queue, next));
+        file_of(self, &next)->parts_left++;
     }
-    self->queue.bytes.size = kept * sizeof *queue;
+    return EVTOK_OK;
+}
+
+static evtok_status add_all(evt_context *ctx, evt_part_queue *self, const evt_file_set *file_set) {
+    evt_parts all = {0};
+    evtok_status status = EVTOK_OK;
+    for (size_t i = 0; status == EVTOK_OK && i < file_set->n_files; i++)
+        status = evt_list_parts(ctx, &all, &file_set->files[i]);
+    if (status == EVTOK_OK) status = add_entries(ctx, self, &all);
+    evt_buffer_free(&all.bytes);
+    return status;
 }
 
 static evtok_status plan(evt_context *ctx, evt_part_queue *self, const evt_file_set *file_set,
-                         evt_part_slice slice, size_t n_workers) {
+                         const evt_parts *parts, size_t n_workers) {
+    self->first_file = file_set->files;
     self->files = evt_alloc(ctx, file_set->n_files, sizeof *self->files);
     if (!self->files) return EVTOK_NO_MEMORY;
     for (; self->n_files < file_set->n_files; self->n_files++)
         self->files[self->n_files] = (open_file){.lock = PTHREAD_MUTEX_INITIALIZER};
-    for (size_t i = 0; i < file_set->n_files; i++)
-        EVT_TRY(add_entries(ctx, self, &file_set->files[i]));
-    keep_slice(self, slice);
+    EVT_TRY(parts ? add_entries(ctx, self, parts) : add_all(ctx, self, file_set));
 
     const entry *queue = self->queue.data;
     for (size_t turn = 0; turn < n_workers; turn++) {
@@ -98,13 +96,13 @@ static evtok_status plan(evt_context *ctx, evt_part_queue *self, const evt_file_
 }
 
 evtok_status evt_part_queue_new(evt_context *ctx, evt_part_queue **out,
-                                const evt_file_set *file_set, evt_part_slice slice,
+                                const evt_file_set *file_set, const evt_parts *parts,
                                 size_t n_workers, size_t piece_size) {
     *out = NULL;
     evt_part_queue *self = evt_alloc(ctx, 1, sizeof *self);
     if (!self) return EVTOK_NO_MEMORY;
     *self = (evt_part_queue){.piece_size = piece_size};
-    evtok_status status = plan(ctx, self, file_set, slice, n_workers);
+    evtok_status status = plan(ctx, self, file_set, parts, n_workers);
     if (status == EVTOK_OK) {
         *out = self;
     } else {
@@ -156,7 +154,7 @@ static evtok_status open_table(evt_context *ctx, evtok_table *table, const evt_f
 
 static evtok_status open_cursor(evt_context *ctx, const evt_part_queue *queue, entry *own) {
     const evt_file *file = own->part.file;
-    open_file *shared = &queue->files[file->index];
+    open_file *shared = file_of(queue, own);
     evtok_status status = EVTOK_OK;
     pthread_mutex_lock(&shared->lock);
     if (evt_file_is_stored_table(file) && !shared->table.schema)
@@ -169,7 +167,7 @@ static evtok_status open_cursor(evt_context *ctx, const evt_part_queue *queue, e
 static void close_cursor(const evt_context *ctx, const evt_part_queue *queue, entry *own) {
     evt_cursor_close(own->cursor);
     own->cursor = NULL;
-    open_file *shared = &queue->files[own->part.file->index];
+    open_file *shared = file_of(queue, own);
     pthread_mutex_lock(&shared->lock);
     if (--shared->parts_left == 0) evt_backend_close_table(ctx, &shared->table);
     pthread_mutex_unlock(&shared->lock);

@@ -11,13 +11,20 @@
 
 typedef struct evt_part_queue evt_part_queue;
 
-/* Slice `index` of `count`: consecutive parts, with about as many bytes as each other slice. */
 typedef struct {
-    size_t index, count;
-} evt_part_slice;
+    evt_part part;
+    int64_t size; /* Its share of its file's bytes. */
+    int64_t rows; /* 0 where that is not known. */
+} evt_sized_part;
 
+typedef EVT_BUFFER_OF(evt_sized_part) evt_parts;
+
+/* Append the parts of a file: its row groups, or else all of it. */
+evtok_status evt_list_parts(evt_context *ctx, evt_parts *parts, const evt_file *file);
+
+/* `parts` are some of those of the set's files, or NULL for all. */
 evtok_status evt_part_queue_new(evt_context *ctx, evt_part_queue **out,
-                                const evt_file_set *file_set, evt_part_slice slice,
+                                const evt_file_set *file_set, const evt_parts *parts,
                                 size_t n_workers, size_t piece_size);
 void evt_part_queue_free(const evt_context *ctx, evt_part_queue *queue);
 

@@ -4,13 +4,16 @@
 
 #include "chunk/ranges.h"
 #include "chunk/store.h"
+#include "pipeline/balance.h"
 #include "pipeline/inputs.h"
 
 /* Zeroed means empty. */
 typedef struct {
     evt_scratch *scratch; /* NULL in serving, which has no memory cap. */
     evt_chunk_store *store;
+    evt_weights weights; /* Of what was read in this process. */
     size_t n_shards;
+    evt_shards shards; /* All of them, or those that a task of a cluster was given. */
     EVT_BUFFER_OF(evt_shard_range) ranges;
 } evt_partitions;
 
@@ -21,7 +24,12 @@ evtok_status evt_partitions_begin(evt_context *ctx, evt_partitions *partitions,
 /* The spec's number, or else one that suits the rows that were kept. */
 size_t evt_count_shards(const evt_inputs *inputs);
 
-/* After the last block: seal the store, and divide it into shards and ranges. */
+/* Fill empty `shards` with those of the dataset, from the weights of the whole read. */
+evtok_status evt_plan_shards(evt_context *ctx, evt_shards *shards, evt_weights *weights,
+                             const evt_inputs *inputs);
+
+/* After the last block: seal the store, plan the shards unless there are some, and divide them into
+ * ranges. */
 evtok_status evt_partitions_end(evt_context *ctx, evt_partitions *partitions,
                                 const evt_inputs *inputs);
 

@@ -14,7 +14,7 @@ void evt_build_init(evt_build *build, evt_goal goal, const evtok_spec *spec,
 }
 
 evtok_status evt_build_end(evt_context *ctx, evt_build *build, evtok_status status) {
-    /* A task of a cluster watches the files only while it runs, and misses a change between two. */
+    /* A task of a cluster watches only its own files, and only while it runs. */
     if (build->stage) status = evt_watch_check(ctx, build->inputs.file_set.watch, status);
     if (status == EVTOK_NO_MEMORY) evt_blame_inputs(ctx, &build->inputs);
     evt_result_free(&build->result);
@@ -111,7 +111,7 @@ static evtok_status encode(evt_context *ctx, evt_build *build) {
 }
 
 evtok_status evt_run_step(evt_context *ctx, evt_build *build, evt_plan_step step,
-                          evt_part_slice share) {
+                          const evt_parts *share) {
     if (step == EVT_STEP_ENCODE) return encode(ctx, build);
     bool fitting = step != EVT_STEP_READ || evt_fits_while_reading(build);
     if (fitting) EVT_TRY(evt_need_fitter(ctx, build));
@@ -126,7 +126,7 @@ evtok_status evt_run_step(evt_context *ctx, evt_build *build, evt_plan_step step
 static evtok_status run(evt_context *ctx, evt_build *build, evt_executor *executor,
                         evt_plan_step step) {
     if (executor) return executor->run(ctx, executor, build, step);
-    return evt_run_step(ctx, build, step, (evt_part_slice){0, 1});
+    return evt_run_step(ctx, build, step, NULL);
 }
 
 evtok_status evt_run_plan(evt_context *ctx, evt_build *build, evt_executor *executor) {

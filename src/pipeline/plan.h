@@ -65,9 +65,9 @@ bool evt_fits_while_reading(const evt_build *build);
 /* Make the fitter, unless the build has one. */
 evtok_status evt_need_fitter(evt_context *ctx, evt_build *build);
 
-/* Run a step on this process's rows. The read takes a share of the files. */
+/* Run a step on this process's rows. The read takes a share of the parts, or with NULL all. */
 evtok_status evt_run_step(evt_context *ctx, evt_build *build, evt_plan_step step,
-                          evt_part_slice share);
+                          const evt_parts *share);
 
 /* The build owns it from here on. */
 void evt_set_fitted(evt_build *build, evtok_tokenizer *fitted);

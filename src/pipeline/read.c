@@ -1,6 +1,7 @@
 #include "pipeline/read.h"
 
 #include "base/parallel.h"
+#include "pipeline/balance.h"
 #include "read/convert/convert.h"
 #include "read/plan/footprint.h"
 
@@ -13,6 +14,7 @@ typedef struct {
     evt_converter *converter;
     evt_piece piece;
     evt_block block;
+    evt_weights weights;
 } reader;
 
 typedef struct {
@@ -27,6 +29,9 @@ typedef struct {
 
 static evtok_status store_block(evt_context *ctx, const reading *self, size_t worker,
                                 evt_block *block) {
+    if (!self->inputs->serving)
+        EVT_TRY(evt_weights_add_block(ctx, &self->readers[worker].weights, &self->inputs->layouts,
+                                      block));
     return evt_chunk_store_add(ctx, self->partitions->store, worker, block);
 }
 
@@ -72,7 +77,7 @@ static evtok_status store_last_block(evt_context *ctx, void *state, size_t task,
     return store_block(ctx, self, task, &self->readers[task].block);
 }
 
-static evtok_status read_all(evt_context *ctx, reading *self, evt_part_slice share,
+static evtok_status read_all(evt_context *ctx, reading *self, const evt_parts *share,
                              size_t piece_size) {
     evt_inputs *inputs = self->inputs;
     self->readers = evt_alloc_zeroed(ctx, self->n_readers, sizeof *self->readers);
@@ -99,6 +104,7 @@ static evtok_status read_all(evt_context *ctx, reading *self, evt_part_slice sha
         evt_converter *converter = self->readers[i].converter;
         if (converter)
             evt_row_counter_add(&inputs->row_counter, evt_converter_row_counter(converter));
+        evt_weights_move(&self->partitions->weights, &self->readers[i].weights);
     }
     return EVTOK_OK;
 }
@@ -108,6 +114,7 @@ static void free_readers(const evt_context *ctx, reading *self) {
         evt_converter_free(self->readers[i].converter);
         evt_piece_free(&self->readers[i].piece);
         evt_block_free(&self->readers[i].block);
+        evt_weights_free(&self->readers[i].weights);
     }
     evt_free(self->readers);
     evt_part_queue_free(ctx, self->queue);
@@ -138,7 +145,7 @@ static evtok_status size_worker(evt_context *ctx, worker_size *out, const evt_fi
 }
 
 evtok_status evt_read(evt_context *ctx, evt_partitions *partitions, evt_inputs *inputs,
-                      evt_fitter *fitter, evt_part_slice share) {
+                      evt_fitter *fitter, const evt_parts *share) {
     size_t piece_size = evt_min(evt_memory_left(ctx) / 64, LARGEST_PIECE);
     worker_size each;
     EVT_TRY(size_worker(ctx, &each, &inputs->file_set, piece_size));

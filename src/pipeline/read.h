@@ -5,8 +5,9 @@
 #include "pipeline/fit.h"
 #include "pipeline/part_queue.h"
 
-/* Read a share of the parts. `fitter` may be NULL; otherwise it observes the rows on their way. */
+/* Read a share of the parts, or with NULL all. `fitter` may be NULL; otherwise it observes the rows
+ * on their way. */
 evtok_status evt_read(evt_context *ctx, evt_partitions *partitions, evt_inputs *inputs,
-                      evt_fitter *fitter, evt_part_slice share);
+                      evt_fitter *fitter, const evt_parts *share);
 
 #endif

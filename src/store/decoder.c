@@ -63,7 +63,7 @@ bool evt_encoding_is_known(const char *name) {
 
 /* ---- Detecting the encoding ---- */
 
-static size_t ascii_size(evt_str text) {
+size_t evt_ascii_size(evt_str text) {
     size_t at = 0;
     /* A loop of a fixed length is one that compilers vectorize. */
     for (; text.size - at >= 256; at += 256) {
@@ -143,7 +143,9 @@ static evtok_status read_input(evt_context *ctx, evt_decoder *decoder, evt_buffe
                                size_t size) {
     size_t got = 0;
     EVT_TRY(evt_buffer_reserve(ctx, out, size));
-    EVT_TRY(evt_input_read(ctx, decoder->input, (char *)out->data + out->size, size, &got));
+    EVT_TRY(evt_input_read(ctx, decoder->input, (char *)out->data + out->size,
+                           evt_min(size, decoder->unread), &got));
+    decoder->unread -= got;
     out->size += got;
     decoder->input_ended = got < size;
     return EVTOK_OK;
@@ -172,7 +174,7 @@ static evtok_status settle(evt_context *ctx, evt_decoder *decoder, const char *e
 /* If `out` has a byte beyond ASCII after `start`, take it back with all that follows, and judge. */
 static evtok_status watch(evt_context *ctx, evt_decoder *decoder, evt_buffer *out, size_t start) {
     const char *data = out->data;
-    size_t plain = start + ascii_size((evt_str){data + start, out->size - start});
+    size_t plain = start + evt_ascii_size((evt_str){data + start, out->size - start});
     if (plain == out->size) return EVTOK_OK;
     if (pending(decoder).size > 0) {
         decoder->taken -= out->size - plain;
@@ -229,7 +231,7 @@ static evtok_status convert(evt_context *ctx, evt_decoder *decoder, evt_buffer *
 
 evtok_status evt_decoder_open(evt_context *ctx, evt_decoder *decoder, const char *path,
                               evtok_codec codec, const char *encoding) {
-    *decoder = (evt_decoder){.path = path};
+    *decoder = (evt_decoder){.path = path, .unread = UINT64_MAX};
     EVT_TRY(evt_input_open(ctx, &decoder->input, path, codec));
     EVT_TRY(fill(ctx, decoder, START_SIZE));
     evt_str start = pending(decoder);
@@ -241,6 +243,27 @@ evtok_status evt_decoder_open(evt_context *ctx, evt_decoder *decoder, const char
     }
     const char *by_zeros = utf16_by_zeros(start);
     if (!encoding || (by_zeros && is_named(encoding, "utf16"))) encoding = by_zeros;
+    return settle(ctx, decoder, encoding);
+}
+
+bool evt_decoder_is_bytewise(const evt_decoder *decoder) {
+    static const char *const families[] = {"windows125", "cp125", "iso8859", "latin", "koi8"};
+    if (!decoder->converts) return true;
+    bare_name bare = without_dashes(decoder->encoding);
+    for (size_t i = 0; i < EVT_COUNT_OF(families); i++) {
+        evt_str start = {bare.text, evt_min(strlen(bare.text), strlen(families[i]))};
+        if (evt_str_equal_folded(start, evt_str_of(families[i]))) return true;
+    }
+    return false;
+}
+
+evtok_status evt_decoder_seek(evt_context *ctx, evt_decoder *decoder, int64_t offset, int64_t size,
+                              const char *encoding) {
+    if (decoder->converts) iconv_close(decoder->converter);
+    decoder->converts = decoder->input_ended = false;
+    decoder->raw.size = decoder->taken = 0;
+    decoder->unread = (uint64_t)size;
+    EVT_TRY(evt_input_seek(ctx, decoder->input, offset));
     return settle(ctx, decoder, encoding);
 }
 

@@ -22,6 +22,7 @@ typedef struct {
     evt_buffer raw; /* Read, and from `taken` on not yet handed out. */
     size_t taken;
     bool input_ended;
+    uint64_t unread; /* The bytes of the input that may still be read. */
 } evt_decoder;
 
 bool evt_encoding_is_known(const char *name);
@@ -30,6 +31,18 @@ bool evt_encoding_is_known(const char *name);
  */
 evtok_status evt_decoder_open(evt_context *ctx, evt_decoder *decoder, const char *path,
                               evtok_codec codec, const char *encoding);
+
+/* Whether each byte below 128 is that ASCII character wherever it stands, so that the file's
+ * lines can be found without decoding it, and decoding can begin at any. */
+bool evt_decoder_is_bytewise(const evt_decoder *decoder);
+
+/* For such a decoder of an uncompressed file: forget what was read, and go on with the `size`
+ * bytes at `offset`. With NULL for `encoding`, those bytes decide it. */
+evtok_status evt_decoder_seek(evt_context *ctx, evt_decoder *decoder, int64_t offset, int64_t size,
+                              const char *encoding);
+
+/* The size of the ASCII at the start of `text`. */
+size_t evt_ascii_size(evt_str text);
 
 /* Append `size` bytes to `out`, or up to EVT_DECODER_SLACK more. Fewer mean that the file ended. */
 #define EVT_DECODER_SLACK 16

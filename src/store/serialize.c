@@ -1,7 +1,12 @@
 #include "store/serialize.h"
 
+#include "store/varint.h"
+
 /* Reads are large because in an object store each one is a request. */
 #define READ_AHEAD (240 * EVT_KIB)
+
+/* A table's strings are written in batches of about this size, each string after its own. */
+#define TABLE_BATCH_SIZE (32 * EVT_KIB)
 
 void evt_serializer_create(evt_context *ctx, evt_serializer *out, const char *path) {
     *out = (evt_serializer){.ctx = ctx};
@@ -21,10 +26,20 @@ void evt_serialize_str(evt_serializer *out, evt_str text) {
     evt_serialize(out, text.data, text.size);
 }
 
+void evt_serialize_buffer(evt_serializer *out, const evt_buffer *buffer) {
+    evt_serialize_str(out, (evt_str){buffer->data, buffer->size});
+}
+
 void evt_serialize_table(evt_serializer *out, const evt_table *table) {
-    evt_serialize_number(out, table->count);
-    for (uint32_t i = 0; i < table->count; i++)
-        evt_serialize_str(out, evt_table_key(table, i));
+    evt_buffer batch = {0};
+    for (uint32_t i = 0; out->status == EVTOK_OK && i < table->count; i++) {
+        out->status = evt_varint_append_str(out->ctx, &batch, evt_table_key(table, i));
+        if (batch.size < TABLE_BATCH_SIZE && i + 1 < table->count) continue;
+        evt_serialize_buffer(out, &batch);
+        batch.size = 0;
+    }
+    evt_serialize_number(out, 0);
+    evt_buffer_free(&batch);
 }
 
 evtok_status evt_serializer_finish(evt_serializer *out, evtok_status status) {
@@ -36,7 +51,7 @@ evtok_status evt_serializer_finish(evt_serializer *out, evtok_status status) {
 }
 
 evtok_status evt_deserializer_open(evt_context *ctx, evt_deserializer *in, const char *path) {
-    *in = (evt_deserializer){.path = path};
+    *in = (evt_deserializer){.path = path, .unread = UINT64_MAX};
     return path ? evt_input_open(ctx, &in->input, path, EVTOK_CODEC_NONE) : EVTOK_NO_MEMORY;
 }
 
@@ -51,9 +66,25 @@ evtok_status evt_deserializer_refuse(evt_context *ctx, const evt_deserializer *i
     return EVT_FAIL(ctx, EVTOK_IO, "the scratch file '%s' is damaged; build again", in->path);
 }
 
-evtok_status evt_deserializer_seek(evt_context *ctx, evt_deserializer *in, uint64_t offset) {
+evtok_status evt_deserializer_seek(evt_context *ctx, evt_deserializer *in, uint64_t offset,
+                                   uint64_t size) {
     in->ahead.size = in->taken = 0;
+    in->unread = size;
     return evt_input_seek(ctx, in->input, (int64_t)offset);
+}
+
+static evtok_status fetch(evt_context *ctx, evt_deserializer *in, void *out, size_t size,
+                          size_t *got) {
+    EVT_TRY(evt_input_read(ctx, in->input, out, evt_min(size, in->unread), got));
+    in->unread -= *got;
+    return EVTOK_OK;
+}
+
+evtok_status evt_deserializer_prefetch(evt_context *ctx, evt_deserializer *in) {
+    size_t size = evt_min(READ_AHEAD, in->unread);
+    if (!evt_buffer_reuse(ctx, &in->ahead, size)) return EVTOK_NO_MEMORY;
+    in->taken = in->ahead.size = 0;
+    return fetch(ctx, in, in->ahead.data, size, &in->ahead.size);
 }
 
 static size_t take_ahead(evt_deserializer *in, char *out, size_t size) {
@@ -68,11 +99,9 @@ evtok_status evt_deserialize(evt_context *ctx, evt_deserializer *in, void *out, 
     if (done == size) return EVTOK_OK;
     EVT_TRY(evt_check_cancel(ctx));
     if (size - done >= READ_AHEAD) {
-        EVT_TRY(evt_input_read(ctx, in->input, (char *)out + done, size - done, &got));
+        EVT_TRY(fetch(ctx, in, (char *)out + done, size - done, &got));
     } else {
-        if (!evt_buffer_reuse(ctx, &in->ahead, READ_AHEAD)) return EVTOK_NO_MEMORY;
-        in->taken = in->ahead.size = 0;
-        EVT_TRY(evt_input_read(ctx, in->input, in->ahead.data, READ_AHEAD, &in->ahead.size));
+        EVT_TRY(evt_deserializer_prefetch(ctx, in));
         got = take_ahead(in, (char *)out + done, size - done);
     }
     return done + got == size ? EVTOK_OK : evt_deserializer_refuse(ctx, in);
@@ -104,19 +133,13 @@ evtok_status evt_deserialize_name(evt_context *ctx, evt_deserializer *in, evt_ar
     return *out ? EVTOK_OK : EVTOK_NO_MEMORY;
 }
 
-evtok_status evt_deserialize_table(evt_context *ctx, evt_deserializer *in, evt_table *table,
-                                   evt_buffer *indices) {
-    uint64_t count;
-    EVT_TRY(evt_deserialize_number(ctx, in, &count));
-    if (indices) indices->size = 0;
-    for (uint64_t i = 0; i < count; i++) {
-        evt_str text;
-        EVT_TRY(evt_deserialize_str(ctx, in, &text));
-        /* Look before adding, so that threads can share a table that has all the strings
-         * already. */
-        uint32_t index = evt_table_find(table, text);
-        if (index == EVT_ABSENT) EVT_TRY(evt_table_add(ctx, table, text, &index));
-        if (indices) EVT_TRY(evt_buffer_append(ctx, indices, &index, sizeof index));
+evtok_status evt_deserialize_table(evt_context *ctx, evt_deserializer *in, evt_table *table) {
+    for (evt_str batch, text;;) {
+        EVT_TRY(evt_deserialize_str(ctx, in, &batch));
+        if (batch.size == 0) return EVTOK_OK;
+        for (uint32_t index; batch.size > 0;) {
+            if (!evt_varint_take_str(&batch, &text)) return evt_deserializer_refuse(ctx, in);
+            EVT_TRY(evt_table_add(ctx, table, text, &index));
+        }
     }
-    return EVTOK_OK;
 }

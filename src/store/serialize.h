@@ -17,6 +17,7 @@ void evt_serializer_create(evt_context *ctx, evt_serializer *out, const char *pa
 void evt_serialize(evt_serializer *out, const void *data, size_t size);
 void evt_serialize_number(evt_serializer *out, uint64_t number);
 void evt_serialize_str(evt_serializer *out, evt_str text);
+void evt_serialize_buffer(evt_serializer *out, const evt_buffer *buffer);
 void evt_serialize_table(evt_serializer *out, const evt_table *table);
 
 /* Close the file. If `status` is already a failure, that is returned. */
@@ -26,14 +27,21 @@ typedef struct {
     evt_input *input;
     const char *path;
     evt_buffer ahead, text;
-    size_t taken; /* The bytes of `ahead` that have been read. */
+    size_t taken;    /* The bytes of `ahead` that have been read. */
+    uint64_t unread; /* The bytes after `ahead` that may be. */
 } evt_deserializer;
 
 /* `path` must outlive `in`, which is closed also after a failure. */
 evtok_status evt_deserializer_open(evt_context *ctx, evt_deserializer *in, const char *path);
 void evt_deserializer_close(evt_deserializer *in);
 
-evtok_status evt_deserializer_seek(evt_context *ctx, evt_deserializer *in, uint64_t offset);
+/* Go to `offset`, and fetch no more than the `size` bytes from there on. */
+evtok_status evt_deserializer_seek(evt_context *ctx, evt_deserializer *in, uint64_t offset,
+                                   uint64_t size);
+
+/* Fetch the next bytes now, so that waiting for several files can overlap. None may be ahead. */
+evtok_status evt_deserializer_prefetch(evt_context *ctx, evt_deserializer *in);
+
 evtok_status evt_deserialize(evt_context *ctx, evt_deserializer *in, void *out, size_t size);
 evtok_status evt_deserialize_number(evt_context *ctx, evt_deserializer *in, uint64_t *out);
 
@@ -47,9 +55,8 @@ evtok_status evt_deserialize_buffer(evt_context *ctx, evt_deserializer *in, evt_
 evtok_status evt_deserialize_name(evt_context *ctx, evt_deserializer *in, evt_arena *arena,
                                   const char **out);
 
-/* Add a table's strings to `table`. `indices`, unless NULL, is set to their uint32_t indices. */
-evtok_status evt_deserialize_table(evt_context *ctx, evt_deserializer *in, evt_table *table,
-                                   evt_buffer *indices);
+/* Add a table's strings to `table`. */
+evtok_status evt_deserialize_table(evt_context *ctx, evt_deserializer *in, evt_table *table);
 
 /* Fail because the file does not hold what it should. */
 evtok_status evt_deserializer_refuse(evt_context *ctx, const evt_deserializer *in);

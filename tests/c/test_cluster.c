@@ -45,7 +45,7 @@ static void cut_file(const project *self, uint64_t attempt_id) {
     int folder = (int)(strrchr(self->round, '/') - self->round);
     (void)snprintf(path, sizeof path, "%.*s/%s.%s", folder, self->round, evt_hex(attempt_id).text,
                    self->damaged_file);
-    assert_int_equal(truncate(path, 12), 0);
+    assert_int_equal(truncate(path, 7), 0);
 }
 
 static evtok_status run_all(void *state, uint64_t *attempt_ids, evtok_error *error) {
@@ -62,7 +62,7 @@ static void stop(void *state) {
 
 static void start_project(project *self, const char *spec) {
     *self = (project){sandbox_new(), .options = EVTOK_OPTIONS_INIT,
-                      .cluster = {sizeof(evtok_cluster), self, 3, start, run_all, stop}};
+                      .cluster = {sizeof(evtok_cluster), self, 3, start, run_all, .stop = stop}};
     self->options.backend = &storing_backend;
     self->options.threads = 2;
     for (int file = 0; file < 3; file++) {
@@ -123,8 +123,8 @@ static void test_damaged_files_stop_the_build(void **state) {
         self.cluster.n_tasks = 1;
         /* Only `stream` has a round between reading and merging, to observe whole histories. */
         int merge = strstr(specs[i], "scheme: stream") ? 3 : 2;
-        const int rounds[] = {1, 1, merge - 1, merge, merge + 1};
-        static const char *const files[] = {"chunks", "notes", "seen", "notes", "notes"};
+        const int rounds[] = {1, 1, merge - 1, merge - 1, merge, merge + 1};
+        static const char *const files[] = {"chunks", "notes", "values", "seen", "notes", "notes"};
         for (size_t damage = 0; damage < sizeof files / sizeof *files; damage++) {
             self.damaged_round = rounds[damage];
             self.damaged_file = files[damage];
@@ -135,8 +135,8 @@ static void test_damaged_files_stop_the_build(void **state) {
     }
 }
 
-static void add_a_file(void *state) {
-    sandbox_write(((project *)state)->box, "d.csv", "id,at,shop,amount,memo\n");
+static void rewrite_a_file(void *state) {
+    sandbox_write(((project *)state)->box, "c.csv", "id,at,shop,amount,memo\n");
 }
 
 static void test_files_that_change_are_refused(void **state) {
@@ -144,8 +144,8 @@ static void test_files_that_change_are_refused(void **state) {
     project self;
     evt_context ctx = {0};
     start_project(&self, specs[0]);
-    self.cluster.stop = add_a_file;
-    assert_fails(&ctx, build_in_rounds(&ctx, &self), EVTOK_IO, "other files");
+    self.cluster.stop = rewrite_a_file;
+    assert_fails(&ctx, build_in_rounds(&ctx, &self), EVTOK_IO, "changed while");
     end_project(&self);
 }
 

@@ -38,7 +38,7 @@ static evtok_status drive(evt_context *ctx, void *state) {
 }
 
 static void begin(trial *self, shop_scheme scheme, const char *bucket) {
-    *self = (trial){.cluster = {sizeof(evtok_cluster), self, 2, start, NULL, stop}};
+    *self = (trial){.cluster = {sizeof(evtok_cluster), self, 2, start, NULL, .stop = stop}};
     shop_scene_begin(&self->scene, scheme,
                      scheme == SHOP_FEATURES ? "output: {format: parquet}" : "output: {shards: 2}",
                      8);

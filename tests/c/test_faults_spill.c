@@ -48,7 +48,7 @@ static evtok_status starve_fitter(evt_context *ctx, evt_build *build) {
 
 static evtok_status read_and_merge(evt_context *ctx, trial *self, evt_build *build) {
     ctx->memory->cap = SMALL_CAP;
-    EVT_TRY(evt_run_step(ctx, build, EVT_STEP_READ, (evt_part_slice){0, 1}));
+    EVT_TRY(evt_run_step(ctx, build, EVT_STEP_READ, NULL));
     ctx->memory->cap = LARGE_CAP;
     evt_chunk_store *store = build->partitions.store;
     uint64_t before = scratch_size(build);
@@ -62,7 +62,7 @@ static evtok_status read_and_merge(evt_context *ctx, trial *self, evt_build *bui
 
 static evtok_status read_and_spill(evt_context *ctx, evt_build *build) {
     EVT_TRY(evt_memory_reserve(ctx, LARGE_CAP - LEFT));
-    evtok_status status = evt_run_step(ctx, build, EVT_STEP_READ, (evt_part_slice){0, 1});
+    evtok_status status = evt_run_step(ctx, build, EVT_STEP_READ, NULL);
     evt_memory_release(ctx, LARGE_CAP - LEFT);
     EVT_TRY(status);
     assert_null(evt_chunk_store_merge(ctx, build->partitions.store, 0).series->data);
@@ -89,7 +89,7 @@ static evtok_status run_step(evt_context *ctx, evt_executor *executor, evt_build
         build->tokenizer->scheme->encoding->encode_large)
         ctx->memory->cap = SMALL_CAP;
     uint64_t before = scratch_size(build);
-    EVT_TRY(evt_run_step(ctx, build, step, (evt_part_slice){0, 1}));
+    EVT_TRY(evt_run_step(ctx, build, step, NULL));
     self->spilled_samples |= scratch_size(build) > before; /* No chunk is left to spill. */
     return EVTOK_OK;
 }

@@ -2,14 +2,11 @@
 
 import contextlib
 import logging
-import os
-import signal
-from pathlib import Path
 
 import dask
 import distributed
 
-from evtok import _core
+from tests.support import assassin
 
 
 @contextlib.contextmanager
@@ -40,9 +37,7 @@ def local_client(workers, start_method="spawn"):
 
 
 class Assassin(distributed.WorkerPlugin):
-    """In each round, the first worker to have done some of its task kills itself.
-
-    It leaves a file with the round's name in `folder`."""
+    """Arms each worker, also those that replace the dead."""
 
     name = "assassin"
 
@@ -50,20 +45,7 @@ class Assassin(distributed.WorkerPlugin):
         self.folder = folder
 
     def setup(self, worker):
-        self.task_run = _core.task_run
-        _core.task_run = self.run_and_die
+        assassin.arm(self.folder)
 
     def teardown(self, worker):
-        _core.task_run = self.task_run
-
-    def run_and_die(self, path, index, call):
-        def die(step="done", *_):
-            if step not in ("open", "load"):
-                with contextlib.suppress(FileExistsError):
-                    (self.folder / Path(os.fsdecode(path)).name).touch(exist_ok=False)
-                    os.kill(os.getpid(), signal.SIGKILL)
-
-        call.on_progress = die
-        attempt_id = self.task_run(path, index, call)
-        die()
-        return attempt_id
+        assassin.disarm()

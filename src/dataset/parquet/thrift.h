@@ -3,19 +3,8 @@
 #ifndef EVT_DATASET_PARQUET_THRIFT_H
 #define EVT_DATASET_PARQUET_THRIFT_H
 
+#include "store/varint.h"
 #include "text/builder.h"
-
-#define EVT_VARINT_SIZE 10
-
-/* Write at most EVT_VARINT_SIZE bytes, and return their end. */
-static inline uint8_t *evt_put_varint(uint8_t *out, uint64_t value) {
-    while (value >= 0x80) {
-        *out++ = (uint8_t)(value | 0x80);
-        value >>= 7;
-    }
-    *out++ = (uint8_t)value;
-    return out;
-}
 
 static inline uint64_t evt_zigzag(int64_t value) {
     uint64_t doubled = (uint64_t)value << 1;

@@ -1,123 +1,126 @@
 #include "pipeline/cluster/driver.h"
 
 #include "base/machine.h"
+#include "pipeline/cluster/exchange.h"
 #include "pipeline/cluster/result_serialize.h"
-#include "pipeline/cluster/shuffle.h"
 #include "store/object_store.h"
 #include "store/path.h"
 
 typedef struct {
     evt_executor executor;
-    evtok_cluster cluster;
     evtok_options options;
-    evt_round round;
-    size_t n_rounds;
-    evt_buffer attempt_ids; /* Of the last round, as uint64_t. */
+    evt_dispatch dispatch;
+    evt_exchange exchange;
+    /* The attempt ids whose statistics add up to those of the current pass of the fit. */
+    EVT_BUFFER_OF(uint64_t) observers;
+    size_t group_size; /* How many of them each task of the next sum or merge takes. */
+    size_t n_adopted;
 } driver;
 
-/* ---- Rounds ---- */
+/* ---- Reading ---- */
 
-static evtok_status pass_on(evt_context *ctx, evtok_status status, evtok_error *error) {
-    error->message[sizeof error->message - 1] = '\0';
-    return status == EVTOK_OK ? status : EVT_FAIL(ctx, status, "%s", error->message);
+static evtok_status list_files(evt_context *ctx, evt_round *round, const evt_file_set *file_set) {
+    evt_catalog files = {0};
+    evt_serializer_create(ctx, &files.out,
+                          evt_path_join(ctx, &round->arena, round->folder, "files"));
+    for (size_t i = 0; i < file_set->n_files; i++)
+        evt_inspected_save_name(evt_catalog_add(&files), &file_set->files[i]);
+    return evt_catalog_finish(&files, &round->numbers.files_index, EVTOK_OK);
 }
 
-static evtok_status wait_for_all(evt_context *ctx, const driver *self, uint64_t *attempt_ids,
-                                 size_t count) {
-    static const char *const names[] = {"read", "fit", "merge", "encode"};
-    for (size_t done = 0; done < count;) {
-        evtok_error error = {{0}};
-        EVT_TRY(evt_check_cancel(ctx));
-        EVT_TRY(pass_on(ctx, self->cluster.wait(self->cluster.state, attempt_ids, &error), &error));
-        done = 0;
-        for (size_t i = 0; i < count; i++)
-            done += attempt_ids[i] != 0;
-        evtok_progress progress = {names[self->round.step], (double)done / (double)count, 0};
-        if (self->options.on_progress)
-            self->options.on_progress(self->options.user_data, &progress);
+static evtok_status read_sources(evt_context *ctx, driver *self, evt_build *build) {
+    evt_round *round = &self->dispatch.round;
+    EVT_TRY(evt_stage_work_folder(ctx, &round->folder, build->stage));
+    EVT_TRY(list_files(ctx, round, &build->inputs.file_set));
+    return evt_exchange_read(ctx, &self->exchange, &self->observers.bytes);
+}
+
+/* ---- Fitting ---- */
+
+static evtok_status take_observers(evt_context *ctx, driver *self) {
+    const evt_buffer *attempt_ids = &self->dispatch.attempt_ids.bytes;
+    self->observers.bytes.size = 0;
+    return evt_buffer_append(ctx, &self->observers.bytes, attempt_ids->data, attempt_ids->size);
+}
+
+static evtok_status assign_groups(evt_context *ctx, void *state, evt_catalog *tasks) {
+    (void)ctx;
+    const driver *self = state;
+    size_t count = EVT_N_ITEMS(self->observers);
+    for (size_t first = 0; first < count; first += self->group_size) {
+        evt_str group = {(const char *)(self->observers.data + first),
+                         evt_min(self->group_size, count - first) * sizeof(uint64_t)};
+        evt_serialize_str(evt_catalog_add(tasks), group);
     }
     return EVTOK_OK;
 }
 
-static evtok_status run_round(evt_context *ctx, driver *self, evt_plan_step step) {
-    evt_round *round = &self->round;
-    round->step = step;
-    const char *path =
-        evt_arena_printf(ctx, &round->arena, "%s/%zu.round", round->folder, self->n_rounds++);
-    EVT_TRY(evt_round_write(ctx, round, path));
-    size_t count = step == EVT_STEP_MERGE ? 1 : round->n_tasks;
-    uint64_t *room = evt_buffer_reuse(ctx, &self->attempt_ids, count * sizeof *room);
-    if (!room) return EVTOK_NO_MEMORY;
-    memset(room, 0, count * sizeof *room);
-
-    evtok_error error = {{0}};
-    evtok_status status = self->cluster.start(self->cluster.state, path, (int64_t)count, &error);
-    status = pass_on(ctx, status, &error);
-    if (status == EVTOK_OK) status = wait_for_all(ctx, self, room, count);
-    self->cluster.stop(self->cluster.state);
-    return status;
+static evtok_status sum(evt_context *ctx, driver *self, size_t group_size) {
+    self->group_size = group_size;
+    EVT_TRY(evt_dispatch_round(ctx, &self->dispatch, EVT_ROUND_SUM, assign_groups, self));
+    return take_observers(ctx, self);
 }
 
-/* ---- The tasks' files ---- */
+static evtok_status merge(evt_context *ctx, driver *self, evt_build *build) {
+    evt_dispatch *dispatch = &self->dispatch;
+    size_t count = EVT_N_ITEMS(self->observers);
+    if (count > EVT_MOST_FILES_READ) EVT_TRY(sum(ctx, self, evt_group_size(count)));
+    count = self->group_size = EVT_N_ITEMS(self->observers);
+    EVT_TRY(evt_dispatch_round(ctx, dispatch, EVT_ROUND_MERGE, assign_groups, self));
+    EVT_TRY(evt_dispatch_collect(ctx, dispatch, evt_take_merged, build));
+    if (build->tokenizer) {
+        dispatch->round.numbers.merged = *dispatch->attempt_ids.data;
+        return EVTOK_OK;
+    }
+    /* Every task of the next pass starts from what this one saw, so that is put in one file. */
+    if (count > 1) EVT_TRY(sum(ctx, self, count));
+    return EVT_APPEND(ctx, dispatch->round.passes, *self->observers.data);
+}
 
-static evtok_status move_in(evt_context *ctx, driver *self, const evt_build *build,
-                            uint64_t attempt_id, const char *name) {
-    evt_arena *arena = &self->round.arena;
-    const char *folder = evt_round_path(ctx, arena, &self->round, attempt_id, "");
+/* ---- The encoding tasks' files ---- */
+
+static evtok_status move_in(evt_context *ctx, evt_dispatch *dispatch, uint64_t attempt_id,
+                            const char *name) {
+    evt_arena *arena = &dispatch->round.arena;
+    const char *folder = evt_round_path(ctx, arena, &dispatch->round, attempt_id, "");
     const char *from = folder ? evt_path_join(ctx, arena, folder, name) : NULL;
-    const char *to = evt_path_join(ctx, arena, build->folder, name);
+    const char *to = evt_path_join(ctx, arena, dispatch->build->folder, name);
     if (!from || !to) return EVTOK_NO_MEMORY;
     EVT_TRY(evt_check_cancel(ctx));
     return evt_file_move(ctx, from, to);
 }
 
-static evtok_status add_result(evt_context *ctx, void *state, evt_deserializer *in) {
-    return evt_result_add_saved(ctx, state, in);
-}
-
-static evtok_status adopt(evt_context *ctx, driver *self, evt_build *build, uint64_t attempt_id) {
-    evt_encode_result *result = &build->result;
+static evtok_status adopt(evt_context *ctx, void *state, evt_deserializer *in) {
+    driver *self = state;
+    evt_dispatch *dispatch = &self->dispatch;
+    uint64_t attempt_id = dispatch->attempt_ids.data[self->n_adopted++];
+    evt_encode_result *result = &dispatch->build->result;
     size_t shard = EVT_N_ITEMS(result->shards);
     size_t file = EVT_N_ITEMS(result->files);
-    EVT_TRY(evt_round_visit(ctx, &self->round, &attempt_id, 1, ".notes", add_result, result));
+    EVT_TRY(evt_result_add_saved(ctx, result, in));
     const evt_shard_entry *shards = result->shards.data;
     for (; shard < EVT_N_ITEMS(result->shards); shard++) {
         if (!evt_is_placed_shard(shards[shard].path))
-            EVT_TRY(move_in(ctx, self, build, attempt_id, shards[shard].path));
+            EVT_TRY(move_in(ctx, dispatch, attempt_id, shards[shard].path));
     }
     const evt_file_entry *files = result->files.data;
     for (; file < EVT_N_ITEMS(result->files); file++)
-        EVT_TRY(move_in(ctx, self, build, attempt_id, files[file].path));
+        EVT_TRY(move_in(ctx, dispatch, attempt_id, files[file].path));
     return EVTOK_OK;
 }
 
 /* ---- The steps ---- */
 
-/* Run the step's round, and bring the build to where running it here would have. */
+/* Run the step's rounds, and bring the build to where running it here would have. */
 static evtok_status run_step(evt_context *ctx, evt_executor *executor, evt_build *build,
                              evt_plan_step step) {
     driver *self = (driver *)executor;
-    evt_round *round = &self->round;
-    if (step == EVT_STEP_READ) {
-        EVT_TRY(evt_stage_work_folder(ctx, &round->folder, build->stage));
-        round->files = evt_round_files(&build->inputs.file_set);
-    }
-    EVT_TRY(run_round(ctx, self, step));
-    const uint64_t *attempt_ids = self->attempt_ids.data;
-    if (step == EVT_STEP_FIT || (step == EVT_STEP_READ && evt_fits_while_reading(build)))
-        EVT_TRY(
-            evt_buffer_append(ctx, &round->observed.bytes, attempt_ids, self->attempt_ids.size));
-    if (step == EVT_STEP_READ) {
-        EVT_TRY(evt_buffer_append(ctx, &round->read.bytes, attempt_ids, self->attempt_ids.size));
-        return evt_shuffle_add_up(ctx, &build->inputs, round);
-    }
-    if (step == EVT_STEP_MERGE) {
-        round->merged = *attempt_ids;
-        return evt_round_visit(ctx, round, attempt_ids, 1, ".notes", evt_take_merged, build);
-    }
-    for (size_t i = 0; step == EVT_STEP_ENCODE && i < round->n_tasks; i++)
-        EVT_TRY(adopt(ctx, self, build, attempt_ids[i]));
-    return EVTOK_OK;
+    if (step == EVT_STEP_READ) return read_sources(ctx, self, build);
+    if (step == EVT_STEP_MERGE) return merge(ctx, self, build);
+    evt_round_kind kind = step == EVT_STEP_FIT ? EVT_ROUND_FIT : EVT_ROUND_ENCODE;
+    EVT_TRY(evt_dispatch_round(ctx, &self->dispatch, kind, evt_exchange_assign, &self->exchange));
+    if (step == EVT_STEP_FIT) return take_observers(ctx, self);
+    return evt_dispatch_collect(ctx, &self->dispatch, adopt, self);
 }
 
 /* ---- The build ---- */
@@ -129,6 +132,8 @@ static evtok_status take_cluster(evt_context *ctx, evtok_cluster *out,
         return EVT_FAIL(ctx, EVTOK_USAGE, "a cluster needs `start`, `wait` and `stop`");
     if (out->n_tasks < 1 || out->n_tasks > EVT_MAX_TASKS)
         return EVT_FAIL(ctx, EVTOK_USAGE, "the number of tasks must be from 1 to 4,096");
+    if (out->tasks_per_machine < 0)
+        return EVT_FAIL(ctx, EVTOK_USAGE, "a cluster's `tasks_per_machine` is negative");
     if (requested->n_data == 0) return EVTOK_OK;
     return EVT_FAIL(ctx, EVTOK_USAGE,
                     "workers cannot read '%s', a table in this process; write it to a file, and "
@@ -139,8 +144,8 @@ static evtok_status take_cluster(evt_context *ctx, evtok_cluster *out,
 /* The driver too takes its spec from the round, so that it names files as the workers do. */
 static evtok_status describe(evt_context *ctx, evt_round *round, const evtok_spec *spec,
                              const evtok_options *requested) {
-    round->threads = (uint64_t)requested->threads;
-    round->memory = (uint64_t)requested->memory;
+    round->numbers.threads = (uint64_t)requested->threads;
+    round->numbers.memory = (uint64_t)requested->memory;
     round->tmp = requested->tmp ? requested->tmp : "";
     round->origin = spec->origin;
     round->spec_text = spec->text;
@@ -158,13 +163,18 @@ evtok_status evt_build_on_cluster(evt_context *ctx, const evtok_spec *spec, cons
     self.options.threads = (int64_t)evt_default_threads(evt_machine_measure());
     self.options.tmp = NULL; /* That folder is the workers'. */
     evt_build build = {.path = path};
-    evtok_status status = take_cluster(ctx, &self.cluster, requested);
-    self.round.n_tasks = (uint64_t)self.cluster.n_tasks;
-    if (status == EVTOK_OK) status = describe(ctx, &self.round, spec, requested);
-    if (status == EVTOK_OK) status = evt_round_begin_build(ctx, &self.round, &build, &self.options);
+    evt_round *round = &self.dispatch.round;
+    self.dispatch.build = &build;
+    self.exchange.dispatch = &self.dispatch;
+    evtok_status status = take_cluster(ctx, &self.dispatch.cluster, requested);
+    round->numbers.tasks_per_machine = (uint64_t)self.dispatch.cluster.tasks_per_machine;
+    if (status == EVTOK_OK) status = describe(ctx, round, spec, requested);
+    if (status == EVTOK_OK) status = evt_round_begin_build(ctx, round, &build, &self.options);
     if (status == EVTOK_OK) status = evt_run_plan(ctx, &build, &self.executor);
     status = evt_build_end(ctx, &build, status);
-    evt_buffer_free(&self.attempt_ids);
-    evt_round_free(&self.round);
+    evt_buffer_free(&self.observers.bytes);
+    evt_exchange_free(&self.exchange);
+    evt_buffer_free(&self.dispatch.attempt_ids.bytes);
+    evt_round_free(round);
     return status;
 }

@@ -1,6 +1,7 @@
 #include "pipeline/cluster/round.h"
 
 #include "base/hash.h"
+#include "base/parallel.h"
 #include "dataset/manifest.h"
 #include "scheme/tokenizer_file.h"
 #include "spec/parse.h"
@@ -9,25 +10,50 @@
 /* Chunks and statistics travel as they lie in memory. */
 #define KIND_OF_MACHINE (UINT64_C(0x0102030405060700) + sizeof(size_t))
 
-static evt_str bytes_of(const evt_buffer *buffer) {
-    return (evt_str){buffer->data, buffer->size};
+/* In an object store, the files of this many attempts are fetched at the same time. */
+#define FETCHED_AT_ONCE 16
+
+const char *evt_round_name(evt_round_kind kind) {
+    static const char *const names[] = {"survey", "read",  "shuffle", "fit",
+                                        "sum",    "merge", "encode"};
+    return names[kind];
 }
 
-evtok_status evt_round_write(evt_context *ctx, const evt_round *round, const char *path) {
+void evt_dictionaries_save(evt_serializer *out, const evt_layouts *layouts, bool names) {
+    for (size_t i = 0; i < layouts->n_dictionaries; i++) {
+        if (layouts->dictionaries[i].names == names)
+            evt_serialize_table(out, &layouts->dictionaries[i].values);
+    }
+}
+
+evtok_status evt_dictionaries_add_saved(evt_context *ctx, evt_layouts *layouts, bool names,
+                                        evt_deserializer *in) {
+    for (size_t i = 0; i < layouts->n_dictionaries; i++) {
+        if (layouts->dictionaries[i].names == names)
+            EVT_TRY(evt_deserialize_table(ctx, in, &layouts->dictionaries[i].values));
+    }
+    return EVTOK_OK;
+}
+
+/* ---- The round's file ---- */
+
+evtok_status evt_round_write(evt_context *ctx, const evt_round *round, const evt_inputs *inputs,
+                             const char *path) {
     evt_serializer out;
     evt_serializer_create(ctx, &out, path);
     evt_serialize_number(&out, KIND_OF_MACHINE);
     evt_serialize_str(&out, evt_str_of(EVTOK_VERSION));
-    uint64_t numbers[] = {round->step,   round->n_tasks, round->threads,
-                          round->memory, round->files,   round->merged};
-    evt_serialize(&out, numbers, sizeof numbers);
+    evt_serialize(&out, &round->numbers, sizeof round->numbers);
     evt_serialize_str(&out, evt_str_of(round->tmp));
     evt_serialize_str(&out, evt_str_of(round->origin));
     evt_serialize_str(&out, evt_str_of(round->spec_folder));
     evt_serialize_str(&out, round->spec_text);
     evt_serialize_str(&out, round->tokenizer_text);
-    evt_serialize_str(&out, bytes_of(&round->read.bytes));
-    evt_serialize_str(&out, bytes_of(&round->observed.bytes));
+    evt_serialize_buffer(&out, &round->passes.bytes);
+
+    evt_file_set_save(&out, &inputs->file_set);
+    evt_dictionaries_save(&out, &inputs->layouts, true);
+    evt_row_counter_save(&out, &inputs->row_counter);
     return evt_serializer_finish(&out, EVTOK_OK);
 }
 
@@ -57,29 +83,22 @@ static evtok_status take_text(evt_context *ctx, evt_str *out, evt_arena *arena,
 
 static evtok_status take_round(evt_context *ctx, evt_round *round, evt_deserializer *in) {
     EVT_TRY(check_release(ctx, in));
-    uint64_t *numbers[] = {&round->step,   &round->n_tasks, &round->threads,
-                           &round->memory, &round->files,   &round->merged};
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
-        EVT_TRY(evt_deserialize_number(ctx, in, numbers[i]));
+    EVT_TRY(evt_deserialize(ctx, in, &round->numbers, sizeof round->numbers));
     EVT_TRY(evt_deserialize_name(ctx, in, &round->arena, &round->tmp));
     EVT_TRY(evt_deserialize_name(ctx, in, &round->arena, &round->origin));
     EVT_TRY(evt_deserialize_name(ctx, in, &round->arena, &round->spec_folder));
     EVT_TRY(take_text(ctx, &round->spec_text, &round->arena, in));
     EVT_TRY(take_text(ctx, &round->tokenizer_text, &round->arena, in));
-    EVT_TRY(evt_deserialize_buffer(ctx, in, &round->read.bytes));
-    EVT_TRY(evt_deserialize_buffer(ctx, in, &round->observed.bytes));
-    bool sound =
-        round->step <= EVT_STEP_ENCODE && round->n_tasks > 0 && round->n_tasks <= EVT_MAX_TASKS;
-    return sound ? EVTOK_OK : evt_deserializer_refuse(ctx, in);
+    EVT_TRY(evt_deserialize_buffer(ctx, in, &round->passes.bytes));
+    return round->numbers.kind < EVT_ROUND_KINDS ? EVTOK_OK : evt_deserializer_refuse(ctx, in);
 }
 
-evtok_status evt_round_read(evt_context *ctx, evt_round *round, const char *path) {
+evtok_status evt_round_read(evt_context *ctx, evt_round *round, evt_deserializer *in,
+                            const char *path) {
     round->folder = evt_path_parent(ctx, &round->arena, path);
     if (!round->folder) return EVTOK_NO_MEMORY;
-    evt_deserializer in;
-    evtok_status status = evt_deserializer_open(ctx, &in, path);
-    if (status == EVTOK_OK) status = take_round(ctx, round, &in);
-    evt_deserializer_close(&in);
+    evtok_status status = evt_deserializer_open(ctx, in, path);
+    if (status == EVTOK_OK) status = take_round(ctx, round, in);
     if (status != EVTOK_NOT_FOUND) return status;
     return EVT_FAIL(ctx, EVTOK_IO,
                     "a worker cannot see '%s'; the output must be in a bucket, or in a folder that "
@@ -90,14 +109,8 @@ evtok_status evt_round_read(evt_context *ctx, evt_round *round, const char *path
 void evt_round_free(evt_round *round) {
     evtok_spec_free(round->spec);
     evtok_tokenizer_free(round->tokenizer);
-    evt_buffer_free(&round->read.bytes);
-    evt_buffer_free(&round->observed.bytes);
+    evt_buffer_free(&round->passes.bytes);
     evt_arena_free(&round->arena);
-}
-
-const char *evt_round_path(evt_context *ctx, evt_arena *arena, const evt_round *round,
-                           uint64_t attempt_id, const char *suffix) {
-    return evt_arena_printf(ctx, arena, "%s/%s%s", round->folder, evt_hex(attempt_id).text, suffix);
 }
 
 evtok_status evt_round_begin_build(evt_context *ctx, evt_round *round, evt_build *build,
@@ -118,28 +131,51 @@ evtok_status evt_round_begin_build(evt_context *ctx, evt_round *round, evt_build
     return EVTOK_OK;
 }
 
-uint64_t evt_round_files(const evt_file_set *file_set) {
-    evt_checksum checksum;
-    evt_checksum_begin(&checksum);
-    for (size_t i = 0; i < file_set->n_files; i++) {
-        const evt_file *file = &file_set->files[i];
-        evt_checksum_add(&checksum, file->path, strlen(file->path) + 1);
-        evt_checksum_add(&checksum, &file->size, sizeof file->size);
-    }
-    return evt_checksum_value(&checksum);
+evtok_status evt_round_open_build(evt_context *ctx, const evt_round *round, evt_build *build,
+                                  evt_deserializer *in) {
+    evt_inputs *inputs = &build->inputs;
+    uint64_t kind = round->numbers.kind;
+    evt_handover handover = {in, .lookups = kind == EVT_ROUND_READ,
+                             .splits = kind != EVT_ROUND_SURVEY && kind != EVT_ROUND_SHUFFLE};
+    inputs->handover = &handover;
+    evtok_status status = evt_build_open(ctx, build);
+    inputs->handover = NULL;
+    EVT_TRY(status);
+    EVT_TRY(evt_dictionaries_add_saved(ctx, &inputs->layouts, true, in));
+    return evt_row_counter_add_saved(ctx, &inputs->row_counter, in);
+}
+
+/* ---- Results ---- */
+
+const char *evt_round_path(evt_context *ctx, evt_arena *arena, const evt_round *round,
+                           uint64_t attempt_id, const char *suffix) {
+    return evt_arena_printf(ctx, arena, "%s/%s%s", round->folder, evt_hex(attempt_id).text, suffix);
+}
+
+static evtok_status fetch_start(evt_context *ctx, void *state, size_t task, size_t worker) {
+    (void)worker;
+    evt_deserializer *in = (evt_deserializer *)state + task;
+    EVT_TRY(evt_deserializer_open(ctx, in, in->path));
+    return evt_deserializer_prefetch(ctx, in);
 }
 
 evtok_status evt_round_visit(evt_context *ctx, const evt_round *round, const uint64_t *attempt_ids,
                              size_t count, const char *suffix, evt_result_reader visit,
                              void *state) {
+    size_t step = evt_path_is_uri(round->folder) ? FETCHED_AT_ONCE : 1;
+    evt_deserializer files[FETCHED_AT_ONCE] = {0};
     evt_arena paths = {0};
     evtok_status status = EVTOK_OK;
-    for (size_t i = 0; status == EVTOK_OK && i < count; i++) {
-        evt_deserializer in;
-        status = evt_deserializer_open(ctx, &in,
-                                       evt_round_path(ctx, &paths, round, attempt_ids[i], suffix));
-        if (status == EVTOK_OK) status = visit(ctx, state, &in);
-        evt_deserializer_close(&in);
+    for (size_t first = 0; status == EVTOK_OK && first < count; first += step) {
+        size_t some = evt_min(step, count - first);
+        for (size_t i = 0; i < some; i++)
+            files[i].path = evt_round_path(ctx, &paths, round, attempt_ids[first + i], suffix);
+        status =
+            evt_job_run(ctx, &(evt_job){some, some, fetch_start, files, .on_caller = some == 1});
+        for (size_t i = 0; i < some; i++) {
+            if (status == EVTOK_OK) status = visit(ctx, state, &files[i]);
+            evt_deserializer_close(&files[i]);
+        }
     }
     evt_arena_free(&paths);
     return status;

@@ -1,13 +1,15 @@
-/* A build on a cluster goes in rounds. For each, the driver writes a file that says all that its
- * tasks need to know. An attempt at a task draws a random attempt id, and leaves its results in the
- * same folder under that name, so attempts never meet. Later rounds name the attempt ids that
- * count:
+/* A build on a cluster goes in rounds, and all that passes between its processes is in one folder.
+ * An attempt at a task draws a random attempt id, and leaves its results under that name, so
+ * attempts never meet. Later rounds name the attempt ids that count.
  *
- *     N.round           the round
- *     ATTEMPT_ID.chunks    a reading task's rows
- *     ATTEMPT_ID.seen      what a task observed for the fit
- *     ATTEMPT_ID.notes     its other results
- *     ATTEMPT_ID/          an encoding task's files, but for shards in an object store */
+ *     files               a catalog of the sources' files, for messages
+ *     N.KIND              what all tasks of round N need to know
+ *     N.KIND.tasks        a catalog of what each one is to do: its assignment
+ *     ATTEMPT_ID.chunks   rows; see shuffle.h
+ *     ATTEMPT_ID.seen     what a task observed for the fit
+ *     ATTEMPT_ID.values   the values of its dictionaries, which that refers to
+ *     ATTEMPT_ID.notes    its other results
+ *     ATTEMPT_ID/         an encoding task's files, but for shards in an object store */
 #ifndef EVT_PIPELINE_CLUSTER_ROUND_H
 #define EVT_PIPELINE_CLUSTER_ROUND_H
 
@@ -15,22 +17,41 @@
 
 #define EVT_MAX_TASKS 4096
 
+typedef enum {
+    EVT_ROUND_SURVEY, /* Finding where large text files can be cut. */
+    EVT_ROUND_READ,
+    EVT_ROUND_SHUFFLE, /* Merging the readers' rows, so that later tasks find theirs in few files.
+                        */
+    EVT_ROUND_FIT,
+    EVT_ROUND_SUM, /* Adding up some tasks' statistics, so that the merge has few to read. */
+    EVT_ROUND_MERGE,
+    EVT_ROUND_ENCODE,
+    EVT_ROUND_KINDS
+} evt_round_kind;
+
+/* A word, for progress and messages. */
+const char *evt_round_name(evt_round_kind kind);
+
+/* The part of a round that travels as it lies in memory. */
+typedef struct {
+    uint64_t kind;
+    uint64_t n_tasks;
+    uint64_t threads, memory; /* 0 leaves them to the worker, as an empty `tmp` does. */
+    uint64_t tasks_per_machine;
+    uint64_t tasks_index, files_index; /* Of those two catalogs. */
+    uint64_t merged; /* The attempt id of the merge that has the tokenizer, or 0. */
+} evt_round_numbers;
+
 /* Zeroed means empty. */
 typedef struct {
     const char *folder;
-    uint64_t step;            /* An evt_plan_step. */
-    uint64_t n_tasks;         /* Of each step but the merge. */
-    uint64_t threads, memory; /* 0 leaves them to the worker, as an empty `tmp` does. */
+    evt_round_numbers numbers;
     const char *tmp;
-
     const char *origin, *spec_folder;
     evt_str spec_text;
     evt_str tokenizer_text; /* Empty unless the user gave one. */
-    uint64_t files;         /* A checksum of the sources' paths and sizes. */
-
-    EVT_BUFFER_OF(uint64_t) read;     /* The attempt ids of that round. */
-    EVT_BUFFER_OF(uint64_t) observed; /* Those of every pass of the fit. */
-    uint64_t merged;                  /* That of the merge that has the tokenizer, or 0. */
+    /* For each pass of the fit that has ended: the attempt id that has the sum of all it saw. */
+    EVT_BUFFER_OF(uint64_t) passes;
 
     /* What evt_round_begin_build() makes. */
     evtok_spec *spec;
@@ -38,21 +59,34 @@ typedef struct {
     evt_arena arena;
 } evt_round;
 
-evtok_status evt_round_write(evt_context *ctx, const evt_round *round, const char *path);
-evtok_status evt_round_read(evt_context *ctx, evt_round *round, const char *path);
-void evt_round_free(evt_round *round);
+/* The round is followed by what the driver knows of the inputs. */
+evtok_status evt_round_write(evt_context *ctx, const evt_round *round, const evt_inputs *inputs,
+                             const char *path);
 
-/* Where an attempt's results are. NULL means EVTOK_NO_MEMORY. */
-const char *evt_round_path(evt_context *ctx, evt_arena *arena, const evt_round *round,
-                           uint64_t attempt_id, const char *suffix);
+/* `in` stays open for evt_round_open_build(), and is closed by the caller. */
+evtok_status evt_round_read(evt_context *ctx, evt_round *round, evt_deserializer *in,
+                            const char *path);
+void evt_round_free(evt_round *round);
 
 /* Set up a zeroed build with the round's spec and tokenizer. The latter also goes into `options`,
  * which must outlive the build. */
 evtok_status evt_round_begin_build(evt_context *ctx, evt_round *round, evt_build *build,
                                    evtok_options *options);
 
-/* What `files` is for these sources. */
-uint64_t evt_round_files(const evt_file_set *file_set);
+/* After that, in a task: open the build with the driver's inputs, but for their files. */
+evtok_status evt_round_open_build(evt_context *ctx, const evt_round *round, evt_build *build,
+                                  evt_deserializer *in);
+
+/* The values of those dictionaries that have `names`, or of the others. */
+void evt_dictionaries_save(evt_serializer *out, const evt_layouts *layouts, bool names);
+evtok_status evt_dictionaries_add_saved(evt_context *ctx, evt_layouts *layouts, bool names,
+                                        evt_deserializer *in);
+
+/* ---- Results ---- */
+
+/* Where an attempt's results are. NULL means EVTOK_NO_MEMORY. */
+const char *evt_round_path(evt_context *ctx, evt_arena *arena, const evt_round *round,
+                           uint64_t attempt_id, const char *suffix);
 
 /* Open the file with that suffix of each attempt id in turn, and pass it to `visit`. */
 typedef evtok_status (*evt_result_reader)(evt_context *ctx, void *state, evt_deserializer *in);

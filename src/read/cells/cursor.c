@@ -94,11 +94,18 @@ static evtok_status open_stream(evt_context *ctx, evt_cursor *cursor, const evt_
     return find_accesses(ctx, cursor, &cursor->schema, n_columns);
 }
 
+static evtok_status open_text(evt_context *ctx, evt_cursor *cursor, const evt_part *part) {
+    bool json = evt_file_is_json(part->file);
+    EVT_TRY(json ? evt_json_reader_open(ctx, &cursor->json, part->file)
+                 : evt_csv_open_rows(ctx, &cursor->text, part->file));
+    evt_csv_reader *text = json ? &cursor->json.text : &cursor->text;
+    return part->span ? evt_csv_seek(ctx, text, part->span) : EVTOK_OK;
+}
+
 static evtok_status open_part(evt_context *ctx, evt_cursor *cursor, const evt_part *part,
                               const evtok_table *table) {
     const evt_file *file = cursor->file;
-    if (evt_file_is_json(file)) return evt_json_reader_open(ctx, &cursor->json, file);
-    if (evt_file_is_text(file)) return evt_csv_open_rows(ctx, &cursor->text, file);
+    if (evt_file_is_text(file)) return open_text(ctx, cursor, part);
     cursor->piece_rows = (int64_t)evt_min(cursor->piece_size / file->row_size + 1, PIECE_ROWS);
     cursor->accesses = evt_alloc(ctx, file->layout->n_inputs, sizeof *cursor->accesses);
     if (!cursor->accesses) return EVTOK_NO_MEMORY;

@@ -7,11 +7,12 @@
 
 #include "read/cells/piece.h"
 
-/* A whole text file, or some row groups of a table. */
+/* A text file or a span of one, or some row groups of a table. */
 typedef struct {
     const evt_file *file;
     int64_t first_group, n_groups;
-    int64_t first_row; /* From 1. */
+    int64_t first_row;         /* From 1. */
+    const evt_text_span *span; /* NULL for all of the text. */
 } evt_part;
 
 typedef struct evt_cursor evt_cursor;

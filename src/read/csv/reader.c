@@ -11,6 +11,14 @@ evtok_status evt_csv_open(evt_context *ctx, evt_csv_reader *reader, const char *
     return evt_decoder_open(ctx, &reader->decoder, path, codec, encoding);
 }
 
+evtok_status evt_csv_seek(evt_context *ctx, evt_csv_reader *reader, const evt_text_span *span) {
+    reader->ahead.size = 0;
+    reader->at_end = false;
+    reader->line = span->line;
+    return evt_decoder_seek(ctx, &reader->decoder, span->offset, span->size,
+                            *span->encoding ? span->encoding : NULL);
+}
+
 static evt_str ahead_of(const evt_csv_reader *reader) {
     return (evt_str){reader->ahead.data, reader->ahead.size};
 }

@@ -14,7 +14,6 @@ typedef struct {
     evt_file_set *file_set;
     evt_layouts *layouts;
     evt_finder finder;
-    evt_buffer joins; /* evt_join *[] */
     evt_meter meter;
 } inspector;
 
@@ -46,20 +45,25 @@ static evtok_status load_files(evt_context *ctx, const inspector *self, evt_join
 }
 
 static evtok_status load_join(evt_context *ctx, void *state, size_t task, size_t worker) {
-    (void)worker;
     const inspector *self = state;
-    evt_buffer found = {0};
-    evt_arena arena = {0};
-    evtok_status status =
-        load_files(ctx, self, ((evt_join **)self->joins.data)[task], &found, &arena);
-    evt_buffer_free(&found);
-    evt_arena_free(&arena);
-    return status;
+    evt_table_files *table = self->file_set->tables.data + task;
+    return load_files(ctx, self, table->join, &table->files.bytes, &self->file_set->arenas[worker]);
 }
 
-static evtok_status note_join(evt_context *ctx, inspector *self, evt_join *join) {
-    return join->lookup ? evt_buffer_append(ctx, &self->joins, (void *)&join, sizeof(void *))
-                        : EVTOK_OK;
+static evtok_status note_join(evt_context *ctx, evt_file_set *file_set, evt_join *join) {
+    evt_table_files table = {.join = join};
+    return join->lookup ? EVT_APPEND(ctx, file_set->tables, table) : EVTOK_OK;
+}
+
+evtok_status evt_file_set_list_tables(evt_context *ctx, evt_file_set *file_set,
+                                      evt_layouts *layouts) {
+    EVT_TRY(note_join(ctx, file_set, &layouts->splits));
+    for (size_t i = 0; i < layouts->spec->n_sources; i++) {
+        const evt_layout *layout = &layouts->sources[i];
+        for (size_t j = 0; j < layout->source->n_lookups; j++)
+            EVT_TRY(note_join(ctx, file_set, &layout->joins[j]));
+    }
+    return EVTOK_OK;
 }
 
 static evtok_status examine_file(evt_context *ctx, void *state, size_t task, size_t worker) {
@@ -82,12 +86,10 @@ static evtok_status run(evt_context *ctx, inspector *self, evt_job job) {
 static evtok_status list(evt_context *ctx, inspector *self) {
     evt_file_set *file_set = self->file_set;
     EVT_BUFFER_OF(evt_file) files = {0};
-    evtok_status status = note_join(ctx, self, &self->layouts->splits);
+    evtok_status status = evt_file_set_list_tables(ctx, file_set, self->layouts);
     for (size_t i = 0; status == EVTOK_OK && i < self->layouts->spec->n_sources; i++) {
         const evt_layout *layout = &self->layouts->sources[i];
         status = evt_find_files(ctx, &files.bytes, file_set->arenas, &self->finder, layout);
-        for (size_t j = 0; status == EVTOK_OK && j < layout->source->n_lookups; j++)
-            status = note_join(ctx, self, &layout->joins[j]);
     }
     file_set->files = files.data;
     file_set->n_files = EVT_N_ITEMS(files);
@@ -161,8 +163,7 @@ static evtok_status inspect_all(evt_context *ctx, inspector *self, size_t n_work
 
     /* Lookups may share a table in memory, which only one thread can read at a time. */
     size_t n_loaders = file_set->n_given > 0 ? 1 : n_workers;
-    EVT_TRY(
-        run(ctx, self, (evt_job){self->joins.size / sizeof(void *), n_loaders, .run = load_join}));
+    EVT_TRY(run(ctx, self, (evt_job){EVT_N_ITEMS(file_set->tables), n_loaders, .run = load_join}));
     EVT_TRY(run(ctx, self, (evt_job){file_set->n_files, n_workers, .run = examine_file}));
     for (size_t i = 0; i < file_set->n_given; i++)
         file_set->given[i].pieces.keeping = false;
@@ -177,7 +178,6 @@ evtok_status evt_file_set_make(evt_context *ctx, evt_file_set *file_set, evt_lay
                       .finder = {setting->spec, setting->options, setting->given_only, NULL},
                       .meter = {.step = "open"}};
     evtok_status status = inspect_all(ctx, &self, n_workers);
-    evt_buffer_free(&self.joins);
     return status == EVTOK_OK ? status : evt_watch_check(ctx, file_set->watch, status);
 }
 
@@ -188,6 +188,9 @@ void evt_file_set_free(evt_file_set *file_set) {
     }
     for (size_t i = 0; i < file_set->n_arenas; i++)
         evt_arena_free(&file_set->arenas[i]);
+    for (size_t i = 0; i < EVT_N_ITEMS(file_set->tables); i++)
+        evt_buffer_free(&file_set->tables.data[i].files.bytes);
+    evt_buffer_free(&file_set->tables.bytes);
     evt_watch_free(file_set->watch);
     evt_free(file_set->given);
     evt_free(file_set->arenas);
@@ -196,5 +199,6 @@ void evt_file_set_free(evt_file_set *file_set) {
 }
 
 evt_place evt_file_set_place(const evt_file_set *file_set, uint64_t origin) {
+    if (file_set->find_place) return file_set->find_place(file_set->state, origin);
     return evt_file_place(&file_set->files[origin >> EVT_ROW_BITS], evt_origin_row(origin));
 }

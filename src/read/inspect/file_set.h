@@ -6,8 +6,15 @@
 #include "read/plan/file.h"
 #include "read/plan/watch.h"
 
+/* The files that a lookup's table, or that of the splits, was loaded from. */
 typedef struct {
-    evt_file *files; /* By source, then by name. */
+    evt_join *join;
+    EVT_BUFFER_OF(evt_file) files;
+} evt_table_files;
+
+typedef struct {
+    evt_file
+        *files; /* By source, then by name. A task of a cluster has only those that it reads. */
     size_t n_files;
     evt_id_type id_type; /* Never EVT_ID_DETECT. */
     evt_arena *arenas;   /* One for each worker. */
@@ -16,6 +23,11 @@ typedef struct {
     size_t n_given;
     /* Detects changes to these files and those of the lookups. NULL with `given_only`. */
     evt_watch *watch;
+    EVT_BUFFER_OF(evt_table_files) tables;
+
+    /* Set in a task of a cluster, where rows come from files that it does not have. */
+    evt_place (*find_place)(const void *state, uint64_t origin);
+    const void *state;
 } evt_file_set;
 
 /* This also loads the tables of the layouts' lookups. With `given_only` it starts no thread.
@@ -23,6 +35,10 @@ typedef struct {
 evtok_status evt_file_set_make(evt_context *ctx, evt_file_set *file_set, evt_layouts *layouts,
                                const evt_layout_setting *setting, size_t n_workers);
 void evt_file_set_free(evt_file_set *file_set);
+
+/* Fill `tables` with the layouts' joins, and no files. */
+evtok_status evt_file_set_list_tables(evt_context *ctx, evt_file_set *file_set,
+                                      evt_layouts *layouts);
 
 /* Where the row with this origin is. */
 evt_place evt_file_set_place(const evt_file_set *file_set, uint64_t origin);

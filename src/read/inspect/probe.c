@@ -112,7 +112,7 @@ static evtok_status probe_rows(evt_context *ctx, prober *self, const evt_file *f
 
 static evtok_status probe_pieces(evt_context *ctx, prober *self, const evt_file *file,
                                  const evtok_table *table) {
-    evt_part whole = {file, 0, file->n_groups, 1};
+    evt_part whole = {file, 0, file->n_groups, .first_row = 1};
     EVT_TRY(evt_cursor_open(ctx, &self->cursor, &whole, table, PROBE_PIECE_SIZE));
     while (any_needs_cells(file)) {
         bool found;

@@ -18,6 +18,9 @@ typedef struct {
     const char *name;
     /* Its values are not tokens: they are the groups that the number `name` is bucketed `by`. */
     bool groups;
+    /* Its values name things that are numbered, such as runs or classes. So on a cluster every
+     * process has all of them, under the same codes. Of other values, it has those of its rows. */
+    bool names;
     bool could_be_text; /* The spec could list its column under `text` instead. */
     /* If set, codes refer to these values, any other is EVT_CODE_UNSEEN, and nothing is added. */
     const evt_table *frozen;

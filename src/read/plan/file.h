@@ -51,6 +51,7 @@ typedef struct {
     struct ArrowSchema schema;
 } evt_given_table;
 
+/* On a cluster this is sent to the tasks: see inspect/file_serialize.c before adding a pointer. */
 typedef struct {
     const char *path; /* For a table in memory, the source's name. */
     evt_given_table *given;

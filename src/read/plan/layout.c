@@ -214,6 +214,8 @@ static evtok_status add_slot(planner *self, const evt_slot **out, const evt_decl
         slot->dictionary = dictionary_for(self, declared);
         self->layouts->dictionaries[slot->dictionary].could_be_text |=
             declared->role == EVT_CATEGORICAL;
+        self->layouts->dictionaries[slot->dictionary].names |=
+            declared->role == EVT_PART_CLASS || declared->role == EVT_PART_CODE;
     }
     *out = slot;
     slot->use = self->layout->time_use;
@@ -304,9 +306,9 @@ evtok_status evt_layouts_make(evt_context *ctx, evt_layouts *layouts,
     if (!layouts->sources || !layouts->dictionaries || !layouts->shapes) return EVTOK_NO_MEMORY;
     for (evt_role role = 0; role < EVT_ROLES; role++) {
         const char *name = spec->scheme->roles[role].dictionary;
-        if (name)
-            layouts->shared[role] =
-                &layouts->dictionaries[find_or_add_dictionary(&self, name, false)];
+        if (!name) continue;
+        layouts->shared[role] = &layouts->dictionaries[find_or_add_dictionary(&self, name, false)];
+        layouts->shared[role]->names = true;
     }
     for (size_t i = 0; i < spec->n_sources; i++) {
         self.layout = &layouts->sources[i];

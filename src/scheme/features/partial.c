@@ -62,7 +62,7 @@ static evtok_status add_seen(evt_context *ctx, evt_features_seen *total, const e
         evt_table *table =
             evt_seen_table(ctx, total, evt_dictionary_code(layouts->shared[EVT_ATTRIBUTE], name));
         if (!table) return EVTOK_NO_MEMORY;
-        EVT_TRY(evt_deserialize_table(ctx, in, table, NULL));
+        EVT_TRY(evt_deserialize_table(ctx, in, table));
     }
     return EVTOK_OK;
 }

@@ -133,6 +133,7 @@ static const evt_kvt_program *find_sole_program(const evt_kvt_encoder *self) {
  * Each source goes on from the last, or its loader would fuse neighbours with one number. */
 static evtok_status number_by_rows(evt_context *ctx, evt_kvt_encoder *self,
                                    const evt_encoder_setting *setting) {
+    if (setting->file_set->n_given == 0) return EVTOK_OK;
     for (size_t i = 0; i < setting->file_set->n_files; i++) {
         const evt_file *file = &setting->file_set->files[i];
         if (!file->given || file->layout->source->n_lists > 0) return EVTOK_OK;

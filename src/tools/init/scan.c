@@ -53,7 +53,7 @@ static evtok_status read_file(evt_context *ctx, scanner *self) {
     if (!evt_file_is_text(file))
         EVT_TRY(
             evt_backend_open_table(ctx, &self->stored, file->path, evt_file_table_format(file)));
-    evt_part whole = {file, 0, file->n_groups, 1};
+    evt_part whole = {file, 0, file->n_groups, .first_row = 1};
     EVT_TRY(evt_cursor_open(ctx, &self->cursor, &whole, &self->stored, PIECE_SIZE));
     for (;;) {
         bool found;

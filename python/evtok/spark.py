@@ -1,0 +1,150 @@
+"""Building on Spark."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from evtok import _spec
+from evtok._backend import Backend, StrPath
+from evtok._call import Call
+from evtok._cluster import Cluster
+from evtok._dataset import Dataset
+from evtok._pipeline import Spec, run_build
+from evtok._progress import ProgressArgument
+from evtok._spark import SparkScheduler
+from evtok._tokenizer import Tokenizer
+from evtok.errors import MissingFileError, SpecError
+
+__all__ = ["build"]
+
+
+def _check_session(spark: Any) -> None:
+    if type(spark).__module__.startswith("pyspark.sql.connect"):
+        raise SpecError("a Spark Connect session cannot run evtok's tasks; use a classic session")
+    if not hasattr(spark, "sparkContext"):
+        raise TypeError(f"`spark` must be a SparkSession; it is {spark!r}")
+    if spark.sparkContext._jsc is None:
+        raise SpecError("`spark` has been stopped")
+
+
+def _check_frames(bare: dict[str, Any], tables: list[_spec.HeldTable]) -> None:
+    from pyspark.sql import DataFrame
+
+    for table in tables:
+        if not isinstance(table.data, DataFrame):
+            raise SpecError(
+                f"workers cannot read '{table.name}', a table in this process; make it a Spark "
+                "DataFrame, or write it to a file and give its `path`"
+            )
+    for source in bare["sources"]:
+        if "path" not in source and source.get("run") == "file":
+            raise SpecError(
+                f"'{source.get('name')}' is a DataFrame, which has no files for `run: file`; "
+                "name a column that has the run"
+            )
+
+
+def _for_hadoop(spark: Any, path: str) -> str:
+    if "://" not in path:
+        return f"file://{path}"
+    # Outside EMR and Databricks, Hadoop knows S3 by another name.
+    if path.startswith("s3://") and not spark._jsc.hadoopConfiguration().get("fs.s3.impl"):
+        return "s3a" + path.removeprefix("s3")
+    return path
+
+
+def _name_folder(out: str, staging: str | None) -> str:
+    """A hidden folder of this build alone, which is beside the output unless `staging` says."""
+    if out.startswith("fs://"):
+        raise SpecError("Spark cannot write a DataFrame to a `filesystem`; give paths or URIs")
+    parent, _, name = (out if "://" in out else os.path.realpath(out)).rstrip("/").rpartition("/")
+    if staging is not None:
+        parent = (staging if "://" in staging else os.path.realpath(staging)).rstrip("/")
+    elif parent.endswith(":/"):
+        raise SpecError("the output is a whole bucket, so give `staging`, a folder for DataFrames")
+    return f"{parent}/.{name}.frames-{uuid.uuid4().hex[:16]}"
+
+
+@contextlib.contextmanager
+def _removed_afterwards(spark: Any, folder: str) -> Iterator[None]:
+    try:
+        yield
+    finally:
+        path = spark._jvm.org.apache.hadoop.fs.Path(_for_hadoop(spark, folder))
+        path.getFileSystem(spark._jsc.hadoopConfiguration()).delete(path, True)
+
+
+def _write(spark: Any, table: _spec.HeldTable, folder: str) -> None:
+    """The executors write a file for each partition, and the files' names keep their order."""
+    frame = table.data
+    found, complete = table.columns.among(frame.columns)
+    if complete:  # Otherwise the library should see them all, to say which one was meant.
+        frame = frame.drop(*(name for name in frame.columns if name not in found))
+    frame.write.parquet(_for_hadoop(spark, folder))
+
+
+def _build_from_frames(
+    spark: Any, spec: Mapping[str, Any], folder: Callable[[], str], run: Callable[[Spec], Dataset]
+) -> Dataset:
+    bare, tables = _spec.split(spec, str)
+    if not tables:
+        return run(spec)
+    _check_frames(bare, tables)
+    staged = folder()
+    paths = {table.name: f"{staged}/{i}" for i, table in enumerate(tables)}
+    bare = _spec.with_paths(bare, paths)
+    # A fault in the spec, the options or the output shows now, and not after Spark's work.
+    with contextlib.suppress(MissingFileError):
+        run(bare)
+    with _removed_afterwards(spark, staged):
+        for table in tables:
+            _write(spark, table, paths[table.name])
+        return run(bare)
+
+
+def build(
+    spec: Spec,
+    out: StrPath,
+    spark: Any,
+    *,
+    tasks: int | None = None,
+    staging: StrPath | None = None,
+    tokenizer: Tokenizer | StrPath | None = None,
+    overwrite: bool = False,
+    threads: int | None = None,
+    memory: int | str | None = None,
+    tmp: StrPath | None = None,
+    progress: ProgressArgument = None,
+    storage_options: dict[str, Any] | None = None,
+    fs_options: dict[str, Any] | None = None,
+    credential_provider: Any = "auto",
+    filesystem: Any = None,
+) -> Dataset:
+    """Write what evtok.build() would, with the executors of `spark`, a SparkSession.
+
+    The sources and `out` must be in buckets, or have the same paths on every machine. Any `data` in
+    the spec is a Spark DataFrame. The executors write the columns that are used to a hidden folder,
+    in `staging` or else beside `out`, which goes when the build ends.
+
+    Each step is divided into `tasks`, by default two for each of the cluster's cores. `threads`,
+    `memory` and `tmp` are each task's.
+    """
+    _check_session(spark)
+    backend = Backend(storage_options, fs_options, credential_provider, filesystem)
+
+    def run(spec: Spec) -> Dataset:
+        call = Call(backend, threads=threads, memory=memory, tmp=tmp)
+        call.overwrite = overwrite
+        call.cluster = Cluster(backend, SparkScheduler(spark), tasks)
+        return run_build(spec, out, tokenizer, call, progress)
+
+    if not isinstance(spec, Mapping):
+        return run(spec)
+    place = None if staging is None else backend.uri_of(staging)
+    folder = functools.partial(_name_folder, backend.uri_of(out), place)
+    return _build_from_frames(spark, spec, folder, run)
