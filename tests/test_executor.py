@@ -252,6 +252,20 @@ def test_a_second_pass_reads_the_first_from_one_file(tmp_path):
     assert (tasks["read"], tasks["sum"], tasks["merge"]) == (45, 7 + 1, 2)
 
 
+@pytest.mark.parametrize("rule", [{}, {"min_events": 2}])
+def test_a_category_that_only_the_readers_have_room_for(tmp_path, rule):
+    """Later tasks carry in their rows, and count apart, what their dictionaries cannot take."""
+    n = np.arange(90_000)
+    labels = [f"{label:060}" for label in n * 7919 % 60_001]
+    rows = pa.table({"id": n % 499, "at": T0 + n, "label": labels})
+    pq.write_table(rows, tmp_path / "a.parquet", row_group_size=9000)
+    events = source(tmp_path / "a.parquet", categorical=["label"])
+    spec = spec_of(events, output={"shards": 2}, tokenizer={"min_entities": 2}, **rule)
+    found, _ = build_in_tasks(spec, tmp_path / "out", 10, memory="64M")
+    assert found == result_of(evtok.build, spec, tmp_path / "local")
+    assert len(json.loads((tmp_path / "out" / "tokenizer.json").read_text())["val_vocab"]) > 9000
+
+
 def test_formats_are_settled_among_all_files(tmp_path):
     """Alone, the second file's dates could be either way round, and its numbers thousands."""
     (tmp_path / "kind=a").mkdir()

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from tests.model import pipeline
-from tests.model.ids import shard_of
+from tests.model.ids import hash_of
 from tests.support.dataset import plain_rows, read_shard
 from tests.support.project import Project
 from tests.support.strategies import specs_with_tables
@@ -39,7 +39,11 @@ def test_a_build_agrees_with_the_model(evtok, tmp_path_factory, case, threads):
 
     assert dataset.manifest["entity_type"] == entity_type(spec, tables)
     if shards := spec.get("output", {}).get("shards"):
-        for path in dataset.shards():
-            numbers = {shard_of(row["entity_id"], shards) for row in plain_rows(read_shard(path))}
-            assert [f"part-{number:05}" for number in numbers] == [path.stem]
+        numbers = {
+            hash_of(row["entity_id"]): int(path.stem.removeprefix("part-"))
+            for path in dataset.shards()
+            for row in plain_rows(read_shard(path))
+        }
+        by_hash = [numbers[key] for key in sorted(numbers)]
+        assert by_hash == sorted(by_hash) and by_hash[-1] < shards
     project.evtok.run("verify", "out")

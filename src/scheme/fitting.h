@@ -61,8 +61,9 @@ typedef struct {
 
     /* Optional, as a pair: without them, a cluster needs a saved tokenizer.
      * On a cluster, each task saves what it observed, and another process adds all of that to a fit
-     * of its own. Its dictionaries have the same values, but under other codes unless the task
-     * observed histories. */
+     * of its own. Its dictionaries with `names` are the task's, unless that observed rows as it
+     * read them. The others have other codes, and lack values once they are full. A fit that was
+     * added to may be saved in its turn. */
     evtok_status (*save)(evt_context *ctx, void *fit, evt_serializer *out);
     evtok_status (*add_saved)(evt_context *ctx, void *fit, evt_deserializer *in);
 } evt_scheme_fitting;

@@ -133,13 +133,28 @@ evtok_status evt_deserialize_name(evt_context *ctx, evt_deserializer *in, evt_ar
     return *out ? EVTOK_OK : EVTOK_NO_MEMORY;
 }
 
-evtok_status evt_deserialize_table(evt_context *ctx, evt_deserializer *in, evt_table *table) {
-    for (evt_str batch, text;;) {
+evtok_status evt_deserialize_strings(evt_context *ctx, evt_deserializer *in, evt_string_adder add,
+                                     void *state) {
+    for (evt_str batch, texts[EVT_STRINGS_AT_ONCE];;) {
         EVT_TRY(evt_deserialize_str(ctx, in, &batch));
         if (batch.size == 0) return EVTOK_OK;
-        for (uint32_t index; batch.size > 0;) {
-            if (!evt_varint_take_str(&batch, &text)) return evt_deserializer_refuse(ctx, in);
-            EVT_TRY(evt_table_add(ctx, table, text, &index));
+        for (size_t count = 0; batch.size > 0; count = 0) {
+            for (; batch.size > 0 && count < EVT_STRINGS_AT_ONCE; count++) {
+                if (!evt_varint_take_str(&batch, &texts[count]))
+                    return evt_deserializer_refuse(ctx, in);
+            }
+            EVT_TRY(add(ctx, state, texts, count));
         }
     }
+}
+
+static evtok_status add_to_table(evt_context *ctx, void *table, const evt_str *texts,
+                                 size_t count) {
+    for (uint32_t i = 0, index; i < count; i++)
+        EVT_TRY(evt_table_add(ctx, table, texts[i], &index));
+    return EVTOK_OK;
+}
+
+evtok_status evt_deserialize_table(evt_context *ctx, evt_deserializer *in, evt_table *table) {
+    return evt_deserialize_strings(ctx, in, add_to_table, table);
 }

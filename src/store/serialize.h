@@ -58,6 +58,13 @@ evtok_status evt_deserialize_name(evt_context *ctx, evt_deserializer *in, evt_ar
 /* Add a table's strings to `table`. */
 evtok_status evt_deserialize_table(evt_context *ctx, evt_deserializer *in, evt_table *table);
 
+/* Or pass them to `add`, in order, up to EVT_STRINGS_AT_ONCE at a time. */
+#define EVT_STRINGS_AT_ONCE 256
+typedef evtok_status (*evt_string_adder)(evt_context *ctx, void *state, const evt_str *texts,
+                                         size_t count);
+evtok_status evt_deserialize_strings(evt_context *ctx, evt_deserializer *in, evt_string_adder add,
+                                     void *state);
+
 /* Fail because the file does not hold what it should. */
 evtok_status evt_deserializer_refuse(evt_context *ctx, const evt_deserializer *in);
 

@@ -26,11 +26,17 @@ void evt_dictionaries_save(evt_serializer *out, const evt_layouts *layouts, bool
     }
 }
 
+static evtok_status add_values(evt_context *ctx, void *dictionary, const evt_str *texts,
+                               size_t count) {
+    uint32_t codes[EVT_STRINGS_AT_ONCE];
+    return evt_dictionary_encode(ctx, dictionary, codes, texts, count);
+}
+
 evtok_status evt_dictionaries_add_saved(evt_context *ctx, evt_layouts *layouts, bool names,
                                         evt_deserializer *in) {
     for (size_t i = 0; i < layouts->n_dictionaries; i++) {
         if (layouts->dictionaries[i].names == names)
-            EVT_TRY(evt_deserialize_table(ctx, in, &layouts->dictionaries[i].values));
+            EVT_TRY(evt_deserialize_strings(ctx, in, add_values, &layouts->dictionaries[i]));
     }
     return EVTOK_OK;
 }

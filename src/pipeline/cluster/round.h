@@ -77,7 +77,8 @@ evtok_status evt_round_begin_build(evt_context *ctx, evt_round *round, evt_build
 evtok_status evt_round_open_build(evt_context *ctx, const evt_round *round, evt_build *build,
                                   evt_deserializer *in);
 
-/* The values of those dictionaries that have `names`, or of the others. */
+/* The values of those dictionaries that have `names`, or of the others. Adding stops at a
+ * dictionary's limit. */
 void evt_dictionaries_save(evt_serializer *out, const evt_layouts *layouts, bool names);
 evtok_status evt_dictionaries_add_saved(evt_context *ctx, evt_layouts *layouts, bool names,
                                         evt_deserializer *in);

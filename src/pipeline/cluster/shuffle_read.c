@@ -5,11 +5,16 @@
 #include "pipeline/cluster/shuffle.h"
 #include "store/varint.h"
 
-/* For one dictionary: the code here of each of the current segment's values. */
-typedef EVT_BUFFER_OF(uint32_t) coding;
+/* The current segment's values of one dictionary. */
+typedef struct {
+    EVT_BUFFER_OF(uint32_t) codes; /* Here, for each. */
+    /* Those that the dictionary is too full for, up to the last such value. */
+    EVT_BUFFER_OF(evt_str) uncoded;
+} coding;
 
 typedef struct {
     coding *codings;
+    evt_arena texts; /* Of `uncoded`. */
     evt_deserializer in;
     evt_buffer record;
     evt_block block;
@@ -28,6 +33,19 @@ typedef struct {
 
 /* ---- Codes ---- */
 
+static evtok_status keep_uncoded(evt_context *ctx, loader *own, coding *values,
+                                 const evt_str *texts, size_t count) {
+    size_t first = EVT_N_ITEMS(values->codes) - count;
+    EVT_TRY(evt_buffer_pad(ctx, &values->uncoded.bytes, (first + count) * sizeof(evt_str)));
+    for (size_t i = 0; i < count; i++) {
+        if (values->codes.data[first + i] != EVT_CODE_UNSEEN) continue;
+        const char *copy = evt_arena_copy(ctx, &own->texts, texts[i]);
+        if (!copy) return EVTOK_NO_MEMORY;
+        values->uncoded.data[first + i] = (evt_str){copy, texts[i].size};
+    }
+    return EVTOK_OK;
+}
+
 static evtok_status add_values(evt_context *ctx, const loading *self, loader *own,
                                evt_str *values) {
     uint64_t index, left;
@@ -41,10 +59,12 @@ static evtok_status add_values(evt_context *ctx, const loading *self, loader *ow
             if (!evt_varint_take_str(values, &texts[i]))
                 return evt_deserializer_refuse(ctx, &own->in);
         }
-        uint32_t *codes = EVT_EXTEND(ctx, own->codings[index], count);
+        evt_dictionary *dictionary = &self->layouts->dictionaries[index];
+        uint32_t *codes = EVT_EXTEND(ctx, own->codings[index].codes, count);
         if (!codes) return EVTOK_NO_MEMORY;
-        EVT_TRY(
-            evt_dictionary_encode(ctx, &self->layouts->dictionaries[index], codes, texts, count));
+        EVT_TRY(evt_dictionary_encode(ctx, dictionary, codes, texts, count));
+        if (dictionary->is_full)
+            EVT_TRY(keep_uncoded(ctx, own, &own->codings[index], texts, count));
     }
     return EVTOK_OK;
 }
@@ -52,6 +72,22 @@ static evtok_status add_values(evt_context *ctx, const loading *self, loader *ow
 /* The record's checksum vouches for the code. */
 static inline uint32_t own_code(void *codes, uint32_t code) {
     return ((const uint32_t *)codes)[code - EVT_FIRST_CODE];
+}
+
+/* Have the rows from `first` on carry the values that have no code here. */
+static evtok_status carry(evt_context *ctx, evt_block *block, const evt_slot *slot, size_t first,
+                          const coding *values) {
+    bool in_use = evt_block_has_column(block, slot->carried);
+    if (!in_use) EVT_TRY(evt_block_use_carried(ctx, block, slot->carried));
+    const uint32_t *codes = block->columns[slot->column];
+    evt_str *carried = block->columns[slot->carried];
+    for (size_t i = first; i < block->count; i++) {
+        if (codes[i] < EVT_FIRST_CODE || own_code(values->codes.data, codes[i]) != EVT_CODE_UNSEEN)
+            continue;
+        carried[i] = values->uncoded.data[codes[i] - EVT_FIRST_CODE];
+        EVT_TRY(evt_block_own_texts(ctx, block, &carried[i], 1));
+    }
+    return EVTOK_OK;
 }
 
 /* ---- Loading ---- */
@@ -67,8 +103,10 @@ static evtok_status add_rows(evt_context *ctx, const loading *self, size_t worke
     size_t first = block->count;
     EVT_TRY(evt_block_append(ctx, block, rows));
     for (const evt_slot *slot = layout->slots; slot < layout->slots + layout->n_stored; slot++) {
-        if (evt_slot_has_codes(self->layouts, slot))
-            evt_recode(block, slot, first, own_code, own->codings[slot->dictionary].data);
+        if (!evt_slot_has_codes(self->layouts, slot)) continue;
+        const coding *values = &own->codings[slot->dictionary];
+        if (values->uncoded.bytes.size > 0) EVT_TRY(carry(ctx, block, slot, first, values));
+        evt_recode(block, slot, first, own_code, values->codes.data);
     }
     return EVTOK_OK;
 }
@@ -90,7 +128,8 @@ static evtok_status load_record(evt_context *ctx, const loading *self, size_t wo
     if (evt_hash(record, size, 0) != head.checksum) return evt_deserializer_refuse(ctx, &own->in);
 
     for (size_t i = 0; head.starts_segment && i < self->layouts->n_dictionaries; i++)
-        own->codings[i].bytes.size = 0;
+        own->codings[i].codes.bytes.size = own->codings[i].uncoded.bytes.size = 0;
+    if (head.starts_segment) evt_arena_reset(&own->texts);
     for (evt_str values = {record + head.chunk_size, head.values_size}; values.size > 0;)
         EVT_TRY(add_values(ctx, self, own, &values));
     evt_slice rows = evt_chunk_rows(own->record.data, self->range);
@@ -133,8 +172,11 @@ static evtok_status load_all(evt_context *ctx, loading *self, const evtok_option
 }
 
 static void free_loader(loader *own, const evt_layouts *layouts) {
-    for (size_t i = 0; own->codings && i < layouts->n_dictionaries; i++)
-        evt_buffer_free(&own->codings[i].bytes);
+    for (size_t i = 0; own->codings && i < layouts->n_dictionaries; i++) {
+        evt_buffer_free(&own->codings[i].codes.bytes);
+        evt_buffer_free(&own->codings[i].uncoded.bytes);
+    }
+    evt_arena_free(&own->texts);
     evt_buffer_free(&own->record);
     evt_block_free(&own->block);
     evt_arena_free(&own->arena);

@@ -33,6 +33,22 @@ evtok_status evt_kvt_fit_save(evt_context *ctx, void *state, evt_serializer *out
     return evt_text_reservoirs_save(ctx, out, fit->texts, fit->keys.count);
 }
 
+/* For a value that the other process had a code for, and this one has no room for. */
+static evtok_status add_carried(evt_context *ctx, const evt_kvt_fit *fit, size_t index,
+                                evt_str value, int64_t cells, evt_deserializer *in) {
+    evt_entity_sets entities = {.floor = evt_kvt_floor(fit)};
+    evt_buffer packed = {0}; /* Taking it as a text would end the life of `value`. */
+    evtok_status status = evt_deserialize_buffer(ctx, in, &packed);
+    if (status == EVTOK_OK)
+        status = evt_entity_set_unpack(ctx, &entities, 0, (evt_str){packed.data, packed.size});
+    if (status == EVTOK_OK)
+        status = evt_spilling_counts_add_counted(ctx, fit->carried, (uint32_t)index, value, cells,
+                                                 &entities, 0);
+    evt_entity_sets_free(&entities);
+    evt_buffer_free(&packed);
+    return status;
+}
+
 static evtok_status add_dictionary(evt_context *ctx, const evt_kvt_fit *fit, size_t index,
                                    evt_deserializer *in) {
     for (;;) {
@@ -41,8 +57,13 @@ static evtok_status add_dictionary(evt_context *ctx, const evt_kvt_fit *fit, siz
         EVT_TRY(evt_deserialize_number(ctx, in, &count));
         if (count == 0) return EVTOK_OK;
         EVT_TRY(evt_deserialize_str(ctx, in, &value));
-        uint32_t code = evt_dictionary_code(&fit->setting.layouts->dictionaries[index], value);
-        if (code == EVT_CODE_UNSEEN) return evt_deserializer_refuse(ctx, in);
+        const evt_dictionary *dictionary = &fit->setting.layouts->dictionaries[index];
+        uint32_t code = evt_dictionary_code(dictionary, value);
+        if (code == EVT_CODE_UNSEEN) {
+            if (!dictionary->is_full) return evt_deserializer_refuse(ctx, in);
+            EVT_TRY(add_carried(ctx, fit, index, value, (int64_t)count, in));
+            continue;
+        }
         fit->seen->counts[index].cells.data[code] += (int64_t)count;
         EVT_TRY(evt_entity_set_add_saved(ctx, &fit->seen->counts[index].entities, code, in));
         if (fit->samples[index])
