@@ -279,6 +279,22 @@ def test_formats_are_settled_among_all_files(tmp_path):
     assert (found, tasks["read"]) == (result_of(evtok.build, spec, tmp_path / "local"), 2)
 
 
+@pytest.mark.parametrize("name", ["a.jsonl", "a.parquet"])
+def test_tasks_are_told_how_to_reach_nested_values(tmp_path, name):
+    extra = json.dumps({"tags": [{"kind": "in text"}, {"kind": "too"}]})
+    records = [
+        {"id": n % 9, "at": T0, "items": [{"sku": f"s{n % 5}"}, {"sku": "x"}], "extra": extra}
+        for n in range(2000)
+    ]
+    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, records)))
+    pq.write_table(pa.Table.from_pylist(records), tmp_path / "a.parquet", row_group_size=500)
+    events = source(
+        tmp_path / name, explode="items", categorical=["items.sku", "extra.tags[1].kind"]
+    )
+    found, tasks = build_in_tasks(spec_of(events), tmp_path / "out", 4)
+    assert (found, tasks["read"]) == (result_of(evtok.build, spec_of(events), tmp_path / "a"), 4)
+
+
 # ---- Sharing a text file ----
 
 

@@ -26,7 +26,12 @@ void evt_inspected_save(evt_serializer *out, const evt_file *file) {
          input++) {
         if (input->path) evt_serialize_str(out, evt_str_of(input->path));
         if (input->value.data) evt_serialize_str(out, input->value);
+        if (input->inner.data) evt_serialize_str(out, input->inner);
+        if (input->json_list)
+            evt_serialize_number(out, (uint64_t)(input->json_list - layout->source->lists));
     }
+    for (size_t i = 0; i < file->json.n_roots; i++)
+        evt_serialize_str(out, evt_str_of(file->json.roots[i].name));
     evt_serialize(out, file->column_formats, layout->n_uses * sizeof *file->column_formats);
     for (size_t use = 0; use < layout->n_uses; use++) {
         const char *pattern = file->column_formats[use].time_format.pattern;
@@ -45,8 +50,24 @@ static evtok_status take_inputs(evt_context *ctx, evt_file *file, evt_arena *are
     for (evt_input_binding *input = file->inputs; input < file->inputs + count; input++) {
         if (input->path) EVT_TRY(evt_deserialize_name(ctx, in, arena, &input->path));
         if (input->value.data) EVT_TRY(evt_deserialize_name(ctx, in, arena, &input->value.data));
+        if (input->inner.data) EVT_TRY(evt_deserialize_name(ctx, in, arena, &input->inner.data));
+        if (!input->json_list) continue;
+        uint64_t list;
+        EVT_TRY(evt_deserialize_number(ctx, in, &list));
+        if (list >= file->layout->source->n_lists) return evt_deserializer_refuse(ctx, in);
+        input->json_list = &file->layout->source->lists[list];
     }
     return EVTOK_OK;
+}
+
+static evtok_status take_roots(evt_context *ctx, evt_file *file, evt_arena *arena,
+                               evt_deserializer *in) {
+    if (!file->json.roots) return EVTOK_OK;
+    evt_name *roots = evt_arena_alloc(ctx, arena, file->json.n_roots, sizeof *roots);
+    file->json.roots = roots;
+    for (size_t i = 0; roots && i < file->json.n_roots; i++)
+        EVT_TRY(evt_deserialize_name(ctx, in, arena, &roots[i].name));
+    return roots ? EVTOK_OK : EVTOK_NO_MEMORY;
 }
 
 /* The probes have done their work. The read asks only whether a number's format was inferred. */
@@ -72,6 +93,7 @@ evtok_status evt_inspected_take(evt_context *ctx, evt_file *file, const evt_layo
     EVT_TRY(evt_inspected_take_name(ctx, file, layouts, arena, in));
     if (table) file->layout = table;
     EVT_TRY(take_inputs(ctx, file, arena, in));
+    EVT_TRY(take_roots(ctx, file, arena, in));
     EVT_TRY(take_formats(ctx, file, arena, in));
     if (!file->group_rows) return EVTOK_OK;
     size_t count = (size_t)file->n_groups;

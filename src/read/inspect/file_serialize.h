@@ -1,7 +1,7 @@
 /* Handing what inspection has settled to the tasks of a cluster, which inspect nothing themselves.
  *
- * A file's structs travel as they lie in memory, so a new field of evt_file needs no code here
- * unless it is a pointer. */
+ * A file's structs travel as they lie in memory, so a new field of evt_file or of a binding needs
+ * no code here unless it is a pointer. */
 #ifndef EVT_READ_INSPECT_FILE_SERIALIZE_H
 #define EVT_READ_INSPECT_FILE_SERIALIZE_H
 

@@ -78,8 +78,9 @@ static evtok_status read_rows(evt_context *ctx, searcher *self) {
     const evt_file *file = self->file;
     if (evt_file_is_stored_table(file))
         EVT_TRY(evt_backend_open_table(ctx, &self->table, file->path, evt_file_table_format(file)));
-    EVT_TRY(evt_cursor_open(ctx, &self->cursor, &(evt_part){file, 0, file->n_groups, 1},
-                            &self->table, PIECE_SIZE));
+    EVT_TRY(evt_cursor_open(ctx, &self->cursor,
+                            &(evt_part){file, 0, file->n_groups, .first_row = 1}, &self->table,
+                            PIECE_SIZE));
     for (bool more = true; more && self->records_left > 0;) {
         EVT_TRY(evt_piece_next(ctx, self->cursor, &self->piece, &more));
         if (more) EVT_TRY(note_rows(ctx, self, &more));

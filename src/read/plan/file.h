@@ -11,7 +11,7 @@
 
 #define EVT_MAX_COLUMNS 100000
 
-/* Where a file has one of its layout's inputs. */
+/* Where a file has one of its layout's inputs. It travels with evt_file; see there. */
 typedef struct {
     int32_t column;   /* EVT_IN_PATH if the value comes from the file's path. */
     const char *path; /* Within a nested column; else empty. */
