@@ -32,6 +32,7 @@ SHAPES: dict[str, Shape] = {
     "cap-payments": Shape("The payments as they are", shapes.usual),
     "cap-category": Shape("A category with a value for each event, in kvt", shapes.receipts, 2),
     "cap-by": Shape("Amounts binned by merchant", shapes.by_merchant),
+    "cap-words": Shape("BPE on six random words in each row", shapes.notes, 0.4),
 }
 
 

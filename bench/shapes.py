@@ -60,6 +60,30 @@ def giant(folder: Path, events: int) -> Spec:
     return spec_of(folder, "giant", events, tables)
 
 
+def random_words(rows: int, seed: int) -> pa.Array:
+    """Texts of six words, each of 4 to 12 random letters. Hardly any word occurs twice."""
+    random = np.random.default_rng(seed)
+    ends = np.cumsum(random.integers(5, 14, 6 * rows))  # With a space before each.
+    letters = random.integers(ord("a"), ord("z") + 1, ends[-1], np.uint8)
+    letters[0] = letters[ends[:-1]] = ord(" ")
+    offsets = np.concatenate([[0], ends[5::6]]).astype(np.int32)
+    return pa.StringArray.from_buffers(rows, pa.py_buffer(offsets), pa.py_buffer(letters))
+
+
+def notes(folder: Path, events: int) -> Spec:
+    """Each event is a text of random words."""
+
+    def tables() -> Iterator[pa.Table]:
+        for first in range(0, events, payments.CHUNK_ROWS):
+            rows = np.arange(first, min(first + payments.CHUNK_ROWS, events))
+            ids, times = rows // payments.EVENTS_PER_ENTITY, rows + 1_700_000_000
+            yield pa.table({ENTITY: ids, TIME: times, "note": random_words(len(rows), first)})
+
+    data = payments.write_once(folder / f"notes-{events}.parquet", tables())
+    source = {"path": str(data), "time": TIME, "text": ["note"]}
+    return {"entity": ENTITY, "sources": [source]}
+
+
 def random_uuids(random: np.random.Generator, count: int) -> pa.Array:
     digits = np.frombuffer(binascii.hexlify(random.bytes(16 * count)), np.uint8).reshape(count, 32)
     spelled = np.insert(digits, [8, 12, 16, 20], ord("-"), axis=1)

@@ -80,6 +80,17 @@ static void check_model(evt_context *ctx, const evtok_bpe *bpe, evt_str text) {
     evt_text_free(&second);
 }
 
+static evtok_status train_within(evt_context *ctx, evtok_bpe **out, const evtok_bpe_options *rules,
+                                 evt_str text, size_t memory) {
+    evt_corpus *corpus;
+    evtok_status status =
+        evt_corpus_new(ctx, &corpus, &(evt_corpus_setting){*rules, 1, 1, memory, NULL});
+    if (status == EVTOK_OK) status = evt_corpus_add(ctx, corpus, 0, text, 0);
+    if (status == EVTOK_OK) status = evt_bpe_train(ctx, out, corpus, NULL, NULL);
+    evt_corpus_free(corpus);
+    return status;
+}
+
 static evtok_status train(evt_context *ctx, evtok_bpe **out, evtok_bpe_kind kind, evt_str setting,
                           evt_str text) {
     evt_arena arena = {0};
@@ -88,14 +99,19 @@ static evtok_status train(evt_context *ctx, evtok_bpe **out, evtok_bpe_kind kind
     rules.vocab_size = 250 + (int64_t)take_bits(&setting, 1);
     setting.size = evt_utf8_valid_size(setting);
     if (setting.size > 0) rules.pattern = evt_arena_copy(ctx, &arena, setting);
-    evt_splitter *splitter = NULL;
-    evt_counter pieces = {0};
-    evtok_status status = evt_splitter_new(ctx, &splitter, kind, rules.pattern);
-    if (status == EVTOK_OK) status = evt_bpe_count(ctx, &pieces, splitter, text, 1);
-    if (status == EVTOK_OK) status = evt_bpe_train(ctx, out, &pieces, &rules);
-    if (status == EVTOK_OK) REQUIRE(evtok_bpe_size(*out) <= rules.vocab_size + 9);
-    evt_counter_free(&pieces);
-    evt_splitter_free(splitter);
+    evtok_status status = train_within(ctx, out, &rules, text, SIZE_MAX);
+    if (status == EVTOK_OK) {
+        REQUIRE(evtok_bpe_size(*out) <= rules.vocab_size + 9);
+        evtok_bpe *in_rounds = NULL;
+        REQUIRE_OK(&ctx->error, train_within(ctx, &in_rounds, &rules, text, 4096));
+        evt_text whole = {.ctx = ctx}, parted = {.ctx = ctx};
+        evt_bpe_write(&whole, *out);
+        evt_bpe_write(&parted, in_rounds);
+        REQUIRE_SAME(evt_text_str(&whole), evt_text_str(&parted));
+        evt_text_free(&whole);
+        evt_text_free(&parted);
+        evtok_bpe_free(in_rounds);
+    }
     evt_arena_free(&arena);
     return status;
 }

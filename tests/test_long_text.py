@@ -70,8 +70,8 @@ def test_training_sees_just_the_sample_of_the_training_texts(project):
         return mix(seed ^ xxh64("memo") ^ xxh64(memos[row]))
 
     training = [row for row in range(3000) if split_of(str(ids[row]), spec) == "train"]
-    chosen = [memos[row] for row in sorted(training, key=rank)[:300]]
-    project.write_spec(spec_of(source(text=["memo"])), events=events(memo=chosen))
+    chosen = events(id=ids, memo=memos).take(sorted(training, key=rank)[:300])
+    project.write_spec(spec_of(source(text=["memo"])), events=chosen)
     assert project.build(out="chosen").stored_tokenizer["bpe"] == sampled
 
 

@@ -16,35 +16,21 @@ static evtok_status copy_rules(evt_context *ctx, evtok_bpe_options *rules,
     return EVTOK_OK;
 }
 
-typedef struct {
-    evt_splitter *splitter;
-    evt_counter *counters; /* For each worker. */
-} counting;
-
-static evtok_status count_text(evt_context *ctx, void *state, evt_str text, size_t slice,
-                               size_t worker) {
+static evtok_status add_text(evt_context *ctx, void *corpus, evt_str text, size_t slice,
+                             size_t worker) {
     (void)slice;
-    const counting *self = state;
-    return evt_bpe_count(ctx, &self->counters[worker], self->splitter, text, 1);
+    return evt_corpus_add(ctx, corpus, worker, text, 0);
 }
 
 static evtok_status train(evt_context *ctx, evtok_bpe **out, struct ArrowArrayStream *texts,
                           const evtok_bpe_options *rules, size_t threads) {
-    counting self = {.counters = evt_alloc_zeroed(ctx, threads, sizeof *self.counters)};
-    if (!self.counters) return EVTOK_NO_MEMORY;
-    evt_text_job job = {.visit = count_text, .state = &self};
-    evtok_status status =
-        evt_splitter_new(ctx, &self.splitter, (evtok_bpe_kind)rules->kind, rules->pattern);
+    evt_corpus *corpus;
+    evt_corpus_setting setting = {*rules, threads, .min_entities = 1, evt_memory_left(ctx)};
+    evtok_status status = evt_corpus_new(ctx, &corpus, &setting);
+    evt_text_job job = {.visit = add_text, .state = corpus};
     if (status == EVTOK_OK) status = evt_texts_run(ctx, texts, threads, &job);
-    for (size_t i = 1; i < threads; i++) {
-        if (status == EVTOK_OK) status = evt_check_cancel(ctx);
-        if (status == EVTOK_OK) status = evt_counter_merge(ctx, self.counters, &self.counters[i]);
-        evt_counter_free(&self.counters[i]);
-    }
-    if (status == EVTOK_OK) status = evt_bpe_train(ctx, out, self.counters, rules);
-    evt_counter_free(self.counters);
-    evt_free(self.counters);
-    evt_splitter_free(self.splitter);
+    if (status == EVTOK_OK) status = evt_bpe_train(ctx, out, corpus, NULL, NULL);
+    evt_corpus_free(corpus);
     return status;
 }
 

@@ -3,7 +3,8 @@
 #ifndef EVT_BPE_BPE_H
 #define EVT_BPE_BPE_H
 
-#include "stats/counter.h"
+#include "stats/entity_sets.h"
+#include "store/scratch.h"
 #include "text/builder.h"
 
 /* Cuts texts into the pieces within which tokens are merged. Threads may share one. */
@@ -14,18 +15,33 @@ evtok_status evt_splitter_new(evt_context *ctx, evt_splitter **out, evtok_bpe_ki
                               const char *pattern);
 void evt_splitter_free(evt_splitter *splitter);
 
-/* Count the pieces of a text that occurs `count` times. */
-evtok_status evt_bpe_count(evt_context *ctx, evt_counter *pieces, const evt_splitter *splitter,
-                           evt_str text, int64_t count);
+/* The texts that a model is trained on. */
+typedef struct evt_corpus evt_corpus;
 
-/* A ByteLevel model starts with [UNK], [PAD] and [MASK]. Both kinds have all 256 bytes, even where
- * `vocab_size` is smaller. The order of `pieces` does not matter. */
-evtok_status evt_bpe_train(evt_context *ctx, evtok_bpe **out, const evt_counter *pieces,
-                           const evtok_bpe_options *rules);
+typedef struct {
+    evtok_bpe_options rules;
+    size_t n_workers;
+    size_t min_entities;  /* No merge is made that fewer entities have. At least 1. */
+    size_t memory;        /* What training should keep within. It never changes the model. */
+    evt_scratch *scratch; /* NULL: nothing is spilled. */
+} evt_corpus_setting;
 
-/* Append, as rising int32, the ids that none of `pieces` is encoded with, less the special ones. */
-evtok_status evt_bpe_list_unused(evt_context *ctx, evt_buffer *ids, const evtok_bpe *bpe,
-                                 const evt_counter *pieces);
+/* *out is set also after a failure. */
+evtok_status evt_corpus_new(evt_context *ctx, evt_corpus **out, const evt_corpus_setting *setting);
+void evt_corpus_free(evt_corpus *corpus);
+
+/* Workers may add texts at the same time. Their order does not matter. */
+evtok_status evt_corpus_add(evt_context *ctx, evt_corpus *corpus, size_t worker, evt_str text,
+                            evt_fingerprint entity);
+
+/* Once for a corpus. A ByteLevel model starts with [UNK], [PAD] and [MASK]. Both kinds have all 256
+ * bytes, even where `vocab_size` is smaller.
+ *
+ * `unused`, unless NULL, gets the ids for evt_bpe_replace_unused() to do without, as rising int32:
+ * those that too few entities are encoded with. `n_held`, unless NULL, gets the number of merges
+ * that the floor held back. */
+evtok_status evt_bpe_train(evt_context *ctx, evtok_bpe **out, evt_corpus *corpus,
+                           evt_buffer *unused, int64_t *n_held);
 
 /* Among the int32 ids from byte `start` of the buffer on, spell each one that `unused` flags in the
  * tokens of its bytes. A run of bytes whose own tokens are flagged becomes one `unknown`, and *lost

@@ -82,19 +82,3 @@ evtok_status evt_split(evt_context *ctx, const evt_splitter *splitter, evt_str t
     }
     return EVTOK_OK;
 }
-
-typedef struct {
-    evt_counter *pieces;
-    int64_t count;
-} counts;
-
-static evtok_status count_piece(evt_context *ctx, void *state, evt_str piece) {
-    const counts *self = state;
-    /* A single byte has no pair to learn from, but it does show that its token is in use. */
-    return evt_counter_add(ctx, self->pieces, piece, self->count);
-}
-
-evtok_status evt_bpe_count(evt_context *ctx, evt_counter *pieces, const evt_splitter *splitter,
-                           evt_str text, int64_t count) {
-    return evt_split(ctx, splitter, text, count_piece, &(counts){pieces, count});
-}

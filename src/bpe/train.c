@@ -1,18 +1,15 @@
-/* Learning merges. The distinct pieces lie end to end as linked lists of tokens, and each pair
- * knows where it occurs, so that a merge costs no more than the places that it changes.
+/* Learning merges. The sequences lie end to end as linked lists of tokens, and each pair knows
+ * where it occurs, so that a merge costs no more than the places that it changes.
  *
  * A merge never spells a token that exists: wherever those bytes stood between two boundaries, they
  * were merged the same way. So all occurrences of a pair arise in the one step that makes the newer
- * of its tokens, and its count can only fall afterwards. */
+ * of its tokens, and its count, like its entities, can only fall afterwards. */
+#include "bpe/train.h"
+
 #include "bpe/heap.h"
-#include "bpe/model.h"
 #include "bpe/split.h"
 
-#define DEFAULT_VOCAB_SIZE 4096
 #define NONE EVT_ABSENT
-
-/* There are at most three pairs, and three places, for each byte; their numbers must fit. */
-#define MAX_BYTES ((size_t)1 << 30)
 
 static const char *const specials[] = {"[UNK]", "[PAD]", "[MASK]"};
 #define N_SPECIALS (sizeof specials / sizeof *specials)
@@ -20,7 +17,7 @@ static const char *const specials[] = {"[UNK]", "[PAD]", "[MASK]"};
 typedef struct {
     uint32_t previous, next;
     uint32_t pair; /* Of this token and the next. NONE for the last, and once merged away. */
-    uint32_t piece;
+    uint32_t sequence;
 } node;
 
 typedef struct {
@@ -35,9 +32,10 @@ typedef struct {
 } neighbour;
 
 typedef struct {
-    evtok_bpe *bpe;
-    const evt_counter *pieces;
-    int64_t min_count;
+    evt_learning *learning;
+    const evt_entity_counter *sequences;
+    uint32_t *tokens;
+    evt_entity_sets entities; /* Those of the pair that is being decided on. */
     node *links;
     EVT_BUFFER_OF(candidate) candidates;
     uint32_t n_settled;                  /* The candidates from before this step. */
@@ -62,7 +60,9 @@ static evtok_status add_byte(evt_context *ctx, evtok_bpe *bpe, int value) {
     return evt_bpe_add_token(ctx, bpe, evt_bpe_n_ids(bpe), token);
 }
 
-static evtok_status add_alphabet(evt_context *ctx, evtok_bpe *bpe) {
+evtok_status evt_bpe_begin(evt_context *ctx, evtok_bpe **out, const evtok_bpe_options *rules) {
+    EVT_TRY(evt_bpe_new(ctx, out, (evtok_bpe_kind)rules->kind, rules->pattern));
+    evtok_bpe *bpe = *out;
     if (bpe->kind == EVTOK_BPE_TIKTOKEN) {
         for (int byte = 0; byte < 256; byte++)
             EVT_TRY(add_byte(ctx, bpe, byte));
@@ -88,7 +88,7 @@ static evtok_status set_pair(evt_context *ctx, trainer *self, uint32_t at, evt_p
     }
     self->links[at].pair = *known;
     candidate *pair = candidate_at(self, *known);
-    pair->count += evt_counter_count(self->pieces, self->links[at].piece);
+    pair->count += evt_counter_count(&self->sequences->cells, self->links[at].sequence);
     pair->n_places++;
 
     uint32_t *changed = self->changed.data;
@@ -103,14 +103,14 @@ static evtok_status set_pair(evt_context *ctx, trainer *self, uint32_t at, evt_p
 /* Take a link's pair out of the counts, and return its ids. */
 static evt_pair clear_pair(trainer *self, uint32_t at) {
     candidate *pair = candidate_at(self, self->links[at].pair);
-    pair->count -= evt_counter_count(self->pieces, self->links[at].piece);
+    pair->count -= evt_counter_count(&self->sequences->cells, self->links[at].sequence);
     self->links[at].pair = NONE;
     return pair->ids;
 }
 
 static evtok_status enqueue(evt_context *ctx, trainer *self, uint32_t number) {
     const candidate *pair = candidate_at(self, number);
-    if (pair->count < self->min_count) return EVTOK_OK;
+    if (pair->count < self->learning->min_count) return EVTOK_OK;
     uint64_t ids = (uint64_t)pair->ids.left << 32 | pair->ids.right;
     return evt_heap_push(ctx, &self->heap, (evt_heap_entry){~(uint64_t)pair->count, ids, number});
 }
@@ -119,7 +119,7 @@ static evtok_status enqueue(evt_context *ctx, trainer *self, uint32_t number) {
 static evtok_status settle(evt_context *ctx, trainer *self) {
     for (; self->n_settled < n_candidates(self); self->n_settled++) {
         candidate *pair = candidate_at(self, self->n_settled);
-        if (pair->count < self->min_count) continue;
+        if (pair->count < self->learning->min_count) continue;
         pair->first_place = (uint32_t)(EVT_N_ITEMS(self->places));
         size_t size = pair->n_places * sizeof(uint32_t);
         if (!evt_buffer_extend(ctx, &self->places.bytes, size)) return EVTOK_NO_MEMORY;
@@ -131,44 +131,46 @@ static evtok_status settle(evt_context *ctx, trainer *self) {
     for (size_t i = 0; i < EVT_N_ITEMS(self->changed); i++) {
         EVT_TRY(evt_check_cancel_at(ctx, i));
         candidate *pair = candidate_at(self, self->links[changed[i]].pair);
-        if (pair->count < self->min_count) continue;
+        if (pair->count < self->learning->min_count) continue;
         places[pair->first_place + pair->n_places++] = changed[i];
     }
     self->changed.bytes.size = 0;
     return EVTOK_OK;
 }
 
-static evtok_status link_pieces(evt_context *ctx, trainer *self, uint32_t *byte_pairs) {
+/* `pairs` numbers the pairs as the candidates are numbered. */
+static evtok_status link_sequences(evt_context *ctx, trainer *self, evt_table *pairs) {
+    const evt_table *sequences = &self->sequences->cells.strings;
     uint32_t at = 0;
-    for (uint32_t piece = 0; piece < self->pieces->strings.count; piece++) {
-        evt_str text = evt_table_key(&self->pieces->strings, piece);
-        const uint8_t *bytes = (const uint8_t *)text.data;
-        for (size_t i = 0; i < text.size; i++, at++) {
+    for (uint32_t sequence = 0; sequence < sequences->count; sequence++) {
+        size_t size = evt_table_key(sequences, sequence).size / sizeof(uint32_t);
+        for (size_t i = 0; i < size; i++, at++) {
             EVT_TRY(evt_check_cancel_at(ctx, at));
-            bool last = i + 1 == text.size;
-            self->links[at] = (node){i == 0 ? NONE : at - 1, last ? NONE : at + 1, NONE, piece};
+            bool last = i + 1 == size;
+            self->links[at] = (node){i == 0 ? NONE : at - 1, last ? NONE : at + 1, NONE, sequence};
             if (last) continue;
-            evt_pair ids = {self->bpe->byte_ids[bytes[i]], self->bpe->byte_ids[bytes[i + 1]]};
-            EVT_TRY(set_pair(ctx, self, at, ids, &byte_pairs[bytes[i] * 256 + bytes[i + 1]]));
+            evt_pair ids = {self->tokens[at], self->tokens[at + 1] & ~EVT_BARRIER};
+            uint32_t known;
+            EVT_TRY(evt_table_add(ctx, pairs, (evt_str){(const char *)&ids, sizeof ids}, &known));
+            if (known == n_candidates(self)) known = NONE;
+            EVT_TRY(set_pair(ctx, self, at, ids, &known));
         }
     }
-    return settle(ctx, self);
+    return EVTOK_OK;
 }
 
 static evtok_status begin(evt_context *ctx, trainer *self) {
-    size_t n_bytes = self->pieces->strings.bytes.size;
-    if (n_bytes > MAX_BYTES) {
+    size_t n_tokens = self->sequences->cells.strings.bytes.size / sizeof(uint32_t);
+    if (n_tokens > EVT_MAX_TRAINED_TOKENS) {
         return EVT_FAIL(ctx, EVTOK_NO_MEMORY,
                         "the distinct words of the texts exceed 1 GiB; train on a sample");
     }
-    self->links = evt_alloc(ctx, n_bytes, sizeof *self->links);
+    self->links = evt_alloc(ctx, n_tokens, sizeof *self->links);
     if (!self->links) return EVTOK_NO_MEMORY;
-    size_t size = sizeof(uint32_t) * 256 * 256;
-    uint32_t *byte_pairs = evt_alloc(ctx, 1, size);
-    if (!byte_pairs) return EVTOK_NO_MEMORY;
-    memset(byte_pairs, 0xff, size);
-    evtok_status status = link_pieces(ctx, self, byte_pairs);
-    evt_free(byte_pairs);
+    evt_table pairs = {0};
+    evtok_status status = link_sequences(ctx, self, &pairs);
+    evt_table_free(&pairs);
+    if (status == EVTOK_OK) status = settle(ctx, self);
     evt_buffer_free(&self->changed.bytes);
     return status;
 }
@@ -180,6 +182,8 @@ static evtok_status merge_at(evt_context *ctx, trainer *self, uint32_t at, uint3
     uint32_t before = links[at].previous, gone = links[at].next, after = links[gone].next;
     clear_pair(self, at);
     links[at].next = after;
+    self->tokens[at] = id | (self->tokens[gone] & EVT_BARRIER);
+    self->tokens[gone] = EVT_MERGED_AWAY;
     if (before != NONE) {
         uint32_t left = clear_pair(self, before).left;
         EVT_TRY(set_pair(ctx, self, before, (evt_pair){left, id}, &neighbours[left].as_left));
@@ -205,6 +209,39 @@ static evtok_status merge_everywhere(evt_context *ctx, trainer *self, uint32_t p
     return settle(ctx, self);
 }
 
+/* Whether as many entities as the floor have the pair. It stops counting there. */
+static evtok_status reaches_floor(evt_context *ctx, bool *out, trainer *self, uint32_t pair) {
+    const candidate *chosen = candidate_at(self, pair);
+    const uint32_t *places = self->places.data + chosen->first_place;
+    evt_entity_sets_clear(&self->entities);
+    *out = false;
+    for (size_t i = 0; !*out && i < chosen->n_places; i++) {
+        const node *link = &self->links[places[i]];
+        if (link->pair != pair) continue;
+        EVT_TRY(evt_entity_set_merge(ctx, &self->entities, 0, &self->sequences->entities,
+                                     link->sequence));
+        *out = evt_entity_set_is_full(&self->entities, 0);
+    }
+    return EVTOK_OK;
+}
+
+/* Any pair that later forms in its places would have no more entities, so those get barriers. */
+static void refuse_pair(trainer *self, uint32_t pair) {
+    evt_learning *learning = self->learning;
+    learning->n_held += evt_bpe_n_ids(learning->bpe) + learning->n_held < learning->vocab_size;
+    learning->n_refused++;
+    const candidate *chosen = candidate_at(self, pair);
+    const uint32_t *places = self->places.data + chosen->first_place;
+    for (size_t i = 0; i < chosen->n_places; i++) {
+        node *link = &self->links[places[i]];
+        if (link->pair != pair) continue;
+        clear_pair(self, places[i]);
+        self->tokens[places[i]] |= EVT_BARRIER;
+        self->links[link->next].previous = NONE;
+        link->next = NONE;
+    }
+}
+
 /* A custom pattern lets merges spell such a name, and a file could not tell the two apart. */
 static bool names_a_special(const evtok_bpe *bpe, evt_str bytes) {
     for (size_t i = 0; bpe->kind == EVTOK_BPE_BYTE_LEVEL && i < N_SPECIALS; i++) {
@@ -214,7 +251,13 @@ static bool names_a_special(const evtok_bpe *bpe, evt_str bytes) {
 }
 
 static evtok_status learn_pair(evt_context *ctx, trainer *self, uint32_t pair) {
-    evtok_bpe *bpe = self->bpe;
+    bool allowed;
+    EVT_TRY(reaches_floor(ctx, &allowed, self, pair));
+    if (!allowed) {
+        refuse_pair(self, pair);
+        return EVTOK_OK;
+    }
+    evtok_bpe *bpe = self->learning->bpe;
     evt_pair ids = candidate_at(self, pair)->ids;
     evt_str left = evt_bpe_token_at(bpe, ids.left).bytes;
     evt_str right = evt_bpe_token_at(bpe, ids.right).bytes;
@@ -230,28 +273,38 @@ static evtok_status learn_pair(evt_context *ctx, trainer *self, uint32_t pair) {
     return merge_everywhere(ctx, self, pair, id);
 }
 
-static evtok_status learn(evt_context *ctx, trainer *self, int64_t vocab_size) {
-    EVT_TRY(add_alphabet(ctx, self->bpe));
-    if (evt_bpe_n_ids(self->bpe) >= vocab_size) return EVTOK_OK;
+/* Whether the buffers could still grow as much as merging a pair may make them. */
+static bool has_room(const evt_context *ctx, const trainer *self, uint32_t pair) {
+    size_t held =
+        self->candidates.bytes.capacity + self->places.bytes.capacity + self->heap.capacity;
+    return evt_memory_left(ctx) > held / 2 + (size_t)candidate_at(self, pair)->n_places * 24;
+}
+
+static evtok_status learn(evt_context *ctx, trainer *self) {
+    evt_learning *learning = self->learning;
+    uint32_t first_id = evt_bpe_n_ids(learning->bpe);
     EVT_TRY(begin(ctx, self));
-    while (self->heap.size > 0 && evt_bpe_n_ids(self->bpe) < vocab_size) {
+    while (self->heap.size > 0 && evt_bpe_n_ids(learning->bpe) < learning->vocab_size) {
         EVT_TRY(evt_check_cancel(ctx));
         evt_heap_entry best = evt_heap_pop(&self->heap);
+        learning->paused =
+            evt_bpe_n_ids(learning->bpe) > first_id && !has_room(ctx, self, best.item);
+        if (learning->paused) break;
         bool current = ~best.major == (uint64_t)candidate_at(self, best.item)->count;
         EVT_TRY(current ? learn_pair(ctx, self, best.item) : enqueue(ctx, self, best.item));
     }
     return EVTOK_OK;
 }
 
-evtok_status evt_bpe_train(evt_context *ctx, evtok_bpe **out, const evt_counter *pieces,
-                           const evtok_bpe_options *rules) {
-    *out = NULL;
-    trainer self = {.pieces = pieces, .min_count = rules->min_frequency};
-    if (self.min_count <= 0) self.min_count = rules->kind == EVTOK_BPE_BYTE_LEVEL ? 2 : 1;
-    EVT_TRY(evt_bpe_new(ctx, &self.bpe, (evtok_bpe_kind)rules->kind, rules->pattern));
-    int64_t vocab_size = rules->vocab_size ? rules->vocab_size : DEFAULT_VOCAB_SIZE;
-    evtok_status status = learn(ctx, &self, vocab_size);
+evtok_status evt_bpe_learn(evt_context *ctx, evt_learning *learning,
+                           const evt_entity_counter *sequences, uint32_t *tokens) {
+    trainer self = {
+        .learning = learning, .sequences = sequences, .entities.floor = sequences->entities.floor};
+    self.tokens = tokens;
+    learning->paused = false;
+    evtok_status status = learn(ctx, &self);
 
+    evt_entity_sets_free(&self.entities);
     evt_free(self.links);
     evt_buffer_free(&self.candidates.bytes);
     evt_buffer_free(&self.neighbours.bytes);
@@ -259,5 +312,5 @@ evtok_status evt_bpe_train(evt_context *ctx, evtok_bpe **out, const evt_counter 
     evt_buffer_free(&self.places.bytes);
     evt_buffer_free(&self.heap);
     evt_buffer_free(&self.spelling);
-    return evt_bpe_finish(self.bpe, status, out);
+    return status;
 }

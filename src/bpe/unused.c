@@ -1,40 +1,41 @@
-/* Finding the tokens that some texts are not encoded with, and encoding others without them. */
-#include "bpe/merge.h"
-#include "bpe/model.h"
-#include "bpe/split.h"
+/* Finding the tokens that too few entities are encoded with, and encoding without them. */
+#include "bpe/corpus.h"
 
-typedef struct {
-    evt_merger merger;
-    EVT_BUFFER_OF(int32_t) ids; /* Of one piece. */
-    bool *used;                 /* For each id. */
-} finder;
+static evtok_status note_tokens(evt_context *ctx, void *sets, evt_piece *pieces, size_t count) {
+    for (const evt_piece *piece = pieces; piece < pieces + count; piece++) {
+        for (size_t i = 0; i < piece->n_tokens; i++) {
+            uint32_t id = piece->tokens[i] & ~EVT_BARRIER;
+            if (!evt_entity_set_is_full(sets, id))
+                EVT_TRY(evt_entity_set_unpack(ctx, sets, id, piece->entities));
+        }
+    }
+    return EVTOK_OK;
+}
 
-static evtok_status find(evt_context *ctx, finder *self, evt_buffer *out, const evtok_bpe *bpe,
-                         const evt_table *pieces) {
-    for (uint32_t piece = 0; piece < pieces->count; piece++) {
-        EVT_TRY(evt_check_cancel_at(ctx, piece));
-        self->ids.bytes.size = 0;
-        EVT_TRY(evt_merge_piece(ctx, &self->merger, bpe, evt_table_key(pieces, piece),
-                                &self->ids.bytes));
-        const int32_t *ids = self->ids.data;
-        for (size_t i = 0; i < EVT_N_ITEMS(self->ids); i++)
-            self->used[ids[i]] = true;
+/* Training leaves each piece just as encoding would. */
+static evtok_status list_unused(evt_context *ctx, evt_buffer *out, evt_entity_sets *sets,
+                                evt_corpus *corpus) {
+    const evtok_bpe *bpe = corpus->bpe;
+    EVT_TRY(evt_corpus_scan(ctx, corpus, false, note_tokens, sets));
+    /* A merge that is done without is spelled in bytes, which its entities then use. */
+    for (uint32_t id = 0; id < evt_bpe_n_ids(bpe); id++) {
+        evt_str bytes = evt_bpe_token_at(bpe, id).bytes;
+        if (bytes.size == 1 || evt_entity_set_is_full(sets, id)) continue;
+        for (size_t i = 0; i < bytes.size; i++)
+            EVT_TRY(
+                evt_entity_set_merge(ctx, sets, bpe->byte_ids[(uint8_t)bytes.data[i]], sets, id));
     }
     for (uint32_t id = 0; id < evt_bpe_n_ids(bpe); id++) {
-        if (!self->used[id] && !evt_bpe_token_at(bpe, id).special)
+        if (!evt_entity_set_is_full(sets, id) && !evt_bpe_token_at(bpe, id).special)
             EVT_TRY(evt_buffer_append(ctx, out, &id, sizeof id));
     }
     return EVTOK_OK;
 }
 
-evtok_status evt_bpe_list_unused(evt_context *ctx, evt_buffer *ids, const evtok_bpe *bpe,
-                                 const evt_counter *pieces) {
-    finder self = {.used = evt_alloc_zeroed(ctx, evt_bpe_n_ids(bpe), sizeof(bool))};
-    evtok_status status =
-        self.used ? find(ctx, &self, ids, bpe, &pieces->strings) : EVTOK_NO_MEMORY;
-    evt_merger_free(&self.merger);
-    evt_buffer_free(&self.ids.bytes);
-    evt_free(self.used);
+evtok_status evt_corpus_list_unused(evt_context *ctx, evt_buffer *ids, evt_corpus *corpus) {
+    evt_entity_sets sets = {.floor = corpus->setting.min_entities};
+    evtok_status status = list_unused(ctx, ids, &sets, corpus);
+    evt_entity_sets_free(&sets);
     return status;
 }
 

@@ -16,8 +16,10 @@ typedef struct {
     /* If set, it gets the ids for evt_store_unseen(). Only a sample of all the training texts can
      * tell which those are. */
     evt_buffer *unseen;
+    evt_held_back *held; /* If set, it gains the merges that the floor held back. */
 } evt_text_training;
 
+/* *out is the caller's to free, also after a failure. */
 evtok_status evt_train_on_texts(evt_context *ctx, evtok_bpe **out,
                                 const evt_text_training *training);
 

@@ -1,6 +1,7 @@
-/* The tokens of a BPE model that no training text is encoded with. A model always has all 256
- * bytes, and merges that only lead to longer ones, but a network learns nothing about those that it
- * is never shown. So encoding does without them, by evt_bpe_replace_unused(). */
+/* The tokens of a BPE model that fewer training entities than the floor are encoded with. A model
+ * always has all 256 bytes, and merges that only lead to longer ones, but a network learns nothing
+ * about those that it is never shown, and to leave a rare one off this list would give away that
+ * somebody has it. So encoding does without them, by evt_bpe_replace_unused(). */
 #ifndef EVT_SCHEME_UNSEEN_TEXT_H
 #define EVT_SCHEME_UNSEEN_TEXT_H
 

@@ -76,10 +76,11 @@ static int compare_places(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
-static evtok_status save_text(evt_context *ctx, void *state, evt_str text) {
+static evtok_status save_text(evt_context *ctx, void *state, evt_str text, evt_fingerprint entity) {
     (void)ctx;
     text_saver *self = state;
     evt_serialize_number(self->out, self->draws.data[self->next++].hash);
+    evt_serialize(self->out, &entity, sizeof entity);
     evt_serialize_str(self->out, text);
     return self->out->status;
 }
@@ -117,8 +118,10 @@ evtok_status evt_text_reservoirs_add_saved(evt_context *ctx, evt_text_reservoirs
         EVT_TRY(add_head(ctx, &left, evt_text_reservoirs_places(reservoirs), group, in));
         for (evt_str text; left > 0; left--) {
             EVT_TRY(evt_deserialize_number(ctx, in, &hash));
+            evt_fingerprint entity;
+            EVT_TRY(evt_deserialize(ctx, in, &entity, sizeof entity));
             EVT_TRY(evt_deserialize_str(ctx, in, &text));
-            EVT_TRY(evt_text_reservoirs_add(ctx, reservoirs, 0, group, hash, text));
+            EVT_TRY(evt_text_reservoirs_add(ctx, reservoirs, 0, group, hash, text, entity));
             if (left % DRAWS_AT_ONCE == 0) EVT_TRY(evt_text_reservoirs_flush(ctx, reservoirs, 0));
         }
     }

@@ -8,7 +8,12 @@ typedef struct {
     uint64_t position, offset, size;
 } extent;
 
-/* An entry is a uint32 size and then the text. None straddles two extents. */
+typedef struct {
+    uint32_t size;
+    evt_fingerprint entity;
+} entry_head;
+
+/* An entry is its head and then the text. None straddles two extents. */
 typedef struct {
     EVT_BUFFER_OF(extent) extents;
     evt_buffer tail;
@@ -61,7 +66,8 @@ static evtok_status spill(evt_context *ctx, text_log *log, evt_scratch *scratch)
 }
 
 evtok_status evt_text_reservoirs_add(evt_context *ctx, evt_text_reservoirs *reservoirs,
-                                     size_t worker, size_t group, uint64_t hash, evt_str text) {
+                                     size_t worker, size_t group, uint64_t hash, evt_str text,
+                                     evt_fingerprint entity) {
     evt_reservoir_buffer *buffer = evt_reservoirs_buffer(ctx, reservoirs->places, worker, group);
     if (!buffer) return EVTOK_NO_MEMORY;
     text_log *log = &reservoirs->logs[worker];
@@ -69,8 +75,8 @@ evtok_status evt_text_reservoirs_add(evt_context *ctx, evt_text_reservoirs *rese
     EVT_TRY(evt_reservoir_buffer_add(ctx, buffer, &(evt_draw){hash, (double)place}, 1));
     if (hash > buffer->limit) return EVTOK_OK;
 
-    uint32_t size = (uint32_t)text.size;
-    EVT_TRY(evt_buffer_append(ctx, &log->tail, &size, sizeof size));
+    entry_head head = {(uint32_t)text.size, entity};
+    EVT_TRY(evt_buffer_append(ctx, &log->tail, &head, sizeof head));
     EVT_TRY(evt_buffer_append(ctx, &log->tail, text.data, text.size));
     if (log->tail.size <= reservoirs->setting.memory / reservoirs->setting.n_workers / 2)
         return EVTOK_OK;
@@ -131,15 +137,14 @@ static evtok_status look(evt_context *ctx, const char **out, const evt_text_rese
     return EVTOK_OK;
 }
 
-static evtok_status read_text(evt_context *ctx, evt_str *out, const evt_text_reservoirs *reservoirs,
-                              window *seen, uint64_t place) {
+static evtok_status visit_text(evt_context *ctx, const evt_text_reservoirs *reservoirs,
+                               window *seen, uint64_t place, evt_text_visitor visit, void *state) {
     const char *entry;
-    uint32_t size;
-    EVT_TRY(look(ctx, &entry, reservoirs, seen, place, sizeof size));
-    memcpy(&size, entry, sizeof size);
-    EVT_TRY(look(ctx, &entry, reservoirs, seen, place, sizeof size + size));
-    *out = (evt_str){entry + sizeof size, size};
-    return EVTOK_OK;
+    entry_head head;
+    EVT_TRY(look(ctx, &entry, reservoirs, seen, place, sizeof head));
+    memcpy(&head, entry, sizeof head);
+    EVT_TRY(look(ctx, &entry, reservoirs, seen, place, sizeof head + head.size));
+    return visit(ctx, state, (evt_str){entry + sizeof head, head.size}, head.entity);
 }
 
 evtok_status evt_text_reservoirs_visit(evt_context *ctx, const evt_text_reservoirs *reservoirs,
@@ -147,11 +152,8 @@ evtok_status evt_text_reservoirs_visit(evt_context *ctx, const evt_text_reservoi
                                        void *state) {
     window seen = {0};
     evtok_status status = EVTOK_OK;
-    for (size_t i = 0; status == EVTOK_OK && i < count; i++) {
-        evt_str text;
-        status = read_text(ctx, &text, reservoirs, &seen, (uint64_t)places[i]);
-        if (status == EVTOK_OK) status = visit(ctx, state, text);
-    }
+    for (size_t i = 0; status == EVTOK_OK && i < count; i++)
+        status = visit_text(ctx, reservoirs, &seen, (uint64_t)places[i], visit, state);
     evt_buffer_free(&seen.bytes);
     return status;
 }

@@ -15,7 +15,8 @@ evtok_status evt_text_reservoirs_new(evt_context *ctx, evt_text_reservoirs **out
 void evt_text_reservoirs_free(evt_text_reservoirs *reservoirs);
 
 evtok_status evt_text_reservoirs_add(evt_context *ctx, evt_text_reservoirs *reservoirs,
-                                     size_t worker, size_t group, uint64_t hash, evt_str text);
+                                     size_t worker, size_t group, uint64_t hash, evt_str text,
+                                     evt_fingerprint entity);
 evtok_status evt_text_reservoirs_flush(evt_context *ctx, evt_text_reservoirs *reservoirs,
                                        size_t worker);
 
@@ -29,7 +30,8 @@ uint64_t evt_text_reservoirs_seen(const evt_text_reservoirs *reservoirs, size_t 
 evt_reservoirs *evt_text_reservoirs_places(evt_text_reservoirs *reservoirs);
 
 /* Visit the texts at some of those places. Several threads may do so at once. */
-typedef evtok_status (*evt_text_visitor)(evt_context *ctx, void *state, evt_str text);
+typedef evtok_status (*evt_text_visitor)(evt_context *ctx, void *state, evt_str text,
+                                         evt_fingerprint entity);
 evtok_status evt_text_reservoirs_visit(evt_context *ctx, const evt_text_reservoirs *reservoirs,
                                        const double *places, size_t count, evt_text_visitor visit,
                                        void *state);

@@ -10,14 +10,13 @@
 
 static evtok_status train_on(evt_context *ctx, evtok_bpe **out, evtok_bpe_kind kind, evt_str text,
                              int64_t vocab_size) {
-    evt_splitter *splitter;
-    evt_counter pieces = {0};
-    evtok_bpe_options rules = {.kind = kind, .vocab_size = vocab_size};
-    EVT_TRY(evt_splitter_new(ctx, &splitter, kind, NULL));
-    evtok_status status = evt_bpe_count(ctx, &pieces, splitter, text, 2);
-    if (status == EVTOK_OK) status = evt_bpe_train(ctx, out, &pieces, &rules);
-    evt_counter_free(&pieces);
-    evt_splitter_free(splitter);
+    evt_corpus *corpus;
+    evt_corpus_setting setting = {{.kind = kind, .vocab_size = vocab_size}, 1, 1, SIZE_MAX, NULL};
+    evtok_status status = evt_corpus_new(ctx, &corpus, &setting);
+    for (int i = 0; status == EVTOK_OK && i < 2; i++)
+        status = evt_corpus_add(ctx, corpus, 0, text, 0);
+    if (status == EVTOK_OK) status = evt_bpe_train(ctx, out, corpus, NULL, NULL);
+    evt_corpus_free(corpus);
     return status;
 }
 

@@ -393,14 +393,12 @@ static void test_any_allocation_may_fail(void **state) {
 
 static int train_bpe(void **state) {
     evt_context ctx = {0};
-    evt_splitter *splitter = NULL;
-    evt_counter pieces = {0};
-    evtok_bpe_options rules = {sizeof rules, .vocab_size = 265};
-    assert_ok(&ctx, evt_splitter_new(&ctx, &splitter, EVTOK_BPE_BYTE_LEVEL, NULL));
-    assert_ok(&ctx, evt_bpe_count(&ctx, &pieces, splitter, evt_str_of(letters), 2));
-    assert_ok(&ctx, evt_bpe_train(&ctx, (evtok_bpe **)state, &pieces, &rules));
-    evt_counter_free(&pieces);
-    evt_splitter_free(splitter);
+    evt_corpus *corpus = NULL;
+    evt_corpus_setting setting = {{.vocab_size = 265, .min_frequency = 1}, 1, 1, SIZE_MAX, NULL};
+    assert_ok(&ctx, evt_corpus_new(&ctx, &corpus, &setting));
+    assert_ok(&ctx, evt_corpus_add(&ctx, corpus, 0, evt_str_of(letters), 0));
+    assert_ok(&ctx, evt_bpe_train(&ctx, (evtok_bpe **)state, corpus, NULL, NULL));
+    evt_corpus_free(corpus);
     return 0;
 }
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import cached_property
 from itertools import pairwise
 
 SPECIALS = [b"[UNK]", b"[PAD]", b"[MASK]"]
@@ -31,7 +32,8 @@ def join_all(ids, pair, new):
 
 
 class Model:
-    def __init__(self, texts, vocab_size, kind, min_frequency):
+    def __init__(self, texts, vocab_size, kind, min_frequency, owners=None, floor=1):
+        """`owners` has each text's entity."""
         self.kind = kind
         if kind == "tiktoken":
             self.tokens = [bytes([byte]) for byte in range(256)]
@@ -39,15 +41,32 @@ class Model:
             order = PRINTABLE + [byte for byte in range(256) if byte not in PRINTABLE]
             self.tokens = SPECIALS + [bytes([byte]) for byte in order]
         self.merges = {}
-        words = [self.byte_ids(piece) for text in texts for piece in split(text, kind)]
+        owned = list(zip(owners or [0] * len(texts), texts, strict=True))
+        words = [(who, self.byte_ids(piece)) for who, text in owned for piece in split(text, kind)]
         while len(self.tokens) < vocab_size:
-            counts = Counter(pair for word in words for pair in pairwise(word))
+            pairs = [(who, pair) for who, word in words for pair in pairwise(word)]
+            entities = Counter(pair for _, pair in set(pairs))
+            counts = Counter(pair for _, pair in pairs if entities[pair] >= floor)
             best = min(counts, key=lambda pair: (-counts[pair], pair), default=None)
             if counts[best] < min_frequency:
                 break
             self.merges[best] = len(self.tokens)
             self.tokens.append(self.tokens[best[0]] + self.tokens[best[1]])
-            words = [join_all(word, best, self.merges[best]) for word in words]
+            words = [(who, join_all(word, best, self.merges[best])) for who, word in words]
+        self.owned, self.floor = owned, floor
+
+    @cached_property
+    def seen(self):
+        """The tokens that a scheme encodes with. It spells the others in bytes."""
+
+        def common(uses):
+            entities = Counter(token for _, token in uses)
+            return {token for token, count in entities.items() if count >= self.floor}
+
+        uses = {(who, self.tokens[id_]) for who, text in self.owned for id_ in self.encode(text)}
+        whole = common(uses)
+        spelled = {(who, bytes([b])) for who, token in uses if token not in whole for b in token}
+        return common(uses | spelled)
 
     def byte_ids(self, piece):
         return [self.tokens.index(bytes([byte])) for byte in piece]

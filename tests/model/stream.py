@@ -146,7 +146,7 @@ class Tokenizer:
         texts = [fact.text for fact in facts if fact.text and self.mode(fact) == "bpe"]
         texts += [fact.word for fact in facts if fact.word]
         model = bpe.Model(texts, self.final_vocab_size - len(self.listed), "tiktoken", 1)
-        self.seen = {model.tokens[id_] for text in texts for id_ in model.encode(text)}
+        self.seen = model.seen
         return model
 
     def encode(self, history):

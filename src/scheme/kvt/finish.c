@@ -187,7 +187,7 @@ static void write_looked_up(const finisher *self, evt_json *json) {
 }
 
 static evtok_status write_entries(evt_context *ctx, finisher *self, evt_json *json) {
-    EVT_TRY(evt_kvt_train(ctx, &self->bpe, &self->unseen, self->fit, self->total));
+    EVT_TRY(evt_kvt_train(ctx, &self->bpe, &self->unseen, &self->held, self->fit, self->total));
     EVT_TRY(write_vocabularies(ctx, self, json));
     EVT_TRY(evt_kvt_write_cuts(ctx, json, self->fit, &self->held));
     write_looked_up(self, json);

@@ -56,7 +56,7 @@ static inline bool evt_kvt_needs_bpe(const evt_kvt_fit *fit, const evt_kvt_seen 
 
 /* *out is NULL if no key needs it. */
 evtok_status evt_kvt_train(evt_context *ctx, evtok_bpe **out, evt_buffer *unseen,
-                           const evt_kvt_fit *fit, const evt_kvt_seen *total);
+                           evt_held_back *held, const evt_kvt_fit *fit, const evt_kvt_seen *total);
 
 /* Once the dictionaries are complete: flush the workers, and add their shares to the first one's,
  * which then has a count for every code. */

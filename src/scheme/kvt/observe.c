@@ -194,7 +194,8 @@ static evtok_status sample_texts(evt_context *ctx, const observer *self, const e
         evt_str text = texts[self->rows->rows[i]];
         if (text.size == 0) continue;
         uint64_t hash = sample_hash(self->rows->seeds[i], key, evt_hash(text.data, text.size, 0));
-        EVT_TRY(evt_text_reservoirs_add(ctx, self->fit->texts, self->worker, key.key, hash, text));
+        EVT_TRY(evt_text_reservoirs_add(ctx, self->fit->texts, self->worker, key.key, hash, text,
+                                        entity_of(self->rows, i)));
         if (evt_kvt_needs_bpe(self->fit, self->seen, key.key)) continue;
         EVT_TRY(evt_entity_counter_add(ctx, &self->seen->texts[key.key], text,
                                        entity_of(self->rows, i)));

@@ -3,7 +3,7 @@
 #include "scheme/text_training.h"
 
 evtok_status evt_kvt_train(evt_context *ctx, evtok_bpe **out, evt_buffer *unseen,
-                           const evt_kvt_fit *fit, const evt_kvt_seen *total) {
+                           evt_held_back *held, const evt_kvt_fit *fit, const evt_kvt_seen *total) {
     *out = NULL;
     uint32_t first = 0;
     while (first < fit->keys.count && !evt_kvt_needs_bpe(fit, total, first))
@@ -21,9 +21,13 @@ evtok_status evt_kvt_train(evt_context *ctx, evtok_bpe **out, evt_buffer *unseen
         quotas[key] = UINT64_MAX;
         sampled |= evt_text_reservoirs_seen(fit->texts, key) > (uint64_t)fit->options->sample_size;
     }
-    evt_text_training training = {fit->texts,      quotas,
-                                  fit->keys.count, EVTOK_BPE_OPTIONS_INIT,
-                                  &fit->setting,   sampled || fit->options->compat ? NULL : unseen};
+    evt_text_training training = {fit->texts,
+                                  quotas,
+                                  fit->keys.count,
+                                  EVTOK_BPE_OPTIONS_INIT,
+                                  &fit->setting,
+                                  sampled || fit->options->compat ? NULL : unseen,
+                                  held};
     training.rules.vocab_size = fit->options->bpe_vocab_size;
     evtok_status status = evt_train_on_texts(ctx, out, &training);
     evt_free(quotas);

@@ -258,7 +258,8 @@ static evtok_status train_bpe(evt_context *ctx, finisher *self, size_t n_tokens)
     bool finds_unseen = share_out(self, quotas) && !fit->options->compat;
     evt_text_training training = {fit->texts,    quotas,
                                   n_samples,     EVTOK_BPE_OPTIONS_INIT,
-                                  &fit->setting, finds_unseen ? &self->stored.unseen : NULL};
+                                  &fit->setting, finds_unseen ? &self->stored.unseen : NULL,
+                                  .held = NULL};
     int64_t room = fit->options->final_vocab_size - (int64_t)n_tokens;
     training.rules.kind = EVTOK_BPE_TIKTOKEN;
     training.rules.vocab_size = room > 256 ? room : 256;

@@ -139,6 +139,7 @@ typedef struct {
     evt_stream_fit *fit;
     evt_stream_seen *seen;
     size_t worker;
+    uint64_t entity;  /* Its hash. */
     uint64_t place;   /* The entity's hash, plus the facts so far. */
     int64_t previous; /* The time of the last fact that had one. */
 } observer;
@@ -155,7 +156,8 @@ static evtok_status sample_number(const observer *self, size_t group, double num
 static evtok_status sample_text(const observer *self, size_t group, evt_str text, uint64_t salt) {
     uint64_t seed = evt_mix((uint64_t)self->fit->options->bpe_seed);
     return evt_text_reservoirs_add(self->ctx, self->fit->texts, self->worker, group,
-                                   evt_mix(evt_mix(self->place) ^ (seed + salt)), text);
+                                   evt_mix(evt_mix(self->place) ^ (seed + salt)), text,
+                                   evt_fingerprint_of(self->entity));
 }
 
 static evtok_status observe_number(const observer *self, uint32_t index, double number) {
@@ -250,7 +252,8 @@ evtok_status evt_stream_observe(evt_context *ctx, void *state, size_t worker,
                                 const evt_history *histories, size_t count) {
     evt_stream_fit *fit = state;
     for (const evt_history *history = histories; history < histories + count; history++) {
-        observer self = {ctx, fit, &fit->seen[worker], worker, history->entity.hash, EVT_NO_TIME};
+        uint64_t entity = history->entity.hash;
+        observer self = {ctx, fit, &fit->seen[worker], worker, entity, entity, EVT_NO_TIME};
         if (history->profile) EVT_TRY(observe_row(&self, history->profile));
         for (size_t i = 0; i < history->n_events; i++)
             EVT_TRY(observe_row(&self, &history->events[i]));
