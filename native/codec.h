@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <memory>
 #include <span>
-#include <vector>
 
 #include <arrow/util/compression.h>
 
@@ -14,7 +13,7 @@
 
 namespace evt {
 
-// Unlike Arrow's CompressedInputStream, this unpacks straight into the caller's buffer.
+// A file's bytes, unpacked.
 class Input {
   public:
     Input(File file, evtok_codec codec, bool remote);
@@ -26,15 +25,9 @@ class Input {
     void seek(int64_t offset);
 
   private:
-    bool has_packed_bytes();
-    bool start_next_member();
-    size_t unpack(std::span<uint8_t> out);
-
     File file_;
-    evtok_codec codec_;
-    std::shared_ptr<arrow::util::Decompressor> decompressor_; // Null for a plain file.
-    std::vector<uint8_t> buffer_;
-    std::span<const uint8_t> packed_; // The part of buffer_ that is yet to be unpacked.
+    std::unique_ptr<arrow::util::Codec> codec_; // Null for a plain file.
+    std::shared_ptr<arrow::io::InputStream> stream_;
 };
 
 // Write one Zstandard frame, and return its size. Any number of threads may call this.

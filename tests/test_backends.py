@@ -43,15 +43,9 @@ def test_both_give_the_same_content(request, tmp_path, workload):
 
 @pytest.mark.parametrize("suffix", PACK)
 def test_members_that_follow_one_another(project, suffix):
-    members = [PACK[suffix](part) for part in (HEADER, ROWS[:1000], b"", ROWS[1000:])]
+    members = [PACK[suffix](part) for part in (b"", HEADER, ROWS[:1000], ROWS[1000:], b"")]
     project.write(f"events.csv.{suffix}", b"".join(members))
     declare(project, f"events.csv.{suffix}")
-    assert project.build().manifest["events"] == 3000
-
-
-def test_gzip_padded_with_zeros(project):
-    project.write("events.csv.gz", gzip.compress(HEADER + ROWS) + bytes(200_000))
-    declare(project, "events.csv.gz")
     assert project.build().manifest["events"] == 3000
 
 

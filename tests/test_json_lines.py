@@ -243,7 +243,6 @@ FORMS = {
     "windows.txt": lambda all: codecs.BOM_UTF8 + ("\r\n" + lines(all, "\r\n \r\n")).encode(),
     "joined.jsonl": lambda all: "".join("\ufeff" + lines([one]) for one in all),
     "powershell.txt": lambda all: lines(all, "\r\n", ensure_ascii=False).encode("utf-16"),
-    "unmarked": lambda all: lines(all, ensure_ascii=False).encode("utf-16-be"),
     "misnamed.csv": lines,
     "array.json": json.dumps,
     "pretty": lambda all: json.dumps(all, indent=2),

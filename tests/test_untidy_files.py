@@ -91,14 +91,10 @@ LAYOUTS = {
     ),
 }
 ENCODINGS = {
-    "utf-16-le": CLEAN.encode("utf-16-le"),
-    "utf-16-be": CLEAN.encode("utf-16-be"),
     "marked utf-16-le": ("\ufeff" + csv_text(TABLE, "\t").replace("\n", "\r\n")).encode(
         "utf-16-le"
     ),
     "marked utf-16-be": ("\ufeff" + CLEAN).encode("utf-16-be"),
-    "windows-1252": CLEAN.encode("cp1252"),
-    "windows-1252, aligned": aligned(*"<<<><").encode("cp1252"),
 }
 
 
@@ -123,13 +119,13 @@ def test_an_untidy_file_gives_the_clean_result(project, expected, variant):
 @pytest.mark.parametrize("codec, encoding", [("gzip", "utf-16"), ("zstd", "cp1252")])
 def test_text_is_decoded_after_it_is_unpacked(project, expected, codec, encoding):
     content = pa.compress(LAYOUTS["title"].encode(encoding), codec, asbytes=True)
-    assert built(project, content, f"events.csv.{codec}") == expected
+    assert built(project, content, f"events.csv.{codec}", csv={"encoding": encoding}) == expected
 
 
 def test_each_file_of_a_source_has_its_own_habits(project, expected):
     backwards = TABLE.slice(50, 50).select(TABLE.column_names[::-1])
     shouting = TABLE.slice(100).rename_columns([f"{n.upper()} " for n in TABLE.column_names])
-    project.write("parts/a.csv", csv_text(TABLE.slice(0, 50), ";").encode("cp1252"))
+    project.write("parts/a.csv", csv_text(TABLE.slice(0, 50), ";").encode("utf-8-sig"))
     project.write("parts/b.csv", ("Title\n" + csv_text(backwards, "\t")).encode("utf-16"))
     project.write("parts/c.parquet", shouting)
     project.write_spec(spec_for("parts"))
@@ -148,7 +144,9 @@ def test_an_exact_name_wins_and_two_loose_ones_are_refused(project):
 
 
 def test_spaces_in_the_header_alone_leave_the_cells_as_they_are(project):
-    project.write_spec(column_spec(), events=f"id, at, x\n1,{T0}, a\n1,{T0},a \n")
+    project.write_spec(
+        column_spec() | {"normalize": False}, events=f"id, at, x\n1,{T0}, a\n1,{T0},a \n"
+    )
     assert project.build().values("x") == [" a", "a "]
 
 
@@ -157,20 +155,23 @@ def test_spaces_in_the_header_alone_leave_the_cells_as_they_are(project):
 def test_the_first_accent_may_come_late(project, encoding, flags):
     plain = f"1,{T0},a,{'p' * 1000}\n" * 3000
     text = f"id,at,x,padding\n{plain}1,{T0},café,\n{plain}1,{T0},€,\n"
-    project.write_spec(column_spec("events.gz"), events=gzip.compress(text.encode(encoding), 1))
+    spec = column_spec("events.gz", csv={"encoding": encoding})
+    project.write_spec(spec, events=gzip.compress(text.encode(encoding), 1))
     assert sorted(project.build(*flags).categories()) == ["a", "café", "€"]
 
 
 def test_decoding_streams_under_the_cap(project):
     block = f"1,{T0},é,{'p' * 8192}\n".encode("cp1252") * 1024
     content = gzip.compress(b"id,at,x,padding\n") + gzip.compress(block, 1) * 12
-    project.write_spec(column_spec("events.gz"), events=content)
+    project.write_spec(column_spec("events.gz", csv={"encoding": "cp1252"}), events=content)
     assert project.build(*SMALLEST_CAP).values("x") == ["é"] * 1024 * 12
 
 
 @pytest.mark.parametrize(
     "encoding, word",
     [
+        ("windows-1250", "Dvořák"),
+        ("windows-1252", "café"),
         ("windows-1251", "Москва"),
         ("shift_jis", "表ソフト"),
         ("gbk", "北京市"),
@@ -184,6 +185,19 @@ def test_another_code_page_is_refused_until_it_is_named(project, encoding, word)
     project.build_fails(status=1, naming=["events.csv", "line 3", "encoding"])
     project.write_spec(column_spec(csv={"encoding": encoding}))
     assert project.build().values("x") == ["a", word]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16le", "utf-16be"])
+def test_utf16_with_no_mark_is_refused_until_it_is_named(project, expected, encoding):
+    project.write_spec(spec_for(), events=CLEAN.encode(encoding))
+    project.build_fails(status=1, naming=["events.csv", "line 1", f"encoding: {encoding}"])
+    assert built(project, CLEAN.encode(encoding), csv={"encoding": encoding}) == expected
+
+
+def test_one_stray_byte_does_not_change_how_the_rest_is_read(project):
+    rows = f"1,{T0},it\x92s\n".encode("latin-1") + f"1,{T0},{'p' * 70_000}\n1,{T0},é\n".encode()
+    project.write_spec(column_spec(), events=b"id,at,x\n" + rows)
+    project.build_fails(status=1, naming=["line 2", "encoding"])
 
 
 def test_an_unknown_encoding_is_refused_in_the_spec(project):
@@ -207,7 +221,7 @@ def test_errors_count_every_line(project, encoding, newline, fault, naming):
     lines = ["sep=,", "Title", "", "id,at,x", ",,", f'1,{T0},"é', 'b"']
     lines += [f"1,{T0},é"] * 40_000 + [fault]
     content = newline.join([*lines, ""]).encode(encoding, "surrogatepass")
-    project.write_spec(column_spec(), events=content)
+    project.write_spec(column_spec(csv={"encoding": encoding}), events=content)
     project.build_fails(status=1, naming=[f"line {len(lines)}", naming])
 
 

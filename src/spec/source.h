@@ -68,7 +68,7 @@ typedef struct {
     char delimiter;       /* 0: detect it. */
     const char **columns; /* The names of the columns of a file with no header. */
     size_t n_columns;
-    const char *encoding; /* NULL: detect it. */
+    const char *encoding; /* NULL: UTF-8. */
     char decimal;         /* 0: detect it. */
 } evt_csv_options;
 

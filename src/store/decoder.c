@@ -2,10 +2,7 @@
 
 #include <errno.h>
 
-#include "base/utf8.h"
-
 #define START_SIZE 256
-#define EVIDENCE_SIZE (64 * EVT_KIB)
 #define RAW_STEP (64 * EVT_KIB)
 #define MAX_NAME_SIZE 64
 #define MAX_HELD_SIZE 8
@@ -61,77 +58,6 @@ bool evt_encoding_is_known(const char *name) {
     return true;
 }
 
-/* ---- Detecting the encoding ---- */
-
-size_t evt_ascii_size(evt_str text) {
-    size_t at = 0;
-    /* A loop of a fixed length is one that compilers vectorize. */
-    for (; text.size - at >= 256; at += 256) {
-        uint8_t bits = 0;
-        for (size_t i = 0; i < 256; i++)
-            bits |= (uint8_t)text.data[at + i];
-        if (bits >= 0x80) break;
-    }
-    while (at < text.size && (uint8_t)text.data[at] < 0x80)
-        at++;
-    return at;
-}
-
-/* In any script, a table has delimiters and digits, whose upper byte is zero. */
-static const char *utf16_by_zeros(evt_str start) {
-    size_t zeros[2] = {0, 0};
-    for (size_t i = 0; i < start.size; i++)
-        zeros[i % 2] += start.data[i] == '\0';
-    size_t enough = evt_max(2, start.size / 32);
-    if (zeros[1] >= enough && zeros[1] > 4 * zeros[0]) return "UTF-16LE";
-    return zeros[0] >= enough && zeros[0] > 4 * zeros[1] ? "UTF-16BE" : NULL;
-}
-
-static bool is_mostly_utf8(evt_str text) {
-    size_t sound = 0, broken = 0;
-    for (size_t at = 0; at < text.size;) {
-        uint32_t ignored;
-        size_t size = evt_utf8_decode((evt_str){text.data + at, text.size - at}, &ignored);
-        sound += size > 1;
-        broken += size == 0;
-        at += evt_max(size, 1);
-    }
-    return sound >= broken;
-}
-
-static bool is_lower(char c) {
-    return c >= 'a' && c <= 'z';
-}
-
-/* Mac Roman and the DOS code pages keep their accents where Windows-1252 has capitals, daggers and
- * double quotes. Such a byte within a word tells against it. */
-static bool breaks_word(evt_str text, size_t i) {
-    static const char capitals[] = "\x8a\x8c\x8e\x9f", signs[] = "\x84\x86\x87\x89\x94";
-    if (i == 0 || !is_lower((char)(text.data[i - 1] | 0x20))) return false;
-    bool letter_follows = i + 1 < text.size && is_lower(text.data[i + 1]);
-    if (strchr(capitals, text.data[i])) return letter_follows || is_lower(text.data[i - 1]);
-    return letter_follows && strchr(signs, text.data[i]);
-}
-
-/* Western words have an accent here and there. Cyrillic, Greek, Chinese or Japanese ones are runs
- * of bytes beyond ASCII, which Windows-1252 would silently turn into nonsense. */
-static bool looks_western(evt_str text) {
-    /* These are rare or unused in Windows-1252, and start most characters of Shift JIS. */
-    static const char rare[] = "\x81\x82\x83\x88\x8d\x8f\x90\x98\x9d";
-    size_t run = 0, western = 0, foreign = 0;
-    for (size_t i = 0; i <= text.size; i++) {
-        if (i < text.size && (uint8_t)text.data[i] >= 0x80) {
-            foreign += strchr(rare, text.data[i]) || breaks_word(text, i);
-            run++;
-            continue;
-        }
-        if (run < 4) western += run;
-        if (run >= 4) foreign += run;
-        run = 0;
-    }
-    return western > 2 * foreign;
-}
-
 /* ---- Reading ---- */
 
 static evt_str pending(const evt_decoder *decoder) {
@@ -163,43 +89,20 @@ static evtok_status fill(evt_context *ctx, evt_decoder *decoder, size_t size) {
 }
 
 static evtok_status settle(evt_context *ctx, evt_decoder *decoder, const char *encoding) {
-    decoder->encoding = encoding;
-    if (!encoding || is_utf8(encoding)) return EVTOK_OK;
+    decoder->encoding = encoding ? encoding : "UTF-8";
+    if (is_utf8(decoder->encoding)) return EVTOK_OK;
     decoder->converts = open_converter(&decoder->converter, encoding);
     if (decoder->converts) return EVTOK_OK;
     return EVT_FAIL(ctx, EVTOK_INVALID, "this system cannot read %s; save '%s' as UTF-8", encoding,
                     decoder->path);
 }
 
-/* If `out` has a byte beyond ASCII after `start`, take it back with all that follows, and judge. */
-static evtok_status watch(evt_context *ctx, evt_decoder *decoder, evt_buffer *out, size_t start) {
-    const char *data = out->data;
-    size_t plain = start + evt_ascii_size((evt_str){data + start, out->size - start});
-    if (plain == out->size) return EVTOK_OK;
-    if (pending(decoder).size > 0) {
-        decoder->taken -= out->size - plain;
-    } else {
-        decoder->raw.size = decoder->taken = 0;
-        EVT_TRY(evt_buffer_append(ctx, &decoder->raw, data + plain, out->size - plain));
-    }
-    out->size = plain;
-    EVT_TRY(fill(ctx, decoder, EVIDENCE_SIZE));
-    evt_str evidence = pending(decoder);
-    evidence.size = evt_min(evidence.size, EVIDENCE_SIZE);
-    bool western = !is_mostly_utf8(evidence) && looks_western(evidence);
-    return settle(ctx, decoder, western ? "Windows-1252" : "UTF-8");
-}
-
 static evtok_status pass_on(evt_context *ctx, evt_decoder *decoder, evt_buffer *out, size_t size) {
-    size_t start = out->size;
     evt_str ready = pending(decoder);
-    if (ready.size > 0) {
-        EVT_TRY(evt_buffer_append(ctx, out, ready.data, evt_min(size, ready.size)));
-        decoder->taken += out->size - start;
-    } else {
-        EVT_TRY(read_input(ctx, decoder, out, size));
-    }
-    return decoder->encoding ? EVTOK_OK : watch(ctx, decoder, out, start);
+    if (ready.size == 0) return read_input(ctx, decoder, out, size);
+    ready.size = evt_min(size, ready.size);
+    decoder->taken += ready.size;
+    return evt_buffer_append(ctx, out, ready.data, ready.size);
 }
 
 /* A converter for Hebrew or Vietnamese holds a letter back, in case an accent follows it. */
@@ -229,6 +132,17 @@ static evtok_status convert(evt_context *ctx, evt_decoder *decoder, evt_buffer *
     return EVTOK_OK;
 }
 
+/* A zero byte is valid UTF-8, so a file in UTF-16 would only be said to lack its columns. */
+static evtok_status refuse_zeros(evt_context *ctx, evt_str start, const char *path) {
+    evt_str line = {start.data, evt_min(start.size, 32)};
+    const char *end = memchr(line.data, '\n', line.size);
+    if (!memchr(line.data, '\0', end ? (size_t)(end - line.data) : line.size)) return EVTOK_OK;
+    return EVT_FAIL(ctx, EVTOK_INVALID,
+                    "'%s', line 1: it has zero bytes, as text in UTF-16 does; save it as "
+                    "UTF-8, or name its encoding, as in `csv: {encoding: %s}`",
+                    path, start.data[0] == '\0' ? "utf-16be" : "utf-16le");
+}
+
 evtok_status evt_decoder_open(evt_context *ctx, evt_decoder *decoder, const char *path,
                               evtok_codec codec, const char *encoding) {
     *decoder = (evt_decoder){.path = path, .unread = UINT64_MAX};
@@ -241,8 +155,7 @@ evtok_status evt_decoder_open(evt_context *ctx, evt_decoder *decoder, const char
         decoder->taken = mark.size;
         return settle(ctx, decoder, marks[i].encoding);
     }
-    const char *by_zeros = utf16_by_zeros(start);
-    if (!encoding || (by_zeros && is_named(encoding, "utf16"))) encoding = by_zeros;
+    if (!encoding) EVT_TRY(refuse_zeros(ctx, start, path));
     return settle(ctx, decoder, encoding);
 }
 

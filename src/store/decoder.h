@@ -1,8 +1,6 @@
 /* Reading a text file as UTF-8, whatever its encoding, as a stream.
  *
- * A byte order mark decides, then the caller's encoding, then the zero bytes of UTF-16. Otherwise
- * the text that starts at the first byte beyond ASCII decides between UTF-8 and Windows-1252, so
- * the result never depends on the sizes of the reads.
+ * A byte order mark decides, and then the caller's encoding. With neither, the file is UTF-8.
  *
  * Bytes that the encoding does not allow come out as bytes that UTF-8 does not allow. The caller,
  * who knows their line, checks for those. */
@@ -16,8 +14,8 @@
 typedef struct {
     evt_input *input;
     const char *path;
-    const char *encoding; /* NULL while all has been ASCII. */
-    bool converts;        /* Whether `converter` is open. */
+    const char *encoding;
+    bool converts; /* Whether `converter` is open. */
     iconv_t converter;
     evt_buffer raw; /* Read, and from `taken` on not yet handed out. */
     size_t taken;

@@ -39,7 +39,7 @@ static void expect_after_many(sandbox *box, size_t count, const evt_str content[
         evt_text_add(&in, content[i == count]);
         evt_text_add(&out, expected[i == count]);
     }
-    expect(box, evt_text_str(&in), NULL, evt_text_str(&out));
+    expect(box, evt_text_str(&in), "utf-16le", evt_text_str(&out));
     evt_text_free(&in);
     evt_text_free(&out);
 }
@@ -50,16 +50,12 @@ static void test_a_mark_outranks_the_named_encoding(void **state) {
     expect(*state, BYTES("\xfe\xff\0\xe9"), NULL, BYTES("é"));
     expect(*state, BYTES("\xff\xfe\0\0\xe9\0\0\0"), NULL, BYTES("é"));
     expect(*state, BYTES("\xe9"), "windows-1251", BYTES("й"));
-    expect(*state, BYTES("\0x\0y"), "utf-16", BYTES("xy"));
+    expect(*state, BYTES("\0x\0y"), "utf-16be", BYTES("xy"));
 }
 
-static void test_the_first_byte_beyond_ascii_may_come_anywhere(void **state) {
-    static const size_t counts[] = {0, 254, 255, 256, 65535, 70000};
-    const evt_str western[] = {BYTES("x"), BYTES("\xe9 \x80")}, utf8[] = {BYTES("x"), BYTES("é €")};
-    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
-        expect_after_many(*state, counts[i], western, utf8);
-        expect_after_many(*state, counts[i], utf8, utf8);
-    }
+static void test_nothing_is_guessed(void **state) {
+    expect(*state, BYTES("caf\xe9 \x80"), NULL, BYTES("caf\xe9 \x80"));
+    expect(*state, BYTES("caf\xe9 \x80"), "windows-1252", BYTES("café €"));
 }
 
 static void test_surrogate_pairs_across_reads(void **state) {
@@ -72,11 +68,6 @@ static void test_broken_text_stays_broken(void **state) {
     expect(*state, BYTES("\xff\xfex\0\x3d\xd8y\0z"), NULL, BYTES("x\xffy\xff"));
     expect(*state, BYTES("é é \xe9"), NULL, BYTES("é é \xe9"));
     expect(*state, BYTES("\xcc\xee\xf1\xea\xe2\xe0"), NULL, BYTES("\xcc\xee\xf1\xea\xe2\xe0"));
-}
-
-static void test_western_capitals_and_quotes_are_not_taken_for_other_accents(void **state) {
-    expect(*state, BYTES("\x8akoda KO\x8aICE \x93so\x94 \x84so\x93"), NULL,
-           BYTES("Škoda KOŠICE “so” „so“"));
 }
 
 static void test_the_last_letter_is_not_held_back(void **state) {
@@ -96,10 +87,9 @@ static void test_names(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         SANDBOX_TEST(test_a_mark_outranks_the_named_encoding),
-        SANDBOX_TEST(test_the_first_byte_beyond_ascii_may_come_anywhere),
+        SANDBOX_TEST(test_nothing_is_guessed),
         SANDBOX_TEST(test_surrogate_pairs_across_reads),
         SANDBOX_TEST(test_broken_text_stays_broken),
-        SANDBOX_TEST(test_western_capitals_and_quotes_are_not_taken_for_other_accents),
         SANDBOX_TEST(test_the_last_letter_is_not_held_back),
         cmocka_unit_test(test_names),
     };

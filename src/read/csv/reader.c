@@ -111,7 +111,6 @@ void evt_csv_close(evt_csv_reader *reader) {
 
 evtok_status evt_csv_check_encoding(evt_context *ctx, const evt_csv_scanner *scanner,
                                     const char *path) {
-    if (!scanner->encoding) return EVTOK_OK;
     evt_str text = {scanner->at, (size_t)(scanner->end - scanner->at)};
     size_t valid = evt_utf8_valid_size(text);
     if (valid == text.size) return EVTOK_OK;
@@ -120,7 +119,7 @@ evtok_status evt_csv_check_encoding(evt_context *ctx, const evt_csv_scanner *sca
     return EVT_FAIL(ctx, EVTOK_INVALID,
                     "'%s', line %" PRId64
                     ": the text is not valid %s; save the file as UTF-8, or name its "
-                    "encoding, as in `csv: {encoding: windows-1251}`",
+                    "encoding, as in `csv: {encoding: windows-1252}`",
                     path, line, scanner->encoding);
 }
 

@@ -17,7 +17,7 @@ typedef struct {
     evt_dialect dialect;
     char *at, *end;       /* The text ends in a newline. Quoted cells are unquoted in place. */
     int64_t line;         /* Of `at`. */
-    const char *encoding; /* The file's encoding, for messages. NULL: it is known to be ASCII. */
+    const char *encoding; /* The file's encoding, for messages. */
 } evt_csv_scanner;
 
 typedef enum {

@@ -13,12 +13,8 @@
 
 /* ---- The text that is ahead ---- */
 
-/* JSON is UTF-8 unless something says otherwise. If the decoder guessed, one damaged line could
- * switch it to Windows-1252 and garble the rest. */
 static evtok_status open_text(evt_context *ctx, evt_csv_reader *text, const evt_file *file) {
-    EVT_TRY(evt_csv_open(ctx, text, file->path, file->codec, file->layout->source->csv.encoding));
-    if (!text->decoder.encoding) text->decoder.encoding = "UTF-8";
-    return EVTOK_OK;
+    return evt_csv_open(ctx, text, file->path, file->codec, file->layout->source->csv.encoding);
 }
 
 static evtok_status pad(evt_context *ctx, evt_buffer *text) {
