@@ -14,6 +14,9 @@ static const char *const spec_texts[] = {
     SPEC("", "columns: {k: {concat: [c, {const: /}, {first_of: [n, c]}]}}, where: {n: [1, null]},"
              " categorical: k"),
     SPEC("scheme: stream,", "on_invalid: skip, long: {class: c, value: n}"),
+    SPEC("", "csv: {delimiter: '::', quote: \"'\", escape: '\\'}, time_format: min, text: c"),
+    SPEC("", "csv: {quote: none, escape: '\\'}, on_invalid: skip, time_format: d, categorical: c"),
+    SPEC("", "csv: {delimiter: '¦', escape: none}, time_format: h, categorical: c, signed: n"),
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

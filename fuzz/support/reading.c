@@ -32,8 +32,9 @@ static void check_warning(void *user_data, const char *message) {
 static const evtok_options options = {.struct_size = sizeof options, .on_warning = check_warning};
 
 static evtok_status file_set(evt_context *ctx, source *self, const evtok_spec *spec) {
-    EVT_TRY(
-        evt_layouts_make(ctx, &self->layouts, &(evt_layout_setting){spec, .options = &options}));
+    EVT_TRY(evt_layouts_make(
+        ctx, &self->layouts,
+        &(evt_layout_setting){spec, .options = &options, .normalize = spec->normalize}));
     self->file.layout = self->layouts.sources;
     EVT_TRY(evt_examine_file(ctx, &self->file, spec, &self->arena));
     EVT_TRY(evt_json_check_paths(ctx, &self->file, 1, spec, &options));

@@ -64,8 +64,19 @@ typedef enum {
     EVT_FORMAT_JSON
 } evt_source_format;
 
+#define EVT_MAX_DELIMITER_SIZE 8
+
+/* How a cell can hold a delimiter or a line break. Zeroed means that the spec does not say. */
 typedef struct {
-    char delimiter;       /* 0: detect it. */
+    char quote;     /* 0: a double quote, unless `unquoted`. */
+    char escape;    /* 0: a quote is only escaped by doubling it. */
+    bool unquoted;  /* `quote: none` */
+    bool unescaped; /* `escape: none` */
+} evt_csv_quoting;
+
+typedef struct {
+    const char *delimiter; /* NULL: detect it. */
+    evt_csv_quoting quoting;
     const char **columns; /* The names of the columns of a file with no header. */
     size_t n_columns;
     const char *encoding; /* NULL: UTF-8. */

@@ -40,12 +40,42 @@ static evtok_status refuse_repeats(evt_reading *reading, const evt_node *list) {
 static evtok_status read_delimiter(evt_reading *reading, const evt_node *node) {
     evt_str text = node->text;
     if (evt_str_is(text, "tab") || evt_str_is(text, "\\t")) text = evt_str_of("\t");
-    if (text.size != 1 || strchr("\"\r\n", text.data[0])) {
+    if (text.size == 0 || text.size > EVT_MAX_DELIMITER_SIZE ||
+        strcspn(text.data, "\"\r\n") < text.size) {
         return evt_refuse_value(reading, node,
-                                "one ASCII character other than a double quote or a line break, "
-                                "such as \";\" or \"\\t\"");
+                                "1 to 8 bytes with no double quote or line break, such as \";\", "
+                                "\"\\t\" or \"::\"");
     }
-    reading->source->csv.delimiter = text.data[0];
+    reading->source->csv.delimiter = text.data;
+    return EVTOK_OK;
+}
+
+/* One ASCII mark that is no part of a delimiter, or `none`. */
+static evtok_status read_mark(evt_reading *reading, char *mark, bool *none, const evt_node *node,
+                              const char *wanted) {
+    *none = evt_str_equal_folded(node->text, evt_str_of("none"));
+    if (*none) return EVTOK_OK;
+    const char *delimiter = reading->source->csv.delimiter;
+    if (node->text.size != 1 || strcspn(node->text.data, "\"'`\\^~$%&*/?@!#|") != 0 ||
+        strchr(delimiter ? delimiter : "|", node->text.data[0]))
+        return evt_refuse_value(reading, node, wanted);
+    *mark = node->text.data[0];
+    return EVTOK_OK;
+}
+
+static evtok_status read_quote(evt_reading *reading, const evt_node *node) {
+    evt_csv_quoting *quoting = &reading->source->csv.quoting;
+    return read_mark(reading, &quoting->quote, &quoting->unquoted, node,
+                     "none, or one mark other than the delimiter, such as '\"' or \"'\"");
+}
+
+static evtok_status read_escape(evt_reading *reading, const evt_node *node) {
+    evt_csv_quoting *quoting = &reading->source->csv.quoting;
+    EVT_TRY(read_mark(reading, &quoting->escape, &quoting->unescaped, node,
+                      "none, or one mark other than the delimiter, such as '\\'"));
+    /* Spark's `escape` is the quote itself where quotes are doubled. */
+    if (!quoting->unquoted && quoting->escape == (quoting->quote ? quoting->quote : '"'))
+        *quoting = (evt_csv_quoting){.quote = quoting->quote, .unescaped = true};
     return EVTOK_OK;
 }
 
@@ -70,10 +100,8 @@ static evtok_status read_decimal(evt_reading *reading, const evt_node *node) {
 }
 
 static const evt_key CSV_KEYS[] = {
-    {"delimiter", read_delimiter},
-    {"columns", read_csv_columns},
-    {"encoding", read_encoding},
-    {"decimal", read_decimal},
+    {"delimiter", read_delimiter}, {"quote", read_quote},       {"escape", read_escape},
+    {"columns", read_csv_columns}, {"encoding", read_encoding}, {"decimal", read_decimal},
 };
 
 evtok_status evt_take_csv(evt_reading *reading, const evt_node *node) {

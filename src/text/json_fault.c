@@ -56,12 +56,20 @@ static bool follows_comma(evt_str text, const char *at) {
     return at > text.data && at[-1] == ',';
 }
 
+static bool is_python(const evt_json_walk *walk) {
+    const char *at = walk->fault_at;
+    if (walk->fault != EVT_JSON_NO_VALUE && walk->fault != EVT_JSON_NO_KEY) return false;
+    return *at == '\'' || memcmp(at, "True", 4) == 0 || memcmp(at, "False", 5) == 0 ||
+           memcmp(at, "None", 4) == 0;
+}
+
 /* Name the usual mistakes of hand-edited files, which says more than "expected a value". */
 static wording explain(const evt_json_walk *walk, evt_str text) {
     const char *at = walk->fault_at;
     if (*at == '#' || (*at == '/' && (at[1] == '/' || at[1] == '*')))
         return (wording){"it has a comment", "remove it"};
     if (memcmp(at, "```", 3) == 0) return (wording){"it has a Markdown fence", "remove that line"};
+    if (is_python(walk)) return (wording){"it has Python literals", EVT_PYTHON_ADVICE};
     bool closes = *at == '}' || *at == ']';
     if (closes && walk->fault != EVT_JSON_NO_OBJECT && follows_comma(text, at))
         return faults[EVT_JSON_LAST_COMMA];
@@ -72,7 +80,8 @@ evtok_status evt_json_refuse(evt_context *ctx, const evt_json_walk *walk, evt_st
                              const char *place, evt_json_extent extent) {
     bool skippable = extent == EVT_JSON_SOURCE_LINE, advised = extent != EVT_JSON_DOCUMENT;
     const char *at = walk->fault_at, *end = text.data + text.size;
-    const char *skip = skippable ? ", or set `on_invalid: skip`" : "";
+    /* What wrote one such line wrote them all, so skipping would leave nothing. */
+    const char *skip = skippable && !is_python(walk) ? ", or set `on_invalid: skip`" : "";
     evt_str before = text_before(text, at), found = text_from(text, at);
     if (evt_json_skip_blanks(at, EVT_JSON_ACROSS_LINES) >= end) {
         return EVT_FAIL(ctx, EVTOK_INVALID, "%s: invalid JSON: the %s ends too early%s%.*s%s; %s%s",

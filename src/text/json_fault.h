@@ -4,6 +4,8 @@
 
 #include "text/json_walk.h"
 
+#define EVT_PYTHON_ADVICE "convert them with json.dumps(ast.literal_eval(text))"
+
 /* What the faulty text is, which decides the advice. */
 typedef enum {
     EVT_JSON_DOCUMENT, /* Such as a tokenizer, for which there is none. */

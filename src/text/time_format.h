@@ -10,6 +10,9 @@ typedef enum {
     EVT_TIME_MILLISECONDS,
     EVT_TIME_MICROSECONDS,
     EVT_TIME_NANOSECONDS,
+    EVT_TIME_MINUTES,
+    EVT_TIME_HOURS,
+    EVT_TIME_DAYS,
     EVT_TIME_COMPACT, /* YYYYMMDD, then optionally HHMM or HHMMSS. */
     EVT_TIME_SERIAL,  /* A spreadsheet's days since 1899-12-30, with the clock as a fraction. */
     EVT_TIME_PATTERN  /* In the style of strptime. */

@@ -18,20 +18,23 @@
 static const struct {
     const char *option; /* Its name as a `time_format`. */
     const char *name;
-    int power;      /* For a count: its unit is 10^power microseconds, */
-    int64_t factor; /* which is this many, or one in this many. */
+    int power;      /* For a count of seconds or less: its unit is 10^power microseconds. */
+    int64_t factor; /* For any count: its unit is this many microseconds, or one in this many. */
 } STYLES[EVT_TIME_PATTERN] = {
     [EVT_TIME_ISO] = {NULL, "ISO 8601", 0, 0},
     [EVT_TIME_SECONDS] = {"s", "Unix seconds", 6, 1000000},
     [EVT_TIME_MILLISECONDS] = {"ms", "Unix milliseconds", 3, 1000},
     [EVT_TIME_MICROSECONDS] = {"us", "Unix microseconds", 0, 1},
     [EVT_TIME_NANOSECONDS] = {"ns", "Unix nanoseconds", -3, 1000},
+    [EVT_TIME_MINUTES] = {"min", "a count of minutes", 0, 60 * EVT_SECOND},
+    [EVT_TIME_HOURS] = {"h", "a count of hours", 0, 3600 * EVT_SECOND},
+    [EVT_TIME_DAYS] = {"d", "a count of days", 0, EVT_DAY},
     [EVT_TIME_COMPACT] = {NULL, "YYYYMMDD[HHMM[SS]]", 0, 0},
     [EVT_TIME_SERIAL] = {"excel", "a spreadsheet's serial days", 0, 0},
 };
 
 static bool is_count(const evt_time_format *format) {
-    return format->style >= EVT_TIME_SECONDS && format->style <= EVT_TIME_NANOSECONDS;
+    return format->style >= EVT_TIME_SECONDS && format->style <= EVT_TIME_DAYS;
 }
 
 evtok_status evt_time_format_parse(evt_context *ctx, evt_time_format *out, const char *text) {
@@ -116,16 +119,22 @@ static bool from_serial(double days, evt_parsed_time *out) {
     return true;
 }
 
-static bool parse_serial(evt_str text, evt_parsed_time *out) {
-    double days = 0;
-    /* A serial has no thousands separator, so a comma can only be its decimal mark. */
-    bool number = evt_parse_double(text, &days) || evt_parse_styled(text, ',', &days);
-    return number && from_serial(days, out);
+/* For the units that are no power of ten of a second, and for serial days. */
+static bool parse_number(const evt_time_format *format, evt_str text, evt_parsed_time *out) {
+    double value = 0;
+    if (evt_parse_double(text, &value)) return evt_time_from_double(format, value, out);
+    /* A serial has no thousands separator, but 1,440 minutes could be either. */
+    double rival = 0;
+    bool number = evt_parse_styled(text, ',', &value) &&
+                  (format->style == EVT_TIME_SERIAL || !evt_parse_styled(text, '.', &rival) ||
+                   rival == value);
+    return number && evt_time_from_double(format, value, out);
 }
 
 bool evt_time_parse(const evt_time_format *format, evt_str text, evt_parsed_time *out) {
     text = evt_str_trim(text);
-    if (format->style == EVT_TIME_SERIAL) return parse_serial(text, out);
+    if (format->style == EVT_TIME_SERIAL || (is_count(format) && format->style >= EVT_TIME_MINUTES))
+        return parse_number(format, text, out);
     int64_t number = 0;
     if (is_count(format)) {
         return evt_parse_scaled(text, STYLES[format->style].power, &number) &&
@@ -151,7 +160,9 @@ bool evt_time_from_int(const evt_time_format *format, int64_t value, evt_parsed_
     if (format->style == EVT_TIME_NANOSECONDS) return since_epoch(evt_floor_div(value, 1000), out);
     int64_t time = 0;
     if (__builtin_mul_overflow(value, STYLES[format->style].factor, &time)) return false;
-    return since_epoch(time, out);
+    if (!since_epoch(time, out)) return false;
+    out->date_only = format->style == EVT_TIME_DAYS;
+    return true;
 }
 
 /* The whole part and the fraction are scaled separately, so that a large count loses no digits. */
@@ -160,6 +171,7 @@ static bool from_fractional_count(const evt_time_format *format, double value,
     double whole = floor(value);
     if (!(fabs(whole) < INT64_SAFE) || !evt_time_from_int(format, (int64_t)whole, out))
         return false;
+    if (value == whole) return true;
     double rest = (value - whole) * (double)STYLES[format->style].factor;
     return since_epoch(out->time + llround(rest), out);
 }

@@ -82,11 +82,12 @@ static evtok_status check_parts(evt_context *ctx, const char *pattern, unsigned 
 
 evtok_status evt_time_pattern_check(evt_context *ctx, const char *pattern) {
     if (!strchr(pattern, '%')) {
-        return EVT_FAIL(ctx, EVTOK_USAGE,
-                        "unknown time format '%s'; write a pattern in the style of strptime, such "
-                        "as \"%%Y-%%m-%%d %%H:%%M:%%S\" for 2024-01-31 23:59:00, one of s, ms, "
-                        "us and ns for a count since 1970, or excel for a spreadsheet's days",
-                        pattern);
+        return EVT_FAIL(
+            ctx, EVTOK_USAGE,
+            "unknown time format '%s'; write a pattern in the style of strptime, such "
+            "as \"%%Y-%%m-%%d %%H:%%M:%%S\" for 2024-01-31 23:59:00, one of d, h, "
+            "min, s, ms, us and ns for a count since 1970, or excel for a spreadsheet's days",
+            pattern);
     }
     unsigned parts = 0;
     bool twelve_hours = false;

@@ -278,35 +278,28 @@ size_t evt_time_probe_choices(const evt_time_probe *probe, const char *choices[E
 
 static const char *first_part(const char *pattern) {
     char letter = pattern[strcspn(pattern, "dmy")];
-    return letter == 'd' ? "day" : letter == 'm' ? "month" : "year";
+    return letter == 'd'   ? " for day first"
+           : letter == 'm' ? " for month first"
+                           : " for year first";
 }
 
-static evtok_status refuse_order(evt_context *ctx, const evt_time_probe *probe) {
-    const char *choices[EVT_TIME_CHOICES];
-    size_t count = evt_time_probe_choices(probe, choices);
-    char list[EVT_TIME_CHOICES * 80] = "";
-    for (size_t i = 0; i < count; i++) {
-        size_t size = strlen(list);
-        (void)snprintf(list + size, sizeof list - size, "%s`time_format: \"%s\"` for %s first",
-                       i > 0 ? ", or " : "", choices[i], first_part(choices[i]));
-    }
-    return EVT_FAIL(ctx, EVTOK_USAGE,
-                    "no cell shows the order of the parts in dates such as '%s'; set %s",
-                    probe->example, list);
-}
+typedef struct {
+    char text[EVT_TIME_CHOICES * 80];
+} advice;
 
-static evtok_status refuse_dates_or_seconds(evt_context *ctx, const evt_time_probe *probe) {
-    const char *choices[EVT_TIME_CHOICES];
+/* The keys that would settle the probe. With `by_order`, each says which part it puts first. */
+static advice list_choices(const evt_time_probe *probe, bool by_order) {
+    const char *choices[EVT_TIME_CHOICES], *joint = by_order ? ", or " : " or ";
     size_t count = evt_time_probe_choices(probe, choices);
-    char list[EVT_TIME_CHOICES * 40] = "";
+    advice list = {""};
     for (size_t i = 0; i < count; i++) {
-        size_t size = strlen(list);
+        size_t size = strlen(list.text);
         const char *quote = choices[i][0] == '%' ? "\"" : "";
-        (void)snprintf(list + size, sizeof list - size, "%s`time_format: %s%s%s`",
-                       i > 0 ? " or " : "", quote, choices[i], quote);
+        (void)snprintf(list.text + size, sizeof list.text - size, "%s`time_format: %s%s%s`%s",
+                       i > 0 ? joint : "", quote, choices[i], quote,
+                       by_order ? first_part(choices[i]) : "");
     }
-    return EVT_FAIL(ctx, EVTOK_USAGE, "times such as '%s' may be dates or Unix seconds; set %s",
-                    probe->example, list);
+    return list;
 }
 
 evtok_status evt_time_probe_settle(evt_context *ctx, evt_time_format *out,
@@ -321,8 +314,15 @@ evtok_status evt_time_probe_settle(evt_context *ctx, evt_time_format *out,
     if (winner->refusal) {
         return EVT_FAIL(ctx, EVTOK_USAGE, "times such as '%s' %s", probe->example, winner->refusal);
     }
-    if (winner->or_seconds) return refuse_dates_or_seconds(ctx, probe);
-    if (is_order_open(probe)) return refuse_order(ctx, probe);
+    if (winner->or_seconds) {
+        return EVT_FAIL(ctx, EVTOK_USAGE, "times such as '%s' may be dates or Unix seconds; set %s",
+                        probe->example, list_choices(probe, false).text);
+    }
+    if (is_order_open(probe)) {
+        return EVT_FAIL(ctx, EVTOK_USAGE,
+                        "no cell shows the order of the parts in dates such as '%s'; set %s",
+                        probe->example, list_choices(probe, true).text);
+    }
     if (probe->doubted & bit_of(winner)) {
         return EVT_FAIL(ctx, EVTOK_USAGE,
                         "dates such as '%s' do not show their century; write years in full, or "

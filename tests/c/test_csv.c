@@ -13,7 +13,10 @@ static const evt_dialect commas = {.delimiter = ',', .newline = '\n'};
 static const evt_dialect old_mac = {.delimiter = ',', .newline = '\r'};
 static const evt_dialect padded = {.delimiter = ',', .newline = '\n', .style = EVT_CSV_PADDED};
 static const evt_dialect spaced = {.delimiter = ' ', .newline = '\n', .style = EVT_CSV_SPACED};
-static const evt_dialect aligned = {' ', '\n', EVT_CSV_ALIGNED, {3, 7}, 2};
+static const evt_dialect aligned = {' ', '\n', EVT_CSV_ALIGNED, {3, 7}, .n_cuts = 2};
+static const evt_dialect spark = {',', '\n', .quoting = {.escape = '\\'}};
+static const evt_dialect mysql = {',', '\n', .quoting = {.escape = '\\', .unquoted = true}};
+static const evt_dialect doubled = {',', '\r', EVT_CSV_PADDED, .delimiter_rest = ","};
 
 typedef evt_csv_result (*scan_function)(evt_csv_scanner *scanner, evt_csv_record *record);
 
@@ -28,7 +31,7 @@ static bool spell_chunk(evt_text *out, evt_csv_scanner *scanner, scan_function s
             evt_text_printf(out, "[%.*s]", (int)cells[i].size, cells[i].data);
         evt_text_printf(out, " ");
     }
-    if (result == EVT_CSV_OPEN_QUOTE) evt_text_printf(out, "%" PRId64 ":open", record.line);
+    if (result != EVT_CSV_END) evt_text_printf(out, "%" PRId64 ":open", record.line);
     return result == EVT_CSV_END;
 }
 
@@ -82,14 +85,15 @@ static void test_untidy_files(void **state) {
 }
 
 static void test_any_text_is_cut_where_the_scanner_would(void **state) {
-    static const char alphabet[] = "aab,,\"\"\n\n\r ";
-    const evt_dialect dialects[] = {commas, old_mac, padded, spaced, aligned};
+    static const char alphabet[] = "aab,,,\"\"\n\n\r \\";
+    const evt_dialect dialects[] = {commas,  old_mac, padded, spaced,
+                                    aligned, spark,   mysql,  doubled};
     uint64_t seed = 7;
     for (int trial = 0; trial < 1000; trial++) {
         char content[41] = "";
         for (size_t i = 0; i + 1 < sizeof content; i++)
             content[i] = alphabet[draw_between(&seed, 0, sizeof alphabet - 2)];
-        evt_dialect dialect = dialects[trial % 5];
+        evt_dialect dialect = dialects[trial % 8];
         char *whole =
             spell_file(sandbox_write(*state, "a.csv", content), dialect, 4096, evt_csv_scan);
         expect_at_every_offset(*state, dialect, content, whole);

@@ -112,7 +112,7 @@ static void test_every_key(void **state) {
     evtok_spec *spec = parse(FULL);
     const evt_source *accounts = &spec->sources[0];
     assert_string_equal(accounts->entity.name, "owner");
-    assert_true(accounts->profile && accounts->csv.delimiter == ';' &&
+    assert_true(accounts->profile && accounts->csv.delimiter[0] == ';' &&
                 accounts->csv.n_columns == 4);
     assert_declared(&accounts->declared[0], "no", EVT_CATEGORICAL, 8);
     assert_declared(&accounts->declared[1], "2020", EVT_CATEGORICAL, 8);
@@ -143,7 +143,7 @@ static void test_other_spellings(void **state) {
         SOURCE("csv: {delimiter: '\\t'}") "timezone: +02:00\n"
                                           "until: 2025-01-01T01:00:00+01:00\nfit_until: 1000\n"
                                           "splits: {a: 0.333333, b: 0.333333, c: 0.333333}");
-    assert_int_equal(spec->sources[0].csv.delimiter, '\t');
+    assert_int_equal(spec->sources[0].csv.delimiter[0], '\t');
     assert_int_equal(spec->limits.until, NEW_YEAR_2025);
     assert_int_equal(spec->limits.fit_until, 1000 * EVT_SECOND);
     evtok_spec_free(spec);
@@ -219,7 +219,7 @@ static const char *const FAULTS[][2] = {
     {SOURCE("text: [[a]]"), "each item of 'text' must be a name, not a list"},
     {SOURCE("categorical: entity_id"), "line 3: 'entity_id' is the entity column"},
     {SOURCE("time_format: '%Q'"), "s.yaml, line 3: "},
-    {SOURCE("csv: {delimiter: '||'}"), "'delimiter' must be one ASCII character"},
+    {SOURCE("csv: {delimiter: '123456789'}"), "'delimiter' must be 1 to 8 bytes"},
     {SOURCE("csv: {columns: [a, a]}"), "'a' is under 'columns' twice"},
     {SOURCE("format: parquet, csv: {}"), "'csv' is for text files"},
 };

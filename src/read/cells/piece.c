@@ -2,6 +2,7 @@
 
 #include "arrow/stream.h"
 #include "read/cells/values.h"
+#include "read/csv/check.h"
 #include "text/json_fault.h"
 #include "text/json_text.h"
 
@@ -18,33 +19,21 @@ void evt_piece_begin(evt_piece *piece, const evt_file *file) {
 
 /* ---- Delimited text ---- */
 
-static evtok_status refuse_width(evt_context *ctx, const evt_file *file,
-                                 const evt_csv_record *record) {
-    if (file->csv.dialect.style == EVT_CSV_ALIGNED) {
-        return EVT_FAIL(ctx, EVTOK_INVALID,
-                        "%s does not line up with the columns above it; save the file with a "
-                        "delimiter such as a comma, or set `on_invalid: skip`",
-                        evt_file_place(file, record->line).text);
+/* Scan the next record that is a row, and not the header again. */
+static inline evtok_status scan_row(evt_context *ctx, evt_piece *piece, evt_csv_record *record,
+                                    bool *found) {
+    const evt_file *file = piece->file;
+    for (bool is_header = true; is_header;) {
+        evt_csv_result result = evt_csv_scan(&piece->scanner, record);
+        *found = result == EVT_CSV_RECORD;
+        if (result == EVT_CSV_END) return EVTOK_OK;
+        if (!*found) return evt_csv_refuse_quote(ctx, file, result, record->line);
+        if (piece->scanner.line > record->line + 1)
+            EVT_TRY(evt_csv_check_stray_quote(ctx, file, record));
+        if (!evt_csv_may_be_header(file, record)) break;
+        EVT_TRY(evt_csv_is_header(ctx, &is_header, file, record));
     }
-    if (record->count < file->csv.width) {
-        return EVT_FAIL(
-            ctx, EVTOK_INVALID,
-            "%s has %zu of the %zu cells that a row needs; complete it, remove it if it "
-            "is a note or a footer, or set `on_invalid: skip`",
-            evt_file_place(file, record->line).text, record->count, file->csv.width);
-    }
-    return EVT_FAIL(ctx, EVTOK_INVALID,
-                    "%s has %zu cells where %zu columns are named; quote any cell that holds the "
-                    "delimiter '%c', or set `on_invalid: skip`",
-                    evt_file_place(file, record->line).text, record->count, file->csv.width,
-                    file->csv.dialect.delimiter);
-}
-
-/* An extra empty cell may mean that a value holds an unquoted delimiter. So extra cells are
- * accepted only in a file whose header or first rows have them too. */
-static bool has_its_cells(const evt_file *file, const evt_csv_record *record) {
-    if (record->count == file->csv.width) return true;
-    return file->csv.trailing && record->count >= file->n_columns && !record->overflows;
+    return EVTOK_OK;
 }
 
 static evtok_status advance_text(evt_context *ctx, evt_piece *piece) {
@@ -60,12 +49,12 @@ static evtok_status advance_text(evt_context *ctx, evt_piece *piece) {
     if (!record.cells || !cells) return EVTOK_NO_MEMORY;
 
     for (piece->count = 0; piece->count < EVT_VECTOR; piece->count++) {
-        evt_csv_result result = evt_csv_scan(&piece->scanner, &record);
-        if (result == EVT_CSV_END) break;
-        if (result == EVT_CSV_OPEN_QUOTE) return evt_csv_fail_quote(ctx, file->path, record.line);
-        bool malformed = !has_its_cells(file, &record);
+        bool found;
+        EVT_TRY(scan_row(ctx, piece, &record, &found));
+        if (!found) break;
+        bool malformed = !evt_csv_has_its_cells(file, &record);
         if (malformed && !file->layout->source->skip_invalid)
-            return refuse_width(ctx, file, &record);
+            return evt_csv_refuse_width(ctx, file, &record);
         piece->numbers[piece->count] = record.line;
         piece->malformed[piece->count] = malformed;
         piece->n_malformed += malformed;

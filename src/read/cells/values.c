@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "text/number.h"
+#include "text/number_marks.h"
 #include "text/number_style.h"
 
 static void begin_states(evt_cell_states *states, size_t count) {
@@ -223,5 +224,18 @@ void evt_to_numbers(double *out, evt_cell_states *states, const evt_vector *cell
             continue;
         out[i] = NAN;
         if (evt_str_trim(text).size > 0) mark(states, i, EVT_BAD);
+    }
+}
+
+void evt_to_marked_numbers(double *out, evt_cell_states *states, const evt_vector *cells,
+                           char decimal) {
+    for (size_t i = 0; !states->all_good && i < cells->count; i++) {
+        bool bound;
+        if (states->of[i] != EVT_BAD) continue;
+        if (evt_parse_marked(cells->texts[i], decimal, &out[i], &bound)) {
+            states->of[i] = bound ? EVT_BOUND : EVT_GOOD;
+        } else if (evt_strip_guard(cells->texts[i]).size == 0) {
+            states->of[i] = EVT_GOOD; /* Only blanks: it is missing, and no fault. */
+        }
     }
 }

@@ -11,7 +11,12 @@
 #include "text/time_parse.h"
 #include "text/zone.h"
 
-typedef enum { EVT_GOOD = 0, EVT_MISSING, EVT_BAD } evt_cell_state;
+typedef enum {
+    EVT_GOOD = 0,
+    EVT_MISSING,
+    EVT_BAD,
+    EVT_BOUND /* A good number that was written as a limit, as in <0.01. */
+} evt_cell_state;
 
 /* An evt_cell_state for each cell of a vector. */
 typedef struct {
@@ -45,6 +50,10 @@ void evt_to_times(int64_t *out, evt_cell_states *states, const evt_vector *cells
 /* A missing or bad cell gives NaN, but only bad ones are marked. With a `decimal` mark, text may be
  * in any of the styles of text/number_style.h. */
 void evt_to_numbers(double *out, evt_cell_states *states, const evt_vector *cells, char decimal);
+
+/* After that, read the bad cells again as numbers with the marks of text/number_marks.h. */
+void evt_to_marked_numbers(double *out, evt_cell_states *states, const evt_vector *cells,
+                           char decimal);
 
 /* The value of an Arrow decimal. */
 double evt_decimal_number(evt_str bytes, int scale);

@@ -5,6 +5,7 @@
 
 #include "base/utf8.h"
 #include "text/number.h"
+#include "text/number_marks.h"
 
 evtok_status evt_converter_new(evt_context *ctx, evt_converter **out,
                                const evt_convert_rules *rules) {
@@ -93,8 +94,10 @@ evtok_status evt_converter_times(evt_context *ctx, evt_converter *self, size_t u
 evtok_status evt_converter_numbers(evt_context *ctx, evt_converter *self, size_t use,
                                    double *numbers) {
     EVT_TRY(evt_piece_fetch(ctx, self->piece, use, &self->kept, &self->cells));
-    evt_to_numbers(numbers, &self->states, &self->cells,
-                   self->piece->file->column_formats[use].decimal);
+    char decimal = self->piece->file->column_formats[use].decimal;
+    evt_to_numbers(numbers, &self->states, &self->cells, decimal);
+    if (evt_converter_layout(self)->uses[use].takes_marks)
+        evt_to_marked_numbers(numbers, &self->states, &self->cells, decimal);
     return EVTOK_OK;
 }
 
@@ -104,6 +107,10 @@ evtok_status evt_converter_checked_numbers(evt_context *ctx, evt_converter *self
         evt_converter_counts(self)->cells[slot - evt_converter_layout(self)->slots];
     EVT_TRY(evt_converter_numbers(ctx, self, slot->use, numbers));
     for (size_t i = 0; !self->states.all_good && i < self->kept.count; i++) {
+        if (self->states.of[i] == EVT_BOUND) {
+            evt_occurrences_note(&occurrences[EVT_CELL_BOUND], evt_converter_origin(self, i),
+                                 (evt_str){0});
+        }
         if (self->states.of[i] != EVT_BAD) continue;
         if (evt_converter_disagrees(self, slot->use, i)) {
             return evt_converter_refuse(
@@ -152,8 +159,11 @@ evtok_status evt_converter_indices(evt_context *ctx, evt_converter *self, size_t
 
 bool evt_converter_disagrees(const evt_converter *self, size_t use, size_t i) {
     const evt_column_format *column_format = &self->piece->file->column_formats[use];
+    if (self->states.of[i] != EVT_BAD || !column_format->number_probe) return false;
+    char other = column_format->decimal == ',' ? '.' : ',';
     double ignored;
-    return self->states.of[i] == EVT_BAD && column_format->number_probe &&
-           evt_parse_styled(self->cells.texts[i], column_format->decimal == ',' ? '.' : ',',
-                            &ignored);
+    bool bound;
+    return evt_converter_layout(self)->uses[use].takes_marks
+               ? evt_parse_marked(self->cells.texts[i], other, &ignored, &bound)
+               : evt_parse_styled(self->cells.texts[i], other, &ignored);
 }

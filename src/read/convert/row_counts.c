@@ -19,6 +19,7 @@ const evt_wording *evt_reason_wording(evt_reason reason) {
 const evt_wording *evt_cell_event_wording(evt_cell_event event) {
     static const evt_wording wordings[EVT_CELL_EVENTS] = {
         [EVT_CELL_BAD_NUMBER] = {"bad_number", "not a number, read as missing"},
+        [EVT_CELL_BOUND] = {"bound", "written with < or >, read as that number"},
         [EVT_CELL_UNTIL] = {"after_until", "after `until`, left out"},
         [EVT_CELL_NO_MATCH] = {"no_match", "not found in this lookup"},
         [EVT_CELL_FUTURE] = {"after_eval_time", "after `eval_time`, and kept"},

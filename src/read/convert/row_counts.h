@@ -24,6 +24,7 @@ typedef enum {
     EVT_CELL_UNTIL,
     EVT_CELL_FUTURE,
     EVT_CELL_NO_MATCH,
+    EVT_CELL_BOUND,
     EVT_CELL_EVENTS
 } evt_cell_event;
 

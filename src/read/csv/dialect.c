@@ -4,7 +4,7 @@
 
 #define MAX_ALIGNED_TITLES 20
 
-static const char delimiters[] = {',', ';', '\t', '|'};
+static const char *const delimiters[] = {",", ";", "\t", "|", "::"};
 
 /* A dialect that is being tried, and how well the head of the file reads under it. */
 typedef struct {
@@ -119,9 +119,9 @@ static bool is_sound(const candidate *self) {
 
 static evtok_status try_delimiters(evt_context *ctx, candidate *best, evt_csv_head *head,
                                    evt_dialect dialect, size_t start) {
-    for (size_t i = 0; i < sizeof delimiters; i++) {
+    for (size_t i = 0; i < EVT_COUNT_OF(delimiters); i++) {
         candidate other;
-        dialect.delimiter = delimiters[i];
+        evt_set_delimiter(&dialect, delimiters[i]);
         EVT_TRY(read_as(ctx, &other, head, dialect, start));
         if (i == 0 || is_better(&other, best)) *best = other;
     }
@@ -130,9 +130,10 @@ static evtok_status try_delimiters(evt_context *ctx, candidate *best, evt_csv_he
 
 /* Try aligned columns before runs of spaces, since only they allow empty cells and cells that hold
  * spaces. */
-static evtok_status try_spaces(evt_context *ctx, candidate *best, evt_csv_head *head, char newline,
-                               size_t start) {
-    evt_dialect dialect = {.delimiter = ' ', .newline = newline, .style = EVT_CSV_ALIGNED};
+static evtok_status try_spaces(evt_context *ctx, candidate *best, evt_csv_head *head,
+                               evt_dialect dialect, size_t start) {
+    evt_set_delimiter(&dialect, " ");
+    dialect.style = EVT_CSV_ALIGNED;
     evt_str rest = {head->text.data + start, head->text.size - start};
     candidate other;
     *best = (candidate){0};
@@ -145,7 +146,7 @@ static evtok_status try_spaces(evt_context *ctx, candidate *best, evt_csv_head *
                          other.header.count > best->header.count;
             if (wider || is_better(&other, best)) *best = other;
         }
-        evt_take_line(&rest, newline);
+        evt_take_line(&rest, dialect.newline);
     }
     dialect.style = EVT_CSV_SPACED;
     EVT_TRY(read_as(ctx, &other, head, dialect, start));
@@ -178,10 +179,40 @@ static evtok_status choose(evt_context *ctx, candidate *best, evt_csv_head *head
 
     /* All prose has spaces, so they are chosen only if they beat every real delimiter. */
     candidate spaced;
-    EVT_TRY(try_spaces(ctx, &spaced, head, dialect.newline, start));
+    EVT_TRY(try_spaces(ctx, &spaced, head, dialect, start));
     bool sounder = best->header.matches == 0 && is_sound(&spaced) && !is_sound(best) &&
                    spaced.agreeing >= best->agreeing;
     if (spaced.header.matches > best->header.matches || sounder) *best = spaced;
+    return EVTOK_OK;
+}
+
+/* Count the records that have `width` cells, up to the first fault. */
+static evtok_status count_sound(evt_context *ctx, size_t *count, evt_csv_head *head,
+                                const evt_dialect *dialect, size_t start, size_t width) {
+    evt_csv_scanner scanner;
+    evt_csv_record record;
+    EVT_TRY(evt_csv_head_scan(ctx, head, dialect, start, &scanner, &record));
+    for (*count = 0; evt_csv_scan(&scanner, &record) == EVT_CSV_RECORD;)
+        *count += record.count == width;
+    return EVTOK_OK;
+}
+
+/* Spark escapes a quote with a backslash. Elsewhere \" is the end of a cell such as "C:\", so the
+ * escape is taken only if more rows are sound with it. */
+static evtok_status detect_escape(evt_context *ctx, evt_dialect *dialect, evt_csv_head *head,
+                                  const evt_csv_record_summary *header) {
+    const evt_csv_quoting *given = &dialect->quoting;
+    char escaped_quote[] = {'\\', evt_quote_of(dialect)};
+    if (given->escape || given->unescaped || given->unquoted || escaped_quote[1] == '\\' ||
+        dialect->delimiter == '\\' ||
+        !memmem(head->text.data, head->text.size, escaped_quote, sizeof escaped_quote))
+        return EVTOK_OK;
+    evt_dialect escaping = *dialect;
+    escaping.quoting.escape = '\\';
+    size_t without, with;
+    EVT_TRY(count_sound(ctx, &without, head, dialect, header->start, header->count));
+    EVT_TRY(count_sound(ctx, &with, head, &escaping, header->start, header->count));
+    if (with > without) *dialect = escaping;
     return EVTOK_OK;
 }
 
@@ -195,5 +226,5 @@ evtok_status evt_csv_detect_dialect(evt_context *ctx, evt_dialect *dialect, size
     /* Trim the cells only if most rows are padded as well as the header. */
     if (dialect->style == EVT_CSV_EXACT && best.header.padded && 2 * best.padded > best.rows + 1)
         dialect->style = EVT_CSV_PADDED;
-    return EVTOK_OK;
+    return detect_escape(ctx, dialect, head, &best.header);
 }

@@ -1,6 +1,8 @@
 #include "read/csv/header.h"
 
+#include "read/csv/check.h"
 #include "read/csv/dialect.h"
+#include "read/csv/other_text.h"
 
 #define HEAD_SIZE (64 * EVT_KIB)
 
@@ -53,8 +55,8 @@ static evtok_status scan_names(evt_context *ctx, evt_csv_head *head, evt_file *f
     const evt_dialect *dialect = &file->csv.dialect;
     EVT_TRY(evt_csv_head_scan(ctx, head, dialect, file->csv.data_start, &scanner, &record));
     evt_csv_result result = evt_csv_scan(&scanner, &record);
-    if (result == EVT_CSV_OPEN_QUOTE) return evt_csv_fail_quote(ctx, file->path, record.line);
     if (result == EVT_CSV_END) return EVTOK_OK;
+    if (result != EVT_CSV_RECORD) return evt_csv_refuse_quote(ctx, file, result, record.line);
     if (record.count > record.capacity) {
         return EVT_FAIL(ctx, EVTOK_INVALID, "'%s' has more than %s columns", file->path,
                         evt_count(EVT_MAX_COLUMNS).text);
@@ -62,6 +64,7 @@ static evtok_status scan_names(evt_context *ctx, evt_csv_head *head, evt_file *f
     file->csv.width = file->n_columns = record.count;
     while (file->n_columns > 1 && evt_str_trim(record.cells[file->n_columns - 1]).size == 0)
         file->n_columns--;
+    evt_csv_remember_header(file, &record);
 
     size_t end = evt_csv_head_offset(head, &scanner);
     evt_str rest = {head->text.data + end, head->text.size - end};
@@ -86,10 +89,13 @@ static evtok_status examine(evt_context *ctx, evt_csv_reader *reader, evt_csv_he
                             evt_file *file, evt_arena *arena, const char ***names) {
     const evt_csv_options *options = &file->layout->source->csv;
     evt_dialect *dialect = &file->csv.dialect;
-    *dialect = (evt_dialect){.delimiter = options->delimiter};
+    *dialect = (evt_dialect){.quoting = options->quoting};
+    if (options->delimiter) evt_set_delimiter(dialect, options->delimiter);
     if (!dialect->delimiter && file->format == EVT_FORMAT_TSV) dialect->delimiter = '\t';
     EVT_TRY(open_file(ctx, reader, file));
     EVT_TRY(read_head(ctx, reader, head, &dialect->newline));
+    if (!options->delimiter && options->n_columns == 0)
+        EVT_TRY(evt_refuse_other_text(ctx, file->path, head->text));
     EVT_TRY(evt_csv_detect_dialect(ctx, dialect, &file->csv.data_start, head));
 
     if (options->n_columns > 0) {

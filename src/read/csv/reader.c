@@ -122,10 +122,3 @@ evtok_status evt_csv_check_encoding(evt_context *ctx, const evt_csv_scanner *sca
                     "encoding, as in `csv: {encoding: windows-1252}`",
                     path, line, scanner->encoding);
 }
-
-evtok_status evt_csv_fail_quote(evt_context *ctx, const char *path, int64_t line) {
-    return EVT_FAIL(ctx, EVTOK_INVALID,
-                    "'%s', line %" PRId64 ": a quote is not closed; close it, and double any "
-                    "quote inside the cell",
-                    path, line);
-}

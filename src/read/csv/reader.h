@@ -59,7 +59,4 @@ void evt_csv_close(evt_csv_reader *reader);
 evtok_status evt_csv_check_encoding(evt_context *ctx, const evt_csv_scanner *scanner,
                                     const char *path);
 
-/* The error for EVT_CSV_OPEN_QUOTE. */
-evtok_status evt_csv_fail_quote(evt_context *ctx, const char *path, int64_t line);
-
 #endif

@@ -2,19 +2,7 @@
 
 #include "base/vectors.h"
 #include "base/word.h"
-
-int64_t evt_count_lines(evt_str text, char newline) {
-    int64_t lines = 0;
-    /* Counting in a byte, 128 at a time, is a loop that compilers vectorize well. */
-    for (size_t start = 0; start < text.size; start += 128) {
-        size_t size = text.size - start < 128 ? text.size - start : 128;
-        uint8_t found = 0;
-        for (size_t i = 0; i < size; i++)
-            found = (uint8_t)(found + (text.data[start + i] == newline));
-        lines += found;
-    }
-    return lines;
-}
+#include "read/csv/scan_rare.h"
 
 /* The next delimiter or newline. There is one, since the text ends in a newline. */
 static char *find_cell_end(char *at, char delimiter, char newline) {
@@ -50,19 +38,19 @@ static evt_str undouble_quotes(char *start, size_t size) {
     return (evt_str){start, kept};
 }
 
-/* The text from `start` up to `end`, where a cell ends, without the CR of a CRLF. A CRLF that was
- * written in text mode on Windows has two. */
-static evt_str cell_between(const char *start, const char *end) {
-    if (*end == '\n') {
-        while (end > start && end[-1] == '\r')
-            end--;
-    } else if (*end == '\r' && end > start && end[-1] == '\n') {
-        end--; /* An editor ended a file of CR lines with an LF. */
-    }
-    return (evt_str){start, (size_t)(end - start)};
+/* Whether `text` has \" in it, in a file that may turn out to escape quotes so. */
+static bool may_be_escaped(const evt_csv_scanner *scanner, evt_str text) {
+    return !scanner->dialect.quoting.unescaped && memmem(text.data, text.size, "\\\"", 2);
 }
 
-/* Returns where the cell ends, or NULL if its quote is not closed. */
+/* Why scan_quoted() failed for the quote at `open`. */
+static evt_csv_result quote_fault(const evt_csv_scanner *scanner, const char *open) {
+    const char *end = memchr(open, scanner->dialect.newline, (size_t)(scanner->end - open));
+    return may_be_escaped(scanner, (evt_str){open, (size_t)(end - open)}) ? EVT_CSV_BACKSLASH
+                                                                          : EVT_CSV_OPEN_QUOTE;
+}
+
+/* Returns where the cell ends, or NULL if its quote is not closed where it should be. */
 static char *scan_quoted(evt_csv_scanner *scanner, char *open, evt_str *cell) {
     evt_str rest = {open, (size_t)(scanner->end - open)};
     bool doubled = false;
@@ -73,12 +61,12 @@ static char *scan_quoted(evt_csv_scanner *scanner, char *open, evt_str *cell) {
     int64_t lines = evt_count_lines(*cell, scanner->dialect.newline);
     char *end =
         find_cell_end(open + close + 1, scanner->dialect.delimiter, scanner->dialect.newline);
-    if (evt_str_trim(cell_between(open + close + 1, end)).size > 0) {
+    if (evt_str_trim(evt_csv_cell_between(open + close + 1, end)).size > 0) {
         /* Text follows the closing quote, as in `"Heat" (1995)`, so the quotes are part of the
          * cell. But if they span lines, a stray quote has swallowed other rows: that is an
          * error. */
-        *cell = cell_between(open, end);
-        return lines > 0 ? NULL : end;
+        *cell = evt_csv_cell_between(open, end);
+        return lines > 0 || may_be_escaped(scanner, *cell) ? NULL : end;
     }
     if (doubled) *cell = undouble_quotes(open + 1, close - 1);
     scanner->line += lines;
@@ -98,15 +86,6 @@ static void skip_empty_lines(evt_csv_scanner *scanner) {
             return;
         }
     }
-}
-
-static void put_cell(evt_csv_record *record, size_t index, evt_str cell) {
-    if (index < record->capacity) {
-        record->cells[index] = cell;
-        return;
-    }
-    for (size_t i = 0; i < cell.size; i++)
-        record->overflows = record->overflows || cell.data[i] != ' ';
 }
 
 static evt_csv_result end_record(evt_csv_scanner *scanner, evt_csv_record *record, size_t count,
@@ -133,10 +112,10 @@ static evt_csv_result scan_loose(evt_csv_scanner *scanner, evt_csv_record *recor
         bool quoted = *at == '"';
         char *end =
             quoted ? scan_quoted(scanner, at, &cell) : find_cell_end(at, delimiter, newline);
-        if (!end) return EVT_CSV_OPEN_QUOTE;
-        if (!quoted) cell = evt_str_trim(cell_between(at, end));
+        if (!end) return quote_fault(scanner, at);
+        if (!quoted) cell = evt_str_trim(evt_csv_cell_between(at, end));
         if (quoted || cell.size > 0 || scanner->dialect.style == EVT_CSV_PADDED)
-            put_cell(record, count++, cell);
+            evt_csv_put_cell(record, count++, cell);
         more = *end == delimiter;
         at = end + 1;
     }
@@ -155,7 +134,7 @@ static evt_csv_result scan_aligned(evt_csv_scanner *scanner, evt_csv_record *rec
     const evt_dialect *dialect = &scanner->dialect;
     char *at = scanner->at;
     char *newline = memchr(at, dialect->newline, (size_t)(scanner->end - at));
-    const char *end = at + cell_between(at, newline).size;
+    const char *end = at + evt_csv_cell_between(at, newline).size;
     size_t count = 0;
     for (size_t place = 0; count < dialect->n_cuts; count++) {
         char *start = at;
@@ -168,9 +147,9 @@ static evt_csv_result scan_aligned(evt_csv_scanner *scanner, evt_csv_record *rec
             at = start;
             break;
         }
-        put_cell(record, count, aligned_cell(start, at));
+        evt_csv_put_cell(record, count, aligned_cell(start, at));
     }
-    put_cell(record, count, aligned_cell(at, end));
+    evt_csv_put_cell(record, count, aligned_cell(at, end));
     return end_record(scanner, record, count + 1, newline + 1);
 }
 
@@ -183,12 +162,13 @@ static evt_csv_result scan_exact(evt_csv_scanner *scanner, evt_csv_record *recor
         char *end;
         if (*at == '"') {
             end = scan_quoted(scanner, at, &cell);
-            if (!end) return EVT_CSV_OPEN_QUOTE;
+            if (!end) return quote_fault(scanner, at);
         } else {
             end = find_cell_end(at, delimiter, newline);
-            cell = *end == delimiter ? (evt_str){at, (size_t)(end - at)} : cell_between(at, end);
+            cell = *end == delimiter ? (evt_str){at, (size_t)(end - at)}
+                                     : evt_csv_cell_between(at, end);
         }
-        put_cell(record, count, cell);
+        evt_csv_put_cell(record, count, cell);
         more = *end == delimiter;
         at = end + 1;
     }
@@ -223,7 +203,7 @@ EVT_WITH_AVX2 static evt_csv_result scan_by_blocks(evt_csv_scanner *scanner,
         if (*at == '"') {
             evt_str quoted;
             end = scan_quoted(scanner, at, &quoted);
-            if (!end) return EVT_CSV_OPEN_QUOTE;
+            if (!end) return quote_fault(scanner, at);
             cell = quoted;
             block = end + 1;
             marks = mark_ends(block, delimiter, newline);
@@ -234,9 +214,10 @@ EVT_WITH_AVX2 static evt_csv_result scan_by_blocks(evt_csv_scanner *scanner,
             }
             end = block + __builtin_ctzll(marks);
             marks &= marks - 1;
-            cell = *end == delimiter ? (evt_str){at, (size_t)(end - at)} : cell_between(at, end);
+            cell = *end == delimiter ? (evt_str){at, (size_t)(end - at)}
+                                     : evt_csv_cell_between(at, end);
         }
-        put_cell(record, count, cell);
+        evt_csv_put_cell(record, count, cell);
         more = *end == delimiter;
         at = end + 1;
     }
@@ -255,7 +236,12 @@ static inline bool begin_record(evt_csv_scanner *scanner, evt_csv_record *record
     return true;
 }
 
+static inline bool is_rare(const evt_dialect *dialect) {
+    return !evt_is_common_dialect(dialect) && dialect->style != EVT_CSV_ALIGNED;
+}
+
 evt_csv_result evt_csv_scan_portably(evt_csv_scanner *scanner, evt_csv_record *record) {
+    if (is_rare(&scanner->dialect)) return evt_csv_scan_rare(scanner, record);
     if (!begin_record(scanner, record)) return EVT_CSV_END;
     if (scanner->dialect.style == EVT_CSV_ALIGNED) return scan_aligned(scanner, record);
     if (scanner->dialect.style != EVT_CSV_EXACT) return scan_loose(scanner, record);
@@ -264,7 +250,7 @@ evt_csv_result evt_csv_scan_portably(evt_csv_scanner *scanner, evt_csv_record *r
 
 evt_csv_result evt_csv_scan(evt_csv_scanner *scanner, evt_csv_record *record) {
 #ifdef EVT_WITH_AVX2
-    if (scanner->dialect.style == EVT_CSV_EXACT && evt_has_avx2())
+    if (scanner->dialect.style == EVT_CSV_EXACT && !is_rare(&scanner->dialect) && evt_has_avx2())
         return begin_record(scanner, record) ? scan_by_blocks(scanner, record) : EVT_CSV_END;
 #endif
     return evt_csv_scan_portably(scanner, record);
@@ -291,6 +277,7 @@ static bool starts_cell(const evt_dialect *dialect, const char *text, size_t at)
 size_t evt_csv_whole_size(evt_dialect dialect, evt_str text) {
     if (dialect.style == EVT_CSV_ALIGNED)
         return after_last_newline(text.data, 0, text.size, dialect.newline, 0);
+    if (is_rare(&dialect)) return evt_csv_whole_size_rare(&dialect, text);
     size_t whole = 0;
     for (size_t at = 0; at < text.size; at++) {
         const char *quote = memchr(text.data + at, '"', text.size - at);

@@ -142,6 +142,25 @@ static evtok_status refuse_other_codecs(evt_context *ctx, const evt_file *file, 
     return EVTOK_OK;
 }
 
+static bool is_printable(const char *text, size_t size) {
+    for (size_t i = 0; i < size; i++) {
+        if ((uint8_t)text[i] < '\t') return false;
+    }
+    return true;
+}
+
+static evtok_status refuse_other_tables(evt_context *ctx, const evt_file *file, const char *start) {
+    /* A header may start with these letters too, but has no control character. */
+    bool orc = has_magic(start, "ORC") && (ends_in(evt_str_of(file->path), ".orc") ||
+                                           !is_printable(start + 3, MAGIC_SIZE - 3));
+    const char *name = has_magic(start, "Obj\x01") ? "Avro" : orc ? "ORC" : NULL;
+    if (!name || file->layout->source->format == EVT_FORMAT_CSV) return EVTOK_OK;
+    return EVT_FAIL(ctx, EVTOK_INVALID,
+                    "'%s' is an %s file, which evtok does not read; convert it to Parquet, or in "
+                    "Python pass it as a table in memory",
+                    file->path, name);
+}
+
 /* A cheap test that spares most files a second read to find out whether they are JSON. */
 static bool may_be_json(const evt_file *file, const char *start) {
     const evt_csv_options *csv = &file->layout->source->csv;
@@ -168,6 +187,7 @@ evtok_status evt_file_detect(evt_context *ctx, evt_file *file) {
     EVT_TRY(read_magic(ctx, file->path, start));
     EVT_TRY(refuse_workbook(ctx, file, start));
     EVT_TRY(refuse_other_codecs(ctx, file, start));
+    EVT_TRY(refuse_other_tables(ctx, file, start));
     file->codec = codec_by_magic(start);
     if (file->codec == EVTOK_CODEC_NONE) file->codec = codec_by_name(file->path, start);
     file->batched = has_magic(start, "ARROW1");

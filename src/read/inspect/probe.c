@@ -3,6 +3,7 @@
 #include "read/cells/cursor.h"
 #include "read/plan/term_type.h"
 #include "read/shape/evaluate.h"
+#include "text/number_marks.h"
 
 #define PROBE_PIECE_SIZE (64 * EVT_KIB)
 
@@ -105,6 +106,8 @@ static evtok_status probe_rows(evt_context *ctx, prober *self, const evt_file *f
         if (!needs_cells(file, use)) continue;
         EVT_TRY(evt_piece_fetch(ctx, &self->piece, use, &self->kept, &self->cells));
         EVT_TRY(evt_vector_spell(ctx, &self->cells, &self->piece.texts));
+        for (size_t i = 0; file->layout->uses[use].takes_marks && i < self->cells.count; i++)
+            self->cells.texts[i] = evt_take_number_marks(self->cells.texts[i]).number;
         probe_cells(&file->column_formats[use], &self->cells);
     }
     return EVTOK_OK;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "read/csv/other_text.h"
 #include "text/json_fault.h"
 
 #define HEAD_SIZE (4 * EVT_KIB)
@@ -66,7 +67,7 @@ static evtok_status read_head(evt_context *ctx, evt_csv_reader *text, const evt_
         EVT_TRY(peek_record(ctx, text, size));
         if (check(text, result)) break;
     }
-    return EVTOK_OK;
+    return evt_refuse_other_text(ctx, file->path, (evt_str){text->ahead.data, text->ahead.size});
 }
 
 static evtok_status check_head(evt_context *ctx, const evt_file *file, head_check *check,

@@ -72,6 +72,9 @@ typedef struct {
         size_t data_start; /* Bytes of decoded text before the first row. */
         size_t width;      /* Cells of the header, with any unnamed ones after `n_columns`. */
         bool trailing;     /* Rows may end in any number of empty cells after `n_columns`. */
+        /* To know the header where it comes again: its first name's first 8 bytes, and hashes of
+         * its names with and without their order. All are 0 if there is none. */
+        uint64_t header_start, header_hash, unordered_hash;
     } csv;
 
     struct {

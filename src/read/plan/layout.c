@@ -221,8 +221,12 @@ static evtok_status add_slot(planner *self, const evt_slot **out, const evt_decl
     slot->use = self->layout->time_use;
     if (purpose == EVT_AS_SECONDS || declared->role == EVT_RUN) return EVTOK_OK;
     bool number = declared->role == EVT_NUMERIC || declared->role == EVT_SIGNED;
-    return add_use(self, &slot->use, column,
-                   purpose == EVT_AS_LEAVES && number ? EVT_AS_NUMBER : purpose);
+    EVT_TRY(add_use(self, &slot->use, column,
+                    purpose == EVT_AS_LEAVES && number ? EVT_AS_NUMBER : purpose));
+    /* A long source's `value` keeps "<0.01" whole, as a word. */
+    self->layout->uses[slot->use].takes_marks =
+        self->layout->normalize && purpose == EVT_AS_NUMBER && declared->role != EVT_PART_VALUE;
+    return EVTOK_OK;
 }
 
 static evt_cell_kind cell_kind_of(evt_purpose purpose) {

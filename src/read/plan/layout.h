@@ -19,6 +19,7 @@ typedef struct {
     evt_name column;
     evt_purpose purpose;
     evt_term term;
+    bool takes_marks; /* For a number: see text/number_marks.h. */
 } evt_use;
 
 typedef struct evt_slot {

@@ -32,7 +32,7 @@ static evtok_status plan(evt_context *ctx, scanner *self) {
     if (!inputs || !uses || !names) return EVTOK_NO_MEMORY;
     for (size_t i = 0; i < count; i++) {
         names[i] = inputs[i].name = table->columns[i].name;
-        uses[i] = (evt_use){inputs[i], EVT_AS_TEXT, {.kind = EVT_TERM_INPUT, .index = i}};
+        uses[i] = (evt_use){inputs[i], EVT_AS_TEXT, .term = {.kind = EVT_TERM_INPUT, .index = i}};
     }
     self->source = (evt_source){.name = table->name, .skip_invalid = true};
     if (table->headerless)
