@@ -176,6 +176,9 @@ typedef enum { EVTOK_NOTHING = 0, EVTOK_FILE = 1, EVTOK_FOLDER = 2 } evtok_entry
  * is what `list` returns. */
 typedef evtok_status (*evtok_file_visitor)(void *visitor, const char *name, int64_t size);
 
+/* A table whose log says which of the Parquet files in its folder are live. */
+typedef enum { EVTOK_DELTA = 0, EVTOK_ICEBERG = 1 } evtok_lake_format;
+
 typedef struct {
     size_t struct_size;
     void *state; /* The first argument of every callback. */
@@ -234,6 +237,18 @@ typedef struct {
      * decode it. */
     evtok_status (*open_parquet_bytes)(void *state, evtok_table *table, const void *data,
                                        size_t size, evtok_error *error);
+
+    /* Visit the live files of such a table, each by its whole path. `path` is the table's folder,
+     * or one of Iceberg's metadata files. Write to `snapshot` a string by which open_lake_file, on
+     * any machine, finds this version of the table again. Without both, such tables are refused. */
+    evtok_status (*list_lake)(void *state, char *snapshot, size_t capacity, const char *path,
+                              evtok_lake_format format, evtok_file_visitor visit, void *visitor,
+                              evtok_error *error);
+
+    /* Like open_table, for one of those files. It has the table's columns, with its partition's
+     * values, and lacks the rows that were deleted. */
+    evtok_status (*open_lake_file)(void *state, evtok_table *table, const char *path,
+                                   const char *snapshot, evtok_error *error);
 } evtok_backend;
 #define EVTOK_BACKEND_INIT EVTOK_SIZED_(evtok_backend)
 

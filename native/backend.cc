@@ -143,6 +143,8 @@ constexpr evtok_backend backend = {
     .seek_input = seek_input,
     .version = version,
     .open_parquet_bytes = open_parquet_bytes,
+    .list_lake = nullptr, // Arrow has no reader for their logs.
+    .open_lake_file = nullptr,
 };
 
 } // namespace

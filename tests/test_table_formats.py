@@ -1,4 +1,4 @@
-"""Delta, Iceberg and Hudi tables are refused by name, wherever a path is taken."""
+"""Where a Delta, Iceberg or Hudi table cannot be read by its log, it is refused by name."""
 
 import shutil
 
@@ -28,10 +28,9 @@ def plain(tmp_path):
 def test_every_path_that_reaches_its_files(table, backend, tmp_path):
     (tmp_path / "link").symlink_to(table.file.parent)
     (tmp_path / "link.parquet").symlink_to(table.file)
+    whole = [table.folder, f"{table.folder}/", table.folder.parent]
     paths = [
-        table.folder,
-        f"{table.folder}/",
-        table.folder.parent,
+        *(whole if backend == "native" or table.format == "Hudi" else []),
         table.file,
         table.file.parent,
         f"{table.file.parent}/*.parquet",
@@ -53,12 +52,12 @@ def test_init(table, evtok):
     for path in (table.folder, table.file):
         evtok.fails("init", path, status=1, naming=[table.refusal])
     with pytest.raises(package.DataError, match=table.refusal):
-        package.init(table.folder)
+        package.init(table.file)
 
 
 def test_lookups_and_splits(table, plain, tmp_path):
-    lookup = {"path": str(table.folder), "key": "id", "take": {"y": "x"}}
-    splits = {"path": str(table.folder), "column": "x"}
+    lookup = {"path": str(table.file), "key": "id", "take": {"y": "x"}}
+    splits = {"path": str(table.file), "column": "x"}
     for spec in (spec_of(plain | {"lookup": [lookup]}), spec_of(plain, splits=splits)):
         with pytest.raises(package.DataError, match=table.refusal):
             package.build(spec, tmp_path / "out")

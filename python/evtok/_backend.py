@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 StrPath: TypeAlias = str | os.PathLike[str]
 
-_DECODING = {"read_input", "open_table", "read_table"}
+_DECODING = {"read_input", "open_table", "read_table", "list_lake"}
 _NETWORK = re.compile(r"AWS Error|google::cloud|curlCode")
 _importing = threading.RLock()
 
@@ -95,6 +95,10 @@ class Backend:
     def _codecs(self) -> Any:
         return _load("_codecs")
 
+    @cached_property
+    def _lakes(self) -> Any:
+        return _load("_lakes").Lakes(self._storage)
+
     def uri_of(self, path: StrPath) -> str:
         return self._storage.uri_of(os.fspath(path))
 
@@ -129,6 +133,13 @@ class Backend:
         if table_format:
             return cast("Table", _load("_ipc").open_table(file))
         return cast("Table", _load("_parquet").open_table(file, remote="://" in path))
+
+    def list_lake(self, path: str, lake: int) -> tuple[bytes, builtins.list[tuple[bytes, int]]]:
+        snapshot, files = self._lakes.list(path, lake)
+        return snapshot.encode(), [(os.fsencode(name), size) for name, size in files]
+
+    def open_lake_file(self, path: str, snapshot: str) -> Table:
+        return cast("Table", self._lakes.open(self.open_file(path), path, snapshot))
 
     def open_parquet_bytes(self, data: memoryview) -> Table:
         return cast("Table", _load("_parquet").open_bytes(data))

@@ -152,12 +152,48 @@ def _connect_gcs(bucket: str, settings: Settings, expiry: float) -> Any:
     )
 
 
+def _with_endpoint(options: Settings, name: str, endpoint: str | None, scheme: str) -> Settings:
+    if not endpoint:
+        return options
+    parts = _split_endpoint(endpoint, scheme)
+    address = f"{parts['scheme']}://{parts['endpoint_override']}"
+    return options | {name: address, "allow_http": parts["scheme"] == "http"}
+
+
+def _s3_for_delta(settings: Settings) -> Settings:
+    options = {
+        "aws_access_key_id": settings.get("access_key"),
+        "aws_secret_access_key": settings.get("secret_key"),
+        "aws_session_token": settings.get("session_token"),
+        "aws_region": settings.get("region"),
+        "aws_iam_role_arn": settings.get("role_arn"),
+        "aws_skip_signature": _is_set(settings.get("anonymous")) or None,
+        "aws_virtual_hosted_style_request": _is_set(settings.get("virtual_hosts")) or None,
+        "proxy_url": settings.get("proxy_url"),
+    }
+    endpoint = settings.get("endpoint") or _variable("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
+    scheme = "https" if _is_set(settings.get("use_ssl", True)) else "http"
+    return _with_endpoint(options, "aws_endpoint_url", endpoint, scheme)
+
+
+def _gcs_for_delta(settings: Settings) -> Settings:
+    credentials = _gcs_credentials(settings, math.inf)
+    options = {
+        "google_skip_signature": credentials.get("anonymous") or None,
+        "google_bearer_token": credentials.get("access_token"),
+    }
+    if "endpoint" in settings:
+        return _with_endpoint(options, "google_base_url", settings["endpoint"], "https")
+    return _with_endpoint(options, "google_base_url", _variable("STORAGE_EMULATOR_HOST"), "http")
+
+
 @dataclass(frozen=True)
 class Service:
     prefix: str
     names: Mapping[str, tuple[str, ...]]
     fsspec_package: str
     connect: Callable[[str, Settings, float], Any]
+    respell: Callable[[Settings], Settings]
 
     def read(self, *layers: Mapping[str, Any]) -> Settings:
         """Merge options under one spelling. Later ones win, and another service's are skipped."""
@@ -173,6 +209,14 @@ class Service:
                     settings[self._setting(name)] = value
         return settings
 
+    def for_delta(self, settings: Settings) -> dict[str, str]:
+        """The settings as deltalake's own client takes them."""
+        return {
+            name: str(value).lower() if isinstance(value, bool) else str(value)
+            for name, value in self.respell(settings).items()
+            if value is not None
+        }
+
     def _setting(self, name: str) -> str:
         bare = name.lower().removeprefix(self.prefix)
         for setting, others in self.names.items():
@@ -184,6 +228,6 @@ class Service:
         )
 
 
-_S3 = Service("aws_", _S3_NAMES, "s3fs", _connect_s3)
-_GCS = Service("google_", _GCS_NAMES, "gcsfs", _connect_gcs)
+_S3 = Service("aws_", _S3_NAMES, "s3fs", _connect_s3, _s3_for_delta)
+_GCS = Service("google_", _GCS_NAMES, "gcsfs", _connect_gcs, _gcs_for_delta)
 SERVICES = {"s3": _S3, "s3a": _S3, "gs": _GCS, "gcs": _GCS}

@@ -289,6 +289,19 @@ class Storage:
             elif kind == FOLDER and not any(files.list(path)):
                 files.remove_folder(path)
 
+    def delta_options(self, uri: str) -> dict[str, str]:
+        """The `storage_options` with which deltalake reads the log of a table at `uri`."""
+        match = _URI.fullmatch(uri)
+        if not match:
+            return {}
+        if self._filesystem is not None:
+            raise ValueError("deltalake takes no `filesystem`; give a URI and `storage_options`")
+        service = _object_store.SERVICES.get(match[1].lower())
+        if service is None:
+            return {name: str(value) for name, value in self._storage_options.items()}
+        credentials, _ = self._ask_provider()
+        return service.for_delta(service.read(self._storage_options, self._fs_options, credentials))
+
     def redact(self, message: str) -> str:
         """The message without any credential that this storage could know."""
         secrets = {

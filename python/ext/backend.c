@@ -80,10 +80,8 @@ static evtok_status version(void *state, int64_t *size, char *tag, size_t capaci
     return evt_py_end_callback(gil, state, pair, "version", error);
 }
 
-static evtok_status list_uri(void *state, const char *uri, evtok_file_visitor visit, void *visitor,
-                             evtok_error *error) {
-    PyGILState_STATE gil = PyGILState_Ensure();
-    PyObject *files = PyObject_CallMethod(state, "list", "N", PyUnicode_DecodeFSDefault(uri));
+/* `files` is a list of names and sizes, or NULL after an exception. */
+static evtok_status visit_all(PyObject *files, evtok_file_visitor visit, void *visitor) {
     Py_ssize_t count = files ? PyList_Size(files) : 0;
     evtok_status visited = EVTOK_OK;
     for (Py_ssize_t i = 0; i < count && visited == EVTOK_OK; i++) {
@@ -92,7 +90,29 @@ static evtok_status list_uri(void *state, const char *uri, evtok_file_visitor vi
         if (!PyArg_ParseTuple(PyList_GetItem(files, i), "yL", &name, &size)) break;
         visited = visit(visitor, name, size);
     }
+    return visited;
+}
+
+static evtok_status list_uri(void *state, const char *uri, evtok_file_visitor visit, void *visitor,
+                             evtok_error *error) {
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *files = PyObject_CallMethod(state, "list", "N", PyUnicode_DecodeFSDefault(uri));
+    evtok_status visited = visit_all(files, visit, visitor);
     evtok_status status = evt_py_end_callback(gil, state, files, "list", error);
+    return status == EVTOK_OK ? visited : status;
+}
+
+static evtok_status list_lake(void *state, char *snapshot, size_t capacity, const char *path,
+                              evtok_lake_format format, evtok_file_visitor visit, void *visitor,
+                              evtok_error *error) {
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *pair =
+        PyObject_CallMethod(state, "list_lake", "Ni", PyUnicode_DecodeFSDefault(path), format);
+    PyObject *name = NULL, *files = NULL;
+    if (pair && PyArg_ParseTuple(pair, "OO", &name, &files))
+        snapshot[copy_bytes(snapshot, capacity - 1, name)] = '\0';
+    evtok_status visited = PyErr_Occurred() ? EVTOK_OK : visit_all(files, visit, visitor);
+    evtok_status status = evt_py_end_callback(gil, state, pair, "list_lake", error);
     return status == EVTOK_OK ? visited : status;
 }
 
@@ -149,6 +169,8 @@ static const evtok_backend callbacks = {
     .close_output = close_output,
     .move = move_uri,
     .remove = remove_uri,
+    .list_lake = list_lake,
+    .open_lake_file = evt_py_open_lake_file,
 };
 
 static void free_backend(PyObject *capsule) {

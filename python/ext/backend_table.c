@@ -76,6 +76,14 @@ evtok_status evt_py_open_table(void *state, evtok_table *table, const char *path
     return adopt_table(gil, state, table, result, error);
 }
 
+evtok_status evt_py_open_lake_file(void *state, evtok_table *table, const char *path,
+                                   const char *snapshot, evtok_error *error) {
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *result = PyObject_CallMethod(state, "open_lake_file", "Ns",
+                                           PyUnicode_DecodeFSDefault(path), snapshot);
+    return adopt_table(gil, state, table, result, error);
+}
+
 evtok_status evt_py_open_parquet_bytes(void *state, evtok_table *table, const void *data,
                                        size_t size, evtok_error *error) {
     PyGILState_STATE gil = PyGILState_Ensure();

@@ -94,6 +94,8 @@ int evt_py_to_backend(PyObject *capsule, void *out);
 /* The callbacks of evtok_backend for tables. They need no GIL. */
 evtok_status evt_py_open_table(void *state, evtok_table *table, const char *path,
                                evtok_table_format format, evtok_error *error);
+evtok_status evt_py_open_lake_file(void *state, evtok_table *table, const char *path,
+                                   const char *snapshot, evtok_error *error);
 evtok_status evt_py_open_parquet_bytes(void *state, evtok_table *table, const void *data,
                                        size_t size, evtok_error *error);
 evtok_status evt_py_read_table(void *state, struct ArrowArrayStream *stream, void *handle,

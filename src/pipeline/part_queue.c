@@ -144,7 +144,7 @@ void evt_part_queue_join(evt_part_queue *queue, size_t task) {
 }
 
 static evtok_status open_table(evt_context *ctx, evtok_table *table, const evt_file *file) {
-    EVT_TRY(evt_backend_open_table(ctx, table, file->path, evt_file_table_format(file)));
+    EVT_TRY(evt_file_open_table(ctx, table, file));
     if (table->n_groups == file->n_groups && (size_t)table->schema->n_children == file->n_columns) {
         return EVTOK_OK;
     }

@@ -152,6 +152,7 @@ typedef struct evt_source {
     const char **paths; /* As written, so relative to the spec's `folder`. */
     size_t n_paths;     /* 0: the caller gives its rows as a stream. */
     evt_source_format format;
+    const char *lake; /* "delta" or "iceberg", if `format` is one of those. */
     evt_csv_options csv;
 
     bool profile;

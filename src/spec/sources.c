@@ -125,16 +125,18 @@ evtok_status evt_take_paths(evt_reading *reading, const evt_node *node) {
 }
 
 evtok_status evt_take_format(evt_reading *reading, const evt_node *node) {
-    static const char *const names[] = {"csv",     "tsv",  "parquet", "arrow",  "ipc",
-                                        "feather", "meds", "jsonl",   "ndjson", "json"};
+    static const char *const names[] = {"csv",  "tsv",   "parquet", "arrow", "ipc",   "feather",
+                                        "meds", "jsonl", "ndjson",  "json",  "delta", "iceberg"};
     static const evt_source_format formats[] = {
         EVT_FORMAT_CSV,   EVT_FORMAT_TSV,   EVT_FORMAT_PARQUET, EVT_FORMAT_ARROW,
         EVT_FORMAT_ARROW, EVT_FORMAT_ARROW, EVT_FORMAT_PARQUET, EVT_FORMAT_JSON,
-        EVT_FORMAT_JSON,  EVT_FORMAT_JSON};
+        EVT_FORMAT_JSON,  EVT_FORMAT_JSON,  EVT_FORMAT_PARQUET, EVT_FORMAT_PARQUET};
     size_t choice = 0;
     EVT_TRY(evt_take_choice(reading, &choice, node, names, EVT_COUNT_OF(names)));
     reading->source->format = formats[choice];
     reading->source->meds = strcmp(names[choice], "meds") == 0;
+    bool lake = strcmp(names[choice], "delta") == 0 || strcmp(names[choice], "iceberg") == 0;
+    if (lake) reading->source->lake = names[choice];
     return EVTOK_OK;
 }
 

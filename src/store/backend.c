@@ -82,6 +82,18 @@ void evt_backend_close_input(const evtok_backend *backend, void *input) {
     backend->close_input(backend->state, input);
 }
 
+/* Check what a callback that opens a table gave. */
+static evtok_status accept_table(evt_context *ctx, evtok_table *table, const char *path,
+                                 evtok_status status, evtok_error *error) {
+    if (status == EVTOK_OK) {
+        if (table->schema && table->n_groups >= 0) return EVTOK_OK;
+        ctx->backend->close_table(ctx->backend->state, table->handle);
+        status = EVTOK_IO;
+    }
+    *table = (evtok_table){0};
+    return fail_to_open(ctx, status, path, error);
+}
+
 evtok_status evt_backend_open_table(evt_context *ctx, evtok_table *table, const char *path,
                                     evtok_table_format format) {
     *table = (evtok_table){0};
@@ -92,13 +104,19 @@ evtok_status evt_backend_open_table(evt_context *ctx, evtok_table *table, const 
     }
     evtok_error error = {{0}};
     evtok_status status = backend.open_table(backend.state, table, path, format, &error);
-    if (status == EVTOK_OK) {
-        if (table->schema && table->n_groups >= 0) return EVTOK_OK;
-        backend.close_table(backend.state, table->handle);
-        status = EVTOK_IO;
-    }
+    return accept_table(ctx, table, path, status, &error);
+}
+
+evtok_status evt_backend_open_lake_file(evt_context *ctx, evtok_table *table, const char *path,
+                                        const char *snapshot) {
     *table = (evtok_table){0};
-    return fail_to_open(ctx, status, path, &error);
+    EVT_TRY(before_opening(ctx, path));
+    evtok_backend backend = evt_backend_of(ctx);
+    if (!backend.open_lake_file || !backend.read_table || !backend.close_table)
+        return fail_without_backend(ctx, path, "Delta and Iceberg");
+    evtok_error error = {{0}};
+    evtok_status status = backend.open_lake_file(backend.state, table, path, snapshot, &error);
+    return accept_table(ctx, table, path, status, &error);
 }
 
 evtok_status evt_backend_open_parquet_bytes(evt_context *ctx, evtok_table *table, const char *path,

@@ -17,6 +17,8 @@ void evt_backend_close_input(const evtok_backend *backend, void *input);
 /* After a failure `table` is zeroed; closing a zeroed table does nothing. */
 evtok_status evt_backend_open_table(evt_context *ctx, evtok_table *table, const char *path,
                                     evtok_table_format format);
+evtok_status evt_backend_open_lake_file(evt_context *ctx, evtok_table *table, const char *path,
+                                        const char *snapshot);
 evtok_status evt_backend_open_parquet_bytes(evt_context *ctx, evtok_table *table, const char *path,
                                             const void *data, size_t size);
 evtok_status evt_backend_read_table(evt_context *ctx, struct ArrowArrayStream *stream,

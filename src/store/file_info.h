@@ -10,6 +10,7 @@ typedef struct {
     const char *path;
     evt_file_kind kind;
     int64_t size;
+    const char *snapshot; /* For a live file of a Delta or Iceberg table; otherwise NULL. */
 } evt_file_info;
 
 #endif

@@ -17,6 +17,7 @@ typedef struct {
     bool everything;              /* Otherwise data files only. */
     const evt_snapshot *snapshot; /* Stands in for the disk, unless it is NULL. */
     evt_table *checked;           /* Folders that are known to be no Delta table or the like. */
+    bool lakes;                   /* The caller can read the live files of such a table. */
 } search;
 
 /* The folders that are being listed, innermost first. */
@@ -195,6 +196,17 @@ static evtok_status follow_part(evt_context *ctx, const search *found,
     return status;
 }
 
+/* Add all the files of a folder, or those that are live if it is a Delta or Iceberg table. */
+static evtok_status follow_folder(evt_context *ctx, const search *found,
+                                  const evt_local_entry *folder, const trail *above) {
+    bool is_lake = false;
+    if (found->lakes) {
+        EVT_TRY(evt_list_lake_folder(ctx, &is_lake, found->files, found->arena, found->snapshot,
+                                     folder->path));
+    }
+    return is_lake ? EVTOK_OK : follow_children(ctx, found, folder, "", above);
+}
+
 /* Add the files that `glob` stands for, starting at `entry`. */
 static evtok_status follow(evt_context *ctx, const search *found, const evt_local_entry *entry,
                            const char *glob, const trail *above) {
@@ -202,7 +214,7 @@ static evtok_status follow(evt_context *ctx, const search *found, const evt_loca
     if (entry->kind != EVT_LOCAL_FOLDER) return *glob ? EVTOK_OK : add_file(ctx, found, entry);
 
     glob_part part = first_part(glob);
-    if (part.name.size == 0) return follow_children(ctx, found, entry, "", above);
+    if (part.name.size == 0) return follow_folder(ctx, found, entry, above);
     if (!evt_str_is(part.name, "**")) return follow_part(ctx, found, entry, glob, above);
 
     /* Here ** is no folder at all, or one and maybe more. Where it ends the glob or another one
@@ -306,7 +318,10 @@ static evtok_status follow_whole(evt_context *ctx, bool *exists, const search *f
         EVT_TRY(evt_local_stat(ctx, &entry, path));
         *exists = entry.kind != EVT_LOCAL_NOTHING;
     }
-    return follow(ctx, found, &entry, "", NULL);
+    bool is_lake = false;
+    if (found->lakes && entry.kind == EVT_LOCAL_FILE)
+        EVT_TRY(evt_list_lake_version(ctx, &is_lake, found->files, found->arena, path));
+    return is_lake ? EVTOK_OK : follow(ctx, found, &entry, "", NULL);
 }
 
 static evtok_status follow_path(evt_context *ctx, const search *found, const char *folder,
@@ -338,15 +353,20 @@ static evtok_status follow_path(evt_context *ctx, const search *found, const cha
     return EVTOK_OK;
 }
 
-evtok_status evt_list_paths(evt_context *ctx, evt_buffer *files, evt_arena *arena,
-                            const char *folder, const char *const *paths, size_t n_paths) {
+static evtok_status follow_paths(evt_context *ctx, search found, const char *folder,
+                                 const char *const *paths, size_t n_paths) {
     evt_table checked = {0};
-    const search found = {.files = files, .arena = arena, .checked = &checked};
+    found.checked = &checked;
     evtok_status status = EVTOK_OK;
     for (size_t i = 0; status == EVTOK_OK && i < n_paths; i++)
         status = follow_path(ctx, &found, folder, paths[i]);
     evt_table_free(&checked);
     return status;
+}
+
+evtok_status evt_list_paths(evt_context *ctx, evt_buffer *files, evt_arena *arena,
+                            const char *folder, const char *const *paths, size_t n_paths) {
+    return follow_paths(ctx, (search){files, arena, .lakes = true}, folder, paths, n_paths);
 }
 
 evtok_status evt_list_matches(evt_context *ctx, evt_buffer *files, evt_arena *arena,
@@ -361,7 +381,9 @@ evtok_status evtok_files_list(const char *path, evtok_file_visitor visit, void *
     EVT_BUFFER_OF(evt_file_info) found = {0};
     evt_arena arena = {0};
     evtok_status status = evt_context_begin_alone(&ctx, &chosen, options);
-    if (status == EVTOK_OK) status = evt_list_matches(&ctx, &found.bytes, &arena, NULL, path);
+    /* The caller would read a table's live files as plain ones, with the rows that were deleted. */
+    search plain = {&found.bytes, &arena, .lakes = false};
+    if (status == EVTOK_OK) status = follow_paths(&ctx, plain, NULL, &path, 1);
     const evt_file_info *files = found.data;
     for (size_t i = 0; status == EVTOK_OK && i < EVT_N_ITEMS(found); i++) {
         status = visit(visitor, files[i].path, files[i].size);

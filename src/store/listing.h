@@ -22,8 +22,9 @@ evtok_status evt_list_below(evt_context *ctx, evt_buffer *files, size_t *prefix,
  * starts with ".", starts with "_" and has no "=", or ends in "._COPYING_".
  * A glob has *, ?, [a-z] and **, and only `path` can hold them. A name that exists as it is written
  * is no pattern. Links are followed, except back to a folder on the way. What evtok has written is
- * passed over, unless it is named. No match is EVTOK_NOT_FOUND, and a file of a Delta, Iceberg or
- * Hudi table is EVTOK_INVALID. */
+ * passed over, unless it is named. No match is EVTOK_NOT_FOUND. The folder of a Delta or Iceberg
+ * table stands for its live files, if the backend can list them; open those with their `snapshot`.
+ * Any other way to a file of such a table, or of Hudi's, is EVTOK_INVALID. */
 evtok_status evt_list_matches(evt_context *ctx, evt_buffer *files, evt_arena *arena,
                               const char *folder, const char *path);
 

@@ -2,13 +2,18 @@
 
 #include <sys/stat.h>
 
+#include "store/callbacks.h"
 #include "store/glob.h"
 #include "store/path.h"
+
+#define SNAPSHOT_SIZE 8192
 
 typedef struct {
     const char *name;
     const char *log_folder;
     bool (*is_log_file)(evt_str name); /* NULL where the folder's name is proof enough. */
+    bool readable;                     /* By a backend that has `list_lake`. */
+    evtok_lake_format lake;
 } table_format;
 
 /* Many things have a folder named metadata. Iceberg's holds v3.metadata.json or
@@ -20,9 +25,9 @@ static bool is_iceberg_metadata(evt_str name) {
 
 /* Delta and Hudi tables may also publish Iceberg's metadata, so that comes last. */
 static const table_format formats[] = {
-    {"a Delta", "_delta_log", NULL},
-    {"a Hudi", ".hoodie", NULL},
-    {"an Iceberg", "metadata", is_iceberg_metadata},
+    {"a Delta", "_delta_log", NULL, true, EVTOK_DELTA},
+    {"a Hudi", ".hoodie", .readable = false},
+    {"an Iceberg", "metadata", is_iceberg_metadata, true, EVTOK_ICEBERG},
 };
 
 typedef struct {
@@ -72,18 +77,40 @@ static evtok_status has_format(evt_context *ctx, bool *found, checker *self, con
     return status == EVTOK_NO_MEMORY || status == EVTOK_CANCELLED ? status : EVTOK_OK;
 }
 
-static evtok_status check_folder(evt_context *ctx, checker *self, const char *folder) {
-    for (size_t i = 0; i < sizeof formats / sizeof *formats; i++) {
+/* NULL if the folder is no table. */
+static evtok_status find_format(evt_context *ctx, const table_format **out, checker *self,
+                                const char *folder) {
+    *out = NULL;
+    for (size_t i = 0; !*out && i < EVT_COUNT_OF(formats); i++) {
         bool found = false;
         EVT_TRY(has_format(ctx, &found, self, folder, &formats[i]));
-        if (!found) continue;
-        return EVT_FAIL(ctx, EVTOK_INVALID,
-                        "'%s' is %s table, which evtok does not read: its files also hold rows "
-                        "that were replaced or deleted; export the table to plain Parquet outside "
-                        "that folder, or in Python pass it as a table in memory",
-                        folder, formats[i].name);
+        if (found) *out = &formats[i];
     }
     return EVTOK_OK;
+}
+
+static bool reads_lakes(const evt_context *ctx) {
+    evtok_backend backend = evt_backend_of(ctx);
+    return backend.list_lake && backend.open_lake_file;
+}
+
+static evtok_status check_folder(evt_context *ctx, checker *self, const char *folder) {
+    const table_format *format;
+    EVT_TRY(find_format(ctx, &format, self, folder));
+    if (!format) return EVTOK_OK;
+    const char *advice = "export the table to plain Parquet outside that folder, or in Python "
+                         "pass it as a table in memory";
+    if (format->readable && reads_lakes(ctx)) {
+        advice = "give the table's own folder as a source's `path`, with any filter under "
+                 "`where`, or pass it as a table in memory";
+    } else if (format->readable) {
+        advice = "read it with the command that pip installs, with the extra `delta` or "
+                 "`iceberg`, or export it to plain Parquet outside that folder";
+    }
+    return EVT_FAIL(
+        ctx, EVTOK_INVALID,
+        "'%s' is %s table, whose files also hold rows that were replaced or deleted; %s", folder,
+        format->name, advice);
 }
 
 /* Whether taking the last name off `path` gives the folder that holds it. */
@@ -126,4 +153,58 @@ evtok_status evt_refuse_table_formats(evt_context *ctx, evt_table *checked,
     evtok_status status = check_file(ctx, &self, file);
     evt_arena_free(&self.arena);
     return status;
+}
+
+/* ---- Listing the live files ---- */
+
+typedef struct {
+    evt_context *ctx;
+    evt_buffer *files;
+    evt_arena *arena;
+    const char *snapshot;
+    evtok_status status; /* Of the visits, whose message the backend's must not replace. */
+} collector;
+
+static evtok_status add_live_file(void *visitor, const char *path, int64_t size) {
+    collector *self = visitor;
+    evt_file_info info = {evt_arena_copy(self->ctx, self->arena, evt_str_of(path)), EVT_FILE, size,
+                          self->snapshot};
+    self->status =
+        info.path ? evt_buffer_append(self->ctx, self->files, &info, sizeof info) : EVTOK_NO_MEMORY;
+    return self->status;
+}
+
+static evtok_status list_lake(evt_context *ctx, evt_buffer *files, evt_arena *arena,
+                              const char *path, const table_format *format) {
+    char *snapshot = evt_arena_alloc(ctx, arena, SNAPSHOT_SIZE, 1);
+    if (!snapshot) return EVTOK_NO_MEMORY;
+    collector self = {ctx, files, arena, snapshot, EVTOK_OK};
+    evtok_backend backend = evt_backend_of(ctx);
+    evtok_error error = {{0}};
+    evtok_status status = backend.list_lake(backend.state, snapshot, SNAPSHOT_SIZE - 1, path,
+                                            format->lake, add_live_file, &self, &error);
+    EVT_TRY(self.status);
+    if (status == EVTOK_OK) return EVTOK_OK;
+    return EVT_FAIL(ctx, status, "'%s' is %s table, which cannot be read: %s", path, format->name,
+                    evt_backend_cause(&error));
+}
+
+evtok_status evt_list_lake_folder(evt_context *ctx, bool *found, evt_buffer *files,
+                                  evt_arena *arena, const evt_snapshot *snapshot,
+                                  const char *folder) {
+    *found = false;
+    if (!reads_lakes(ctx)) return EVTOK_OK;
+    checker self = {.snapshot = snapshot};
+    const table_format *format;
+    evtok_status status = find_format(ctx, &format, &self, folder);
+    evt_arena_free(&self.arena);
+    *found = status == EVTOK_OK && format && format->readable;
+    return *found ? list_lake(ctx, files, arena, folder, format) : status;
+}
+
+evtok_status evt_list_lake_version(evt_context *ctx, bool *found, evt_buffer *files,
+                                   evt_arena *arena, const char *file) {
+    const table_format *iceberg = &formats[EVT_COUNT_OF(formats) - 1];
+    *found = reads_lakes(ctx) && iceberg->is_log_file(evt_str_of(evt_path_name(file)));
+    return *found ? list_lake(ctx, files, arena, file, iceberg) : EVTOK_OK;
 }

@@ -1,5 +1,6 @@
 """Inputs on buckets: which files are read, table formats, and files that change."""
 
+import shutil
 import uuid
 
 import fsspec
@@ -7,6 +8,7 @@ import pytest
 
 import evtok as package
 from tests.cloud.test_command import rows_of, write_spec
+from tests.conftest import COMMANDS
 from tests.support import lakehouse
 from tests.support.project import source, spec_of
 from tests.test_changing_inputs import CHANGES, meddler
@@ -19,8 +21,19 @@ def test_a_table_format_is_refused(evtok, bucket, name, tmp_path):
     table = lakehouse.write(name, tmp_path / "payments")
     bucket.upload(table.folder, "lake/payments")
     file = table.file.relative_to(tmp_path)
-    for path in ("payments", "**/*.parquet", file.parent, file):
+    is_read = name != "Hudi" and evtok.argv == COMMANDS["python"]
+    for path in ("**/*.parquet", file.parent, file, *([] if is_read else ["payments"])):
         evtok.fails("init", bucket.uri(f"lake/{path}"), status=1, naming=[table.refusal])
+
+
+@pytest.mark.parametrize("name", ["Delta", "Iceberg"])
+def test_the_package_reads_a_tables_live_rows(s3, name, tmp_path):
+    table = lakehouse.write(name, tmp_path / "payments")
+    s3.upload(table.folder, "lake/payments")
+    shutil.rmtree(table.folder)
+    entry = {"path": s3.uri("lake/payments"), "time": "at", "categorical": ["day"]}
+    [found] = package.summary({"entity": "id", "sources": [entry]})["sources"]
+    assert (found["rows"], found["entities"]) == (90, 9)
 
 
 def test_a_whole_bucket_may_be_the_table(evtok, bucket):

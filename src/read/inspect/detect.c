@@ -183,6 +183,10 @@ static evtok_status detect_format(evt_context *ctx, evt_file *file, const char *
 }
 
 evtok_status evt_file_detect(evt_context *ctx, evt_file *file) {
+    if (file->snapshot) {
+        file->format = EVT_FORMAT_PARQUET;
+        return EVTOK_OK;
+    }
     char start[MAGIC_SIZE] = {0};
     EVT_TRY(read_magic(ctx, file->path, start));
     EVT_TRY(refuse_workbook(ctx, file, start));

@@ -56,7 +56,7 @@ static evtok_status note_groups(evt_context *ctx, evt_file *file, const evtok_ta
 
 static evtok_status bind_table(evt_context *ctx, examiner *self) {
     evt_file *file = self->file;
-    EVT_TRY(evt_backend_open_table(ctx, &self->table, file->path, evt_file_table_format(file)));
+    EVT_TRY(evt_file_open_table(ctx, &self->table, file));
     EVT_TRY(bind_schema(ctx, self, self->table.schema));
     return note_groups(ctx, file, &self->table, self->kept);
 }

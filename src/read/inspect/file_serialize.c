@@ -5,6 +5,7 @@
 void evt_inspected_save_name(evt_serializer *out, const evt_file *file) {
     evt_serialize(out, file, sizeof *file);
     evt_serialize_number(out, file->layout->index);
+    if (file->snapshot) evt_serialize_str(out, evt_str_of(file->snapshot));
     evt_serialize_str(out, evt_str_of(file->path));
 }
 
@@ -15,6 +16,7 @@ evtok_status evt_inspected_take_name(evt_context *ctx, evt_file *file, const evt
     EVT_TRY(evt_deserialize_number(ctx, in, &source));
     if (source >= layouts->spec->n_sources || file->given) return evt_deserializer_refuse(ctx, in);
     file->layout = &layouts->sources[source];
+    if (file->snapshot) EVT_TRY(evt_deserialize_name(ctx, in, arena, &file->snapshot));
     return evt_deserialize_name(ctx, in, arena, &file->path);
 }
 

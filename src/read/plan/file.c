@@ -3,6 +3,14 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "store/backend.h"
+
+evtok_status evt_file_open_table(evt_context *ctx, evtok_table *table, const evt_file *file) {
+    if (file->snapshot) return evt_backend_open_lake_file(ctx, table, file->path, file->snapshot);
+    return evt_backend_open_table(ctx, table, file->path,
+                                  file->format == EVT_FORMAT_PARQUET ? EVTOK_PARQUET : EVTOK_ARROW);
+}
+
 evt_place evt_file_place(const evt_file *file, int64_t row) {
     const char *unit = evt_file_is_text(file) ? "line" : "row";
     if (evt_file_is_json(file) && file->json.framing != EVT_JSON_LINES) unit = "record";

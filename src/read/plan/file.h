@@ -55,6 +55,7 @@ typedef struct {
 typedef struct {
     const char *path; /* For a table in memory, the source's name. */
     evt_given_table *given;
+    const char *snapshot; /* For a live file of a Delta or Iceberg table; otherwise NULL. */
     int64_t size;
     uint64_t index; /* Among all files. */
     const evt_layout *layout;
@@ -121,9 +122,8 @@ static inline bool evt_input_is_typed(const evt_file *file, const evt_input_bind
     return input->column != EVT_IN_PATH && !evt_file_is_text(file) && !input->inner.data;
 }
 
-static inline evtok_table_format evt_file_table_format(const evt_file *file) {
-    return file->format == EVT_FORMAT_PARQUET ? EVTOK_PARQUET : EVTOK_ARROW;
-}
+/* Have the backend open a stored table. Close it with evt_backend_close_table(). */
+evtok_status evt_file_open_table(evt_context *ctx, evtok_table *table, const evt_file *file);
 
 /* For messages: "'a.csv', line 7", "'a.parquet', row 7" or "'a.json', record 7". All count from 1.
  */

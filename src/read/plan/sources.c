@@ -49,6 +49,14 @@ static evtok_status add_file(evt_context *ctx, evt_buffer *files, evt_file file)
     return EVT_FAIL(ctx, EVTOK_USAGE, "more than %zu files", EVT_MAX_FILES);
 }
 
+static evtok_status refuse_plain(evt_context *ctx, const evtok_spec *spec, const evt_file *file) {
+    const evt_source *source = file->layout->source;
+    return evt_spec_fail(ctx, spec, source->node->line,
+                         "the format is %s, but '%s' is in no such table; give the folder that "
+                         "holds its log",
+                         source->lake, file->path);
+}
+
 static evtok_status add_files(evt_context *ctx, evt_buffer *files, evt_arena *arena,
                               const evtok_spec *spec, const evt_layout *layout) {
     if (layout->source->n_paths == 0) {
@@ -59,8 +67,12 @@ static evtok_status add_files(evt_context *ctx, evt_buffer *files, evt_arena *ar
     evtok_status status = list_source(ctx, &found.bytes, arena, spec, layout->source);
     const evt_file_info *infos = found.data;
     for (size_t i = 0; status == EVTOK_OK && i < EVT_N_ITEMS(found); i++) {
-        evt_file file = {.path = infos[i].path, .size = infos[i].size, .layout = layout};
-        status = add_file(ctx, files, file);
+        evt_file file = {.path = infos[i].path,
+                         .snapshot = infos[i].snapshot,
+                         .size = infos[i].size,
+                         .layout = layout};
+        status = layout->source->lake && !file.snapshot ? refuse_plain(ctx, spec, &file)
+                                                        : add_file(ctx, files, file);
     }
     evt_buffer_free(&found.bytes);
     return status;

@@ -96,7 +96,7 @@ static evtok_status load(evt_context *ctx, loader *self, const evt_file *file) {
         self->join->kinds[i] = evt_common_kind(self->join->kinds[i], kind);
     }
     if (evt_file_is_stored_table(file)) {
-        EVT_TRY(evt_backend_open_table(ctx, &self->table, file->path, evt_file_table_format(file)));
+        EVT_TRY(evt_file_open_table(ctx, &self->table, file));
     }
     EVT_TRY(evt_cursor_open(ctx, &self->cursor,
                             &(evt_part){file, 0, file->n_groups, .first_row = 1}, &self->table,

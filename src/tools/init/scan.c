@@ -50,9 +50,7 @@ static evtok_status read_file(evt_context *ctx, scanner *self) {
     evt_file *file = &self->file;
     EVT_TRY(evt_examine_file(ctx, file, &spec, &self->file_arena));
     if (evt_file_is_empty(file)) return EVTOK_OK;
-    if (!evt_file_is_text(file))
-        EVT_TRY(
-            evt_backend_open_table(ctx, &self->stored, file->path, evt_file_table_format(file)));
+    if (!evt_file_is_text(file)) EVT_TRY(evt_file_open_table(ctx, &self->stored, file));
     evt_part whole = {file, 0, file->n_groups, .first_row = 1};
     EVT_TRY(evt_cursor_open(ctx, &self->cursor, &whole, &self->stored, PIECE_SIZE));
     for (;;) {
@@ -88,8 +86,10 @@ evtok_status evt_scan_table(evt_context *ctx, evt_draft *draft, evt_draft_table 
     const evt_draft_file *files = evt_draft_files(table, &count);
     evtok_status status = plan(ctx, self);
     for (size_t i = 0; status == EVTOK_OK && i < count; i++) {
-        self->file = (evt_file){
-            .path = files[i].info.path, .size = files[i].info.size, .layout = &self->layout};
+        self->file = (evt_file){.path = files[i].info.path,
+                                .snapshot = files[i].info.snapshot,
+                                .size = files[i].info.size,
+                                .layout = &self->layout};
         status = read_file(ctx, self);
         close_file(ctx, self);
     }

@@ -60,7 +60,7 @@ static evtok_status add_field(evt_context *ctx, header *self, const struct Arrow
 
 static evtok_status read_schema(evt_context *ctx, header *self, const evt_file *file) {
     evtok_table table;
-    EVT_TRY(evt_backend_open_table(ctx, &table, file->path, evt_file_table_format(file)));
+    EVT_TRY(evt_file_open_table(ctx, &table, file));
     evtok_status status = EVTOK_OK;
     for (int64_t i = 0; status == EVTOK_OK && i < table.schema->n_children; i++)
         status = add_field(ctx, self, table.schema->children[i], "", 0);
@@ -179,7 +179,10 @@ static evtok_status place_file(evt_context *ctx, evt_draft *draft, evt_draft_fil
                                bool *empty) {
     evt_source source = {.name = file.info.path};
     evt_layout layout = {.source = &source};
-    evt_file detected = {.path = file.info.path, .size = file.info.size, .layout = &layout};
+    evt_file detected = {.path = file.info.path,
+                         .snapshot = file.info.snapshot,
+                         .size = file.info.size,
+                         .layout = &layout};
     EVT_TRY(evt_file_detect(ctx, &detected));
     if (evt_file_is_json(&detected)) return evt_draft_take_json(ctx, draft, file, &detected, empty);
 
