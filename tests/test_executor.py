@@ -333,11 +333,19 @@ def shared_and_whole(path, tasks=9, **source_keys):
         (1, {"lineterminator": "\n", "quoting": csv.QUOTE_ALL}),
         (2, {"encoding": "utf-8-sig", "delimiter": "\t"}),
         (3, {"encoding": "cp1252"}),
+        (4, {"quotechar": "'"}),
+        (5, {"quoting": csv.QUOTE_ALL, "doublequote": False, "escapechar": "\\"}),
+        (6, {"quoting": csv.QUOTE_NONE, "quotechar": None, "escapechar": "\\"}),
     ],
 )
 def test_a_large_csv_file_is_shared(tmp_path, seed, options):
     write_awkward_csv(tmp_path / "a.csv", seed, **options)
-    assert shared_and_whole(tmp_path / "a.csv", tasks=7 + seed) >= 5
+    keys = {
+        "encoding": options.get("encoding"),
+        "quote": options.get("quotechar", '"') or "none",
+        "escape": options.get("escapechar"),
+    }
+    assert shared_and_whole(tmp_path / "a.csv", tasks=7 + seed, csv=keys) >= 5
 
 
 def plain_rows(count=30_000):
@@ -350,7 +358,7 @@ def test_stray_quotes_a_preamble_and_a_late_accent(tmp_path, newline):
     (tmp_path / "a.csv").write_bytes(
         newline.join(rows[1:] if newline == "\r" else rows).encode("cp1252")
     )
-    assert shared_and_whole(tmp_path / "a.csv") == 9
+    assert shared_and_whole(tmp_path / "a.csv", csv={"encoding": "cp1252"}) == 9
 
 
 def test_a_large_json_lines_file_is_shared(tmp_path):

@@ -134,6 +134,7 @@ static evtok_status convert(evt_context *ctx, evt_decoder *decoder, evt_buffer *
 
 /* A zero byte is valid UTF-8, so a file in UTF-16 would only be said to lack its columns. */
 static evtok_status refuse_zeros(evt_context *ctx, evt_str start, const char *path) {
+    if (start.size == 0) return EVTOK_OK;
     evt_str line = {start.data, evt_min(start.size, 32)};
     const char *end = memchr(line.data, '\n', line.size);
     if (!memchr(line.data, '\0', end ? (size_t)(end - line.data) : line.size)) return EVTOK_OK;
@@ -170,14 +171,14 @@ bool evt_decoder_is_bytewise(const evt_decoder *decoder) {
     return false;
 }
 
-evtok_status evt_decoder_seek(evt_context *ctx, evt_decoder *decoder, int64_t offset, int64_t size,
-                              const char *encoding) {
-    if (decoder->converts) iconv_close(decoder->converter);
-    decoder->converts = decoder->input_ended = false;
+evtok_status evt_decoder_seek(evt_context *ctx, evt_decoder *decoder, int64_t offset,
+                              int64_t size) {
+    /* This drops any letter that the converter holds back. */
+    if (decoder->converts) (void)iconv(decoder->converter, NULL, NULL, NULL, NULL);
+    decoder->input_ended = false;
     decoder->raw.size = decoder->taken = 0;
     decoder->unread = (uint64_t)size;
-    EVT_TRY(evt_input_seek(ctx, decoder->input, offset));
-    return settle(ctx, decoder, encoding);
+    return evt_input_seek(ctx, decoder->input, offset);
 }
 
 evtok_status evt_decoder_read(evt_context *ctx, evt_decoder *decoder, evt_buffer *out,

@@ -35,12 +35,8 @@ evtok_status evt_decoder_open(evt_context *ctx, evt_decoder *decoder, const char
 bool evt_decoder_is_bytewise(const evt_decoder *decoder);
 
 /* For such a decoder of an uncompressed file: forget what was read, and go on with the `size`
- * bytes at `offset`. With NULL for `encoding`, those bytes decide it. */
-evtok_status evt_decoder_seek(evt_context *ctx, evt_decoder *decoder, int64_t offset, int64_t size,
-                              const char *encoding);
-
-/* The size of the ASCII at the start of `text`. */
-size_t evt_ascii_size(evt_str text);
+ * bytes at `offset`. */
+evtok_status evt_decoder_seek(evt_context *ctx, evt_decoder *decoder, int64_t offset, int64_t size);
 
 /* Append `size` bytes to `out`, or up to EVT_DECODER_SLACK more. Fewer mean that the file ended. */
 #define EVT_DECODER_SLACK 16

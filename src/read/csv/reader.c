@@ -15,8 +15,7 @@ evtok_status evt_csv_seek(evt_context *ctx, evt_csv_reader *reader, const evt_te
     reader->ahead.size = 0;
     reader->at_end = false;
     reader->line = span->line;
-    return evt_decoder_seek(ctx, &reader->decoder, span->offset, span->size,
-                            *span->encoding ? span->encoding : NULL);
+    return evt_decoder_seek(ctx, &reader->decoder, span->offset, span->size);
 }
 
 static evt_str ahead_of(const evt_csv_reader *reader) {

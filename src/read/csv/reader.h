@@ -20,16 +20,13 @@ typedef struct {
 evtok_status evt_csv_open(evt_context *ctx, evt_csv_reader *reader, const char *path,
                           evtok_codec codec, const char *encoding);
 
-#define EVT_ENCODING_SIZE 64
-
 /* Some whole records of an uncompressed file. */
 typedef struct {
     int64_t offset, size;
-    int64_t line;                     /* Of the first. */
-    char encoding[EVT_ENCODING_SIZE]; /* The file's; empty if it is all ASCII. */
+    int64_t line; /* Of the first. */
 } evt_text_span;
 
-/* Have an open reader give just those. `span` must outlive it. */
+/* Have an open reader give just those. */
 evtok_status evt_csv_seek(evt_context *ctx, evt_csv_reader *reader, const evt_text_span *span);
 
 /* Read until `ahead` has `size` bytes, or the file ends. */

@@ -76,8 +76,7 @@ static evtok_status note_rows(evt_context *ctx, searcher *self, bool *more) {
 
 static evtok_status read_rows(evt_context *ctx, searcher *self) {
     const evt_file *file = self->file;
-    if (evt_file_is_stored_table(file))
-        EVT_TRY(evt_backend_open_table(ctx, &self->table, file->path, evt_file_table_format(file)));
+    if (evt_file_is_stored_table(file)) EVT_TRY(evt_file_open_table(ctx, &self->table, file));
     EVT_TRY(evt_cursor_open(ctx, &self->cursor,
                             &(evt_part){file, 0, file->n_groups, .first_row = 1}, &self->table,
                             PIECE_SIZE));

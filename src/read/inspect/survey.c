@@ -1,7 +1,5 @@
 #include "read/inspect/survey.h"
 
-#include <stdio.h>
-
 #include "read/csv/header.h"
 #include "read/json/reader.h"
 
@@ -22,7 +20,6 @@ typedef struct {
     int64_t offset;  /* Of that in the file. */
     size_t read_size;
     bool at_end;
-    int64_t first_foreign; /* The offset of the first byte beyond ASCII, or -1. */
 } surveyor;
 
 bool evt_can_survey(const evt_file *file) {
@@ -90,11 +87,6 @@ static evtok_status skip_line(evt_context *ctx, surveyor *self) {
 
 /* ---- The file's start ---- */
 
-static void name_encoding(evt_survey *survey, const evt_decoder *decoder) {
-    if (decoder->encoding)
-        (void)snprintf(survey->encoding, sizeof survey->encoding, "%s", decoder->encoding);
-}
-
 /* A reader knows the encoding that the file declares, and the line of its first record. */
 static evtok_status ask_reader(evt_context *ctx, surveyor *self) {
     evt_json_reader json = {0};
@@ -103,7 +95,6 @@ static evtok_status ask_reader(evt_context *ctx, surveyor *self) {
                               ? evt_json_reader_open(ctx, &json, self->file)
                               : evt_csv_open_rows(ctx, text, self->file);
     if (status == EVTOK_OK) {
-        name_encoding(self->survey, &text->decoder);
         self->survey->refused = !evt_decoder_is_bytewise(&text->decoder);
         self->survey->n_lines = text->line - 1;
     }
@@ -152,25 +143,10 @@ static evtok_status survey_lines(evt_context *ctx, surveyor *self) {
             survey->from[0].lines = survey->n_lines;
         }
         if (evt_file_is_delimited(self->file)) follow_quotes(self, lines);
-        size_t plain = self->first_foreign < 0 ? evt_ascii_size(lines) : lines.size;
-        if (plain < lines.size) self->first_foreign = self->offset + (int64_t)plain;
         survey->n_lines += evt_count_lines(lines, self->newline);
         drop(self, lines.size);
     }
     return EVTOK_OK;
-}
-
-/* As a reader of the whole file would, if all before this stretch were ASCII. */
-static evtok_status judge_encoding(evt_context *ctx, surveyor *self) {
-    const evt_file *file = self->file;
-    evt_decoder decoder;
-    evtok_status status = evt_decoder_open(ctx, &decoder, file->path, EVTOK_CODEC_NONE, NULL);
-    if (status == EVTOK_OK)
-        status = evt_decoder_seek(ctx, &decoder, self->first_foreign, file->size, NULL);
-    if (status == EVTOK_OK) status = evt_decoder_read(ctx, &decoder, &self->text, 1);
-    name_encoding(self->survey, &decoder);
-    evt_decoder_close(&decoder);
-    return status;
 }
 
 /* Stretches share what follows the header, which is no longer in the file than it is decoded. */
@@ -181,7 +157,10 @@ static int64_t start_of(const evt_file *file, size_t index, size_t count) {
 }
 
 static evtok_status run(evt_context *ctx, surveyor *self, size_t index, size_t count) {
-    EVT_TRY(evt_buffer_append(ctx, &self->text, "\"", 1));
+    /* Where only an escape carries a record over a line break, a space leaves the text as it is. */
+    const evt_dialect *dialect = &self->file->csv.dialect;
+    char quote = dialect->quoting.unquoted ? (char)' ' : evt_quote_of(dialect);
+    EVT_TRY(evt_buffer_append(ctx, &self->text, &quote, 1));
     EVT_TRY(evt_input_open(ctx, &self->input, self->file->path, EVTOK_CODEC_NONE));
     if (index == 0) {
         EVT_TRY(skip_header(ctx, self));
@@ -190,9 +169,7 @@ static evtok_status run(evt_context *ctx, surveyor *self, size_t index, size_t c
         EVT_TRY(evt_input_seek(ctx, self->input, self->offset));
         EVT_TRY(skip_line(ctx, self));
     }
-    EVT_TRY(survey_lines(ctx, self));
-    bool undecided = !*self->survey->encoding && !evt_file_is_json(self->file);
-    return undecided && self->first_foreign >= 0 ? judge_encoding(ctx, self) : EVTOK_OK;
+    return survey_lines(ctx, self);
 }
 
 evtok_status evt_survey_stretch(evt_context *ctx, evt_survey *out, const evt_file *file,
@@ -200,12 +177,8 @@ evtok_status evt_survey_stretch(evt_context *ctx, evt_survey *out, const evt_fil
     memset(out, 0, sizeof *out);
     out->from[0].offset = out->from[1].offset = -1;
     out->from[1].ends_quoted = true;
-    surveyor self = {file,
-                     out,
-                     (char)(evt_file_is_json(file) ? '\n' : file->csv.dialect.newline),
-                     start_of(file, index + 1, count),
-                     .read_size = FIRST_READ,
-                     .first_foreign = -1};
+    surveyor self = {file, out, (char)(evt_file_is_json(file) ? '\n' : file->csv.dialect.newline),
+                     start_of(file, index + 1, count), .read_size = FIRST_READ};
     evtok_status status = run(ctx, &self, index, count);
     evt_input_close(self.input);
     evt_buffer_free(&self.text);
@@ -219,7 +192,6 @@ size_t evt_survey_spans(evt_text_span *spans, const evt_file *file, const evt_su
     evt_text_span next = {.line = 1};
     for (size_t i = 0; i < count; i++) {
         if (surveys[i].refused) return 0;
-        if (!*next.encoding) memcpy(next.encoding, surveys[i].encoding, sizeof next.encoding - 1);
     }
     size_t n_spans = 0;
     bool quoted = false;

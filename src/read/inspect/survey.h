@@ -13,7 +13,6 @@
 typedef struct {
     bool refused; /* The file's encoding, or the length of a line, does not allow cutting. */
     int64_t n_lines;
-    char encoding[EVT_ENCODING_SIZE]; /* Empty if nothing here shows it. */
     struct {
         int64_t offset; /* Where some record starts, or -1. */
         int64_t lines;  /* Of this stretch, before that. */
