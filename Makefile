@@ -47,7 +47,7 @@ test-spark: all package ## read what real Spark writes, and compare listings wit
 	@scripts/setup test spark
 	@EVTOK_TEST_SPARK=1 $(WITH_PACKAGE) $(PYTHON) -m pytest tests/spark $(ARGS)
 
-test-torch: all package ## train with PyTorch, Lightning and fastpragma's model; ARGS go to pytest
+test-torch: all package ## train with PyTorch, Lightning, Transformers and fastpragma's model; ARGS go to pytest
 	@scripts/setup test torch training
 	@$(WITH_PACKAGE) $(PYTHON) -m pytest tests/training $(ARGS)
 	@$(WITH_PACKAGE) scripts/parity tests/parity/test_fastpragma_model.py

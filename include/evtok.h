@@ -406,6 +406,26 @@ EVTOK_API const char *evtok_tokenizer_headline(const evtok_tokenizer *tokenizer)
 EVTOK_API const char *evtok_tokenizer_vocabulary(int64_t *size, const evtok_tokenizer *tokenizer,
                                                  int64_t index);
 
+/* The tokens of a vocabulary, as a batch with the columns `id` and `token`, in no fixed order. No
+ * two are spelled alike. `field` is one of those columns, or a field of the data, for just the
+ * tokens of its values; NULL is the vocabulary of values. In `pattern`, * is any characters and ?
+ * any one; NULL matches all. The caller releases `schema` and `tokens`. */
+EVTOK_API evtok_status evtok_tokenizer_tokens(struct ArrowSchema *schema, struct ArrowArray *tokens,
+                                              const evtok_tokenizer *tokenizer, const char *field,
+                                              const char *pattern, evtok_error *error);
+
+typedef enum {
+    EVTOK_PAD_TOKEN = 0,
+    EVTOK_UNKNOWN_TOKEN = 1,
+    EVTOK_START_TOKEN = 2,
+    EVTOK_END_TOKEN = 3,
+    EVTOK_MASK_TOKEN = 4
+} evtok_special_token;
+
+/* Its id in the vocabulary of values, or -1 if that has none. */
+EVTOK_API int64_t evtok_tokenizer_special_id(const evtok_tokenizer *tokenizer,
+                                             evtok_special_token which);
+
 /* Serving: encode the tables in `options->data` to the rows that a build would write, in one batch
  * and in the order of their entities' hashes; for `features`, those of the first view, run by run.
  * It opens no file, and starts no thread unless `options->threads` is above 1, which pays from some
@@ -824,6 +844,11 @@ typedef enum {
     EVTOK_TARGETS_MASKED = 3
 } evtok_targets;
 
+typedef enum {
+    EVTOK_OWN_ARRAYS = 0,
+    EVTOK_HF_KEYWORDS = 1 /* Only those that a Hugging Face model takes, and any `label_rows`. */
+} evtok_batch_format;
+
 /* The chances that a token is chosen by itself, with its event, or with its sample's key; and that
  * a chosen one becomes [UNK] and no target. */
 typedef struct {
@@ -856,6 +881,8 @@ typedef struct {
     int64_t unshuffled;     /* Non-zero: the dataset's order, and every epoch alike. */
     int64_t shuffle_groups; /* Row groups whose samples are mixed. 0: 8. */
     uint64_t seed;
+
+    int64_t format; /* An evtok_batch_format. */
 } evtok_batching;
 #define EVTOK_BATCHING_INIT EVTOK_SIZED_(evtok_batching)
 

@@ -198,7 +198,7 @@ def test_the_plain_reader_notices_a_change_to_any_checksum(tmp_path, name):
 # The keys of these maps come from the data or the spec.
 NAMED_BY_DATA = re.compile(
     r"""splits | unseen_tokens | views | fields | cells | classes | num_bounds | where | columns
-    | held_back | .*_vocab | .*_fields | reference_types""",
+    | held_back | field_ids | .*_vocab | .*_fields | reference_types""",
     re.VERBOSE,
 )
 NOT_KEYS = {"tokenizer", "long", "columns", "num_bounds_by", "categories"}

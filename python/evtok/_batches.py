@@ -33,6 +33,25 @@ def _load_labels(dataset: Dataset, options: Mapping[str, Any]) -> Labels | None:
     )
 
 
+def _as_keywords(batch: Batch) -> Batch:
+    """A Hugging Face model takes tensors, and no other name than its own."""
+    import torch
+
+    rows = batch.pop("label_rows", None)
+    if rows is not None and batch["labels"].dtype.kind not in "biuf":
+        raise SpecError("in the `format` 'hf', labels must be numbers or booleans")
+    keywords = {
+        name: torch.from_numpy(array) if array.ndim else array.item()
+        for name, array in batch.items()
+    }
+    if rows is not None:
+        labels = keywords["labels"]
+        # A filler has no label. A classifier ignores -100, and a regression has no such value.
+        classes = labels.long().masked_fill(torch.from_numpy(rows < 0), -100)
+        keywords["labels"] = labels.float() if labels.is_floating_point() else classes
+    return keywords
+
+
 class Batches:
     """Each `for` loop gives the rest of the current epoch, as dicts of NumPy arrays.
 
@@ -71,6 +90,8 @@ class Batches:
             for batch, position in iter(loader.next, None):
                 if self._labels:
                     batch["labels"] = self._labels.values[batch["label_rows"]]
+                if self._options["format"]:
+                    batch = _as_keywords(batch)
                 if "event_tokens" in batch:  # fastpragma's name.
                     batch["uids"] = batch["entity_ids"].tolist()
                 yield batch, position

@@ -38,6 +38,7 @@ class BatchOptions(TypedDict, total=False):
     masking: Mapping[str, float] | None
     labels: Any
     label_columns: Sequence[str] | None
+    format: Literal["hf"] | None
 
     shuffle: bool
     shuffle_groups: int | None
@@ -66,6 +67,7 @@ _NUMBERS: dict[str, tuple[Any, ...] | None] = {
     "targets": ("auto", None, "next", "masked"),
     "shuffle": (True, False),
     "shuffle_groups": None,
+    "format": (None, "hf"),
 }
 _MASKING = {"token": 0.15, "event": 0.1, "key": 0.1, "unknown": 0.05}
 

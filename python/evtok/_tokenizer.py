@@ -115,6 +115,51 @@ class Tokenizer:
             sizes[found[0]] = found[1]
         return sizes
 
+    def _tokens(self, field: str | None, pattern: str | None) -> dict[str, int]:
+        from evtok import _frames
+
+        table = _frames.table_from(_core.tokenizer_tokens(self._handle, field, pattern))
+        pairs = zip(table["id"].to_pylist(), table["token"].to_pylist(), strict=True)
+        return {token: number for number, token in sorted(pairs)}
+
+    def vocab(self, field: str | None = None) -> dict[str, int]:
+        """Each token and its id, in the order of the ids.
+
+        `field` is a name in `sizes`, or a field of the data, for only the tokens of its values.
+        The default is the vocabulary of values: `input_ids`, `val_ids` or `event_types`.
+        """
+        return self._tokens(field, None)
+
+    def ids(self, pattern: str, field: str | None = None) -> list[int]:
+        """The ids of a token, or of all that match "LAB//*" or "<|age_?|>". Some must."""
+        if found := self._tokens(field, pattern):
+            return list(found.values())
+        raise SpecError(f"no token matches {pattern!r}; vocab() has their spellings")
+
+    @property
+    def pad_id(self) -> int | None:
+        return _core.tokenizer_special_id(self._handle, 0)
+
+    @property
+    def unk_id(self) -> int | None:
+        """The id of a value that is not in the vocabulary."""
+        return _core.tokenizer_special_id(self._handle, 1)
+
+    @property
+    def bos_id(self) -> int | None:
+        """The id that starts a sequence of `stream`."""
+        return _core.tokenizer_special_id(self._handle, 2)
+
+    @property
+    def eos_id(self) -> int | None:
+        """The id that ends a history of `stream`."""
+        return _core.tokenizer_special_id(self._handle, 3)
+
+    @property
+    def mask_id(self) -> int | None:
+        """The id that hides a target of `kvt`."""
+        return _core.tokenizer_special_id(self._handle, 4)
+
     @cached_property
     def _kept(self) -> dict[str, Any]:
         return dict(self._stored["spec"])

@@ -1,8 +1,9 @@
 """Batches for PyTorch's DataLoader and torch.distributed."""
 
 import functools
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import torch
@@ -29,9 +30,14 @@ def _converted(array: Any) -> Any:
     return torch.from_numpy(array) if array.ndim and array.dtype.kind in "biuf" else array.tolist()
 
 
-def _tensors(steps: Iterable[tuple[Batch, Position]]) -> Iterator[Batch]:
-    for batch, position in steps:
-        yield {name: _converted(array) for name, array in batch.items()} | {"position": position}
+class _Keywords(dict[str, Any]):
+    """A batch whose keys are all the model's, so its position must be kept beside them."""
+
+    position: Position
+
+
+def _position_of(batch: Mapping[str, Any]) -> Position:
+    return batch.position if isinstance(batch, _Keywords) else tuple(batch["position"])
 
 
 def _is_distributed() -> bool:
@@ -85,6 +91,13 @@ class _SharedStart:
         return position if self._claims[self.row or 0] == mark else (position[0], 0, 0, 0)
 
 
+class _WorkerPlace(NamedTuple):
+    """A worker's next batch is `skip` steps after `position`. With None it has no more."""
+
+    position: Position
+    skip: int | None
+
+
 class BatchDataset(data.IterableDataset):  # type: ignore[misc]
     """Dataset.batches() as dicts of tensors, with scalars and strings as Python's own.
 
@@ -105,6 +118,8 @@ class BatchDataset(data.IterableDataset):  # type: ignore[misc]
         self._first_cursor = 0  # Of the latest loop.
         self._followed = False  # True in the workers of this module's DataLoader.
         self._worker_loops = 0
+        self._worker_place: _WorkerPlace | None = None  # Only in a worker.
+        self._worker_resumes = False
         self._start_next_at(self._batches._position)
 
     def _find_rank(self) -> None:
@@ -140,16 +155,39 @@ class BatchDataset(data.IterableDataset):  # type: ignore[misc]
         for batch in self._batches:
             yield batch, self._batches._position
 
+    def _worker_steps(
+        self, place: _WorkerPlace, n_workers: int
+    ) -> Iterator[tuple[Batch, Position]]:
+        if place.skip is None:
+            return
+        for batch, position in self._batches._read(place.position, place.skip, n_workers):
+            ended = position[0] != place.position[0]
+            self._worker_place = _WorkerPlace(position, None if ended else n_workers - 1)
+            yield batch, position
+
+    def _tensors(self, steps: Iterable[tuple[Batch, Position]]) -> Iterator[Batch]:
+        for batch, position in steps:
+            if self._batches._options["format"]:
+                keywords = _Keywords(batch)
+                keywords.position = position
+                yield keywords
+            else:
+                tensors = {name: _converted(array) for name, array in batch.items()}
+                yield tensors | {"position": position}
+
     def __iter__(self) -> Iterator[Batch]:
         worker = data.get_worker_info()
         if worker is None:
-            return _tensors(self._steps())
+            return self._tensors(self._steps())
         self._find_rank()
         # The workers of one loop have one base seed. Persistent ones keep it for all their loops.
         self._worker_loops += 1
         loop = worker.seed - worker.id + self._worker_loops
         start = self._shared.get() if self._followed else self._shared.claim(loop)
-        return _tensors(self._batches._read(start, worker.id, worker.num_workers))
+        if self._worker_place is None or not self._worker_resumes:
+            self._worker_place = _WorkerPlace(start, worker.id)
+        self._worker_resumes = False
+        return self._tensors(self._worker_steps(self._worker_place, worker.num_workers))
 
     def __len__(self) -> int:
         self._find_rank()
@@ -166,6 +204,13 @@ class BatchDataset(data.IterableDataset):  # type: ignore[misc]
     def set_epoch(self, epoch: int) -> None:
         """Choose the next loop's epoch. A state of that epoch that was just loaded still holds."""
         self._find_rank()
+        # Accelerate's own loaders call this before each loop, and nothing else gives them away.
+        caller = sys._getframe(1).f_globals.get("__name__")
+        if caller == "accelerate.data_loader" and self._batches.world_size > 1:
+            raise SpecError(
+                "Accelerate would share these batches among the ranks a second time, and lose most "
+                "of them; prepare an evtok.torch.DataLoader, or train with evtok.hf.Trainer"
+            )
         if epoch != self.epoch or self._next_start is None or self._shared.is_claimed():
             self._batches.set_epoch(epoch)
             self._start_next_at((self.epoch, 0, 0, 0))
@@ -173,7 +218,9 @@ class BatchDataset(data.IterableDataset):  # type: ignore[misc]
     def state_dict(self, batch: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """The place after `batch`, or after the last one that was taken."""
         if batch is not None:
-            return self._batches._state_at(tuple(batch["position"]))
+            return self._batches._state_at(_position_of(batch))
+        if place := self._worker_place:  # torchdata's StatefulDataLoader asks each worker.
+            return self._batches._state_at(place.position) | {"skip": place.skip}
         self._find_rank()
         if self._shared.is_claimed():
             raise SpecError(
@@ -184,11 +231,15 @@ class BatchDataset(data.IterableDataset):  # type: ignore[misc]
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         self._batches.load_state_dict(state)
-        self._start_next_at(self._batches._position)
+        if data.get_worker_info() is None or "skip" not in state:
+            self._start_next_at(self._batches._position)
+            return
+        self._worker_place = _WorkerPlace(self._batches._position, state["skip"])
+        self._worker_resumes = True
 
 
 def _with_position(collate: Callable[[Any], Any], batch: dict[str, Any]) -> tuple[Any, Position]:
-    position = batch["position"]  # First, as a `collate_fn` may do anything to the batch.
+    position = _position_of(batch)  # First, as a `collate_fn` may do anything to the batch.
     return collate(batch), position
 
 
@@ -196,6 +247,8 @@ class DataLoader(data.DataLoader):  # type: ignore[misc]
     """torch's, but it keeps its dataset's place, and so moves on to the next epoch by itself."""
 
     dataset: BatchDataset
+    use_stateful_dataloader = True  # So Accelerate's checkpoints have its state.
+    _accelerated = False
 
     def __init__(self, dataset: BatchDataset, **options: Any) -> None:
         if not isinstance(dataset, BatchDataset):
@@ -212,7 +265,26 @@ class DataLoader(data.DataLoader):  # type: ignore[misc]
         if self.num_workers > 0 and not wrapped:
             self.collate_fn = functools.partial(_with_position, collate)
 
+    @property
+    def _is_accelerate_prepared(self) -> bool:
+        """Accelerate's prepare() asks this, and then leaves the ranks and the device to us."""
+        self._accelerated = True
+        return True
+
+    @_is_accelerate_prepared.setter
+    def _is_accelerate_prepared(self, prepared: bool) -> None:
+        self._accelerated = prepared
+
     def __iter__(self) -> Iterator[Any]:
+        if not self._accelerated or "accelerate" not in sys.modules:
+            yield from self._batches()
+            return
+        from accelerate import PartialState, utils
+
+        for batch in self._batches():
+            yield utils.send_to_device(batch, PartialState().device)
+
+    def _batches(self) -> Iterator[Any]:
         if self.num_workers == 0:  # The dataset is read in this process, and keeps its own place.
             yield from super().__iter__()
             return
@@ -224,6 +296,9 @@ class DataLoader(data.DataLoader):  # type: ignore[misc]
             self.dataset._followed = False
         # Pinning makes a list of a tuple.
         yield from self.dataset._batches._follow((batch, tuple(at)) for batch, at in steps)
+
+    def set_epoch(self, epoch: int) -> None:
+        self.dataset.set_epoch(epoch)
 
     def state_dict(self) -> dict[str, Any]:
         return self.dataset.state_dict()

@@ -30,7 +30,7 @@ static bool read_numbers(evtok_batching *out, PyObject *numbers) {
                          &out->min_length,         &out->window,         &out->stride,
                          &out->max_length,         &out->max_events,     &out->max_event_tokens,
                          &out->max_profile_tokens, &out->max_milestones, &out->targets,
-                         &out->unshuffled,         &out->shuffle_groups};
+                         &out->unshuffled,         &out->shuffle_groups, &out->format};
     for (size_t i = 0; i < sizeof fields / sizeof(void *); i++) {
         PyObject *number = PyTuple_GetItem(numbers, (Py_ssize_t)i);
         if (!number || !to_int64(number, fields[i])) return false;

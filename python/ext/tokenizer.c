@@ -71,6 +71,27 @@ static PyObject *tokenizer_vocabulary(PyObject *Py_UNUSED(module), PyObject *arg
     return name ? Py_BuildValue("sL", name, (long long)size) : Py_NewRef(Py_None);
 }
 
+static PyObject *tokenizer_tokens(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const evtok_tokenizer *tokenizer = NULL;
+    const char *field = NULL, *pattern = NULL;
+    if (!PyArg_ParseTuple(arguments, "O&zz", evt_py_to_tokenizer, &tokenizer, &field, &pattern))
+        return NULL;
+    struct ArrowSchema schema;
+    struct ArrowArray tokens;
+    evtok_error error;
+    evtok_status status =
+        evtok_tokenizer_tokens(&schema, &tokens, tokenizer, field, pattern, &error);
+    return evt_py_batch_result(status, &schema, &tokens, &error);
+}
+
+static PyObject *tokenizer_special_id(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const evtok_tokenizer *tokenizer = NULL;
+    int which = 0;
+    if (!PyArg_ParseTuple(arguments, "O&i", evt_py_to_tokenizer, &tokenizer, &which)) return NULL;
+    int64_t id = evtok_tokenizer_special_id(tokenizer, (evtok_special_token)which);
+    return id < 0 ? Py_NewRef(Py_None) : PyLong_FromLongLong(id);
+}
+
 static PyObject *tokenizer_encode(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const evtok_tokenizer *tokenizer = NULL;
     const evtok_spec *spec = NULL;
@@ -117,6 +138,8 @@ static PyMethodDef functions[] = {
     {"tokenizer_text", tokenizer_text, METH_VARARGS, NULL},
     {"tokenizer_headline", tokenizer_headline, METH_VARARGS, NULL},
     {"tokenizer_vocabulary", tokenizer_vocabulary, METH_VARARGS, NULL},
+    {"tokenizer_tokens", tokenizer_tokens, METH_VARARGS, NULL},
+    {"tokenizer_special_id", tokenizer_special_id, METH_VARARGS, NULL},
     {"tokenizer_encode", tokenizer_encode, METH_VARARGS, NULL},
     {"tokenizer_decode", tokenizer_decode, METH_VARARGS, NULL},
     {0},

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "dataset/history.h"
+#include "loader/hf_format.h"
 
 /* ---- Memory ---- */
 
@@ -247,9 +248,12 @@ static evtok_status fill(evt_context *ctx, pooled_batch *out, const evt_assembly
     evt_filling batch = filling_of(assembly, &out->tensors);
     common arrays = {0};
     declare_common(&arrays, sampler, &batch);
+    evt_hf_arrays hf = {0};
+    if (sampler->format == EVTOK_HF_KEYWORDS) evt_hf_declare(&hf, &batch);
     EVT_TRY(sampler->sampling->fill(ctx, sampler->dataset->tokenizer, &batch));
     fill_ids(&arrays, &batch);
     fill_slots(&arrays, assembly, &batch);
+    if (sampler->format == EVTOK_HF_KEYWORDS) evt_hf_finish(&hf, &batch);
     return EVTOK_OK;
 }
 

@@ -26,6 +26,7 @@ static evtok_status check_ranges(evt_context *ctx, const evtok_batching *given) 
         {"max_profile_tokens", given->max_profile_tokens, INT32_MAX},
         {"max_milestones", given->max_milestones, INT32_MAX},
         {"targets", given->targets, EVTOK_TARGETS_MASKED},
+        {"format", given->format, EVTOK_HF_KEYWORDS},
         {"shuffle_groups", given->shuffle_groups, INT32_MAX},
     };
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
@@ -158,6 +159,22 @@ static evtok_status settle_targets(evt_context *ctx, evtok_sampler *self,
     return EVTOK_OK;
 }
 
+static evtok_status settle_format(evt_context *ctx, evtok_sampler *self,
+                                  const evtok_batching *given) {
+    self->format = (evtok_batch_format)given->format;
+    if (self->format == EVTOK_OWN_ARRAYS) return EVTOK_OK;
+    if (!self->dataset->tokenizer->only_ids) {
+        return refuse(ctx,
+                      "a Hugging Face model takes only ids, so the `format` 'hf' needs `scheme: "
+                      "stream` with `num_type: discrete`");
+    }
+    if (given->labels && (self->mode != EVT_FIXED || self->targets != EVTOK_TARGETS_NONE)) {
+        return refuse(ctx, "in the `format` 'hf', `labels` are those of a classifier, with one for "
+                           "each row; leave out `max_tokens`, `buckets` and `targets`");
+    }
+    return EVTOK_OK;
+}
+
 evtok_status evt_settle_batching(evt_context *ctx, evtok_sampler *sampler,
                                  const evtok_batching *batching) {
     EVT_TRY(check_ranges(ctx, batching));
@@ -167,5 +184,6 @@ evtok_status evt_settle_batching(evt_context *ctx, evtok_sampler *sampler,
     sampler->seed = batching->seed;
     EVT_TRY(settle_shapes(ctx, sampler, batching));
     EVT_TRY(settle_windows(ctx, sampler, batching));
-    return settle_targets(ctx, sampler, batching);
+    EVT_TRY(settle_targets(ctx, sampler, batching));
+    return settle_format(ctx, sampler, batching);
 }

@@ -36,6 +36,7 @@ struct evtok_sampler {
     size_t min_length;
     evtok_targets targets;
     evtok_masking masking;
+    evtok_batch_format format;
     bool shuffled;
     size_t block_groups;
     uint64_t seed, checksum;

@@ -3,6 +3,7 @@
 #ifndef EVT_SCHEME_TOKEN_VISITOR_H
 #define EVT_SCHEME_TOKEN_VISITOR_H
 
+#include "scheme/token_list.h"
 #include "scheme/tokenizer.h"
 
 /* What a code stands for within its run. */
@@ -73,6 +74,11 @@ typedef struct {
      * caller has opened. A failure to write may be left in the text's status. */
     evtok_status (*show_text)(const evt_shown *history, evt_text *text);
     evtok_status (*show_json)(const evt_shown *history, evt_json *json);
+
+    /* Optional. List the vocabulary of that name, or with NULL that of the values. Set *found to
+     * false if there is none, and the tokenizer's `field_ids` are tried instead. */
+    evtok_status (*list_tokens)(evt_context *ctx, evt_token_list *list,
+                                const evtok_tokenizer *tokenizer, const char *name, bool *found);
 
     /* Optional. What the report calls one of the manifest's fields, whose name may be terse. */
     const char *(*label_field)(const char *name);

@@ -4,6 +4,7 @@
 #define EVT_SCHEME_TOKENIZER_H
 
 #include "arrow/rows.h"
+#include "scheme/field_ids.h"
 #include "scheme/floor.h"
 #include "spec/spec.h"
 #include "store/own_files.h"
@@ -39,6 +40,8 @@ typedef struct {
     evt_str text;
 } evt_named_text;
 
+#define EVT_SPECIAL_TOKENS (EVTOK_MASK_TOKEN + 1)
+
 struct evtok_tokenizer {
     const struct evt_scheme *scheme;
     evtok_spec *spec;  /* The part that a tokenizer keeps. */
@@ -47,6 +50,7 @@ struct evtok_tokenizer {
     uint64_t checksum; /* XXH64 of `stored`. */
     int64_t version;   /* The `format_version` of `stored`. */
     evt_held_back held_back;
+    evt_field_ids field_ids;
 
     /* What the scheme says of its model. `load` sets the headline, and may leave the rest zero. */
     char headline[128];        /* For people, such as "307 values". */
@@ -58,6 +62,8 @@ struct evtok_tokenizer {
     const evt_table *categories;
     const evt_named_text *files; /* That a dataset has below metadata/. */
     size_t n_files;
+    int32_t special_ids[EVT_SPECIAL_TOKENS]; /* By evtok_special_token. They start as -1. */
+    bool only_ids;      /* A sample is one sequence of ids with no more to it, as a text is. */
     size_t worker_size; /* Bytes that each worker's encoder may hold. */
     bool any_sources;   /* It is not bound to those that it was fitted on. */
     bool open_at_until; /* With an `until`, it leaves out the token that ends a history. */

@@ -99,7 +99,7 @@ static bool is_large_entry(const evt_scheme_loading *loading, evt_str key) {
     for (size_t i = 0; i < EVT_COUNT_OF(loading->large_entries); i++) {
         if (loading->large_entries[i] && evt_str_is(key, loading->large_entries[i])) return true;
     }
-    return false;
+    return evt_str_is(key, EVT_FIELD_IDS_ENTRY);
 }
 
 /* Make *root a map whose entries are all parsed, but for those that the scheme calls large. Without
@@ -158,6 +158,8 @@ static evtok_status read_stored(evt_context *ctx, evtok_tokenizer *tokenizer, co
 
     tokenizer->checksum = evt_hash(tokenizer->stored.data, tokenizer->stored.size, 0);
     tokenizer->scheme = evt_scheme_of(tokenizer->spec);
+    memset(tokenizer->special_ids, -1, sizeof tokenizer->special_ids);
+    EVT_TRY(evt_load_field_ids(ctx, &tokenizer->field_ids, root));
     EVT_TRY(evt_load_held_back(ctx, &tokenizer->held_back, root));
     return tokenizer->scheme->loading->load(ctx, tokenizer, root);
 }
@@ -332,6 +334,7 @@ void evtok_tokenizer_free(evtok_tokenizer *tokenizer) {
     if (!tokenizer) return;
     if (tokenizer->model) tokenizer->scheme->loading->model_free(tokenizer->model);
     evtok_spec_free(tokenizer->spec);
+    evt_field_ids_free(&tokenizer->field_ids);
     evt_held_back_free(&tokenizer->held_back);
     evt_buffer_free(&tokenizer->stored);
     evt_free(tokenizer);

@@ -1,3 +1,4 @@
+import os
 import socket
 
 import pytest
@@ -7,6 +8,8 @@ from tests.batches.data import build, random_events, random_people, spec_of
 
 # The models are tiny, and on a busy machine torch's threads mostly wait for each other.
 torch.set_num_threads(1)
+
+os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1")
 
 
 @pytest.fixture(scope="session")

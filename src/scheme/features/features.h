@@ -90,5 +90,8 @@ evtok_status evt_features_show_text(const evt_shown *history, evt_text *text);
 evtok_status evt_features_show_json(const evt_shown *history, evt_json *json);
 evtok_status evt_features_visit(evt_context *ctx, const evt_shown *history,
                                 evt_token_visitor *visitor);
+evtok_status evt_features_list_tokens(evt_context *ctx, evt_token_list *list,
+                                      const evtok_tokenizer *tokenizer, const char *name,
+                                      bool *found);
 
 #endif

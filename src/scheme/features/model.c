@@ -177,6 +177,8 @@ static evtok_status name_field_counts(const loader *self, evtok_tokenizer *token
 
 static void describe(evtok_tokenizer *tokenizer, const evt_features_model *model) {
     tokenizer->files = model->files;
+    tokenizer->special_ids[EVTOK_PAD_TOKEN] = 0;
+    tokenizer->special_ids[EVTOK_UNKNOWN_TOKEN] = model->types.unknown;
     tokenizer->n_files = sizeof model->files / sizeof *model->files;
     tokenizer->any_sources = true; /* It knows fields, and not columns. */
     int64_t attributes = 0;

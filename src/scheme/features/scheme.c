@@ -170,6 +170,7 @@ static const evt_scheme_columns columns = {
 
 static const evt_scheme_display display = {
     .visit = evt_features_visit,
+    .list_tokens = evt_features_list_tokens,
     .show_text = evt_features_show_text,
     .show_json = evt_features_show_json,
     .label_field = label_field,

@@ -13,6 +13,8 @@ typedef struct {
     evtok_bpe *bpe;
     evt_buffer unseen; /* Among its ids. */
     evt_held_back held;
+    evt_field_ids field_ids;
+    int64_t first_bucket;
 } finisher;
 
 static evtok_status add_string(evt_context *ctx, finisher *self, evt_str string) {
@@ -159,12 +161,73 @@ static evtok_status write_vocabularies(evt_context *ctx, finisher *self, evt_jso
 
     open_vocabulary(self, json, "val_vocab", EVT_KVT_FIRST_VALUE);
     EVT_TRY(write_categories(ctx, self, json));
+    self->first_bucket = self->next_id;
     for (size_t bucket = 0; bucket <= (size_t)self->fit->options->num_buckets; bucket++)
         evt_json_put_int(json, evt_kvt_bucket(bucket).text, self->next_id++);
     EVT_TRY(write_texts(ctx, self, json));
     evt_json_close(json, '}');
     return EVTOK_OK;
 }
+
+/* ---- The ids of each field ---- */
+
+/* Nothing, if the value is not in the vocabulary. */
+static evtok_status add_field_value(evt_context *ctx, finisher *self, evt_str key, evt_str value) {
+    uint32_t index = evt_table_find(&self->written, value);
+    if (index == EVT_ABSENT) return EVTOK_OK;
+    int64_t id = EVT_KVT_FIRST_VALUE + (int64_t)index;
+    if (id >= self->first_bucket) id += self->fit->options->num_buckets + 1;
+    return evt_field_ids_add(ctx, &self->field_ids, key, id, id + 1);
+}
+
+static evtok_status add_text_ids(evt_context *ctx, finisher *self, evt_str name) {
+    uint32_t key = evt_table_find(&self->fit->keys, name);
+    if (self->bpe && !is_looked_up(self, key)) {
+        return evt_field_ids_add(ctx, &self->field_ids, name, self->next_id,
+                                 self->next_id + evtok_bpe_size(self->bpe));
+    }
+    for (uint32_t i = 0; i < self->total->texts[key].cells.strings.count; i++) {
+        evt_value_count text = evt_entity_counter_get(&self->total->texts[key], i);
+        if (text.entities >= evt_kvt_floor(self->fit))
+            EVT_TRY(add_field_value(ctx, self, name, text.value));
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status add_slot_ids(evt_context *ctx, finisher *self, const evt_slot *slot) {
+    evt_str name = evt_str_of(slot->declared->column.name);
+    if (slot->purpose == EVT_AS_TEXT) return add_text_ids(ctx, self, name);
+    if (slot->purpose == EVT_AS_TIME)
+        return add_field_value(ctx, self, evt_str_of(EVT_KVT_MILESTONE_KEY), name);
+    if (slot->purpose == EVT_AS_CATEGORY) {
+        const evt_commonest *retained = &self->retained[slot->dictionary];
+        for (size_t i = 0; i < EVT_N_ITEMS(retained->values); i++)
+            EVT_TRY(add_field_value(ctx, self, name, retained->values.data[i].value));
+        return EVTOK_OK;
+    }
+    EVT_TRY(evt_field_ids_add(ctx, &self->field_ids, name, self->first_bucket,
+                              self->first_bucket + self->fit->options->num_buckets + 1));
+    if (slot->declared->role != EVT_SIGNED) return EVTOK_OK;
+    const char *key = evt_arena_printf(ctx, &self->fit->arena, "%s" EVT_KVT_SIGN_SUFFIX, name.data);
+    if (!key) return EVTOK_NO_MEMORY;
+    for (evt_sign sign = 0; sign < EVT_SIGNS; sign++)
+        EVT_TRY(add_field_value(ctx, self, evt_str_of(key), evt_str_of(evt_kvt_sign_label(sign))));
+    return EVTOK_OK;
+}
+
+static evtok_status write_field_ids(evt_context *ctx, finisher *self, evt_json *json) {
+    const evt_layouts *layouts = self->fit->setting.layouts;
+    for (uint32_t key = 0; key < self->fit->keys.count; key++)
+        EVT_TRY(
+            evt_field_ids_add(ctx, &self->field_ids, evt_table_key(&self->fit->keys, key), 0, 0));
+    for (size_t i = 0; i < layouts->spec->n_sources; i++) {
+        for (size_t s = 0; s < layouts->sources[i].n_slots; s++)
+            EVT_TRY(add_slot_ids(ctx, self, &layouts->sources[i].slots[s]));
+    }
+    return evt_store_field_ids(ctx, json, &self->field_ids);
+}
+
+/* ---- The other entries ---- */
 
 static evtok_status write_bpe(const finisher *self, evt_json *json) {
     const evt_kvt_options *options = self->fit->options;
@@ -192,6 +255,7 @@ static evtok_status write_entries(evt_context *ctx, finisher *self, evt_json *js
     EVT_TRY(evt_kvt_write_cuts(ctx, json, self->fit, &self->held));
     write_looked_up(self, json);
     EVT_TRY(evt_kvt_write_group_cuts(ctx, json, self->fit, &self->held));
+    EVT_TRY(write_field_ids(ctx, self, json));
     evt_store_held_back(json, &self->held);
     return write_bpe(self, json);
 }
@@ -207,6 +271,7 @@ evtok_status evt_kvt_finish(evt_context *ctx, void *state, evt_json *json) {
     evt_table_free(&self.written);
     evtok_bpe_free(self.bpe);
     evt_buffer_free(&self.unseen);
+    evt_field_ids_free(&self.field_ids);
     evt_held_back_free(&self.held);
     return status;
 }

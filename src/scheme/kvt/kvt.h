@@ -54,5 +54,7 @@ size_t evt_kvt_expansion(const evtok_tokenizer *tokenizer, const evt_layouts *la
 evtok_status evt_kvt_show_text(const evt_shown *history, evt_text *text);
 evtok_status evt_kvt_show_json(const evt_shown *history, evt_json *json);
 evtok_status evt_kvt_visit(evt_context *ctx, const evt_shown *history, evt_token_visitor *visitor);
+evtok_status evt_kvt_list_tokens(evt_context *ctx, evt_token_list *list,
+                                 const evtok_tokenizer *tokenizer, const char *name, bool *found);
 
 #endif

@@ -271,6 +271,9 @@ evtok_status evt_kvt_load(evt_context *ctx, evtok_tokenizer *tokenizer, const ev
     EVT_TRY(evt_load_unseen(ctx, &model->unseen, &model->arena, root, model->bpe));
 
     tokenizer->fields = model->key_names;
+    tokenizer->special_ids[EVTOK_PAD_TOKEN] = EVT_KVT_PAD;
+    tokenizer->special_ids[EVTOK_UNKNOWN_TOKEN] = EVT_KVT_UNK;
+    tokenizer->special_ids[EVTOK_MASK_TOKEN] = EVT_KVT_MASK;
     tokenizer->n_fields = model->keys.count;
     tokenizer->categories = &model->strings;
     tokenizer->worker_size = model->bpe ? EVT_BPE_ENCODER_SIZE : 0;

@@ -261,6 +261,12 @@ static void describe(evtok_tokenizer *tokenizer, const evt_stream_model *model) 
     static const char *const fields[EVT_STREAM_COUNTED_FIELDS] = {"class", "text", "number", "word",
                                                                   "gap"};
     tokenizer->fields = fields;
+    tokenizer->special_ids[EVTOK_PAD_TOKEN] = model->single_ids[EVT_TOKEN_PAD];
+    tokenizer->special_ids[EVTOK_START_TOKEN] = model->single_ids[EVT_TOKEN_SOS];
+    tokenizer->special_ids[EVTOK_END_TOKEN] = model->single_ids[EVT_TOKEN_EOS];
+    if (!model->options->compat)
+        tokenizer->special_ids[EVTOK_UNKNOWN_TOKEN] = model->single_ids[EVT_TOKEN_UNKNOWN_CONCEPT];
+    tokenizer->only_ids = !model->options->continuous;
     tokenizer->n_fields = EVT_STREAM_COUNTED_FIELDS;
     tokenizer->worker_size = 3 * evt_facts_to_cache(tokenizer->spec) * EVT_PHRASE_SIZE +
                              (model->bpe ? EVT_BPE_ENCODER_SIZE : 0);

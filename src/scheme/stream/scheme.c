@@ -179,6 +179,7 @@ static const evt_scheme_columns columns = {
 
 static const evt_scheme_display display = {
     .visit = evt_stream_visit,
+    .list_tokens = evt_stream_list_tokens,
     .show_text = evt_stream_show_text,
     .show_json = evt_stream_show_json,
 };

@@ -59,5 +59,8 @@ evtok_status evt_stream_show_json(const evt_shown *history, evt_json *json);
 
 evtok_status evt_stream_visit(evt_context *ctx, const evt_shown *history,
                               evt_token_visitor *visitor);
+evtok_status evt_stream_list_tokens(evt_context *ctx, evt_token_list *list,
+                                    const evtok_tokenizer *tokenizer, const char *name,
+                                    bool *found);
 
 #endif
