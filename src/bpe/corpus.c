@@ -1,7 +1,6 @@
 #include "bpe/corpus.h"
 
 #include "bpe/split.h"
-#include "bpe/train.h"
 
 /* Longer texts seldom repeat, and are not worth a copy. */
 #define SHORT_TEXT 128

@@ -5,11 +5,7 @@
 
 #include <pthread.h>
 
-#include "bpe/model.h"
-#include "stats/entity_counter.h"
-
-/* A flag on a token's id: the floor forbids any merge with the next token. */
-#define EVT_BARRIER (UINT32_C(1) << 31)
+#include "bpe/train.h"
 
 typedef struct {
     uint32_t *tokens;

@@ -8,7 +8,7 @@
  *
  * The threshold is as low as memory allows. It decides how many rounds there are, and nothing about
  * the model. */
-#include "bpe/train.h"
+#include "bpe/corpus.h"
 
 #define DEFAULT_VOCAB_SIZE 4096
 

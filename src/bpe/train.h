@@ -2,10 +2,14 @@
 #ifndef EVT_BPE_TRAIN_H
 #define EVT_BPE_TRAIN_H
 
-#include "bpe/corpus.h"
+#include "bpe/model.h"
+#include "stats/entity_counter.h"
 
 /* There are at most three pairs, and three places, for each token; their numbers must fit. */
 #define EVT_MAX_TRAINED_TOKENS ((size_t)1 << 30)
+
+/* A flag on a token's id: the floor forbids any merge with the next token. */
+#define EVT_BARRIER (UINT32_C(1) << 31)
 
 /* In place of a token that was merged into the one before it. */
 #define EVT_MERGED_AWAY EVT_ABSENT
