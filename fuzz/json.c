@@ -13,6 +13,10 @@ static const char *const spec_texts[] = {
     SPEC("scheme: features", "format: json, run: id, type: c, seq: n, cause: m, references: a,"
                              " attributes: l"),
     SPEC("scheme: features", "format: json, on_invalid: skip, references: {k: a.b}, attributes: l"),
+    SPEC("entity: id", "explode: [l, l.a, m], seq: n, unique: [l.b], row_order: reversed,"
+                       " categorical: [l.a, m, 'a[b=1].c', 'l.p[k.x[y=z].v=é].v']"),
+    SPEC("scheme: features",
+         "format: json, on_invalid: skip, explode: [l, l], attributes: [l, a.b]"),
 };
 
 /* What is written reads back as the same tree, and so is written the same again. */

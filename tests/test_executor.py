@@ -29,6 +29,7 @@ from tests.support.cluster_specs import (
     hidden,
     kvt_spec,
     long_spec,
+    nested_spec,
     result_of,
     stream_spec,
     words_spec,
@@ -69,7 +70,9 @@ def pool():
         yield started
 
 
-@pytest.mark.parametrize("make", [kvt_spec, long_spec, stream_spec, features_spec, words_spec])
+@pytest.mark.parametrize(
+    "make", [kvt_spec, long_spec, stream_spec, features_spec, words_spec, nested_spec]
+)
 def test_a_process_pool_writes_the_same_bytes(pool, tmp_path, make):
     spec = make(tmp_path)
     local = result_of(evtok.build, spec, tmp_path / "local")

@@ -157,7 +157,9 @@ def test_nested_records_give_the_dataset_of_their_flat_rows(project, form, seed,
 
 @every_form
 def test_features_are_made_of_the_elements(project, form):
-    made = [{"at": i // 2, "kind": f"k{i}", "more": {"n": i, "tags": ["a", "b"]}} for i in range(5)]
+    made = [
+        {"at": 2 - i // 2, "kind": f"k{i}", "more": {"n": i, "tags": ["a", "b"]}} for i in range(5)
+    ]
     keys = {"time": "log.at", "type": "log.kind", "attributes": "log.more"}
     shown = []
     for name, records, more in [

@@ -10,7 +10,7 @@ from typing import Any
 
 DEFAULT_ENTITY = "entity_id"
 # A source with one of these has runs, and no entity column.
-EVENT_KEYS = ("run", "type", "seq", "cause", "references", "attributes")
+EVENT_KEYS = ("run", "type", "cause", "references", "attributes")
 ROLE_KEYS = (
     "entity",
     "time",
@@ -22,6 +22,7 @@ ROLE_KEYS = (
     "birth",
     "long",
     "explode",
+    "unique",
     "type",
     "seq",
     "cause",
@@ -96,7 +97,11 @@ def lookups_of(source: Mapping[str, Any]) -> list[Any]:
 
 
 def _entity_of(source: Mapping[str, Any], spec: Mapping[str, Any]) -> Any:
-    if spec.get("views") or any(source.get(key) for key in EVENT_KEYS):
+    if (
+        spec.get("scheme") == "features"
+        or spec.get("views")
+        or any(source.get(key) for key in EVENT_KEYS)
+    ):
         return None if source.get("run") == "file" else source.get("run")
     return source.get("entity") or spec.get("entity") or DEFAULT_ENTITY
 

@@ -1,5 +1,7 @@
 #include "chunk/block.h"
 
+#include <stdlib.h>
+
 /* Columns whose distance is a power of two would compete for the same few lines of cache. */
 #define COLUMN_GAP 64
 
@@ -137,6 +139,30 @@ evtok_status evt_block_copy_rows(evt_context *ctx, evt_block *block, const evt_b
     }
     block->count = count;
     return EVTOK_OK;
+}
+
+int evt_origin_order(const void *a, const void *b) {
+    uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
+    return (first > second) - (first < second);
+}
+
+void evt_block_remove(evt_block *block, const evt_buffer *origins) {
+    if (origins->size == 0) return;
+    size_t kept = 0;
+    for (evt_row row = {block, 0}; row.index < block->count; row.index++) {
+        uint64_t origin = evt_row_origin(&row);
+        if (bsearch(&origin, origins->data, origins->size / sizeof origin, sizeof origin,
+                    evt_origin_order))
+            continue;
+        for (size_t i = 0; kept < row.index && i < block->shape->n_columns; i++) {
+            size_t size = evt_cell_size(block->shape->kinds[i]);
+            char *cells = block->columns[i];
+            if (evt_block_has_column(block, i))
+                memcpy(cells + kept * size, cells + row.index * size, size);
+        }
+        kept++;
+    }
+    block->count = kept;
 }
 
 void evt_block_free(evt_block *block) {

@@ -23,14 +23,14 @@ enum {
     EVT_FIRST_FIELD
 };
 
-/* An origin is a file's index above a line or row number. Files are numbered by source and then by
- * name, so origins order the rows that share a time, whichever thread read them. */
+/* An origin (see read/plan/origin.h) is a file's index above at least this many bits for the row.
+ * Files are numbered by source and then by name, so origins order the rows that share a time,
+ * whichever thread read them. */
 #define EVT_ROW_BITS 40
 #define EVT_MAX_FILES ((size_t)1 << (64 - EVT_ROW_BITS))
 
-static inline int64_t evt_origin_row(uint64_t origin) {
-    return (int64_t)(origin & ((UINT64_C(1) << EVT_ROW_BITS) - 1));
-}
+/* For qsort() and bsearch(). */
+int evt_origin_order(const void *a, const void *b);
 
 /* The most bytes of text in one row. */
 #define EVT_MAX_ROW_SIZE (256 * EVT_MIB)
@@ -108,6 +108,9 @@ evtok_status evt_block_own_texts(evt_context *ctx, evt_block *block, evt_str *te
 /* Fill an empty block with copies of `count` rows of another, from `first` on. */
 evtok_status evt_block_copy_rows(evt_context *ctx, evt_block *block, const evt_block *from,
                                  size_t first, size_t count);
+
+/* Remove the rows whose origins are among `origins`, which are uint64_t and rise. */
+void evt_block_remove(evt_block *block, const evt_buffer *origins);
 
 void evt_block_free(evt_block *block);
 

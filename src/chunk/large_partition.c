@@ -4,7 +4,7 @@
 #define BLOCK_ROWS 1024
 
 typedef struct {
-    const evt_block_shape *shapes;
+    const evt_large_partition *partition;
     evt_block_visitor visit;
     void *state;
     evt_block block;
@@ -14,8 +14,9 @@ static evtok_status visit_slice(evt_context *ctx, void *state, evt_slice rest) {
     reader *self = state;
     for (evt_slice rows = rest; rest.count > 0; rest.count -= rows.count) {
         rows.count = (uint32_t)evt_min(rest.count, BLOCK_ROWS);
-        evt_block_reset(&self->block, &self->shapes[rows.chunk->source]);
+        evt_block_reset(&self->block, &self->partition->shapes[rows.chunk->source]);
         EVT_TRY(evt_block_borrow(ctx, &self->block, rows));
+        evt_block_remove(&self->block, &self->partition->left_out);
         EVT_TRY(self->visit(ctx, self->state, &self->block));
         rows.first += rows.count;
     }
@@ -29,7 +30,7 @@ evtok_status evt_divide_partition(evt_context *ctx, evt_large_partition *partiti
 
 evtok_status evt_visit_part(evt_context *ctx, const evt_large_partition *partition, size_t part,
                             evt_block_visitor visit, void *state) {
-    reader self = {partition->shapes, visit, .state = state};
+    reader self = {partition, visit, .state = state};
     evt_buffer room = {0};
     evtok_status status = evt_series_visit(ctx, &partition->parts.data[part], partition->range,
                                            partition->scratch, &room, visit_slice, &self);

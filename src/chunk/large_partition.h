@@ -11,6 +11,7 @@ typedef struct {
     evt_scratch *scratch;
     evt_range range;
     EVT_BUFFER_OF(evt_series) parts;
+    evt_buffer left_out; /* The origins of the rows that no visit sees, rising. */
 } evt_large_partition;
 
 /* List its parts, which is due again after the store has spilled. */

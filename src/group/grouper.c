@@ -36,7 +36,7 @@ evtok_status evt_group_range(evt_context *ctx, evt_grouper *grouper, const evt_s
                              evt_history_visitor visit, void *state) {
     evt_range all = range->partitions;
     if (range->size > 2 * EVT_RANGE_SIZE && grouper->rules->max_events != INT64_MAX) {
-        EVT_TRY(evt_load_trimmed(ctx, grouper, all));
+        EVT_TRY(evt_load_trimmed(ctx, grouper, range));
     } else {
         EVT_TRY(
             evt_chunk_store_load(ctx, grouper->store, all, &grouper->slices.bytes, &grouper->room));

@@ -1,5 +1,8 @@
 #include "group/histories.h"
 
+#include "group/repeats.h"
+#include "group/ties.h"
+
 /* Only a giant history makes this many, and the next step needs the memory of the one before. */
 #define MANY_ROWS 200000
 
@@ -62,6 +65,16 @@ static evtok_status find_profile(evt_context *ctx, const grouping *self, entity_
     return EVTOK_OK;
 }
 
+/* The last row stands for the entity, since `max_events` never trims that one. */
+static void note_unmatched(const grouping *self, const entity_rows *entity) {
+    if (entity->has_profile && entity->count > 1) return;
+    uint32_t row = entity->rows[entity->count - 1];
+    evt_short_text room;
+    evt_occurrences_note(&self->row_counter->sources[self->sorter->sources[row]].doubts.unmatched,
+                         self->sorter->origins[row],
+                         evt_entity_spell(evt_sorter_entity(self->sorter, row), &room));
+}
+
 static evtok_status choose_entities(evt_context *ctx, grouping *self) {
     const evt_history_rules *rules = self->rules;
     const uint32_t *ends = self->sorter->ends.data;
@@ -75,6 +88,7 @@ static evtok_status choose_entities(evt_context *ctx, grouping *self) {
         size_t split = 0;
         if (rules->splits)
             split = evt_split_of(rules->splits, evt_sorter_entity(self->sorter, entity.rows[0]));
+        if (rules->matches_profiles && split != EVT_NO_SPLIT) note_unmatched(self, &entity);
         if (split == EVT_NO_SPLIT) {
             count_left_out(self, entity.rows, entity.count, EVT_LEFT_NO_SPLIT);
         } else if (n_events < rules->min_events) {
@@ -237,10 +251,13 @@ evtok_status evt_group_slices(evt_context *ctx, evt_histories *histories, const 
 
     evt_sorter *sorter = &histories->sorter;
     EVT_TRY(evt_sort_rows(ctx, sorter, slices, n_slices, range));
+    EVT_TRY(evt_drop_repeats(ctx, sorter, slices, n_slices, row_counter));
+    EVT_TRY(evt_order_ties(ctx, sorter, slices, n_slices, rules->layouts));
     bool giant = sorter->count >= MANY_ROWS;
     if (giant) {
         evt_buffer_free(&sorter->pairs);
         evt_buffer_free(&sorter->spare);
+        evt_buffer_free(&sorter->extra);
     }
     grouping self = {
         histories, sorter, slices, n_slices, rules, row_counter, .has_ids = sorter->ids != NULL};

@@ -11,7 +11,7 @@
 typedef struct {
     evt_entity entity;
     const evt_row *profile; /* May be NULL. */
-    const evt_row *events;  /* By time, and then by origin. */
+    const evt_row *events;  /* By time, source, `seq` and origin. */
     size_t n_events;
     size_t split;
 } evt_history;
@@ -21,6 +21,8 @@ typedef struct {
     const evt_layouts *layouts;
     const evt_file_set *file_set; /* To say where a repeated profile is. */
     int64_t min_events, max_events;
+    bool
+        matches_profiles; /* Count the profiles with no events, and the entities with no profile. */
     const evt_splits *splits; /* NULL: every history is in the first. */
     /* Optional: the events that `max_events` neither counts nor drops. */
     bool (*is_pinned)(const evt_row *event, const evt_layouts *layouts, const void *options);

@@ -42,14 +42,13 @@ static evtok_status unpack_keys(evt_context *ctx, evt_sorter *self, const evt_sl
     return EVTOK_OK;
 }
 
-/* A stable sort of some rows by keys[row] ^ flip. */
-static evtok_status sort_by(evt_context *ctx, evt_sorter *self, uint32_t *rows, size_t count,
-                            const uint64_t *keys, uint64_t flip) {
-    evt_keyed *pairs = evt_buffer_reuse(ctx, &self->pairs, count * sizeof *pairs);
+evtok_status evt_sort_by(evt_context *ctx, evt_sorter *sorter, uint32_t *rows, size_t count,
+                         const uint64_t *keys, uint64_t flip) {
+    evt_keyed *pairs = evt_buffer_reuse(ctx, &sorter->pairs, count * sizeof *pairs);
     if (!pairs) return EVTOK_NO_MEMORY;
     for (size_t i = 0; i < count; i++)
         pairs[i] = (evt_keyed){keys[rows[i]] ^ flip, rows[i]};
-    EVT_TRY(evt_sort_keyed(ctx, pairs, count, &self->spare));
+    EVT_TRY(evt_sort_keyed(ctx, pairs, count, &sorter->spare));
     for (size_t i = 0; i < count; i++)
         rows[i] = (uint32_t)pairs[i].value;
     return EVTOK_OK;
@@ -68,13 +67,12 @@ static bool is_in_order(const evt_sorter *self, const uint32_t *rows, size_t cou
 }
 
 static evtok_status sort_by_time(evt_context *ctx, evt_sorter *self, uint32_t *rows, size_t count) {
-    /* With its sign bit flipped, a time compares rightly as an unsigned number. */
-    EVT_TRY(sort_by(ctx, self, rows, count, (const uint64_t *)self->times, UINT64_C(1) << 63));
+    EVT_TRY(evt_sort_by(ctx, self, rows, count, (const uint64_t *)self->times, EVT_SIGN_BIT));
     for (size_t start = 0, end = 1; start < count; start = end++) {
         while (end < count && self->times[rows[end]] == self->times[rows[start]])
             end++;
         if (end - start > 1 && !is_in_order(self, rows + start, end - start))
-            EVT_TRY(sort_by(ctx, self, rows + start, end - start, self->origins, 0));
+            EVT_TRY(evt_sort_by(ctx, self, rows + start, end - start, self->origins, 0));
     }
     return EVTOK_OK;
 }
@@ -133,7 +131,7 @@ static size_t count_same_hash(const evt_sorter *self, const uint32_t *rows, size
 
 static evtok_status add_bin(evt_context *ctx, evt_sorter *self, uint32_t *rows, size_t count) {
     if (count_same_hash(self, rows, count) == count) return add_hash(ctx, self, rows, count);
-    EVT_TRY(sort_by(ctx, self, rows, count, self->hashes, 0));
+    EVT_TRY(evt_sort_by(ctx, self, rows, count, self->hashes, 0));
     for (size_t start = 0, size = 0; start < count; start += size) {
         size = count_same_hash(self, rows + start, count - start);
         EVT_TRY(add_hash(ctx, self, rows + start, size));
@@ -177,4 +175,5 @@ void evt_sorter_free(evt_sorter *sorter) {
     evt_buffer_free(&sorter->bins);
     evt_buffer_free(&sorter->pairs);
     evt_buffer_free(&sorter->spare);
+    evt_buffer_free(&sorter->extra);
 }

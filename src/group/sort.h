@@ -19,11 +19,18 @@ typedef struct {
     uint16_t *sources;
 
     evt_buffer keys, bins, pairs, spare;
+    evt_buffer extra; /* For further columns, while the order is refined. */
 } evt_sorter;
 
 /* The slices' rows are all within `range`. */
 evtok_status evt_sort_rows(evt_context *ctx, evt_sorter *sorter, const evt_slice *slices,
                            size_t n_slices, evt_range range);
+
+/* A stable sort of some rows by keys[row] ^ flip. With its sign bit flipped, an int64 compares
+ * rightly as an unsigned number. */
+#define EVT_SIGN_BIT (UINT64_C(1) << 63)
+evtok_status evt_sort_by(evt_context *ctx, evt_sorter *sorter, uint32_t *rows, size_t count,
+                         const uint64_t *keys, uint64_t flip);
 
 static inline evt_entity evt_sorter_entity(const evt_sorter *sorter, uint32_t row) {
     return (evt_entity){sorter->hashes[row], sorter->ids ? sorter->ids[row] : (evt_str){0}};

@@ -1,6 +1,6 @@
 #include "group/trim.h"
 
-#include "chunk/ranges.h"
+#include "group/repeats.h"
 
 /* The rows that are left so far are held as chunks, one after another in the grouper's room. */
 typedef struct {
@@ -8,6 +8,8 @@ typedef struct {
     evt_range range;
     evt_block block;
     evt_chunker chunker;
+    /* They are found beforehand, since a row may be trimmed before its repeat is loaded. */
+    evt_buffer repeats;
     EVT_BUFFER_OF(size_t) starts; /* Where each chunk is. */
     size_t size;                  /* What the held rows count for. */
     size_t limit;                 /* At this size they are grouped again. */
@@ -56,6 +58,7 @@ static evtok_status trim(evt_context *ctx, trimmer *self) {
     /* A history that is short now may grow yet. */
     evt_history_rules rules = *grouper->rules;
     rules.min_events = 0;
+    rules.matches_profiles = false;
     EVT_TRY(list_held(ctx, self));
     EVT_TRY(evt_group_slices(ctx, &grouper->histories, grouper->slices.data,
                              EVT_N_ITEMS(grouper->slices), self->range, &rules,
@@ -73,17 +76,24 @@ static evtok_status hold_slice(evt_context *ctx, void *state, evt_slice slice) {
     evt_grouper *grouper = self->grouper;
     evt_block_reset(&self->block, &grouper->rules->layouts->shapes[slice.chunk->source]);
     EVT_TRY(evt_block_append(ctx, &self->block, slice));
-    EVT_TRY(hold_block(ctx, self, &grouper->room));
+    evt_block_remove(&self->block, &self->repeats);
+    if (self->block.count > 0) EVT_TRY(hold_block(ctx, self, &grouper->room));
     return self->size > self->limit ? trim(ctx, self) : EVTOK_OK;
 }
 
-evtok_status evt_load_trimmed(evt_context *ctx, evt_grouper *grouper, evt_range range) {
+evtok_status evt_load_trimmed(evt_context *ctx, evt_grouper *grouper,
+                              const evt_shard_range *whole) {
+    evt_range range = whole->partitions;
     trimmer self = {grouper, range, .limit = EVT_RANGE_SIZE / 2};
     grouper->room.size = 0;
-    evtok_status status = evt_chunk_store_visit(ctx, grouper->store, range, hold_slice, &self);
+    evtok_status status = evt_list_repeats(ctx, &self.repeats, grouper->store, range, whole->size,
+                                           grouper->row_counter);
+    if (status == EVTOK_OK)
+        status = evt_chunk_store_visit(ctx, grouper->store, range, hold_slice, &self);
     if (status == EVTOK_OK) status = list_held(ctx, &self);
     evt_block_free(&self.block);
     evt_chunker_free(&self.chunker);
+    evt_buffer_free(&self.repeats);
     evt_buffer_free(&self.starts.bytes);
     return status;
 }

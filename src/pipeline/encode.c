@@ -1,5 +1,6 @@
 #include "pipeline/encode.h"
 
+#include "group/doubts.h"
 #include "pipeline/scan.h"
 
 /* Between two workers' field counts, so that they share no line of cache. */
@@ -20,6 +21,9 @@ static evtok_status encode_histories(evt_context *ctx, void *state, size_t worke
     evt_writer *writer = &self->writers[worker];
     writer->row_counter = row_counter;
     writer->low_memory = low_memory;
+    /* Where threads and the cap decide which histories are grouped, they would decide the warnings.
+     */
+    if (!scheme->encode_large) EVT_TRY(evt_note_doubts(ctx, histories, row_counter));
     for (size_t start = 0, end = 1; start < histories->count; start = end++) {
         while (end < histories->count && list[end].split == list[start].split)
             end++;

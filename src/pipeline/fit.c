@@ -23,7 +23,9 @@ evtok_status evt_check_can_fit(evt_context *ctx, const evt_inputs *inputs) {
 bool evt_can_fit_while_reading(const evt_inputs *inputs) {
     /* An entity that was read has at least one event, unless it has only a profile. */
     int64_t sure_events = evt_spec_has_profile(inputs->spec) ? 0 : 1;
-    return evt_scheme_of(inputs->spec)->fitting->observe_rows &&
+    /* Repeats are found only once the rows are grouped. */
+    return !evt_spec_has_unique(inputs->spec) &&
+           evt_scheme_of(inputs->spec)->fitting->observe_rows &&
            inputs->rules.min_events <= sure_events && inputs->rules.max_events == INT64_MAX;
 }
 

@@ -17,6 +17,7 @@ static void set_rules(evt_inputs *self, const evtok_tokenizer *tokenizer) {
                             .file_set = &self->file_set,
                             .min_events = spec->limits.min_events,
                             .max_events = spec->limits.max_events,
+                            .matches_profiles = !self->serving && evt_spec_has_profile(spec),
                             .splits = self->serving ? NULL : &self->splits,
                             .options = tokenizer ? tokenizer->spec->options : spec->options};
     const evt_scheme_encoding *encoding = evt_scheme_of(spec)->encoding;

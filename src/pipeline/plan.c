@@ -1,7 +1,9 @@
 #include "pipeline/plan.h"
 
 #include "dataset/overwrite.h"
+#include "group/doubts.h"
 #include "pipeline/encode.h"
+#include "read/convert/placeholders.h"
 #include "scheme/tokenizer_file.h"
 
 void evt_build_init(evt_build *build, evt_goal goal, const evtok_spec *spec,
@@ -134,6 +136,7 @@ evtok_status evt_run_plan(evt_context *ctx, evt_build *build, evt_executor *exec
     EVT_TRY(evt_build_open(ctx, build));
     EVT_TRY(run(ctx, build, executor, EVT_STEP_READ));
     evt_row_counter_warn(&inputs->row_counter, &inputs->file_set, inputs->options);
+    evt_warn_of_placeholders(&inputs->row_counter, &inputs->file_set, inputs->options);
 
     for (bool observed = evt_fits_while_reading(build); needs_fitting(build); observed = false) {
         if (!observed) EVT_TRY(run(ctx, build, executor, EVT_STEP_FIT));
@@ -144,6 +147,7 @@ evtok_status evt_run_plan(evt_context *ctx, evt_build *build, evt_executor *exec
     EVT_TRY(
         evt_result_make(ctx, &build->result, inputs, build->tokenizer, evt_count_shards(inputs)));
     EVT_TRY(run(ctx, build, executor, EVT_STEP_ENCODE));
+    evt_warn_of_doubts(&inputs->row_counter, &inputs->file_set, inputs->options);
     EVT_TRY(evt_result_warn(ctx, &build->result));
     if (build->goal == EVT_GOAL_TABLE) return EVTOK_OK;
     return evt_close_dataset(ctx, &build->result, build->origin, build->folder);

@@ -4,6 +4,7 @@
 #include "base/parallel.h"
 #include "group/giant.h"
 #include "group/grouper.h"
+#include "group/repeats.h"
 
 #define LEAST_SHARED_SIZE (16 * EVT_MIB)
 #define SHARING_WORKER_SIZE (32 * EVT_MIB)
@@ -194,6 +195,9 @@ static evtok_status visit_large(evt_context *ctx, scanning *self, evt_large_scan
     for (size_t i = 0; i < EVT_N_ITEMS(self->large); i++) {
         large->range = &self->large.data[i];
         large->partition->range = large->range->partitions;
+        EVT_TRY(evt_list_repeats(ctx, &large->partition->left_out, scan->partitions->store,
+                                 large->range->partitions, large->range->size,
+                                 large->row_counters));
         EVT_TRY(scan->visit_large(ctx, scan->state, large));
         self->meter.done += (int64_t)large->range->size;
     }
@@ -221,6 +225,7 @@ static evtok_status run_large(evt_context *ctx, scanning *self) {
         evt_row_counter_free(&large.row_counters[i]);
     evt_free(large.row_counters);
     evt_buffer_free(&partition.parts.bytes);
+    evt_buffer_free(&partition.left_out);
     return status;
 }
 

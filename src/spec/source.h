@@ -146,6 +146,8 @@ typedef struct {
     bool optional; /* If none of its files is there, it is not used. */
 } evt_lookup;
 
+typedef enum { EVT_ROWS_UNSTATED, EVT_ROWS_FORWARD, EVT_ROWS_REVERSED } evt_row_order;
+
 typedef struct evt_source {
     const char *name; /* Unique. By default the stem of the first path. */
     const evt_node *node;
@@ -163,6 +165,11 @@ typedef struct evt_source {
     const evt_time_format *time_format; /* For `time` and milestones. NULL: work it out. */
     evt_declared *declared;             /* By role, then as written. */
     size_t n_declared;
+
+    evt_name seq; /* Breaks ties. Not set for a scheme that has `seq` as a role. */
+    evt_row_order row_order;
+    evt_name *unique;
+    size_t n_unique;
 
     evt_exploded *lists; /* Each comes after its `outer`. */
     size_t n_lists, n_levels;

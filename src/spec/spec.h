@@ -131,6 +131,7 @@ static inline bool evt_spec_has_profile(const evtok_spec *spec) {
 
 /* Whether any source has a column in that role. */
 bool evt_spec_has_role(const evtok_spec *spec, evt_role role);
+bool evt_spec_has_unique(const evtok_spec *spec);
 
 /* Just the scheme and the options. */
 evtok_status evt_spec_check_options(evt_context *ctx, const evtok_spec *spec,

@@ -100,8 +100,9 @@ static void write_lookups(evt_json *json, const evt_source *source) {
 }
 
 static void write_shaping(evt_json *json, const evt_source *source) {
-    static const char *const keys[] = {"time_format", "timezone", "date_at", "on_invalid",
-                                       "missing",     "columns",  "explode"};
+    static const char *const keys[] = {"time_format", "timezone",  "date_at",
+                                       "on_invalid",  "missing",   "columns",
+                                       "explode",     "row_order", "unique"};
     for (size_t i = 0; i < EVT_COUNT_OF(keys); i++)
         copy_key(json, source->node, keys[i]);
     write_conditions(json, source, NULL);

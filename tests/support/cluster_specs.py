@@ -1,6 +1,7 @@
 """Specs for builds on a cluster. A local build is the oracle, for the bytes and the warnings."""
 
 import csv
+import json
 import warnings
 
 import numpy as np
@@ -107,6 +108,23 @@ def crowded_spec(folder, scheme):
     events = source(folder / "all.csv", categorical=["shop", "world"], numeric=["amount"])
     options = {"tokenizer": {"sample_size": 500}, "output": {"shards": CROWD}}
     return spec_of(events, scheme=scheme, splits=SPLITS, **options)
+
+
+def nested_spec(folder):
+    """Overlapping, newest-first files of lists, as one source with `unique` and one without."""
+    for part in range(3):
+        with (folder / f"log{part}.jsonl").open("w") as file:
+            for user in range(40):
+                steps = range(part * 5 + 8, part * 5, -1)
+                log = [
+                    {"n": n, "at": 1_700_000_000 + n // 2, "more": f'{{"x": {n % 3}}}'}
+                    for n in steps
+                ]
+                print(json.dumps({"id": user, "log": [*log, {"at": 0}]}), file=file)
+    keys = {"path": str(folder / "log*.jsonl"), "explode": "log", "time": "log.at"}
+    keys |= {"columns": {"file": {"path": "stem"}}, "categorical": ["log.more.x"]}
+    tidy = keys | {"name": "tidy", "unique": "log.n", "seq": "log.n", "row_order": "reversed"}
+    return {"entity": "id", "sources": [keys | {"name": "raw"}, tidy | {"categorical": ["file"]}]}
 
 
 def result_of(build, spec, out, *arguments, **options):

@@ -24,7 +24,7 @@ def read_shard(path):
 
 def stored_rows(folder):
     """The rows of a dataset of any scheme."""
-    shards = sorted(folder.glob("data/**/*.parquet"))
+    shards = sorted(folder.glob("**/*.parquet"))
     return [row for path in shards for row in read_shard(path).to_pylist()]
 
 

@@ -9,6 +9,7 @@
 #include "pipeline/build.h"
 #include "pipeline/cluster/exchange.h"
 #include "pipeline/cluster/result_serialize.h"
+#include "read/plan/origin.h"
 #include "store/path.h"
 
 #define LOOK_EVERY_SECONDS 2
@@ -59,14 +60,13 @@ static evt_place find_place(const void *state, uint64_t origin) {
     evt_file file;
     evt_place place;
     const char *path = evt_path_join(&quiet, &arena, self->round.folder, "files");
-    uint64_t index = origin >> EVT_ROW_BITS;
+    uint64_t index = evt_origin_file(self->build.inputs.layouts.sources, origin);
     if (evt_catalog_open(&quiet, &in, path, self->round.numbers.files_index, index) == EVTOK_OK &&
         evt_inspected_take_name(&quiet, &file, &self->build.inputs.layouts, &arena, &in) ==
             EVTOK_OK) {
-        place = evt_file_place(&file, evt_origin_row(origin));
+        place = evt_file_place(&file, evt_origin_record(file.layout, origin));
     } else {
-        (void)snprintf(place.text, sizeof place.text, "file %" PRIu64 ", row %" PRId64, index + 1,
-                       evt_origin_row(origin));
+        (void)snprintf(place.text, sizeof place.text, "file %" PRIu64, index + 1);
     }
     evt_deserializer_close(&in);
     evt_arena_free(&arena);

@@ -7,7 +7,7 @@
 #include "read/cells/unnest.h"
 #include "read/csv/reader.h"
 #include "read/json/scan.h"
-#include "read/plan/file.h"
+#include "read/plan/origin.h"
 #include "text/normalize.h"
 
 /* Zeroed at first. A cursor fills it, and it keeps its memory from one piece to the next. */
@@ -77,6 +77,11 @@ evtok_status evt_piece_locate(evt_context *ctx, const evt_piece *piece, size_t i
 
 /* Normalize cells that were fetched, if the layout asks for that and they are text. */
 evtok_status evt_piece_normalize(evt_context *ctx, evt_piece *piece, evt_vector *cells);
+
+static inline uint64_t evt_piece_origin(const evt_piece *piece, size_t row) {
+    const evt_file *file = piece->file;
+    return evt_origin(file, piece->numbers[row], file->nested ? piece->unnester->ordinals[row] : 0);
+}
 
 /* Whether a `malformed` row stands for a list with no element. */
 static inline bool evt_piece_is_empty_list(const evt_piece *piece, size_t row) {

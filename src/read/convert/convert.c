@@ -2,6 +2,8 @@
  * into its place there. */
 #include "read/convert/convert.h"
 
+#include "read/convert/placeholders.h"
+
 /* Free text stays as it is written, except that a cell of only blanks is missing. */
 static evtok_status normalize_texts(evt_context *ctx, evt_converter *self, const evt_slot *slot) {
     const evt_role_rule *rule = &self->rules.layouts->spec->scheme->roles[slot->declared->role];
@@ -108,17 +110,28 @@ static evtok_status fill_slot(evt_context *ctx, evt_converter *self, const evt_s
     }
 }
 
+static void fill_origins(const evt_converter *self, uint64_t *restrict origins) {
+    const evt_piece *piece = self->piece;
+    if (piece->file->nested) {
+        for (size_t i = 0; i < self->kept.count; i++)
+            origins[i] = evt_converter_origin(self, i);
+        return;
+    }
+    uint64_t first = evt_origin(piece->file, 0, 0);
+    for (size_t i = 0; i < self->kept.count; i++)
+        origins[i] = first ^ (uint64_t)piece->numbers[self->kept.rows[i]];
+}
+
 static evtok_status fill_keys(evt_context *ctx, const evt_converter *self, evt_block *block) {
     uint64_t *hashes = evt_block_end(block, EVT_HASH_COLUMN);
     uint64_t *origins = evt_block_end(block, EVT_ORIGIN_COLUMN);
-    uint64_t file = self->piece->file->index << EVT_ROW_BITS;
-    const int64_t *numbers = self->piece->numbers;
     size_t count = self->kept.count, id_bytes = 0;
     for (size_t i = 0; i < count; i++) {
         hashes[i] = self->entities[i].hash;
         id_bytes |= self->entities[i].text.size;
-        origins[i] = file | (uint64_t)numbers[self->kept.rows[i]];
     }
+    fill_origins(self, origins);
+    evt_note_times(&evt_converter_counts(self)->doubts, self->times, origins, count);
     memcpy(evt_block_end(block, EVT_TIME_COLUMN), self->times, count * sizeof *self->times);
 
     if (id_bytes > 0) EVT_TRY(evt_block_use_ids(ctx, block));
@@ -140,6 +153,7 @@ evtok_status evt_convert(evt_context *ctx, evt_converter *converter, evt_piece *
     const evt_layout *layout = evt_converter_layout(converter);
     for (size_t i = 0; i < layout->n_stored; i++)
         EVT_TRY(fill_slot(ctx, converter, &layout->slots[i], block, text_sizes));
+    EVT_TRY(evt_converter_fill_order(ctx, converter, block));
     block->count += count;
     return EVTOK_OK;
 }

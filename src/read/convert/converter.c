@@ -125,8 +125,7 @@ evtok_status evt_converter_checked_numbers(evt_context *ctx, evt_converter *self
     return EVTOK_OK;
 }
 
-/* A float counts only if it is whole, and small enough that it cannot have been rounded. */
-static bool read_index(int64_t *out, const evt_vector *cells, size_t i) {
+bool evt_read_whole_number(int64_t *out, const evt_vector *cells, size_t i) {
     evt_kind kind = cells->type.kind;
     *out = cells->ints[i];
     if (evt_kind_is_integer(kind)) return kind == EVT_KIND_INT || *out >= 0;
@@ -150,7 +149,7 @@ evtok_status evt_converter_indices(evt_context *ctx, evt_converter *self, size_t
     for (size_t i = 0; i < self->kept.count; i++) {
         indices[i] = -1;
         bool good = !self->cells.present[i] ||
-                    (read_index(&indices[i], &self->cells, i) && indices[i] >= -1);
+                    (evt_read_whole_number(&indices[i], &self->cells, i) && indices[i] >= -1);
         self->states.of[i] = good ? EVT_GOOD : EVT_BAD;
         self->states.all_good &= good;
     }

@@ -63,8 +63,7 @@ static inline evt_source_counter *evt_converter_counts(const evt_converter *self
 }
 
 static inline uint64_t evt_converter_origin(const evt_converter *self, size_t kept) {
-    const evt_piece *piece = self->piece;
-    return piece->file->index << EVT_ROW_BITS | (uint64_t)piece->numbers[self->kept.rows[kept]];
+    return evt_piece_origin(self->piece, self->kept.rows[kept]);
 }
 
 /* Whether the cells that were just fetched tell an empty string from a null, by having NULL data
@@ -97,6 +96,16 @@ evtok_status evt_converter_numbers(evt_context *ctx, evt_converter *self, size_t
 /* The same for a slot. Cells that are not numbers are counted for a warning. */
 evtok_status evt_converter_checked_numbers(evt_context *ctx, evt_converter *self,
                                            const evt_slot *slot, double *numbers);
+
+/* The `seq`s that break ties. A missing one is the greatest. */
+evtok_status evt_converter_seqs(evt_context *ctx, evt_converter *self, int64_t *seqs);
+
+/* Fill the block's columns for the kept rows' `seq` and `unique`, if their source has those. */
+evtok_status evt_converter_fill_order(evt_context *ctx, evt_converter *self, evt_block *block);
+
+/* A float counts only if it is whole, and small enough that it cannot have been rounded. A NaN is
+ * -1. */
+bool evt_read_whole_number(int64_t *out, const evt_vector *cells, size_t i);
 
 /* Cells that are missing give -1. */
 evtok_status evt_converter_indices(evt_context *ctx, evt_converter *self, size_t use,

@@ -71,12 +71,20 @@ static void count_misses(evt_converter *self) {
 static evtok_status filter_shapes(evt_context *ctx, evt_converter *self) {
     const evt_piece *piece = self->piece;
     evt_source_counter *counts = evt_converter_counts(self);
+    if (piece->count > 0 &&
+        (uint64_t)piece->numbers[piece->count - 1] >= evt_records_end(piece->file->layout)) {
+        return EVT_FAIL(ctx, EVTOK_INVALID,
+                        "'%s' has over %s records, too many to `explode` beside so many other "
+                        "files; divide it, or join the small ones",
+                        piece->file->path,
+                        evt_count((int64_t)evt_records_end(piece->file->layout) - 1).text);
+    }
     EVT_TRY(evt_piece_shape(ctx, self->piece, &self->kept));
     counts->read += (int64_t)piece->count;
     counts->left_out[EVT_LEFT_WHERE].count +=
         (int64_t)(piece->count - piece->n_malformed - self->kept.count);
     for (size_t i = 0; piece->n_malformed > 0 && i < piece->count; i++) {
-        uint64_t origin = piece->file->index << EVT_ROW_BITS | (uint64_t)piece->numbers[i];
+        uint64_t origin = evt_piece_origin(piece, i);
         evt_reason reason =
             evt_piece_is_empty_list(piece, i) ? EVT_LEFT_EMPTY_LIST : EVT_LEFT_INVALID;
         if (piece->malformed[i])
@@ -245,6 +253,14 @@ static evtok_status filter_indices(evt_context *ctx, evt_converter *self, const 
                          "is not a `seq`: a whole number from 0 to 2^63 - 1" SKIP_ADVICE);
 }
 
+static evtok_status filter_seqs(evt_context *ctx, evt_converter *self) {
+    int64_t seqs[EVT_VECTOR];
+    EVT_TRY(evt_converter_seqs(ctx, self, seqs));
+    return deal_with_bad(
+        ctx, self, evt_converter_layout(self)->seq_use,
+        "is not a whole number, as a `seq` must be; list it under `missing`" SKIP_ADVICE);
+}
+
 static evtok_status filter_types(evt_context *ctx, evt_converter *self, size_t use) {
     EVT_TRY(evt_piece_fetch(ctx, self->piece, use, &self->kept, &self->cells));
     for (size_t i = 0; i < self->kept.count; i++)
@@ -292,6 +308,7 @@ evtok_status evt_converter_filter_rows(evt_context *ctx, evt_converter *self) {
     EVT_TRY(filter_shapes(ctx, self));
     EVT_TRY(filter_entities(ctx, self));
     if (evt_converter_layout(self)->source->time.name) EVT_TRY(filter_times(ctx, self));
+    if (evt_converter_layout(self)->seq_column) EVT_TRY(filter_seqs(ctx, self));
     EVT_TRY(filter_slots(ctx, self));
     count_future(self);
     return EVTOK_OK;

@@ -38,11 +38,31 @@ void evt_occurrences_add(evt_occurrences *total, const evt_occurrences *part) {
     total->count = count;
 }
 
+void evt_time_span_add(evt_time_span *total, evt_time_span part) {
+    if (!part.known) return;
+    if (!total->known || part.first < total->first) total->first = part.first;
+    if (!total->known || part.last > total->last) total->last = part.last;
+    total->known = true;
+}
+
+void evt_doubts_add(evt_doubts *total, const evt_doubts *part) {
+    for (size_t i = 0; i < EVT_PLACEHOLDERS; i++)
+        evt_occurrences_add(&total->placeholders[i], &part->placeholders[i]);
+    evt_time_span_add(&total->other_times, part->other_times);
+    evt_occurrences_add(&total->ties, &part->ties);
+    total->steps += part->steps;
+    total->steps_back += part->steps_back;
+    total->tied_across_files += part->tied_across_files;
+    evt_occurrences_add(&total->repeats, &part->repeats);
+    evt_occurrences_add(&total->unmatched, &part->unmatched);
+}
+
 void evt_row_counter_add(evt_row_counter *total, const evt_row_counter *part) {
     for (size_t i = 0; i < total->layouts->spec->n_sources; i++) {
         evt_source_counter *to = &total->sources[i];
         const evt_source_counter *from = &part->sources[i];
         to->read += from->read;
+        evt_doubts_add(&to->doubts, &from->doubts);
         evt_occurrences_add(&to->future, &from->future);
         for (size_t lookup = 0; lookup < total->layouts->spec->sources[i].n_lookups; lookup++)
             evt_occurrences_add(&to->misses[lookup], &from->misses[lookup]);

@@ -16,7 +16,32 @@ typedef struct {
 } evt_occurrences;
 
 typedef struct {
+    int64_t first, last;
+    bool known;
+} evt_time_span;
+
+#define EVT_PLACEHOLDERS 10
+
+/* The evidence that a source's rows may not mean what they seem to. */
+typedef struct {
+    evt_occurrences placeholders[EVT_PLACEHOLDERS]; /* Times at each of the usual ones. */
+    evt_time_span other_times;
+
+    evt_occurrences ties; /* Rows of one file that share an entity and a time. */
+    /* In histories with ties: the moves to a later time within one file, and those of them that go
+     * to earlier rows. */
+    int64_t steps, steps_back;
+    /* Rows that share an entity and a time with a row of an earlier file, and those of them that
+     * equal one. */
+    int64_t tied_across_files;
+    evt_occurrences repeats;
+    /* Of a profile: rows with no events. Of another source: entities with no profile. */
+    evt_occurrences unmatched;
+} evt_doubts;
+
+typedef struct {
     int64_t read;
+    evt_doubts doubts;
     evt_occurrences left_out[EVT_REASONS];
     evt_occurrences future;  /* Events that were kept, though they are after `eval_time`. */
     evt_occurrences *misses; /* For each lookup: the rows that have no match. */
@@ -36,6 +61,8 @@ void evt_row_counter_free(evt_row_counter *row_counter);
 
 void evt_occurrences_note(evt_occurrences *occurrences, uint64_t origin, evt_str example);
 void evt_occurrences_add(evt_occurrences *total, const evt_occurrences *part);
+void evt_time_span_add(evt_time_span *total, evt_time_span part);
+void evt_doubts_add(evt_doubts *total, const evt_doubts *part);
 void evt_row_counter_add(evt_row_counter *total, const evt_row_counter *part);
 
 void evt_occurrences_save(evt_serializer *out, const evt_occurrences *occurrences, size_t count);

@@ -9,6 +9,7 @@ const evt_wording *evt_reason_wording(evt_reason reason) {
         [EVT_LEFT_NO_ENTITY] = {"no_entity", "with no entity"},
         [EVT_LEFT_NO_TIME] = {"no_time", "with no time"},
         [EVT_LEFT_UNTIL] = {"after_until", "after `until`"},
+        [EVT_LEFT_REPEAT] = {"repeat", "found to be repeats by `unique`"},
         [EVT_LEFT_MIN_EVENTS] = {"min_events", "of entities under `min_events`"},
         [EVT_LEFT_MAX_EVENTS] = {"max_events", "beyond `max_events`"},
         [EVT_LEFT_NO_VIEW] = {"no_view", "in no history of any view"},

@@ -5,6 +5,7 @@
 #include "read/inspect/examine.h"
 #include "read/inspect/json_presence.h"
 #include "read/inspect/probe.h"
+#include "read/plan/origin.h"
 #include "read/plan/sources.h"
 #include "read/plan/term_type.h"
 #include "read/shape/join.h"
@@ -93,6 +94,7 @@ static evtok_status list(evt_context *ctx, inspector *self) {
     }
     file_set->files = files.data;
     file_set->n_files = EVT_N_ITEMS(files);
+    evt_plan_origins(self->layouts, file_set->n_files);
     self->meter.total = (int64_t)file_set->n_files;
     return status;
 }
@@ -200,5 +202,6 @@ void evt_file_set_free(evt_file_set *file_set) {
 
 evt_place evt_file_set_place(const evt_file_set *file_set, uint64_t origin) {
     if (file_set->find_place) return file_set->find_place(file_set->state, origin);
-    return evt_file_place(&file_set->files[origin >> EVT_ROW_BITS], evt_origin_row(origin));
+    const evt_file *file = &file_set->files[evt_origin_file(file_set->files->layout, origin)];
+    return evt_file_place(file, evt_origin_record(file->layout, origin));
 }

@@ -1,9 +1,11 @@
 #include "read/inspect/handover.h"
 
+#include "read/plan/origin.h"
 #include "read/shape/join.h"
 
 void evt_file_set_save(evt_serializer *out, const evt_file_set *file_set) {
     evt_serialize_number(out, file_set->id_type);
+    evt_serialize_number(out, file_set->n_files);
     const evt_table_files *tables = file_set->tables.data;
     for (size_t i = 0; i < EVT_N_ITEMS(file_set->tables); i++) {
         evt_serialize_number(out, EVT_N_ITEMS(tables[i].files));
@@ -34,9 +36,12 @@ evtok_status evt_file_set_take(evt_context *ctx, evt_file_set *file_set, evt_lay
     if (!file_set->arenas) return EVTOK_NO_MEMORY;
     file_set->n_arenas = 1;
     EVT_TRY(evt_watch_new(ctx, &file_set->watch, 1));
-    uint64_t id_type;
+    uint64_t id_type, n_files;
     EVT_TRY(evt_deserialize_number(ctx, handover->in, &id_type));
     file_set->id_type = (evt_id_type)id_type;
+    EVT_TRY(evt_deserialize_number(ctx, handover->in, &n_files));
+    if (n_files > EVT_MAX_FILES) return evt_deserializer_refuse(ctx, handover->in);
+    evt_plan_origins(layouts, n_files);
     EVT_TRY(evt_file_set_list_tables(ctx, file_set, layouts));
     for (size_t i = 0; i < EVT_N_ITEMS(file_set->tables); i++)
         EVT_TRY(take_table(ctx, file_set, layouts, file_set->tables.data[i].join, handover));

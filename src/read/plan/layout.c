@@ -67,6 +67,7 @@ static evtok_status plan_filter(planner *self, evt_filter *filter, const evt_con
 static evtok_status begin_layout(planner *self, const evt_source *source, size_t n_uses) {
     evt_layout *layout = self->layout;
     layout->source = source;
+    layout->row_bits = EVT_ROW_BITS;
     layout->normalize = self->setting->normalize;
     self->resolver =
         (evt_resolver){.spec = self->layouts->spec,
@@ -244,8 +245,13 @@ static bool may_be_carried(const planner *self, const evt_slot *slot) {
 static evtok_status shape_blocks(const planner *self) {
     evt_layout *layout = self->layout;
     size_t n_columns = EVT_FIRST_FIELD + layout->n_stored;
+    if (layout->source->seq.name) layout->seq_column = (uint32_t)n_columns++;
+    if (layout->source->n_unique > 0) layout->key_column = (uint32_t)n_columns;
+    n_columns += layout->key_column ? 2 : 0;
     evt_cell_kind *kinds = make(self, n_columns + layout->n_stored, sizeof *kinds);
     if (!kinds) return EVTOK_NO_MEMORY;
+    for (size_t column = EVT_FIRST_FIELD + layout->n_stored; column < n_columns; column++)
+        kinds[column] = EVT_WORDS;
     for (uint32_t i = 0; i < layout->n_stored; i++) {
         layout->slots[i].column = EVT_FIRST_FIELD + i;
         kinds[EVT_FIRST_FIELD + i] = cell_kind_of(layout->slots[i].purpose);
@@ -285,13 +291,24 @@ static evtok_status plan_slots(planner *self) {
     return shape_blocks(self);
 }
 
+static evtok_status plan_order(planner *self, const evt_source *source) {
+    evt_layout *layout = self->layout;
+    if (source->seq.name) EVT_TRY(add_use(self, &layout->seq_use, source->seq, EVT_AS_INDEX));
+    layout->unique = make(self, source->n_unique, sizeof *layout->unique);
+    if (!layout->unique) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < source->n_unique; i++)
+        EVT_TRY(evt_resolve(self->ctx, &layout->unique[i], &self->resolver, source->unique[i]));
+    return EVTOK_OK;
+}
+
 static evtok_status plan_source(planner *self, const evt_source *source) {
     evt_layout *layout = self->layout;
-    EVT_TRY(begin_layout(self, source, SLOTS_PER_COLUMN * source->n_declared + 2));
+    EVT_TRY(begin_layout(self, source, SLOTS_PER_COLUMN * source->n_declared + 3));
     layout->exact_times = evt_takes_role(self->layouts->spec->scheme, EVT_SECONDS);
     EVT_TRY(plan_joins(self));
     EVT_TRY(add_use(self, &layout->entity_use, source->entity, EVT_AS_ID));
     if (source->time.name) EVT_TRY(add_use(self, &layout->time_use, source->time, EVT_AS_TIME));
+    EVT_TRY(plan_order(self, source));
     EVT_TRY(plan_slots(self));
     return end_layout(self);
 }

@@ -78,6 +78,13 @@ typedef struct evt_layout {
     size_t n_slots;
     size_t n_stored; /* `n_slots`, plus the extra slots that `as_text` and `by` point to. */
     const evt_block_shape *shape;
+
+    int row_bits; /* Of an origin, below the file's index. All sources have the same. */
+    size_t seq_use;
+    evt_term *unique;
+    /* The columns of the blocks that hold the `seq` that breaks ties, and the first of two for the
+     * key of `unique`. 0: the source has none. */
+    uint32_t seq_column, key_column;
 } evt_layout;
 
 typedef struct {

@@ -251,6 +251,11 @@ evtok_status evt_piece_keys(evt_context *ctx, evt_piece *piece, const evt_term *
     return make_keys((request){ctx, piece, selection, .as_key = true}, terms, n_terms, keys);
 }
 
+evtok_status evt_piece_values(evt_context *ctx, evt_piece *piece, const evt_term *term,
+                              const evt_selection *selection, evt_str *keys) {
+    return make_keys((request){ctx, piece, selection, .any_float = true}, term, 1, keys);
+}
+
 static evtok_status match_lookups(evt_context *ctx, evt_piece *piece, const evt_selection *rows) {
     const evt_layout *layout = piece->file->layout;
     size_t n_lookups = layout->source->n_lookups;

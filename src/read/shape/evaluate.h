@@ -14,6 +14,10 @@ evtok_status evt_piece_fetch(evt_context *ctx, evt_piece *piece, size_t use,
 evtok_status evt_piece_keys(evt_context *ctx, evt_piece *piece, const evt_term *terms,
                             size_t n_terms, const evt_selection *selection, evt_str *keys);
 
+/* The same for one term, whose cells are values and not ids: `missing` applies to them. */
+evtok_status evt_piece_values(evt_context *ctx, evt_piece *piece, const evt_term *term,
+                              const evt_selection *selection, evt_str *keys);
+
 /* Match the well-formed current rows with the lookups' tables, and select those that `where` keeps.
  * This comes before anything else is fetched. */
 evtok_status evt_piece_shape(evt_context *ctx, evt_piece *piece, evt_selection *kept);

@@ -4,6 +4,7 @@
  * Of the 15 columns, only the value ids are laid out. What the tokens of an event or of a history
  * share is held as runs, and what follows from a token's field or cell is held as codes. */
 #include "chunk/ranges.h"
+#include "read/plan/origin.h"
 #include "scheme/kvt/encode.h"
 #include "scheme/kvt/long.h"
 #include "scheme/kvt/time_features.h"
@@ -256,9 +257,11 @@ static evtok_status add_events(flattener *self, const evt_history *history, toke
                      .event = (int64_t)i,
                      .calendar = evt_calendar_of(&month, local)};
         at.logsec = evt_logsec(evt_seconds_of(latest) - at.time);
-        if (first_rows)
+        if (first_rows) {
+            const evt_layout *layout = &self->encoder->layouts->sources[evt_row_source(event)];
             at.event =
-                first_rows[evt_row_source(event)] + evt_origin_row(evt_row_origin(event)) - 1;
+                first_rows[layout->index] + evt_origin_record(layout, evt_row_origin(event)) - 1;
+        }
         EVT_TRY(add_row(self, event, from, &at));
     }
     return EVTOK_OK;
