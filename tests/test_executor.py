@@ -239,7 +239,7 @@ def test_reads_grow_with_the_tasks_and_not_with_their_square(tmp_path):
     def of_chunks(counts):
         return sum(count for path, count in counts.items() if path.endswith(".chunks"))
 
-    assert of_chunks(many.opened) < 144 * 144 / 5
+    assert of_chunks(many.opened) < 144 * 144 / 10
     assert of_chunks(many.read) < 2 * of_chunks(few.read)
     # Each reader's dictionary and statistics are read once, as are their sums.
     once = [count for path, count in many.opened.items() if path.endswith((".values", ".seen"))]

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import operator
 import os
 import socket
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -18,6 +20,7 @@ from evtok._status import Status, status_of
 from evtok.errors import DataError, EvtokError, StorageError
 
 WAIT_SECONDS = 0.1
+KEEP_SECONDS = 60
 RETRIES = 2
 TASKS_PER_SLOT = 2  # So that a slow task, or a lost one, holds a round up for less.
 FEWEST_TASKS, MOST_TASKS = 8, 4096  # The workers of an adaptive cluster come once there are tasks.
@@ -41,6 +44,27 @@ class _TaskCall(Call):
         return self.backend.redact(message)
 
 
+_tokenizers: dict[bytes, _core.TokenizerHandle] = {}
+
+
+def _tokenizer_of(path: bytes, call: Call) -> _core.TokenizerHandle | None:
+    """That of a round of encoding. Loading it may take as long as a small task, so a worker
+    keeps it for a while. Should that fail, the task loads it, and says what is wrong."""
+    with contextlib.suppress(KeyError):
+        return _tokenizers[path]
+    try:
+        file = os.path.dirname(path) + b"/tokenizer.json"
+        tokenizer = call.run_briefly(_core.tokenizer_load, file, call)
+    except EvtokError:
+        return None
+    _tokenizers.clear()
+    _tokenizers[path] = tokenizer
+    forget = threading.Timer(KEEP_SECONDS, _tokenizers.pop, (path, None))
+    forget.daemon = True
+    forget.start()
+    return tokenizer
+
+
 @dataclass(frozen=True)
 class Round:
     """What a scheduler sends to its workers."""
@@ -56,6 +80,8 @@ class Round:
         worker = worker or Worker()
         memory = None if worker.memory is None else max(worker.memory, SMALLEST_CAP)
         call = _TaskCall(self.backend, threads=1, memory=memory, tmp=worker.tmp)
+        if self.name == "encode":
+            call.tokenizer = _tokenizer_of(self.path, _TaskCall(self.backend))
         try:
             return call.run_briefly(_core.task_run, self.path, index, call)
         except DataError as error:

@@ -6,8 +6,7 @@
 #include "pipeline/cluster/catalog.h"
 #include "pipeline/cluster/round.h"
 
-/* A task reads from no more files than this, unless each gives it much. Beyond it, a round in
- * between merges them in groups. */
+/* Beyond this many files for each task to read, a round in between merges them in groups. */
 #define EVT_MOST_FILES_READ 32
 
 /* How many of `count` files make a group: as many as there are groups. */

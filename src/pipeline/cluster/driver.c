@@ -3,6 +3,7 @@
 #include "base/machine.h"
 #include "pipeline/cluster/exchange.h"
 #include "pipeline/cluster/result_serialize.h"
+#include "scheme/tokenizer_file.h"
 #include "store/object_store.h"
 #include "store/path.h"
 
@@ -32,6 +33,8 @@ static evtok_status read_sources(evt_context *ctx, driver *self, evt_build *buil
     evt_round *round = &self->dispatch.round;
     EVT_TRY(evt_stage_work_folder(ctx, &round->folder, build->stage));
     EVT_TRY(list_files(ctx, round, &build->inputs.file_set));
+    if (self->options.tokenizer)
+        EVT_TRY(evt_round_put_tokenizer(ctx, round, self->options.tokenizer));
     return evt_exchange_read(ctx, &self->exchange, &self->observers.bytes);
 }
 
@@ -61,17 +64,30 @@ static evtok_status sum(evt_context *ctx, driver *self, size_t group_size) {
     return take_observers(ctx, self);
 }
 
+/* A merge's notes are its warnings, an empty text, and the tokenizer's, which may be empty too. */
+static evtok_status take_merged(evt_context *ctx, void *state, evt_deserializer *in) {
+    evt_build *build = state;
+    evt_str text;
+    do {
+        EVT_TRY(evt_deserialize_str(ctx, in, &text));
+        if (text.size > 0) evt_warn(build->inputs.options, "%.*s", (int)text.size, text.data);
+    } while (text.size > 0);
+    EVT_TRY(evt_deserialize_str(ctx, in, &text));
+    if (text.size == 0) return EVTOK_OK;
+    evtok_tokenizer *fitted;
+    EVT_TRY(evt_tokenizer_parse(ctx, &fitted, text, EVT_TOKENIZER_FILE));
+    evt_set_fitted(build, fitted);
+    return EVTOK_OK;
+}
+
 static evtok_status merge(evt_context *ctx, driver *self, evt_build *build) {
     evt_dispatch *dispatch = &self->dispatch;
     size_t count = EVT_N_ITEMS(self->observers);
     if (count > EVT_MOST_FILES_READ) EVT_TRY(sum(ctx, self, evt_group_size(count)));
     count = self->group_size = EVT_N_ITEMS(self->observers);
     EVT_TRY(evt_dispatch_round(ctx, dispatch, EVT_ROUND_MERGE, assign_groups, self));
-    EVT_TRY(evt_dispatch_collect(ctx, dispatch, evt_take_merged, build));
-    if (build->tokenizer) {
-        dispatch->round.numbers.merged = *dispatch->attempt_ids.data;
-        return EVTOK_OK;
-    }
+    EVT_TRY(evt_dispatch_collect(ctx, dispatch, take_merged, build));
+    if (build->tokenizer) return evt_round_put_tokenizer(ctx, &dispatch->round, build->tokenizer);
     /* Every task of the next pass starts from what this one saw, so that is put in one file. */
     if (count > 1) EVT_TRY(sum(ctx, self, count));
     return EVT_APPEND(ctx, dispatch->round.passes, *self->observers.data);
@@ -149,10 +165,7 @@ static evtok_status describe(evt_context *ctx, evt_round *round, const evtok_spe
     round->tmp = requested->tmp ? requested->tmp : "";
     round->origin = spec->origin;
     round->spec_text = spec->text;
-    if (requested->tokenizer) {
-        const evt_buffer *stored = &requested->tokenizer->stored;
-        round->tokenizer_text = (evt_str){stored->data, stored->size};
-    }
+    round->numbers.tokenizer_is_given = requested->tokenizer != NULL;
     return evt_folder_canonical(ctx, &round->spec_folder, &round->arena,
                                 spec->folder ? spec->folder : ".");
 }

@@ -3,6 +3,9 @@
 /* A request for this many bytes costs little beside its bytes, even in an object store. */
 #define WORTHWHILE_FETCH EVT_MIB
 
+/* A task of the round in between is not worth its start for fewer bytes of the sources. */
+#define SMALLEST_SHUFFLE (32 * EVT_MIB)
+
 /* Readers cannot know where the grouping tasks' ranges will end. With this many segments for each,
  * an eighth more is fetched than is needed. */
 #define SEGMENTS_PER_TASK 8
@@ -112,7 +115,9 @@ static evtok_status assign_readers(evt_context *ctx, void *state, evt_catalog *t
     size_t n_tasks = (size_t)self->exchange->dispatch->cluster.n_tasks;
     bool direct = n_readers <= EVT_MOST_FILES_READ ||
                   self->shares.size >= n_readers * n_tasks * WORTHWHILE_FETCH;
-    EVT_TRY(evt_shards_by_hash(ctx, slices, direct ? 1 : evt_group_size(n_readers)));
+    size_t n_shufflers =
+        evt_min(n_readers, evt_max(self->shares.size / SMALLEST_SHUFFLE, EVT_MOST_FILES_READ));
+    EVT_TRY(evt_shards_by_hash(ctx, slices, direct ? 1 : evt_group_size(n_shufflers)));
     for (size_t task = 0; task < n_readers; task++) {
         evt_serializer *out = evt_catalog_add(tasks);
         evt_share_save(out, &self->shares, task);
@@ -224,7 +229,7 @@ static evtok_status cut_slice(evt_context *ctx, evt_shards *cuts, const evt_exch
 static evtok_status assign_shufflers(evt_context *ctx, void *state, evt_catalog *tasks) {
     const evt_exchange *self = state;
     size_t n_readers = EVT_N_ITEMS(self->ends), n_slices = evt_shards_count(&self->slices);
-    size_t n_groups = n_readers / n_slices;
+    size_t n_groups = evt_min(n_slices, n_readers / n_slices);
     evt_shards cuts = {0};
     evtok_status status = EVTOK_OK;
     for (size_t task = 0; status == EVTOK_OK && task < n_groups * n_slices; task++) {

@@ -54,7 +54,6 @@ evtok_status evt_round_write(evt_context *ctx, const evt_round *round, const evt
     evt_serialize_str(&out, evt_str_of(round->origin));
     evt_serialize_str(&out, evt_str_of(round->spec_folder));
     evt_serialize_str(&out, round->spec_text);
-    evt_serialize_str(&out, round->tokenizer_text);
     evt_serialize_buffer(&out, &round->passes.bytes);
 
     evt_file_set_save(&out, &inputs->file_set);
@@ -94,7 +93,6 @@ static evtok_status take_round(evt_context *ctx, evt_round *round, evt_deseriali
     EVT_TRY(evt_deserialize_name(ctx, in, &round->arena, &round->origin));
     EVT_TRY(evt_deserialize_name(ctx, in, &round->arena, &round->spec_folder));
     EVT_TRY(take_text(ctx, &round->spec_text, &round->arena, in));
-    EVT_TRY(take_text(ctx, &round->tokenizer_text, &round->arena, in));
     EVT_TRY(evt_deserialize_buffer(ctx, in, &round->passes.bytes));
     return round->numbers.kind < EVT_ROUND_KINDS ? EVTOK_OK : evt_deserializer_refuse(ctx, in);
 }
@@ -119,20 +117,39 @@ void evt_round_free(evt_round *round) {
     evt_arena_free(&round->arena);
 }
 
+evtok_status evt_round_put_tokenizer(evt_context *ctx, evt_round *round,
+                                     const evtok_tokenizer *tokenizer) {
+    round->numbers.tokenizer_checksum = tokenizer->checksum;
+    evt_serializer out;
+    evt_serializer_create(ctx, &out,
+                          evt_path_join(ctx, &round->arena, round->folder, EVT_TOKENIZER_FILE));
+    evt_serialize(&out, tokenizer->stored.data, tokenizer->stored.size);
+    return evt_serializer_finish(&out, EVTOK_OK);
+}
+
+evtok_status evt_round_get_tokenizer(evt_context *ctx, const evtok_tokenizer **out,
+                                     evt_round *round, const evtok_tokenizer *known) {
+    *out = known;
+    if (known && known->checksum == round->numbers.tokenizer_checksum) return EVTOK_OK;
+    const char *path = evt_path_join(ctx, &round->arena, round->folder, EVT_TOKENIZER_FILE);
+    if (!path) return EVTOK_NO_MEMORY;
+    /* As in a local build, the user's tokenizer is not counted. */
+    evt_memory *memory = ctx->memory;
+    if (round->numbers.tokenizer_is_given) ctx->memory = NULL;
+    evt_buffer text = {0};
+    evtok_status status = evt_file_read(ctx, &text, path);
+    if (status == EVTOK_OK)
+        status = evt_tokenizer_parse(ctx, &round->tokenizer, (evt_str){text.data, text.size}, path);
+    evt_buffer_free(&text);
+    ctx->memory = memory;
+    *out = round->tokenizer;
+    return status;
+}
+
 evtok_status evt_round_begin_build(evt_context *ctx, evt_round *round, evt_build *build,
-                                   evtok_options *options) {
+                                   const evtok_options *options) {
     evt_spec_setting setting = evt_known_schemes(round->origin, round->spec_folder);
     EVT_TRY(evt_spec_from_text(ctx, &round->spec, round->spec_text, &setting));
-    if (round->tokenizer_text.size > 0) {
-        /* As in a local build, the user's tokenizer is not counted. */
-        evt_memory *memory = ctx->memory;
-        ctx->memory = NULL;
-        evtok_status status =
-            evt_tokenizer_parse(ctx, &round->tokenizer, round->tokenizer_text, EVT_TOKENIZER_FILE);
-        ctx->memory = memory;
-        EVT_TRY(status);
-    }
-    options->tokenizer = round->tokenizer;
     evt_build_init(build, EVT_GOAL_DATASET, round->spec, options);
     return EVTOK_OK;
 }
@@ -185,20 +202,4 @@ evtok_status evt_round_visit(evt_context *ctx, const evt_round *round, const uin
     }
     evt_arena_free(&paths);
     return status;
-}
-
-/* A merge's notes are its warnings, an empty text, and the tokenizer's, which may be empty too. */
-evtok_status evt_take_merged(evt_context *ctx, void *state, evt_deserializer *in) {
-    evt_build *build = state;
-    evt_str text;
-    do {
-        EVT_TRY(evt_deserialize_str(ctx, in, &text));
-        if (text.size > 0) evt_warn(build->inputs.options, "%.*s", (int)text.size, text.data);
-    } while (text.size > 0);
-    EVT_TRY(evt_deserialize_str(ctx, in, &text));
-    if (text.size == 0) return EVTOK_OK;
-    evtok_tokenizer *fitted;
-    EVT_TRY(evt_tokenizer_parse(ctx, &fitted, text, EVT_TOKENIZER_FILE));
-    evt_set_fitted(build, fitted);
-    return EVTOK_OK;
 }

@@ -3,6 +3,7 @@
  * attempts never meet. Later rounds name the attempt ids that count.
  *
  *     files               a catalog of the sources' files, for messages
+ *     tokenizer.json      the user's, or once it is fitted that one
  *     N.KIND              what all tasks of round N need to know
  *     N.KIND.tasks        a catalog of what each one is to do: its assignment
  *     ATTEMPT_ID.chunks   rows; see shuffle.h
@@ -39,7 +40,8 @@ typedef struct {
     uint64_t threads, memory; /* 0 leaves them to the worker, as an empty `tmp` does. */
     uint64_t tasks_per_machine;
     uint64_t tasks_index, files_index; /* Of those two catalogs. */
-    uint64_t merged; /* The attempt id of the merge that has the tokenizer, or 0. */
+    uint64_t tokenizer_checksum;       /* Once there is one. */
+    uint64_t tokenizer_is_given;       /* By the user. */
 } evt_round_numbers;
 
 /* Zeroed means empty. */
@@ -49,11 +51,10 @@ typedef struct {
     const char *tmp;
     const char *origin, *spec_folder;
     evt_str spec_text;
-    evt_str tokenizer_text; /* Empty unless the user gave one. */
     /* For each pass of the fit that has ended: the attempt id that has the sum of all it saw. */
     EVT_BUFFER_OF(uint64_t) passes;
 
-    /* What evt_round_begin_build() makes. */
+    /* What is loaded from those. */
     evtok_spec *spec;
     evtok_tokenizer *tokenizer;
     evt_arena arena;
@@ -68,10 +69,17 @@ evtok_status evt_round_read(evt_context *ctx, evt_round *round, evt_deserializer
                             const char *path);
 void evt_round_free(evt_round *round);
 
-/* Set up a zeroed build with the round's spec and tokenizer. The latter also goes into `options`,
- * which must outlive the build. */
+/* Leave the tokenizer for the tasks of later rounds. */
+evtok_status evt_round_put_tokenizer(evt_context *ctx, evt_round *round,
+                                     const evtok_tokenizer *tokenizer);
+
+/* In such a task. `known` may be NULL; if it is that tokenizer, nothing has to be loaded. */
+evtok_status evt_round_get_tokenizer(evt_context *ctx, const evtok_tokenizer **out,
+                                     evt_round *round, const evtok_tokenizer *known);
+
+/* Set up a zeroed build with the round's spec. `options` must outlive the build. */
 evtok_status evt_round_begin_build(evt_context *ctx, evt_round *round, evt_build *build,
-                                   evtok_options *options);
+                                   const evtok_options *options);
 
 /* After that, in a task: open the build with the driver's inputs, but for their files. */
 evtok_status evt_round_open_build(evt_context *ctx, const evt_round *round, evt_build *build,
@@ -94,8 +102,5 @@ typedef evtok_status (*evt_result_reader)(evt_context *ctx, void *state, evt_des
 evtok_status evt_round_visit(evt_context *ctx, const evt_round *round, const uint64_t *attempt_ids,
                              size_t count, const char *suffix, evt_result_reader visit,
                              void *state);
-
-/* A visitor for a merge's notes. It gives the build, its state, the tokenizer if there is one. */
-evtok_status evt_take_merged(evt_context *ctx, void *state, evt_deserializer *in);
 
 #endif

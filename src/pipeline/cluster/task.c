@@ -151,7 +151,7 @@ static evtok_status run_sum(evt_context *ctx, task *self) {
     return save_observed(ctx, self);
 }
 
-/* See evt_take_merged() for its notes. */
+/* See take_merged() in driver.c for its notes. */
 static evtok_status run_merge(evt_context *ctx, task *self) {
     evt_build *build = &self->build;
     EVT_TRY(evt_deserialize_buffer(ctx, &self->in, &self->observers.bytes));
@@ -168,10 +168,11 @@ static evtok_status run_merge(evt_context *ctx, task *self) {
 static evtok_status run_encode(evt_context *ctx, task *self) {
     evt_build *build = &self->build;
     evt_inputs *inputs = &build->inputs;
-    const uint64_t *merged = &self->round.numbers.merged;
-    EVT_TRY(
-        evt_round_visit(ctx, &self->round, merged, *merged != 0, ".notes", evt_take_merged, build));
-    if (!build->tokenizer) return EVT_FAIL(ctx, EVTOK_IO, "'%s' names no tokenizer", self->path);
+    if (!build->tokenizer) {
+        EVT_TRY(
+            evt_round_get_tokenizer(ctx, &build->tokenizer, &self->round, self->given.tokenizer));
+        build->origin = EVT_TOKENIZER_FITTED;
+    }
     EVT_TRY(evt_exchange_load(ctx, build, &self->round, &self->in));
     EVT_TRY(
         evt_result_make(ctx, &build->result, inputs, build->tokenizer, build->partitions.n_shards));
@@ -190,6 +191,9 @@ static evtok_status run(evt_context *ctx, task *self) {
         run_survey, run_read, run_shuffle, run_fit, run_sum, run_merge, run_encode};
     evt_round *round = &self->round;
     evt_build *build = &self->build;
+    if (round->numbers.tokenizer_is_given)
+        EVT_TRY(
+            evt_round_get_tokenizer(ctx, &self->options.tokenizer, round, self->given.tokenizer));
     EVT_TRY(evt_round_begin_build(ctx, round, build, &self->options));
     EVT_TRY(evt_round_open_build(ctx, round, build, &self->in));
     build->inputs.file_set.find_place = find_place;
@@ -219,6 +223,7 @@ static evtok_status settle_options(evt_context *ctx, evt_memory *memory, task *s
     chosen.on_warning = NULL; /* The driver finds the same things to warn of. */
     chosen.user_data = self;
     chosen.n_data = 0;
+    chosen.tokenizer = NULL;
     EVT_TRY(evt_build_context(ctx, memory, &self->options, &chosen));
     if (chosen.memory > 0 || round->numbers.tasks_per_machine < 2) return EVTOK_OK;
     memory->cap = evt_max(memory->cap / round->numbers.tasks_per_machine, EVT_MIN_MEMORY);
