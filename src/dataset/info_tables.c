@@ -36,6 +36,41 @@ static void write_splits(evt_text *text, const evt_manifest *manifest) {
     evt_grid_write(&grid, text);
 }
 
+/* The skew is how many times the mean the largest shard has. */
+static void grid_balance(evt_grid *grid, const evt_manifest *manifest, size_t split) {
+    int64_t files = 0, least = INT64_MAX, most = 0, total = manifest->splits[split].counts.tokens;
+    for (size_t i = 0; i < manifest->n_shards; i++) {
+        if (manifest->shards[i].split != split) continue;
+        int64_t tokens = evt_shard_counts(&manifest->shards[i]).tokens;
+        least = tokens < least ? tokens : least;
+        most = tokens > most ? tokens : most;
+        files++;
+    }
+    if (total == 0) return;
+    int64_t hundredths = (int64_t)(100 * evt_share(most, total) * (double)files + 0.5);
+    char skew[2 * sizeof(evt_short_text)];
+    (void)snprintf(skew, sizeof skew, "%s.%02d", evt_count(hundredths / 100).text,
+                   (int)(hundredths % 100));
+    grid_name(grid, manifest->splits[split].name);
+    evt_grid_count(grid, least);
+    evt_grid_count(grid, (int64_t)(evt_share(total, files) + 0.5));
+    evt_grid_count(grid, most);
+    evt_grid_number(grid, skew);
+}
+
+static void write_balance(evt_text *text, const evt_manifest *manifest) {
+    static const char *const TITLES[] = {"split", "smallest", "mean", "largest", "skew"};
+    bool several = false; /* The manifest lists a split's shards together. */
+    for (size_t i = 1; i < manifest->n_shards; i++)
+        several |= manifest->shards[i].split == manifest->shards[i - 1].split;
+    if (!several || evt_manifest_counts(manifest).tokens == 0) return;
+    evt_grid grid = begin_table(text, "Shards, in tokens", EVT_COUNT_OF(TITLES));
+    evt_grid_titles(&grid, TITLES);
+    for (size_t i = 0; i < manifest->n_splits; i++)
+        grid_balance(&grid, manifest, i);
+    evt_grid_write(&grid, text);
+}
+
 /* Each reason takes a line, and the first shares it with the source's counts. */
 static void grid_row_counts(evt_grid *grid, const evt_row_counts *source) {
     grid_name(grid, source->name);
@@ -186,6 +221,7 @@ static void write_view(evt_text *text, const evt_manifest *manifest, const evt_v
 
 void evt_info_write_tables(evt_text *text, const evt_manifest *manifest) {
     write_splits(text, manifest);
+    if (manifest->n_views == 0) write_balance(text, manifest);
     if (!manifest->foreign) write_row_counts(text, manifest);
     write_cells(text, manifest);
     write_rates(text, manifest, "Missing values", evt_missing_rate);
