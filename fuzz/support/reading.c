@@ -8,6 +8,9 @@
 #include "read/inspect/examine.h"
 #include "read/inspect/json_presence.h"
 #include "read/inspect/probe.h"
+#include "read/inspect/survey.h"
+
+#define MOST_STRETCHES 7
 
 typedef struct {
     evt_layouts layouts;
@@ -89,20 +92,41 @@ static void note_rows(pass *self, const evt_layouts *layouts) {
     }
 }
 
-static evtok_status read_all(evt_context *ctx, pass *self, source *from, size_t piece_size) {
+static evtok_status read_part(evt_context *ctx, pass *self, const evt_part *part,
+                              size_t piece_size) {
+    evt_cursor_close(self->cursor);
+    EVT_TRY(evt_cursor_open(ctx, &self->cursor, part, NULL, piece_size));
+    for (;;) {
+        bool found;
+        EVT_TRY(evt_piece_next(ctx, self->cursor, &self->piece, &found));
+        if (!found) return EVTOK_OK;
+        note_cells(&self->cells, &self->piece);
+        EVT_TRY(evt_convert(ctx, self->converter, &self->piece, &self->block));
+    }
+}
+
+/* With several stretches, in the spans that a cluster's tasks would get. */
+static evtok_status read_parts(evt_context *ctx, pass *self, const evt_file *file,
+                               size_t piece_size, size_t n_stretches) {
+    evt_survey surveys[MOST_STRETCHES];
+    evt_text_span spans[MOST_STRETCHES];
+    if (n_stretches == 1 || !evt_can_survey(file)) n_stretches = 0;
+    for (size_t i = 0; i < n_stretches; i++)
+        EVT_TRY(evt_survey_stretch(ctx, &surveys[i], file, i, n_stretches));
+    size_t n_spans = evt_survey_spans(spans, file, surveys, n_stretches);
+    for (size_t i = 0; i < n_spans; i++)
+        EVT_TRY(read_part(ctx, self, &(evt_part){file, .span = &spans[i]}, piece_size));
+    if (n_spans > 0) return EVTOK_OK;
+    return read_part(ctx, self, &(evt_part){file, 0, 1, .first_row = 1}, piece_size);
+}
+
+static evtok_status read_all(evt_context *ctx, pass *self, source *from, size_t piece_size,
+                             size_t n_stretches) {
     evt_id_type id_type = from->layouts.spec->id_type;
     evt_convert_rules rules = {&from->layouts, id_type == EVT_ID_DETECT ? EVT_ID_STRING : id_type};
     evt_block_reset(&self->block, from->layouts.shapes);
     EVT_TRY(evt_converter_new(ctx, &self->converter, &rules));
-    EVT_TRY(evt_cursor_open(ctx, &self->cursor, &(evt_part){&from->file, 0, 1, .first_row = 1},
-                            NULL, piece_size));
-    for (;;) {
-        bool found;
-        EVT_TRY(evt_piece_next(ctx, self->cursor, &self->piece, &found));
-        if (!found) break;
-        note_cells(&self->cells, &self->piece);
-        EVT_TRY(evt_convert(ctx, self->converter, &self->piece, &self->block));
-    }
+    EVT_TRY(read_parts(ctx, self, &from->file, piece_size, n_stretches));
     note_rows(self, &from->layouts);
     const evt_row_counter *row_counter = evt_converter_row_counter(self->converter);
     REQUIRE(evt_source_counter_kept(row_counter->sources) == (int64_t)self->block.count);
@@ -123,8 +147,9 @@ static void free_pass(pass *self) {
 static void compare_passes(evt_context *ctx, source *from, size_t piece_size) {
     pass whole = {.cells = {.ctx = ctx}, .values = {.ctx = ctx}}, cut = whole;
     size_t ample = 4 * (size_t)from->file.size + 1; /* Text can grow as it becomes UTF-8. */
-    bool read = accepted(&ctx->error, read_all(ctx, &whole, from, ample));
-    REQUIRE(accepted(&ctx->error, read_all(ctx, &cut, from, piece_size)) == read);
+    bool read = accepted(&ctx->error, read_all(ctx, &whole, from, ample, 1));
+    size_t n_stretches = 1 + piece_size % MOST_STRETCHES;
+    REQUIRE(accepted(&ctx->error, read_all(ctx, &cut, from, piece_size, n_stretches)) == read);
     if (read) {
         REQUIRE_SAME(evt_text_str(&whole.cells), evt_text_str(&cut.cells));
         REQUIRE_SAME(evt_text_str(&whole.values), evt_text_str(&cut.values));
