@@ -43,7 +43,7 @@ test-oldest: ## run the Python tests on the oldest pyarrow that the package allo
 		--target $(BUILD)/oldest --requirement requirements/oldest.txt
 	@$(WITH_PACKAGE):"$(abspath $(BUILD))/oldest" $(PYTHON) $(PYTEST) $(ARGS)
 
-test-spark: all package ## read what real Spark writes, and compare listings with its own
+test-spark: all package ## build on real Spark, read what it writes, and compare listings with its own
 	@scripts/setup test spark
 	@EVTOK_TEST_SPARK=1 $(WITH_PACKAGE) $(PYTHON) -m pytest tests/spark $(ARGS)
 
@@ -61,7 +61,7 @@ demo: all ## build the bank example, and show one history
 	$(BUILD)/evtok show $(BUILD)/demo
 
 bench: all package ## time evtok beside other tools; ARGS go to the benchmark
-	@scripts/setup bench
+	@scripts/setup bench spark
 	@$(CMAKE) --build $(BUILD) --target evtok_bench_tools
 	@$(WITH_PACKAGE) $(PYTHON) -m bench $(ARGS)
 

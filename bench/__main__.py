@@ -10,6 +10,7 @@ from pathlib import Path
 from bench import (
     bpe_cases,
     cap_cases,
+    cluster_cases,
     fastpragma_cases,
     features_cases,
     json_cases,
@@ -36,6 +37,7 @@ CASES: dict[str, Callable[[Settings], Report]] = {
     "kvt-steps": step_cases.steps,
     "kvt-memory": kvt_cases.memory,
     "kvt-large": kvt_cases.large,
+    "kvt-huge": kvt_cases.huge,
     "kvt-shapes": shape_cases.awkward,
     "bpe": bpe_cases.speed,
     "fastpragma": fastpragma_cases.speed,
@@ -48,8 +50,11 @@ CASES: dict[str, Callable[[Settings], Report]] = {
     "loader-peer": loader_cases.beside_fastpragma,
     "windows": window_cases.growth,
     "json-read": json_cases.read,
+    "cluster-tasks": cluster_cases.tasks,
+    "cluster-spark": cluster_cases.beside_spark_sql,
     **cap_cases.CASES,
 }
+ONLY_BY_NAME = {"kvt-huge"}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -60,7 +65,7 @@ def parse_arguments() -> argparse.Namespace:
         epilog=f"cases:\n{listing}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("cases", nargs="*", metavar="CASE", help="default: all")
+    parser.add_argument("cases", nargs="*", metavar="CASE", help="default: all but kvt-huge")
     parser.add_argument("--events", type=int, default=5_000_000, help="default: %(default)s")
     parser.add_argument("--runs", type=int, default=3, help="of each command; default: 3")
     parser.add_argument(
@@ -88,7 +93,7 @@ def main() -> None:
     cache.mkdir(parents=True, exist_ok=True)
     print(f"{os.cpu_count()} cores; median wall time and highest RSS of {arguments.runs} runs")
     reports = {}
-    for name in arguments.cases or CASES:
+    for name in arguments.cases or [name for name in CASES if name not in ONLY_BY_NAME]:
         with tempfile.TemporaryDirectory(dir=cache) as scratch:
             sizes = arguments.events, arguments.runs
             settings = Settings(evtok, cache, Path(scratch), *sizes, growth=not arguments.no_growth)

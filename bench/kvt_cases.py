@@ -170,21 +170,29 @@ def memory(settings: Settings) -> Report:
     return Report(title, [base, capped, threaded], targets)
 
 
-def large(settings: Settings) -> Report:
-    """Twice and twenty times the events, under --memory 1G."""
+def growth_under_1g(settings: Settings, events: int) -> Report:
+    """From `events` to ten times as many."""
     jobs = [
-        evtok_job(
-            settings, name, payments_spec(settings, times * settings.events), "--memory", "1G"
-        )
-        for name, times in [("small", 2), ("large", 20)]
+        evtok_job(settings, name, payments_spec(settings, times * events), "--memory", "1G")
+        for name, times in [("small", 1), ("large", 10)]
     ]
     base, run = measure(jobs, settings.runs)
-    check_events(jobs[1].output, 20 * settings.events)
+    check_events(jobs[1].output, 10 * events)
     return Report(
-        f"{20 * settings.events:,} payments under a memory cap",
+        f"{10 * events:,} payments under a memory cap",
         [base, run],
         [
             Target("peak MB", run.peak_mb, 1150, at_most=True),
             Target("growth in time per event", run.seconds / base.seconds / 10, 1.3, at_most=True),
         ],
     )
+
+
+def large(settings: Settings) -> Report:
+    """Twice and twenty times the events, under --memory 1G."""
+    return growth_under_1g(settings, 2 * settings.events)
+
+
+def huge(settings: Settings) -> Report:
+    """Ten and a hundred times the events, under --memory 1G. Only by name: it takes 40 GB."""
+    return growth_under_1g(settings, 10 * settings.events)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,15 @@ def cumulative(weights: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.asarray(sums / sums[-1])
 
 
+def draw(random: np.random.Generator, shares: NDArray[np.float64], rows: int) -> NDArray[np.intp]:
+    """Indices by their cumulative `shares`. Searching in order keeps millions of them in cache."""
+    points = random.random(rows)
+    order = np.argsort(points)
+    picks = np.empty(rows, dtype=np.intp)
+    picks[order] = np.searchsorted(shares, points[order])
+    return picks
+
+
 def chunks(events: int) -> Iterator[pa.Table]:
     random = np.random.default_rng(0)
     activity = cumulative(random.lognormal(0, 1.2, max(1, events // EVENTS_PER_ENTITY)))
@@ -41,12 +51,12 @@ def chunks(events: int) -> Iterator[pa.Table]:
         rows = min(CHUNK_ROWS, events - first)
         earliest, latest = (START + SPAN * row // events for row in (first, first + rows))
         columns = {
-            ENTITY: np.searchsorted(activity, random.random(rows)),
+            ENTITY: draw(random, activity, rows),
             TIME: np.sort(random.integers(earliest, latest, rows)).astype("datetime64[us]"),
         }
         for name, count in CATEGORIES.items():
             if name == "merchant":
-                picks = np.searchsorted(zipf, random.random(rows))
+                picks = draw(random, zipf, rows)
             else:
                 picks = random.integers(0, count, rows)
             columns[name] = labels[name].take(picks)
@@ -63,15 +73,30 @@ def write_once(path: Path, tables: Iterator[pa.Table]) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_suffix(".partial")
     first = next(tables)
-    with pq.ParquetWriter(partial, first.schema) as writer:
-        writer.write_table(first)
-        for table in tables:
-            writer.write_table(table)
+    with pq.ParquetWriter(partial, first.schema) as writer, ThreadPoolExecutor(1) as thread:
+        writing = thread.submit(writer.write_table, first)
+        for table in tables:  # It is made while the one before is written.
+            writing.result()
+            writing = thread.submit(writer.write_table, table)
+        writing.result()
     return partial.rename(path)
 
 
 def generate(folder: Path, events: int) -> Path:
     return write_once(folder / f"payments-{events}.parquet", chunks(events))
+
+
+def generate_files(folder: Path, events: int, count: int) -> Path:
+    """The same rows in a folder of `count` files, in their order."""
+    path = folder / f"payments-{events}-in-{count}"
+    if path.exists():
+        return path
+    partial = path.with_suffix(".partial")
+    partial.mkdir(exist_ok=True)
+    with pq.ParquetFile(generate(folder, events)) as source:
+        for number, batch in enumerate(source.iter_batches(-(-events // count))):
+            pq.write_table(pa.table(batch), partial / f"{number:05}.parquet")
+    return partial.rename(path)
 
 
 def untidy_chunks(events: int) -> Iterator[pa.Table]:

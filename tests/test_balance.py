@@ -15,7 +15,7 @@ def events_of(path, ids, n_fields=1):
     columns = {"id": ids, "at": T0 + np.arange(len(ids))}
     columns |= {f"x{n}": np.arange(len(ids)) % 3 for n in range(n_fields)}
     pq.write_table(pa.table(columns), path)
-    return source(path, categorical=list(columns)[2:])
+    return source(path, name=path.stem, categorical=list(columns)[2:])
 
 
 def tokens_by_shard(dataset):

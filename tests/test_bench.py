@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import polars as pl
 import pytest
 
-from bench import cap_cases, plot, polars_kvt, shapes, shop_log
+from bench import cap_cases, cluster_cases, plot, polars_kvt, shapes, shop_log
 from bench.agree import check_agreement, check_events
 from bench.json_cases import check_summary
 from bench.measure import BenchError, Job, Settings, run_once
@@ -45,6 +45,13 @@ def test_each_awkward_shape_has_as_many_tokens_as_the_payments(project, shape):
 def test_each_shape_for_the_cap_builds_at_both_sizes(tmp_path, case):
     report = case(Settings(BUILD / "evtok", tmp_path, tmp_path, events=2000, runs=1))
     assert [run.label.split()[1] for run in report.measurements] == ["uncapped", "capped", "capped"]
+
+
+def test_the_tasks_case_counts_the_workers_reads(tmp_path):
+    settings = Settings(BUILD / "evtok", tmp_path, tmp_path, events=2000, runs=1)
+    cluster_cases.tasks(settings, (1, 2, 4))
+    inputs = sum(path.stat().st_size for path in tmp_path.glob("payments-*-in-4/*"))
+    assert json.loads((tmp_path / "tasks-4.json").read_text())["read"] > inputs > 100_000
 
 
 @pytest.fixture

@@ -32,6 +32,17 @@ def _check_session(spark: Any) -> None:
         raise SpecError("`spark` has been stopped")
 
 
+def _is_about_files(source: dict[str, Any]) -> bool:
+    def has_path(expression: Any) -> bool:
+        if isinstance(expression, dict):
+            return "path" in expression or any(map(has_path, expression.values()))
+        return isinstance(expression, list) and any(map(has_path, expression))
+
+    columns = source.get("columns")
+    derived = list(columns.values()) if isinstance(columns, dict) else []
+    return source.get("run") == "file" or source.get("row_order") == "reversed" or has_path(derived)
+
+
 def _check_frames(bare: dict[str, Any], tables: list[_spec.HeldTable]) -> None:
     from pyspark.sql import DataFrame
 
@@ -42,10 +53,10 @@ def _check_frames(bare: dict[str, Any], tables: list[_spec.HeldTable]) -> None:
                 "DataFrame, or write it to a file and give its `path`"
             )
     for source in bare["sources"]:
-        if "path" not in source and source.get("run") == "file":
+        if source.get("path") is None and _is_about_files(source):
             raise SpecError(
-                f"'{source.get('name')}' is a DataFrame, which has no files for `run: file`; "
-                "name a column that has the run"
+                f"'{source.get('name')}' is a DataFrame, which has no files for `run: file`, "
+                "`{path: ...}` or `row_order`; give it a column for that"
             )
 
 

@@ -126,6 +126,8 @@ static void test_damaged_files_stop_the_build(void **state) {
         const int rounds[] = {1, 1, merge - 1, merge - 1, merge, merge + 1};
         static const char *const files[] = {"chunks", "notes", "values", "seen", "notes", "notes"};
         for (size_t damage = 0; damage < sizeof files / sizeof *files; damage++) {
+            /* All dictionaries of `features` are of names, and none is among the values. */
+            if (strstr(specs[i], "features") && strcmp(files[damage], "values") == 0) continue;
             self.damaged_round = rounds[damage];
             self.damaged_file = files[damage];
             assert_fails(&ctx, build_in_rounds(&ctx, &self), EVTOK_IO, "is damaged");

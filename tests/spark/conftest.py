@@ -1,31 +1,39 @@
 """Tests against real Spark, which takes a while to start. Only `make test-spark` collects them."""
 
 import os
-import sys
 
 import pytest
 
+from bench.spark_session import local_session
+from tests.support.command import ROOT
+
 collect_ignore_glob = [] if os.environ.get("EVTOK_TEST_SPARK") else ["test_*.py"]
+
+# Compiling for longer would pay only in longer tests.
+QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 
 
 @pytest.fixture(scope="session")
-def spark(tmp_path_factory):
-    from pyspark.sql import SparkSession
+def orders(tmp_path_factory):
+    """A folder that the executors' Python workers look at; see daemon.py."""
+    return tmp_path_factory.mktemp("orders")
 
-    folder = tmp_path_factory.mktemp("spark")
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory, orders):
+    """A master, two workers and their executors, which are processes of their own."""
     settings = {
-        "spark.driver.host": "127.0.0.1",
-        "spark.driver.bindAddress": "127.0.0.1",
-        "spark.ui.enabled": "false",
-        "spark.ui.showConsoleProgress": "false",
-        "spark.local.dir": str(folder / "local"),
-        "spark.sql.warehouse.dir": str(folder / "warehouse"),
         "spark.sql.session.timeZone": "Europe/Prague",
         "spark.sql.shuffle.partitions": "1",
+        "spark.driver.extraJavaOptions": QUICK_JVM,
+        "spark.executor.extraJavaOptions": QUICK_JVM,
+        "spark.python.daemon.module": "tests.spark.daemon",
+        "spark.executorEnv.PYTHONPATH": os.pathsep.join([str(ROOT), os.environ["PYTHONPATH"]]),
+        "spark.executorEnv.EVTOK_TEST_ORDERS": str(orders),
+        "spark.deploy.maxExecutorRetries": "-1",
+        "spark.scheduler.minRegisteredResourcesRatio": "1",
+        "spark.cores.max": "2",
     }
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-        patch.setenv("PYSPARK_PYTHON", sys.executable)
-        session = SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
-    yield session
-    session.stop()
+    folder = tmp_path_factory.mktemp("spark")
+    with local_session("local-cluster[2,1,1024]", folder, settings) as session:
+        yield session

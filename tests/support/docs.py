@@ -20,6 +20,7 @@ PAGES += sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))
 ELSEWHERE = re.compile(
     r"""://                         # It names a bucket or a host.
     | \bClient\( | --scheduler      # It needs a Dask cluster.
+    | \bSparkSession\b | \bexecutor=  # It needs Spark, or a script that workers can import.
     | ^(pip|cmake|cc)\s             # It installs or compiles.""",
     re.VERBOSE,
 )
