@@ -6,6 +6,9 @@
 #define SHORT_TEXT 128
 #define MOST_TEXTS 16384
 
+/* Rounds take hardly longer than training all at once, so more is not worth having. */
+#define MOST_MEMORY (1024 * EVT_MIB)
+
 #define BLOCK_SIZE (64 * EVT_KIB)
 
 /* In a block, a piece is this, then its packed set up to a multiple of four bytes, then tokens. */
@@ -22,6 +25,7 @@ evtok_status evt_corpus_new(evt_context *ctx, evt_corpus **out, const evt_corpus
     evt_corpus *self = *out = evt_alloc(ctx, 1, sizeof *self);
     if (!self) return EVTOK_NO_MEMORY;
     *self = (evt_corpus){.setting = *setting, .lock = PTHREAD_MUTEX_INITIALIZER};
+    self->setting.memory = evt_min(setting->memory, MOST_MEMORY);
     self->workers = evt_alloc_zeroed(ctx, setting->n_workers, sizeof *self->workers);
     if (!self->workers) return EVTOK_NO_MEMORY;
     for (evt_corpus_worker *own = self->workers; own < self->workers + setting->n_workers; own++)
