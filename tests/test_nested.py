@@ -350,6 +350,12 @@ def test_cells_without_the_path_are_missing_and_faulty_json_is_invalid(project, 
     assert counts(dataset) == (6, 5, {"invalid": 1})
 
 
+def test_a_string_in_a_json_file_is_looked_into_only_if_such_strings_hold_json(project):
+    records = cells_of(*["[redacted]"] * 1100, {"page": "home"})
+    dataset = build(project, "lines.jsonl", records, categorical=["more.page"])
+    assert dataset.values("more.page")[-2:] == ["", "home"]
+
+
 def test_a_python_literal_is_named(project):
     write(project, "cells.csv", cells_of(str(["lamp"])), explode="more", categorical=["more"])
     project.build_fails(status=1, naming=["line 2", "Python literal", "json.dumps"])

@@ -115,15 +115,7 @@ static bool has_unseen_path(const evt_file *file) {
 /* Logs often hold a whole object as one string, which the scanner does not look into. */
 static evtok_status look_in_strings(evt_context *ctx, evt_file *file, const evt_json_names *names,
                                     evt_arena *arena) {
-    evt_table scalars = {0};
-    evtok_status status = EVTOK_OK;
-    for (uint32_t i = 0, index; status == EVTOK_OK && i < names->names.count; i++) {
-        if (evt_json_names_holds(names, i) & EVT_JSON_HOLDS_SCALAR)
-            status = evt_table_add(ctx, &scalars, evt_table_key(&names->names, i), &index);
-    }
-    if (status == EVTOK_OK) status = evt_divide_json_paths(ctx, file, &scalars, arena);
-    evt_table_free(&scalars);
-    EVT_TRY(status);
+    EVT_TRY(evt_divide_json_paths(ctx, file, &names->documents, arena));
     return file->nested ? search(ctx, file, NULL, FIRST_RECORDS) : EVTOK_OK;
 }
 
@@ -136,7 +128,7 @@ static evtok_status bind(evt_context *ctx, evt_file *file, const evtok_spec *spe
     bool unseen = has_unseen_path(file);
     if (unseen || file->layout->source->n_lookups > 0)
         EVT_TRY(evt_json_names_add(ctx, names, file, FIRST_RECORDS));
-    if (unseen) EVT_TRY(look_in_strings(ctx, file, names, arena));
+    if (unseen && names->documents.count > 0) EVT_TRY(look_in_strings(ctx, file, names, arena));
     return evt_bind_paths(ctx, file, spec, &names->names, arena);
 }
 

@@ -5,10 +5,10 @@
 
 #include "read/plan/file.h"
 
-/* Bind each input to its path, and mark the file as `nested` if any needs the unnester. `scalars`
- * may be NULL, or else has paths that some record holds a string or the like at. An input that has
- * not been `seen` and goes on from one of those is looked for in the JSON that the string holds. */
-evtok_status evt_divide_json_paths(evt_context *ctx, evt_file *file, const evt_table *scalars,
+/* Bind each input to its path, and mark the file as `nested` if any needs the unnester. `documents`
+ * may be NULL, or else has paths that some record holds a string of JSON at. An input that has
+ * not been `seen` and goes on from one of those is looked for there. */
+evtok_status evt_divide_json_paths(evt_context *ctx, evt_file *file, const evt_table *documents,
                                    evt_arena *arena);
 
 /* Bind an input to the elements of an exploded list, if it is in one that is written as JSON. The
