@@ -20,6 +20,7 @@ from bench import (
     shape_cases,
     step_cases,
     stream_cases,
+    stream_shape_cases,
     window_cases,
 )
 from bench.measure import ROOT, BenchError, Settings
@@ -53,6 +54,7 @@ CASES: dict[str, Callable[[Settings], Report]] = {
     "cluster-tasks": cluster_cases.tasks,
     "cluster-spark": cluster_cases.beside_spark_sql,
     **cap_cases.CASES,
+    **stream_shape_cases.CASES,
 }
 ONLY_BY_NAME = {"kvt-huge"}
 

@@ -480,7 +480,7 @@ EVTOK_API evtok_status evtok_stream_decode_rows(struct ArrowSchema *schema,
                                                 int64_t n_rows, evtok_error *error);
 
 /* For each token, the record that gives its number a meaning: a position in the tokenizer's
- * "groups", which those of its "gaps" follow; or -1. */
+ * "groups", which those of its "gaps" and then of its "fallbacks" follow; or -1. */
 EVTOK_API evtok_status evtok_stream_contexts(int64_t *records, const evtok_tokenizer *tokenizer,
                                              const evtok_sequence *sequence, evtok_error *error);
 

@@ -269,6 +269,24 @@ def test_a_category_that_only_the_readers_have_room_for(tmp_path, rule):
     assert len(json.loads((tmp_path / "out" / "tokenizer.json").read_text())["val_vocab"]) > 9000
 
 
+def test_more_codes_and_groups_than_a_task_has_room_for(tmp_path):
+    """The tasks know different codes, and so different classes, beside a class of free text."""
+    n = np.arange(30_000)
+    numbers = np.where(n % 4, n, n % 997)
+    codes = [f"C{i % 1500}{'//' * (i % 3 > 0)}{'x' * 150}{i * (i % 2)}" for i in numbers.tolist()]
+    notes = [f"note {i % 200}" for i in n]
+    rows = pa.table({"id": n % 499, "at": T0 + n, "code": codes, "x": n % 13, "note": notes})
+    pq.write_table(rows, tmp_path / "a.parquet", row_group_size=3000)
+    coded = source(tmp_path / "a.parquet", long={"code": "code", "number": "x"})
+    free = source(tmp_path / "a.parquet", text=["note"]) | {"name": "notes"}
+    spec = spec_of(coded, free, scheme="stream", output={"shards": 2})
+    found, _ = build_in_tasks(spec, tmp_path / "out", 6, memory="64M")
+    assert found == result_of(evtok.build, spec, tmp_path / "local")
+    tokenizer = json.loads((tmp_path / "out" / "tokenizer.json").read_text())
+    assert len(tokenizer["groups"]) > 900
+    assert tokenizer["classes"]["note"] == "bpe"
+
+
 def test_formats_are_settled_among_all_files(tmp_path):
     """Alone, the second file's dates could be either way round, and its numbers thousands."""
     (tmp_path / "kind=a").mkdir()

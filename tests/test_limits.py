@@ -282,8 +282,8 @@ def with_groups(project, rows):
     write_distinct(project, rows, spec_of(source("events.parquet", numeric=grouped)))
 
 
-def with_concepts(project, rows):
-    spec = spec_of(source("events.parquet", categorical=["receipt"]), scheme="stream")
+def with_classes(project, rows):
+    spec = spec_of(source("events.parquet", long={"class": "receipt"}), scheme="stream")
     write_distinct(project, rows, spec)
 
 
@@ -311,7 +311,7 @@ def with_run(project, rows):
         (with_lookup, 250_000, [1_000_000], ["shops.parquet"]),
         (with_split_table, 200_000, [340_000, 1_000_000], ["mine.parquet"]),
         (with_groups, 40_000, [1_000_000], ["`by` of 'at'"]),
-        (with_concepts, 25_000, [80_000, 1_000_000], ["receipt"]),
+        (with_classes, 25_000, [1_000_000], ["receipt"]),
         (with_kvt_history, 500_000, [3_000_000], [4711, "max_events"]),
         (with_stream_history, 500_000, [3_000_000], [4711, "max_events"]),
         (with_run, 125_000, [1_000_000], [4711, "run"]),

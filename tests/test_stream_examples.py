@@ -93,11 +93,12 @@ def test_meds_keeps_every_row_and_its_own_splits(meds, shared_data):
 
 
 def test_meds_decodes_to_its_codes_and_words(meds, meds_rows):
-    known = f"select code from {meds_rows} semi join histories on subject_id = entity_id"
-    known += " and split = 'train'"
+    known = f"select trim(code) from {meds_rows} semi join histories on subject_id = entity_id"
+    known += " and split = 'train' group by all having count(distinct subject_id) >= 2"
     decoded = meds.select("select entity_id, class, text, word from facts")
     assert decoded == meds.select(f"""
-        select subject_id, split_part(code, '//', 1), if(code in ({known}), code, '<|unk|>'),
+        select subject_id, split_part(code, '//', 1),
+               if(trim(code) in ({known}), trim(code), '<|unk|>'),
                if(numeric_value is null and text_value != '', '<|unk_text|>', null)
         from {meds_rows} where code != 'MEDS_BIRTH'""")
 

@@ -142,7 +142,7 @@ def rare_values_spec(folder, scheme):
         return spec | {"views": {"users": "user"}, "sources": [source]}
     profile = {"path": str(folder / "people.parquet"), "profile": True, "categorical": ["town"]}
     sources = [source | {"categorical": ["kind"]}, profile]
-    options = {"tokenizer": {"min_freq": 1}} if scheme == "kvt" else {}
+    options = {"tokenizer": {"min_freq": 1}}
     return spec | options | {"entity": "id", "sources": sources, "output": {"shards": 4}}
 
 

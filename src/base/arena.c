@@ -3,7 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#define FIRST_PAGE (2 * EVT_KIB)
+/* Small, since there may be an arena for each of very many fields. */
+#define FIRST_PAGE 128
 #define LARGEST_PAGE (128 * EVT_KIB)
 
 /* To ASan a page is one block. For fuzzing, it is told which of the bytes were handed out. */

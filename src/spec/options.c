@@ -23,8 +23,10 @@ static void write_tree(evt_json *json, const evt_node *node) {
 
 void evt_write_option(evt_json *json, const evtok_spec *spec, const evt_option *option) {
     const void *field = (const char *)spec->options + option->offset;
-    if (option->kind == EVT_OPTION_INT) {
+    if (option->kind == EVT_OPTION_INT || option->kind == EVT_OPTION_LIMIT) {
         evt_json_int(json, *(const int64_t *)field);
+    } else if (option->kind == EVT_OPTION_MIN_FREQ) {
+        evt_json_int(json, evt_min_freq(*(const int64_t *)field, spec->floor));
     } else if (option->kind == EVT_OPTION_FLOOR) {
         evt_json_int(json, spec->floor.min_entities > 0 ? spec->floor.min_entities : 1);
     } else if (option->kind == EVT_OPTION_BOOL) {
@@ -85,6 +87,12 @@ static evtok_status read_option(evt_reading *reading, void *field, const evt_opt
     case EVT_OPTION_TEXT:
         *(const char **)field = option->names ? option->names[0] : NULL;
         return node ? evt_take_text(reading, (const char **)field, node) : EVTOK_OK;
+    case EVT_OPTION_MIN_FREQ:
+        *(int64_t *)field = -1;
+        return node ? evt_take_int(reading, field, node, option->min, option->max) : EVTOK_OK;
+    case EVT_OPTION_LIMIT:
+        *(int64_t *)field = reading->kept ? INT64_MAX : option->fallback;
+        return node ? evt_take_int(reading, field, node, option->min, option->max) : EVTOK_OK;
     case EVT_OPTION_FLOOR:
         return read_floor(reading, option, node);
     case EVT_OPTION_TREE:

@@ -13,7 +13,10 @@ typedef enum {
     EVT_OPTION_CHOICE, /* An int64_t: the position among `names`, by default the first. */
     EVT_OPTION_TEXT,   /* A const char *: by default the first of `names`, or NULL. */
     EVT_OPTION_TREE,   /* A const evt_node *, or NULL, which the scheme reads itself. */
-    EVT_OPTION_FLOOR   /* Only for EVT_FLOOR_OPTION. */
+    /* These came with the privacy floor, so a tokenizer that was fitted without one lacks them. */
+    EVT_OPTION_MIN_FREQ, /* An int64_t, for evt_min_freq(). It is negative unless it is given. */
+    EVT_OPTION_LIMIT,    /* An int64_t, which is INT64_MAX in such a tokenizer. */
+    EVT_OPTION_FLOOR     /* Only for EVT_FLOOR_OPTION. */
 } evt_option_kind;
 
 typedef struct {
@@ -45,7 +48,8 @@ typedef struct {
     /* The name of a dictionary that all columns in the role share. NULL: only columns of the same
      * name share one. */
     const char *dictionary;
-    /* The scheme copes with a full dictionary, by reading such cells with evt_row_category(). */
+    /* The scheme copes with a full dictionary, by reading such cells with evt_row_category(). For
+     * a number, that is said of its `by`. */
     bool may_be_carried;
     bool may_be_token; /* For a text: a whole cell may be one token, so it is normalized. */
 } evt_role_rule;

@@ -51,6 +51,12 @@ static inline void evt_lower_default_floor(evt_floor *floor) {
     if (floor->is_default) floor->min_entities = 1;
 }
 
+/* The value of an EVT_OPTION_MIN_FREQ. Its default is 1 where the floor's is, and otherwise 2. */
+static inline int64_t evt_min_freq(int64_t option, evt_floor floor) {
+    if (option >= 0) return option;
+    return floor.min_entities == 0 || (floor.is_default && floor.min_entities == 1) ? 1 : 2;
+}
+
 /* What is written. */
 typedef struct {
     evtok_table_format format;

@@ -6,7 +6,7 @@ static void write_options(evt_json *json, const evtok_spec *spec) {
     evt_json_open(json, '{');
     for (size_t i = 0; i < spec->scheme->n_options; i++) {
         const evt_option *option = &spec->scheme->options[i];
-        if (option->kind == EVT_OPTION_FLOOR && spec->floor.min_entities == 0) continue;
+        if (option->kind >= EVT_OPTION_MIN_FREQ && spec->floor.min_entities == 0) continue;
         evt_json_key(json, option->name);
         evt_write_option(json, spec, option);
     }

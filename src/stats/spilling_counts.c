@@ -11,6 +11,7 @@
 typedef struct {
     uint32_t key_size;
     uint32_t extra_size; /* 0 for a single cell of `entity`. */
+    /* Beside extra bytes: how many further entities there are, which no other record has. */
     evt_fingerprint entity;
 } record_head;
 
@@ -89,6 +90,13 @@ evtok_status evt_spilling_counts_add_counted(evt_context *ctx, evt_spilling_coun
                      (evt_str){counts->room.data, counts->room.size});
 }
 
+evtok_status evt_spilling_counts_add_apart(evt_context *ctx, evt_spilling_counts *counts,
+                                           size_t worker, uint32_t field, evt_value_count count) {
+    evt_fingerprint entities = (evt_fingerprint)evt_min(count.entities, counts->setting.floor);
+    return log_value(ctx, counts, worker, field, count.value, entities,
+                     (evt_str){(const char *)&count.cells, sizeof count.cells});
+}
+
 /* ---- Counting ---- */
 
 static uint32_t take_field(evt_str *key) {
@@ -106,7 +114,8 @@ typedef struct {
 } subpart;
 
 typedef struct {
-    evt_entity_counter counter; /* Of keys. */
+    evt_entity_counter counter;  /* Of keys. */
+    EVT_BUFFER_OF(size_t) apart; /* For the first of those: the entities that are in no set. */
     evt_buffer read;
     subpart wanted;
     size_t most; /* Bytes for the counter, beyond which it `overflows`. */
@@ -127,14 +136,19 @@ static bool is_in(subpart wanted, evt_str key) {
     return hash_of(field, key) / EVT_LOG_PARTS % (UINT64_C(1) << wanted.n_bits) == wanted.bits;
 }
 
-static evtok_status count_record(evt_context *ctx, evt_entity_counter *counter, record_head head,
+static evtok_status count_record(evt_context *ctx, counting_room *room, record_head head,
                                  evt_str key) {
+    evt_entity_counter *counter = &room->counter;
     if (head.extra_size == 0) return evt_entity_counter_add(ctx, counter, key, head.entity);
     const char *extra = key.data + key.size;
     int64_t cells;
     uint32_t index;
     memcpy(&cells, extra, sizeof cells);
     EVT_TRY(evt_counter_add_indexed(ctx, &counter->cells, key, cells, &index));
+    if (head.entity > 0) {
+        EVT_TRY(evt_buffer_pad(ctx, &room->apart.bytes, (index + (size_t)1) * sizeof(size_t)));
+        room->apart.data[index] += head.entity;
+    }
     return evt_entity_set_unpack(ctx, &counter->entities, index,
                                  (evt_str){extra + sizeof cells, head.extra_size - sizeof cells});
 }
@@ -145,7 +159,7 @@ static evtok_status count_records(evt_context *ctx, void *state, evt_str records
         record_head head;
         memcpy(&head, records.data + at, sizeof head);
         evt_str key = {records.data + at + sizeof head, head.key_size};
-        if (is_in(room->wanted, key)) EVT_TRY(count_record(ctx, &room->counter, head, key));
+        if (is_in(room->wanted, key)) EVT_TRY(count_record(ctx, room, head, key));
         at += sizeof head + head.key_size + head.extra_size;
     }
     /* Halving cannot help a single huge value, or many that share a hash. */
@@ -155,9 +169,12 @@ static evtok_status count_records(evt_context *ctx, void *state, evt_str records
 }
 
 static evtok_status visit_counts(evt_context *ctx, const counting *self,
-                                 const evt_entity_counter *counter) {
+                                 const counting_room *room) {
+    const evt_entity_counter *counter = &room->counter;
     for (uint32_t i = 0; i < counter->cells.strings.count; i++) {
         evt_value_count count = evt_entity_counter_get(counter, i);
+        if (i < EVT_N_ITEMS(room->apart))
+            count.entities = evt_min(count.entities + room->apart.data[i], counter->entities.floor);
         uint32_t field = take_field(&count.value);
         EVT_TRY(self->visit(ctx, self->state, field, count));
     }
@@ -168,6 +185,7 @@ static evtok_status visit_counts(evt_context *ctx, const counting *self,
 static evtok_status count_subpart(evt_context *ctx, counting *self, counting_room *room,
                                   subpart wanted) {
     evt_entity_counter_clear(&room->counter);
+    room->apart.bytes.size = 0;
     room->overflows = false;
     room->wanted = wanted;
     EVT_TRY(visit_part(ctx, self->counts, wanted.part, &room->read, count_records, room));
@@ -178,7 +196,7 @@ static evtok_status count_subpart(evt_context *ctx, counting *self, counting_roo
         return count_subpart(ctx, self, room, wanted);
     }
     pthread_mutex_lock(&self->lock);
-    evtok_status status = visit_counts(ctx, self, &room->counter);
+    evtok_status status = visit_counts(ctx, self, room);
     pthread_mutex_unlock(&self->lock);
     return status;
 }
@@ -205,6 +223,7 @@ evtok_status evt_spilling_counts_visit(evt_context *ctx, evt_spilling_counts *co
     evtok_status status = evt_job_run(ctx, &job);
     for (size_t i = 0; i < setting->n_workers; i++) {
         evt_entity_counter_free(&self.rooms[i].counter);
+        evt_buffer_free(&self.rooms[i].apart.bytes);
         evt_buffer_free(&self.rooms[i].read);
     }
     evt_free(self.rooms);

@@ -32,6 +32,11 @@ evtok_status evt_spilling_counts_add_counted(evt_context *ctx, evt_spilling_coun
                                              uint32_t field, evt_str value, int64_t cells,
                                              const evt_entity_sets *sets, size_t item);
 
+/* Several cells of one value, for a worker that has counted their entities itself. No other
+ * addition of the value may have any of those entities. Workers may add at the same time. */
+evtok_status evt_spilling_counts_add_apart(evt_context *ctx, evt_spilling_counts *counts,
+                                           size_t worker, uint32_t field, evt_value_count count);
+
 bool evt_spilling_counts_are_empty(const evt_spilling_counts *counts);
 
 /* Visit each distinct value once, in no fixed order, but never from two threads at a time. Its text

@@ -1,13 +1,14 @@
 """The stream scheme. A token is its spelling, or the bytes of a BPE token, and then its value."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from datetime import timedelta
 from itertools import accumulate, groupby, pairwise
 from zoneinfo import ZoneInfo
 
 from tests.model import bpe
-from tests.model.stream_numbers import Bins, Levels, Scaling, edges_of
+from tests.model.stream_facts import Fact
+from tests.model.stream_numbers import Bins, Levels, Scaling, edges_of, within_reach
 
 DEFAULTS = {
     "text_mode_default": "auto",
@@ -53,12 +54,45 @@ class Tokenizer:
         self.zone = ZoneInfo(spec.get("timezone", "UTC"))
         self.fused, self.continuous = self.num_seq == "fused", self.num_type == "continuous"
         self.overrides = {(o["class"], o.get("text")): o["mode"] for o in self.text_mode_overrides}
-        facts = [fact for each in histories for event in each.events for fact in event.facts]
-        self.modes = {kind: self.class_mode(kind, facts) for kind in {f.kind for f in facts}}
-        self.groups = self.fit_groups(facts)
+        self.settle_floor(spec["tokenizer"], len(histories))
+        owned = [(i, f) for i, each in enumerate(histories) for e in each.events for f in e.facts]
+        facts = [fact for _, fact in owned]
+        kinds = self.retain(((entity, fact.kind) for entity, fact in owned), 1, None)
+        self.modes = {kind: self.class_mode(kind, facts) for kind in kinds}
+        self.listed = set(self.control_tokens()) | set(map(marker, kinds))
+        classes = {kind: [each for each in owned if each[1].kind == kind] for kind in kinds}
+        concepts = {kind: self.fit_concepts(some) for kind, some in classes.items()}
+        self.groups, self.fallbacks = {}, {}
+        for kind, some in classes.items():
+            self.fit_class_numbers(kind, some, concepts[kind])
         self.gaps = self.fit_gaps(histories)
-        self.listed = set(self.control_tokens()) | set(self.data_tokens(facts))
-        self.bpe = self.fit_bpe(facts)
+        self.bpe = self.fit_bpe(owned)
+
+    def settle_floor(self, given, n_entities):
+        lowered = self.compat or n_entities == 1 or given.get("min_freq", 2) <= 1
+        self.floor = given.get("min_entities", 1 if lowered else 2)
+        keeps_singles = self.compat or (lowered and "min_entities" not in given)
+        self.min_freq = given.get("min_freq", 1 if keeps_singles else 2)
+        self.most = given.get("max_values_per_key", None if self.compat else 100_000)
+
+    def retain(self, owned, min_freq, most):
+        """The commonest of the values that enough facts and entities have."""
+        owned = list(owned)
+        counts, entities = Counter(v for _, v in owned), Counter(v for _, v in set(owned))
+        enough = [v for v in counts if counts[v] >= min_freq and entities[v] >= self.floor]
+        return sorted(enough, key=lambda value: (-counts[value], value))[:most]
+
+    def fit_concepts(self, owned):
+        """List the tokens of one class, and give its whole concepts with their pieces."""
+        concepts = [(entity, fact) for entity, fact in owned if self.pieces(fact)]
+        pieces = [
+            (entity, (self.fuse_class_to_concept and i == 0, part, token))
+            for entity, fact in concepts
+            for i, (part, token) in enumerate(zip(self.parts(fact), self.pieces(fact), strict=True))
+        ]
+        self.listed |= {token for *_, token in self.retain(pieces, self.min_freq, self.most)}
+        texts = self.retain(((e, fact.text) for e, fact in concepts), self.min_freq, self.most)
+        return {fact.text: self.pieces(fact) for _, fact in concepts if fact.text in texts}
 
     def class_mode(self, kind, facts):
         texts = {fact.text for fact in facts if fact.kind == kind and not fact.declared}
@@ -77,48 +111,75 @@ class Tokenizer:
             return "concept"
         return self.modes.get(fact.kind, "concept")
 
+    def parts(self, fact):
+        return cut(fact.text, self.concept_splitters.get(fact.kind, [None]))
+
     def pieces(self, fact):
         """No pieces unless its text is a concept."""
         if fact.text is None or self.mode(fact) != "concept":
             return []
-        parts = cut(fact.text, self.concept_splitters.get(fact.kind, [None]))
+        parts = self.parts(fact)
         named = [f"{fact.kind}:{part}" for part in parts]
         plain = named if self.namespace_concepts_by_class else parts
         return [marker(named[0]), *plain[1:]] if self.fuse_class_to_concept else plain
 
-    def fit_numbers(self, numbers, distribution):
+    def fit_numbers(self, owned, distribution):
+        numbers = within_reach(owned, self.floor)
+        if not numbers:
+            return None
         if not self.continuous:
             clip = self.bin_clip_min / 100, self.bin_clip_max / 100
             return Bins(edges_of(sorted(numbers), self.n_bins, clip))
         clip = self.continuous_clip_min / 100, self.continuous_clip_max / 100
         return Scaling(sorted(numbers), clip, distribution, self.continuous_clip_values)
 
-    def fit_group(self, kind, text, numbers):
-        if len(set(numbers)) <= self.level_threshold:
-            return Levels(sorted(set(numbers)), rounds_up=self.compat)
-        subjects = [{"class": kind, "text": text}, kind]
+    def distribution_of(self, *subjects):
         names = (name for s in subjects for name, some in self.distributions.items() if s in some)
-        return self.fit_numbers(numbers, next(names, None))
+        return next(names, None)
 
-    def fit_groups(self, facts):
+    def fit_group(self, kind, text, owned):
+        entities = Counter(number for _, number in set(owned))
+        common = sorted(number for number in entities if entities[number] >= self.floor)
+        mostly_common = 2 * sum(entities[number] for number in common) >= entities.total()
+        if len(entities) <= self.level_threshold and mostly_common:
+            return Levels(common, rounds_up=self.compat)
+        return self.fit_numbers(owned, self.distribution_of({"class": kind, "text": text}, kind))
+
+    def fit_class_numbers(self, kind, owned, concepts):
         numbers = defaultdict(list)
-        for fact in facts:
+        for entity, fact in owned:
             if fact.number is not None:
-                numbers[fact.kind, fact.text].append(fact.number)
-        return {key: self.fit_group(*key, values) for key, values in numbers.items()}
+                numbers[fact.text].append((entity, fact.number))
+        texts = [(e, text) for text in numbers if text is not None for e, _ in numbers[text]]
+        chosen = {None, *self.retain(texts, 1, self.most)}
+        for text, some in numbers.items():
+            pieces = concepts.get(text)
+            is_concept = pieces and self.listed.issuperset(pieces)
+            spelled = text is None or is_concept or self.mode(Fact(kind, text)) == "bpe"
+            group = self.fit_group(kind, text, some) if text in chosen and spelled else None
+            if group:
+                self.groups[kind, text] = group
+            if group and is_concept and self.fused:
+                self.listed |= set(self.fused_tokens(pieces[-1], group))
+        if any((kind, text) not in self.groups for text in numbers):
+            everything = [each for some in numbers.values() for each in some]
+            self.fallbacks[kind] = self.fit_numbers(everything, self.distribution_of(kind))
 
     def band(self, seconds):
         return sum(limit < seconds for limit in self.time_scales)
 
     def fit_gaps(self, histories):
         gaps = []
-        for history in histories:
+        for entity, history in enumerate(histories):
             times = [event.time for event in history.events if event.time and event.facts]
-            gaps += [(later - earlier).total_seconds() for earlier, later in pairwise(times)]
-        gaps = [gap for gap in (map(math.trunc, gaps) if self.compat else gaps) if gap > 0]
-        bands = range(len(self.time_scales) + 1) if gaps else []
-        shares = [[gap for gap in gaps if self.band(gap) == band] for band in bands]
-        return [self.fit_numbers(some if len(some) > 1 else gaps, "lognormal") for some in shares]
+            seconds = [(later - earlier).total_seconds() for earlier, later in pairwise(times)]
+            whole = map(math.trunc, seconds) if self.compat else seconds
+            gaps += [(entity, gap) for gap in whole if gap > 0]
+        of_all = self.fit_numbers(gaps, "lognormal")
+        bands = range(len(self.time_scales) + 1) if of_all else []
+        shares = [[each for each in gaps if self.band(each[1]) == band] for band in bands]
+        own = [len(some) > 1 and self.fit_numbers(some, "lognormal") for some in shares]
+        return [fit or of_all for fit in own]
 
     def control_tokens(self):
         bins = [f"Q{i}" for i in range(self.n_bins + 1)]
@@ -133,19 +194,27 @@ class Tokenizer:
             marker, names if self.compat else [*names, "unk_class", "unk", "word", "unk_text"]
         )
 
-    def data_tokens(self, facts):
-        for fact in facts:
-            pieces, group = self.pieces(fact), self.groups.get((fact.kind, fact.text))
-            yield from [marker(fact.kind), *pieces]
-            if self.fused and pieces and isinstance(group, Levels):
-                yield from (f"{pieces[-1]}::L{i}" for i in range(len(group.values)))
-            if self.fused and pieces and isinstance(group, Bins):
-                yield from (f"{pieces[-1]}::Q{i}" for i in range(self.n_bins + 1))
+    def fused_tokens(self, piece, group):
+        if isinstance(group, Levels):
+            yield from (f"{piece}::L{i}" for i in range(len(group.values)))
+        if isinstance(group, Bins):
+            yield from (f"{piece}::Q{i}" for i in range(self.n_bins + 1))
 
-    def fit_bpe(self, facts):
-        texts = [fact.text for fact in facts if fact.text and self.mode(fact) == "bpe"]
-        texts += [fact.word for fact in facts if fact.word]
-        model = bpe.Model(texts, self.final_vocab_size - len(self.listed), "tiktoken", 1)
+    def trains_bpe(self, fact):
+        """Where the options ask for BPE, that holds also for a class that is left out."""
+        if fact.kind in self.modes or (fact.kind, fact.text) in self.overrides:
+            return self.mode(fact) == "bpe"
+        if (fact.kind, None) in self.overrides:
+            return self.overrides[fact.kind, None] == "bpe"
+        is_free = not fact.declared and fact.kind not in self.concept_splitters
+        return is_free and self.text_mode_default == "bpe"
+
+    def fit_bpe(self, owned):
+        used = [(who, fact.text) for who, fact in owned if fact.text and self.trains_bpe(fact)]
+        used += [(who, fact.word) for who, fact in owned if fact.word]
+        owners, texts = [who for who, _ in used], [text for _, text in used]
+        size = self.final_vocab_size - len(self.listed)
+        model = bpe.Model(texts, size, "tiktoken", 1, owners, self.floor)
         self.seen = model.seen
         return model
 
@@ -244,14 +313,17 @@ class Writer:
         if fact.word:
             opening = [] if rules.pieces(fact) else [self.known(marker("word"), "word")]
             return tokens + opening + self.spelled(fact.word)
-        group = rules.groups.get((fact.kind, fact.text))
+        own = rules.groups.get((fact.kind, fact.text))
+        group = own or rules.fallbacks.get(fact.kind)
         if fact.number is None or group is None:
             return tokens
         code = group.code(fact.number)
-        if rules.fused and rules.pieces(fact):
-            last = tokens.pop()[0]
-            return [*tokens, (f"{last}::{code}", None) if isinstance(code, str) else (last, code)]
-        dropped = rules.compat and rules.fused and rules.mode(fact) == "concept"
+        pieces = rules.pieces(fact)
+        if rules.fused and own and pieces and rules.listed.issuperset(pieces):
+            fused = (f"{pieces[-1]}::{code}", None) if isinstance(code, str) else (pieces[-1], code)
+            if fused[0] in rules.listed:
+                return [*tokens[:-1], fused]
+        dropped = rules.compat and rules.fused and rules.mode(fact) == "concept" and not pieces
         return tokens if dropped else [*tokens, factored(code)]
 
     def event(self, event):

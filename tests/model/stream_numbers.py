@@ -26,6 +26,16 @@ def clamp(number, low, high):
     return min(max(number, low), high)
 
 
+def within_reach(owned, floor):
+    """Pairs of an entity and a number, as numbers clamped to what `floor` entities reach."""
+    entities = {entity for entity, _ in owned}
+    each = [[number for owner, number in owned if owner == entity] for entity in entities]
+    if len(each) < floor:
+        return []
+    low, high = sorted(map(min, each))[floor - 1], sorted(map(max, each))[-floor]
+    return [clamp(number, low, high) for _, number in owned] if low <= high else []
+
+
 def even_shares(first, last, count):
     if count == 1:
         return [first]

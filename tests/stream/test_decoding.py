@@ -25,6 +25,7 @@ def fitted(options, name, seed):
     rows = [each for each in cases.Maker(seed).rows(name) if each.get("text_value") != ""]
     source = {"name": name, **cases.SOURCES[name]}
     spec = stream_spec(source | {"data": cases.as_table(rows)}, tokenizer=options)
+    spec["normalize"] = False  # Decoding is compared with the texts as they were given.
     return evtok.fit(spec), {name: cases.as_table(rows)}, histories_of(spec, {name: rows})
 
 
@@ -54,6 +55,7 @@ def assert_same_gaps(events, times, learned, limits):
 @given(options=cases.OPTIONS, name=cases.one_of("results", "visits"), seed=st.integers(0, 10**6))
 def test_decoding_gives_back_what_was_encoded(options, name, seed):
     exact = {"compat": False, "continuous_clip_values": True}
+    exact |= {"min_freq": 1, "min_entities": 1, "max_values_per_key": 100}
     options = cases.without_unreached_state(options | exact)
     tokenizer, tables, histories = fitted(options, name, seed)
     learned = DBTokenizer.from_tokenizer(tokenizer)

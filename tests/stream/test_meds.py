@@ -67,7 +67,7 @@ def test_a_file_may_lack_the_optional_columns(project, absent, name):
     project.write(f"meds/data/{name}.parquet", shard((1, START, "A")).drop_columns(absent))
     assert build(project, SPEC, out="alone").text() == "<|A|> A"
     project.write("meds/data/1.parquet", shard((2, START, "A", 5), (2, START, "A", None, "x")))
-    dataset = build(project, SPEC)
+    dataset = build(project, SPEC | {"tokenizer": {"min_freq": 1}})
     assert (dataset.text(1), dataset.text(2)) == ("<|A|> A", '<|A|> A <|L0|> <|A|> A "x"')
 
 

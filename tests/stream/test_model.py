@@ -40,6 +40,7 @@ def test_a_build_agrees_with_the_model(
     rows = {name: maker.rows(name) for name in names}
     splits = with_splits(project, train=[1, 2, 3], test=[4, 5])
     spec = stream_spec(*map(cases.source_named, names), tokenizer=options, timezone=zone, **splits)
+    spec["normalize"] = False  # The model takes texts as they are given.
     histories = histories_of(spec, rows)
     training = [histories[entity] for entity in "123" if entity in histories]
     assume(training)

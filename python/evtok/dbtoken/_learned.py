@@ -122,7 +122,11 @@ class Learned:
     def contexts(self) -> NDArray[np.object_]:
         """By the numbers of evtok_stream_contexts(), of which -1 is the last."""
         gaps = [record | {"_is_time_delta": True} for record in self.time_delta_params.values()]
-        return np.array([*self.numeric_params.values(), *gaps, None], dtype=object)
+        try:
+            fallbacks = list(map(_record, self.stored["fallbacks"].values()))
+        except KeyError:  # Entries are read on demand, so get() would never find one.
+            fallbacks = []
+        return np.array([*self.numeric_params.values(), *gaps, *fallbacks, None], dtype=object)
 
     @cached_property
     def concept_token_meta(self) -> dict[str, tuple[str, str, bool]]:

@@ -10,6 +10,13 @@ GPT4_PATTERN = (
     r"""|\s*[\r\n]|\s+(?!\S)|\s+"""
 )
 EVERY_VALUE = 2**63 - 1
+# dbtoken fits on every value and keeps every concept, so these options are no arguments.
+KEEP_ALL = {
+    "sample_size": EVERY_VALUE,
+    "min_freq": 1,
+    "min_entities": 1,
+    "max_values_per_key": EVERY_VALUE,
+}
 SOURCE = {
     "name": "events",
     "entity": "id",
@@ -53,7 +60,7 @@ def _listed(given: Any) -> list[Any]:
 
 
 def to_spec(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    options = {"sample_size": EVERY_VALUE, **arguments}
+    options = {**KEEP_ALL, **arguments}
     # To dbtoken a pair with no text matches no row; in a spec it would mean the whole class.
     options["text_mode_overrides"] = [
         _subject(key) | {"mode": mode}
@@ -68,7 +75,7 @@ def to_spec(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def from_spec(options: Mapping[str, Any]) -> dict[str, Any]:
-    arguments = {name: value for name, value in options.items() if name != "sample_size"}
+    arguments = {name: value for name, value in options.items() if name not in KEEP_ALL}
     overrides = options["text_mode_overrides"] or {}
     if not isinstance(overrides, Mapping):
         arguments["text_mode_overrides"] = {_key(entry): entry["mode"] for entry in overrides}

@@ -187,23 +187,32 @@ static evtok_status plan_joins(planner *self) {
 
 /* ---- Slots ---- */
 
-static size_t find_or_add_dictionary(const planner *self, const char *name, bool groups) {
+static size_t find_or_add_dictionary(const planner *self, const char *name, bool groups,
+                                     bool may_fill) {
     evt_layouts *layouts = self->layouts;
     for (size_t i = 0; i < layouts->n_dictionaries; i++) {
         const evt_dictionary *known = &layouts->dictionaries[i];
-        if (known->groups == groups && strcmp(known->name, name) == 0) return i;
+        if (known->groups == groups && known->may_fill == may_fill &&
+            strcmp(known->name, name) == 0)
+            return i;
     }
     const evt_table *frozen =
         groups || layouts->spec->output.long_layout ? NULL : self->setting->frozen;
-    layouts->dictionaries[layouts->n_dictionaries] = (evt_dictionary){
-        .name = name, .groups = groups, .frozen = frozen, .lock = PTHREAD_RWLOCK_INITIALIZER};
+    layouts->dictionaries[layouts->n_dictionaries] =
+        (evt_dictionary){.name = name,
+                         .groups = groups,
+                         .may_fill = may_fill,
+                         .frozen = frozen,
+                         .lock = PTHREAD_RWLOCK_INITIALIZER};
     return layouts->n_dictionaries++;
 }
 
 static size_t dictionary_for(const planner *self, const evt_declared *declared) {
     const evt_role_rule *rule = &self->layouts->spec->scheme->roles[declared->role];
-    if (rule->dictionary) return find_or_add_dictionary(self, rule->dictionary, false);
-    return find_or_add_dictionary(self, declared->column.name, declared->by.name != NULL);
+    if (rule->dictionary)
+        return find_or_add_dictionary(self, rule->dictionary, false, rule->may_be_carried);
+    return find_or_add_dictionary(self, declared->column.name, declared->by.name != NULL,
+                                  rule->may_be_carried);
 }
 
 static evtok_status add_slot(planner *self, const evt_slot **out, const evt_declared *declared,
@@ -215,8 +224,7 @@ static evtok_status add_slot(planner *self, const evt_slot **out, const evt_decl
         slot->dictionary = dictionary_for(self, declared);
         self->layouts->dictionaries[slot->dictionary].could_be_text |=
             declared->role == EVT_CATEGORICAL;
-        self->layouts->dictionaries[slot->dictionary].names |=
-            declared->role == EVT_PART_CLASS || declared->role == EVT_PART_CODE;
+        self->layouts->dictionaries[slot->dictionary].names |= declared->role == EVT_PART_CLASS;
     }
     *out = slot;
     slot->use = self->layout->time_use;
@@ -237,9 +245,8 @@ static evt_cell_kind cell_kind_of(evt_purpose purpose) {
 
 static bool may_be_carried(const planner *self, const evt_slot *slot) {
     const evt_dictionary *dictionary = &self->layouts->dictionaries[slot->dictionary];
-    return slot->purpose == EVT_AS_CATEGORY && !dictionary->frozen && !dictionary->groups &&
-           !self->setting->given_only &&
-           self->layouts->spec->scheme->roles[slot->declared->role].may_be_carried;
+    return slot->purpose == EVT_AS_CATEGORY && !dictionary->frozen && dictionary->may_fill &&
+           !self->setting->given_only;
 }
 
 static evtok_status shape_blocks(const planner *self) {
@@ -328,7 +335,8 @@ evtok_status evt_layouts_make(evt_context *ctx, evt_layouts *layouts,
     for (evt_role role = 0; role < EVT_ROLES; role++) {
         const char *name = spec->scheme->roles[role].dictionary;
         if (!name) continue;
-        layouts->shared[role] = &layouts->dictionaries[find_or_add_dictionary(&self, name, false)];
+        layouts->shared[role] =
+            &layouts->dictionaries[find_or_add_dictionary(&self, name, false, false)];
         layouts->shared[role]->names = true;
     }
     for (size_t i = 0; i < spec->n_sources; i++) {

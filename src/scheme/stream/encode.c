@@ -116,7 +116,7 @@ static evtok_status put_number(const writer *self, const evt_phrase *phrase, dou
         self->field_counts[EVT_STREAM_NUMBERS].unknown++;
         return EVTOK_OK;
     }
-    fused &= phrase->has_concept && !phrase->unknown_text;
+    fused &= phrase->has_concept && !phrase->unknown_text && !group->is_fallback;
     if (fused && group->coding.kind == EVT_SCALING)
         return carry_scaled(self, &group->coding, number);
     if (!fused || !group->fused_ids) return put_factored(self, &group->coding, number);

@@ -96,6 +96,7 @@ static evtok_status compose(const composer *self, evt_str text, bool declared) {
     phrase->has_concept = phrase->concept_mode && text.data;
     phrase->missing_class = self->class_name.size == 0;
     EVT_TRY(evt_stream_find_group(self->ctx, &phrase->group, model, &self->own->room, known, text));
+    if (!phrase->group) phrase->group = evt_stream_fallback_of(model, known);
 
     if (!phrase->has_concept || !model->options->fuse_class) EVT_TRY(add_class(self));
     if (phrase->has_concept) return add_concept(self, rule, text);
@@ -105,18 +106,17 @@ static evtok_status compose(const composer *self, evt_str text, bool declared) {
 }
 
 static evtok_status learn(evt_context *ctx, uint32_t *index, const evt_stream_encoder *encoder,
-                          evt_stream_worker *own, const evt_fact *fact, evt_str key) {
+                          evt_stream_worker *own, const evt_fact_names *names, bool declared,
+                          evt_str key) {
     if (own->keys.bytes.size + own->phrases.bytes.size + own->ids.bytes.size >
         encoder->cache_size) {
         evt_table_clear(&own->keys);
         own->phrases.bytes.size = own->ids.bytes.size = 0;
         EVT_TRY(evt_fact_cache_reset(ctx, &own->cache, &encoder->reader));
     }
-    evt_phrase phrase = {.start = (uint32_t)(EVT_N_ITEMS(own->ids)),
-                         .rule = encoder->reader.rules[fact->class_index]};
-    composer self = {ctx, encoder->model, own,
-                     evt_table_key(&encoder->reader.classes, fact->class_index), &phrase};
-    EVT_TRY(compose(&self, evt_fact_key_text(key), fact->declared));
+    evt_phrase phrase = {.start = (uint32_t)(EVT_N_ITEMS(own->ids)), .rule = names->rule};
+    composer self = {ctx, encoder->model, own, names->class_name, &phrase};
+    EVT_TRY(compose(&self, names->text, declared));
     phrase.count = (uint32_t)(EVT_N_ITEMS(own->ids)) - phrase.start;
     EVT_TRY(EVT_APPEND(ctx, own->phrases, phrase));
     return evt_table_add(ctx, &own->keys, key, index);
@@ -125,11 +125,11 @@ static evtok_status learn(evt_context *ctx, uint32_t *index, const evt_stream_en
 evtok_status evt_stream_find_phrase(evt_context *ctx, uint32_t *index,
                                     const evt_stream_encoder *encoder, evt_stream_worker *own,
                                     const evt_row *row, const evt_fact *fact) {
-    evt_str key = evt_fact_key(ctx, &own->key_room, fact->class_index, fact->declared,
-                               evt_fact_text(&encoder->reader, row, fact));
+    evt_fact_names names = evt_fact_names_of(&encoder->reader, row, fact);
+    evt_str key = evt_fact_key(ctx, &own->key_room, fact->class_index, fact->declared, names.text);
     if (key.size == 0) return EVTOK_NO_MEMORY;
     *index = evt_table_find(&own->keys, key);
-    if (*index == EVT_ABSENT) EVT_TRY(learn(ctx, index, encoder, own, fact, key));
+    if (*index == EVT_ABSENT) EVT_TRY(learn(ctx, index, encoder, own, &names, fact->declared, key));
     evt_fact_cache_put(&own->cache, fact, *index);
     return EVTOK_OK;
 }

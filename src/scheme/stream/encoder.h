@@ -8,7 +8,7 @@
 /* What a class and a text come to. */
 typedef struct {
     uint32_t start, count; /* Of its ids among the worker's: the class's, then the text's. */
-    const evt_stream_group *group; /* May be NULL. */
+    const evt_stream_group *group; /* Its own, or else its class's fallback. May be NULL. */
     const evt_stream_rule *rule;   /* Of its class. */
     bool has_text, concept_mode;
     bool has_concept; /* Its last id is a piece of a concept. */

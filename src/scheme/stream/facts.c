@@ -25,7 +25,7 @@ typedef struct {
 
 struct evt_fact_plan {
     wide_field *fields; /* NULL for a long source, which has the rest. */
-    size_t n_fields;
+    size_t n_fields;    /* Or of a long source's `classes`. */
 
     long_slots parts;
     uint32_t *classes;          /* For each code of `name`, or just one without it. */
@@ -53,8 +53,7 @@ static inline evt_str text_of(const evt_layouts *layouts, const evt_row *row,
     if (!slot) return (evt_str){0};
     if (slot->purpose == EVT_AS_TEXT) return evt_row_text(row, slot->column);
     uint32_t code = evt_row_code(row, slot->column);
-    if (code == EVT_CODE_MISSING) return (evt_str){0};
-    return evt_dictionary_value(&layouts->dictionaries[slot->dictionary], code);
+    return code == EVT_CODE_MISSING ? (evt_str){0} : evt_row_category(row, slot, layouts);
 }
 
 /* Facts are told apart by the cells of one slot, or by nothing if it is NULL. Set aside codes for
@@ -67,8 +66,13 @@ static size_t reserve_codes(evt_fact_reader *self, const evt_slot *slot) {
     return first;
 }
 
+/* The values that did not fit a dictionary all have one code there, so their facts have none. */
+static inline size_t code_after(size_t first, uint32_t code) {
+    return code == EVT_CODE_UNSEEN ? 0 : first + code;
+}
+
 static size_t code_of(const evt_row *row, const evt_slot *slot, size_t first) {
-    return first > 0 && slot ? first + evt_row_code(row, slot->column) : first;
+    return first > 0 && slot ? code_after(first, evt_row_code(row, slot->column)) : first;
 }
 
 static const evt_slot *text_slot_of_field(const evt_slot *slot) {
@@ -99,7 +103,7 @@ static evtok_status plan_long(evt_context *ctx, evt_fact_reader *self, const evt
     plan->parts = slots_of(layout);
     const evt_dictionary *names =
         plan->parts.name ? &self->layouts->dictionaries[plan->parts.name->dictionary] : NULL;
-    size_t count = names ? evt_dictionary_codes(names) : 1;
+    size_t count = plan->n_fields = names ? evt_dictionary_codes(names) : 1;
     plan->classes = evt_arena_alloc(ctx, &self->arena, count, sizeof *plan->classes);
     if (!plan->classes) return EVTOK_NO_MEMORY;
     const long_slots *parts = &plan->parts;
@@ -111,7 +115,10 @@ static evtok_status plan_long(evt_context *ctx, evt_fact_reader *self, const evt
         if (plan->parts.coded) name = class_of_code(name);
         EVT_TRY(evt_table_add(ctx, &self->classes, name, &plan->classes[code]));
     }
-    return EVTOK_OK;
+    /* Births must be found even if their code did not fit the dictionary. */
+    uint32_t birth;
+    return parts->coded ? evt_table_add(ctx, &self->classes, evt_str_of(MEDS_BIRTH), &birth)
+                        : EVTOK_OK;
 }
 
 static evtok_status plan_wide(evt_context *ctx, evt_fact_reader *self, const evt_layout *layout) {
@@ -132,19 +139,51 @@ static evtok_status plan_wide(evt_context *ctx, evt_fact_reader *self, const evt
     return EVTOK_OK;
 }
 
+/* Those that have a `code`, or the others. */
+static evtok_status plan_sources(evt_context *ctx, evt_fact_reader *self, bool coded) {
+    const evt_layout *first = self->layouts->sources;
+    for (const evt_layout *at = first; at < first + self->layouts->spec->n_sources; at++) {
+        if (slots_of(at).coded != coded) continue;
+        EVT_TRY(at->source->is_long ? plan_long(ctx, self, at) : plan_wide(ctx, self, at));
+    }
+    return EVTOK_OK;
+}
+
+static uint8_t traits_of(const evt_slot *text, bool declared) {
+    return !text ? 0 : EVT_MAY_HAVE_TEXTS | (declared ? 0 : EVT_MAY_HAVE_FREE);
+}
+
+static void add_traits(evt_fact_reader *self, const struct evt_fact_plan *plan) {
+    for (size_t i = 0; i < plan->n_fields; i++) {
+        if (plan->fields) {
+            const wide_field *field = &plan->fields[i];
+            self->traits[field->class_index] |= traits_of(field->text, !field->text_column);
+        } else {
+            self->traits[plan->classes[i]] |= traits_of(plan->text, !plan->parts.text);
+        }
+    }
+    /* A code that did not fit the dictionary may be of any class. */
+    for (uint32_t i = 0; plan->parts.coded && i < self->classes.count; i++)
+        self->traits[i] |= EVT_MAY_HAVE_TEXTS;
+}
+
 evtok_status evt_fact_reader_make(evt_context *ctx, evt_fact_reader *reader,
                                   const evt_layouts *layouts, const evt_stream_options *options) {
     *reader = (evt_fact_reader){.layouts = layouts, .options = options, .n_codes = 1};
     size_t n_sources = layouts->spec->n_sources;
     reader->plans = evt_arena_alloc(ctx, &reader->arena, n_sources, sizeof *reader->plans);
     if (!reader->plans) return EVTOK_NO_MEMORY;
-    for (const evt_layout *at = layouts->sources; at < layouts->sources + n_sources; at++)
-        EVT_TRY(at->source->is_long ? plan_long(ctx, reader, at) : plan_wide(ctx, reader, at));
+    EVT_TRY(plan_sources(ctx, reader, false));
+    reader->n_named = reader->classes.count;
+    EVT_TRY(plan_sources(ctx, reader, true));
 
     const evt_table *classes = &reader->classes;
     reader->rules = (const evt_stream_rule **)evt_arena_alloc(ctx, &reader->arena, classes->count,
                                                               sizeof(void *));
-    if (!reader->rules) return EVTOK_NO_MEMORY;
+    reader->traits = evt_arena_alloc(ctx, &reader->arena, classes->count, sizeof *reader->traits);
+    if (!reader->rules || !reader->traits) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < n_sources; i++)
+        add_traits(reader, &reader->plans[i]);
     for (uint32_t i = 0; i < classes->count; i++)
         reader->rules[i] = evt_stream_rule_for(options, evt_table_key(classes, i), (evt_str){0});
     reader->birth_class = evt_table_find(classes, evt_str_of(options->birth_class));
@@ -174,8 +213,11 @@ evtok_status evt_fact_cache_reset(evt_context *ctx, evt_fact_cache *cache,
     return cache->entries ? EVTOK_OK : EVTOK_NO_MEMORY;
 }
 
-static uint32_t class_of(const struct evt_fact_plan *plan, const evt_row *row) {
-    return plan->classes[plan->parts.name ? evt_row_code(row, plan->parts.name->column) : 0];
+static uint32_t class_of(const evt_fact_reader *self, const evt_row *row) {
+    const struct evt_fact_plan *plan = &self->plans[evt_row_source(row)];
+    uint32_t code = plan->parts.name ? evt_row_code(row, plan->parts.name->column) : 0;
+    if (code != EVT_CODE_UNSEEN) return plan->classes[code];
+    return evt_table_find(&self->classes, class_of_code(evt_row_carried(row, plan->parts.name)));
 }
 
 static bool is_birth(const evt_fact_reader *self, const evt_row *row, uint32_t class_index) {
@@ -186,7 +228,7 @@ static bool is_birth(const evt_fact_reader *self, const evt_row *row, uint32_t c
 static size_t read_long(const evt_fact_reader *self, const evt_row *row, evt_fact *out) {
     const struct evt_fact_plan *plan = &self->plans[evt_row_source(row)];
     const long_slots *parts = &plan->parts;
-    out->class_index = class_of(plan, row);
+    out->class_index = class_of(self, row);
     if (is_birth(self, row, out->class_index)) return 0;
     out->declared = !parts->text;
     out->text_slot = plan->text;
@@ -206,10 +248,10 @@ static inline bool read_field(const wide_field *field, const evt_row *row, evt_f
     uint32_t code = field->code_column ? evt_row_code(row, field->code_column) : EVT_CODE_MISSING;
     *out = (evt_fact){field->class_index, !field->text_column, field->text,
                       field->number_column ? evt_row_number(row, field->number_column) : NAN,
-                      .code = field->first_code + code};
+                      .code = code_after(field->first_code, code)};
     if (field->number_column) return !isnan(out->number);
     if (field->text_column) return evt_row_text(row, field->text_column).size > 0;
-    return code >= EVT_FIRST_CODE;
+    return code != EVT_CODE_MISSING;
 }
 
 size_t evt_read_facts(const evt_fact_reader *reader, const evt_row *row, size_t *next,
@@ -223,8 +265,14 @@ size_t evt_read_facts(const evt_fact_reader *reader, const evt_row *row, size_t 
     return count;
 }
 
-evt_str evt_fact_text(const evt_fact_reader *reader, const evt_row *row, const evt_fact *fact) {
-    return text_of(reader->layouts, row, fact->text_slot);
+evt_fact_names evt_fact_names_of(const evt_fact_reader *reader, const evt_row *row,
+                                 const evt_fact *fact) {
+    evt_str text = text_of(reader->layouts, row, fact->text_slot);
+    if (fact->class_index != EVT_ABSENT)
+        return (evt_fact_names){evt_table_key(&reader->classes, fact->class_index), text,
+                                reader->rules[fact->class_index]};
+    evt_str name = class_of_code(text);
+    return (evt_fact_names){name, text, evt_stream_rule_for(reader->options, name, (evt_str){0})};
 }
 
 static int64_t birth_in_profile(const evt_layouts *layouts, const evt_row *profile) {
@@ -242,8 +290,7 @@ int64_t evt_read_birth(const evt_fact_reader *reader, const evt_history *history
     for (size_t i = 0; birth == EVT_NO_TIME && i < history->n_events; i++) {
         const evt_row *row = &history->events[i];
         if (!layouts->sources[evt_row_source(row)].source->is_long) continue;
-        if (is_birth(reader, row, class_of(&reader->plans[evt_row_source(row)], row)))
-            birth = evt_row_time(row);
+        if (is_birth(reader, row, class_of(reader, row))) birth = evt_row_time(row);
     }
     return birth;
 }

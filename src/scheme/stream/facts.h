@@ -7,23 +7,30 @@
 #include "scheme/stream/options.h"
 
 typedef struct {
-    uint32_t class_index;
-    bool declared;             /* Its column is one of concepts, or it has none for texts. */
-    const evt_slot *text_slot; /* For evt_fact_text(). */
+    uint32_t class_index; /* EVT_ABSENT for a class that only codes outside the dictionary have. */
+    bool declared;        /* Its column is one of concepts, or it has none for texts. */
+    const evt_slot *text_slot; /* For evt_fact_names_of(). */
     double number;             /* NaN: none. */
     evt_str word;              /* Empty: none. Never beside a number. */
     /* Facts of one class that share this have the same text, from the same column. It is made from
-     * the row's dictionary codes, and is 0 for free text. */
+     * the row's dictionary codes, and is 0 for a text that has none. */
     size_t code;
 } evt_fact;
+
+/* What the sources allow a class: a text at all, and one from a column that is not of concepts. */
+enum { EVT_MAY_HAVE_TEXTS = 1, EVT_MAY_HAVE_FREE = 2 };
 
 /* The classes of one read. Their numbers follow its dictionaries, so nothing written has them. */
 typedef struct {
     const evt_layouts *layouts;
     const evt_stream_options *options;
     evt_table classes;
-    const evt_stream_rule **rules; /* For each class. */
-    struct evt_fact_plan *plans;   /* For each source. */
+    const evt_stream_rule **rules; /* For each class, like `traits`. */
+    uint8_t *traits;
+    /* The first classes are numbered alike in every process of a cluster. The rest come only from
+     * codes, and so have no free text. */
+    uint32_t n_named;
+    struct evt_fact_plan *plans; /* For each source. */
     uint32_t birth_class, meds_birth_class;
     size_t n_codes; /* Every fact's code is below this. */
     evt_arena arena;
@@ -42,8 +49,15 @@ void evt_fact_reader_free(evt_fact_reader *reader);
 size_t evt_read_facts(const evt_fact_reader *reader, const evt_row *row, size_t *next,
                       evt_fact out[EVT_FACTS_AT_ONCE]);
 
-/* NULL data: none. Most facts are known by their codes, and never need this. */
-evt_str evt_fact_text(const evt_fact_reader *reader, const evt_row *row, const evt_fact *fact);
+typedef struct {
+    evt_str class_name;
+    evt_str text;                /* NULL data: none. */
+    const evt_stream_rule *rule; /* Of the class. */
+} evt_fact_names;
+
+/* Most facts are known by their codes, and never need this. */
+evt_fact_names evt_fact_names_of(const evt_fact_reader *reader, const evt_row *row,
+                                 const evt_fact *fact);
 
 /* From the profile, or else the first birth row with a time; or EVT_NO_TIME. */
 int64_t evt_read_birth(const evt_fact_reader *reader, const evt_history *history);

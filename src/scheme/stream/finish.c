@@ -1,214 +1,191 @@
 /* From what the workers saw to the entries of the stored tokenizer. */
-#include <stdlib.h>
-
-#include "base/parallel.h"
-#include "scheme/stream/fit.h"
+#include "scheme/stream/choice.h"
+#include "scheme/stream/numbers.h"
 #include "scheme/stream/stored.h"
 #include "scheme/text_training.h"
 
+/* Among what the floor held back, the fields that are not classes. The report calls them so too. */
+#define CLASS_FIELD "(class)"
+#define GAP_FIELD "(seconds between events)"
+
+/* A group that will be stored unless the floor leaves it no number. */
+typedef struct {
+    evt_chosen_class *of;
+    evt_str text;
+    bool is_concept;
+} candidate;
+
 typedef struct {
     evt_stream_fit *fit;
-    const evt_stream_seen *total;
     evt_arena arena;
+    evt_choice choice; /* Its classes are in the order of the stored ones. */
+    evt_vocabulary tokens;
+    evt_number_fitter numbers;
     evt_stream_stored stored;
+    evt_buffer room;
 
-    /* In the order of the stored lists. */
-    uint32_t *class_indices;
-    struct pair *pairs;
-    size_t n_pairs;
-    struct pair **grouped; /* Those of the pairs that have numbers. */
+    EVT_BUFFER_OF(candidate) candidates;
+    /* The bands come first, since they are the largest; then one for each candidate. */
+    EVT_BUFFER_OF(evt_number_fit) fits;
+    /* For each class: how many groups it keeps, and where all its numbers are, or EVT_ABSENT. */
+    int64_t *n_kept;
+    uint32_t *class_numbers;
 
-    uint64_t n_texts;  /* That go to BPE. */
-    evt_arena *arenas; /* For each worker. */
-    evt_meter meter;
+    evt_held_counts held_gaps;
+    evt_held_back held;
+    bool had_gaps;
+    uint64_t n_texts; /* That go to BPE. */
 } finisher;
-
-typedef struct pair {
-    evt_str class_name, text;
-    const evt_seen_pair *seen;
-    bool is_concept, sound;
-} pair;
 
 static void *make(evt_context *ctx, finisher *self, size_t count, size_t size) {
     return evt_arena_alloc(ctx, &self->arena, count, size);
 }
 
-/* ---- Classes and pairs ---- */
-
-static evt_text_mode mode_of(const finisher *self, uint32_t class_index) {
-    bool overridden = self->fit->reader.rules[class_index]->mode != EVT_MODE_AUTO;
-    if (!overridden && !self->total->classes[class_index].has_texts) return EVT_MODE_CONCEPT;
-    evt_text_mode mode = evt_stream_seen_mode(self->fit, self->total, class_index);
-    return mode == EVT_MODE_AUTO ? EVT_MODE_CONCEPT : mode;
-}
-
-static int compare_classes(const void *a, const void *b) {
-    return evt_str_compare(((const evt_stored_class *)a)->name,
-                           ((const evt_stored_class *)b)->name);
-}
-
 static evtok_status list_classes(evt_context *ctx, finisher *self) {
-    const evt_table *names = &self->fit->reader.classes;
-    evt_stored_class *classes = self->stored.classes =
-        make(ctx, self, names->count, sizeof *classes);
-    self->class_indices = make(ctx, self, names->count, sizeof *self->class_indices);
-    if (!classes || !self->class_indices) return EVTOK_NO_MEMORY;
-    size_t count = 0;
-    for (uint32_t i = 0; i < names->count; i++) {
-        if (self->total->classes[i].seen)
-            classes[count++] = (evt_stored_class){evt_table_key(names, i), mode_of(self, i)};
-    }
-    qsort(classes, count, sizeof *classes, compare_classes);
-    for (size_t i = 0; i < count; i++)
-        self->class_indices[i] = evt_table_find(names, classes[i].name);
-    self->stored.n_classes = count;
-    return EVTOK_OK;
-}
-
-static bool is_concept(const finisher *self, evt_str key, const evt_seen_pair *seen) {
-    uint32_t class_index = evt_fact_key_class(key);
-    const evt_stream_options *options = self->fit->options;
-    evt_str text = evt_fact_key_text(key);
-    return text.data && evt_stream_text_mode(options, self->fit->reader.rules[class_index],
-                                             mode_of(self, class_index), text,
-                                             seen->declared) == EVT_MODE_CONCEPT;
-}
-
-static int compare_pairs(const void *a, const void *b) {
-    const pair *first = a, *second = b;
-    int order = evt_str_compare(first->class_name, second->class_name);
-    if (order == 0) order = (first->text.data != NULL) - (second->text.data != NULL);
-    return order != 0 ? order : evt_str_compare(first->text, second->text);
-}
-
-static evtok_status list_pairs(evt_context *ctx, finisher *self) {
-    const evt_table *keys = &self->total->keys;
-    size_t n_groups = self->fit->groups.count;
-    self->pairs = make(ctx, self, keys->count, sizeof *self->pairs);
-    self->grouped = (pair **)make(ctx, self, n_groups, sizeof(void *));
-    self->stored.groups = make(ctx, self, n_groups, sizeof *self->stored.groups);
-    if (!self->pairs || !self->grouped || !self->stored.groups) return EVTOK_NO_MEMORY;
-    for (uint32_t i = 0; i < keys->count; i++) {
-        evt_str key = evt_table_key(keys, i);
-        const evt_seen_pair *seen = self->total->pairs.data + i;
-        evt_str class_name = evt_table_key(&self->fit->reader.classes, evt_fact_key_class(key));
-        self->pairs[self->n_pairs++] =
-            (pair){class_name, evt_fact_key_text(key), seen, is_concept(self, key, seen), true};
-    }
-    qsort(self->pairs, self->n_pairs, sizeof *self->pairs, compare_pairs);
-    for (pair *each = self->pairs; each < self->pairs + self->n_pairs; each++) {
-        if (each->seen->group == EVT_ABSENT) continue;
-        self->grouped[self->stored.n_groups] = each;
-        self->stored.groups[self->stored.n_groups++] =
-            (evt_stored_group){.class_name = each->class_name, .text = each->text};
+    size_t count = self->stored.n_classes = self->choice.places.count;
+    self->stored.classes = make(ctx, self, count, sizeof *self->stored.classes);
+    self->n_kept = make(ctx, self, count, sizeof *self->n_kept);
+    self->class_numbers = make(ctx, self, count, sizeof *self->class_numbers);
+    if (!self->stored.classes || !self->n_kept || !self->class_numbers) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < count; i++) {
+        const evt_chosen_class *chosen = &self->choice.classes[i];
+        self->stored.classes[i] = (evt_stored_class){chosen->name, chosen->mode};
     }
     return EVTOK_OK;
 }
 
 /* ---- Numbers ---- */
 
-static evtok_status fit_sample(evt_context *ctx, const finisher *self, evt_coding *out, bool *sound,
-                               size_t sample, evtok_distribution distribution, size_t worker) {
-    EVT_BUFFER_OF(double) values = {0};
-    evtok_status status = evt_reservoirs_finish(ctx, self->fit->samples, sample, &values.bytes);
-    if (status == EVTOK_OK) {
-        status = evt_coding_fit(ctx, out, sound, &self->arenas[worker], self->fit->options,
-                                (evt_sorted){values.data, EVT_N_ITEMS(values)}, distribution);
+static evtok_status keep_group(evt_context *ctx, finisher *self, uint32_t *group,
+                               evt_subject subject) {
+    evt_str key;
+    EVT_TRY(evt_subject_key(ctx, &key, &self->room, subject));
+    return evt_groups_keep(ctx, group, &self->fit->groups, key);
+}
+
+static evtok_status add_candidate(evt_context *ctx, finisher *self, candidate group) {
+    evt_number_fit task = {.distribution = group.of->rule->distribution, .may_have_levels = true};
+    evtok_distribution own =
+        evt_stream_rule_for(self->fit->options, group.of->name, group.text)->distribution;
+    if (own != EVTOK_IDENTITY) task.distribution = own;
+    EVT_TRY(keep_group(ctx, self, &task.group,
+                       (evt_subject){EVT_OF_GROUP, group.of->name, group.text}));
+    EVT_TRY(EVT_APPEND(ctx, self->fits, task));
+    return EVT_APPEND(ctx, self->candidates, group);
+}
+
+static evtok_status add_candidates(evt_context *ctx, finisher *self, size_t place) {
+    evt_chosen_class *chosen = &self->choice.classes[place];
+    if (chosen->has_bare_group) EVT_TRY(add_candidate(ctx, self, (candidate){.of = chosen}));
+    for (size_t i = 0; i < EVT_N_ITEMS(chosen->groups.values); i++) {
+        evt_str text = evt_subject_of_key(chosen->groups.values.data[i].value).text;
+        evt_spelling spelling;
+        EVT_TRY(evt_choice_spelling(&self->choice, &spelling, &self->tokens, chosen, text));
+        if (spelling == EVT_NOT_SPELLED) continue;
+        EVT_TRY(add_candidate(ctx, self,
+                              (candidate){chosen, text, spelling == EVT_SPELLED_AS_CONCEPT}));
     }
-    evt_buffer_free(&values.bytes);
-    return status;
+    self->class_numbers[place] = EVT_ABSENT;
+    if (chosen->n_groups == 0) return EVTOK_OK;
+    return keep_group(ctx, self, &self->class_numbers[place],
+                      (evt_subject){EVT_OF_CLASS_NUMBERS, .class_name = chosen->name});
 }
 
-static evtok_status fit_group(evt_context *ctx, finisher *self, size_t index, size_t worker) {
-    const evt_stream_options *options = self->fit->options;
-    pair *group = self->grouped[index];
-    evt_coding *coding = &self->stored.groups[index].coding;
-    evt_sorted levels = {group->seen->levels.data, EVT_N_ITEMS(group->seen->levels)};
-    if (levels.count <= (size_t)options->level_threshold) {
-        *coding = (evt_coding){EVT_LEVELS, .points = levels};
-        return EVTOK_OK;
+static void warn_if_unsound(const finisher *self, const evt_number_fit *task, evt_str class_name) {
+    if (task->sound) return;
+    evt_warn(self->fit->setting.options,
+             "a parameter of the class '%.*s' could not be computed, and is 1",
+             evt_str_shown(class_name), class_name.data);
+}
+
+static evtok_status store_groups(evt_context *ctx, finisher *self) {
+    evt_stream_stored *stored = &self->stored;
+    stored->groups = make(ctx, self, EVT_N_ITEMS(self->candidates), sizeof *stored->groups);
+    if (!stored->groups) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < EVT_N_ITEMS(self->candidates); i++) {
+        const candidate *group = &self->candidates.data[i];
+        const evt_number_fit *task = &self->fits.data[self->fit->options->n_bands + i];
+        evt_str name = group->of->name;
+        group->of->held.of[EVT_HELD_GROUPS] += !task->fitted;
+        if (!task->fitted) continue;
+        group->of->held.of[EVT_HELD_CUTS] += task->n_held;
+        self->n_kept[group->of - self->choice.classes]++;
+        stored->groups[stored->n_groups++] = (evt_stored_group){name, group->text, task->coding};
+        warn_if_unsound(self, task, name);
+        if (group->is_concept)
+            EVT_TRY(evt_vocabulary_add_fused(&self->tokens, name, group->text, &task->coding));
     }
-    evtok_distribution wanted =
-        evt_stream_rule_for(options, group->class_name, group->text)->distribution;
-    if (wanted == EVTOK_IDENTITY)
-        wanted = evt_stream_rule_for(options, group->class_name, (evt_str){0})->distribution;
-    return fit_sample(ctx, self, coding, &group->sound, group->seen->group, wanted, worker);
-}
-
-/* The samples of gaps come first, since they are the largest. */
-static size_t sample_of_task(const finisher *self, size_t task) {
-    size_t n_gaps = self->fit->options->n_bands + 1;
-    return task < n_gaps ? task : self->grouped[task - n_gaps]->seen->group;
-}
-
-static size_t task_cost(const void *state, size_t task) {
-    const finisher *self = state;
-    return evt_reservoirs_cost(self->fit->samples, sample_of_task(self, task));
-}
-
-static bool is_sparse(const evt_stream_fit *fit, size_t band) {
-    return fit->options->n_bands > 1 && evt_reservoirs_seen(fit->samples, band) < 2;
-}
-
-static bool any_is_sparse(const evt_stream_fit *fit) {
-    for (size_t band = 0; band < fit->options->n_bands; band++) {
-        if (is_sparse(fit, band)) return true;
-    }
-    return false;
-}
-
-static evtok_status fit_task(evt_context *ctx, void *state, size_t task, size_t worker) {
-    finisher *self = state;
-    size_t n_bands = self->fit->options->n_bands;
-    self->meter.done++;
-    if (task > n_bands) return fit_group(ctx, self, task - n_bands - 1, worker);
-    if (task == n_bands && !any_is_sparse(self->fit)) return EVTOK_OK;
-    bool sound;
-    return fit_sample(ctx, self, &self->stored.gaps[task], &sound, task, EVTOK_LOGNORMAL, worker);
-}
-
-static evtok_status fit_numbers(evt_context *ctx, finisher *self) {
-    const evt_stream_fit *fit = self->fit;
-    size_t n_bands = fit->options->n_bands;
-    self->arenas = make(ctx, self, fit->setting.n_workers, sizeof *self->arenas);
-    evt_coding *gaps = self->stored.gaps = make(ctx, self, n_bands + 1, sizeof *gaps);
-    if (!self->arenas || !gaps) return EVTOK_NO_MEMORY;
-    evt_job job = {.n_tasks = n_bands + 1 + self->stored.n_groups,
-                   .n_workers = fit->setting.n_workers,
-                   .run = fit_task,
-                   .state = self,
-                   .cost = task_cost,
-                   .budget = evt_memory_left(ctx) / 2,
-                   .meter = &self->meter,
-                   .options = fit->setting.options};
-    self->meter.total = (int64_t)job.n_tasks;
-    EVT_TRY(evt_job_run(ctx, &job));
-    for (size_t band = 0; band < n_bands; band++) {
-        if (is_sparse(fit, band)) gaps[band] = gaps[n_bands];
-    }
-    bool has_gaps = evt_reservoirs_seen(fit->samples, n_bands > 1 ? n_bands : 0) > 0;
-    self->stored.n_gaps = has_gaps ? n_bands : 0;
     return EVTOK_OK;
 }
 
-/* ---- Tokens ---- */
-
-static evtok_status list_tokens(const finisher *self, evt_vocabulary *tokens) {
-    EVT_TRY(evt_stream_list_fixed(tokens, &self->stored));
-    for (const pair *each = self->pairs; each < self->pairs + self->n_pairs; each++) {
-        if (each->is_concept)
-            EVT_TRY(evt_vocabulary_add_concept(tokens, each->class_name, each->text));
-    }
-    for (size_t i = 0; i < self->stored.n_groups; i++) {
-        const evt_stored_group *group = &self->stored.groups[i];
-        if (self->grouped[i]->is_concept)
-            EVT_TRY(
-                evt_vocabulary_add_fused(tokens, group->class_name, group->text, &group->coding));
-    }
-    EVT_TRY(evt_vocabulary_add_fallbacks(tokens));
-    if (self->fit->options->compat) return EVTOK_OK;
-    return evt_vocabulary_add(tokens, (evt_stream_token){.kind = EVT_TOKEN_UNKNOWN_TEXT});
+/* Only a class that lost a group has a fallback, so that training shows a model what it means. */
+static bool needs_fallback(const finisher *self, size_t place) {
+    return self->n_kept[place] < self->choice.classes[place].n_groups &&
+           evt_reservoirs_seen(self->fit->groups.samples, self->class_numbers[place]) > 0;
 }
+
+static evtok_status fit_fallbacks(evt_context *ctx, finisher *self) {
+    evt_stream_stored *stored = &self->stored;
+    self->fits.bytes.size = 0;
+    for (size_t i = 0; i < stored->n_classes; i++) {
+        evt_number_fit task = {self->class_numbers[i],
+                               .distribution = self->choice.classes[i].rule->distribution};
+        if (needs_fallback(self, i)) EVT_TRY(EVT_APPEND(ctx, self->fits, task));
+    }
+    EVT_TRY(evt_fit_numbers(ctx, &self->numbers, self->fits.data, EVT_N_ITEMS(self->fits)));
+    stored->fallbacks = make(ctx, self, EVT_N_ITEMS(self->fits), sizeof *stored->fallbacks);
+    if (!stored->fallbacks) return EVTOK_NO_MEMORY;
+    for (size_t i = 0, next = 0; i < stored->n_classes; i++) {
+        if (!needs_fallback(self, i)) continue;
+        const evt_number_fit *task = &self->fits.data[next++];
+        evt_chosen_class *chosen = &self->choice.classes[i];
+        if (!task->fitted) continue;
+        chosen->held.of[EVT_HELD_CUTS] += task->n_held;
+        stored->fallbacks[stored->n_fallbacks++] =
+            (evt_stored_group){chosen->name, .coding = task->coding};
+        warn_if_unsound(self, task, chosen->name);
+    }
+    return EVTOK_OK;
+}
+
+/* A band with too few gaps, or too few entities, takes the fit of all gaps. */
+static evtok_status store_gaps(evt_context *ctx, finisher *self) {
+    size_t n_bands = self->fit->options->n_bands;
+    const evt_reservoirs *samples = self->fit->groups.samples;
+    evt_coding *gaps = self->stored.gaps = make(ctx, self, n_bands, sizeof *gaps);
+    if (!gaps) return EVTOK_NO_MEMORY;
+    self->had_gaps = evt_reservoirs_seen(samples, n_bands > 1 ? n_bands : 0) > 0;
+    evt_number_fit all = {(uint32_t)n_bands, .distribution = EVTOK_LOGNORMAL};
+    for (size_t band = 0; self->had_gaps && band < n_bands; band++) {
+        const evt_number_fit *own = &self->fits.data[band];
+        uint64_t seen = evt_reservoirs_seen(samples, band);
+        bool sparse = n_bands > 1 && (seen < 2 || !own->fitted);
+        self->held_gaps.of[EVT_HELD_GROUPS] += seen > 0 && !own->fitted;
+        if (sparse && !all.fitted) EVT_TRY(evt_fit_numbers(ctx, &self->numbers, &all, 1));
+        if (sparse) own = &all;
+        if (!own->fitted) return EVTOK_OK;
+        self->held_gaps.of[EVT_HELD_CUTS] += own->n_held;
+        gaps[band] = own->coding;
+    }
+    self->stored.n_gaps = self->had_gaps ? n_bands : 0;
+    return EVTOK_OK;
+}
+
+static evtok_status fit_numbers(evt_context *ctx, finisher *self) {
+    for (uint32_t band = 0; band < self->fit->options->n_bands; band++) {
+        evt_number_fit task = {band, .distribution = EVTOK_LOGNORMAL};
+        EVT_TRY(EVT_APPEND(ctx, self->fits, task));
+    }
+    for (size_t i = 0; i < self->stored.n_classes; i++)
+        EVT_TRY(add_candidates(ctx, self, i));
+    EVT_TRY(evt_groups_collect(ctx, &self->fit->groups));
+    EVT_TRY(evt_fit_numbers(ctx, &self->numbers, self->fits.data, EVT_N_ITEMS(self->fits)));
+    EVT_TRY(store_gaps(ctx, self));
+    EVT_TRY(store_groups(ctx, self));
+    return fit_fallbacks(ctx, self);
+}
+
+/* ---- BPE ---- */
 
 /* With `compat` no token stands for an unknown word, so any source of words calls for bytes. */
 static bool needs_bpe(const finisher *self) {
@@ -225,8 +202,9 @@ static bool needs_bpe(const finisher *self) {
 /* The sample of texts that stands at that position, or SIZE_MAX if it is one of concepts. */
 static size_t text_sample_at(const finisher *self, size_t position) {
     if (position == 0) return EVT_SURE_TEXTS;
-    if (self->stored.classes[position - 1].mode != EVT_MODE_BPE) return SIZE_MAX;
-    return EVT_FIRST_OPEN_TEXTS + self->class_indices[position - 1];
+    const evt_chosen_class *chosen = &self->choice.classes[position - 1];
+    if (chosen->mode != EVT_MODE_BPE || chosen->index == EVT_ABSENT) return SIZE_MAX;
+    return EVT_FIRST_OPEN_TEXTS + chosen->index;
 }
 
 /* Each sample gives in proportion to its texts. Rounding is carried on, so the sum is exact.
@@ -259,7 +237,7 @@ static evtok_status train_bpe(evt_context *ctx, finisher *self, size_t n_tokens)
     evt_text_training training = {fit->texts,    quotas,
                                   n_samples,     EVTOK_BPE_OPTIONS_INIT,
                                   &fit->setting, finds_unseen ? &self->stored.unseen : NULL,
-                                  .held = NULL};
+                                  .held = &self->held};
     int64_t room = fit->options->final_vocab_size - (int64_t)n_tokens;
     training.rules.kind = EVTOK_BPE_TIKTOKEN;
     training.rules.vocab_size = room > 256 ? room : 256;
@@ -295,55 +273,73 @@ static void warn_of_rules(const finisher *self) {
     const evt_stream_options *options = self->fit->options;
     for (size_t i = 0; !options->compat && i < options->n_rules; i++) {
         evt_str name = options->rules[i].class_name;
-        uint32_t index = evt_table_find(&self->fit->reader.classes, name);
-        if (options->rules[i].text.data ||
-            (index != EVT_ABSENT && self->total->classes[index].seen))
-            continue;
+        if (options->rules[i].text.data || self->choice.rules_seen[i]) continue;
         evt_warn(self->fit->setting.options,
                  "the options name the class '%.*s', which training never saw", evt_str_shown(name),
                  name.data);
     }
 }
 
-static void warn_of_numbers(const finisher *self) {
-    const evtok_options *to = self->fit->setting.options;
-    if (self->stored.n_gaps == 0)
-        evt_warn(to, "no positive time deltas in training, so gaps will have no value");
-    for (size_t i = 0; i < self->stored.n_groups; i++) {
-        const pair *group = self->grouped[i];
-        if (group->sound) continue;
-        evt_warn(to, "a parameter of the class '%.*s' could not be computed, and is 1",
-                 evt_str_shown(group->class_name), group->class_name.data);
-    }
+static void warn_of_gaps(const finisher *self) {
+    if (self->stored.n_gaps > 0) return;
+    evt_warn(self->fit->setting.options, "%s, so gaps will have no value",
+             self->had_gaps ? "too few entities in training have time deltas for `min_entities`"
+                            : "no positive time deltas in training");
 }
 
-static evtok_status finish(evt_context *ctx, finisher *self, evt_vocabulary *tokens,
-                           evt_json *json) {
+/* ---- The whole ---- */
+
+static evtok_status hold_back(evt_context *ctx, finisher *self, evt_str field,
+                              evt_held_counts counts) {
+    for (evt_held_kind kind = 0; kind < EVT_HELD_KINDS; kind++)
+        EVT_TRY(evt_hold_back(ctx, &self->held, field, kind, counts.of[kind]));
+    return EVTOK_OK;
+}
+
+static evtok_status list_held_back(evt_context *ctx, finisher *self) {
+    EVT_TRY(hold_back(ctx, self, evt_str_of(CLASS_FIELD), self->choice.held));
+    for (size_t i = 0; i < self->stored.n_classes; i++)
+        EVT_TRY(hold_back(ctx, self, self->choice.classes[i].name, self->choice.classes[i].held));
+    return hold_back(ctx, self, evt_str_of(GAP_FIELD), self->held_gaps);
+}
+
+static evtok_status finish(evt_context *ctx, finisher *self, evt_json *json) {
+    evt_vocabulary *tokens = &self->tokens;
     EVT_TRY(evt_stream_add_up(ctx, self->fit));
+    EVT_TRY(evt_choose(ctx, &self->choice));
     EVT_TRY(list_classes(ctx, self));
-    EVT_TRY(list_pairs(ctx, self));
+    EVT_TRY(evt_stream_list_fixed(tokens, &self->stored));
+    EVT_TRY(evt_choice_list_concepts(&self->choice, tokens));
     EVT_TRY(fit_numbers(ctx, self));
-    EVT_TRY(list_tokens(self, tokens));
+    EVT_TRY(evt_vocabulary_add_fallbacks(tokens));
+    if (!self->fit->options->compat)
+        EVT_TRY(evt_vocabulary_add(tokens, (evt_stream_token){.kind = EVT_TOKEN_UNKNOWN_TEXT}));
+    EVT_TRY(list_held_back(ctx, self));
     if (needs_bpe(self)) EVT_TRY(train_bpe(ctx, self, tokens->keys.count));
     warn_of_classes(self, tokens->keys.count);
     warn_of_rules(self);
-    warn_of_numbers(self);
+    warn_of_gaps(self);
     evt_json_key(json, EVT_STREAM_OPEN_AT_UNTIL);
     evt_json_bool(json, true);
+    evt_store_held_back(json, &self->held);
     EVT_TRY(evt_stream_write_stored(json, &self->stored));
     return evt_vocabulary_write(tokens, json);
 }
 
 evtok_status evt_stream_finish(evt_context *ctx, void *state, evt_json *json) {
     evt_stream_fit *fit = state;
-    finisher self = {.fit = fit, .total = fit->seen, .meter = {.step = "merge"}};
-    evt_vocabulary tokens = {.ctx = ctx, .options = fit->options};
-    evtok_status status = finish(ctx, &self, &tokens, json);
-    evt_vocabulary_free(&tokens);
+    finisher self = {fit, .choice.fit = fit, .tokens = {.ctx = ctx, .options = fit->options},
+                     .numbers.fit = fit};
+    evtok_status status = finish(ctx, &self, json);
+    evt_vocabulary_free(&self.tokens);
+    evt_choice_free(&self.choice);
+    evt_number_fitter_free(&self.numbers);
+    evt_held_back_free(&self.held);
     evtok_bpe_free(self.stored.bpe);
     evt_buffer_free(&self.stored.unseen);
-    for (size_t i = 0; self.arenas && i < fit->setting.n_workers; i++)
-        evt_arena_free(&self.arenas[i]);
+    evt_buffer_free(&self.room);
+    evt_buffer_free(&self.candidates.bytes);
+    evt_buffer_free(&self.fits.bytes);
     evt_arena_free(&self.arena);
     return status;
 }

@@ -3,34 +3,45 @@
 #define EVT_SCHEME_STREAM_FIT_H
 
 #include "scheme/stream/facts.h"
+#include "scheme/stream/groups.h"
 #include "scheme/stream/stream.h"
-#include "stats/partial.h"
+#include "stats/spilling_counts.h"
 
-/* A class and a text. Only those that may be concepts, or have numbers, are kept. */
+/* Where numbers are counted and sampled. */
 typedef struct {
-    bool declared, undeclared;    /* The kinds of column that it came from. */
-    uint32_t group;               /* Of its numbers among the samples. EVT_ABSENT: it has none. */
-    EVT_BUFFER_OF(double) levels; /* Its distinct numbers, rising, up to one past the threshold. */
+    uint32_t tally; /* EVT_ABSENT before the first number. */
+    uint32_t group; /* EVT_ABSENT: they are loose. */
+} evt_number_sink;
+
+/* What the facts of one class and text, from one kind of column, add to. */
+typedef struct {
+    uint32_t first, count; /* Of their tallies, among the worker's `links`. */
+    evt_number_sink own, of_class;
 } evt_seen_pair;
 
 typedef struct {
-    bool seen;
     bool has_texts;   /* From a column that is not one of concepts. */
-    int64_t distinct; /* Of those texts, up to one past the threshold. */
+    int64_t distinct; /* Of those texts, while the mode is open. */
 } evt_seen_class;
 
 /* One worker's share. */
 typedef struct {
     evt_seen_class *classes;
+    evt_table open_texts; /* Those that `distinct` counts, by evt_fact_key(). */
+
+    /* When these outgrow their memory, the tallies go to the fit's counts, and all start again. */
+    evt_tallies tallies;
     evt_table keys;                     /* evt_fact_key() */
     EVT_BUFFER_OF(evt_seen_pair) pairs; /* One for each. */
-    evt_fact_cache cache; /* Of the pairs whose further facts add nothing but numbers. */
+    EVT_BUFFER_OF(uint32_t) links;
+    evt_fact_cache cache; /* Of the pairs whose texts are not sampled. */
+
     evt_buffer room;
     size_t unflushed;
 } evt_stream_seen;
 
-/* The samples of numbers start with one for each band and one for all gaps. Those of texts have one
- * for all that surely goes to BPE, and then one for each class whose mode is open. */
+/* The groups of numbers start with one for each band and one for all gaps. The samples of texts
+ * have one for all that surely goes to BPE, and then one for each class whose mode is open. */
 enum { EVT_SURE_TEXTS, EVT_FIRST_OPEN_TEXTS };
 
 typedef struct {
@@ -38,21 +49,24 @@ typedef struct {
     const evt_stream_options *options;
     evt_fact_reader reader;
     evt_stream_seen *seen;
-    evt_reservoirs *samples;
+    size_t tally_memory; /* For each worker. */
+    bool keeps_all;      /* Neither the floor nor the options can leave a group out. */
+    /* By evt_subject_key(). Classes are apart, so that they can be chosen first. */
+    evt_spilling_counts *class_counts, *counts;
+    evt_groups groups;
     evt_text_reservoirs *texts;
-    pthread_mutex_t lock; /* Guards `groups`. */
-    evt_table groups;     /* The keys of the pairs that have numbers. */
 } evt_stream_fit;
 
-/* The pair with this key, which is added if it is new. */
-evtok_status evt_stream_note_pair(evt_context *ctx, evt_stream_seen *seen, evt_seen_pair **out,
-                                  evt_str key, bool declared, bool undeclared);
-evtok_status evt_stream_note_level(evt_context *ctx, const evt_stream_options *options,
-                                   evt_buffer *levels, double number);
+static inline size_t evt_stream_floor(const evt_stream_fit *fit) {
+    return (size_t)fit->setting.floor->min_entities;
+}
 
-/* Give a pair its group of samples, unless it has one. */
-evtok_status evt_stream_give_group(evt_context *ctx, evt_stream_fit *fit, evt_seen_pair *pair,
-                                   evt_str key);
+/* Move a worker's tallies to the counts, and forget its pairs. Not within a history. */
+evtok_status evt_stream_pass_tallies_on(evt_context *ctx, evt_stream_fit *fit, size_t worker);
+
+/* Count a text of a class towards its mode. `key` is from evt_fact_key(). */
+evtok_status evt_stream_note_open_text(evt_context *ctx, const evt_stream_fit *fit,
+                                       evt_stream_seen *seen, evt_str key);
 
 /* Flush the workers, and add what they saw to the first one's. */
 evtok_status evt_stream_add_up(evt_context *ctx, evt_stream_fit *fit);

@@ -217,6 +217,26 @@ static evtok_status load_groups(loader *self) {
     return evt_json_each(self->ctx, list, EVT_ALL_LEVELS, load_group, self);
 }
 
+static evtok_status load_fallbacks(const loader *self) {
+    evt_stream_model *model = self->model;
+    const evt_node *map = evt_node_get(self->root, EVT_STREAM_FALLBACKS);
+    if (!map) return EVTOK_OK;
+    EVT_TRY(evt_node_need(self->ctx, &map, self->root, EVT_STREAM_FALLBACKS, EVT_MAP));
+    model->fallbacks = make(self, map->count, sizeof *model->fallbacks);
+    model->fallback_places = make(self, model->classes.count, sizeof *model->fallback_places);
+    if (!model->fallbacks || !model->fallback_places) return EVTOK_NO_MEMORY;
+    for (uint32_t i = 0; i < map->count; i++) {
+        const evt_node *entry = &map->items[i];
+        uint32_t class_index = evt_table_find(&model->classes, entry->key);
+        if (class_index == EVT_ABSENT) return refuse(self, entry, "this is not one of the classes");
+        model->fallback_places[class_index] = i + 1;
+        model->fallbacks[i].is_fallback = true;
+        EVT_TRY(evt_coding_read(self->ctx, &model->fallbacks[i].coding, &model->arena,
+                                model->options, entry));
+    }
+    return EVTOK_OK;
+}
+
 static evtok_status load_gaps(const loader *self) {
     evt_stream_model *model = self->model;
     const evt_node *list;
@@ -254,6 +274,7 @@ static evtok_status load(loader *self) {
     EVT_TRY(load_later_rules(self));
     EVT_TRY(load_classes(self));
     EVT_TRY(load_groups(self));
+    EVT_TRY(load_fallbacks(self));
     return load_gaps(self);
 }
 

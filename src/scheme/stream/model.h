@@ -15,6 +15,7 @@
 typedef struct {
     evt_coding coding;
     const int32_t *fused_ids; /* For each level or bin, in place of the last piece. May be NULL. */
+    bool is_fallback; /* For the numbers of a class that have no group. It is never fused. */
 } evt_stream_group;
 
 typedef struct {
@@ -32,7 +33,9 @@ typedef struct {
     evt_table group_keys; /* evt_fact_key() */
     size_t longest_text;  /* Among those. */
     evt_stream_group *groups;
-    evt_coding *gaps; /* For each band. NULL if training saw none. */
+    evt_stream_group *fallbacks;
+    uint32_t *fallback_places; /* For each class: the index of its own plus 1, or 0. May be NULL. */
+    evt_coding *gaps;          /* For each band. NULL if training saw none. */
 
     /* With `compat`, <|ROW|> stands in for the unknown class and concept and for the word marker.
      * <|unk_text|> is EVT_NO_ID then, and in format 1. */
@@ -51,10 +54,18 @@ static inline bool evt_stream_has_unknown_text(const evt_stream_model *model) {
 evtok_status evt_stream_find_id(evt_context *ctx, int32_t *id, const evt_stream_model *model,
                                 evt_buffer *room, evt_stream_token token);
 
-/* *group is NULL if training saw no number for the class and the text. */
+/* *group is NULL if the class and the text have none of their own. */
 evtok_status evt_stream_find_group(evt_context *ctx, const evt_stream_group **group,
                                    const evt_stream_model *model, evt_buffer *room,
                                    uint32_t class_index, evt_str text);
+
+/* NULL if the class has none. */
+static inline const evt_stream_group *evt_stream_fallback_of(const evt_stream_model *model,
+                                                             uint32_t class_index) {
+    if (!model->fallback_places || class_index == EVT_ABSENT) return NULL;
+    uint32_t place = model->fallback_places[class_index];
+    return place > 0 ? &model->fallbacks[place - 1] : NULL;
+}
 
 /* For any id. A BPE token has its bytes as its piece. */
 evt_stream_token evt_stream_token_of(const evt_stream_model *model, int64_t id);

@@ -42,7 +42,8 @@ typedef struct {
 typedef struct {
     /* As given. */
     int64_t default_mode, mode_threshold, continuous, fused, n_bins, level_threshold;
-    int64_t final_vocab_size, bpe_seed, shift_start, sample_size;
+    int64_t final_vocab_size, bpe_seed, shift_start, sample_size, max_values;
+    int64_t min_freq; /* For evt_min_freq(). */
     double bin_clip_min, bin_clip_max, continuous_clip_min, continuous_clip_max;
     bool fuse_class, namespaced, clip_values, compat;
     const char *split_pattern, *initial_state, *birth_class, *birth_text;

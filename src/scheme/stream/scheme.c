@@ -1,5 +1,6 @@
 /* The scheme's table, its options and its columns. */
 #include "scheme/stream/encoder.h"
+#include "spec/keys.h"
 
 #define AT(field) offsetof(evt_stream_options, field)
 
@@ -38,11 +39,14 @@ static const evt_option OPTIONS[] = {
     {"milestone_shift_start", EVT_OPTION_INT, AT(shift_start), 7, 0, 24, NULL},
     {"birth_date_class", EVT_OPTION_TEXT, AT(birth_class), .names = BIRTH_CLASS},
     {"birth_date_text_value", EVT_OPTION_TEXT, AT(birth_text), .names = BIRTH_TEXT},
+    {"min_freq", EVT_OPTION_MIN_FREQ, AT(min_freq), .min = 0, INT64_MAX, NULL},
+    EVT_FLOOR_OPTION,
+    {"max_values_per_key", EVT_OPTION_LIMIT, AT(max_values), 100000, 0, INT64_MAX, NULL},
     {"sample_size", EVT_OPTION_INT, AT(sample_size), 1000000, 1, INT64_MAX, NULL},
     {"compat", EVT_OPTION_BOOL, AT(compat), .fallback = false},
 };
 
-/* Where every text is a concept, the vocabulary holds them all, so a dictionary can too. */
+/* Where every text is a concept, texts repeat as categories do, and a dictionary pays. */
 static void code_concepts(const evtok_spec *spec) {
     const evt_stream_options *options = spec->options;
     bool all_concepts = options->default_mode == EVT_MODE_CONCEPT;
@@ -55,6 +59,16 @@ static void code_concepts(const evtok_spec *spec) {
     }
 }
 
+/* dbtoken keeps every concept, and so does a spec that asks for those that occur once. */
+static void lower_defaults(evtok_spec *spec) {
+    evt_stream_options *options = spec->options;
+    if (options->compat && options->min_freq < 0) options->min_freq = 1;
+    if (options->compat && !evt_given(evt_given(spec->root, "tokenizer"), "max_values_per_key"))
+        options->max_values = INT64_MAX;
+    if (options->compat || evt_min_freq(options->min_freq, spec->floor) <= 1)
+        evt_lower_default_floor(&spec->floor);
+}
+
 static evtok_status check(evt_context *ctx, evtok_spec *spec) {
     for (const evt_source *source = spec->sources; source < spec->sources + spec->n_sources;
          source++) {
@@ -65,6 +79,7 @@ static evtok_status check(evt_context *ctx, evtok_spec *spec) {
                              source->name);
     }
     EVT_TRY(evt_stream_complete_options(ctx, spec));
+    lower_defaults(spec);
     code_concepts(spec);
     return EVTOK_OK;
 }
@@ -107,12 +122,14 @@ static void warn(const void *encoder, const evt_field_counts *field_counts,
     if (field_counts[EVT_STREAM_NUMBERS].unknown > 0) {
         evt_warn(options,
                  "numbers that got no token: %s; training saw none for their class and text, or "
-                 "they have no text to be fused with",
+                 "too few for `min_entities`, or they have no text to be fused with",
                  evt_count(field_counts[EVT_STREAM_NUMBERS].unknown).text);
     }
     if (field_counts[EVT_STREAM_GAPS].unknown > 0) {
-        evt_warn(options, "time gaps that got no value: %s; training saw no gap",
-                 evt_count(field_counts[EVT_STREAM_GAPS].unknown).text);
+        evt_warn(
+            options,
+            "time gaps that got no value: %s; training saw no gap, or too few for `min_entities`",
+            evt_count(field_counts[EVT_STREAM_GAPS].unknown).text);
     }
     if (field_counts[EVT_STREAM_WORDS].unknown > 0 && !evt_stream_has_unknown_text(model)) {
         evt_warn(options, "words that got no token: %s; the tokenizer has no BPE model",
@@ -134,14 +151,14 @@ static size_t expansion(const evtok_tokenizer *tokenizer, const evt_layouts *lay
 }
 
 static const evt_role_rule roles[EVT_ROLES] = {
-    [EVT_CATEGORICAL] = {EVT_AS_CATEGORY},
-    [EVT_NUMERIC] = {EVT_AS_NUMBER},
-    [EVT_SIGNED] = {EVT_AS_NUMBER},
+    [EVT_CATEGORICAL] = {EVT_AS_CATEGORY, .may_be_carried = true},
+    [EVT_NUMERIC] = {EVT_AS_NUMBER, .may_be_carried = true},
+    [EVT_SIGNED] = {EVT_AS_NUMBER, .may_be_carried = true},
     [EVT_TEXTUAL] = {EVT_AS_TEXT, .may_be_token = true},
     [EVT_BIRTH] = {EVT_AS_TIME},
     [EVT_PART_CLASS] = {EVT_AS_CATEGORY},
-    [EVT_PART_CODE] = {EVT_AS_CATEGORY},
-    [EVT_PART_TEXT] = {EVT_AS_TEXT, .may_be_token = true},
+    [EVT_PART_CODE] = {EVT_AS_CATEGORY, .may_be_carried = true},
+    [EVT_PART_TEXT] = {EVT_AS_TEXT, .may_be_carried = true, .may_be_token = true},
     [EVT_PART_NUMBER] = {EVT_AS_NUMBER},
     [EVT_PART_WORD] = {EVT_AS_TEXT, .may_be_token = true},
     [EVT_PART_VALUE] = {EVT_AS_NUMBER, .may_be_token = true},

@@ -51,9 +51,23 @@ static void write_numbers(evt_json *json, const evt_stream_stored *stored) {
     evt_json_close(json, ']');
 }
 
+static void write_fallbacks(evt_json *json, const evt_stream_stored *stored) {
+    if (stored->n_fallbacks == 0) return;
+    evt_json_key(json, EVT_STREAM_FALLBACKS);
+    evt_json_open(json, '{');
+    for (size_t i = 0; i < stored->n_fallbacks; i++) {
+        evt_json_key_str(json, stored->fallbacks[i].class_name);
+        evt_json_open_inline(json, '{');
+        evt_coding_write(json, &stored->fallbacks[i].coding);
+        evt_json_close(json, '}');
+    }
+    evt_json_close(json, '}');
+}
+
 evtok_status evt_stream_write_stored(evt_json *json, const evt_stream_stored *stored) {
     write_classes(json, stored);
     write_numbers(json, stored);
+    write_fallbacks(json, stored);
     evt_store_unseen(json, &stored->unseen);
     return evt_store_bpe(json, stored->bpe);
 }

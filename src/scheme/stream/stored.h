@@ -8,6 +8,9 @@
  * and dbtoken's lack it. */
 #define EVT_STREAM_OPEN_AT_UNTIL "open_at_until"
 
+/* Only where a class has one. */
+#define EVT_STREAM_FALLBACKS "fallbacks"
+
 typedef struct {
     evt_str name;
     evt_text_mode mode;
@@ -24,6 +27,8 @@ typedef struct {
     size_t n_classes;
     evt_stored_group *groups;
     size_t n_groups;
+    evt_stored_group *fallbacks; /* For the classes that lost a group. They have no text. */
+    size_t n_fallbacks;
     evt_coding *gaps; /* For each band, unless training saw no gap. */
     size_t n_gaps;
     evtok_bpe *bpe;    /* May be NULL. */

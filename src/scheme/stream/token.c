@@ -198,12 +198,18 @@ static evt_str take_piece(evt_piece_cursor *self) {
     return piece;
 }
 
+evt_stream_token evt_piece_token(const evt_stream_options *options, evt_str class_name,
+                                 evt_str piece, bool with_class) {
+    evt_stream_token token = {with_class ? EVT_TOKEN_CLASS_CONCEPT : EVT_TOKEN_CONCEPT,
+                              .piece = piece};
+    if (with_class || options->namespaced) token.name = class_name;
+    return token;
+}
+
 bool evt_next_piece(evt_piece_cursor *pieces, evt_stream_token *token) {
     if (pieces->done) return false;
     bool with_class = pieces->taken == 0 && pieces->options->fuse_class;
-    *token = (evt_stream_token){with_class ? EVT_TOKEN_CLASS_CONCEPT : EVT_TOKEN_CONCEPT,
-                                .piece = take_piece(pieces)};
-    if (with_class || pieces->options->namespaced) token->name = pieces->class_name;
+    *token = evt_piece_token(pieces->options, pieces->class_name, take_piece(pieces), with_class);
     pieces->taken++;
     return true;
 }

@@ -77,6 +77,10 @@ void evt_token_write(evt_json *json, evt_stream_token token, evt_str spelling);
 evtok_status evt_token_read(evt_context *ctx, evt_stream_token *token, evt_str *spelling,
                             const evt_node *map);
 
+/* The token of a concept's piece, which may be fused with its class. */
+evt_stream_token evt_piece_token(const evt_stream_options *options, evt_str class_name,
+                                 evt_str piece, bool with_class);
+
 /* Going through the tokens of a concept. Set the first four fields. */
 typedef struct {
     const evt_stream_options *options;

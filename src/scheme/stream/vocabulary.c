@@ -9,6 +9,13 @@ evtok_status evt_vocabulary_add(evt_vocabulary *self, evt_stream_token token) {
     return evt_table_add(self->ctx, &self->keys, key, &index);
 }
 
+evtok_status evt_vocabulary_has(evt_vocabulary *self, bool *out, evt_stream_token token) {
+    evt_str key;
+    EVT_TRY(evt_token_key(self->ctx, &key, &self->room, token));
+    *out = evt_table_find(&self->keys, key) != EVT_ABSENT;
+    return EVTOK_OK;
+}
+
 static evtok_status add_one(evt_vocabulary *self, evt_token_kind kind) {
     return evt_vocabulary_add(self, (evt_stream_token){.kind = kind});
 }
@@ -69,14 +76,6 @@ evtok_status evt_vocabulary_add_fallbacks(evt_vocabulary *self) {
     EVT_TRY(add_one(self, EVT_TOKEN_UNKNOWN_CLASS));
     EVT_TRY(add_one(self, EVT_TOKEN_UNKNOWN_CONCEPT));
     return add_one(self, EVT_TOKEN_WORD);
-}
-
-evtok_status evt_vocabulary_add_concept(evt_vocabulary *self, evt_str class_name, evt_str text) {
-    const evt_stream_rule *rule = evt_stream_rule_for(self->options, class_name, (evt_str){0});
-    evt_piece_cursor pieces = {self->options, rule, class_name, .rest = text};
-    for (evt_stream_token token; evt_next_piece(&pieces, &token);)
-        EVT_TRY(evt_vocabulary_add(self, token));
-    return EVTOK_OK;
 }
 
 evtok_status evt_vocabulary_add_fused(evt_vocabulary *self, evt_str class_name, evt_str text,

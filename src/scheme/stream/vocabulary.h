@@ -13,14 +13,13 @@ typedef struct {
 } evt_vocabulary;
 
 evtok_status evt_vocabulary_add(evt_vocabulary *self, evt_stream_token token);
+evtok_status evt_vocabulary_has(evt_vocabulary *self, bool *out, evt_stream_token token);
 
 /* The three id ranges that follow from the options alone: the one before the classes, the one after
  * them, and the last of all. */
 evtok_status evt_vocabulary_add_controls(evt_vocabulary *self);
 evtok_status evt_vocabulary_add_fused_gaps(evt_vocabulary *self);
 evtok_status evt_vocabulary_add_fallbacks(evt_vocabulary *self);
-
-evtok_status evt_vocabulary_add_concept(evt_vocabulary *self, evt_str class_name, evt_str text);
 
 /* The concept's last piece with each level or bin, where the options fuse them. */
 evtok_status evt_vocabulary_add_fused(evt_vocabulary *self, evt_str class_name, evt_str text,

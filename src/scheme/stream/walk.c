@@ -57,6 +57,18 @@ static evtok_status refer_to_group(evt_walk *self, evt_step *step, bool any_kind
     return EVTOK_OK;
 }
 
+/* A token that is only a number may belong to the fallback of its class. */
+static evtok_status refer_to_number(evt_walk *self, evt_step *step) {
+    const evt_stream_model *model = self->model;
+    EVT_TRY(refer_to_group(self, step, true));
+    const evt_stream_group *fallback = evt_stream_fallback_of(model, self->class_index);
+    if (step->coding || !fallback) return EVTOK_OK;
+    size_t first = model->group_keys.count + (model->gaps ? model->options->n_bands : 0);
+    step->coding = &fallback->coding;
+    step->record = (int64_t)first + (fallback - model->fallbacks);
+    return EVTOK_OK;
+}
+
 static void refer_to_gap(const evt_walk *self, evt_step *step) {
     const evt_stream_model *model = self->model;
     step->of_gap = true;
@@ -104,7 +116,7 @@ evtok_status evt_walk_step(evt_walk *walk, evt_step *step, int64_t id) {
     } else if (after_gap && (kind == EVT_TOKEN_BIN || kind == EVT_TOKEN_NUM)) {
         refer_to_gap(walk, step);
     } else if (kind == EVT_TOKEN_BIN || kind == EVT_TOKEN_NUM || kind == EVT_TOKEN_LEVEL) {
-        return refer_to_group(walk, step, true);
+        return refer_to_number(walk, step);
     }
     return follow_text(walk, step, id);
 }
