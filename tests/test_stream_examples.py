@@ -93,12 +93,16 @@ def test_meds_keeps_every_row_and_its_own_splits(meds, shared_data):
 
 
 def test_meds_decodes_to_its_codes_and_words(meds, meds_rows):
-    known = f"select trim(code) from {meds_rows} semi join histories on subject_id = entity_id"
-    known += " and split = 'train' group by all having count(distinct subject_id) >= 2"
+    def common(value):
+        return f"""select {value} from {meds_rows}
+            semi join histories on subject_id = entity_id and split = 'train'
+            group by all having count(distinct subject_id) >= 2"""
+
+    kind = "split_part(code, '//', 1)"
     decoded = meds.select("select entity_id, class, text, word from facts")
     assert decoded == meds.select(f"""
-        select subject_id, split_part(code, '//', 1),
-               if(trim(code) in ({known}), trim(code), '<|unk|>'),
+        select subject_id, if({kind} in ({common(kind)}), {kind}, null),
+               if(trim(code) in ({common("trim(code)")}), trim(code), '<|unk|>'),
                if(numeric_value is null and text_value != '', '<|unk_text|>', null)
         from {meds_rows} where code != 'MEDS_BIRTH'""")
 
@@ -151,9 +155,13 @@ def test_raw_tables_keep_every_row(raw):
     assert (raw.manifest["entities"], raw.manifest["events"]) == (100, 130_970)
 
 
-def test_raw_tables_decode_to_their_texts_and_words(raw, hosp):
+def test_raw_tables_decode_to_their_texts_and_words(evtok, hosp, tmp_path):
+    """With no floor, so that all of training can be had back."""
+    spec = (EXAMPLES / "mimic-stream.yaml").read_text().replace("../..", str(ROOT.parent))
+    (tmp_path / "spec.yaml").write_text(spec.replace("tokenizer:", "tokenizer:\n  min_freq: 1"))
+    raw = build(evtok, tmp_path / "spec.yaml", tmp_path)
     drugs = raw.select("select entity_id, text from facts where class = 'drug'")
-    given = raw.select(f"select subject_id, drug from {hosp('prescriptions')}")
+    given = raw.select(f"select subject_id, trim(drug) from {hosp('prescriptions')}")
     changed = drugs - given
     assert drugs.total() == given.total()
     assert changed.total() < given.total() / 100
@@ -165,7 +173,7 @@ def test_raw_tables_decode_to_their_texts_and_words(raw, hosp):
         where class = 'lab' and split = 'train'""")
     assert labs == raw.select(f"""
         select subject_id, label || ' in ' || fluid, valuenum is not null,
-               if(valuenum is null and trim(value) != '___', value, null)
+               if(valuenum is null and trim(value) != '___', nullif(trim(value), ''), null)
         from {hosp("labevents")} as labs join {hosp("d_labitems")} as items using (itemid)
         semi join histories on subject_id = entity_id and split = 'train'""")
 
