@@ -73,6 +73,8 @@ evtok_status evt_cli_init(const evt_cli_arguments *arguments, const evtok_option
     evtok_draft_options draft = EVTOK_DRAFT_OPTIONS_INIT;
     draft.entity = arguments->flags[EVT_FLAG_ENTITY];
     draft.time = arguments->flags[EVT_FLAG_TIME];
+    draft.scheme = arguments->flags[EVT_FLAG_SCHEME];
+    draft.encoding = arguments->flags[EVT_FLAG_ENCODING];
     draft.output = output_of(arguments);
     evtok_options draft_options = *options;
     draft_options.overwrite = arguments->flags[EVT_FLAG_OVERWRITE] != NULL;

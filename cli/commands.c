@@ -50,6 +50,18 @@ static const evt_cli_flag entity_flag = {
     .value = "COLUMN",
     .help = "the column that says whose row it is (default: a guess)",
 };
+static const evt_cli_flag scheme_flag = {
+    .id = EVT_FLAG_SCHEME,
+    .name = "--scheme",
+    .value = "NAME",
+    .help = "kvt, stream or features (default: kvt, or stream for MEDS)",
+};
+static const evt_cli_flag encoding_flag = {
+    .id = EVT_FLAG_ENCODING,
+    .name = "--encoding",
+    .value = "NAME",
+    .help = "that of text files, such as windows-1252 (default: UTF-8)",
+};
 static const evt_cli_flag time_flag = {
     .id = EVT_FLAG_TIME,
     .name = "--time",
@@ -139,15 +151,16 @@ static const evt_cli_command init = {
     .description =
         "Read some tables, and print a spec for them: the entity, each table's time and\n"
         "its format, and a role for each column. Files with the same columns become one\n"
-        "source. Row ids and constants are left out. It is all a guess, so read the\n"
-        "comments, above all those that start with \"Unsure\" or \"Warning\".\n",
+        "source. Outcomes, personal data and ids are left out, and a large input is\n"
+        "sampled. It is all a guess, so read the comments, above all those that start\n"
+        "with \"Unsure\" or \"Warning\".\n",
     .examples = "  evtok init accounts.csv payments.parquet > spec.yaml\n"
                 "  evtok init logs/ --entity user_id --time sent_at -o spec.yaml\n",
     .operands = {{.name = "FILE",
                   .help = "a CSV, JSON, Parquet or Arrow file, a folder or a glob",
                   .repeated = true}},
-    .flags = {&spec_output_flag, &overwrite_spec_flag, &entity_flag, &time_flag, &quiet_flag,
-              &help_flag},
+    .flags = {&spec_output_flag, &overwrite_spec_flag, &scheme_flag, &entity_flag, &time_flag,
+              &encoding_flag, &quiet_flag, &help_flag},
     .run = evt_cli_init,
 };
 

@@ -345,12 +345,17 @@ typedef struct {
     /* A file to save the draft in; its paths then start at that file's folder. A spec that exists
      * is replaced only with the option `overwrite`, and any other file never. */
     const char *output;
+    /* The name of the scheme to draft for. By default it is kvt, or stream for MEDS data. */
+    const char *scheme;
+    const char *encoding; /* Of the text files, as in `csv.encoding`. By default UTF-8. */
 } evtok_draft_options;
 #define EVTOK_DRAFT_OPTIONS_INIT EVTOK_SIZED_(evtok_draft_options)
 
 /* Read files, folders or globs, and write a spec for them as YAML, with comments that say what was
  * guessed. Files with the same columns become one source. A table that can be no source is left
- * out with a warning. The text depends on nothing but the arguments and the data. */
+ * out with a warning, and one that is too large to read whole is sampled. The text depends
+ * on nothing but the arguments and the data, unless a memory cap under 768 MiB shrinks the sample.
+ */
 EVTOK_API evtok_status evtok_spec_draft(char **text, const char *const *paths, int64_t n_paths,
                                         const evtok_draft_options *draft_options,
                                         const evtok_options *options, evtok_error *error);

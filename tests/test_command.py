@@ -11,7 +11,7 @@ from tests.support.command import ROOT, assert_mentions
 from tests.support.dataset import Dataset, snapshot
 
 OPTIONS = {
-    "init": ["FILE...", "-o", "--overwrite", "--entity", "--time"],
+    "init": ["FILE...", "-o", "--overwrite", "--scheme", "--entity", "--time", "--encoding"],
     "build": ["-o", "--tokenizer", "--overwrite", "--threads", "--memory", "--tmp"],
     "fit": ["-o", "--threads", "--memory"],
     "summary": ["--json"],

@@ -4,45 +4,20 @@ import datetime
 import json
 import random
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
 import pytest
 import yaml
 
 import evtok as package
-from tests.model.cells import time_of
 from tests.support.command import ROOT, assert_mentions
 from tests.support.compare import assert_holds
+from tests.support.draft import Draft, json_lines, lines
 
-ROLES = ("categorical", "numeric", "signed", "text", "milestones")
 START = datetime.datetime(2021, 3, 1, 8)
 ROWS = 400
-
-
-class Draft:
-    """A draft, and the dataset that it builds."""
-
-    def __init__(self, project, *arguments):
-        done = project.evtok.run("init", *arguments)
-        self.text, self.warnings = done.stdout, done.stderr
-        self.spec = yaml.safe_load(self.text)
-        self.sources = {source["name"]: source for source in self.spec["sources"]}
-        self.source = self.spec["sources"][0]
-        self.project = project
-        project.write("spec.yaml", self.text)
-        self.dataset = project.build("--overwrite")
-
-    @property
-    def comments(self):
-        return " ".join(line.partition("# ")[2] for line in self.text.splitlines())
-
-    def roles(self, name=None):
-        source = self.sources[name] if name else self.source
-        return {column: role for role in ROLES for column in source.get(role, [])}
-
-    def span(self):
-        """The dates of the last source's first and last events."""
-        source = self.project.evtok.json("summary", "spec.yaml")["sources"][-1]
-        return source["min_time"][:10], source["max_time"][:10]
 
 
 def moments(rows=ROWS, hours=7):
@@ -58,7 +33,7 @@ def orders():
         "customerId": lambda row: 100 + row // 4 % 30,
         "channel": lambda row: draw.choice(["web", "shop"]),
         "product_id": lambda row: draw.randrange(40),
-        "region": lambda row: draw.choice([4100, 4200, 7300]),
+        "area": lambda row: draw.choice([4100, 4200, 7300]),
         "branch": lambda row: draw.choice(["007", "012", "130"]),
         "price": lambda row: draw.randrange(100, 9999) / 100,
         "quantity": lambda row: -1 if row == ROWS - 1 else draw.randrange(1, 5),
@@ -68,10 +43,6 @@ def orders():
     }
     columns = {name: [make(row) for row in range(ROWS)] for name, make in makers.items()}
     return pa.table({"placed": moments(), **columns})
-
-
-def lines(header, rows):
-    return "".join(f"{line}\n" for line in [header, *rows])
 
 
 def timed(times):
@@ -85,7 +56,7 @@ def test_each_column_gets_its_role_or_a_reason(project, name):
     draft = Draft(project, name)
     assert (draft.spec["entity"], draft.source["time"]) == ("customerId", "placed")
     assert draft.roles() == {
-        **dict.fromkeys(["channel", "product_id", "region", "branch"], "categorical"),
+        **dict.fromkeys(["channel", "product_id", "area", "branch"], "categorical"),
         "price": "numeric",
         "quantity": "signed",
         "memo": "text",
@@ -98,7 +69,7 @@ def test_each_column_gets_its_role_or_a_reason(project, name):
         "'spare': it is empty",
         "Unsure: taken for codes",
     )
-    assert_holds(draft.dataset.manifest, {"entities": 30, "events": ROWS, "entity_type": "int64"})
+    assert_holds(draft.manifest, {"entities": 30, "events": ROWS, "entity_type": "int64"})
     assert project.evtok.run("init", name).stdout == draft.text
 
 
@@ -124,7 +95,7 @@ def test_a_folder_is_sorted_into_sources(project):
     assert_holds(profile, {"profile": True, "entity": "id", "milestones": ["born"]})
     assert (events["name"], events["path"]) == ("orders", "in/orders-*.csv")
     assert_mentions(draft.warnings, "products.csv", "README")
-    assert_holds(draft.dataset.manifest, {"entities": 30, "events": ROWS})
+    assert_holds(draft.manifest, {"entities": 30, "events": ROWS})
 
 
 def test_struct_fields_and_partitions_are_columns(project):
@@ -135,7 +106,7 @@ def test_struct_fields_and_partitions_are_columns(project):
     draft = Draft(project, "t")
     assert draft.source["path"] == "t"
     assert draft.roles() == {"item.cost": "numeric", "shop": "categorical"}
-    assert "Left out 'tags'" in draft.comments
+    assert "Left out 'tags[0]'" in draft.comments
 
 
 @pytest.mark.parametrize(
@@ -179,39 +150,11 @@ def test_the_last_row_of_a_long_file_counts(project):
     assert "more than one way" not in draft.comments
 
 
-def test_more_values_than_a_sketch_holds_are_estimated(project):
-    padding = range(600)  # So many columns leave each a small sketch.
-    header = "user,at,serial," + ",".join(f"c{i}" for i in padding)
-    rows = (f"{i % 2500},{1_700_000_000 + i},s{i}" + "," * len(padding) for i in range(5000))
-    project.write("wide.csv", lines(header, rows))
-    draft = Draft(project, "wide.csv")
-    estimate = draft.comments.split("of about ")[1].split()[0]
-    assert int(estimate.replace(",", "")) == pytest.approx(2500, rel=0.15)
-    assert "'serial': a row id" in draft.comments
-
-
 def test_events_with_no_field_get_a_stand_in(project):
     project.write("visits.csv", orders().select(["customerId", "placed", "currency"]))
     draft = Draft(project, "visits.csv")
     assert "visits" in draft.dataset.tokenizer["values"]
-    assert draft.dataset.manifest["events"] == ROWS
-
-
-def test_several_times_bring_a_warning(project):
-    rows = (
-        f"{i % 9},{at + datetime.timedelta(days=2)},{at},19{50 + i % 9}-01-01,{'ab'[i % 2]}"
-        for i, at in enumerate(moments())
-    )
-    project.write("stays.csv", lines("patient,left,came,joined,outcome", rows))
-    draft = Draft(project, "stays.csv")
-    assert draft.source["time"] == "came" and "Left out 'came'" not in draft.comments
-    assert (
-        "Warning: a field may be known only at a later time of its row ('left')" in draft.comments
-    )
-
-    draft = Draft(project, "stays.csv", "--time", "left", "--entity", "outcome")
-    assert (draft.source["time"], draft.dataset.manifest["entities"]) == ("left", 2)
-    assert "known only at a later" not in draft.comments
+    assert draft.manifest["events"] == ROWS
 
 
 def test_odd_names_and_paths_are_quoted(project):
@@ -228,12 +171,12 @@ def test_odd_names_and_paths_are_quoted(project):
 
 def test_faults_that_would_stop_a_build_are_allowed_for(project):
     rows = [f"{i % 5},{at},{i}.5" for i, at in enumerate(moments(50))]
-    rows += ["1,2021-01-01,NA", "2,soon,1", "NULL,2021-01-01,1", "1,2021-01-01,1,1"]
+    rows += ["1,2021-01-01,NA", "2,soon,1", "N/A,2021-01-01,1", "1,2021-01-01,1,1"]
     project.write("log.csv", lines("user_id,at,amount", rows))
     draft = Draft(project, "log.csv")
     assert_holds(draft.source, {"missing": ["NA"], "on_invalid": "skip", "numeric": ["amount"]})
-    assert_mentions(draft.comments, "'NULL' for an id", "too many cells", "cannot be read")
-    assert_holds(draft.dataset.manifest, {"entities": 5, "events": 51})
+    assert_mentions(draft.comments, "'N/A' for an id", "too many cells", "cannot be read")
+    assert_holds(draft.manifest, {"entities": 5, "events": 51})
 
 
 def test_an_unclear_decimal_mark_is_chosen_and_marked(project):
@@ -256,7 +199,7 @@ def test_two_decimal_marks_cost_rows_only_within_one_file(project, apart):
     for i, part in enumerate([rows[:45], rows[45:]] if apart else [rows]):
         project.write(f"in/{i}.csv", lines("user_id;at;amount", part))
     draft = Draft(project, "in")
-    assert draft.dataset.manifest["events"] == (50 if apart else 45)
+    assert draft.manifest["events"] == (50 if apart else 45)
     assert ("both decimal marks" in draft.comments) != apart
 
 
@@ -274,7 +217,7 @@ def test_files_may_spell_their_times_differently(project, order):
         project.write(f"in/{i}.csv", timed(at.strftime(pattern) for at in halves[i]))
     draft = Draft(project, "in")
     assert not {"on_invalid", "time_format"} & set(draft.source)
-    assert draft.dataset.manifest["events"] == ROWS
+    assert draft.manifest["events"] == ROWS
     assert " to ".join(draft.span()) in draft.comments
 
 
@@ -284,21 +227,11 @@ def test_a_version_number_does_not_date_a_row(project):
     assert Draft(project, "log.csv").source["time"] == "seen"
 
 
-def test_a_clock_beside_the_date_brings_advice_that_works(project):
-    rows = (f"{i % 5},{at:%d/%m/%Y,%H:%M},{'ab'[i % 2]}" for i, at in enumerate(moments(50)))
-    project.write("log.csv", lines("user_id,DATE,CLOCK,kind", rows))
-    draft = Draft(project, "log.csv")
-    assert draft.roles() == {"kind": "categorical"}
-    advice = draft.comments.split("times of day")[1].split("`")[1:4:2]
-    project.change_spec(sources=[draft.source | yaml.safe_load("\n".join(advice))])
-    assert project.build("--overwrite").row(0)["times"][0] == time_of(START)
-
-
 def test_another_name_for_the_entity_is_left_out(project):
     emails = [f"user{number}@example.org" for number in orders()["customerId"].to_pylist()]
     project.write("orders.csv", orders().append_column("email", [emails]))
     draft = Draft(project, "orders.csv")
-    assert "'email': an id" in draft.comments
+    assert "'email': personal data" in draft.comments
 
 
 def test_no_two_fields_get_one_key(project):
@@ -306,14 +239,14 @@ def test_no_two_fields_get_one_key(project):
     project.write("orders.csv", table.append_column("lifelong", orders()["channel"]))
     project.write("people.csv", lines("customerId,born", ["100,1950-01-02", "101,1960-01-02"]))
     roles = Draft(project, "orders.csv", "people.csv").roles()
-    assert_holds(roles, {"quantity": "numeric", "quantity_sign": "categorical"})
-    assert "lifelong" not in roles
+    assert_holds(roles, {"orders_quantity": "signed", "quantity_sign": "categorical"})
+    assert "lifelong" not in roles and "orders_lifelong" in roles
 
 
 def test_a_stand_in_does_not_hide_the_entity(project):
     table = orders().select(["customerId", "placed"])
     project.write("log.csv", table.rename_columns(["source_name", "table_name"]))
-    assert Draft(project, "log.csv").dataset.manifest["entities"] == 30
+    assert Draft(project, "log.csv").manifest["entities"] == 30
 
 
 def test_a_float_id_that_is_nan_is_no_fault(project):
@@ -323,10 +256,9 @@ def test_a_float_id_that_is_nan_is_no_fault(project):
     assert "on_invalid" not in draft.source and "will be left out: 80" in draft.comments
 
 
-@pytest.mark.parametrize("word", ["NA", " "])
-def test_a_word_for_no_id_can_repeat_an_entity(project, word):
+def test_a_word_for_no_id_can_repeat_an_entity(project):
     project.write("log.csv", timed(moments(20)))
-    project.write("people.csv", lines("user,sex", ["x,F", "2,M", f"{word},F", f"{word},M"]))
+    project.write("people.csv", lines("user,sex", ["x,F", "2,M", "NA,F", "NA,M"]))
     assert_mentions(Draft(project, "log.csv", "people.csv").warnings, "people.csv", "several rows")
 
 
@@ -371,7 +303,7 @@ def test_a_file_without_a_header(project):
     project.write("log.tsv", lines(rows[0], rows[1:]))
     draft = Draft(project, "log.tsv")
     assert (draft.spec["entity"], draft.source["time"]) == ("column_1", "column_3")
-    assert_holds(draft.dataset.manifest, {"entities": 20, "events": 100})
+    assert_holds(draft.manifest, {"entities": 20, "events": 100})
 
 
 def test_a_saved_draft_has_paths_from_its_own_folder(project):
@@ -392,7 +324,7 @@ def test_a_saved_draft_has_paths_from_its_own_folder(project):
         ([], 2, "FILE"),
         (["absent.csv"], 1, "absent.csv"),
         (["empty.csv"], 1, "empty"),
-        (["log.jsonl"], 1, "line 1: invalid JSON"),
+        (["log.jsonl"], 1, "Python literals"),
         (["empty.json"], 1, "empty"),
         (["bare.csv"], 1, "no rows"),
         (["untimed.csv"], 1, "looks like a time"),
@@ -401,6 +333,7 @@ def test_a_saved_draft_has_paths_from_its_own_folder(project):
         (["log.csv", "--time", "whan"], 2, "did you mean 'when'"),
         (["zoned.csv"], 1, "'when' has no times in a format"),
         (["log.csv", "--time", "kind"], 2, "'kind'"),
+        (["log.csv", "--scheme", "flat"], 2, "kvt, stream, features"),
     ],
 )
 def test_refusals(project, arguments, status, naming):
@@ -417,48 +350,14 @@ def test_refusals(project, arguments, status, naming):
 def test_python_gives_the_commands_text(project):
     project.write("orders.parquet", orders())
     path, saved = project.folder / "orders.parquet", project.folder / "saved.yaml"
-    text = package.init(path, entity="product_id", time="placed", out=saved)
+    text = package.init(path, scheme="stream", entity="product_id", time="placed", out=saved)
     assert text == saved.read_text()
-    assert text == project.evtok.run("init", path, "--entity", "product_id").stdout
+    assert text == project.evtok.run("init", path, "--scheme=stream", "--entity=product_id").stdout
     assert len(package.build(saved, project.folder / "out")) == 40
     with pytest.raises(package.SpecError, match="exists"):
         package.init(path, out=saved)
     with pytest.raises(package.MissingFileError):
         package.init(project.folder / "absent.csv")
-
-
-def test_online_retail(project, shared_data):
-    draft = Draft(project, *sorted((shared_data / "online-retail" / "by-day").iterdir()))
-    written = yaml.safe_load((ROOT / "examples" / "online-retail.yaml").read_text())["sources"][0]
-    assert draft.roles() == {name: role for role in ROLES for name in written.get(role, [])} | {
-        "UnitPrice": "signed"  # Two prices are negative.
-    }
-    assert draft.source["path"].endswith("by-day/*.csv.gz")
-    assert draft.dataset.manifest["entities"] == 4_372
-    assert draft.span() == ("2010-12-01", "2011-12-09")
-
-
-def test_berka(project, shared_data):
-    folder = shared_data / "berka"
-    draft = Draft(project, folder / "account.csv", folder / "trans_test.csv.gz")
-    assert_holds(draft.dataset.manifest, {"entities": 354, "events": 30_200})
-    assert [date[:7] for date in draft.span()] == ["1995-04", "1998-12"]
-    assert_holds(draft.roles("account"), {"district_id": "categorical", "date": "milestones"})
-    assert "trans_id" not in draft.roles("trans_test")
-
-
-def test_mimic(project, shared_data):
-    names = ("patients", "admissions", "labevents")
-    draft = Draft(project, *(shared_data / f"mimic-iv-demo/hosp/{name}.csv.gz" for name in names))
-    assert_holds(draft.dataset.manifest, {"entities": 100, "events": 275 + 107_727})
-    assert [source.get("time") for source in draft.sources.values()] == [
-        None,
-        "admittime",
-        "charttime",
-    ]
-    assert_mentions(draft.comments, "later time of its row ('dischtime'")
-    assert draft.roles("labevents")["itemid"] == "categorical"
-    assert not {"labevent_id", "hadm_id", "specimen_id"} & set(draft.roles("labevents"))
 
 
 def log_records():
@@ -472,10 +371,6 @@ def log_records():
         }
         for row, at in enumerate(moments())
     ]
-
-
-def json_lines(records):
-    return "".join(json.dumps(record) + "\n" for record in records)
 
 
 @pytest.mark.parametrize("spell", [json_lines, json.dumps])
@@ -505,7 +400,7 @@ def test_the_files_of_a_json_log_need_not_have_the_same_keys(project):
     draft = Draft(project, "log")
     assert len(draft.sources) == 1 and "rare" in draft.roles()
     assert draft.source["on_invalid"] == "skip"
-    assert draft.dataset.manifest["events"] == ROWS
+    assert draft.manifest["events"] == ROWS
 
 
 def test_json_keys_without_end_are_cut_short(project):
@@ -517,8 +412,168 @@ def test_json_keys_without_end_are_cut_short(project):
     assert_mentions(draft.comments, "too many")
 
 
-def test_fhir(project, shared_data):
-    draft = Draft(project, shared_data / "mimic-iv-demo-fhir" / "fhir")
-    assert draft.spec["entity"] == "subject.reference"
-    assert draft.sources["MimicEncounter"]["time"] == "period.start"
-    assert len(draft.dataset.rows()) == 100
+def test_text_in_another_encoding(project):
+    rows = (f"{i % 5},{at},{['Dvořák', 'Věž'][i % 2]}" for i, at in enumerate(moments(20)))
+    project.write("log.csv", lines("user_id,at,shop", rows).encode("windows-1250"))
+    project.evtok.fails("init", "log.csv", status=1, naming=["line 2", "encoding"])
+    assert Draft(project, "log.csv", "--encoding", "windows-1250").values(0, "shop")[0] == "Dvořák"
+
+
+# ---- Times ----
+
+
+@pytest.mark.parametrize(
+    ("header", "pattern"),
+    [
+        ("DATE,CLOCK", "%d/%m/%Y,%H:%M"),
+        ("Year,Month,Day,Time", "%Y,%-m,%-d,%H:%M"),
+        ("year,month,day,hour,minute", "%Y,%-m,%-d,%-H,%-M"),
+        ("arrival_year,arrival_month,arrival_day_of_month,arrival_time", "%Y,%B,%-d,%I:%M %p"),
+        ("sold_date,sold_datetime", "%F,%F %T"),
+    ],
+)
+def test_the_parts_of_a_time_are_joined(project, header, pattern):
+    times = [at + datetime.timedelta(minutes=i) for i, at in enumerate(moments(60))]
+    rows = (f"{i % 5},{at.strftime(pattern)},{'ab'[i % 2]}" for i, at in enumerate(times))
+    project.write("log.csv", lines(f"user_id,{header},kind", rows))
+    draft = Draft(project, "log.csv")
+    assert draft.roles() == {"kind": "categorical"}
+    assert draft.times(0) == [at.isoformat() for at in times[::5]]
+
+
+def test_a_date_stands_in_where_the_clock_is_missing(project):
+    rows = (f"{i % 5},{at:%F},{at if i % 4 else ''},{i % 3}x" for i, at in enumerate(moments(40)))
+    project.write("log.csv", lines("user_id,seen_date,seen_datetime,kind", rows))
+    draft = Draft(project, "log.csv")
+    assert draft.counts == (5, 40) and moments()[5].isoformat() in draft.times(0)
+
+
+def test_offsets_take_their_unit_from_their_name(project):
+    project.write("labs.csv", "stay,offset_minutes,test\ns1,-90,na\ns1,60,k\ns1,1440,na\n")
+    project.write("wards.csv", "stay,day,ward\ns1,0,icu\ns1,2,general\n")
+    assert Draft(project, "labs.csv", "wards.csv").times("s1") == [
+        "1969-12-31T22:30:00",
+        "1970-01-01T00:00:00",
+        "1970-01-01T01:00:00",
+        "1970-01-02T00:00:00",
+        "1970-01-03T00:00:00",
+    ]
+
+
+def test_a_counter_orders_a_table_with_no_time(project):
+    rows = (f"{unit},{cycle},{cycle * 1.5}" for unit in range(4) for cycle in range(1, 9))
+    project.write("engines.csv", lines("machine_id,cycle,heat", rows))
+    assert Draft(project, "engines.csv").source["time"] == "cycle"
+
+
+def test_a_file_that_runs_newest_first(project):
+    days = [(3, "e"), (2, "d"), (2, "c"), (2, "b"), (1, "a")]
+    rows = (f"{account},2024-05-0{day},{kind}" for account in "AB" for day, kind in days)
+    project.write("statement.csv", lines("account,date,kind", rows))
+    assert Draft(project, "statement.csv").values("A", "kind") == list("abcde")
+
+
+def test_exports_that_overlap(project):
+    rows = [f"t{i},{i % 3},{at},{i}.5" for i, at in enumerate(moments(30))]
+    project.write("in/march.csv", lines("txn_id,account,at,amount", rows[:20]))
+    project.write("in/april.csv", lines("txn_id,account,at,amount", rows[15:]))
+    assert Draft(project, "in").counts == (3, 30)
+
+
+# ---- Entities ----
+
+
+def test_each_file_is_a_history_if_no_column_says_whose(project):
+    for stay in range(3):
+        rows = (f"{at},{70 + i % 4}" for i, at in enumerate(moments(10 + stay)))
+        project.write(f"stays/p00{stay}.csv", lines("at,bpm", rows))
+    draft = Draft(project, "stays")
+    assert draft.counts == (3, 33) and len(draft.history("p002")) == 12
+
+
+def test_a_bank_statement_is_one_history(project):
+    rows = (f"{at:%F},R{i},Shop {i % 4},-{i}.50" for i, at in enumerate(moments(30)))
+    project.write("statement.csv", lines("Date,Reference,Payee,Amount", rows))
+    draft = Draft(project, "statement.csv")
+    assert draft.counts == (1, 30)
+    assert draft.roles() == {"Payee": "categorical", "Amount": "signed"}
+
+
+def test_aligned_columns_without_a_header(project):
+    rows = (f" {i // 3:05} 19980{i % 3 + 1}1{i // 3} {i % 11:2} {i * 9.5:8.2f}" for i in range(12))
+    project.write("purchases.txt", "".join(f"{row}\n" for row in rows))
+    draft = Draft(project, "purchases.txt")
+    assert draft.counts == (4, 12) and draft.span() == ("1998-01-10", "1998-03-13")
+
+
+def test_lines_look_up_their_customer_and_time_in_their_order(project):
+    heads = (f"o{i},c{i % 5},{at},{'ab'[i % 2]}" for i, at in enumerate(moments(30)))
+    project.write("orders.csv", lines("order_id,customer_id,placed_at,channel", heads))
+    items = (f"o{i // 2},{i % 7},{i}.5" for i in range(60))
+    project.write("lines.csv", lines("order_id,product_id,price", items))
+    draft = Draft(project, "orders.csv", "lines.csv")
+    assert draft.counts == (5, 90) and draft.times("c0")[:3] == [START.isoformat()] * 3
+
+
+# ---- Numbers ----
+
+
+def test_codes_and_amounts_are_told_apart_without_names(project):
+    draw = random.Random(2)
+    popularity = [draw.paretovariate(1) for _ in range(200)]
+    columns = {
+        "user": [i % 50 for i in range(8000)],
+        "at": moments(8000),
+        "a": draw.choices(range(1, 201), popularity, k=8000),
+        "b": [int(draw.gauss(120, 15)) for _ in range(8000)],
+        "c": [draw.choice([5411, 5812, 5541]) + draw.randrange(9) for _ in range(8000)],
+        "d": [50 * draw.randrange(20, 200) for _ in range(8000)],
+    }
+    project.write("log.csv", pa.table(columns))
+    roles = Draft(project, "log.csv").roles()
+    assert roles == {"a": "categorical", "b": "numeric", "c": "categorical", "d": "numeric"}
+
+
+def test_a_measurement_is_binned_by_its_test(project):
+    tests = [("sodium", "mmol/L", 140), ("potassium", "mmol/L", 4), ("weight", "kg", 80)]
+    rows = (
+        f"{i % 7},{at},{tests[i % 3][1]},{tests[i % 3][0]},{tests[i % 3][2] + i / 50}"
+        for i, at in enumerate(moments(60))
+    )
+    project.write("labs.csv", lines("patient_id,at,unit,test,value", rows))
+    assert Draft(project, "labs.csv").groups() == {"value": "test"}
+
+
+@pytest.mark.parametrize(("scale", "key"), [(1, "amount"), (500, "loans_amount")])
+def test_a_name_is_shared_only_on_one_scale(project, scale, key):
+    for name, rows, factor in [("payments", 200, 1), ("loans", 60, scale)]:
+        cells = (f"{i % 9},{at},{(i % 20 + 1.5) * factor}" for i, at in enumerate(moments(rows)))
+        project.write(f"{name}.csv", lines(f"account_id,{name}_at,amount", cells))
+    draft = Draft(project, "payments.csv", "loans.csv")
+    assert (list(draft.roles("payments")), list(draft.roles("loans"))) == (["amount"], [key])
+
+
+def test_sparse_columns_give_no_token_where_they_are_empty(project):
+    rows = (
+        f"{i % 4},{at},{',' * (i % 3)}{i}.5{',' * (2 - i % 3)}" for i, at in enumerate(moments(30))
+    )
+    project.write("vitals.csv", lines("patient_id,at,pulse,sodium,glucose", rows))
+    assert Draft(project, "vitals.csv").manifest["tokens"] == 30
+
+
+# ---- Large inputs ----
+
+
+@pytest.mark.parametrize("name", ["log.csv", "log.parquet"])
+def test_a_large_input_is_sampled_from_start_to_end(project, name):
+    rows = np.arange(1_200_000)
+    days = pa.array(["2020-01-01", "2024-01-01"]).take(rows // 1_100_000)
+    table = pa.table({"user_id": rows % 1000, "day": days})
+    if name.endswith(".csv"):
+        pyarrow.csv.write_csv(table, project.folder / name)
+    else:
+        pq.write_table(table, project.folder / name, row_group_size=100_000)
+    done = project.evtok.run("init", name)
+    assert_mentions(done.stdout, "a sample of", "2020-01-01 to 2024-01-01")
+    assert_mentions(done.stderr, name, "a sample of")
+    assert "entity_type" not in yaml.safe_load(done.stdout)

@@ -39,8 +39,10 @@ def spec_load(path: bytes, options: Options, /) -> SpecHandle: ...
 def spec_parse(text: bytes, /) -> SpecHandle: ...
 def spec_draft(
     paths: tuple[bytes, ...],
+    scheme: str | None,
     entity: str | None,
     time: str | None,
+    encoding: str | None,
     output: bytes | None,
     options: Options,
     /,

@@ -69,8 +69,10 @@ def _run(
 
 def init(
     *paths: StrPath,
+    scheme: str | None = None,
     entity: str | None = None,
     time: str | None = None,
+    encoding: str | None = None,
     out: StrPath | None = None,
     overwrite: bool = False,
     progress: ProgressArgument = None,
@@ -81,8 +83,9 @@ def init(
 ) -> str:
     """Draft a spec for these files, folders or globs, as the commented YAML of `evtok init`.
 
-    `entity` and `time` name columns that would otherwise be guessed. With `out` the text is also
-    saved in that file, and its paths start at the file's folder.
+    `scheme` is by default "kvt", or "stream" for MEDS data. `entity` and `time` name columns that
+    would otherwise be guessed, and `encoding` is that of text files that are not UTF-8. With `out`
+    the text is also saved in that file, and its paths start at the file's folder.
     """
     call = Call(Backend(storage_options, fs_options, credential_provider, filesystem))
     call.overwrite = overwrite
@@ -90,7 +93,9 @@ def init(
         raise TypeError("give each path as an argument of its own: evtok.init(*paths)")
     files = tuple(map(call.path, paths))
     output = None if out is None else call.path(out)
-    return call.run_at_length(lambda: _core.spec_draft(files, entity, time, output, call), progress)
+    return call.run_at_length(
+        lambda: _core.spec_draft(files, scheme, entity, time, encoding, output, call), progress
+    )
 
 
 def build(

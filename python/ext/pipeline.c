@@ -78,8 +78,9 @@ static PyObject *draft_from(const char *const *paths, Py_ssize_t count,
 static PyObject *spec_draft(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *tuple = NULL, *output = NULL, *settings = NULL;
     evtok_draft_options draft_options = EVTOK_DRAFT_OPTIONS_INIT;
-    if (!PyArg_ParseTuple(arguments, "O!zzOO", &PyTuple_Type, &tuple, &draft_options.entity,
-                          &draft_options.time, &output, &settings)) {
+    if (!PyArg_ParseTuple(arguments, "O!zzzzOO", &PyTuple_Type, &tuple, &draft_options.scheme,
+                          &draft_options.entity, &draft_options.time, &draft_options.encoding,
+                          &output, &settings)) {
         return NULL;
     }
     if (output != Py_None && !PyArg_Parse(output, "y", &draft_options.output)) return NULL;

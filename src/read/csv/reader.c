@@ -118,6 +118,6 @@ evtok_status evt_csv_check_encoding(evt_context *ctx, const evt_csv_scanner *sca
     return EVT_FAIL(ctx, EVTOK_INVALID,
                     "'%s', line %" PRId64
                     ": the text is not valid %s; save the file as UTF-8, or name its "
-                    "encoding, as in `csv: {encoding: windows-1252}`",
+                    "encoding, as in `csv: {encoding: windows-1252}` or `init --encoding`",
                     path, line, scanner->encoding);
 }

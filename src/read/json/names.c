@@ -79,7 +79,8 @@ static evtok_status add_entries(evt_context *ctx, lister *self, evt_str containe
     evt_json_entries entries = evt_json_entries_of(container);
     size_t most = entries.keyed ? SIZE_MAX : self->names->max_elements;
     for (size_t i = 0; i < most && evt_json_next_entry(&entries); i++) {
-        evt_str name = {self->name, extend_name(self, size, &entries, i)};
+        evt_str name = {self->name,
+                        extend_name(self, size, &entries, self->names->merge_elements ? 0 : i)};
         if (name.size == 0) continue;
         EVT_TRY(evt_json_names_note(ctx, self->names, name, holds_of(entries.value)));
         if (entries.value.data[0] == '"') EVT_TRY(note_string(ctx, self, name, entries.value));

@@ -12,9 +12,10 @@
 #define EVT_JSON_HOLDS_SCALAR 1
 #define EVT_JSON_HOLDS_CONTAINER 2
 
-/* Set the first field, and zero the rest. */
+/* Set the first two fields, and zero the rest. */
 typedef struct {
     size_t max_elements; /* Only this many elements of each list are looked at. */
+    bool merge_elements; /* All of them are listed as "[0]". */
     evt_table names;     /* In the order in which they were met. */
     evt_buffer holds;    /* For each name, a byte of the bits above. */
     int64_t records;

@@ -2,9 +2,14 @@
 #include "tools/init/draft.h"
 
 #include "pipeline/build.h"
+#include "scheme/scheme.h"
 #include "spec/parse.h"
 #include "spec/tree.h"
+#include "store/decoder.h"
 #include "store/own_files.h"
+
+/* The samples of all tables share this much, and take up to three times it in memory. */
+#define SAMPLE_BYTES (96 * EVT_MIB)
 
 /* Leave out a malformed table if it is one stray file in a folder, such as a README. */
 static evtok_status omit_if_stray(evt_context *ctx, evt_draft *draft, evt_draft_table *table,
@@ -17,20 +22,61 @@ static evtok_status omit_if_stray(evt_context *ctx, evt_draft *draft, evt_draft_
     return table->omitted ? EVTOK_OK : EVTOK_NO_MEMORY;
 }
 
-static evtok_status analyze_table(evt_context *ctx, evt_draft *draft, evt_draft_table *table) {
-    EVT_TRY(evt_draft_locate(ctx, draft, table));
-    if (table->json) EVT_TRY(evt_draft_make_json_columns(ctx, draft, table));
-    if (table->n_columns < 2) {
+static int64_t bytes_of(const evt_draft_table *table) {
+    int64_t bytes = 0;
+    for (size_t i = 0; i < EVT_N_ITEMS(table->files); i++)
+        bytes += table->files.data[i].info.size;
+    return bytes;
+}
+
+static evtok_status read_table(evt_context *ctx, evt_draft *draft, evt_draft_table *table,
+                               size_t budget) {
+    if (table->json && !table->columns) EVT_TRY(evt_draft_make_json_columns(ctx, draft, table));
+    if (table->n_columns < 2 && (table->n_columns == 0 || !strchr(table->columns->name, '['))) {
         table->omitted = "it has fewer than two columns that can be read";
         return EVTOK_OK;
     }
-    evtok_status status = evt_draft_count(ctx, draft, table);
+    evtok_status status = EVTOK_OK;
+    bool changed = true;
+    for (int round = 0; status == EVTOK_OK && changed; round++) {
+        status = evt_draft_sample(ctx, draft, table, budget);
+        if (status == EVTOK_OK) status = evt_draft_measure(ctx, draft, table);
+        if (status == EVTOK_OK) status = evt_draft_unfold(ctx, draft, table, round, &changed);
+    }
     if (status != EVTOK_OK) return omit_if_stray(ctx, draft, table, status);
     if (table->rows == 0) table->omitted = "it has no rows";
     if (table->malformed > table->rows)
         table->omitted =
             table->json ? "most lines are not JSON objects" : "most rows do not fit its header";
-    return table->omitted ? EVTOK_OK : evt_draft_find_times(ctx, draft, table);
+    return EVTOK_OK;
+}
+
+/* The smallest table is read first, so that the larger ones get the room that it leaves. */
+static evtok_status read_tables(evt_context *ctx, evt_draft *draft) {
+    size_t room = evt_min(SAMPLE_BYTES, evt_memory_cap(ctx) / 8);
+    for (;;) {
+        evt_draft_table *next = NULL;
+        size_t left = 0;
+        EVT_EACH_TABLE (table, draft) {
+            bool unread = table->rows == 0 && !table->omitted;
+            left += unread;
+            if (unread && (!next || bytes_of(table) < bytes_of(next))) next = table;
+        }
+        if (!next) break;
+        EVT_TRY(read_table(ctx, draft, next, room / left));
+        room -= evt_min(room, evt_draft_sample_size(next));
+        EVT_TRY(evt_buffer_append(ctx, &draft->table_list.bytes, draft->siblings.data,
+                                  draft->siblings.bytes.size));
+        draft->siblings.bytes.size = 0;
+    }
+    size_t rows = 0;
+    EVT_EACH_TABLE (table, draft) {
+        rows = evt_max(rows, (size_t)table->rows);
+    }
+    draft->scratch[0] = evt_arena_alloc(ctx, &draft->arena, rows, sizeof(int64_t));
+    draft->scratch[1] = evt_arena_alloc(ctx, &draft->arena, rows, sizeof(int64_t));
+    draft->ranked = evt_arena_alloc(ctx, &draft->arena, rows, sizeof(evt_ranked));
+    return draft->scratch[0] && draft->scratch[1] && draft->ranked ? EVTOK_OK : EVTOK_NO_MEMORY;
 }
 
 static evtok_status need_source(evt_context *ctx, const evt_draft *draft) {
@@ -51,35 +97,70 @@ static evtok_status need_source(evt_context *ctx, const evt_draft *draft) {
                     draft->arguments[0]);
 }
 
+/* A MEDS dataset has static rows and births, which only a scheme that reads facts can keep. */
+static void suit_scheme_to_meds(evt_draft *draft) {
+    evt_spec_setting known = evt_known_schemes(NULL, NULL);
+    EVT_EACH_TABLE (table, draft) {
+        for (size_t i = 0; table->code && !evt_draft_has_facts(draft) && i < known.n_schemes; i++) {
+            if (evt_takes_role(known.schemes[i], EVT_PART_CODE)) draft->scheme = known.schemes[i];
+        }
+    }
+}
+
+static evtok_status choose_sources(evt_context *ctx, evt_draft *draft) {
+    EVT_EACH_TABLE (table, draft) {
+        if (table->omitted) continue;
+        evt_draft_recognize_facts(table);
+        EVT_TRY(evt_draft_join_times(ctx, draft, table));
+    }
+    if (!draft->draft_options.scheme) suit_scheme_to_meds(draft);
+    EVT_TRY(evt_draft_choose_entity(ctx, draft));
+    EVT_EACH_TABLE (table, draft) {
+        if (!table->omitted) EVT_TRY(evt_draft_choose_time(ctx, draft, table));
+    }
+    EVT_EACH_TABLE (table, draft) {
+        if (!table->omitted) EVT_TRY(evt_draft_link(ctx, draft, table));
+    }
+    return evt_draft_shape(ctx, draft);
+}
+
+static evtok_status choose_fields(evt_context *ctx, evt_draft *draft, evt_draft_table *table) {
+    if (!table->profile) evt_draft_choose_order(draft, table);
+    evt_draft_omit_identifiers(draft, table);
+    EVT_TRY(evt_draft_omit_outcomes(ctx, draft, table));
+    EVT_TRY(evt_draft_choose_roles(ctx, draft, table));
+    evt_draft_choose_groups(draft, table);
+    return evt_check_cancel(ctx);
+}
+
 /* The whole draft is one task on a worker, so that the calling thread is free to report
  * progress. */
 static evtok_status decide(evt_context *ctx, void *state, size_t task, size_t worker) {
     (void)task, (void)worker;
     evt_draft *draft = state;
     EVT_TRY(evt_draft_find_tables(ctx, draft));
-    size_t count;
-    evt_draft_table *tables = evt_draft_tables(draft, &count);
-    for (size_t i = 0; i < count; i++)
-        EVT_TRY(analyze_table(ctx, draft, &tables[i]));
-    EVT_TRY(need_source(ctx, draft));
-    EVT_TRY(evt_draft_shape(ctx, draft));
-    for (size_t i = 0; i < count; i++) {
-        if (tables[i].omitted) continue;
-        EVT_TRY(evt_draft_relate(ctx, draft, &tables[i]));
-        EVT_TRY(evt_draft_choose_time(ctx, draft, &tables[i]));
-        if (!tables[i].omitted) evt_draft_choose_roles(ctx, &tables[i]);
+    EVT_EACH_TABLE (table, draft) {
+        EVT_TRY(evt_draft_locate(ctx, draft, table));
     }
-    evt_draft_avoid_clashes(draft);
+    EVT_TRY(read_tables(ctx, draft));
+    EVT_TRY(need_source(ctx, draft));
+    EVT_TRY(choose_sources(ctx, draft));
+    EVT_EACH_TABLE (table, draft) {
+        if (!table->omitted) EVT_TRY(choose_fields(ctx, draft, table));
+    }
+    EVT_TRY(evt_draft_separate_keys(ctx, draft));
     return need_source(ctx, draft);
 }
 
 static void warn_of_omissions(const evt_draft *draft) {
-    size_t count;
-    const evt_draft_table *tables = evt_draft_tables(draft, &count);
-    for (size_t i = 0; i < count; i++) {
-        const evt_draft_file *file = tables[i].files.data;
-        if (tables[i].omitted)
-            evt_warn(draft->options, "left out '%s': %s", file->info.path, tables[i].omitted);
+    EVT_EACH_TABLE (table, draft) {
+        const char *path = table->files.data->info.path;
+        if (table->omitted && !table->looked_up) {
+            evt_warn(draft->options, "left out '%s': %s", path, table->omitted);
+        } else if (table->sampled) {
+            evt_warn(draft->options, "'%s' is large, so its draft rests on a sample of %s rows",
+                     table->paths[0], evt_count(table->rows).text);
+        }
     }
     const char *const *skipped = (const char *const *)draft->skipped.data;
     for (size_t i = 0; i < draft->skipped.size / sizeof *skipped; i++)
@@ -107,8 +188,34 @@ static evtok_status check_output(evt_context *ctx, const evt_draft *draft) {
                     draft->draft_options.output);
 }
 
+static evtok_status choose_scheme(evt_context *ctx, evt_draft *draft) {
+    const char *name = draft->draft_options.scheme;
+    evt_spec_setting known = evt_known_schemes(NULL, NULL);
+    evt_text names = {.ctx = ctx};
+    draft->scheme = name ? NULL : evt_default_scheme();
+    for (size_t i = 0; !draft->scheme && i < known.n_schemes; i++) {
+        if (strcmp(known.schemes[i]->name, name) == 0) draft->scheme = known.schemes[i];
+        evt_text_printf(&names, "%s%s", i > 0 ? ", " : "", known.schemes[i]->name);
+    }
+    evtok_status status = names.status;
+    if (status == EVTOK_OK && !draft->scheme) {
+        status = EVT_FAIL(ctx, EVTOK_USAGE, "there is no scheme '%s'; choose one of %.*s", name,
+                          (int)names.buffer.size, (const char *)names.buffer.data);
+    }
+    evt_text_free(&names);
+    return status;
+}
+
 static evtok_status make_draft(evt_context *ctx, evt_draft *draft, evt_text *text) {
     if (draft->n_arguments == 0) return EVT_FAIL(ctx, EVTOK_USAGE, "a draft needs a file to read");
+    const char *encoding = draft->draft_options.encoding;
+    if (encoding && !evt_encoding_is_known(encoding)) {
+        return EVT_FAIL(
+            ctx, EVTOK_USAGE,
+            "there is no encoding '%s'; give a name that `iconv -l` lists, such as windows-1252",
+            encoding);
+    }
+    EVT_TRY(choose_scheme(ctx, draft));
     EVT_TRY(check_output(ctx, draft));
     evt_job job = {1, 1, decide, draft, .meter = &draft->meter, .options = draft->options};
     EVT_TRY(evt_job_run(ctx, &job));
@@ -121,12 +228,12 @@ static evtok_status make_draft(evt_context *ctx, evt_draft *draft, evt_text *tex
 }
 
 static void free_draft(evt_draft *draft) {
-    size_t count;
-    evt_draft_table *tables = evt_draft_tables(draft, &count);
-    for (size_t i = 0; i < count; i++) {
-        evt_buffer_free(&tables[i].files.bytes);
-        evt_json_names_free(&tables[i].json_names);
+    EVT_EACH_TABLE (table, draft) {
+        evt_draft_table_free(table);
     }
+    for (size_t i = 0; i < EVT_N_ITEMS(draft->siblings); i++)
+        evt_draft_table_free(&draft->siblings.data[i]);
+    evt_buffer_free(&draft->siblings.bytes);
     evt_buffer_free(&draft->table_list.bytes);
     evt_buffer_free(&draft->skipped);
     evt_arena_free(&draft->arena);

@@ -1,166 +1,80 @@
-/* What `evtok init` learns about some files, and the spec that it drafts from that.
+/* The steps by which `evtok init` gets from some files to a spec, in the order in which they run.
  *
- * The steps run in the order in which they are declared. Each table is read twice, into counters
- * and sketches of a fixed size, so no step's memory grows with the rows. */
+ * Each table is read once, into a sample of bounded size. All later steps look only at that. */
 #ifndef EVT_TOOLS_INIT_DRAFT_H
 #define EVT_TOOLS_INIT_DRAFT_H
 
 #include "base/parallel.h"
-#include "read/json/names.h"
-#include "read/plan/file.h"
-#include "store/file.h"
-#include "tools/init/names.h"
-#include "tools/init/sketch.h"
+#include "spec/rules.h"
+#include "tools/init/table.h"
 
-#define EVT_MAX_DRAFT_TIMES 16
-#define EVT_MAX_OTHER_FORMATS 4
-
-/* A column's numbers, as one decimal mark reads them. */
+/* A row of the sample with a number to sort it by. */
 typedef struct {
-    int64_t whole;
-    double least, most;
-} evt_number_range;
-
-/* One format that a column of times may have, and how well it fits. */
-typedef struct {
-    evt_time_format format;
-    /* Cells that it cannot read, and cells that it reads as the 1st of a month. */
-    int64_t misfits, firsts;
-    int64_t earliest, latest;
-} evt_time_reading;
-
-typedef enum {
-    EVT_NOT_TIMES = 0,
-    EVT_MAYBE_TIMES, /* Numbers that serve only if the table has nothing better. */
-    EVT_TIMES
-} evt_time_likeness;
-
-typedef struct {
-    const char *name;
-    evt_name_hints hints;
-    evt_kind kind;
-
-    /* Counts of cells, from the first read. A blank cell, or a word such as "NA", is not
-     * `filled`. */
-    int64_t filled, numbers, padded, spaced, bytes, broken, dated, clocks;
-    bool plain_ids; /* Every cell is an id that fits int64. */
-    /* Under a decimal point, and under a comma. After the read, `range` is the one that a build
-     * would see. */
-    evt_number_range range, comma_range;
-    bool two_marks; /* One file has both decimal marks in it. */
-    evt_sketch values;
-    int64_t distinct;
-    bool repeats;
-    uint32_t missing;    /* A bit for each of evt_missing_words that it holds. */
-    uint32_t non_values; /* The same, and a bit for a cell of only blanks. */
-    /* One of those repeats. A build takes them for ids, unless ids are integers. */
-    bool non_value_repeats;
-    evt_number_probe number_probe;
-    /* Over all cells, and over just those that a build would probe. */
-    evt_time_probe time_probe, early_probe;
-    /* The formats of files that write their times differently from the first. */
-    evt_time_format other_formats[EVT_MAX_OTHER_FORMATS];
-    size_t n_other_formats;
-
-    /* From the second read. */
-    evt_time_likeness time_likeness;
-    evt_time_reading readings[EVT_TIME_CHOICES]; /* The best one is moved to the front. */
-    size_t n_readings;
-    bool unsettled; /* The data alone does not tell the format. */
-    /* For each of the table's `times`: the rows in which this one is later. */
-    int64_t later[EVT_MAX_DRAFT_TIMES];
-    /* Distinct values, and distinct pairs of a value and an entity. */
-    int64_t owned_values, owned_pairs;
-
-    /* What the draft makes of it. */
-    bool has_role;
-    evt_role role;
-    const char *note; /* Why it has that role, or none. May be NULL. */
-    bool unsure;      /* The role is a guess, and `note` says what to check. */
-} evt_draft_column;
-
-typedef struct {
-    evt_file_info info;
-    size_t argument; /* Which of the caller's paths gave it. */
-} evt_draft_file;
-
-/* The files that have the same columns. */
-typedef struct {
-    EVT_BUFFER_OF(evt_draft_file) files;
-    uint64_t signature;
-    bool headerless, json;
-    evt_json_names json_names;
-    char delimiter;            /* 0 unless a file is delimited. */
-    evt_draft_column *columns; /* Those that can be read. */
-    size_t n_columns;
-    const char *unreadable; /* The names of the others, or NULL. */
-    int64_t rows, malformed;
-
-    const char *name;
-    const char **paths;
-    size_t n_paths;
-
-    const char *omitted; /* Why it is no source, or NULL. */
-    bool profile;
-    evt_draft_column *entity, *time;
-    evt_draft_column *times[EVT_MAX_DRAFT_TIMES];
-    size_t n_times;
-    const char *time_format; /* NULL: a build detects it. */
-    const evt_draft_column *format_from;
-    char decimal; /* 0: a build detects it. */
-    uint32_t missing;
-    int64_t bad_times;
-    bool two_marks; /* A numeric field has both decimal marks in one file. */
-    size_t n_fields;
-} evt_draft_table;
+    double number;
+    uint32_t group;
+} evt_ranked;
 
 typedef struct {
     const char *const *arguments;
     size_t n_arguments;
     evtok_draft_options draft_options;
     const evtok_options *options;
+    const evt_scheme_rules *scheme;
     evt_meter meter;
     evt_arena arena;
 
     EVT_BUFFER_OF(evt_draft_table) table_list;
+    EVT_BUFFER_OF(evt_draft_table) siblings; /* Further tables of the same files, not yet listed. */
     size_t *argument_files; /* How many files that are not empty each argument gave. */
     evt_buffer skipped;     /* const char *[]: the errors of files that were passed over. */
     const evt_draft_column *entity, *rival; /* `rival` is a close second, or NULL. */
-    bool entity_unsure;
+    const char *entity_note;                /* Why the entity is a guess, or NULL. */
+
+    /* Room for one item for each row of the largest sample, for a function to use while it runs. */
+    int64_t *scratch[2];
+    evt_ranked *ranked;
 } evt_draft;
+
+#define EVT_EACH_TABLE(table, draft)                                                       \
+    for (evt_draft_table *table = (draft)->table_list.data;                                \
+         (table) && (table) < (draft)->table_list.data + EVT_N_ITEMS((draft)->table_list); \
+         (table)++)
 
 static inline evt_draft_table *evt_draft_tables(const evt_draft *draft, size_t *count) {
     *count = EVT_N_ITEMS(draft->table_list);
     return draft->table_list.data;
 }
 
-static inline const evt_draft_file *evt_draft_files(const evt_draft_table *table, size_t *count) {
-    *count = EVT_N_ITEMS(table->files);
-    return table->files.data;
+static inline bool evt_is_event_source(const evt_draft_table *table) {
+    return !table->omitted && !table->profile;
 }
 
-/* The decimal mark to assume if no cell shows it. Countries with a decimal comma use semicolons as
- * the delimiter. */
-static inline char evt_draft_usual_mark(const evt_draft_table *table) {
-    return table->delimiter == ';' ? ',' : '.';
+/* Whether the scheme's events refer to their entities, and its histories are views of them. */
+static inline bool evt_draft_has_views(const evt_draft *draft) {
+    return evt_takes_role(draft->scheme, EVT_REFERENCE);
 }
 
-static inline bool evt_draft_same_format(const evt_time_format *a, const evt_time_format *b) {
-    return a->style == b->style &&
-           (a->style != EVT_TIME_PATTERN || strcmp(a->pattern, b->pattern) == 0);
+/* Whether the scheme reads its sources as facts, and so takes long ones. */
+static inline bool evt_draft_has_facts(const evt_draft *draft) {
+    return evt_takes_role(draft->scheme, EVT_PART_CODE);
 }
 
-/* Whether the column could hold the entities' names: it has words, and about one value for each
- * entity. */
-static inline bool evt_draft_may_name_entity(const evt_draft_table *table,
-                                             const evt_draft_column *column) {
-    int64_t entities = table->entity->distinct;
-    return 2 * column->numbers < column->filled && 10 * column->distinct >= 8 * entities &&
-           10 * column->distinct <= 12 * entities;
+static inline bool evt_draft_requests_time(const evt_draft *draft, const evt_draft_column *column) {
+    const char *request = draft->draft_options.time;
+    return request && evt_names_alike(column->name, request);
 }
+
+/* ---- Reading ---- */
 
 /* tables.c: list the files, and group them by their columns. */
 evtok_status evt_draft_find_tables(evt_context *ctx, evt_draft *draft);
+
+/* meds.c: if the argument, which has these files, is a MEDS dataset, add its table. */
+evtok_status evt_draft_take_meds(evt_context *ctx, evt_draft *draft, size_t argument,
+                                 const evt_file_info *infos, size_t count, bool *taken);
+
+/* meds.c: if the table has the columns of MEDS, set its entity, its time and its parts. */
+void evt_draft_recognize_facts(evt_draft_table *table);
 
 /* records.c: add a JSON file to its table, unless it is `empty`. Once all are added, make the
  * columns. */
@@ -172,29 +86,84 @@ evtok_status evt_draft_make_json_columns(evt_context *ctx, evt_draft *draft,
 /* paths.c: give a table a name that no earlier one has, and its paths as the spec needs them. */
 evtok_status evt_draft_locate(evt_context *ctx, evt_draft *draft, evt_draft_table *table);
 
-/* column_stats.c: the first read. */
-evtok_status evt_draft_count(evt_context *ctx, evt_draft *draft, evt_draft_table *table);
+/* paths.c: give a table that name, with a number if another has it. */
+evtok_status evt_draft_name_table(evt_context *ctx, evt_draft *draft, evt_draft_table *table,
+                                  evt_str stem);
 
-/* times.c: decide which columns may be times, and in which formats. */
-evtok_status evt_draft_find_times(evt_context *ctx, evt_draft *draft, evt_draft_table *table);
+/* sample.c: read the table's rows, or as many as take about `budget` bytes. */
+evtok_status evt_draft_sample(evt_context *ctx, evt_draft *draft, evt_draft_table *table,
+                              size_t budget);
 
-/* shape.c: whether every source's ids are plain integers. */
+/* sample.c: the bytes that its sample takes. */
+size_t evt_draft_sample_size(const evt_draft_table *table);
+
+/* column_stats.c: count the values of every column, and read them as numbers and times. */
+evtok_status evt_draft_measure(evt_context *ctx, evt_draft *draft, evt_draft_table *table);
+
+/* column_stats.c: the same for one column that was added later. */
+evtok_status evt_draft_measure_column(evt_context *ctx, evt_draft *draft, evt_draft_table *table,
+                                      evt_draft_column *column);
+
+/* nested.c: reach one level further into the lists and the JSON that the sample shows. If the table
+ * has `changed`, sample it again, and call this for the next `round`. */
+evtok_status evt_draft_unfold(evt_context *ctx, evt_draft *draft, evt_draft_table *table, int round,
+                              bool *changed);
+
+/* time_formats.c: decide whether a column holds times, and read them. If the column has a format
+ * already, only that is tried. */
+evtok_status evt_draft_read_times(evt_context *ctx, evt_draft *draft, const evt_draft_table *table,
+                                  evt_draft_column *column);
+
+/* time_formats.c: take a column's numbers for counts of `unit` since some start. */
+evtok_status evt_draft_read_offsets(evt_context *ctx, evt_draft *draft, evt_draft_column *column,
+                                    const char *unit);
+
+/* ---- Whose events, and when ---- */
+
+/* time_parts.c: compute whole times from columns that each hold a part of one. */
+evtok_status evt_draft_join_times(evt_context *ctx, evt_draft *draft, evt_draft_table *table);
+
+/* entity.c: choose the entity, and find it in each table that has it. */
+evtok_status evt_draft_choose_entity(evt_context *ctx, evt_draft *draft);
+
+/* entity.c: whether every source's ids are plain integers. */
 bool evt_draft_has_integer_ids(const evt_draft *draft);
 
-/* shape.c: choose the entity, the profile, and the tables to leave out. */
-evtok_status evt_draft_shape(evt_context *ctx, evt_draft *draft);
+/* entity.c: fail because no file has a column that the caller named. */
+evtok_status evt_draft_refuse_request(evt_context *ctx, const evt_draft *draft, const char *request,
+                                      const char *purpose);
 
-/* relate.c: the second read, which tries the formats and compares columns within rows. */
-evtok_status evt_draft_relate(evt_context *ctx, evt_draft *draft, evt_draft_table *table);
-
-/* times.c: choose the time or the milestones, and their format. */
+/* times.c: choose the table's time and its end, if it has any. */
 evtok_status evt_draft_choose_time(evt_context *ctx, evt_draft *draft, evt_draft_table *table);
 
-/* roles.c: give each other column a role, or a reason for none. */
-void evt_draft_choose_roles(evt_context *ctx, evt_draft_table *table);
+/* links.c: look up the entity or the time that a table lacks, if another table has it. */
+evtok_status evt_draft_link(evt_context *ctx, evt_draft *draft, evt_draft_table *table);
 
-/* roles.c: change the roles that would give two fields one key. */
-void evt_draft_avoid_clashes(const evt_draft *draft);
+/* shape.c: make each table an event source or the profile, or leave it out. */
+evtok_status evt_draft_shape(evt_context *ctx, evt_draft *draft);
+
+/* ---- Fields ---- */
+
+/* order.c: say how rows of one time are ordered, and which rows are repeats. */
+void evt_draft_choose_order(const evt_draft *draft, evt_draft_table *table);
+
+/* identifiers.c: leave out personal data, and ids. */
+void evt_draft_omit_identifiers(const evt_draft *draft, evt_draft_table *table);
+
+/* outcomes.c: leave out what would give the future away, or date it later. */
+evtok_status evt_draft_omit_outcomes(evt_context *ctx, evt_draft *draft, evt_draft_table *table);
+
+/* roles.c: give each column that is left a role, or a reason for none. */
+evtok_status evt_draft_choose_roles(evt_context *ctx, evt_draft *draft, evt_draft_table *table);
+
+/* numbers.c: the role of a column of numbers, which may be codes or amounts. */
+void evt_draft_choose_number_role(const evt_draft *draft, evt_draft_column *column);
+
+/* numbers.c: give each measurement's value the column that says what was measured. */
+void evt_draft_choose_groups(const evt_draft *draft, evt_draft_table *table);
+
+/* keys.c: rename fields that would share a key, and should not. */
+evtok_status evt_draft_separate_keys(evt_context *ctx, evt_draft *draft);
 
 /* write.c: the spec. */
 void evt_draft_write(evt_text *text, const evt_draft *draft);

@@ -47,7 +47,8 @@ static evtok_status list_paths(evt_context *ctx, evt_draft *draft, evt_draft_tab
         while (end < count && files[end].argument == argument)
             end++;
         bool whole = end - start == draft->argument_files[argument], reaches = false;
-        if (whole) EVT_TRY(reaches_spec(ctx, &reaches, draft, draft->arguments[argument]));
+        if (whole && !table->meds_root)
+            EVT_TRY(reaches_spec(ctx, &reaches, draft, draft->arguments[argument]));
         if (whole && !reaches) {
             table->paths[table->n_paths++] = draft->arguments[argument];
             continue;
@@ -114,11 +115,37 @@ static evtok_status try_globs(evt_context *ctx, evt_draft *draft, evt_draft_tabl
     return EVTOK_OK;
 }
 
-static bool is_taken(const evt_draft *draft, const evt_draft_table *table) {
-    for (const evt_draft_table *other = draft->table_list.data; other < table; other++) {
-        if (strcmp(other->name, table->name) == 0) return true;
+static bool is_taken(const evt_draft *draft, const char *name) {
+    EVT_EACH_TABLE (other, draft) {
+        const char *const names[] = {other->name, other->end_name, other->lookup_name};
+        for (size_t i = 0; i < EVT_COUNT_OF(names); i++) {
+            if (names[i] && strcmp(names[i], name) == 0) return true;
+        }
     }
     return false;
+}
+
+/* `stem` and `ending`, with a number if a table has that name. NULL means EVTOK_NO_MEMORY. */
+static const char *new_name(evt_context *ctx, evt_draft *draft, evt_str stem, const char *ending) {
+    const char *name =
+        evt_arena_printf(ctx, &draft->arena, "%.*s%s", (int)stem.size, stem.data, ending);
+    for (int number = 2; name && is_taken(draft, name); number++)
+        name = evt_arena_printf(ctx, &draft->arena, "%.*s%s_%d", (int)stem.size, stem.data, ending,
+                                number);
+    return name;
+}
+
+/* The words that all of the paths' names start with, such as "loan" for "loan_test.csv" and
+ * "loan_train.csv"; or else the first name. */
+static evt_str shared_stem(const evt_draft_table *table) {
+    evt_str first = evt_source_name_from(table->paths[0]), stem = first;
+    for (size_t i = 1; i < table->n_paths; i++) {
+        while (strncmp(stem.data, evt_path_name(table->paths[i]), stem.size) != 0)
+            stem.size--;
+    }
+    while (stem.size > 0 && stem.size < first.size && !strchr("-_. ", stem.data[stem.size]))
+        stem.size--;
+    return stem.size > 0 ? stem : first;
 }
 
 /* The name that a glob suggests: "orders" for "orders-2024-*.csv". */
@@ -132,16 +159,20 @@ static evt_str glob_stem(const char *glob, evt_str otherwise) {
 }
 
 static evtok_status give_name(evt_context *ctx, evt_draft *draft, evt_draft_table *table) {
-    evt_str stem = glob_stem(table->paths[0], evt_source_name_from(table->paths[0]));
+    evt_str stem = glob_stem(table->paths[0], shared_stem(table));
     size_t digits = 0;
     while (digits < stem.size && strchr("0123456789-_", stem.data[digits]))
         digits++;
     if (digits == stem.size) stem = evt_str_of("table"); /* A number or a date says nothing. */
-    table->name = evt_arena_copy(ctx, &draft->arena, stem);
-    for (int number = 2; table->name && is_taken(draft, table); number++)
-        table->name =
-            evt_arena_printf(ctx, &draft->arena, "%.*s_%d", (int)stem.size, stem.data, number);
-    return table->name ? EVTOK_OK : EVTOK_NO_MEMORY;
+    return evt_draft_name_table(ctx, draft, table, stem);
+}
+
+evtok_status evt_draft_name_table(evt_context *ctx, evt_draft *draft, evt_draft_table *table,
+                                  evt_str stem) {
+    table->name = new_name(ctx, draft, stem, "");
+    table->end_name = new_name(ctx, draft, stem, "_end");
+    table->lookup_name = new_name(ctx, draft, stem, "_lookup");
+    return table->name && table->end_name && table->lookup_name ? EVTOK_OK : EVTOK_NO_MEMORY;
 }
 
 /* The path of `to` relative to the folder of the file `from`. Both are absolute. */

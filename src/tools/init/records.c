@@ -7,6 +7,8 @@
 /* Each column costs a vector of cells, and work on every row. */
 #define MAX_COLUMNS 500
 #define LISTED_MIXED 20
+#define LISTED_RECORDS 50000
+#define LISTED_ELEMENTS 10000
 
 static bool is_outermost(evt_str name) {
     return !memchr(name.data, '.', name.size) && !memchr(name.data, '[', name.size);
@@ -40,12 +42,14 @@ static bool belongs(const evt_draft_table *table, const evt_table *names, uint64
     return signature == table->signature && 2 * shared > evt_min(own, theirs);
 }
 
-static evtok_status list_paths(evt_context *ctx, evt_json_names *names, const evt_file *found) {
-    evt_source source = {.name = found->path, .skip_invalid = true};
+static evtok_status list_paths(evt_context *ctx, evt_json_names *names, const evt_file *found,
+                               int64_t listed) {
+    evt_source source = {
+        .name = found->path, .csv = found->layout->source->csv, .skip_invalid = true};
     evt_file file = *found;
     file.layout = &(evt_layout){.source = &source};
     EVT_TRY(evt_json_detect_framing(ctx, &file));
-    EVT_TRY(evt_json_names_add(ctx, names, &file, INT64_MAX));
+    EVT_TRY(evt_json_names_add(ctx, names, &file, listed));
     if (names->records == 0) {
         source.skip_invalid = false; /* Read again for the error, if any. */
         return evt_json_names_add(ctx, names, &file, 1);
@@ -75,8 +79,11 @@ static evtok_status join_table(evt_context *ctx, evt_draft *draft, const evt_jso
 
 evtok_status evt_draft_take_json(evt_context *ctx, evt_draft *draft, evt_draft_file file,
                                  const evt_file *detected, bool *empty) {
-    evt_json_names names = {.max_elements = 1};
-    evtok_status status = list_paths(ctx, &names, detected);
+    evt_json_names names = {.max_elements = LISTED_ELEMENTS, .merge_elements = true};
+    /* Paths are listed from the start of each file, and from fewer records of later files. */
+    int64_t listed = (int64_t)evt_max(
+        LISTED_RECORDS >> evt_min(draft->argument_files[file.argument] / 8, 30), 100);
+    evtok_status status = list_paths(ctx, &names, detected, listed);
     *empty = names.records == 0;
     if (status == EVTOK_OK && !*empty) status = join_table(ctx, draft, &names, file);
     evt_json_names_free(&names);
@@ -88,15 +95,6 @@ static size_t depth_of(evt_str name) {
     for (size_t i = 0; i < name.size; i++)
         depth += name.data[i] == '.' || name.data[i] == '[';
     return depth;
-}
-
-static evtok_status add_column(evt_context *ctx, evt_draft *draft, evt_draft_table *table,
-                               evt_str name) {
-    evt_draft_column *column = &table->columns[table->n_columns++];
-    column->name = evt_arena_copy(ctx, &draft->arena, name);
-    if (!column->name) return EVTOK_NO_MEMORY;
-    column->hints = evt_hints_of(column->name);
-    return EVTOK_OK;
 }
 
 /* If there are too many paths, shallow ones come first: a map keyed by ids is usually nested
@@ -112,7 +110,9 @@ static evtok_status add_columns(evt_context *ctx, evt_draft *draft, evt_draft_ta
             if (evt_json_names_holds(names, i) & EVT_JSON_HOLDS_CONTAINER) continue;
             if (evt_min(depth_of(name), last_round) != round) continue;
             *all &= table->n_columns < MAX_COLUMNS;
-            if (table->n_columns < MAX_COLUMNS) EVT_TRY(add_column(ctx, draft, table, name));
+            if (table->n_columns < MAX_COLUMNS &&
+                !evt_table_add_column(ctx, &draft->arena, table, name))
+                return EVTOK_NO_MEMORY;
         }
     }
     return EVTOK_OK;
@@ -132,9 +132,6 @@ static void list_unreadable(evt_text *text, const evt_json_names *names, bool al
 
 evtok_status evt_draft_make_json_columns(evt_context *ctx, evt_draft *draft,
                                          evt_draft_table *table) {
-    size_t most = evt_min(table->json_names.names.count, MAX_COLUMNS);
-    table->columns = evt_arena_alloc(ctx, &draft->arena, most, sizeof *table->columns);
-    if (!table->columns) return EVTOK_NO_MEMORY;
     bool all;
     EVT_TRY(add_columns(ctx, draft, table, &all));
     evt_text words = {.ctx = ctx};

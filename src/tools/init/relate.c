@@ -1,119 +1,146 @@
-/* The second read of a table, which compares columns: how well each time format fits, which time of
- * a row is the earliest, and which columns have values that each belong to one entity. */
-#include "read/plan/entity.h"
-#include "tools/init/scan.h"
+#include "tools/init/relate.h"
 
-typedef struct {
-    evt_sketch values, pairs;
-} ownership;
+#include <stdlib.h>
 
-typedef struct {
-    uint64_t entities[EVT_VECTOR]; /* 0: none. */
-    int64_t times[EVT_MAX_DRAFT_TIMES][EVT_VECTOR];
-    ownership *owned; /* For each column. */
-} relater;
+/* In place of a value's partner. */
+#define UNSEEN (-1)
+#define SEVERAL (-2)
 
-static bool is_filled(evt_str cell) {
-    return cell.size > 0 && !evt_missing_bit(cell);
+static int64_t *fill(int64_t *items, int64_t count, int64_t value) {
+    for (int64_t i = 0; i < count; i++)
+        items[i] = value;
+    return items;
 }
 
-static int64_t try_reading(const evt_draft_column *column, evt_time_reading *reading,
-                           evt_str cell) {
-    evt_parsed_time parsed;
-    bool fits = evt_time_parse(&reading->format, cell, &parsed);
-    for (size_t i = 0; !fits && i < column->n_other_formats; i++)
-        fits = evt_time_parse(&column->other_formats[i], cell, &parsed);
-    if (!fits) {
-        reading->misfits++;
-        return EVT_NO_TIME;
+evt_dependence evt_dependence_of(const evt_draft *draft, const evt_draft_column *from,
+                                 const evt_draft_column *to) {
+    int64_t *partners = fill(draft->scratch[0], from->distinct, UNSEEN);
+    int64_t *counts = fill(draft->scratch[1], from->distinct, 0);
+    for (size_t row = 0; row < EVT_N_ITEMS(from->codes); row++) {
+        uint32_t own = from->codes.data[row], other = to->codes.data[row];
+        if (own == EVT_ABSENT || other == EVT_ABSENT) continue;
+        partners[own] = counts[own]++ == 0 || partners[own] == other ? (int64_t)other : SEVERAL;
     }
-    if (parsed.time < reading->earliest) reading->earliest = parsed.time;
-    if (parsed.time > reading->latest) reading->latest = parsed.time;
-    reading->firsts += evt_date_from_days(evt_floor_div(parsed.time, EVT_DAY)).day == 1;
-    return parsed.time;
+    evt_dependence found = {0};
+    for (int64_t value = 0; value < from->distinct; value++) {
+        found.values += counts[value] > 0;
+        found.settled += partners[value] >= 0;
+        found.recurring += counts[value] > 1;
+        found.recurring_settled += counts[value] > 1 && partners[value] >= 0;
+    }
+    return found;
 }
 
-static void read_times(int64_t *times, evt_draft_column *column, const evt_vector *cells) {
-    for (size_t i = 0; i < cells->count; i++) {
-        evt_str cell = evt_str_trim(cells->texts[i]);
-        times[i] = EVT_NO_TIME;
-        for (size_t r = 0; is_filled(cell) && r < column->n_readings; r++) {
-            int64_t time = try_reading(column, &column->readings[r], cell);
-            if (times[i] == EVT_NO_TIME) times[i] = time;
+bool evt_settles(const evt_draft *draft, const evt_draft_column *from, const evt_draft_column *to,
+                 int64_t least) {
+    evt_dependence found = evt_dependence_of(draft, from, to);
+    return found.recurring >= least && evt_mostly(found.recurring_settled, found.recurring);
+}
+
+int64_t evt_filled_together(const evt_draft_column *a, const evt_draft_column *b) {
+    int64_t both = 0;
+    for (int64_t row = 0; row < (int64_t)EVT_N_ITEMS(a->codes); row++)
+        both += evt_filled_at(a, row) && evt_filled_at(b, row);
+    return both;
+}
+
+int64_t evt_values_shared(const evt_draft_column *own, size_t skipped,
+                          const evt_draft_column *other) {
+    int64_t shared = 0;
+    for (uint32_t i = 0; i < own->values.count; i++) {
+        evt_str value = evt_table_key(&own->values, i);
+        if (value.size <= skipped) continue;
+        value = (evt_str){value.data + skipped, value.size - skipped};
+        shared += evt_table_find(&other->values, value) != EVT_ABSENT;
+    }
+    return shared;
+}
+
+evt_time_comparison evt_compare_times(const evt_draft_column *a, const evt_draft_column *b) {
+    evt_time_comparison found = {0};
+    for (int64_t row = 0; row < (int64_t)EVT_N_ITEMS(a->codes); row++) {
+        int64_t own = evt_time_at(a, row), other = evt_time_at(b, row);
+        if (own == EVT_NO_TIME || other == EVT_NO_TIME) continue;
+        found.both++;
+        found.later += own > other;
+        found.earlier += own < other;
+        found.same_day += evt_floor_div(own, EVT_DAY) == evt_floor_div(other, EVT_DAY);
+        found.near += llabs(own - other) < 2 * EVT_DAY;
+        found.far += llabs(own - other) > 92 * EVT_DAY;
+    }
+    return found;
+}
+
+evt_time_steps evt_time_steps_of(const evt_draft *draft, const evt_draft_table *table,
+                                 const evt_draft_column *time) {
+    int64_t *last_rows = fill(draft->scratch[0], table->entity->distinct, UNSEEN);
+    evt_time_steps steps = {0};
+    const evt_draft_file *file = table->files.data;
+    for (int64_t row = 0, start = 0; row < table->rows; row++) {
+        while (row >= file->end)
+            start = file++->end;
+        int64_t own = evt_time_at(time, row);
+        if (own == EVT_NO_TIME || !evt_filled_at(table->entity, row)) continue;
+        int64_t *last = &last_rows[table->entity->codes.data[row]];
+        if (*last >= start) {
+            int64_t before = evt_time_at(time, *last);
+            steps.rises += own > before;
+            steps.falls += own < before;
+            steps.ties += own == before;
         }
+        *last = row;
+    }
+    return steps;
+}
+
+evt_repeats evt_repeats_of(const evt_draft *draft, const evt_draft_table *table,
+                           const evt_draft_column *column) {
+    int64_t *last_rows = fill(draft->scratch[0], column->distinct, UNSEEN);
+    evt_repeats repeats = {0};
+    const evt_draft_file *file = table->files.data;
+    for (int64_t row = 0, start = 0; row < table->rows; row++) {
+        while (row >= file->end)
+            start = file++->end;
+        if (!evt_filled_at(column, row)) continue;
+        int64_t *last = &last_rows[column->codes.data[row]];
+        repeats.within += *last >= start;
+        repeats.across += *last != UNSEEN && *last < start;
+        *last = row;
+    }
+    return repeats;
+}
+
+/* Lower `firsts`, which has a time for each entity of `table`, to their events in `events`. */
+static void find_first_events(const evt_draft *draft, int64_t *firsts, const evt_draft_table *table,
+                              const evt_draft_table *events) {
+    int64_t *matches = draft->scratch[1];
+    for (uint32_t i = 0; i < events->entity->values.count; i++)
+        matches[i] =
+            evt_table_find(&table->entity->values, evt_table_key(&events->entity->values, i));
+    for (int64_t row = 0; row < events->rows; row++) {
+        int64_t time = evt_time_at(events->time, row);
+        if (time == EVT_NO_TIME || !evt_filled_at(events->entity, row)) continue;
+        int64_t match = matches[events->entity->codes.data[row]];
+        if (match != EVT_ABSENT && time < firsts[match]) firsts[match] = time;
     }
 }
 
-static evtok_status compare_times(evt_context *ctx, relater *self, evt_table_scan *scan) {
-    const evt_draft_table *table = scan->table;
-    for (size_t t = 0; t < table->n_times; t++) {
-        EVT_TRY(evt_scan_fetch(ctx, scan, table->times[t]));
-        read_times(self->times[t], table->times[t], &scan->cells);
+double evt_share_after_first_event(const evt_draft *draft, const evt_draft_table *table,
+                                   const evt_draft_column *time) {
+    int64_t *firsts = fill(draft->scratch[0], table->entity->distinct, INT64_MAX);
+    EVT_EACH_TABLE (events, draft) {
+        if (events != table && evt_is_event_source(events) && events->entity && events->time &&
+            events->time->times.relative == time->times.relative && !events->time->hints.birth)
+            find_first_events(draft, firsts, table, events);
     }
-    for (size_t a = 0; a < table->n_times; a++) {
-        for (size_t b = 0; b < table->n_times; b++) {
-            const int64_t *own = self->times[a], *other = self->times[b];
-            for (size_t i = 0; i < scan->rows.count; i++)
-                table->times[a]->later[b] += other[i] != EVT_NO_TIME && own[i] > other[i];
-        }
+    int64_t both = 0, after = 0;
+    for (int64_t row = 0; row < table->rows; row++) {
+        int64_t own = evt_time_at(time, row);
+        if (own == EVT_NO_TIME || !evt_filled_at(table->entity, row)) continue;
+        int64_t first = firsts[table->entity->codes.data[row]];
+        if (first == INT64_MAX) continue;
+        both++;
+        after += evt_floor_div(own, EVT_DAY) > evt_floor_div(first, EVT_DAY);
     }
-    return EVTOK_OK;
-}
-
-static uint64_t hash_of(evt_str cell) {
-    cell = evt_str_trim(cell);
-    return is_filled(cell) ? evt_entity_of_text(cell).hash : 0;
-}
-
-static evtok_status pair_codes(evt_context *ctx, const relater *self, ownership *owned,
-                               const evt_vector *cells) {
-    for (size_t i = 0; i < cells->count; i++) {
-        uint64_t hash = hash_of(cells->texts[i]);
-        if (hash == 0 || self->entities[i] == 0) continue;
-        EVT_TRY(evt_sketch_add(ctx, &owned->values, hash));
-        EVT_TRY(evt_sketch_add(ctx, &owned->pairs, evt_mix(evt_mix(hash) ^ self->entities[i])));
-    }
-    return EVTOK_OK;
-}
-
-static evtok_status relate_rows(evt_context *ctx, evt_table_scan *scan, void *state) {
-    relater *self = state;
-    evt_draft_table *table = scan->table;
-    EVT_TRY(compare_times(ctx, self, scan));
-    EVT_TRY(evt_scan_fetch(ctx, scan, table->entity));
-    for (size_t i = 0; i < scan->cells.count; i++)
-        self->entities[i] = hash_of(scan->cells.texts[i]);
-    for (size_t c = 0; c < table->n_columns; c++) {
-        evt_draft_column *column = &table->columns[c];
-        if (column == table->entity || !column->repeats) continue;
-        if (!column->hints.code && !evt_draft_may_name_entity(table, column)) continue;
-        EVT_TRY(evt_scan_fetch(ctx, scan, column));
-        EVT_TRY(pair_codes(ctx, self, &self->owned[c], &scan->cells));
-    }
-    return EVTOK_OK;
-}
-
-static evtok_status relate(evt_context *ctx, relater *self, evt_draft *draft,
-                           evt_draft_table *table) {
-    size_t share = evt_sketch_share(2 * table->n_columns);
-    for (size_t c = 0; c < table->n_columns; c++)
-        self->owned[c] = (ownership){{.max_slots = share}, {.max_slots = share}};
-    evtok_status status = evt_scan_table(ctx, draft, table, relate_rows, self);
-    for (size_t c = 0; c < table->n_columns; c++) {
-        table->columns[c].owned_values = evt_sketch_count(&self->owned[c].values);
-        table->columns[c].owned_pairs = evt_sketch_count(&self->owned[c].pairs);
-        evt_sketch_free(&self->owned[c].values);
-        evt_sketch_free(&self->owned[c].pairs);
-    }
-    return status;
-}
-
-evtok_status evt_draft_relate(evt_context *ctx, evt_draft *draft, evt_draft_table *table) {
-    relater *self = evt_alloc(ctx, 1, sizeof *self);
-    if (!self) return EVTOK_NO_MEMORY;
-    self->owned = evt_alloc(ctx, table->n_columns, sizeof *self->owned);
-    evtok_status status = self->owned ? relate(ctx, self, draft, table) : EVTOK_NO_MEMORY;
-    evt_free(self->owned);
-    evt_free(self);
-    return status;
+    return both > 0 ? evt_share(after, both) : -1;
 }

@@ -1,197 +1,186 @@
-/* Giving each column other than the entity and the time a role, or a reason for having none. */
-#include "scheme/scheme.h"
-#include "tools/init/draft.h"
+/* Giving each column that is left a role, or a reason for having none. */
+#include "tools/init/relate.h"
 
-/* With fewer rows, a column's values may all differ by chance. */
-#define ENOUGH_ROWS 20
 #define FEW_VALUES 100
 
-typedef struct {
-    bool kept;
-    evt_role role;
-    const char *note;
-    bool unsure;
-} role_choice;
+/* A column is compared with this many on each side, since a very wide table has too many pairs. */
+#define NEARBY 4
 
-static bool mostly(int64_t part, int64_t whole) {
-    return (double)part >= 0.95 * (double)whole;
-}
-
-static bool is_whole(const evt_draft_column *column) {
-    return column->range.whole == column->filled;
-}
-
-static bool is_prose(const evt_draft_column *column) {
-    bool long_cells = column->bytes >= 30 * column->filled;
-    return (long_cells ? 10 : 2) * column->spaced > column->filled;
-}
-
-static bool is_row_id(const evt_draft_table *table, const evt_draft_column *column) {
-    if (!mostly(column->distinct, column->filled)) return false;
-    if (column->hints.id && !column->repeats && column->filled == table->rows && table->rows > 2)
-        return true;
-    if (column->filled < ENOUGH_ROWS || is_prose(column)) return false;
-    if (column->hints.code || 2 * column->numbers < column->filled) return true;
-    bool counts_up = column->range.most - column->range.least < 1.05 * (double)column->filled;
-    return is_whole(column) && counts_up && !column->hints.measure;
-}
-
-/* Whether the column is an id whose values each belong to one entity, like an order's number or an
- * email address. A merely rare code also does that, so the column must have an id's name, or about
- * one value for each entity. */
-static bool names_a_group(const evt_draft_table *table, const evt_draft_column *column) {
-    bool like_id =
-        column->hints.id || column->hints.owner || evt_draft_may_name_entity(table, column);
-    return like_id && table->entity->distinct > 1 && column->owned_values >= ENOUGH_ROWS &&
-           mostly(column->owned_values, column->owned_pairs);
-}
+/* ---- Reasons for no role ---- */
 
 static const char *reason_to_omit(const evt_draft_table *table, const evt_draft_column *column) {
-    if (column->filled == 0) return "it is empty";
+    if (column->filled == 0) return table->sampled ? "it is empty in the sample" : "it is empty";
     if (column->broken > 0) return "it holds bytes that are not text";
-    if (column->distinct == 1 && column->filled == table->rows) return "it is constant";
-    if (column->time_likeness == EVT_TIMES || evt_kind_is_temporal(column->kind))
-        return "a further time";
-    if (column->kind == EVT_KIND_DURATION) return NULL;
-    if (table->time && column->clocks == column->filled && column->distinct > 10) {
-        return "times of day. If they belong to the date, set `columns: {moment: {concat: [DATE, "
-               "{const: \" \"}, CLOCK]}}` and `time: moment`";
-    }
-    if (is_row_id(table, column)) return "a row id: nearly every row has its own value";
-    if (names_a_group(table, column)) return "an id: each value belongs to one entity";
+    if (evt_is_constant(table, column)) return "it is constant";
+    if (column->times.likeness == EVT_TIMES || evt_kind_is_temporal(column->kind) ||
+        (column->times.relative && column->hints.offset_unit && table->time &&
+         table->time->times.relative))
+        return "a further time; an event has one";
+    if (column->kind != EVT_KIND_DURATION && column->looks[EVT_LOOKS_CLOCK] == column->filled &&
+        column->distinct > 10)
+        return "times of day that belong to no date";
+    if (column->hints.time && !column->hints.measure && column->numbers.count == 0 &&
+        column->distinct > EVT_ENOUGH && column->bytes < 40 * column->filled)
+        return "times in a format that cannot be detected";
+    if (2 * column->looks[EVT_LOOKS_JSON] > column->filled)
+        return "it holds JSON, whose paths are the columns";
     return NULL;
 }
 
-static bool has_one_width(const evt_draft_column *column) {
-    double least = 1000;
-    while (10 * least <= column->range.least && least < 1e18)
-        least *= 10;
-    return column->range.least >= least && column->range.most < 10 * least;
+static size_t parent_size(const char *name) {
+    const char *dot = strrchr(name, '.');
+    return dot ? (size_t)(dot - name) : 0;
 }
 
-static role_choice choose_number_role(const evt_draft_column *column) {
-    evt_role role = column->range.least < 0 ? EVT_SIGNED : EVT_NUMERIC;
-    if (column->numbers < column->filled)
-        return (role_choice){true, role, .note = "some cells are not numbers, and will be missing",
-                             .unsure = true};
-    if (!is_whole(column) || column->hints.measure) return (role_choice){true, role, .note = NULL};
-    if (column->range.least >= 0 && column->range.most <= 1)
-        return (role_choice){true, EVT_CATEGORICAL, .note = "a flag"};
-    bool recurring = column->filled >= 5 * column->distinct;
-    if (recurring && (column->distinct <= 10 || has_one_width(column))) {
-        return (role_choice){true, EVT_CATEGORICAL,
-                             .note = "taken for codes; make it numeric if they are amounts",
-                             .unsure = true};
-    }
-    return (role_choice){true, role, .note = "whole numbers; make it categorical if they are codes",
-                         .unsure = true};
+/* Whether two fields of one object say the same, as a code, its system and its label do. */
+static bool repeats_sibling(const evt_draft *draft, const evt_draft_column *column,
+                            const evt_draft_column *other) {
+    size_t size = parent_size(column->name);
+    if (size == 0 || size != parent_size(other->name) ||
+        memcmp(column->name, other->name, size) != 0 || column->filled < EVT_ENOUGH ||
+        evt_column_has_fractions(column) || !evt_mostly(column->filled, other->filled) ||
+        evt_filled_together(column, other) < column->filled)
+        return false;
+    if (column->distinct == 1) return other->has_role || (!other->note && other->distinct > 1);
+    /* A coarser field, such as a country beside a city, is worth a token of its own. */
+    if (!other->has_role || evt_has_number_role(other) ||
+        !evt_mostly(column->distinct, other->distinct))
+        return false;
+    evt_dependence found = evt_dependence_of(draft, other, column);
+    return found.settled == found.values && 2 * found.recurring >= found.values;
 }
 
-static role_choice choose_role(const evt_draft_table *table, const evt_draft_column *column) {
-    const char *reason = reason_to_omit(table, column);
-    if (reason) return (role_choice){.note = reason};
-    if (column->kind == EVT_KIND_DURATION)
-        return (role_choice){true, EVT_NUMERIC, .note = "in seconds"};
-    if (mostly(column->numbers, column->filled)) {
-        bool codes =
-            column->range.whole == column->numbers && (column->hints.code || column->padded > 0);
-        if (codes) return (role_choice){true, EVT_CATEGORICAL, .note = "codes, not amounts"};
-        return choose_number_role(column);
+/* Whether a column mostly spells out the numbers of another, as a result's text does. */
+static bool repeats_numbers(const evt_draft_table *table, const evt_draft_column *column,
+                            const evt_draft_column *other) {
+    if (2 * column->numbers.count <= column->filled || !column->hints.value ||
+        !other->hints.value || other->numbers.count < other->filled ||
+        (column->numbers.count == column->filled && column->position < other->position))
+        return false;
+    int64_t equal = 0;
+    for (int64_t row = 0; row < table->rows; row++) {
+        equal += evt_filled_at(column, row) && evt_filled_at(other, row) &&
+                 column->numbers.of_value[column->codes.data[row]] ==
+                     other->numbers.of_value[other->codes.data[row]];
     }
-    if (2 * column->numbers > column->filled && !column->hints.code) {
-        return (role_choice){true, column->distinct > FEW_VALUES ? EVT_TEXTUAL : EVT_CATEGORICAL,
-                             .note =
-                                 "it mixes numbers and words; as numeric it would lose the words",
-                             .unsure = true};
-    }
-    bool varied = column->distinct > FEW_VALUES || 2 * column->distinct > column->filled;
-    bool text = is_prose(column) && varied && column->bytes >= 12 * column->filled;
-    return (role_choice){true, text ? EVT_TEXTUAL : EVT_CATEGORICAL, .note = NULL};
+    return equal > 0 && evt_mostly(equal, column->numbers.count);
 }
 
-static bool is_number(const evt_draft_column *column) {
-    return column->has_role && (column->role == EVT_NUMERIC || column->role == EVT_SIGNED);
+static const evt_draft_column *find_original(const evt_draft *draft, const evt_draft_table *table,
+                                             const evt_draft_column *column) {
+    EVT_EACH_COLUMN (other, table) {
+        if (other->position > column->position + NEARBY) break;
+        if (other == column || other->filled == 0 || other->position + NEARBY < column->position)
+            continue;
+        if (repeats_sibling(draft, column, other)) return other;
+        if ((other->has_role || !other->note) && repeats_numbers(table, column, other))
+            return other;
+    }
+    return NULL;
+}
+
+/* ---- Roles ---- */
+
+static void choose_role(const evt_draft *draft, evt_draft_column *column) {
+    if (evt_column_is_numbers(column) && column->kind != EVT_KIND_DURATION) {
+        evt_draft_choose_number_role(draft, column);
+        return;
+    }
+    column->has_role = true;
+    if (column->kind == EVT_KIND_DURATION) {
+        column->role = EVT_NUMERIC;
+        column->note = "in seconds";
+    } else if (2 * column->numbers.count > column->filled && !column->hints.code) {
+        bool many = column->distinct > FEW_VALUES;
+        column->role = many && column->hints.value ? EVT_NUMERIC
+                       : many                      ? EVT_TEXTUAL
+                                                   : EVT_CATEGORICAL;
+        column->note = column->role == EVT_NUMERIC
+                           ? "some cells are not numbers, and will be missing"
+                           : "it mixes numbers and words; as numeric it would lose the words";
+        column->unsure = true;
+    } else {
+        bool varied = column->distinct > FEW_VALUES || 2 * column->distinct > column->filled;
+        bool text = evt_column_is_prose(column) && varied && !column->hints.type &&
+                    !column->hints.code && column->bytes >= 12 * column->filled;
+        column->role = text ? EVT_TEXTUAL : EVT_CATEGORICAL;
+    }
+}
+
+/* ---- The profile's times ---- */
+
+static const char *milestone_fault(const evt_draft *draft, const evt_draft_table *table,
+                                   const evt_draft_column *column) {
+    const evt_draft_column *first = table->format_from;
+    if (evt_is_constant(table, column)) return "it is constant";
+    if (column->times.count < column->filled) return "some of its cells cannot be read as times";
+    if (!evt_takes_role(draft->scheme, EVT_MILESTONE)) {
+        EVT_EACH_COLUMN (other, table) {
+            if (other->has_role && other->role == EVT_BIRTH) return "a further time";
+        }
+        if (!column->hints.birth) return "this scheme's profile takes no time but the birth";
+    }
+    if (!first || evt_kind_is_temporal(column->kind)) return NULL;
+    if (!column->times.files_differ &&
+        evt_draft_same_format(&column->times.format, &first->times.format))
+        return NULL;
+    return "its times are in another format, and a source has one `time_format`";
+}
+
+static bool is_milestone(const evt_draft_table *table, const evt_draft_column *column) {
+    return column->times.likeness == EVT_TIMES && !column->whole && !column->note &&
+           column != table->entity;
+}
+
+static void choose_milestones(const evt_draft *draft, evt_draft_table *table) {
+    /* A build detects each column's format, unless one is ambiguous and must be stated for all. */
+    EVT_EACH_COLUMN (column, table) {
+        if (!table->format_from && is_milestone(table, column) && column->times.unsettled &&
+            !milestone_fault(draft, table, column))
+            table->format_from = column;
+    }
+    EVT_EACH_COLUMN (column, table) {
+        if (!is_milestone(table, column)) continue;
+        column->note = milestone_fault(draft, table, column);
+        column->has_role = !column->note;
+        column->role = evt_takes_role(draft->scheme, EVT_MILESTONE) ? EVT_MILESTONE : EVT_BIRTH;
+    }
 }
 
 /* Set a decimal mark if a build would stop to ask for one. */
 static void settle_decimal(evt_context *ctx, evt_draft_table *table) {
     evt_number_probe all = {0};
-    for (size_t c = 0; c < table->n_columns; c++) {
-        if (is_number(&table->columns[c]))
-            evt_number_probe_merge(&all, &table->columns[c].number_probe);
+    EVT_EACH_COLUMN (column, table) {
+        if (evt_has_number_role(column)) evt_number_probe_merge(&all, &column->numbers.probe);
     }
-    for (size_t c = 0; c < table->n_columns; c++) {
-        const evt_draft_column *column = &table->columns[c];
+    EVT_EACH_COLUMN (column, table) {
         char mark;
-        if (is_number(column) && evt_number_probe_settle(ctx, &mark, &column->number_probe, &all, 1,
-                                                         table->delimiter) != EVTOK_OK) {
+        if (evt_has_number_role(column) &&
+            evt_number_probe_settle(ctx, &mark, &column->numbers.probe, &all, 1,
+                                    table->delimiter) != EVTOK_OK)
             table->decimal = evt_draft_usual_mark(table);
-        }
     }
 }
 
-void evt_draft_choose_roles(evt_context *ctx, evt_draft_table *table) {
-    for (size_t c = 0; c < table->n_columns; c++) {
-        evt_draft_column *column = &table->columns[c];
-        if (column == table->entity || column == table->time || column->has_role || column->note)
-            continue;
-        role_choice found = choose_role(table, column);
-        column->has_role = found.kept;
-        column->role = found.role;
-        column->note = found.note;
-        column->unsure = found.unsure;
-        if (is_number(column) && column->kind == EVT_KIND_TEXT) table->missing |= column->missing;
-        table->two_marks |= is_number(column) && column->two_marks;
+evtok_status evt_draft_choose_roles(evt_context *ctx, evt_draft *draft, evt_draft_table *table) {
+    if (table->profile) choose_milestones(draft, table);
+    bool has_fields = false;
+    EVT_EACH_COLUMN (column, table) {
+        has_fields |= column->has_role;
+        if (!evt_column_is_open(table, column)) continue;
+        column->note = reason_to_omit(table, column);
+        if (column->note) continue;
+        const evt_draft_column *original = find_original(draft, table, column);
+        if (original) {
+            column->note = evt_arena_printf(ctx, &draft->arena, "it repeats '%s'", original->name);
+            if (!column->note) return EVTOK_NO_MEMORY;
+        } else {
+            choose_role(draft, column);
+            has_fields = true;
+        }
     }
-    for (size_t c = 0; c < table->n_columns; c++)
-        table->n_fields += table->columns[c].has_role;
-    if (table->profile && table->n_fields == 0)
+    if (table->profile && !has_fields)
         table->omitted = "it has one row for each entity, and no column that can have a role";
     if (table->delimiter) settle_decimal(ctx, table);
-    if (table->decimal)
-        table->two_marks = false; /* With `decimal` set, the other mark is no error. */
-}
-
-/* The first field of the draft that is named `stem` + `ending` and is not a milestone; or NULL. */
-static evt_draft_column *find_field(const evt_draft *draft, evt_draft_table **home,
-                                    const char *stem, const char *ending) {
-    size_t count, size = strlen(stem);
-    evt_draft_table *tables = evt_draft_tables(draft, &count);
-    for (*home = tables; *home < tables + count; ++*home) {
-        for (size_t c = 0; !(*home)->omitted && c < (*home)->n_columns; c++) {
-            evt_draft_column *column = &(*home)->columns[c];
-            if (!column->has_role || column->role == EVT_MILESTONE) continue;
-            if (strncmp(column->name, stem, size) == 0 && strcmp(column->name + size, ending) == 0)
-                return column;
-        }
-    }
-    return NULL;
-}
-
-static void avoid_clash(const evt_draft *draft, evt_draft_column *column) {
-    const evt_scheme_rules *scheme = evt_default_scheme();
-    evt_draft_table *home;
-    if (column->role == EVT_SIGNED && scheme->sign_suffix &&
-        find_field(draft, &home, column->name, scheme->sign_suffix)) {
-        column->role = EVT_NUMERIC;
-        column->unsure = false;
-        column->note = "not signed, as another column has the name that its sign would get";
-    }
-    while (column->role == EVT_MILESTONE && scheme->milestone_key) {
-        evt_draft_column *other = find_field(draft, &home, scheme->milestone_key, "");
-        if (!other) return;
-        other->has_role = false;
-        other->note = "milestones have that key; rename it under `columns` to use it";
-        home->n_fields--;
-    }
-}
-
-void evt_draft_avoid_clashes(const evt_draft *draft) {
-    size_t count;
-    const evt_draft_table *tables = evt_draft_tables(draft, &count);
-    for (const evt_draft_table *table = tables; table < tables + count; table++) {
-        for (size_t c = 0; !table->omitted && c < table->n_columns; c++) {
-            if (table->columns[c].has_role) avoid_clash(draft, &table->columns[c]);
-        }
-    }
+    return EVTOK_OK;
 }

@@ -10,7 +10,7 @@
 #include "text/number.h"
 #include "tools/init/draft.h"
 
-#define MAX_NESTING 4
+#define MAX_NESTING 6
 
 typedef struct {
     evt_arena arena;
@@ -35,16 +35,20 @@ static void note_unreadable(header *self, const char *name, const char *reason) 
                     name, reason);
 }
 
-/* A struct's fields become columns with dotted names. */
+/* A struct's fields become columns with dotted names, and a list's those of its first element. */
 static evtok_status add_field(evt_context *ctx, header *self, const struct ArrowSchema *field,
-                              const char *parent, int depth) {
-    const char *own = field->name ? field->name : "";
-    const char *name = evt_arena_printf(ctx, &self->arena, "%s%s%s", parent, depth ? "." : "", own);
+                              const char *parent, int depth, bool in_list) {
+    /* The child of a list stands for its first element. */
+    const char *own = in_list ? EVT_FIRST_ELEMENT : field->name ? field->name : "";
+    const char *name =
+        evt_arena_printf(ctx, &self->arena, "%s%s%s", parent, depth && !in_list ? "." : "", own);
     if (!name) return EVTOK_NO_MEMORY;
-    bool reachable = depth == 0 || !strpbrk(own, ".[");
-    if (reachable && strcmp(field->format, "+s") == 0 && depth < MAX_NESTING) {
+    bool reachable = depth == 0 || in_list || !strpbrk(own, ".[");
+    bool list =
+        !in_list && field->format[0] == '+' && field->format[1] && strchr("lLvw", field->format[1]);
+    if (reachable && (list || strcmp(field->format, "+s") == 0) && depth < MAX_NESTING) {
         for (int64_t i = 0; i < field->n_children; i++)
-            EVT_TRY(add_field(ctx, self, field->children[i], name, depth + 1));
+            EVT_TRY(add_field(ctx, self, field->children[i], name, depth + 1, list));
         return EVTOK_OK;
     }
     struct ArrowSchema copy = *field, *child = &copy;
@@ -63,7 +67,7 @@ static evtok_status read_schema(evt_context *ctx, header *self, const evt_file *
     EVT_TRY(evt_file_open_table(ctx, &table, file));
     evtok_status status = EVTOK_OK;
     for (int64_t i = 0; status == EVTOK_OK && i < table.schema->n_children; i++)
-        status = add_field(ctx, self, table.schema->children[i], "", 0);
+        status = add_field(ctx, self, table.schema->children[i], "", 0, false);
     evt_backend_close_table(ctx, &table);
     return status;
 }
@@ -81,9 +85,33 @@ static bool is_data(const char *const *names, size_t count) {
     return false;
 }
 
+/* Spaces are taken for the delimiter only under a header, or for columns that a spec names. So if
+ * the first line is one cell that splits into data, read it again with that many names. */
+static evtok_status try_spaced_data(evt_context *ctx, header *self, evt_file *file,
+                                    const char ***names) {
+    char *line = evt_arena_copy(ctx, &self->arena, evt_str_of(**names)), *rest = NULL;
+    const char **cells =
+        (const char **)evt_arena_alloc(ctx, &self->arena, strlen(**names) + 1, sizeof *cells);
+    if (!line || !cells) return EVTOK_NO_MEMORY;
+    size_t count = 0;
+    for (char *cell = strtok_r(line, " ", &rest); cell; cell = strtok_r(NULL, " ", &rest))
+        cells[count++] = cell;
+    if (count < 2 || !is_data(cells, count)) return EVTOK_OK;
+    evt_source source = *file->layout->source;
+    source.csv.columns = cells;
+    source.csv.n_columns = count;
+    evt_file named = *file;
+    named.layout = &(evt_layout){.source = &source};
+    EVT_TRY(evt_csv_read_header(ctx, &named, &self->arena, names));
+    named.layout = file->layout;
+    *file = named;
+    return EVTOK_OK;
+}
+
 static evtok_status read_first_line(evt_context *ctx, header *self, evt_file *file) {
     const char **names = NULL;
     EVT_TRY(evt_csv_read_header(ctx, file, &self->arena, &names));
+    if (file->n_columns == 1) EVT_TRY(try_spaced_data(ctx, self, file, &names));
     self->delimiter = file->csv.dialect.delimiter;
     self->headerless = is_data(names, file->n_columns);
     for (size_t i = 0; i < file->n_columns; i++) {
@@ -139,19 +167,14 @@ static evtok_status make_columns(evt_context *ctx, evt_draft *draft, evt_draft_t
                                  header *self) {
     size_t count;
     const char **names = names_of(self, &count);
-    table->columns = evt_arena_alloc(ctx, &draft->arena, count, sizeof *table->columns);
-    if (!table->columns) return EVTOK_NO_MEMORY;
     for (size_t i = 0; i < count; i++) {
         evt_str name = evt_str_trim(evt_str_of(names[i]));
         if (name.size == 0 || evt_utf8_valid_size(name) < name.size) {
             note_unreadable(self, names[i], "it has no usable name");
         } else if (count_named(self, name) > 1) {
             note_unreadable(self, names[i], "another column has its name");
-        } else {
-            evt_draft_column *column = &table->columns[table->n_columns++];
-            column->name = evt_arena_copy(ctx, &draft->arena, name);
-            if (!column->name) return EVTOK_NO_MEMORY;
-            if (!self->headerless) column->hints = evt_hints_of(column->name);
+        } else if (!evt_table_add_column(ctx, &draft->arena, table, name)) {
+            return EVTOK_NO_MEMORY;
         }
     }
     if (self->unreadable.buffer.size == 0) return self->unreadable.status;
@@ -177,7 +200,7 @@ static evtok_status join_table(evt_context *ctx, evt_draft *draft, header *self,
 
 static evtok_status place_file(evt_context *ctx, evt_draft *draft, evt_draft_file file,
                                bool *empty) {
-    evt_source source = {.name = file.info.path};
+    evt_source source = {.name = file.info.path, .csv.encoding = draft->draft_options.encoding};
     evt_layout layout = {.source = &source};
     evt_file detected = {.path = file.info.path,
                          .snapshot = file.info.snapshot,
@@ -214,14 +237,17 @@ static evtok_status take_argument(evt_context *ctx, evt_draft *draft, size_t arg
     EVT_TRY(evt_list_matches(ctx, found, &draft->arena, NULL, draft->arguments[argument]));
     const evt_file_info *infos = found->data;
     size_t count = found->size / sizeof *infos;
-    for (size_t i = 0; i < count; i++) {
+    bool meds;
+    EVT_TRY(evt_draft_take_meds(ctx, draft, argument, infos, count, &meds));
+    for (size_t i = 0; !meds && i < count; i++) {
         const char *path;
         uint32_t known = seen->count, index;
         EVT_TRY(evt_check_cancel(ctx));
         EVT_TRY(evt_file_canonical(ctx, &path, &draft->arena, infos[i].path));
         EVT_TRY(evt_table_add(ctx, seen, evt_str_of(path), &index));
         if (index == known) {
-            EVT_TRY(take_file(ctx, draft, (evt_draft_file){infos[i], argument}, count == 1));
+            EVT_TRY(take_file(ctx, draft, (evt_draft_file){infos[i], .argument = argument},
+                              count == 1));
         } else {
             draft->argument_files[argument]++;
         }

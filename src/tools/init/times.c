@@ -1,249 +1,228 @@
-/* Which columns are times, what their formats are, and which of them is the event's time. */
-#include "tools/init/draft.h"
+/* Which of a table's times dates its events, and which one ends them. */
+#include "tools/init/derive.h"
+#include "tools/init/relate.h"
 
-/* This many distinct numbers are unlikely to be all valid dates by chance. */
-#define ENOUGH_DATES 20
+#define MAX_TIMES 32
 
-static void add_reading(evt_draft_column *column, evt_time_format format) {
-    column->readings[column->n_readings++] =
-        (evt_time_reading){.format = format, .earliest = INT64_MAX, .latest = INT64_MIN};
-}
+typedef struct {
+    evt_draft_column *of[MAX_TIMES];
+    size_t count;
+} time_list;
 
-static evtok_status list_readings(evt_context *ctx, evt_draft_column *column) {
-    evt_time_format format;
-    if (evt_time_probe_settle(ctx, &format, &column->time_probe) == EVTOK_OK) {
-        add_reading(column, format);
-        return EVTOK_OK;
-    }
-    const char *choices[EVT_TIME_CHOICES];
-    size_t count = evt_time_probe_choices(&column->time_probe, choices);
-    for (size_t i = 0; i < count; i++) {
-        EVT_TRY(evt_time_format_parse(ctx, &format, choices[i]));
-        add_reading(column, format);
-    }
-    column->unsettled = true;
-    column->n_other_formats = 0; /* It needs a `time_format`, which applies to all files. */
-    return EVTOK_OK;
-}
-
-static bool is_typed(const evt_draft_column *column) {
-    return evt_kind_is_temporal(column->kind);
-}
-
-/* Whether counts since 1970 would fall between about 1980 and 2100. */
-static bool is_recent(const evt_draft_column *column) {
-    evt_parsed_time first, last;
-    const evt_time_format *format = &column->readings->format;
-    return evt_time_from_double(format, column->range.least, &first) &&
-           evt_time_from_double(format, column->range.most, &last) && first.time > 3650 * EVT_DAY &&
-           last.time < 47500 * EVT_DAY;
-}
-
-static evt_time_likeness classify_numbers(const evt_draft_column *column) {
-    evt_time_style style = column->readings->format.style;
-    bool dates = style == EVT_TIME_COMPACT || style == EVT_TIME_PATTERN;
-    if (column->hints.time) return dates || column->range.most > 1e8 ? EVT_TIMES : EVT_MAYBE_TIMES;
-    if (column->hints.code || column->hints.measure) return EVT_NOT_TIMES;
-    if (dates && column->distinct >= ENOUGH_DATES) return EVT_TIMES;
-    return dates || is_recent(column) ? EVT_MAYBE_TIMES : EVT_NOT_TIMES;
-}
-
-static bool is_requested(const evt_draft *draft, const evt_draft_column *column) {
-    return draft->draft_options.time && evt_names_alike(column->name, draft->draft_options.time);
-}
-
-static evt_time_likeness classify(const evt_draft *draft, const evt_draft_column *column) {
-    if (column->n_readings == 0 || column->dated == 0) return EVT_NOT_TIMES;
-    if (column->kind == EVT_KIND_BOOL || column->kind == EVT_KIND_DURATION) return EVT_NOT_TIMES;
-    if (is_typed(column) || is_requested(draft, column)) return EVT_TIMES;
-    double share = (double)column->dated / (double)column->filled;
-    if (share < (column->hints.time ? 0.5 : 0.9)) return EVT_NOT_TIMES;
-    return 2 * column->numbers > column->filled ? classify_numbers(column) : EVT_TIMES;
-}
-
-evtok_status evt_draft_find_times(evt_context *ctx, evt_draft *draft, evt_draft_table *table) {
-    evt_time_likeness best = EVT_MAYBE_TIMES;
-    for (size_t c = 0; c < table->n_columns; c++) {
-        evt_draft_column *column = &table->columns[c];
-        EVT_TRY(list_readings(ctx, column));
-        column->time_likeness = classify(draft, column);
-        if (column->time_likeness > best) best = column->time_likeness;
-    }
-    for (size_t c = 0; c < table->n_columns; c++) {
-        evt_draft_column *column = &table->columns[c];
-        if (column->time_likeness != best) continue;
-        if (table->n_times < EVT_MAX_DRAFT_TIMES) {
-            table->times[table->n_times++] = column;
-        } else if (is_requested(draft, column)) {
-            table->times[EVT_MAX_DRAFT_TIMES - 1] = column;
+static bool is_requested(const evt_draft *draft, const evt_draft_table *table,
+                         const evt_draft_column *time) {
+    EVT_EACH_COLUMN (column, table) {
+        if (!evt_draft_requests_time(draft, column)) continue;
+        for (const evt_draft_column *whole = column; whole; whole = whole->whole) {
+            if (whole == time) return true;
         }
     }
-    return EVTOK_OK;
+    return false;
 }
 
-/* ---- Formats ---- */
-
-/* How likely a format is, for ambiguous dates. One that makes every date the 1st of a month is
- * hardly chance. Otherwise slashes suggest the month first, unless the file has the semicolons of a
- * European spreadsheet. */
-static int likelihood(const evt_draft_table *table, const evt_draft_column *column,
-                      const evt_time_reading *reading) {
-    const char *pattern = reading->format.pattern;
-    bool monthly = reading->firsts == column->filled && column->distinct > 1;
-    bool american = pattern && strstr(pattern, "%m/%d/") && table->delimiter != ';';
-    return pattern ? 2 * monthly + american : -1;
-}
-
-static void choose_reading(const evt_draft_table *table, evt_draft_column *column) {
-    for (size_t r = 1; r < column->n_readings; r++) {
-        const evt_time_reading *best = column->readings, *other = &column->readings[r];
-        if (likelihood(table, column, other) > likelihood(table, column, best))
-            column->readings[0] = *other;
+/* The columns that are most like times. A birth says little about when events took place, so it
+ * does not push numbers that may be times aside. */
+static time_list list_times(const evt_draft *draft, const evt_draft_table *table) {
+    evt_time_likeness needed = EVT_MAYBE_TIMES;
+    EVT_EACH_COLUMN (column, table) {
+        if (column->times.likeness == EVT_TIMES && !column->hints.birth && column != table->entity)
+            needed = EVT_TIMES;
     }
-}
-
-/* Whether the spec must give the format, because a build probes only the first cells and would fail
- * or choose another. */
-static bool needs_format(evt_context *ctx, const evt_draft_column *column) {
-    evt_time_format early;
-    return evt_time_probe_settle(ctx, &early, &column->early_probe) != EVTOK_OK ||
-           column->unsettled || !evt_draft_same_format(&early, &column->readings->format);
-}
-
-static void take_format(evt_draft_table *table, const evt_draft_column *column) {
-    if (column->n_other_formats > 0) return; /* A build detects each file's. */
-    table->time_format = evt_time_format_option(&column->readings->format);
-    table->format_from = column;
-}
-
-static void take_faults(evt_draft_table *table, const evt_draft_column *column) {
-    table->missing |= column->missing;
-    table->bad_times += column->readings->misfits;
-}
-
-/* ---- Profiles ---- */
-
-static const char *milestone_fault(const evt_draft_table *table, const evt_draft_column *column) {
-    if (column->distinct == 1 && column->filled == table->rows) return "it is constant";
-    if (column->readings->misfits > 0) return "some of its cells cannot be read as times";
-    if (!table->time_format || is_typed(column)) return NULL;
-    if (column->n_other_formats == 0 &&
-        evt_draft_same_format(&column->readings->format, &table->format_from->readings->format)) {
-        return NULL;
-    }
-    return "its times are in another format, and a source has one `time_format`";
-}
-
-static void choose_milestones(evt_context *ctx, evt_draft_table *table) {
-    for (size_t t = 0; t < table->n_times && !table->time_format; t++) {
-        const evt_draft_column *column = table->times[t];
-        if (column->time_likeness != EVT_TIMES || milestone_fault(table, column)) continue;
-        if (needs_format(ctx, column)) take_format(table, column);
-    }
-    for (size_t t = 0; t < table->n_times; t++) {
-        evt_draft_column *column = table->times[t];
-        if (column->time_likeness != EVT_TIMES) continue;
-        column->note = milestone_fault(table, column);
-        if (column->note) continue;
-        column->has_role = true;
-        column->role = EVT_MILESTONE;
-        take_faults(table, column);
-        if (column->filled < table->rows && !column->hints.birth) {
-            column->unsure = true;
-            column->note = "only some entities have this time. If it marks an outcome, it "
-                           "can give away what follows their events";
+    time_list times = {0};
+    EVT_EACH_COLUMN (column, table) {
+        if (column->times.likeness == EVT_NOT_TIMES || column->whole || column == table->entity)
+            continue;
+        if (is_requested(draft, table, column)) {
+            times.count -= times.count == MAX_TIMES;
+        } else if (column->times.likeness < needed) {
+            continue;
         }
+        if (times.count < MAX_TIMES) times.of[times.count++] = column;
     }
-}
-
-/* ---- Events ---- */
-
-static int64_t readable(const evt_draft_column *column) {
-    return column->filled - column->readings->misfits;
+    return times;
 }
 
 /* How well a column suits as the event's time. Most rows should have it, and it should not be a
  * fact about the entity, such as a birthday on every row. */
-static int event_time_score(const evt_draft *draft, const evt_draft_table *table,
-                            const evt_draft_column *column) {
+static int score_of(const evt_draft *draft, const evt_draft_table *table, const time_list *times,
+                    const evt_draft_column *column) {
     bool full = true, fullest = true, varied = true;
-    for (size_t t = 0; t < table->n_times; t++) {
-        full &= 10 * readable(column) >= 9 * readable(table->times[t]);
-        fullest &= readable(column) >= readable(table->times[t]);
-        varied &= 2 * column->distinct > table->times[t]->distinct;
+    for (size_t t = 0; t < times->count; t++) {
+        const evt_draft_column *other = times->of[t];
+        if (other->hints.birth) continue;
+        full &= 10 * column->times.count >= 9 * other->times.count;
+        fullest &= column->times.count >= other->times.count;
+        varied &= 2 * column->distinct > other->distinct;
     }
-    varied |= column->distinct > table->entity->distinct;
+    varied |= table->entity && !evt_settles(draft, table->entity, column, 1) &&
+              column->distinct > table->entity->distinct;
+    const evt_name_hints *hints = &column->hints;
     /* In order of priority. */
-    const bool criteria[] = {is_requested(draft, column),
-                             !column->hints.birth,
-                             column->hints.time || !column->unsettled, /* Not a version: 1.2.10. */
+    const bool criteria[] = {is_requested(draft, table, column),
+                             !hints->birth,
+                             hints->time || !column->times.unsettled, /* Not a version: 1.2.10. */
                              column->distinct > 1,
                              full,
                              !strchr(column->name, '['), /* Not an element of a list. */
                              varied,
-                             fullest};
+                             !hints->side_time,
+                             !hints->end,
+                             hints->main_time,
+                             fullest,
+                             column->numbers.count == 0 /* A date is surer than a count. */};
     int rank = 0;
-    for (size_t i = 0; i < sizeof criteria / sizeof *criteria; i++)
+    for (size_t i = 0; i < EVT_COUNT_OF(criteria); i++)
         rank = 2 * rank + criteria[i];
     return rank;
 }
 
 /* The most suitable time. Among equals, the one that is earliest in most rows. */
-static size_t choose_event_time(const evt_draft *draft, const evt_draft_table *table) {
-    size_t best = 0;
-    for (size_t t = 1; t < table->n_times; t++) {
-        const evt_draft_column *own = table->times[t], *other = table->times[best];
-        int lead = event_time_score(draft, table, own) - event_time_score(draft, table, other);
-        if (lead > 0 || (lead == 0 && other->later[t] > own->later[best])) best = t;
+static evt_draft_column *best_time(const evt_draft *draft, const evt_draft_table *table,
+                                   const time_list *times) {
+    evt_draft_column *best = times->of[0];
+    int best_score = score_of(draft, table, times, best);
+    for (size_t t = 1; t < times->count; t++) {
+        int score = score_of(draft, table, times, times->of[t]);
+        evt_time_comparison compared = evt_compare_times(times->of[t], best);
+        if (score < best_score || (score == best_score && compared.earlier <= compared.later))
+            continue;
+        best = times->of[t];
+        best_score = score;
     }
     return best;
 }
 
-static evtok_status note_other_times(evt_context *ctx, evt_draft *draft, evt_draft_table *table,
-                                     size_t chosen) {
-    const char *later = NULL;
-    for (size_t t = 0; t < table->n_times; t++) {
-        evt_draft_column *column = table->times[t];
-        if (t == chosen) continue;
-        column->note = "a further time; an event has one";
-        if (column->later[chosen] == 0) continue;
-        later = evt_arena_printf(ctx, &draft->arena, "%s%s'%s'", later ? later : "",
-                                 later ? ", " : "", column->name);
-        if (!later) return EVTOK_NO_MEMORY;
+static bool may_date_events(const evt_draft_column *column) {
+    return !column->whole && !column->hints.birth && !column->hints.side_time;
+}
+
+/* Rows of different kinds may keep their times in different columns, as FHIR's resources do. The
+ * time is then the first of those that is filled. */
+static evtok_status fill_gaps(evt_context *ctx, evt_draft *draft, evt_draft_table *table,
+                              const time_list *times) {
+    evt_draft_column *chosen = table->time, *joined;
+    evt_derivation either = {EVT_FIRST_OF, "moment", chosen->hints, .operands = {{chosen}},
+                             .count = 1};
+    int64_t covered = chosen->times.count;
+    for (size_t t = 0; t < times->count && either.count < EVT_MAX_OPERANDS; t++) {
+        evt_draft_column *other = times->of[t];
+        bool apart = may_date_events(other) && (!other->hints.end || chosen->hints.end);
+        for (size_t i = 0; apart && i < either.count; i++)
+            apart = evt_filled_together(other, either.operands[i].column) == 0;
+        if (!apart) continue;
+        evt_derivation_add(&either, other, NULL);
+        covered += other->times.count;
     }
-    if (!later) {
-        table->time->note = "Unsure: the table has several times. None is later than this one, so "
-                            "no field should be known only after it";
-        return EVTOK_OK;
+    if (either.count == 1) return EVTOK_OK;
+    EVT_TRY(evt_derive_time(ctx, &joined, draft, table, &either, covered));
+    if (joined) table->time = joined;
+    return EVTOK_OK;
+}
+
+static bool has_results(const evt_draft_table *table) {
+    EVT_EACH_COLUMN (column, table) {
+        if (column->hints.value && column->times.likeness == EVT_NOT_TIMES) return true;
     }
-    table->time->note = evt_arena_printf(
-        ctx, &draft->arena,
-        "Warning: a field may be known only at a later time of its row (%s), as an outcome is not "
-        "known at the start. Dated at '%s', it would leak the future. Move such fields to a second "
-        "source with the same path and the later time",
-        later, table->time->name);
-    return table->time->note ? EVTOK_OK : EVTOK_NO_MEMORY;
+    return false;
+}
+
+static bool follows(const evt_draft_column *column, const evt_draft_column *time) {
+    evt_time_comparison compared = evt_compare_times(column, time);
+    return compared.later > 0 && compared.later >= 3 * compared.earlier;
+}
+
+/* A result is not known when its sample is taken, but when it is reported. */
+static evtok_status wait_for_report(evt_context *ctx, evt_draft *draft, evt_draft_table *table,
+                                    const time_list *times) {
+    evt_draft_column *taken = table->time;
+    for (size_t t = 0; t < times->count && has_results(table); t++) {
+        evt_draft_column *report = times->of[t];
+        if (!report->hints.report || report->whole || !follows(report, taken)) continue;
+        if (evt_filled_together(report, taken) < taken->filled) {
+            evt_derivation either = {EVT_FIRST_OF, "known_at", report->hints,
+                                     .operands = {{report}, {taken}}, .count = 2};
+            EVT_TRY(evt_derive_time(ctx, &report, draft, table, &either, taken->times.count));
+            if (!report) return EVTOK_OK;
+        }
+        table->time = report;
+        report->note = "A result is known only once it is reported, so that is its time";
+        break;
+    }
+    return EVTOK_OK;
+}
+
+/* A time that is named like an end comes first, then the one that most rows have, then the
+ * latest. */
+static bool ends_better(const evt_draft_column *own, const evt_draft_column *other) {
+    if (own->hints.end != other->hints.end) return own->hints.end;
+    if (own->times.count != other->times.count) return own->times.count > other->times.count;
+    return follows(own, other);
+}
+
+static evt_draft_column *find_end(const evt_draft_table *table, const time_list *times) {
+    evt_draft_column *end = NULL;
+    for (size_t t = 0; t < times->count; t++) {
+        evt_draft_column *column = times->of[t];
+        if (column == table->time || column->whole || column->hints.birth) continue;
+        if (column->hints.report && !column->hints.end && has_results(table)) continue;
+        /* The time at which a row was sent or loaded ends nothing. */
+        bool lasting = column->hints.end ||
+                       (!column->hints.side_time &&
+                        evt_compare_times(column, table->time).same_day < column->times.count / 2);
+        if (lasting && follows(column, table->time) && (!end || ends_better(column, end)))
+            end = column;
+    }
+    return end;
+}
+
+/* With no time at all, a column that counts each entity's rows at least gives their order. */
+static evtok_status count_steps(evt_context *ctx, evt_draft *draft, evt_draft_table *table) {
+    if (!table->entity || !evt_column_repeats(table->entity)) return EVTOK_OK;
+    EVT_EACH_TABLE (other, draft) {
+        EVT_EACH_COLUMN (column, other) {
+            if (!other->omitted && other->entity && column->times.likeness == EVT_TIMES &&
+                evt_column_repeats(other->entity))
+                return EVTOK_OK; /* Steps cannot be merged with another source's dates. */
+        }
+    }
+    EVT_EACH_COLUMN (column, table) {
+        const evt_name_hints *hints = &column->hints;
+        bool counts = hints->position || hints->numbered || hints->part != EVT_NO_PART ||
+                      hints->ending; /* Such as the length of a stay so far. */
+        if (!counts || column == table->entity || column->numbers.count < table->rows) continue;
+        EVT_TRY(evt_draft_read_offsets(ctx, draft, column, "s"));
+        evt_time_steps steps = evt_time_steps_of(draft, table, column);
+        if (steps.rises > 0 && evt_mostly(steps.rises, steps.rises + steps.falls)) {
+            table->time = column;
+            column->note = "Unsure: no column is a time. This one counts up within each history, "
+                           "so each step is taken for a second";
+            return EVTOK_OK;
+        }
+        column->times.likeness = EVT_NOT_TIMES;
+    }
+    return EVTOK_OK;
 }
 
 evtok_status evt_draft_choose_time(evt_context *ctx, evt_draft *draft, evt_draft_table *table) {
-    for (size_t t = 0; t < table->n_times; t++)
-        choose_reading(table, table->times[t]);
-    if (table->profile) {
-        choose_milestones(ctx, table);
-        return EVTOK_OK;
+    if (table->time) return EVTOK_OK;
+    time_list times = list_times(draft, table);
+    if (times.count == 0) return count_steps(ctx, draft, table);
+    table->time = best_time(draft, table, &times);
+    table->end = find_end(table, &times);
+    /* A table with one row for each entity may become the profile, which needs its times apart. */
+    bool events = !table->entity || evt_column_repeats(table->entity);
+    if (!events || is_requested(draft, table, table->time)) return EVTOK_OK;
+    if (table->time->hints.birth) {
+        table->time->note = "Unsure: a birth dates these rows. If this table is meant as the "
+                            "profile, give each entity one row in it";
+    } else if (table->time->times.likeness != EVT_TIMES) {
+        table->time->note = table->time->hints.offset_unit
+                                ? "Unsure: these numbers are taken to count from each history's "
+                                  "start, in a unit that their name suggests"
+                                : "Unsure: no column is clearly a time. These numbers come nearest";
+    } else {
+        EVT_TRY(fill_gaps(ctx, draft, table, &times));
+        if (!table->end) EVT_TRY(wait_for_report(ctx, draft, table, &times));
     }
-    size_t chosen = choose_event_time(draft, table);
-    evt_draft_column *time = table->time = table->times[chosen];
-    take_format(table, time);
-    take_faults(table, time);
-    if (readable(time) == 0) table->omitted = "none of its times can be read";
-    if (time->hints.birth && table->entity->repeats && !is_requested(draft, time)) {
-        time->note = "Unsure: a birth dates these rows. If this table is meant as the profile, "
-                     "give each entity one row in it";
-        return EVTOK_OK;
-    }
-    if (time->time_likeness == EVT_TIMES)
-        return table->n_times > 1 ? note_other_times(ctx, draft, table, chosen) : EVTOK_OK;
-    time->note = "Unsure: no column is clearly a time. These numbers come nearest";
     return EVTOK_OK;
 }
