@@ -22,7 +22,7 @@ sources:
     path: ../../shared/data/berka/trans_test.csv.gz
     time: date
     time_format: "%y%m%d"
-    date_at: end # The balance is not known before the day is over.
+    date_at: end # The balance is not known before the day is over. It is the default for dates.
     missing: [" "]
     skip_missing: true
     categorical: [type, operation, k_symbol]

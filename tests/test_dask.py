@@ -23,7 +23,9 @@ from tests.support.cluster_specs import (
     features_spec,
     hidden,
     kvt_spec,
+    last_spec,
     long_spec,
+    periods_spec,
     result_of,
     stream_spec,
     words_spec,
@@ -41,7 +43,9 @@ def client():
         yield started
 
 
-@pytest.mark.parametrize("make", [kvt_spec, long_spec, stream_spec, features_spec, words_spec])
+@pytest.mark.parametrize(
+    "make", [kvt_spec, long_spec, stream_spec, periods_spec, last_spec, features_spec, words_spec]
+)
 def test_a_cluster_writes_the_same_bytes(client, tmp_path, make):
     spec = make(tmp_path)
     local = result_of(package.build, spec, tmp_path / "local")

@@ -201,7 +201,7 @@ NAMED_BY_DATA = re.compile(
     | held_back | field_ids | .*_vocab | .*_fields | reference_types""",
     re.VERBOSE,
 )
-NOT_KEYS = {"tokenizer", "long", "columns", "num_bounds_by", "categories"}
+NOT_KEYS = {"tokenizer", "long", "columns", "num_bounds_by", "categories", "moved_to_end_of_day"}
 
 
 def keys_of(node, name=""):

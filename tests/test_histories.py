@@ -85,7 +85,7 @@ def test_a_bad_number_is_warned_about_with_its_first_example(project):
 def test_until_is_inclusive_and_keeps_the_future_out(project):
     until, later = "2024-06-01T00:00:00", "2024-06-01T00:00:00.000001"
     spec = spec_of(
-        profile_source(milestones=["opened", "closed"]),
+        profile_source(milestones=["opened", "closed"], date_at="start"),
         source(categorical=["x"]),
         until=until,
         tokenizer=KEEP_ALL,
@@ -104,7 +104,7 @@ def test_until_is_inclusive_and_keeps_the_future_out(project):
 
 
 def test_events_after_fit_until_are_encoded_but_not_fitted_on(project):
-    spec = spec_of(source(categorical=["x"]), fit_until="2024-06-01", tokenizer=KEEP_ALL)
+    spec = spec_of(source(categorical=["x"]), fit_until="2024-06-02", tokenizer=KEEP_ALL)
     table = events(at=["2024-06-01", "2024-06-02", "2024-06-03"], x=["old", "new", "old"])
     dataset = project.build_and_compare(spec, events=table)
     assert dataset.values("x") == ["old", "[UNK]", "old"]

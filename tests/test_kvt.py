@@ -224,7 +224,7 @@ def test_missing_text_shares_the_id_of_a_missing_category(project):
 def test_milestones_keep_their_times_and_come_in_order(project):
     dates = {"tied": "1970-01-01", "epoch": "1970-01-01", "born": "1960-01-01", "never": None}
     people = pa.table({"id": [1], "plan": ["a"]} | {name: [at] for name, at in dates.items()})
-    spec = spec_of(profile_source(categorical=["plan"], milestones=list(dates)))
+    spec = spec_of(profile_source(categorical=["plan"], milestones=list(dates), date_at="start"))
     dataset = project.build_and_compare(spec, people=people)
     milestones = [("lifelong", name) for name in ("born", "tied", "epoch")]
     assert dataset.profile(1) == [("plan", "[UNK]"), *milestones]

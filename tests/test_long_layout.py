@@ -64,13 +64,14 @@ def flattened(row, milestone_key, shards):
 def test_long_rows_agree_with_the_model(evtok, tmp_path_factory, case):
     spec, tables = case
     output = {"shards": 3} | spec.get("output", {}) | {"layout": "long", "eval_time": EVAL_TIME}
+    spec = spec | {"output": output}
     project = Project(evtok, tmp_path_factory.mktemp("long"))
     model_input = project.model_input(spec, **tables)
     assume(pipeline.has_training_data(spec, model_input))
     model = pipeline.build(spec, model_input)
     assume(any(row["n_tokens"] for rows in model.rows.values() for row in rows))
 
-    project.write_spec(spec | {"output": output}, **tables)
+    project.write_spec(spec, **tables)
     dataset = project.build()
     entity = spec["sources"][0].get("entity", "id")
     found = [(str(row[entity]), *(row[name] for name in COMPARED)) for row in long_rows(dataset)]
@@ -126,8 +127,16 @@ def test_what_a_milestone_is_measured_from(shop, keys, output, now):
     assert milestone["logsec"] == logsec(now - milestone["time"])
 
 
-def test_events_after_eval_time_are_counted_and_warned_about(shop):
+def test_events_after_eval_time_are_left_out_as_with_until(shop):
     shop.change_spec(output={"layout": "long", "eval_time": T0})
+    dataset = shop.build()
+    assert dataset.account("events")["left_out"] == {"after_until": 1}
+    shop.change_spec(output={"layout": "long"}, until=T0)
+    assert shop.build(out="until").manifest == dataset.manifest
+
+
+def test_with_compat_they_are_counted_and_warned_about(shop):
+    shop.change_spec(output={"layout": "long", "eval_time": T0}, tokenizer={"compat": True})
     assert "eval_time" in shop.evtok.run("build", "spec.yaml", "-o", "warned").stderr
     assert shop.build().account("events")["cells"] == {"at": {"after_eval_time": 1}}
 

@@ -10,7 +10,7 @@ from tests.model import pipeline
 from tests.model.ids import hash_of
 from tests.support.dataset import plain_rows, read_shard
 from tests.support.project import Project
-from tests.support.strategies import specs_with_tables
+from tests.support.strategies import SPLITS_IN_TIME, specs_with_tables
 from tests.support.tables import is_text
 
 
@@ -23,13 +23,15 @@ def entity_type(spec, tables):
 
 
 @settings(
-    max_examples=150,
+    max_examples=250,
     derandomize=True,
     database=None,
     deadline=None,
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.data_too_large],
 )
-@given(case=specs_with_tables(), threads=st.sampled_from([1, 3]))
+@given(
+    case=specs_with_tables() | specs_with_tables(SPLITS_IN_TIME), threads=st.sampled_from([1, 3])
+)
 def test_a_build_agrees_with_the_model(evtok, tmp_path_factory, case, threads):
     spec, tables = case
     project = Project(evtok, tmp_path_factory.mktemp("generated"))

@@ -147,7 +147,10 @@ def test_typed_cells_of_a_lookup_keep_their_meaning(project):
     project.write_spec(spec_of(people), people="card,born\na,800102\n")
     dataset = project.build()
     assert dataset.manifest["entity_type"] == "int64"
-    assert dataset.row(7)["profile_times"] == [time_of("1980-01-02"), time_of("2020-01-02T03")]
+    assert dataset.row(7)["profile_times"] == [
+        time_of("1980-01-02", moved="dates"),
+        time_of("2020-01-02T03"),
+    ]
 
 
 def test_first_of_takes_times_of_several_types(project):

@@ -12,7 +12,7 @@ from tests.support.project import T0, events, source, spec_of
 
 def write_times(project, cells, path="events.csv", time_format=None, **keys):
     declared = {"time_format": time_format} if time_format else {}
-    spec = spec_of(source(path, categorical=["x"], **declared), **keys)
+    spec = spec_of(source(path, categorical=["x"], date_at="start", **declared), **keys)
     project.write_spec(spec, events=events(at=cells, x=["a"] * len(cells)))
 
 
@@ -61,7 +61,7 @@ def test_typed_times(project, path, cells, expected):
 
 def test_placeholder_dates_stored_as_int96(project):
     moments = [datetime(1, 1, 1), datetime(9999, 12, 31)]
-    project.write_spec(spec_of(source("events.parquet", categorical=["x"])))
+    project.write_spec(spec_of(source("events.parquet", categorical=["x"], date_at="start")))
     table = events(at=moments, x=["a", "a"])
     pq.write_table(table, project.folder / "events.parquet", use_deprecated_int96_timestamps=True)
     assert built_times(project) == [time_of(moment) for moment in moments]
@@ -142,7 +142,7 @@ def test_a_cell_that_breaks_the_given_format_is_an_error(project):
 
 @pytest.mark.parametrize("keys", [{}, {"time_format": "%Y-%m-%d"}])
 def test_skipping_a_bad_time_is_counted(project, keys):
-    spec = spec_of(source(categorical=["x"], on_invalid="skip", **keys))
+    spec = spec_of(source(categorical=["x"], on_invalid="skip", date_at="start", **keys))
     table = events(at=["2020-01-01", "03/04/2020", "2020-01-02"], x=["a"] * 3)
     project.write_spec(spec, events=table)
     dataset = project.build()
@@ -166,7 +166,11 @@ def test_each_source_may_have_its_own_timezone(project):
 
 @pytest.mark.parametrize(
     ("date_at", "expected"),
-    [("start", "2024-03-30T23:00"), ("end", "2024-03-31T21:59:59.999999")],
+    [
+        ("start", ["2024-03-30T23:00", "2024-04-01T22:00"]),
+        ("end", ["2024-03-31T21:59:59.999999", "2024-04-02T21:59:59.999999"]),
+        (None, ["2024-03-31T21:59:59.999999", "2024-04-02T21:59:59.999999"]),
+    ],
 )
 @pytest.mark.parametrize(
     ("path", "cells"),
@@ -177,7 +181,7 @@ def test_each_source_may_have_its_own_timezone(project):
         ("events.parquet", [date(2024, 3, 31)]),
     ],
 )
-def test_date_at_moves_only_bare_dates(project, path, cells, date_at, expected):
+def test_date_at_moves_dates_and_midnights(project, path, cells, date_at, expected):
     entry = source(path, categorical=["x"], date_at=date_at, timezone="Europe/Prague")
     project.write_spec(spec_of(entry), events=events(at=cells, x=["a"] * len(cells)))
-    assert built_times(project) == [time_of(expected), time_of("2024-04-01T22:00")][: len(cells)]
+    assert built_times(project) == list(map(time_of, expected))[: len(cells)]

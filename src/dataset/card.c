@@ -3,7 +3,7 @@
 
 #include "arrow/import.h"
 #include "base/utf8.h"
-#include "dataset/manifest.h"
+#include "dataset/periods.h"
 
 /* The inside of a double-quoted YAML string. All but printable ASCII is escaped, because YAML
  * forbids some other characters and breaks lines at others. */
@@ -117,6 +117,19 @@ static void write_splits(evt_text *text, const evt_manifest *manifest) {
     }
 }
 
+static void write_periods(evt_text *text, const evt_manifest *manifest) {
+    evt_text_put(text, "\nThe splits are in time. A history starts at its entity's first event in "
+                       "each of them, but only the events of a split's own period are its "
+                       "targets.\n\n| split | period | events in it |\n|---|---|--:|\n");
+    for (size_t i = 0; i < manifest->n_splits; i++) {
+        const evt_split_entry *split = &manifest->splits[i];
+        evt_text_put(text, "| ");
+        add_markdown(text, split->name);
+        evt_text_printf(text, " | %s | %s |\n", evt_describe_period(&split->period).text,
+                        evt_count(split->own_events).text);
+    }
+}
+
 static void write_views(evt_text *text, const evt_manifest *manifest) {
     evt_text_put(
         text,
@@ -177,6 +190,7 @@ void evt_card_write(evt_text *text, const evt_manifest *manifest, const evt_sche
                  "` accounts for every row of the input.\n\n");
     evt_text_printf(text, "Tokenizer: %s\n", headline);
     write_splits(text, manifest);
+    if (manifest->split_kind != EVT_BY_ENTITY) write_periods(text, manifest);
     if (manifest->n_views > 0) write_views(text, manifest);
     write_columns(text, schema);
     write_sources(text, manifest);

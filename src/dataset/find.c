@@ -1,6 +1,7 @@
 /* Finding a history by its view, run and entity. */
 #include "dataset/dataset.h"
 #include "dataset/history.h"
+#include "dataset/periods.h"
 #include "text/normalize.h"
 
 typedef struct {
@@ -85,6 +86,15 @@ static evtok_status refuse_absent(evt_context *ctx, const search *self) {
     return evt_history_fail(ctx, EVTOK_NOT_FOUND, self->entity, ctx->error.message);
 }
 
+/* Splits in time share their entities, and the latest has the most of a history. */
+static bool could_have_more(const search *self, size_t shard) {
+    const evt_manifest *manifest = &self->dataset->manifest;
+    return self->found && self->key->entity &&
+           evt_period_ends_later(
+               evt_period_of(manifest, manifest->shards[shard].split),
+               evt_period_of(manifest, manifest->shards[self->place.shard].split));
+}
+
 static evtok_status search_all(evt_context *ctx, search *self) {
     const evt_manifest *manifest = &self->dataset->manifest;
     const evtok_key *key = self->key;
@@ -95,7 +105,10 @@ static evtok_status search_all(evt_context *ctx, search *self) {
     for (size_t i = 0; i < manifest->n_shards; i++) {
         if (key->view && manifest->shards[i].view_index != view) continue;
         if (key->run && strcmp(manifest->shards[i].run, key->run) != 0) continue;
+        bool found_before = could_have_more(self, i);
+        if (found_before) self->found = false;
         EVT_TRY(search_shard(ctx, self, i));
+        self->found |= found_before;
     }
     return self->found ? EVTOK_OK : refuse_absent(ctx, self);
 }

@@ -49,6 +49,9 @@ static void write_splits_line(evt_text *text, const evt_manifest *manifest) {
         evt_text_put(text, i == 0 ? "Splits:    " : ", ");
         add_name(text, manifest->splits[i].name);
         evt_text_printf(text, " %s", evt_count(manifest->splits[i].counts.entities).text);
+        if (manifest->split_kind == EVT_BY_ENTITY) continue;
+        evt_text_put(text, " (");
+        evt_text_add_counted(text, manifest->splits[i].own_events, "own event)", "own events)");
     }
     evt_text_put(text, "\n");
 }

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "dataset/periods.h"
 #include "text/grid.h"
 
 static evt_grid begin_table(evt_text *text, const char *heading, size_t n_columns) {
@@ -68,6 +69,20 @@ static void write_balance(evt_text *text, const evt_manifest *manifest) {
     evt_grid_titles(&grid, TITLES);
     for (size_t i = 0; i < manifest->n_splits; i++)
         grid_balance(&grid, manifest, i);
+    evt_grid_write(&grid, text);
+}
+
+static void write_periods(evt_text *text, const evt_manifest *manifest) {
+    static const char *const TITLES[] = {"split", "own events", "period"};
+    evt_grid grid = begin_table(text, "Periods (the other tables count a split's context too)",
+                                sizeof TITLES / sizeof *TITLES);
+    evt_grid_titles(&grid, TITLES);
+    for (size_t i = 0; i < manifest->n_splits; i++) {
+        const evt_split_entry *split = &manifest->splits[i];
+        grid_name(&grid, split->name);
+        evt_grid_count(&grid, split->own_events);
+        grid_name(&grid, evt_describe_period(&split->period).text);
+    }
     evt_grid_write(&grid, text);
 }
 
@@ -221,6 +236,7 @@ static void write_view(evt_text *text, const evt_manifest *manifest, const evt_v
 
 void evt_info_write_tables(evt_text *text, const evt_manifest *manifest) {
     write_splits(text, manifest);
+    if (manifest->split_kind != EVT_BY_ENTITY) write_periods(text, manifest);
     if (manifest->n_views == 0) write_balance(text, manifest);
     if (!manifest->foreign) write_row_counts(text, manifest);
     write_cells(text, manifest);

@@ -88,6 +88,10 @@ uint64_t evt_manifest_checksum(const evt_manifest *manifest) {
         checksum_name(&checksum, manifest->files[i].path);
         checksum_number(&checksum, manifest->files[i].checksum);
     }
+    for (size_t i = 0; manifest->split_kind != EVT_BY_ENTITY && i < manifest->n_splits; i++) {
+        checksum_number(&checksum, (uint64_t)manifest->splits[i].period.after);
+        checksum_number(&checksum, (uint64_t)manifest->splits[i].period.last);
+    }
     return evt_checksum_value(&checksum);
 }
 
@@ -124,6 +128,7 @@ void evt_split_entry_merge(evt_split_entry *split, const evt_split_entry *part) 
     for (size_t i = 0; i < EVT_LENGTH_BINS; i++)
         split->lengths.bins[i] += part->lengths.bins[i];
     evt_counts_add(&split->counts, part->counts);
+    split->own_events = add_saturating(split->own_events, part->own_events);
 }
 
 void evt_manifest_sum_views(evt_manifest *manifest) {

@@ -2,6 +2,7 @@
 #ifndef EVT_DATASET_MANIFEST_H
 #define EVT_DATASET_MANIFEST_H
 
+#include "read/convert/row_counter.h"
 #include "read/convert/row_counts.h"
 #include "scheme/tokenizer.h"
 #include "store/stage.h"
@@ -53,6 +54,11 @@ typedef struct {
     evt_lengths lengths;
     evt_field_counts *field_counts; /* One for each of the manifest's `fields`. */
     int64_t unseen_tokens;          /* Those whose id occurs nowhere in `train`. */
+
+    /* Under splits in time: its period, and the events in that. The `counts` include its context.
+     */
+    evt_split_period period;
+    int64_t own_events;
 } evt_split_entry;
 
 static inline double evt_unseen_share(const evt_split_entry *split) {
@@ -79,6 +85,8 @@ typedef struct {
     const char *long_entity; /* The name of the first column of the long layout; else NULL. */
     uint64_t seed;
     int64_t until, fit_until; /* INT64_MAX: none. */
+    evt_split_kind split_kind;
+    evt_time_span span; /* Of all timed events, in whole years once stored. Format 1 has none. */
     uint64_t tokenizer_checksum;
     uint64_t card_checksum; /* 0 in format 1, which has none. */
     const char *commit;     /* The build that wrote it to an object store; else NULL. */

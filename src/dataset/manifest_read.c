@@ -9,6 +9,31 @@ typedef struct {
     evt_manifest *manifest;
 } parser;
 
+static int64_t new_year(int64_t year) {
+    return evt_date_to_days((evt_date){(int32_t)year, 1, 1}) * EVT_DAY;
+}
+
+static evtok_status read_years(evt_context *ctx, evt_time_span *out, const evt_node *root) {
+    int64_t first = 0, last = 0;
+    EVT_TRY(evt_need_count(ctx, &first, root, "first_year"));
+    EVT_TRY(evt_need_count(ctx, &last, root, "last_year"));
+    if (first > last || last > 9999)
+        return evt_entry_refuse(ctx, evt_node_get(root, "last_year"), "is not a possible year");
+    *out = (evt_time_span){new_year(first), new_year(last + 1) - 1, true};
+    return EVTOK_OK;
+}
+
+static evtok_status read_times(evt_context *ctx, evt_manifest *manifest, const evt_node *root) {
+    EVT_TRY(evt_need_cut_off(ctx, &manifest->until, root, "until"));
+    EVT_TRY(evt_need_cut_off(ctx, &manifest->fit_until, root, "fit_until"));
+    if (evt_node_get(root, "first_year")) EVT_TRY(read_years(ctx, &manifest->span, root));
+    if (evt_node_get(root, "views") || !evt_node_get(root, "split_by")) return EVTOK_OK;
+    bool by_last = false;
+    EVT_TRY(evt_need_choice(ctx, &by_last, root, "split_by", "time", "last"));
+    manifest->split_kind = by_last ? EVT_BY_LAST : EVT_BY_TIME;
+    return EVTOK_OK;
+}
+
 static evtok_status read_head(evt_context *ctx, evt_manifest *manifest, const evt_node *root) {
     bool arrow = false;
     bool string = false;
@@ -22,8 +47,7 @@ static evtok_status read_head(evt_context *ctx, evt_manifest *manifest, const ev
     manifest->id_type = string ? EVT_ID_STRING : EVT_ID_INT64;
 
     EVT_TRY(evt_need_unsigned(ctx, &manifest->seed, root, "seed"));
-    EVT_TRY(evt_need_cut_off(ctx, &manifest->until, root, "until"));
-    EVT_TRY(evt_need_cut_off(ctx, &manifest->fit_until, root, "fit_until"));
+    EVT_TRY(read_times(ctx, manifest, root));
     if (evt_node_get(root, "card_checksum"))
         EVT_TRY(evt_need_hex(ctx, &manifest->card_checksum, root, "card_checksum"));
     if (evt_node_get(root, EVT_COMMIT_KEY)) {
@@ -75,11 +99,27 @@ static evtok_status take_field_names(const parser *p, const evt_node *fields) {
     return EVTOK_OK;
 }
 
+static evtok_status read_period(const parser *p, evt_split_entry *out, const evt_node *split) {
+    const evt_node *period = NULL;
+    out->period = EVT_WHOLE_PERIOD;
+    if (p->manifest->split_kind == EVT_BY_ENTITY) return EVTOK_OK;
+    EVT_TRY(evt_node_need(p->ctx, &period, split, "period", EVT_MAP));
+    EVT_TRY(evt_need_count(p->ctx, &out->own_events, period, "events"));
+    if (p->manifest->split_kind == EVT_BY_LAST) {
+        EVT_TRY(evt_need_count(p->ctx, &out->period.last, period, "last"));
+        return evt_need_count(p->ctx, &out->period.later, period, "later");
+    }
+    EVT_TRY(evt_need_cut_off(p->ctx, &out->period.after, period, "after"));
+    if (out->period.after == INT64_MAX) out->period.after = EVT_NO_TIME;
+    return evt_need_cut_off(p->ctx, &out->period.until, period, "until");
+}
+
 static evtok_status read_split(const parser *p, evt_split_entry *out, const evt_node *split) {
     const evt_manifest *manifest = p->manifest;
     const evt_node *fields = NULL;
     out->name = split->key.data;
     EVT_TRY(evt_need_counts(p->ctx, &out->counts, split));
+    EVT_TRY(read_period(p, out, split));
     EVT_TRY(read_lengths(p->ctx, &out->lengths, split));
     EVT_TRY(evt_need_maps(p->ctx, &fields, split, "fields", EVT_MAP));
     if (out == manifest->splits) EVT_TRY(take_field_names(p, fields));

@@ -57,10 +57,26 @@ static void put_field_counts(evt_json *json, const char *field, const evt_field_
     evt_json_close(json, '}');
 }
 
+static void put_period(evt_json *json, evt_split_kind kind, const evt_split_entry *split) {
+    evt_json_key(json, "period");
+    evt_json_open_inline(json, '{');
+    if (kind == EVT_BY_TIME) {
+        int64_t after = split->period.after;
+        put_cut_off(json, "after", after == EVT_NO_TIME ? INT64_MAX : after);
+        put_cut_off(json, "until", split->period.until);
+    } else {
+        evt_json_put_int(json, "last", split->period.last);
+        evt_json_put_int(json, "later", split->period.later);
+    }
+    evt_json_put_int(json, "events", split->own_events);
+    evt_json_close(json, '}');
+}
+
 static void put_split(evt_json *json, const evt_manifest *manifest, const evt_split_entry *split) {
     evt_json_key(json, split->name);
     evt_json_open(json, '{');
     put_counts(json, split->counts);
+    if (manifest->split_kind != EVT_BY_ENTITY) put_period(json, manifest->split_kind, split);
     put_lengths(json, &split->lengths);
     evt_json_key(json, "fields");
     evt_json_open(json, '{');
@@ -204,6 +220,14 @@ static void put_head(evt_json *json, const evt_manifest *manifest) {
     evt_json_put_unsigned(json, "seed", manifest->seed);
     put_cut_off(json, "until", manifest->until);
     put_cut_off(json, "fit_until", manifest->fit_until);
+    if (manifest->span.known) {
+        /* A day could be someone's date of birth. */
+        evt_json_put_int(json, "first_year", evt_year_of(manifest->span.first));
+        evt_json_put_int(json, "last_year", evt_year_of(manifest->span.last));
+    }
+    if (manifest->split_kind != EVT_BY_ENTITY)
+        evt_json_put_string(json, "split_by",
+                            manifest->split_kind == EVT_BY_TIME ? "time" : "last");
     put_hex(json, "checksum", evt_manifest_checksum(manifest));
     put_hex(json, "tokenizer_checksum", manifest->tokenizer_checksum);
     if (manifest->card_checksum != 0) put_hex(json, "card_checksum", manifest->card_checksum);

@@ -123,7 +123,7 @@ static evtok_status check_runs(evt_context *ctx, const evt_manifest *manifest) {
 
 evtok_status evt_dataset_check_overlap(evt_context *ctx, const evtok_dataset *dataset) {
     const evt_manifest *manifest = &dataset->manifest;
-    if (manifest->n_splits < 2) return EVTOK_OK;
+    if (manifest->n_splits < 2 || manifest->split_kind != EVT_BY_ENTITY) return EVTOK_OK;
     if (manifest->n_views > 0 && !manifest->split_by_entity) return check_runs(ctx, manifest);
     for (size_t i = 0; i < manifest->n_shards; i++) {
         if (!evt_manifest_starts_view(manifest, i)) continue;

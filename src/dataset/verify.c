@@ -2,6 +2,7 @@
 #include "base/parallel.h"
 #include "dataset/dataset.h"
 #include "dataset/history.h"
+#include "dataset/periods.h"
 
 /* What a backend's reader takes, besides the batch that it hands over. */
 #define READER_ALLOWANCE (40 * EVT_MIB)
@@ -46,11 +47,22 @@ static evtok_status check_seam(evt_context *ctx, shard_walk *walk, size_t group)
     return EVTOK_OK;
 }
 
+static evtok_status check_period(evt_context *ctx, const shard_walk *walk, size_t group,
+                                 evt_split_entry *found) {
+    const evtok_dataset *dataset = walk->shard.dataset;
+    if (dataset->manifest.split_kind == EVT_BY_ENTITY) return EVTOK_OK;
+    const evt_split_period *period = &dataset->manifest.splits[walk->shard.entry->split].period;
+    evtok_status status =
+        evt_check_period(ctx, &found->own_events, period, dataset->tokenizer, &walk->rows);
+    return evt_shard_locate(ctx, status, &walk->shard, group);
+}
+
 static evtok_status walk_shard(evt_context *ctx, shard_walk *walk, evt_split_entry *found,
                                evt_meter *meter) {
     for (size_t group = 0; group < walk->shard.entry->n_groups; group++) {
         EVT_TRY(evt_shard_read(ctx, &walk->rows, &walk->shard, group));
         if (!walk->shard.dataset->manifest.foreign) EVT_TRY(check_seam(ctx, walk, group));
+        EVT_TRY(check_period(ctx, walk, group, found));
         evt_split_entry_add(found, &walk->rows);
         meter->done += (int64_t)walk->rows.count;
         meter->rows += (int64_t)walk->rows.count;
@@ -116,6 +128,12 @@ static evtok_status check_lengths(evt_context *ctx, const verifier *verify, size
         }
         const evt_split_entry *stated =
             manifest->views ? &manifest->views[view].splits[split] : &manifest->splits[split];
+        if (sum.own_events != stated->own_events) {
+            return EVT_FAIL(ctx, EVTOK_INVALID,
+                            "%s in '%s' gives the period of split '%s' %s events, but it has %s",
+                            EVT_MANIFEST_FILE, verify->dataset->path, manifest->splits[split].name,
+                            evt_count(stated->own_events).text, evt_count(sum.own_events).text);
+        }
         evt_lengths rounded = evt_lengths_rounded(stated->lengths); /* Format 1's are exact. */
         if (memcmp(&sum.lengths, &rounded, sizeof rounded) == 0) continue;
         return EVT_FAIL(ctx, EVTOK_INVALID,

@@ -1,5 +1,6 @@
 #include "group/grouper.h"
 
+#include "group/periods.h"
 #include "group/trim.h"
 
 /* A range is grouped and handed on in steps that fit the processor's cache. But each step pays for
@@ -18,8 +19,9 @@ static size_t count_steps(const evt_context *ctx, const evt_grouper *self, evt_r
     return evt_min(evt_max(steps, size / evt_full_block_size(ctx) + 1), range.end - range.first);
 }
 
-/* Take the rows of the next partitions off every slice, and group them. */
-static evtok_status group_step(evt_context *ctx, evt_grouper *self, evt_range step) {
+/* Take the rows of the next partitions off every slice, group them, and hand them on. */
+static evtok_status group_step(evt_context *ctx, evt_grouper *self, evt_range step,
+                               evt_history_visitor visit, void *state) {
     evt_slice *slices = self->slices.data;
     evt_slice *taken = evt_buffer_reuse(ctx, &self->taken, self->slices.bytes.size);
     if (!taken) return EVTOK_NO_MEMORY;
@@ -28,14 +30,24 @@ static evtok_status group_step(evt_context *ctx, evt_grouper *self, evt_range st
         taken[count] = evt_slice_take(&slices[i], step.end);
         count += taken[count].count > 0;
     }
-    return evt_group_slices(ctx, &self->histories, taken, count, step, self->rules,
-                            self->row_counter);
+    /* Splits in time share rows, and a block has each row once, so they take turns. */
+    evt_history_rules rules = *self->rules;
+    size_t n_periods = evt_splits_in_time(&rules) && !rules.fitting ? rules.splits->count : 1;
+    for (; rules.period < n_periods; rules.period++) {
+        EVT_TRY(
+            evt_group_slices(ctx, &self->histories, taken, count, step, &rules, self->row_counter));
+        if (rules.period > 0) self->histories.n_rows = 0;
+        EVT_TRY(visit(ctx, state, &self->histories));
+    }
+    return EVTOK_OK;
 }
 
 evtok_status evt_group_range(evt_context *ctx, evt_grouper *grouper, const evt_shard_range *range,
                              evt_history_visitor visit, void *state) {
     evt_range all = range->partitions;
-    if (range->size > 2 * EVT_RANGE_SIZE && grouper->rules->max_events != INT64_MAX) {
+    /* Each split in time has other latest events, so none can be dropped on loading. */
+    bool trims = grouper->rules->max_events != INT64_MAX && !evt_splits_in_time(grouper->rules);
+    if (trims && range->size > 2 * EVT_RANGE_SIZE) {
         EVT_TRY(evt_load_trimmed(ctx, grouper, range));
     } else {
         EVT_TRY(
@@ -46,8 +58,7 @@ evtok_status evt_group_range(evt_context *ctx, evt_grouper *grouper, const evt_s
     for (size_t i = 1; i <= n_steps; i++) {
         step = (evt_range){step.end, all.first + (uint32_t)((all.end - all.first) * i / n_steps)};
         EVT_TRY(evt_check_cancel(ctx));
-        EVT_TRY(group_step(ctx, grouper, step));
-        EVT_TRY(visit(ctx, state, &grouper->histories));
+        EVT_TRY(group_step(ctx, grouper, step, visit, state));
     }
     return EVTOK_OK;
 }

@@ -1,5 +1,6 @@
 #include "group/histories.h"
 
+#include "group/periods.h"
 #include "group/repeats.h"
 #include "group/ties.h"
 
@@ -10,6 +11,7 @@
 typedef struct {
     uint32_t *rows;
     uint32_t count;
+    uint32_t counted; /* Of its events, how many an earlier split in time accounts for. */
     uint16_t split;
     bool has_profile; /* It is the first row. */
 } entity_rows;
@@ -75,6 +77,21 @@ static void note_unmatched(const grouping *self, const entity_rows *entity) {
                          evt_entity_spell(evt_sorter_entity(self->sorter, row), &room));
 }
 
+/* Leave the entity the rows of its history, and say whether it has one. */
+static bool cut_entity(const grouping *self, entity_rows *entity) {
+    const uint32_t *events = entity->rows + entity->has_profile;
+    uint32_t count = entity->count - entity->has_profile;
+    evt_cut cut = evt_cut_events(self->rules, self->sorter, events, count, entity->has_profile);
+    if (cut.verdict == EVT_CUT_TOO_SHORT) {
+        count_left_out(self, entity->rows, entity->count, EVT_LEFT_MIN_EVENTS);
+    } else if (self->rules->fitting && entity->split == 0) {
+        count_left_out(self, events + cut.count, count - cut.count, EVT_LEFT_UNTIL);
+    }
+    entity->count = entity->has_profile + cut.count;
+    entity->counted = cut.counted;
+    return cut.verdict == EVT_CUT_KEPT;
+}
+
 static evtok_status choose_entities(evt_context *ctx, grouping *self) {
     const evt_history_rules *rules = self->rules;
     const uint32_t *ends = self->sorter->ends.data;
@@ -84,19 +101,17 @@ static evtok_status choose_entities(evt_context *ctx, grouping *self) {
     for (uint32_t i = 0, start = 0; i < count; start = ends[i++]) {
         entity_rows entity = {.rows = self->sorter->order + start, .count = ends[i] - start};
         EVT_TRY(find_profile(ctx, self, &entity));
-        int64_t n_events = entity.count - entity.has_profile;
-        size_t split = 0;
-        if (rules->splits)
+        size_t split = rules->period;
+        if (rules->splits && !evt_splits_in_time(rules))
             split = evt_split_of(rules->splits, evt_sorter_entity(self->sorter, entity.rows[0]));
-        if (rules->matches_profiles && split != EVT_NO_SPLIT) note_unmatched(self, &entity);
+        if (rules->matches_profiles && rules->period == 0 && split != EVT_NO_SPLIT)
+            note_unmatched(self, &entity);
+        entity.split = (uint16_t)split;
         if (split == EVT_NO_SPLIT) {
             count_left_out(self, entity.rows, entity.count, EVT_LEFT_NO_SPLIT);
-        } else if (n_events < rules->min_events) {
-            count_left_out(self, entity.rows, entity.count, EVT_LEFT_MIN_EVENTS);
-        } else {
-            entity.split = (uint16_t)split;
+        } else if (cut_entity(self, &entity)) {
             entities[kept++] = entity;
-            self->too_long |= n_events > rules->max_events;
+            self->too_long |= entity.count - entity.has_profile > rules->max_events;
         }
     }
     self->out->count = kept;
@@ -222,7 +237,7 @@ static void keep_latest(const grouping *self, entity_rows *entity) {
         if (pinned || room > 0) {
             rows[--first] = rows[i];
             room -= !pinned;
-        } else {
+        } else if (i >= entity->has_profile + entity->counted) {
             count_left_out(self, rows + i, 1, EVT_LEFT_MAX_EVENTS);
         }
     }
@@ -251,7 +266,7 @@ evtok_status evt_group_slices(evt_context *ctx, evt_histories *histories, const 
 
     evt_sorter *sorter = &histories->sorter;
     EVT_TRY(evt_sort_rows(ctx, sorter, slices, n_slices, range));
-    EVT_TRY(evt_drop_repeats(ctx, sorter, slices, n_slices, row_counter));
+    EVT_TRY(evt_drop_repeats(ctx, sorter, slices, n_slices, row_counter, rules->period > 0));
     EVT_TRY(evt_order_ties(ctx, sorter, slices, n_slices, rules->layouts));
     bool giant = sorter->count >= MANY_ROWS;
     if (giant) {
@@ -267,6 +282,8 @@ evtok_status evt_group_slices(evt_context *ctx, evt_histories *histories, const 
     EVT_TRY(make_histories(ctx, &self));
     if (giant) evt_sorter_free(sorter);
     EVT_TRY(move_cells(ctx, &self));
+    for (size_t i = 0; evt_splits_in_time(rules) && i < histories->count; i++)
+        evt_cut_profile(rules, &histories->list[i]);
     if (giant) evt_buffer_free(&histories->places.bytes);
     return EVTOK_OK;
 }

@@ -27,6 +27,11 @@ typedef struct {
     /* Optional: the events that `max_events` neither counts nor drops. */
     bool (*is_pinned)(const evt_row *event, const evt_layouts *layouts, const void *options);
     const void *options;
+
+    /* Fitting sees the first split's histories as they were at `fit_until`, so that `min_events`
+     * and `max_events` tell it nothing of later events. */
+    bool fitting;
+    size_t period; /* Under splits in time: the split whose histories are made. */
 } evt_history_rules;
 
 #endif

@@ -20,6 +20,7 @@ typedef struct {
     EVT_BUFFER_OF(evt_keyed) pairs;
     evt_buffer spare;
     evt_row_counter *row_counter;
+    bool counted; /* An earlier grouping of the same rows has counted their repeats. */
 } finder;
 
 /* Mark the repeats among `rows`, and count them. */
@@ -39,6 +40,7 @@ static evtok_status find_repeats(evt_context *ctx, finder *self) {
         for (size_t i = start; i < end; i++) {
             keyed_row *row = &rows[pairs[i].value];
             row->repeats = row != first && row->key[1] == first->key[1];
+            if (self->counted) continue;
             self->row_counter->sources[row->source].left_out[EVT_LEFT_REPEAT].count += row->repeats;
         }
     }
@@ -85,7 +87,7 @@ static void close_gaps(evt_sorter *sorter) {
 }
 
 evtok_status evt_drop_repeats(evt_context *ctx, evt_sorter *sorter, const evt_slice *slices,
-                              size_t n_slices, evt_row_counter *row_counter) {
+                              size_t n_slices, evt_row_counter *row_counter, bool counted) {
     const evt_layouts *layouts = row_counter->layouts;
     if (!evt_spec_has_unique(layouts->spec)) return EVTOK_OK;
     sorter->extra.size = 0;
@@ -97,7 +99,7 @@ evtok_status evt_drop_repeats(evt_context *ctx, evt_sorter *sorter, const evt_sl
             evt_slice_unpack(keys + half * sorter->count + first, NULL, slices[i], column + half,
                              EVT_WORDS);
     }
-    finder self = {.row_counter = row_counter};
+    finder self = {.row_counter = row_counter, .counted = counted};
     evtok_status status = mark_repeats(ctx, &self, sorter, keys);
     free_finder(&self);
     close_gaps(sorter);

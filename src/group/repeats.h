@@ -7,9 +7,10 @@
 #include "group/sort.h"
 #include "read/convert/row_counter.h"
 
-/* Take them out of the order of a sorter that has just sorted these slices, and count them. */
+/* Take them out of the order of a sorter that has just sorted these slices, and count them
+ * unless they are `counted` already. */
 evtok_status evt_drop_repeats(evt_context *ctx, evt_sorter *sorter, const evt_slice *slices,
-                              size_t n_slices, evt_row_counter *row_counter);
+                              size_t n_slices, evt_row_counter *row_counter, bool counted);
 
 /* For a range that is too large to sort at once: count its repeats, and replace the contents of
  * `origins` by theirs, rising. Only those are held for long, at eight bytes each. */

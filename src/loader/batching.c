@@ -1,6 +1,7 @@
 /* Checking the options of a sampler. */
 #include <math.h>
 
+#include "dataset/periods.h"
 #include "loader/sampler.h"
 #include "scheme/scheme.h"
 #include "text/number.h"
@@ -89,8 +90,19 @@ static evtok_status settle_times(evt_context *ctx, evtok_sampler *self,
     EVT_TRY(read_moment(ctx, &rules->until, spec, "until", given->until));
     if (rules->since.seconds > rules->until.seconds) return refuse(ctx, "`since` is after `until`");
     rules->open_ended = given->until != NULL;
-    rules->now = given->until ? rules->until.microseconds : self->dataset->manifest.until;
+    rules->enough_static = (size_t)spec->limits.min_events;
+    /* A profile that is stored as an event does not count towards `min_events`. */
+    if (rules->enough_static > 0) rules->enough_static += evt_spec_has_profile(spec);
+
+    const evt_manifest *manifest = &self->dataset->manifest;
+    rules->period = evt_period_of(manifest, self->split);
+    int64_t end = manifest->split_kind == EVT_BY_ENTITY ? manifest->until : rules->period.until;
+    rules->now = given->until ? rules->until.microseconds : end;
     if (rules->now == INT64_MAX) rules->now = EVT_NO_TIME;
+    if (given->labels && manifest->split_kind == EVT_BY_LAST) {
+        return refuse(ctx, "a label's split follows from its entity or its time, and this dataset "
+                           "is split `by: last`; build it with `by: time`, or with shares");
+    }
     return EVTOK_OK;
 }
 

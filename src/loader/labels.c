@@ -6,7 +6,7 @@
 #include "arrow/stream.h"
 #include "base/parallel.h"
 #include "dataset/history.h"
-#include "loader/sampler.h"
+#include "loader/label_warnings.h"
 #include "read/cells/values.h"
 #include "read/plan/key.h"
 #include "text/number.h"
@@ -202,6 +202,10 @@ static evtok_status search_shard(evt_context *ctx, void *state, size_t task, siz
     const binder *self = state;
     const evt_shard_entry *entry = &self->sampler->dataset->manifest.shards[task];
     if (entry->view_index != self->sampler->view) return EVTOK_OK;
+    /* Splits in time share their entities, and there a label goes by its time. */
+    if (self->sampler->dataset->manifest.split_kind != EVT_BY_ENTITY &&
+        entry->split != self->sampler->split)
+        return EVTOK_OK;
     search own = {0};
     evtok_status status = evt_shard_open(ctx, &own.shard, self->sampler->dataset, task);
     for (size_t group = 0, place = self->first_groups[task];
@@ -239,12 +243,15 @@ static int compare_labels(const void *first, const void *second) {
 static void keep_labels_in_split(const binder *self) {
     evtok_sampler *sampler = self->sampler;
     evt_label *labels = sampler->labels.data;
+    const evt_split_period *period = &sampler->windows.period;
     size_t kept = 0;
     for (size_t i = 0; i < (size_t)sampler->n_labels; i++) {
         const history_location *found = &self->locations[labels[i].group];
-        sampler->no_entity += found->group == NOWHERE;
-        sampler->other_splits += found->group == ELSEWHERE;
-        if (found->group < ELSEWHERE)
+        int64_t time = labels[i].time.microseconds;
+        size_t group = time > period->after && time <= period->until ? found->group : ELSEWHERE;
+        sampler->no_entity += group == NOWHERE;
+        sampler->other_splits += group == ELSEWHERE;
+        if (group < ELSEWHERE)
             labels[kept++] =
                 (evt_label){labels[i].time, labels[i].number, found->group, found->row};
     }
@@ -265,17 +272,6 @@ static void keep_labelled_groups(evtok_sampler *sampler) {
     sampler->groups.bytes.size = kept * sizeof *groups;
 }
 
-/* A build's `max_events` keeps the latest events of the whole history, so which ones it dropped
- * depends on events after a label. That leaks the future. */
-static void warn_of_leakage(const evt_manifest *manifest, const evtok_options *options) {
-    for (size_t i = 0; i < manifest->n_sources; i++) {
-        if (manifest->sources[i].left_out[EVT_LEFT_MAX_EVENTS] == 0) continue;
-        evt_warn(options, "`max_events` dropped early events by how many came later, which tells "
-                          "of the time after a label; build without it, and set it for batches");
-        return;
-    }
-}
-
 evtok_status evt_bind_labels(evt_context *ctx, evtok_sampler *sampler,
                              struct ArrowArrayStream *table, const evtok_options *options) {
     binder *self = evt_alloc_zeroed(ctx, 1, sizeof *self);
@@ -285,13 +281,10 @@ evtok_status evt_bind_labels(evt_context *ctx, evtok_sampler *sampler,
     evtok_status status = read_table(ctx, self, table);
     if (status == EVTOK_OK) status = locate_histories(ctx, self, options);
     if (status == EVTOK_OK) {
+        int64_t far = evt_count_far_labels(sampler);
         keep_labels_in_split(self);
         keep_labelled_groups(sampler);
-        warn_of_leakage(&sampler->dataset->manifest, options);
-    }
-    if (status == EVTOK_OK && sampler->no_entity > 0) {
-        evt_warn(options, "%s of %s labels are of entities that the dataset lacks",
-                 evt_count(sampler->no_entity).text, evt_count(sampler->n_labels).text);
+        status = evt_warn_of_labels(ctx, sampler, far, options);
     }
     evt_array_release(&self->batch);
     evt_schema_release(&self->layout);

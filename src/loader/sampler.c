@@ -100,7 +100,11 @@ static void settle_checksums(evtok_sampler *self, const evtok_batching *given) {
         window == first_window ? self->checksum : checksum_of(self, first_window);
     self->has_first_plan = self->mode == EVT_FIXED ||
                            (!self->shuffled && window == first_window && window != EVTOK_RANDOM);
-    if (self->mode != EVT_FIXED) self->checksum = evt_mix(self->checksum);
+    /* It also kept room for milestones that are later than a window. */
+    bool resized = evt_spec_has_role(self->dataset->tokenizer->spec, EVT_MILESTONE) &&
+                   (self->mode != EVT_FIXED || window == EVTOK_SLIDING);
+    if (resized) self->has_first_plan = false;
+    if (self->mode != EVT_FIXED || resized) self->checksum = evt_mix(self->checksum);
 }
 
 static evtok_status make(evt_context *ctx, evtok_sampler *self, const evtok_batching *given,

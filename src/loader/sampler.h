@@ -87,8 +87,9 @@ static inline evt_outline evt_sampler_outline(const evtok_sampler *sampler, cons
                                               size_t row) {
     const evtok_dataset *dataset = sampler->dataset;
     evt_outline outline = sampler->sampling->outline(dataset->tokenizer, rows, row);
-    if (dataset->manifest.until != INT64_MAX && dataset->tokenizer->open_at_until)
-        evt_outline_cut_off(&outline);
+    const evt_manifest *manifest = &dataset->manifest;
+    bool cut_off = manifest->until != INT64_MAX || manifest->split_kind != EVT_BY_ENTITY;
+    if (cut_off && dataset->tokenizer->open_at_until) evt_outline_cut_off(&outline);
     return outline;
 }
 

@@ -1,13 +1,14 @@
 #include "loader/windows.h"
 
 #include "base/hash.h"
-#include "text/calendar.h"
+#include "dataset/periods.h"
 
 typedef struct {
     const evt_outline *outline;
     const evt_window_rules *rules;
     size_t low, high;           /* The range of events between `since` and `until`. */
-    size_t n_milestones;        /* The milestones up to `until`. */
+    size_t own;                 /* The first of those that is in the split's own period. */
+    size_t n_milestones;        /* The milestones up to the latest time of any window. */
     size_t profile, milestones; /* How many tokens of each a window has room for. */
     uint32_t event_tokens;
 } cutter;
@@ -43,6 +44,21 @@ static size_t milestones_until(const evt_outline *outline, int64_t time) {
     return count;
 }
 
+/* The time of a window. One that ends mid-history is as of its last event, whatever the cut-off. */
+static int64_t time_of(const cutter *self, span events) {
+    const evt_outline *outline = self->outline;
+    if (events.end >= self->high && self->rules->now != EVT_NO_TIME) return self->rules->now;
+    return outline->times && events.end > self->low ? outline->times[events.end - 1] : EVT_NO_TIME;
+}
+
+/* How many milestones a window may know of. Only a history with no event has no time. */
+static size_t known_milestones(const cutter *self, span events) {
+    if (self->n_milestones == 0) return 0;
+    int64_t time = time_of(self, events);
+    if (time == EVT_NO_TIME) return self->n_milestones;
+    return evt_min(milestones_until(self->outline, time), self->n_milestones);
+}
+
 /* ---- Sizes ---- */
 
 static bool closes(const cutter *self, span events) {
@@ -52,7 +68,8 @@ static bool closes(const cutter *self, span events) {
 
 /* The tokens of a window that are not its events': the profile, milestones, start, age and end. */
 static size_t overhead(const cutter *self, span events) {
-    size_t size = self->profile + self->milestones + closes(self, events);
+    size_t milestones = evt_min(self->milestones, known_milestones(self, events));
+    size_t size = self->profile + milestones + closes(self, events);
     return self->outline->framed ? size + 1 + (events.first > self->outline->n_static) : size;
 }
 
@@ -65,11 +82,10 @@ static bool is_allowed(const cutter *self, span events, size_t size) {
            overhead(self, events) + size <= self->rules->length;
 }
 
-/* The most events that fit, forwards from `bounds.first` or backwards from `bounds.end`. After
- * make_room(), at least one always does. */
-static span grow(const cutter *self, span bounds, bool backwards) {
-    span events = backwards ? (span){bounds.end, bounds.end} : (span){bounds.first, bounds.first};
-    for (size_t size = 0; events.end - events.first < bounds.end - bounds.first;) {
+/* Add as many events as fit, backwards down to `bounds.first` or forwards up to `bounds.end`. */
+static span extend(const cutter *self, span events, span bounds, bool backwards) {
+    for (size_t size = size_of(self, events);
+         backwards ? events.first > bounds.first : events.end < bounds.end;) {
         size_t added = backwards ? events.first - 1 : events.end;
         span more = {events.first - backwards, events.end + !backwards};
         size += size_of(self, (span){added, added + 1});
@@ -77,6 +93,19 @@ static span grow(const cutter *self, span bounds, bool backwards) {
         events = more;
     }
     return events;
+}
+
+/* The most events that fit, forwards from `bounds.first` or backwards from `bounds.end`. After
+ * make_room(), at least one always does. */
+static span grow(const cutter *self, span bounds, bool backwards) {
+    size_t start = backwards ? bounds.end : bounds.first;
+    return extend(self, (span){start, start}, bounds, backwards);
+}
+
+/* In a later split in time, the room that is left goes to the events before. */
+static span with_context(const cutter *self, span events) {
+    if (!evt_period_has_context(&self->rules->period)) return events;
+    return extend(self, events, (span){self->low, events.end}, true);
 }
 
 static bool fits_whole(const cutter *self, span events) {
@@ -107,25 +136,21 @@ static void make_room(cutter *self) {
 static evtok_status add(evt_context *ctx, evt_buffer *out, const cutter *self, evt_planned planned,
                         span events) {
     const evt_outline *outline = self->outline;
-    int64_t last =
-        outline->times && events.end > events.first ? outline->times[events.end - 1] : EVT_NO_TIME;
-    /* A window that ends mid-history must not see later milestones: they are its future. */
-    bool midway = events.end < self->high;
-    size_t end_milestone =
-        midway ? evt_min(milestones_until(outline, last), self->n_milestones) : self->n_milestones;
+    size_t end_milestone = known_milestones(self, events);
     size_t milestones = evt_min(end_milestone, self->milestones), size = size_of(self, events);
     size_t uncut = evt_events_size(outline, events.first, events.end, EVT_NO_LIMIT);
-    planned.window =
-        (evt_window){.row = planned.window.row,
-                     .first = (uint32_t)events.first,
-                     .end = (uint32_t)events.end,
-                     .event_tokens = size == uncut ? EVT_NO_LIMIT : self->event_tokens,
-                     .profile_tokens = (uint32_t)self->profile,
-                     .first_milestone = (uint32_t)(end_milestone - milestones),
-                     .end_milestone = (uint32_t)end_milestone,
-                     .closes = closes(self, events),
-                     .now = midway || self->rules->now == EVT_NO_TIME ? last : self->rules->now};
-    planned.size = (uint32_t)(overhead(self, events) - self->milestones + milestones + size);
+    planned.window = (evt_window){.row = planned.window.row,
+                                  .first = (uint32_t)events.first,
+                                  .end = (uint32_t)events.end,
+                                  .event_tokens = size == uncut ? EVT_NO_LIMIT : self->event_tokens,
+                                  .profile_tokens = (uint32_t)self->profile,
+                                  .first_milestone = (uint32_t)(end_milestone - milestones),
+                                  .end_milestone = (uint32_t)end_milestone,
+                                  .first_target = (uint32_t)evt_max(events.first, self->own),
+                                  .has_context = evt_period_has_context(&self->rules->period),
+                                  .closes = closes(self, events),
+                                  .now = time_of(self, events)};
+    planned.size = (uint32_t)(overhead(self, events) + size);
     planned.cut_tokens = (uint32_t)(uncut - size + outline->profile_tokens - self->profile +
                                     end_milestone - milestones);
     return evt_buffer_append(ctx, out, &planned, sizeof planned);
@@ -135,14 +160,14 @@ static evtok_status add(evt_context *ctx, evt_buffer *out, const cutter *self, e
  * events near the ends are as likely to be included as any other. Under a limit on tokens that
  * holds only approximately. */
 static span draw_window(const cutter *self, uint64_t key) {
-    size_t count = self->high - self->low, size = size_of(self, (span){self->low, self->high});
+    size_t count = self->high - self->own, size = size_of(self, (span){self->own, self->high});
     size_t room = self->rules->length - overhead(self, (span){self->high, self->high});
     size_t width = evt_min(self->rules->events, count);
     if (size > room)
         width = evt_min(width, evt_max((size_t)((double)count * (double)room / (double)size), 1));
     size_t end = 1 + evt_mix(key) % (count + width - 1);
-    span clipped = {self->low + end - evt_min(end, width), self->low + evt_min(end, count)};
-    return grow(self, clipped, evt_mix(key + 1) & 1);
+    span clipped = {self->own + end - evt_min(end, width), self->own + evt_min(end, count)};
+    return with_context(self, grow(self, clipped, evt_mix(key + 1) & 1));
 }
 
 static evtok_status add_sliding(evt_context *ctx, evt_buffer *out, const cutter *self,
@@ -160,6 +185,40 @@ static evtok_status add_sliding(evt_context *ctx, evt_buffer *out, const cutter 
     return EVTOK_OK;
 }
 
+/* The targets of the next sliding window of a later split in time: `stride` events, or else those
+ * that fill half of the room, so that none is short of context. */
+static span next_targets(const cutter *self) {
+    size_t stride = self->rules->stride;
+    size_t end = stride > 0 ? evt_min(self->own + stride, self->high) : self->high;
+    span most = grow(self, (span){self->own, end}, false), targets = {most.first, most.first + 1};
+    if (stride > 0) return most;
+    size_t room = self->rules->length - overhead(self, most), size = size_of(self, targets);
+    for (; targets.end < most.end; targets.end++) {
+        size += size_of(self, (span){targets.end, targets.end + 1});
+        if (size > room / 2 || targets.end - targets.first >= self->rules->events / 2) break;
+    }
+    return targets;
+}
+
+/* Each event of the period is a target in just one of the windows. */
+static evtok_status add_sliding_targets(evt_context *ctx, evt_buffer *out, cutter self,
+                                        evt_planned planned) {
+    while (self.own < self.high) {
+        span targets = next_targets(&self);
+        EVT_TRY(add(ctx, out, &self, planned, with_context(&self, targets)));
+        self.own = targets.end;
+    }
+    return EVTOK_OK;
+}
+
+/* Whether a history with no event in time still gives a sample. That must not depend on whether it
+ * has events after `until`. */
+static bool stands_without_events(const cutter *self) {
+    const evt_outline *outline = self->outline;
+    return outline->n_events == outline->n_static ||
+           (self->high == outline->n_static && outline->n_static >= self->rules->enough_static);
+}
+
 evtok_status evt_cut_windows(evt_context *ctx, evt_buffer *out, const evt_outline *outline,
                              const evt_window_rules *rules, evt_planned pattern, uint64_t key,
                              bool profile_suffices) {
@@ -170,14 +229,17 @@ evtok_status evt_cut_windows(evt_context *ctx, evt_buffer *out, const evt_outlin
         self.low =
             evt_max(count_before(outline, self.high, rules->since, false), outline->n_static);
     }
+    span all = {self.low, self.high};
+    self.own = evt_min(evt_max(evt_first_own_event(&rules->period, outline), self.low), self.high);
+    bool has_context = evt_period_has_context(&rules->period);
+    if (has_context && self.own == self.high && !profile_suffices) return EVTOK_OK;
     self.n_milestones = milestones_until(outline, rules->until.microseconds);
+    self.n_milestones = known_milestones(&self, all);
     self.profile = evt_min(outline->profile_tokens, rules->profile_tokens);
     self.milestones = evt_min(self.n_milestones, rules->milestones);
-    span all = {self.low, self.high};
-    if (all.first == all.end) {
-        bool timeless = outline->n_events == outline->n_static;
-        if (self.profile + self.milestones == 0 || !(profile_suffices || timeless)) return EVTOK_OK;
-    }
+    if (all.first == all.end && (self.profile + self.milestones == 0 ||
+                                 !(profile_suffices || stands_without_events(&self))))
+        return EVTOK_OK;
     if (fits_whole(&self, all)) return add(ctx, out, &self, pattern, all);
 
     span capped = {all.end - evt_min(all.end - all.first, rules->events), all.end};
@@ -187,7 +249,8 @@ evtok_status evt_cut_windows(evt_context *ctx, evt_buffer *out, const evt_outlin
     }
     make_room(&self);
     if (rules->kind == EVTOK_SLIDING && all.first < all.end)
-        return add_sliding(ctx, out, &self, pattern);
+        return has_context ? add_sliding_targets(ctx, out, self, pattern)
+                           : add_sliding(ctx, out, &self, pattern);
     span events = rules->kind == EVTOK_RANDOM && all.first < all.end ? draw_window(&self, key)
                                                                      : grow(&self, all, true);
     pattern.cut_events = (uint32_t)((all.end - all.first) - (events.end - events.first));

@@ -17,7 +17,12 @@ typedef struct {
     uint32_t length, events, event_tokens, profile_tokens, milestones;
     evt_moment since, until;
     bool open_ended; /* There is an `until`, so no window may reveal that the history ends. */
-    int64_t now;     /* What milestones are measured from. EVT_NO_TIME: a window's last event. */
+    /* A sample's time: it has no later milestone, and the others are measured from it. EVT_NO_TIME:
+     * that of a window's last event. */
+    int64_t now;
+    evt_split_period period; /* Only its events are targets. */
+    /* A history with at least this many static events is stored whether or not it has others. */
+    size_t enough_static;
 } evt_window_rules;
 
 /* The smallest usable length: tokens for the start, the age, one event, and the end. */

@@ -8,6 +8,7 @@ static evt_manifest begin_manifest(const evt_encode_result *result, evt_tokenize
     const evtok_tokenizer *tokenizer = result->tokenizer;
     for (size_t split = 0; split < result->n_splits; split++) {
         result->splits[split].name = inputs->splits.list[split].name;
+        result->splits[split].period = inputs->splits.list[split].period;
         result->splits[split].field_counts = result->field_counts + split * tokenizer->n_fields;
     }
     for (size_t i = 0; i < spec->n_views; i++)
@@ -20,6 +21,8 @@ static evt_manifest begin_manifest(const evt_encode_result *result, evt_tokenize
         .seed = spec->seed,
         .until = spec->limits.until,
         .fit_until = origin == EVT_TOKENIZER_FITTED ? spec->limits.fit_until : INT64_MAX,
+        .split_kind = inputs->splits.kind,
+        .span = result->span,
         .tokenizer_checksum = tokenizer->checksum,
         .fields = tokenizer->fields,
         .n_fields = tokenizer->n_fields,
@@ -36,6 +39,12 @@ static evt_manifest begin_manifest(const evt_encode_result *result, evt_tokenize
 static void warn_of_empty_parts(const evt_manifest *manifest, const evt_inputs *inputs) {
     const char *unit = manifest->split_by_entity ? "entity" : inputs->spec->scheme->unit->noun;
     for (size_t split = 0; split < manifest->n_splits; split++) {
+        if (manifest->split_kind != EVT_BY_ENTITY) {
+            if (manifest->splits[split].own_events == 0)
+                evt_warn(inputs->options, "no event falls in the split '%s'",
+                         manifest->splits[split].name);
+            continue;
+        }
         if (manifest->splits[split].counts.entities > 0 || inputs->splits.list[split].share == 0)
             continue;
         evt_warn(inputs->options, "no %s falls in the split '%s'", unit,

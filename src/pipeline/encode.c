@@ -28,6 +28,7 @@ static evtok_status encode_histories(evt_context *ctx, void *state, size_t worke
         while (end < histories->count && list[end].split == list[start].split)
             end++;
         EVT_TRY(scheme->encode(ctx, self->result->encoder, list + start, end - start, writer));
+        if (self->result->splits) evt_result_add_times(self->result, list + start, end - start);
     }
     return EVTOK_OK;
 }

@@ -26,7 +26,8 @@ bool evt_can_fit_while_reading(const evt_inputs *inputs) {
     /* Repeats are found only once the rows are grouped. */
     return !evt_spec_has_unique(inputs->spec) &&
            evt_scheme_of(inputs->spec)->fitting->observe_rows &&
-           inputs->rules.min_events <= sure_events && inputs->rules.max_events == INT64_MAX;
+           inputs->splits.kind != EVT_BY_LAST && inputs->rules.min_events <= sure_events &&
+           inputs->rules.max_events == INT64_MAX;
 }
 
 evtok_status evt_fitter_begin(evt_context *ctx, evt_fitter *fitter, const evt_inputs *inputs,
@@ -34,10 +35,10 @@ evtok_status evt_fitter_begin(evt_context *ctx, evt_fitter *fitter, const evt_in
     *fitter = (evt_fitter){.inputs = inputs,
                            .scheme = evt_scheme_of(inputs->spec)->fitting,
                            .floor = inputs->spec->floor,
+                           .last_event = EVT_NO_TIME,
                            .n_workers = evt_count_workers(ctx, inputs->options, WORKER_SIZE)};
-    fitter->training = evt_alloc_zeroed(ctx, fitter->n_workers, sizeof *fitter->training);
     fitter->entities = evt_alloc_zeroed(ctx, fitter->n_workers, sizeof *fitter->entities);
-    if (!fitter->training || !fitter->entities) return EVTOK_NO_MEMORY;
+    if (!fitter->entities) return EVTOK_NO_MEMORY;
     for (size_t i = 0; i < fitter->n_workers; i++)
         fitter->entities[i].floor = 2;
     evt_fit_setting setting = {&inputs->layouts,        scratch,         fitter->n_workers,
@@ -49,9 +50,6 @@ evtok_status evt_fitter_begin(evt_context *ctx, evt_fitter *fitter, const evt_in
 
 void evt_fitter_free(evt_fitter *fitter) {
     if (fitter->fit) fitter->scheme->destroy(fitter->fit);
-    for (size_t i = 0; fitter->training && i < fitter->n_workers; i++)
-        evt_buffer_free(&fitter->training[i]);
-    evt_free(fitter->training);
     for (size_t i = 0; fitter->entities && i < fitter->n_workers; i++)
         evt_entity_sets_free(&fitter->entities[i]);
     evt_free(fitter->entities);
@@ -68,6 +66,12 @@ static evtok_status add_up_entities(evt_context *ctx, evt_fitter *self) {
     for (size_t i = 1; i < self->n_workers; i++)
         EVT_TRY(evt_entity_set_merge(ctx, self->entities, 0, &self->entities[i], 0));
     return EVTOK_OK;
+}
+
+static void note_time(evt_fitter *self, int64_t time) {
+    int64_t known = self->last_event;
+    while (time > known && !atomic_compare_exchange_weak(&self->last_event, &known, time)) {
+    }
 }
 
 /* ---- Rows ---- */
@@ -95,6 +99,10 @@ static size_t choose_rows(evt_fitter *self, uint32_t *rows, const evt_block *blo
         rows[fitted] = rows[i];
         fitted += times[rows[i]] <= until;
     }
+    int64_t latest = EVT_NO_TIME;
+    for (size_t i = 0; i < fitted; i++)
+        latest = times[rows[i]] > latest ? times[rows[i]] : latest;
+    note_time(self, latest);
     self->counts[EVT_ROWS_IN_NO_SPLIT] += (int64_t)unplaced;
     self->counts[EVT_ROWS_IN_SPLITS] += (int64_t)(count - unplaced);
     self->counts[EVT_TRAINING_ROWS] += (int64_t)training;
@@ -134,26 +142,19 @@ evtok_status evt_fitter_observe_rows(evt_context *ctx, evt_fitter *fitter, size_
 
 static evtok_status observe_histories(evt_context *ctx, evt_fitter *self, size_t worker,
                                       const evt_histories *histories) {
-    evt_history *training =
-        evt_buffer_reuse(ctx, &self->training[worker], histories->count * sizeof *training);
-    if (!training) return EVTOK_NO_MEMORY;
-    int64_t until = self->inputs->spec->limits.fit_until;
-    size_t kept = 0, events = 0, fitted = 0;
+    size_t kept = 0, events = 0;
     for (; kept < histories->count && histories->list[kept].split == 0; kept++) {
         evt_history history = histories->list[kept];
         events += history.n_events;
-        while (history.n_events > 0 && evt_row_time(&history.events[history.n_events - 1]) > until)
-            history.n_events--;
-        fitted += history.n_events;
-        training[kept] = history;
-        if (history.profile || history.n_events > 0)
-            EVT_TRY(note_entity(ctx, self, worker, history.entity.hash));
+        if (history.n_events > 0)
+            note_time(self, evt_row_time(&history.events[history.n_events - 1]));
+        EVT_TRY(note_entity(ctx, self, worker, history.entity.hash));
     }
     self->counts[EVT_ROWS_IN_SPLITS] += (int64_t)histories->count;
     self->counts[EVT_TRAINING_ROWS] += (int64_t)kept;
     self->counts[EVT_TRAINING_EVENTS] += (int64_t)events;
-    self->counts[EVT_FITTED_EVENTS] += (int64_t)fitted;
-    return self->scheme->observe_histories(ctx, self->fit, worker, training, kept);
+    self->counts[EVT_FITTED_EVENTS] += (int64_t)events;
+    return self->scheme->observe_histories(ctx, self->fit, worker, histories->list, kept);
 }
 
 static evtok_status observe(evt_context *ctx, void *state, size_t worker,
@@ -218,6 +219,7 @@ evtok_status evt_fitter_scan(evt_context *ctx, evt_fitter *fitter,
     return evt_scan_run(ctx, &(evt_scan){.inputs = fitter->inputs,
                                          .partitions = partitions,
                                          .step = "fit",
+                                         .fitting = true,
                                          .row_counter = &fitter->row_counter,
                                          .most_workers = fitter->n_workers,
                                          .worker_size = size_of_counts(&fitter->inputs->layouts),
@@ -240,6 +242,7 @@ evtok_status evt_fitter_save(evt_context *ctx, evt_fitter *fitter, evt_serialize
         evt_serialize_number(out, (uint64_t)fitter->counts[i]);
     EVT_TRY(add_up_entities(ctx, fitter));
     evt_entity_set_save(out, fitter->entities, 0);
+    evt_serialize_number(out, (uint64_t)fitter->last_event);
     evt_row_counter_save(out, &fitter->row_counter);
     return fitter->scheme->save(ctx, fitter->fit, out);
 }
@@ -251,6 +254,9 @@ evtok_status evt_fitter_add(evt_context *ctx, evt_fitter *fitter, evt_deserializ
         fitter->counts[i] += (int64_t)count;
     }
     EVT_TRY(evt_entity_set_add_saved(ctx, fitter->entities, 0, in));
+    uint64_t last_event;
+    EVT_TRY(evt_deserialize_number(ctx, in, &last_event));
+    note_time(fitter, (int64_t)last_event);
     EVT_TRY(evt_row_counter_add_saved(ctx, &fitter->row_counter, in));
     return fitter->scheme->add_saved(ctx, fitter->fit, in);
 }
@@ -269,15 +275,28 @@ static const char *why_untrained(char *room, size_t size, const evt_layouts *lay
     return room;
 }
 
+static const char *why_all_late(const evt_inputs *inputs) {
+    if (inputs->splits.kind == EVT_BY_LAST) return "no history has an event that is not held out";
+    if (inputs->splits.kind == EVT_BY_TIME) return "no history is left at the end of 'train'";
+    return inputs->rules.min_events > 1 ? "no training entity has `min_events` by `fit_until`"
+                                        : "every training event is after `fit_until`";
+}
+
 static evtok_status check_fitted(evt_context *ctx, evt_fitter *self) {
     const char *cause = NULL;
     char room[256];
-    if (self->counts[EVT_ROWS_IN_SPLITS] == 0) {
+    int64_t late = self->counts[EVT_TRAINING_EVENTS] - self->counts[EVT_FITTED_EVENTS];
+    for (size_t i = 0; i < self->inputs->spec->n_sources; i++) {
+        /* A grouping counts them so, but they are encoded all the same. */
+        late += self->row_counter.sources[i].left_out[EVT_LEFT_UNTIL].count;
+        self->row_counter.sources[i].left_out[EVT_LEFT_UNTIL].count = 0;
+    }
+    if (late > 0 && self->counts[EVT_FITTED_EVENTS] == 0) {
+        cause = why_all_late(self->inputs);
+    } else if (self->counts[EVT_ROWS_IN_SPLITS] == 0) {
         cause = "no row is left";
     } else if (self->counts[EVT_TRAINING_ROWS] == 0) {
         cause = why_untrained(room, sizeof room, &self->inputs->layouts);
-    } else if (self->counts[EVT_TRAINING_EVENTS] > 0 && self->counts[EVT_FITTED_EVENTS] == 0) {
-        cause = "every training event is after `fit_until`";
     }
     if (!cause) return EVTOK_OK;
     /* The message gives sums over all sources, so any source can take these. */
@@ -307,5 +326,6 @@ evtok_status evt_fitter_finish(evt_context *ctx, evtok_tokenizer **out, evt_fitt
     if (!evt_entity_set_is_full(fitter->entities, 0)) evt_lower_default_floor(&fitter->floor);
     evtok_spec fitted = *layouts->spec;
     fitted.floor = fitter->floor;
-    return evt_tokenizer_from_fit(ctx, out, &fitted, fitter->fit);
+    return evt_tokenizer_from_fit(ctx, out, &fitted,
+                                  &(evt_finished_fit){fitter->fit, layouts, fitter->last_event});
 }

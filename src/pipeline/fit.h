@@ -22,11 +22,11 @@ typedef struct {
     void *fit;
     size_t n_workers;
     size_t passes;               /* That have ended. */
-    evt_buffer *training;        /* For each worker: evt_history[]. */
     evt_row_counter row_counter; /* Only for messages. Encoding does the counting that is kept. */
     evt_floor floor;
     evt_entity_sets *entities; /* For each worker: one set, to tell whether there are two. */
     _Atomic int64_t counts[EVT_FIT_COUNTS];
+    _Atomic int64_t last_event; /* The latest time that the scheme was shown, or EVT_NO_TIME. */
 } evt_fitter;
 
 /* Refuse a spec that has no split to fit on. */

@@ -1,5 +1,7 @@
 #include "pipeline/inputs.h"
 
+#include "pipeline/times.h"
+#include "read/inspect/midnights.h"
 #include "read/shape/join.h"
 
 /* What one thread needs to inspect a file. */
@@ -26,7 +28,9 @@ static void set_rules(evt_inputs *self, const evtok_tokenizer *tokenizer) {
 
 evtok_status evt_inputs_open(evt_context *ctx, evt_inputs *inputs,
                              const evtok_tokenizer *tokenizer) {
-    const evtok_spec *spec = inputs->spec;
+    inputs->settled = *inputs->spec;
+    evt_settle_cut_offs(&inputs->settled, tokenizer, inputs->serving);
+    const evtok_spec *spec = inputs->spec = &inputs->settled;
     bool beyond_training = tokenizer || spec->splits.count > 1;
     evt_layout_setting setting = {spec,
                                   tokenizer ? tokenizer->categories : NULL,
@@ -50,6 +54,19 @@ evtok_status evt_inputs_open(evt_context *ctx, evt_inputs *inputs,
                  spec->splits.table->table->paths[0]);
     }
     return evt_splits_make(ctx, &inputs->splits, &inputs->layouts);
+}
+
+evtok_status evt_inputs_probe_dates(evt_context *ctx, evt_inputs *inputs) {
+    size_t each = INSPECTOR_SIZE;
+    for (size_t i = 0; i < inputs->file_set.n_files; i++)
+        each = evt_max(each, inputs->file_set.files[i].reader_size);
+    /* A file that is too large to read is refused by the read, which says why. */
+    if (each > INSPECTOR_SIZE && each > evt_memory_left(ctx)) {
+        evt_default_date_rules(&inputs->layouts, EVT_MOVE_DATES);
+        return EVTOK_OK;
+    }
+    return evt_probe_midnights(ctx, &inputs->layouts, &inputs->file_set, &inputs->splits,
+                               evt_count_workers(ctx, inputs->options, each));
 }
 
 void evt_inputs_free(evt_inputs *inputs) {

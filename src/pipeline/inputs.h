@@ -13,6 +13,7 @@ typedef struct {
     bool serving; /* Only tables that are given are read, and there are no splits. */
     const evt_handover *handover; /* For a task of a cluster, in place of inspecting. Else NULL. */
 
+    evtok_spec settled; /* The spec with its final cut-offs. Opening points `spec` to this. */
     evt_layouts layouts;
     evt_file_set file_set;
     evt_splits splits;
@@ -25,6 +26,9 @@ typedef struct {
 evtok_status evt_inputs_open(evt_context *ctx, evt_inputs *inputs,
                              const evtok_tokenizer *tokenizer);
 void evt_inputs_free(evt_inputs *inputs);
+
+/* Decide which columns of times are dates, from their cells. */
+evtok_status evt_inputs_probe_dates(evt_context *ctx, evt_inputs *inputs);
 
 /* Serving a few rows is quicker without a thread. */
 static inline bool evt_runs_on_caller(const evt_inputs *inputs) {

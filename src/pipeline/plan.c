@@ -3,6 +3,7 @@
 #include "dataset/overwrite.h"
 #include "group/doubts.h"
 #include "pipeline/encode.h"
+#include "pipeline/times.h"
 #include "read/convert/placeholders.h"
 #include "scheme/tokenizer_file.h"
 
@@ -66,6 +67,23 @@ evtok_status evt_build_open(evt_context *ctx, evt_build *build) {
     if (!build->inputs.serving) EVT_TRY(evt_scratch_new(ctx, &build->partitions.scratch, tmp));
     EVT_TRY(evt_inputs_open(ctx, &build->inputs, build->tokenizer));
     return needs_fitting(build) ? evt_check_can_fit(ctx, &build->inputs) : EVTOK_OK;
+}
+
+static evtok_status settle_dates(evt_context *ctx, evt_build *build) {
+    evt_layouts *layouts = &build->inputs.layouts;
+    if (!evt_choose_date_rules(layouts, build->tokenizer)) return EVTOK_OK;
+    /* A request's few rows prove nothing, and a summary gives times as they are written. */
+    if (build->goal == EVT_GOAL_TABLE || build->goal == EVT_GOAL_ROWS) {
+        evt_default_date_rules(layouts,
+                               build->goal == EVT_GOAL_TABLE ? EVT_MOVE_DATES : EVT_MOVE_NONE);
+        return EVTOK_OK;
+    }
+    EVT_TRY(evt_inputs_probe_dates(ctx, &build->inputs));
+    if (!build->tokenizer) return EVTOK_OK;
+    /* A source is new to a saved tokenizer. The dataset's copy must serve it as it is built. */
+    EVT_TRY(evt_tokenizer_with_date_rules(ctx, &build->owned[0], build->tokenizer, layouts));
+    build->tokenizer = build->owned[0];
+    return EVTOK_OK;
 }
 
 /* ---- The steps ---- */
@@ -134,6 +152,7 @@ static evtok_status run(evt_context *ctx, evt_build *build, evt_executor *execut
 evtok_status evt_run_plan(evt_context *ctx, evt_build *build, evt_executor *executor) {
     evt_inputs *inputs = &build->inputs;
     EVT_TRY(evt_build_open(ctx, build));
+    EVT_TRY(settle_dates(ctx, build));
     EVT_TRY(run(ctx, build, executor, EVT_STEP_READ));
     evt_row_counter_warn(&inputs->row_counter, &inputs->file_set, inputs->options);
     evt_warn_of_placeholders(&inputs->row_counter, &inputs->file_set, inputs->options);

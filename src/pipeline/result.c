@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "group/periods.h"
+
 static evtok_status list_runs(evt_context *ctx, evt_encode_result *self) {
     const evt_splits *splits = self->inputs->rules.splits;
     const evt_table *names = &self->inputs->layouts.shared[EVT_RUN]->values;
@@ -87,6 +89,33 @@ void evt_result_add_histories(evt_encode_result *result, evt_destination destina
         result->inputs->spec->n_views > 0 ? result->views[destination.view].splits : result->splits;
     pthread_mutex_lock(&result->lock);
     evt_split_entry_merge(&splits[destination.split], &added);
+    pthread_mutex_unlock(&result->lock);
+}
+
+static evt_time_span span_of(const evt_history *history) {
+    size_t first = 0, end = history->n_events;
+    while (first < end && !evt_time_in_range(evt_row_time(&history->events[first])))
+        first++;
+    while (first < end && !evt_time_in_range(evt_row_time(&history->events[end - 1])))
+        end--;
+    if (first == end) return (evt_time_span){0};
+    return (evt_time_span){evt_row_time(&history->events[first]),
+                           evt_row_time(&history->events[end - 1]), true};
+}
+
+/* The histories are all of one split. */
+void evt_result_add_times(evt_encode_result *result, const evt_history *histories, size_t count) {
+    const evt_splits *splits = &result->inputs->splits;
+    evt_time_span span = {0};
+    size_t own_events = 0;
+    for (const evt_history *history = histories; history < histories + count; history++) {
+        evt_time_span_add(&span, span_of(history));
+        if (splits->kind != EVT_BY_ENTITY)
+            own_events += evt_count_own_events(&splits->list[history->split].period, history);
+    }
+    pthread_mutex_lock(&result->lock);
+    evt_time_span_add(&result->span, span);
+    result->splits[histories->split].own_events += (int64_t)own_events;
     pthread_mutex_unlock(&result->lock);
 }
 

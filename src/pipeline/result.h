@@ -21,6 +21,7 @@ typedef struct {
     evt_split_entry *splits;
     evt_view_entry *views; /* If the spec has any, they are counted in place of the splits. */
     evt_unseen_tokens unseen;
+    evt_time_span span;
     EVT_BUFFER_OF(evt_shard_entry) shards; /* In any order. */
     EVT_BUFFER_OF(evt_file_entry) files;
     evt_str *runs; /* Those that are in a split, by name. */
@@ -33,9 +34,10 @@ evtok_status evt_result_make(evt_context *ctx, evt_encode_result *result, evt_in
                              const evtok_tokenizer *tokenizer, size_t n_shards);
 void evt_result_free(evt_encode_result *result);
 
-/* Workers may call these three at the same time. The last two copy what the entries point to. */
+/* Workers may call these four at the same time. The last two copy what the entries point to. */
 void evt_result_add_histories(evt_encode_result *result, evt_destination destination,
                               const evt_rows *histories);
+void evt_result_add_times(evt_encode_result *result, const evt_history *histories, size_t count);
 evtok_status evt_result_add_shard(evt_context *ctx, evt_encode_result *result,
                                   evt_shard_entry shard);
 evtok_status evt_result_add_file(evt_context *ctx, evt_encode_result *result, evt_file_entry file);

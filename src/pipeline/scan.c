@@ -23,6 +23,7 @@ struct scanning {
     const evt_scan *scan;
     const evt_shard_range *ranges;
     size_t n_ranges;
+    evt_history_rules rules;
     evt_keyed *order; /* Its values are the ranges' indices, in the order in which they start. */
     scanner *scanners;
     size_t n_workers;
@@ -129,6 +130,8 @@ static evtok_status run_task(evt_context *ctx, void *state, size_t task, size_t 
 static evtok_status run(evt_context *ctx, scanning *self) {
     const evt_scan *scan = self->scan;
     const evt_inputs *inputs = scan->inputs;
+    self->rules = inputs->rules;
+    self->rules.fitting = scan->fitting;
     EVT_TRY(count_workers(ctx, self));
     EVT_TRY(order_ranges(ctx, self));
     self->scanners = evt_alloc_zeroed(ctx, self->n_workers, sizeof *self->scanners);
@@ -137,8 +140,8 @@ static evtok_status run(evt_context *ctx, scanning *self) {
         scanner *own = &self->scanners[i];
         own->all = self;
         own->index = i;
-        own->grouper = (evt_grouper){scan->partitions->store, &inputs->rules,
-                                     .row_counter = &own->row_counter};
+        own->grouper =
+            (evt_grouper){scan->partitions->store, &self->rules, .row_counter = &own->row_counter};
         EVT_TRY(evt_row_counter_make(ctx, &own->row_counter, &inputs->layouts));
     }
     evt_job job = {.n_tasks = self->n_ranges,

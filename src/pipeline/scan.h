@@ -21,6 +21,7 @@ typedef struct {
     const evt_inputs *inputs;
     const evt_partitions *partitions;
     const char *step;
+    bool fitting;                 /* See evt_history_rules. */
     evt_row_counter *row_counter; /* Takes the rows that are left out. */
 
     size_t most_workers;

@@ -53,8 +53,10 @@ typedef struct {
     uint32_t event_tokens; /* The most of each. */
     uint32_t profile_tokens;
     uint32_t first_milestone, end_milestone;
-    bool closes; /* It has the end token. */
-    int64_t now; /* What milestones are measured from. EVT_NO_TIME: nothing. */
+    uint32_t first_target; /* The events before this one are only context. */
+    bool has_context;      /* It is of a later split in time, where static facts are context too. */
+    bool closes;           /* It has the end token. */
+    int64_t now;           /* What milestones are measured from. EVT_NO_TIME: nothing. */
 } evt_window;
 
 typedef struct {

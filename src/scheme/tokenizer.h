@@ -5,6 +5,7 @@
 
 #include "arrow/rows.h"
 #include "scheme/field_ids.h"
+#include "scheme/fitted_times.h"
 #include "scheme/floor.h"
 #include "spec/spec.h"
 #include "store/own_files.h"
@@ -51,6 +52,7 @@ struct evtok_tokenizer {
     int64_t version;   /* The `format_version` of `stored`. */
     evt_held_back held_back;
     evt_field_ids field_ids;
+    evt_fitted_times times;
 
     /* What the scheme says of its model. `load` sets the headline, and may leave the rest zero. */
     char headline[128];        /* For people, such as "307 values". */

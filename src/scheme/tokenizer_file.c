@@ -30,14 +30,20 @@ static void write_head(evt_json *json, const evtok_spec *spec, int64_t version) 
     evt_tokenizer_spec_write(json, spec);
 }
 
-/* Write the tokenizer at `root` again, with another spec. */
-static evtok_status restate(evt_text *text, const evt_node *root, const evtok_spec *spec) {
+/* Write the tokenizer at `root` again, with another spec, and with the date rules of `layouts`
+ * unless that is NULL. */
+static evtok_status restate(evt_text *text, const evt_node *root, const evtok_spec *spec,
+                            const evt_layouts *layouts) {
     evt_json json = {.text = text};
     write_head(&json, spec, EVT_FORMAT_VERSION);
     for (size_t i = 0; i < root->count; i++) {
         evt_str key = root->items[i].key;
         if (evt_str_is(key, "format") || evt_str_is(key, "format_version") ||
             evt_str_is(key, "spec")) {
+            continue;
+        }
+        if (layouts && evt_str_is(key, EVT_DATE_RULES_KEY)) {
+            evt_store_date_rules(&json, layouts);
             continue;
         }
         evt_json_key_str(&json, key);
@@ -66,7 +72,7 @@ static bool describe_foreign(evt_text *text, const evt_node *root) {
 static evtok_status import(evt_text *text, const evt_node *root, const evtok_spec *spec,
                            const char *path) {
     const evt_scheme *scheme = evt_scheme_of(spec);
-    if (!scheme->loading->import) return restate(text, root, spec);
+    if (!scheme->loading->import) return restate(text, root, spec, NULL);
     evt_json json = {.text = text};
     write_head(&json, spec, EVT_FORMAT_VERSION);
     EVT_TRY(scheme->loading->import(text->ctx, &json, spec, root, path));
@@ -161,6 +167,7 @@ static evtok_status read_stored(evt_context *ctx, evtok_tokenizer *tokenizer, co
     memset(tokenizer->special_ids, -1, sizeof tokenizer->special_ids);
     EVT_TRY(evt_load_field_ids(ctx, &tokenizer->field_ids, root));
     EVT_TRY(evt_load_held_back(ctx, &tokenizer->held_back, root));
+    EVT_TRY(evt_load_fitted_times(ctx, &tokenizer->times, root));
     return tokenizer->scheme->loading->load(ctx, tokenizer, root);
 }
 
@@ -205,14 +212,16 @@ evtok_status evt_tokenizer_read(evt_context *ctx, evtok_tokenizer **out, const c
 }
 
 evtok_status evt_tokenizer_from_fit(evt_context *ctx, evtok_tokenizer **out, const evtok_spec *spec,
-                                    void *fit) {
+                                    const evt_finished_fit *fit) {
     *out = NULL;
     evt_text text = {.ctx = ctx};
     evt_json json = {.text = &text};
     write_head(&json, spec, EVT_FORMAT_VERSION);
+    evt_store_date_rules(&json, fit ? fit->layouts : NULL);
+    if (fit) evt_store_fitted_until(&json, fit->last_event, spec->zone);
     const evt_scheme *scheme = evt_scheme_of(spec);
-    evtok_status status =
-        fit ? scheme->fitting->finish(ctx, fit, &json) : scheme->loading->freeze(ctx, spec, &json);
+    evtok_status status = fit ? scheme->fitting->finish(ctx, fit->state, &json)
+                              : scheme->loading->freeze(ctx, spec, &json);
     if (status == EVTOK_OK) evt_json_close(&json, '}');
     if (status == EVTOK_OK) status = text.status;
     const char *origin = !fit && spec->frozen ? spec->frozen : EVT_TOKENIZER_FILE;
@@ -221,9 +230,33 @@ evtok_status evt_tokenizer_from_fit(evt_context *ctx, evtok_tokenizer **out, con
     return status;
 }
 
+static evtok_status restated_copy(evt_context *ctx, evtok_tokenizer **out,
+                                  const evtok_tokenizer *tokenizer, const evtok_spec *spec,
+                                  const evt_layouts *layouts) {
+    evt_text text = {.ctx = ctx};
+    evt_buffer copy = {0};
+    evt_arena arena = {0};
+    const evt_node *root;
+    evtok_status status =
+        evt_buffer_append(ctx, &copy, tokenizer->stored.data, tokenizer->stored.size);
+    if (status == EVTOK_OK) status = parse_top(ctx, &root, &arena, &copy);
+    if (status == EVTOK_OK) status = restate(&text, root, spec, layouts);
+    evt_buffer_free(&copy);
+    evt_arena_free(&arena);
+    if (status == EVTOK_OK) status = adopt(ctx, out, &text.buffer, EVT_TOKENIZER_FILE, false);
+    evt_text_free(&text);
+    return status;
+}
+
+evtok_status evt_tokenizer_with_date_rules(evt_context *ctx, evtok_tokenizer **out,
+                                           const evtok_tokenizer *tokenizer,
+                                           const evt_layouts *layouts) {
+    return restated_copy(ctx, out, tokenizer, tokenizer->spec, layouts);
+}
+
 static evtok_status redeclare(evt_context *ctx, evtok_tokenizer **out,
                               const evtok_tokenizer *tokenizer, const evtok_spec *spec,
-                              evt_text *text, evt_arena *arena) {
+                              evt_text *text) {
     evtok_spec declared = *spec;
     declared.options = tokenizer->spec->options;
     declared.floor = tokenizer->spec->floor;
@@ -232,16 +265,7 @@ static evtok_status redeclare(evt_context *ctx, evtok_tokenizer **out,
     EVT_TRY(text->status);
     evt_str head = evt_text_str(text), stored = stored_text(tokenizer);
     if (head.size < stored.size && memcmp(head.data, stored.data, head.size) == 0) return EVTOK_OK;
-
-    const evt_node *root;
-    evt_buffer copy = {0};
-    text->buffer.size = 0;
-    evtok_status status = evt_buffer_append(ctx, &copy, stored.data, stored.size);
-    if (status == EVTOK_OK) status = parse_top(ctx, &root, arena, &copy);
-    if (status == EVTOK_OK) status = restate(text, root, &declared);
-    evt_buffer_free(&copy);
-    EVT_TRY(status);
-    return adopt(ctx, out, &text->buffer, EVT_TOKENIZER_FILE, false);
+    return restated_copy(ctx, out, tokenizer, &declared, NULL);
 }
 
 evtok_status evt_tokenizer_adapt(evt_context *ctx, const evtok_tokenizer **tokenizer,
@@ -250,11 +274,9 @@ evtok_status evt_tokenizer_adapt(evt_context *ctx, const evtok_tokenizer **token
     if (!(*tokenizer)->any_sources) return evt_spec_check_compatible(ctx, spec, (*tokenizer)->spec);
     EVT_TRY(evt_spec_check_options(ctx, spec, (*tokenizer)->spec));
     evt_text text = {.ctx = ctx};
-    evt_arena arena = {0};
-    evtok_status status = redeclare(ctx, owned, *tokenizer, spec, &text, &arena);
+    evtok_status status = redeclare(ctx, owned, *tokenizer, spec, &text);
     if (*owned) *tokenizer = *owned;
     evt_text_free(&text);
-    evt_arena_free(&arena);
     return status;
 }
 
@@ -336,6 +358,7 @@ void evtok_tokenizer_free(evtok_tokenizer *tokenizer) {
     evtok_spec_free(tokenizer->spec);
     evt_field_ids_free(&tokenizer->field_ids);
     evt_held_back_free(&tokenizer->held_back);
+    evt_arena_free(&tokenizer->times.arena);
     evt_buffer_free(&tokenizer->stored);
     evt_free(tokenizer);
 }

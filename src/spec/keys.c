@@ -145,6 +145,11 @@ evtok_status evt_take_int(evt_reading *reading, int64_t *out, const evt_node *no
     return evt_refuse_value(reading, node, wanted.text);
 }
 
+evtok_status evt_take_cut_off(evt_reading *reading, int64_t *out, const evt_node *node) {
+    if (evt_parse_cutoff(reading->ctx, out, node->text, reading->spec)) return EVTOK_OK;
+    return evt_refuse_value(reading, node, EVT_CUTOFF_FORM);
+}
+
 evtok_status evt_take_choice(evt_reading *reading, size_t *out, const evt_node *node,
                              const char *const *names, size_t count) {
     const char *text = NULL;

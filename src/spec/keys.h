@@ -67,6 +67,8 @@ evtok_status evt_take_bool(evt_reading *reading, bool *out, const evt_node *node
 evtok_status evt_take_int(evt_reading *reading, int64_t *out, const evt_node *node, int64_t min,
                           int64_t max);
 
+evtok_status evt_take_cut_off(evt_reading *reading, int64_t *out, const evt_node *node);
+
 /* The position of the value among `names`. */
 evtok_status evt_take_choice(evt_reading *reading, size_t *out, const evt_node *node,
                              const char *const *names, size_t count);
@@ -89,6 +91,9 @@ evtok_status evt_take_splits(evt_reading *reading, const evt_node *node);
 
 /* Serving is given tables by name, so a name stands for one table throughout a spec. */
 evtok_status evt_check_lookup_names(evt_reading *reading, const evt_source *source);
+
+/* `splits` with `by: time` or `by: last`. */
+evtok_status evt_take_periods(evt_reading *reading, const evt_node *node);
 
 evtok_status evt_take_split_table(evt_reading *reading, const evt_node *node);
 

@@ -5,11 +5,6 @@
 #include "spec/keys.h"
 #include "spec/tree.h"
 
-static evtok_status read_cutoff(evt_reading *reading, int64_t *out, const evt_node *node) {
-    if (evt_parse_cutoff(reading->ctx, out, node->text, reading->spec)) return EVTOK_OK;
-    return evt_refuse_value(reading, node, EVT_CUTOFF_FORM);
-}
-
 /* ---- output: ---- */
 
 static evtok_status read_output_format(evt_reading *reading, const evt_node *node) {
@@ -25,12 +20,17 @@ static evtok_status read_layout(evt_reading *reading, const evt_node *node) {
     size_t choice = 0;
     EVT_TRY(evt_take_choice(reading, &choice, node, names, EVT_COUNT_OF(names)));
     reading->spec->output.long_layout = choice == 1;
+    if (choice == 1 && reading->spec->splits.kind != EVT_BY_ENTITY) {
+        return EVT_REFUSE(reading, node,
+                          "readers of the long layout would take a split's context for targets; "
+                          "leave 'layout' out, or build once for each 'eval_time'");
+    }
     return choice == 1 ? evt_need_key(reading, "layout: long", node->line) : EVTOK_OK;
 }
 
 static evtok_status read_eval_time(evt_reading *reading, const evt_node *node) {
     if (reading->spec->output.long_layout)
-        return read_cutoff(reading, &reading->spec->output.eval_time, node);
+        return evt_take_cut_off(reading, &reading->spec->output.eval_time, node);
     return EVT_REFUSE(reading, node, "'eval_time' is for `layout: long`, which stores distances");
 }
 
@@ -108,11 +108,11 @@ static evtok_status read_seed(evt_reading *reading, const evt_node *node) {
 }
 
 static evtok_status read_until(evt_reading *reading, const evt_node *node) {
-    return read_cutoff(reading, &reading->spec->limits.until, node);
+    return evt_take_cut_off(reading, &reading->spec->limits.until, node);
 }
 
 static evtok_status read_fit_until(evt_reading *reading, const evt_node *node) {
-    return read_cutoff(reading, &reading->spec->limits.fit_until, node);
+    return evt_take_cut_off(reading, &reading->spec->limits.fit_until, node);
 }
 
 static evtok_status read_min_events(evt_reading *reading, const evt_node *node) {

@@ -215,7 +215,10 @@ evtok_status evt_take_on_invalid(evt_reading *reading, const evt_node *node) {
 }
 
 evtok_status evt_take_date_at(evt_reading *reading, const evt_node *node) {
-    return take_second(reading, &reading->source->dates_at_end, node, "start", "end");
+    bool at_end = false;
+    EVT_TRY(take_second(reading, &at_end, node, "start", "end"));
+    reading->source->date_at = at_end ? EVT_DATE_AT_END : EVT_DATE_AT_START;
+    return EVTOK_OK;
 }
 
 evtok_status evt_take_zone(evt_reading *reading, const evt_zone **out, const evt_node *node) {

@@ -148,6 +148,8 @@ typedef struct {
 
 typedef enum { EVT_ROWS_UNSTATED, EVT_ROWS_FORWARD, EVT_ROWS_REVERSED } evt_row_order;
 
+typedef enum { EVT_DATE_AT_UNSET = 0, EVT_DATE_AT_START, EVT_DATE_AT_END } evt_date_at;
+
 typedef struct evt_source {
     const char *name; /* Unique. By default the stem of the first path. */
     const evt_node *node;
@@ -181,7 +183,8 @@ typedef struct evt_source {
     size_t n_lookups;
     evt_str *missing; /* Further spellings of a missing cell. */
     size_t n_missing;
-    bool skip_missing, skip_invalid, dates_at_end;
+    bool skip_missing, skip_invalid;
+    evt_date_at date_at;
     const evt_zone *zone; /* Its own, or else the spec's. */
 } evt_source;
 

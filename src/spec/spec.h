@@ -3,10 +3,28 @@
 #define EVT_SPEC_SPEC_H
 
 #include "spec/rules.h"
+#include "text/calendar.h"
+
+typedef enum { EVT_BY_ENTITY = 0, EVT_BY_TIME, EVT_BY_LAST } evt_split_kind;
+
+/* The part of every history that is a split's own, under splits in time. The events before it are
+ * the split's context. */
+typedef struct {
+    int64_t after, until; /* By time: EVT_NO_TIME and INT64_MAX where it has no bound. */
+    int64_t last;         /* By last: how many events it has, or 0 for all from the first on; */
+    int64_t later;        /* and how many come after them. */
+} evt_split_period;
+
+#define EVT_WHOLE_PERIOD ((evt_split_period){EVT_NO_TIME, INT64_MAX, 0, 0})
+
+static inline bool evt_period_has_context(const evt_split_period *period) {
+    return period->after != EVT_NO_TIME || period->last > 0;
+}
 
 typedef struct {
     const char *name;
     double share;
+    evt_split_period period; /* Only under splits in time. */
 } evt_split;
 
 /* A way to group a run's events into histories. */
@@ -30,6 +48,7 @@ typedef struct {
     size_t count;                   /* At least 1. The shares add up to 1. */
     const evt_lookup *table;        /* If set, it decides instead of the shares. */
     bool by_entity;                 /* The spec has views, but just one, and just one run. */
+    evt_split_kind kind;
 } evt_split_spec;
 
 /* Which events and histories are kept. */
@@ -119,6 +138,12 @@ evtok_status evt_spec_check_compatible(evt_context *ctx, const evtok_spec *spec,
     "a time such as 2025-01-31 or 2025-01-31T12:00:00Z, or a number that reads only as Unix " \
     "seconds"
 bool evt_parse_cutoff(evt_context *ctx, int64_t *out, evt_str text, const evtok_spec *spec);
+
+/* Nothing after this time may shape the tokenizer. */
+static inline int64_t evt_fitting_cut_off(const evtok_spec *spec) {
+    const evt_limits *limits = &spec->limits;
+    return limits->fit_until < limits->until ? limits->fit_until : limits->until;
+}
 
 /* NULL if there is none of that name. */
 const evt_source *evt_spec_source(const evtok_spec *spec, const char *name);

@@ -53,7 +53,7 @@ evtok_status evt_add_split(evt_context *ctx, evt_split *splits, size_t *count, e
     if (*count == EVT_MAX_SPLITS)
         return EVT_FAIL(ctx, EVTOK_USAGE, "there can be at most %d splits", EVT_MAX_SPLITS);
     EVT_TRY(check_name(ctx, splits, *count, name));
-    splits[(*count)++] = (evt_split){name.data, share};
+    splits[(*count)++] = (evt_split){name.data, .share = share};
     qsort(splits, *count, sizeof *splits, compare_splits);
     return EVTOK_OK;
 }
@@ -81,6 +81,8 @@ evtok_status evt_take_splits(evt_reading *reading, const evt_node *node) {
         return evt_refuse_value(reading, node,
                                 "a map such as {train: 0.9, test: 0.1}, or {path: folds.csv}");
     }
+    const evt_node *by = evt_given(node, "by");
+    if (by && by->kind != EVT_NUMBER) return evt_take_periods(reading, node);
     if (names_a_table(node)) return evt_take_split_table(reading, node);
     double sum = 0;
     spec->splits.count = 0;

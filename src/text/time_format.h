@@ -27,6 +27,7 @@ typedef struct {
     int64_t time;   /* Rounded down to microseconds. */
     bool absolute;  /* It had an offset, or was a count since 1970. Otherwise it is wall-clock. */
     bool date_only; /* No time of day was given. */
+    int32_t offset; /* The one that it was written with, in seconds east of UTC; or 0. */
 } evt_parsed_time;
 
 #endif

@@ -126,5 +126,6 @@ bool evt_time_from_fields(const evt_time_fields *fields, evt_parsed_time *out) {
     out->time = evt_date_to_days(fields->date) * EVT_DAY + clock - fields->offset * EVT_SECOND;
     out->absolute = fields->has_offset;
     out->date_only = !fields->has_clock;
+    out->offset = fields->offset;
     return true;
 }

@@ -230,7 +230,8 @@ evtok_status evtok_spec_summarize(char **text, const evtok_spec *spec, evtok_sty
     evt_memory memory = {0};
     evtok_options chosen = {0};
     evtok_spec uncut = *spec;
-    uncut.limits.until = INT64_MAX;
+    uncut.limits.until = uncut.output.eval_time = INT64_MAX;
+    uncut.splits.kind = EVT_BY_ENTITY;
     evt_build build = {0};
     evt_build_init(&build, EVT_GOAL_ROWS, &uncut, &chosen);
     summary_pass self = {.build = &build, .meter = {.step = "count"}};

@@ -51,7 +51,12 @@ def random_people(seed, entities=60):
 
 
 def spec_of(scheme, events, people, **output):
-    events = {"name": "events", "data": pa.Table.from_pylist(events), "time": "at"}
+    events = {
+        "name": "events",
+        "data": pa.Table.from_pylist(events),
+        "time": "at",
+        "date_at": "start",
+    }
     if scheme == "features":
         source = {
             "run": "world",
@@ -71,6 +76,7 @@ def spec_of(scheme, events, people, **output):
         "name": "people",
         "data": pa.Table.from_pylist(people),
         "profile": True,
+        "date_at": "start",
         "categorical": "plan",
         "text": "bio",
     }

@@ -63,11 +63,11 @@ class Kvt:
         spans, high = spans_of(row["times"], options)
         for first, end in spans:
             times = row["times"][first:end]
-            bound = times[-1] if end < high else options.get("until")
+            bound = times[-1] if end < high else options.get("until") or times[-1]
             milestones = [
                 (token, time)
                 for token, time in zip(profile, row["profile_times"], strict=True)
-                if token[0] == self.milestone and (bound is None or time <= bound)
+                if token[0] == self.milestone and time <= bound
             ]
             milestones = milestones[-(options.get("max_milestones") or 99) :]
             kept = [self.cut(event, options.get("max_event_tokens")) for event in events[first:end]]
@@ -77,9 +77,7 @@ class Kvt:
                     options.get("max_profile_tokens"),
                 ),
                 "lifelong": [token for token, _ in milestones],
-                "lifelong_time": float32(
-                    [logsec(bound or times[-1], time) for _, time in milestones]
-                ),
+                "lifelong_time": float32([logsec(bound, time) for _, time in milestones]),
                 "events": kept,
                 "event_labels": [[IGNORE] * len(event) for event in kept],
                 "event_time": float32([logsec(times[-1], time) for time in times]),
@@ -108,7 +106,7 @@ class Stream:
         start, *inner, last = zip(row["input_ids"], row["values"], names, strict=True)
         ends = [min(max(offset - 1, 0), len(inner)) for offset in row["event_offsets"]]
         events = [inner[first:end] for first, end in pairwise(ends)]
-        n_static = sum(time.year == 1 for time in row["times"])
+        n_static = sum(time.year == 1900 for time in row["times"])
         static, events = inner[: ends[n_static]], events[n_static:]
         for first, end in spans_of(row["times"][n_static:], options)[0]:
             tokens = [start, *self.cut(static, options.get("max_profile_tokens"))]

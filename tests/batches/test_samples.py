@@ -294,6 +294,7 @@ def test_a_milestone_in_1970_is_one_and_the_calendar_is_local(tmp_path):
         "data": {"entity_id": [1], "since": ["1970-01-01T00:00:00Z"]},
         "profile": True,
         "milestones": "since",
+        "date_at": "start",
     }
     events = {
         "data": {"entity_id": [1], "t": ["1970-01-01T23:30:00Z"], "k": ["a"]},

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
@@ -69,20 +69,32 @@ def is_bare_date(cell, pattern):
     return bool(re.fullmatch(r"\d{4}-\d\d-\d\d", str(cell)))
 
 
-def time_of(cell, pattern=None, zone=None, date_at="start"):
-    """Microseconds since 1970, or None. A time without an offset is in the zone, or else UTC."""
+def moment_of(cell, pattern=None):
+    if pattern:
+        return datetime.strptime(str(cell), pattern)
+    if isinstance(cell, date):
+        return datetime.fromisoformat(cell.isoformat())
+    if re.fullmatch(r"-?\d+", str(cell)):
+        return EPOCH + timedelta(seconds=int(cell))
+    return datetime.fromisoformat(cell)
+
+
+def day_of_midnight(moment, zone=None):
+    """The day, if it is a midnight as written or in the zone."""
+    clocks = [moment, moment.astimezone(ZoneInfo(zone))] if zone and moment.tzinfo else [moment]
+    return next((clock.date() for clock in clocks if clock.time() == time.min), None)
+
+
+def time_of(cell, pattern=None, zone=None, moved="none"):
+    """Microseconds since 1970, or None. A time without an offset is in the zone, or else UTC.
+
+    `moved` says what stands at the end of its day: "none", "dates" or "midnights"."""
     if is_missing(cell):
         return None
-    if pattern:
-        moment = datetime.strptime(str(cell), pattern)
-    elif isinstance(cell, date):
-        moment = datetime.fromisoformat(cell.isoformat())
-    elif re.fullmatch(r"-?\d+", str(cell)):
-        return int(cell) * 1_000_000
-    else:
-        moment = datetime.fromisoformat(cell)
-    if date_at == "end" and is_bare_date(cell, pattern):
-        moment += timedelta(days=1, microseconds=-1)
+    moment = moment_of(cell, pattern)
+    if moved == "midnights" or (moved == "dates" and is_bare_date(cell, pattern)):
+        day = day_of_midnight(moment, zone)
+        moment = datetime.combine(day, time.max) if day else moment
     if moment.tzinfo is None:
         moment = moment.replace(tzinfo=ZoneInfo(zone) if zone else UTC)
     return (moment - EPOCH) // timedelta(microseconds=1)

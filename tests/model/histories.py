@@ -2,11 +2,12 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from tests.model import times
 from tests.model.cells import is_bad_number, time_of, value_of
-from tests.model.ids import hash_of, split_of
-from tests.model.shaping import Row, listed_splits, shape
+from tests.model.ids import hash_of
+from tests.model.shaping import Row, shape
 
 
 @dataclass
@@ -25,6 +26,7 @@ class History:
     split: str | None = None
     profile: Record | None = None
     events: list = field(default_factory=list)
+    own_events: int = 0  # Under splits in time: those in its split's own period.
 
 
 @dataclass
@@ -37,10 +39,6 @@ class Account:
 
 def event_sources(spec):
     return [source for source in spec["sources"] if not source.get("profile")]
-
-
-def cut_off(spec, key):
-    return time_of(spec[key], zone=spec.get("timezone")) if key in spec else math.inf
 
 
 def columns_of(source, role):
@@ -59,18 +57,21 @@ def group_of(record, column):
     return None
 
 
-def read_record(spec, source, row, account):
+def read_record(spec, source, row, account, moved):
     """The row as a record, or None after counting why it is left out."""
     record = Record(source, row)
-    until = cut_off(spec, "until")
+    until = times.until_of(spec)
     zone = source.get("timezone", spec.get("timezone"))
-    rules = source.get("time_format"), zone, source.get("date_at", "start")
+    rules = source.get("time_format"), zone
     if not source.get("profile"):
-        record.time = time_of(row[source["time"]], *rules)
+        record.time = time_of(row[source["time"]], *rules, *moved.values())
         if record.time is None or record.time > until:
             account.left_out["no_time" if record.time is None else "after_until"] += 1
             return None
-    milestones = {column: time_of(row[column], *rules) for column in source.get("milestones", [])}
+    milestones = {
+        column: time_of(row[column], *rules, moved[column])
+        for column in source.get("milestones", [])
+    }
     for column in number_columns(source):
         if is_bad_number(row[column]):
             account.cells[column, "bad_number"] += 1
@@ -82,7 +83,7 @@ def read_record(spec, source, row, account):
     return record
 
 
-def read_source(spec, source, tables, histories):
+def read_source(spec, source, tables, histories, moved):
     account = Account(rows_read=len(tables[source["name"]]))
     entity_column = source.get("entity") or spec["entity"]
     for row in shape(source, entity_column, tables, account):
@@ -91,7 +92,7 @@ def read_source(spec, source, tables, histories):
             account.left_out["no_entity"] += 1
             continue
         try:
-            record = read_record(spec, source, row, account)
+            record = read_record(spec, source, row, account, moved)
         except ValueError:
             if source.get("on_invalid") != "skip":
                 raise
@@ -112,32 +113,92 @@ def records_of(history):
     return ([history.profile] if history.profile else []) + history.events
 
 
-def apply_limits(spec, history, accounts):
-    """Order and shorten the history, and say whether it stays."""
-    too_short = len(history.events) < spec.get("min_events", 1 if event_sources(spec) else 0)
-    if not history.split or too_short:
-        reason = "min_events" if history.split else "no_split"
-        for record in records_of(history):
-            accounts[record.source["name"]].left_out[reason] += 1
-        return False
-    # The sort is stable, and events arrived by source and then by row.
-    history.events.sort(key=lambda event: event.time)
-    while len(history.events) > spec.get("max_events", math.inf):
-        accounts[history.events.pop(0).source["name"]].left_out["max_events"] += 1
-    for record in records_of(history):
-        accounts[record.source["name"]].rows_kept += 1
-    return True
+def min_events_of(spec):
+    return spec.get("min_events", 1 if event_sources(spec) else 0)
 
 
-def group(spec, tables):
-    """The histories in the order of the dataset, and an account for each source by name."""
+def as_of(history, until):
+    profile = history.profile
+    if profile:
+        known = {
+            name: time for name, time in profile.milestones.items() if time is None or time <= until
+        }
+        profile = replace(profile, milestones=dict.fromkeys(profile.milestones) | known)
+    events = [event for event in history.events if event.time <= until]
+    return replace(history, profile=profile, events=events)
+
+
+def by_time(spec, history):
+    start = -math.inf
+    for split, end in times.ends_of_splits(spec).items():
+        part = as_of(history, end)
+        if len(part.events) >= min_events_of(spec):
+            yield replace(part, split=split, own_events=sum(e.time > start for e in part.events))
+        start = end
+
+
+def by_last(spec, history):
+    if not history.events:
+        yield history
+    later = 0
+    for split, count in [*reversed(times.held_out(spec).items()), ("train", math.inf)]:
+        if events := history.events[: max(len(history.events) - later, 0)]:
+            part = as_of(history, events[-1].time) if later else history
+            yield replace(part, split=split, events=events, own_events=min(count, len(events)))
+        later += count
+
+
+def parts_of(spec, history):
+    """The entity's history in each split that has one, before `max_events`."""
+    if not history.split or len(history.events) < min_events_of(spec):
+        return []
+    divide = {"time": by_time, "last": by_last}.get(times.split_by(spec))
+    return list(filter(records_of, divide(spec, history))) if divide else [history]
+
+
+def shortened(spec, history):
+    events = history.events[-spec.get("max_events", 0) :]
+    return replace(history, events=events, own_events=min(history.own_events, len(events)))
+
+
+def read_all(spec, tables, moved):
+    """Whole histories, in the order of the dataset, and an account for each source by name."""
     histories = {}
     accounts = {
-        source["name"]: read_source(spec, source, tables, histories) for source in spec["sources"]
+        source["name"]: read_source(spec, source, tables, histories, moved[source["name"]])
+        for source in spec["sources"]
     }
-    listed = listed_splits(spec, tables)
-    for entity, history in histories.items():
-        history.split = split_of(entity, spec) if listed is None else listed.get(entity)
-    kept = [history for history in histories.values() if apply_limits(spec, history, accounts)]
-    kept.sort(key=lambda history: (hash_of(history.entity), history.entity))
-    return kept, accounts
+    split_of = times.splitter(spec, tables)
+    for history in histories.values():
+        history.split = split_of(history.entity)
+        # The sort is stable, and events arrived by source and then by row.
+        history.events.sort(key=lambda event: event.time)
+    return sorted(
+        histories.values(), key=lambda each: (hash_of(each.entity), each.entity)
+    ), accounts
+
+
+def group(spec, whole, accounts):
+    """The histories that are written. Each row is counted once, however many of them hold it."""
+    kept = []
+    for history in whole:
+        parts = [shortened(spec, part) for part in parts_of(spec, history)]
+        written = {id(record.cells) for part in parts for record in records_of(part)}
+        reason = "max_events" if parts else "min_events" if history.split else "no_split"
+        for record in records_of(history):
+            account = accounts[record.source["name"]]
+            if id(record.cells) in written:
+                account.rows_kept += 1
+            else:
+                account.left_out[reason] += 1
+        kept += parts
+    return kept
+
+
+def training_histories(spec, whole):
+    """What fitting sees. `min_events` and `max_events` know nothing after its cut-off."""
+    until = times.fit_until_of(spec)
+    if times.split_by(spec) != "last":
+        whole = [as_of(history, until) for history in whole]
+    parts = [part for history in whole for part in parts_of(spec, history)]
+    return [shortened(spec, as_of(part, until)) for part in parts if part.split == "train"]

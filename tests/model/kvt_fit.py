@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from tests.model.cells import free_text_of, number_of, value_of
-from tests.model.histories import columns_of, cut_off, group_of, number_columns
+from tests.model.histories import columns_of, group_of, number_columns
 from tests.model.ids import hash_of, mix, xxh64
 
 DEFAULTS = {
@@ -35,6 +35,7 @@ class Tokenizer:
     cuts: dict
     cuts_by: dict
     low_cardinality: list
+    moved: dict | None = None  # What stands at the end of its day, by source and column.
 
 
 def escape(text):
@@ -61,22 +62,18 @@ def magnitude(record, column):
     return number
 
 
-def training_records(spec, histories):
+def training_records(histories):
     """Yield (entity, time, record) for all that fitting may see."""
-    fit_until = cut_off(spec, "fit_until")
     for history in histories:
-        if history.split != "train":
-            continue
         if history.profile:
             yield history.entity, NO_TIME, history.profile
         for event in history.events:
-            if event.time <= fit_until:
-                yield history.entity, event.time, event
+            yield history.entity, event.time, event
 
 
 def floor_of(spec, histories):
     options = DEFAULTS | spec.get("tokenizer", {})
-    entities = {entity for entity, _, _ in training_records(spec, histories)}
+    entities = {entity for entity, _, _ in training_records(histories)}
     lowered = options["min_freq"] <= 1 or options.get("compat") or len(entities) < 2
     return options.get("min_entities", 1 if lowered else 2)
 
@@ -146,7 +143,7 @@ def percentile_cuts(sample, buckets):
 def observe(spec, histories):
     counts, texts = (defaultdict(lambda: defaultdict(list)) for _ in range(2))
     numbers = defaultdict(list)
-    for entity, time, record in training_records(spec, histories):
+    for entity, time, record in training_records(histories):
         for column in record.source.get("categorical", []):
             text = value_of(record.cells[column])
             if text or not record.source.get("skip_missing"):

@@ -1,10 +1,12 @@
 """A whole build."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 
-from tests.model.histories import group
+from tests.model.histories import group, read_all, training_histories
 from tests.model.kvt_encode import Encoder
-from tests.model.kvt_fit import Tokenizer, fit, training_records
+from tests.model.kvt_fit import Tokenizer, fit
+from tests.model.times import settle_dates
 
 
 @dataclass
@@ -13,18 +15,24 @@ class Build:
     rows: dict  # By split, less the empty ones. Ids are text and times are microseconds.
     accounts: dict  # By source.
     tallies: dict  # By (split, key).
+    own_events: Counter  # By split, if they are in time.
 
 
 def has_training_data(spec, tables):
-    histories, _ = group(spec, tables)
-    return any(training_records(spec, histories))
+    whole, _ = read_all(spec, tables, settle_dates(spec, tables))
+    training = training_histories(spec, whole)
+    if any(history.events for history in whole if history.split == "train"):
+        return any(history.events for history in training)
+    return any(history.profile for history in training)
 
 
 def build(spec, tables, tokenizer=None):
-    histories, accounts = group(spec, tables)
-    tokenizer = tokenizer or fit(spec, histories)
+    moved = tokenizer.moved if tokenizer else settle_dates(spec, tables)
+    whole, accounts = read_all(spec, tables, moved)
+    tokenizer = tokenizer or replace(fit(spec, training_histories(spec, whole)), moved=moved)
     encoder = Encoder(spec, tokenizer)
-    rows = {}
-    for history in histories:
+    rows, own_events = {}, Counter()
+    for history in group(spec, whole, accounts):
         rows.setdefault(history.split, []).append(encoder.row(history))
-    return Build(tokenizer, rows, accounts, dict(encoder.tallies))
+        own_events[history.split] += history.own_events
+    return Build(tokenizer, rows, accounts, dict(encoder.tallies), own_events)

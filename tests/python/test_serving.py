@@ -119,8 +119,7 @@ def test_keywords_go_over_the_spec(plain):
     tokenizer, tables = plain
     spec = tokenizer.spec | {"output": {"layout": "long"}}
     assert "length" in tokenizer.encode(tables, spec=spec, layout="history").column_names
-    with pytest.warns(evtok.EvtokWarning, match="eval_time"):
-        assert len(tokenizer.encode(tables, spec=spec, eval_time=str(T0))) == 2
+    assert tokenizer.encode(tables, spec=spec, eval_time=str(T0))["time"].to_pylist() == [T0]
     with pytest.raises(evtok.SpecError, match="must be a dict"):
         tokenizer.encode(tables, spec="spec.yaml")
 

@@ -13,7 +13,7 @@ from evtok.dbtoken import DBTokenizer
 from tests.support.dataset import read_shard
 
 START = datetime(2024, 1, 2, 8)
-STATIC = datetime(1, 1, 1, tzinfo=UTC)
+STATIC = datetime(1900, 1, 1, tzinfo=UTC)
 BIRTH = ("demographic", "birth_date")
 SCHEMA = pa.schema(
     {

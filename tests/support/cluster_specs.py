@@ -74,6 +74,19 @@ def stream_spec(folder):
     )
 
 
+def periods_spec(folder):
+    """The last source is all at midnight, which only the driver looks for."""
+    spec = kvt_spec(folder)
+    days = "".join(f"{i},2023-11-{14 + i % 4} 00:00:00,{'abc'[i % 3]}\n" for i in range(400))
+    (folder / "days.csv").write_text("id,at,code\n" + days)
+    spec["sources"].append(source(folder / "days.csv", name="days", categorical=["code"]))
+    return spec | {"splits": {"by": "time", "train": T0 + 250_000, "test": None}}
+
+
+def last_spec(folder):
+    return stream_spec(folder) | {"splits": {"by": "last", "validation": 2, "test": 1}}
+
+
 def features_spec(folder):
     runs = {f"w{i}": logs.random_log(i, 150) for i in range(8)}
     runs["w7"].append(logs.event(10**6, attrs={"only_here": 1}, order_id="o"))

@@ -69,6 +69,8 @@ def assert_matches_model(dataset, expected):
         assert_same_rows(dataset.rows(split), rows)
         assert_holds(manifest["splits"][split], totals(rows))
         assert_same_lengths(manifest["splits"][split]["lengths"], rows)
+        period = manifest["splits"][split].get("period", {"events": 0})
+        assert period["events"] == expected.own_events[split]
     assert_holds(manifest, totals([row for rows in expected.rows.values() for row in rows]))
 
     for source, account in expected.accounts.items():

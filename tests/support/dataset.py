@@ -52,6 +52,7 @@ def plain_tokenizer(stored):
         "cuts": stored["num_bounds"],
         "cuts_by": stored.get("num_bounds_by", {}),
         "low_cardinality": stored["lowcard_text_keys"],
+        "moved": stored.get("moved_to_end_of_day"),
     }
 
 

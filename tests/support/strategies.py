@@ -34,6 +34,14 @@ WORD = st.sampled_from(WORDS) | st.sampled_from(LOADED_WORDS)
 ANY_TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=3)
 FLOAT = st.sampled_from(ODD_FLOATS) | st.floats(-1e6, 1e6) | st.integers(-3, 3).map(float)
 TIME = (pa.timestamp("us"), st.sampled_from(MOMENTS + ODD_MOMENTS))
+MIDNIGHTS = [START - timedelta(days=days) for days in range(3)]
+# The last is all midnight only up to some cut-offs, or in some splits.
+TIMES = [
+    TIME,
+    TIME,
+    (pa.timestamp("us"), st.sampled_from(MIDNIGHTS)),
+    (pa.timestamp("us"), st.sampled_from([*MIDNIGHTS, *MIDNIGHTS, MOMENTS[4]])),
+]
 
 # The ways to store a column of each role, as (type, cells).
 NUMBER_COLUMNS = [
@@ -52,7 +60,7 @@ COLUMNS = {
     "numeric": NUMBER_COLUMNS,
     "signed": NUMBER_COLUMNS,
     "text": [(pa.string(), WORD)],
-    "milestones": [TIME],
+    "milestones": TIMES,
 }
 
 # Sources draw from the same names, so that they often share a key.
@@ -73,6 +81,12 @@ SPLITS = [
     {"train": 0.5, "validation": 0.5},
     {"validation": 0.25, "train": 0.5, "test": 0.25},
     {"a": 0.1, "train": 0.9},
+]
+SPLITS_IN_TIME = [
+    {"by": "time", "train": MOMENTS[2].isoformat(), "test": MOMENTS[4].isoformat()},
+    {"by": "time", "test": None, "validation": MOMENTS[3].isoformat(), "train": "2024-01-01"},
+    {"by": "last", "test": 1, "validation": 2},
+    {"by": "last", "test": 2},
 ]
 TOKENIZER_OPTIONS = {
     "num_buckets": st.integers(2, 12),
@@ -125,7 +139,7 @@ def sources(draw, name, profile):
         source["profile"] = True
     else:
         source["time"] = "at"
-        table["at"] = draw(columns(TIME, rows))
+        table["at"] = draw(columns(draw(st.sampled_from(TIMES)), rows))
 
     fields = PROFILE_FIELDS if profile else EVENT_FIELDS
     names = draw(st.permutations(list(fields)))
@@ -137,7 +151,7 @@ def sources(draw, name, profile):
 
 
 @st.composite
-def specs_with_tables(draw):
+def specs_with_tables(draw, splits=()):
     names = ["card", "app", "branch"][: draw(st.sampled_from([1, 2, 3, 2, 0]))]
     has_events = bool(names)
     if not has_events or draw(st.booleans()):
@@ -146,6 +160,8 @@ def specs_with_tables(draw):
 
     spec = {"entity": "id", "sources": [source for source, _ in drawn]}
     spec |= draw(st.fixed_dictionaries({}, optional=SPEC_KEYS))
+    if splits:
+        spec["splits"] = draw(st.sampled_from(splits))
     if not has_events:
         spec.pop("min_events", None)
     return spec, {source["name"]: table for source, table in drawn}

@@ -148,6 +148,7 @@ PLACES = {
     "scheme=": {"scheme": ODD},
     "entity_type=": {"entity_type": ODD},
     "splits.": {"splits": {"path": "b.csv", **ODD_MAP}},
+    "splits.by=": {"splits": {"by": ODD}},
     "output.": {"output": ODD_MAP},
     "output.format=": {"output": {"format": ODD}},
     "output.layout=": {"output": {"layout": ODD}},

@@ -3,12 +3,14 @@
 static void save_split(evt_serializer *out, const evt_split_entry *split) {
     evt_serialize(out, &split->counts, sizeof split->counts);
     evt_serialize(out, &split->lengths, sizeof split->lengths);
+    evt_serialize(out, &split->own_events, sizeof split->own_events);
 }
 
 static evtok_status add_split(evt_context *ctx, evt_split_entry *total, evt_deserializer *in) {
     evt_split_entry part = {0};
     EVT_TRY(evt_deserialize(ctx, in, &part.counts, sizeof part.counts));
     EVT_TRY(evt_deserialize(ctx, in, &part.lengths, sizeof part.lengths));
+    EVT_TRY(evt_deserialize(ctx, in, &part.own_events, sizeof part.own_events));
     /* With views, a split's own entry counts events but no histories, and merging would skip it. */
     if (part.counts.entities == 0) total->counts.events += part.counts.events;
     evt_split_entry_merge(total, &part);
@@ -86,6 +88,8 @@ static evtok_status add_losses(evt_context *ctx, const evt_encode_result *self,
 
 void evt_result_save(evt_serializer *out, const evt_encode_result *result) {
     evt_row_counter_save(out, &result->inputs->row_counter);
+    int64_t span[] = {result->span.known, result->span.first, result->span.last};
+    evt_serialize(out, span, sizeof span);
     save_losses(out, result);
     evt_unseen_tokens_save(out, &result->unseen);
     evt_serialize(out, result->field_counts,
@@ -122,6 +126,9 @@ static evtok_status add_counts(evt_context *ctx, evt_encode_result *self, evt_de
 evtok_status evt_result_add_saved(evt_context *ctx, evt_encode_result *result,
                                   evt_deserializer *in) {
     EVT_TRY(evt_row_counter_add_saved(ctx, &result->inputs->row_counter, in));
+    int64_t span[3];
+    EVT_TRY(evt_deserialize(ctx, in, span, sizeof span));
+    evt_time_span_add(&result->span, (evt_time_span){span[1], span[2], span[0] != 0});
     EVT_TRY(add_losses(ctx, result, in));
     EVT_TRY(evt_unseen_tokens_add_saved(ctx, &result->unseen, in));
     EVT_TRY(add_counts(ctx, result, in));

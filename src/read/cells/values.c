@@ -131,6 +131,12 @@ int64_t evt_typed_time(const evt_vector *cells, size_t i) {
                                                                            : EVT_NO_TIME;
 }
 
+bool evt_cell_time(evt_parsed_time *out, const evt_vector *cells, size_t i,
+                   const evt_time_format *format) {
+    *out = (evt_parsed_time){0};
+    return cells->present[i] && read_time(out, cells, i, format) == EVT_GOOD;
+}
+
 static bool are_all_present(const evt_vector *cells) {
     return !memchr(cells->present, false, cells->count);
 }
@@ -138,7 +144,8 @@ static bool are_all_present(const evt_vector *cells) {
 /* The fast path: microseconds in UTC with none missing or out of range, which need only a copy. */
 static bool are_final_times(const evt_vector *cells, const evt_time_rules *rules) {
     evt_type type = cells->type;
-    if (type.kind != EVT_KIND_TIMESTAMP || type.digits != 6 || (rules->zone && !type.zoned))
+    if (type.kind != EVT_KIND_TIMESTAMP || type.digits != 6 || (rules->zone && !type.zoned) ||
+        rules->date_rule == EVT_MOVE_MIDNIGHTS)
         return false;
     bool in_range = true;
     for (size_t i = 0; i < cells->count; i++)
@@ -161,9 +168,7 @@ void evt_to_times(int64_t *out, evt_cell_states *states, const evt_vector *cells
             mark(states, i, state);
             out[i] = EVT_NO_TIME;
         } else {
-            if (rules->dates_at_end && parsed.date_only) parsed.time += EVT_DAY - 1;
-            bool local = rules->zone && !parsed.absolute;
-            out[i] = local ? evt_zone_to_utc(rules->zone, parsed.time) : parsed.time;
+            out[i] = evt_instant_of(parsed, rules->zone, rules->date_rule);
         }
     }
 }

@@ -7,9 +7,9 @@
 
 #include "arrow/vector.h"
 #include "read/plan/entity.h"
+#include "text/dates.h"
 #include "text/normalize.h"
 #include "text/time_parse.h"
-#include "text/zone.h"
 
 typedef enum {
     EVT_GOOD = 0,
@@ -40,12 +40,16 @@ void evt_check_text_ids(const evt_entity *ids, evt_cell_states *states, size_t c
 typedef struct {
     const evt_time_format *format; /* For cells that are text or numbers. */
     const evt_zone *zone;          /* For cells that have no UTC offset of their own. */
-    bool dates_at_end; /* A date without a time means the last microsecond of that day. */
+    evt_date_rule date_rule;
 } evt_time_rules;
 
 /* A missing or bad cell gives EVT_NO_TIME. */
 void evt_to_times(int64_t *out, evt_cell_states *states, const evt_vector *cells,
                   const evt_time_rules *rules);
+
+/* One cell's time as it is written, before any zone or rule applies. False if it has none. */
+bool evt_cell_time(evt_parsed_time *out, const evt_vector *cells, size_t i,
+                   const evt_time_format *format);
 
 /* A missing or bad cell gives NaN, but only bad ones are marked. With a `decimal` mark, text may be
  * in any of the styles of text/number_style.h. */

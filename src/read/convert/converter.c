@@ -83,9 +83,9 @@ evtok_status evt_converter_spell(evt_context *ctx, evt_converter *self, size_t u
 
 evtok_status evt_converter_times(evt_context *ctx, evt_converter *self, size_t use,
                                  int64_t *times) {
-    const evt_source *source = evt_converter_layout(self)->source;
-    evt_time_rules rules = {&self->piece->file->column_formats[use].time_format, source->zone,
-                            source->dates_at_end};
+    const evt_layout *layout = evt_converter_layout(self);
+    evt_time_rules rules = {&self->piece->file->column_formats[use].time_format,
+                            layout->source->zone, layout->uses[use].date_rule};
     EVT_TRY(evt_piece_fetch(ctx, self->piece, use, &self->kept, &self->cells));
     evt_to_times(times, &self->states, &self->cells, &rules);
     return EVTOK_OK;

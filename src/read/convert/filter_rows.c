@@ -182,7 +182,9 @@ static void refine_seconds(evt_converter *self, size_t use) {
     evt_cell_states ignored;
     evt_to_numbers(ticks, &ignored, &self->cells, 0);
     for (size_t i = 0; i < self->kept.count; i++) {
-        if (fabs(ticks[i]) < 0x1p53) self->seconds[i] = ticks[i] / per_second;
+        bool moved =
+            fabs(ticks[i] / per_second - self->seconds[i]) > 1; /* To the end of its day. */
+        if (fabs(ticks[i]) < 0x1p53 && !moved) self->seconds[i] = ticks[i] / per_second;
     }
 }
 

@@ -91,7 +91,7 @@ static evtok_status examine(evt_context *ctx, examiner *self) {
     evt_estimate_footprint(file, table);
     if (file->given) EVT_TRY(evt_search_given(ctx, file));
     EVT_TRY(evt_prepare_probes(ctx, file, self->kept));
-    EVT_TRY(evt_probe_file(ctx, file, table));
+    EVT_TRY(evt_probe_file(ctx, file, table, INT64_MAX));
     if (file->given) evt_pieces_rewind(&file->given->pieces);
     return EVTOK_OK;
 }

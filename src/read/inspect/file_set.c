@@ -2,6 +2,7 @@
 
 #include "arrow/stream.h"
 #include "base/parallel.h"
+#include "read/inspect/early_numbers.h"
 #include "read/inspect/examine.h"
 #include "read/inspect/json_presence.h"
 #include "read/inspect/probe.h"
@@ -133,6 +134,8 @@ static evtok_status settle_sources(evt_context *ctx, const inspector *self) {
         EVT_TRY(evt_json_check_paths(ctx, &file_set->files[start], end - start, self->layouts->spec,
                                      warnings));
         EVT_TRY(evt_settle_formats(ctx, &file_set->files[start], end - start));
+        EVT_TRY(evt_settle_early_numbers(ctx, &file_set->files[start], end - start,
+                                         evt_fitting_cut_off(self->layouts->spec)));
         EVT_TRY(
             warn_of_shared_run(ctx, &file_set->files[start], end - start, self->finder.options));
     }

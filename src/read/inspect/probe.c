@@ -1,6 +1,7 @@
 #include "read/inspect/probe.h"
 
 #include "read/cells/cursor.h"
+#include "read/cells/values.h"
 #include "read/plan/term_type.h"
 #include "read/shape/evaluate.h"
 #include "text/number_marks.h"
@@ -12,6 +13,7 @@ typedef struct {
     evt_piece piece;
     evt_selection kept;
     evt_vector cells;
+    int64_t until; /* Later rows show nothing. INT64_MAX: no row is later. */
 } prober;
 
 /* The delimiter of the text file that a use's cells come from, or 0 if they come from none. */
@@ -100,8 +102,31 @@ static void probe_cells(const evt_column_format *column_format, const evt_vector
     }
 }
 
+/* A later row counts as an empty cell, so that a file of only later rows is not read to its end. */
+static evtok_status pass_over_later_rows(evt_context *ctx, prober *self, const evt_file *file) {
+    const evt_layout *layout = file->layout;
+    const evt_time_format *format = &file->column_formats[layout->time_use].time_format;
+    evt_date_rule rule =
+        layout->source->date_at == EVT_DATE_AT_START ? EVT_MOVE_NONE : EVT_MOVE_MIDNIGHTS;
+    EVT_TRY(evt_piece_fetch(ctx, &self->piece, layout->time_use, &self->kept, &self->cells));
+    size_t count = 0;
+    for (size_t i = 0; i < self->kept.count; i++) {
+        evt_parsed_time time;
+        if (!evt_cell_time(&time, &self->cells, i, format) ||
+            evt_instant_of(time, layout->source->zone, rule) <= self->until)
+            self->kept.rows[count++] = self->kept.rows[i];
+    }
+    for (size_t use = 0; use < layout->n_uses; use++) {
+        evt_number_probe *probe = file->column_formats[use].number_probe;
+        if (probe) probe->cells += (int64_t)(self->kept.count - count);
+    }
+    self->kept.count = count;
+    return EVTOK_OK;
+}
+
 static evtok_status probe_rows(evt_context *ctx, prober *self, const evt_file *file) {
     EVT_TRY(evt_piece_shape(ctx, &self->piece, &self->kept));
+    if (self->until != INT64_MAX) EVT_TRY(pass_over_later_rows(ctx, self, file));
     for (size_t use = 0; use < file->layout->n_uses; use++) {
         if (!needs_cells(file, use)) continue;
         EVT_TRY(evt_piece_fetch(ctx, &self->piece, use, &self->kept, &self->cells));
@@ -126,10 +151,12 @@ static evtok_status probe_pieces(evt_context *ctx, prober *self, const evt_file 
     return EVTOK_OK;
 }
 
-evtok_status evt_probe_file(evt_context *ctx, const evt_file *file, const evtok_table *table) {
+evtok_status evt_probe_file(evt_context *ctx, const evt_file *file, const evtok_table *table,
+                            int64_t until) {
     if (!any_needs_cells(file)) return EVTOK_OK;
     prober *self = evt_alloc_zeroed(ctx, 1, sizeof *self);
     if (!self) return EVTOK_NO_MEMORY;
+    self->until = until;
     evtok_status status = probe_pieces(ctx, self, file, table);
     evt_piece_free(&self->piece);
     evt_cursor_close(self->cursor);
@@ -247,7 +274,7 @@ static evtok_status settle_group(evt_context *ctx, delimiter_group group) {
     return EVTOK_OK;
 }
 
-static evtok_status settle_numbers(evt_context *ctx, evt_file *files, size_t count) {
+evtok_status evt_settle_numbers(evt_context *ctx, evt_file *files, size_t count) {
     for (const evt_file *file = files; file < files + count; file++) {
         for (size_t use = 0; use < file->layout->n_uses; use++) {
             if (!file->column_formats[use].number_probe || file->column_formats[use].decimal)
@@ -276,5 +303,5 @@ evtok_status evt_settle_formats(evt_context *ctx, evt_file *files, size_t count)
         settle_whole_numbers(files, count, input);
     for (size_t use = 0; use < layout->n_uses; use++)
         EVT_TRY(settle_times(ctx, files, count, use));
-    return settle_numbers(ctx, files, count);
+    return evt_settle_numbers(ctx, files, count);
 }

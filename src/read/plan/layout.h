@@ -12,14 +12,15 @@
 #include "read/plan/entity.h"
 #include "read/plan/term.h"
 #include "spec/explode.h"
-#include "text/calendar.h"
+#include "text/dates.h"
 
 /* One use of a column. A column that is used twice is listed twice. */
 typedef struct {
     evt_name column;
     evt_purpose purpose;
     evt_term term;
-    bool takes_marks; /* For a number: see text/number_marks.h. */
+    bool takes_marks;        /* For a number: see text/number_marks.h. */
+    evt_date_rule date_rule; /* For a time. */
 } evt_use;
 
 typedef struct evt_slot {

@@ -11,7 +11,7 @@ static size_t find_split(const evt_splits *splits, evt_str name) {
 
 evtok_status evt_splits_make(evt_context *ctx, evt_splits *splits, const evt_layouts *layouts) {
     const evtok_spec *spec = layouts->spec;
-    *splits = (evt_splits){.seed = spec->seed};
+    *splits = (evt_splits){.seed = spec->seed, .kind = spec->splits.kind};
     if (!layouts->splits.lookup) {
         splits->count = spec->splits.count;
         memcpy(splits->list, spec->splits.list, sizeof splits->list);
@@ -32,6 +32,7 @@ evtok_status evt_splits_make(evt_context *ctx, evt_splits *splits, const evt_lay
 }
 
 size_t evt_split_of(const evt_splits *splits, evt_entity entity) {
+    if (splits->kind != EVT_BY_ENTITY || (!splits->table && splits->count == 1)) return 0;
     if (splits->table) {
         uint32_t row = evt_key_find(&splits->table->rows, entity);
         const evt_str *names = splits->table->cells.data;

@@ -116,6 +116,9 @@ static const evt_refused_key refused_keys[] = {
     {"normalize", "it keeps every value exactly"},
     {"by", "it puts no number in a bin"},
     {"shards", "each run has files of its own"},
+    {"by: time", "a run's codes and its look-up cover all of its time; split by run, or build once "
+                 "for each `until`"},
+    {"by: last", "an event is in several histories, and is the last of only some; split by run"},
     {0},
 };
 

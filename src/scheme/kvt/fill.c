@@ -232,6 +232,8 @@ static evtok_status fill_sample(filler *self, size_t i) {
     self->history_offsets[i + 1] = (int64_t)(self->event + i + 1);
     if (self->positions) fill_places(self, sample->start, sample->size, i + 1);
     if (batch->targets == EVTOK_TARGETS_MASKED) {
+        first += sample->window.first_target - sample->window.first;
+        leave_unmasked(self, sample->start, (size_t)self->offsets[first]);
         batch->n_targets +=
             evt_kvt_mask(&self->masker, &batch->masking, sample->key, first, self->event);
     } else {

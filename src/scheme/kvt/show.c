@@ -8,9 +8,14 @@ typedef struct {
     evt_token_visitor visitor; /* First, so that a callback can reach the rest. */
     const evt_kvt_model *model;
     const int64_t *times;
+    const evtok_tokenizer *tokenizer;
     evt_text *text;
     evt_json *json;
 } printer;
+
+static evt_short_text time_text(const printer *self, int64_t time) {
+    return evt_shown_time(&self->tokenizer->times, self->tokenizer->spec, time);
+}
 
 /* The spelling of a value that is not data. */
 static evt_short_text control_name(const evt_kvt_model *model, int32_t id) {
@@ -47,7 +52,7 @@ static void begin_line(evt_token_visitor *visitor, size_t event, evt_str source)
         evt_text_put(self->text, "profile");
         return;
     }
-    evt_text_printf(self->text, "%s  ", evt_time_text(self->times[event]).text);
+    evt_text_printf(self->text, "%-20s  ", time_text(self, self->times[event]).text);
     evt_text_add_shown(self->text, source);
 }
 
@@ -68,7 +73,7 @@ static evtok_status add_field(evt_context *ctx, evt_token_visitor *visitor,
         evt_text_put(text, control_name(self->model, field->values[0]).text);
         if (field->has_range) add_range(text, info->low, info->high);
     }
-    if (field->time) evt_text_printf(text, "@%s", evt_time_text(*field->time).text);
+    if (field->time) evt_text_printf(text, "@%s", time_text(self, *field->time).text);
     return text->status;
 }
 
@@ -82,6 +87,7 @@ evtok_status evt_kvt_show_text(const evt_shown *history, evt_text *text) {
     printer self = {{begin_line, add_field, end_line, SIZE_MAX},
                     history->tokenizer->model,
                     evt_rows_cell(history->rows, EVT_KVT_TIMES, history->row, &count),
+                    .tokenizer = history->tokenizer,
                     .text = text};
     return evt_kvt_visit(text->ctx, history, &self.visitor);
 }

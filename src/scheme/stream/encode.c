@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "scheme/stream/encoder.h"
+#include "scheme/stream/static_times.h"
 
 /* The most tokens that a fact adds to its phrase: a gap with its value, a milestone, an age, and a
  * number or a word's marker. */
@@ -184,17 +185,6 @@ static evtok_status put_single(const writer *self, evt_token_kind kind) {
     return EVTOK_OK;
 }
 
-/* Static events come first, and must not be later than one in the year 0. */
-static void date_static_events(int64_t *times, size_t count) {
-    size_t n_static = 0;
-    while (n_static < count && times[n_static] == EVT_NO_TIME)
-        n_static++;
-    int64_t time = EVT_STREAM_STATIC_TIME;
-    if (n_static < count && times[n_static] < time) time = times[n_static];
-    for (size_t i = 0; i < n_static; i++)
-        times[i] = time;
-}
-
 static evtok_status put_history(writer *self, const evt_history *history, evt_rows *rows) {
     size_t first = history->profile != NULL, count = first + history->n_events;
     int64_t *times = evt_buffer_extend(self->ctx, &rows->columns[EVT_STREAM_TIMES].values,
@@ -205,8 +195,9 @@ static evtok_status put_history(writer *self, const evt_history *history, evt_ro
     size_t start = self->ids->size;
     /* At a cut-off no history has ended, whether or not the tables hold later events: those that a
      * service has at that time hold none. */
-    bool ends = self->encoder->reader.layouts->spec->limits.until == INT64_MAX ||
-                !self->model->open_at_until;
+    const evtok_spec *spec = self->encoder->reader.layouts->spec;
+    bool cut_off = spec->limits.until != INT64_MAX || spec->splits.kind != EVT_BY_ENTITY;
+    bool ends = !cut_off || !self->model->open_at_until;
     offsets[0] = 0;
     EVT_TRY(put_single(self, EVT_TOKEN_SOS));
     for (size_t i = 0; i < count; i++) {
@@ -217,7 +208,7 @@ static evtok_status put_history(writer *self, const evt_history *history, evt_ro
         /* Closing the row refuses one that is too long for this. */
         offsets[i + 1] = (int32_t)((self->ids->size - start) / sizeof(int32_t));
     }
-    date_static_events(times, count);
+    evt_date_static_events(self->model, times, count);
     return self->options->continuous ? carry(self, NAN) : EVTOK_OK;
 }
 

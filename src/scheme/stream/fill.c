@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "scheme/stream/row.h"
+#include "scheme/stream/static_times.h"
 
 typedef struct {
     evt_outline outline;
@@ -21,33 +22,24 @@ typedef struct {
     size_t at;
 } filler;
 
-static size_t count_static(const int64_t *times, size_t count) {
-    size_t low = 0, high = count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (times[middle] <= EVT_STREAM_STATIC_TIME) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
-}
-
-static evt_outline outline_of(const evtok_tokenizer *tokenizer, const evt_rows *rows, size_t row) {
-    (void)tokenizer;
+static evt_outline outline_under(const evt_stream_model *model, const evt_rows *rows, size_t row) {
     evt_outline out = {.framed = true, .ended = true};
     size_t count;
     out.times = evt_rows_cell(rows, EVT_STREAM_TIMES, row, &out.n_events);
     out.offsets = evt_rows_cell(rows, EVT_STREAM_EVENT_OFFSETS, row, &count);
-    out.n_static = count_static(out.times, out.n_events);
+    out.n_static = evt_count_static_events(model, out.times, out.n_events);
     out.profile_tokens = evt_event_start(&out, out.n_static) - evt_event_start(&out, 0);
     return out;
 }
 
+static evt_outline outline_of(const evtok_tokenizer *tokenizer, const evt_rows *rows, size_t row) {
+    return outline_under(tokenizer->model, rows, row);
+}
+
 static sequence sequence_of(const filler *self, const evt_sample *sample) {
     evt_stream_row row = evt_stream_row_of(self->model, sample->rows, sample->window.row);
-    sequence all = {outline_of(NULL, sample->rows, sample->window.row), row.ids, row.values};
+    sequence all = {outline_under(self->model, sample->rows, sample->window.row), row.ids,
+                    row.values};
     int32_t count = row.offsets[row.length];
     if (count > 0 && row.ids[count - 1] != self->model->single_ids[EVT_TOKEN_EOS])
         evt_outline_cut_off(&all.outline);
@@ -181,6 +173,9 @@ static evtok_status put_sample(filler *self, size_t i) {
     if (self->ages[i] != EVT_NO_ID) put(self, self->ages[i], NAN);
     /* What is only restated has been a target where the history began. */
     size_t first_target = window.first > all.outline.n_static ? self->at : sample->start + 1;
+    if (window.has_context)
+        first_target = self->at + evt_events_size(&all.outline, window.first, window.first_target,
+                                                  window.event_tokens);
     size_t step = window.event_tokens == EVT_NO_LIMIT ? window.end - window.first : 1;
     for (size_t event = window.first; event < window.end; event += step)
         EVT_TRY(put_events(self, &all, event, event + step, window.event_tokens));

@@ -319,6 +319,8 @@ static evtok_status finish(evt_context *ctx, finisher *self, evt_json *json) {
     warn_of_classes(self, tokens->keys.count);
     warn_of_rules(self);
     warn_of_gaps(self);
+    evt_json_key(json, EVT_STREAM_STATIC_IN_1900);
+    evt_json_bool(json, true);
     evt_json_key(json, EVT_STREAM_OPEN_AT_UNTIL);
     evt_json_bool(json, true);
     evt_store_held_back(json, &self->held);

@@ -254,6 +254,12 @@ static evtok_status load_gaps(const loader *self) {
     return EVTOK_OK;
 }
 
+static evtok_status load_flag(loader *self, bool *out, const char *key) {
+    const evt_node *flag = evt_node_get(self->root, key);
+    if (!flag || evt_node_bool(flag, out)) return EVTOK_OK;
+    return refuse(self, flag, "this must be true or false");
+}
+
 /* What a tokenizer of format 1 lacks, and so encodes without. */
 static evtok_status load_later_rules(loader *self) {
     evt_stream_model *model = self->model;
@@ -262,9 +268,8 @@ static evtok_status load_later_rules(loader *self) {
     EVT_TRY(evt_load_unseen(self->ctx, &model->unseen, &model->arena, self->root, model->bpe));
     if (model->unseen && !evt_stream_has_unknown_text(model))
         return refuse(self, evt_node_get(self->root, "tokens"), "<|unk_text|> is missing");
-    const evt_node *open = evt_node_get(self->root, EVT_STREAM_OPEN_AT_UNTIL);
-    if (!open || evt_node_bool(open, &model->open_at_until)) return EVTOK_OK;
-    return refuse(self, open, "this must be true or false");
+    EVT_TRY(load_flag(self, &model->static_in_1900, EVT_STREAM_STATIC_IN_1900));
+    return load_flag(self, &model->open_at_until, EVT_STREAM_OPEN_AT_UNTIL);
 }
 
 static evtok_status load(loader *self) {

@@ -23,7 +23,7 @@ typedef struct {
     evt_arena arena;
     evtok_bpe *bpe;     /* May be NULL. */
     const bool *unseen; /* For each of its ids. May be NULL. */
-    bool open_at_until;
+    bool open_at_until, static_in_1900;
     int32_t first_listed, n_ids;
     evt_table tokens; /* Their keys. */
     evt_str *spellings;

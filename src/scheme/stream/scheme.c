@@ -95,9 +95,10 @@ static void adjust_rules(evt_history_rules *rules) {
 static void add_columns(const evtok_tokenizer *tokenizer, evt_schema *schema) {
     const evt_stream_model *model = tokenizer->model;
     evt_field *fields = schema->fields;
-    fields[EVT_STREAM_TIMES] =
-        (evt_field){"times", EVT_TIMESTAMP, EVT_PER_EVENT, .rising = true,
-                    .doc = "Each event's time; 0001-01-01 for static facts."};
+    fields[EVT_STREAM_TIMES] = (evt_field){
+        "times", EVT_TIMESTAMP, EVT_PER_EVENT, .rising = true,
+        .doc = model->static_in_1900 ? "Each event's time; 1900-01-01 for static facts."
+                                     : "Each event's time; 0001-01-01 for static facts."};
     fields[EVT_STREAM_EVENT_OFFSETS] =
         (evt_field){"event_offsets", EVT_INT32, EVT_OFFSETS, .group = 1,
                     .doc = "Where each event's tokens start, and the last end."};

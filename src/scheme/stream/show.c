@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "scheme/stream/row.h"
+#include "scheme/stream/static_times.h"
 #include "text/number.h"
 
 static evt_str spelling_of(const evt_stream_model *model, int32_t id) {
@@ -11,16 +12,18 @@ static evt_str spelling_of(const evt_stream_model *model, int32_t id) {
 
 typedef struct {
     evt_token_visitor visitor; /* First, so that a callback can reach the rest. */
+    const evtok_tokenizer *tokenizer;
     const int64_t *times;
+    size_t n_static;
     evt_text *text;
 } printer;
 
 static void begin_line(evt_token_visitor *visitor, size_t event, evt_str source) {
     (void)source;
     const printer *self = (printer *)visitor;
-    int64_t time = self->times[event];
-    evt_text_printf(self->text, "%-21s",
-                    time == EVT_STREAM_STATIC_TIME ? "static" : evt_time_text(time).text);
+    const evtok_tokenizer *tokenizer = self->tokenizer;
+    evt_short_text time = evt_shown_time(&tokenizer->times, tokenizer->spec, self->times[event]);
+    evt_text_printf(self->text, "%-21s", event < self->n_static ? "static" : time.text);
 }
 
 /* Data with tokens of its own is a text that BPE spelled. The detail is a token's scaled number. */
@@ -48,19 +51,21 @@ static void end_line(evt_token_visitor *visitor, size_t event) {
 }
 
 evtok_status evt_stream_show_text(const evt_shown *history, evt_text *text) {
-    size_t count;
+    evt_stream_row all = evt_stream_row_of(history->tokenizer->model, history->rows, history->row);
     printer self = {{begin_line, add_token, end_line, SIZE_MAX},
-                    evt_rows_cell(history->rows, EVT_STREAM_TIMES, history->row, &count),
+                    history->tokenizer,
+                    all.times,
+                    evt_count_static_events(all.model, all.times, all.length),
                     text};
     return evt_stream_visit(text->ctx, history, &self.visitor);
 }
 
 /* The JSON lists the stored tokens one by one, and so needs no walk to interpret them. */
-static void write_event(evt_json *json, const evt_stream_row *all, size_t i) {
+static void write_event(evt_json *json, const evt_stream_row *all, size_t i, bool is_static) {
     int32_t start = all->offsets[i], end = all->offsets[i + 1];
     evt_json_open_inline(json, '{');
     evt_json_key(json, "time");
-    evt_json_time(json, all->times[i] == EVT_STREAM_STATIC_TIME ? EVT_NO_TIME : all->times[i]);
+    evt_json_time(json, is_static ? EVT_NO_TIME : all->times[i]);
     evt_json_key(json, "tokens");
     evt_json_open(json, '[');
     for (int32_t at = start; at < end; at++)
@@ -85,8 +90,9 @@ evtok_status evt_stream_show_json(const evt_shown *history, evt_json *json) {
     evt_stream_row all = evt_stream_row_of(history->tokenizer->model, history->rows, history->row);
     evt_json_key(json, "events");
     evt_json_open(json, '[');
+    size_t n_static = evt_count_static_events(all.model, all.times, all.length);
     for (size_t i = 0; i < all.length; i++)
-        write_event(json, &all, i);
+        write_event(json, &all, i, i < n_static);
     evt_json_close(json, ']');
     return EVTOK_OK;
 }

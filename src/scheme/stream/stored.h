@@ -8,6 +8,9 @@
  * and dbtoken's lack it. */
 #define EVT_STREAM_OPEN_AT_UNTIL "open_at_until"
 
+/* The same for one that dates static events in 1900. */
+#define EVT_STREAM_STATIC_IN_1900 "static_in_1900"
+
 /* Only where a class has one. */
 #define EVT_STREAM_FALLBACKS "fallbacks"
 

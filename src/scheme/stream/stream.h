@@ -15,10 +15,6 @@ enum {
     EVT_STREAM_VALUES
 };
 
-/* In `times`, that of an event which has none: the start of the year 1, which every reader takes.
- */
-#define EVT_STREAM_STATIC_TIME (-719162 * EVT_DAY)
-
 /* The fields whose cells are counted during encoding. */
 enum {
     EVT_STREAM_CLASSES,

@@ -3,6 +3,7 @@
 
 #include "base/parallel.h"
 #include "dataset/history.h"
+#include "dataset/periods.h"
 #include "scheme/scheme.h"
 #include "tools/report/sections.h"
 
@@ -69,7 +70,8 @@ static evtok_status count_history(evt_context *ctx, evt_view_scan *scan, const e
     evt_outline outline =
         scheme->sampling->outline(history->tokenizer, history->rows, history->row);
     EVT_TRY(evt_check_cancel(ctx));
-    evt_timeline_add(&scan->timeline, &outline, split);
+    evt_split_period period = evt_period_of(&scan->dataset->manifest, split);
+    evt_timeline_add(&scan->timeline, &outline, evt_first_own_event(&period, &outline), split);
     scan->sizes[bin_of(evt_history_int(history->rows, EVT_N_TOKENS, history->row))]++;
     return scheme->display->visit(ctx, history, &scan->value_counts.visitor);
 }

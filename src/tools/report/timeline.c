@@ -67,9 +67,10 @@ static int64_t time_at(const evt_outline *outline, size_t event) {
     return fabs(second) < 1e12 ? (int64_t)second * EVT_SECOND : EVT_NO_TIME;
 }
 
-void evt_timeline_add(evt_timeline *timeline, const evt_outline *outline, size_t split) {
+void evt_timeline_add(evt_timeline *timeline, const evt_outline *outline, size_t first,
+                      size_t split) {
     if (!outline->times) timeline->may_be_relative = true;
-    for (size_t i = outline->n_static; i < outline->n_events; i++) {
+    for (size_t i = first; i < outline->n_events; i++) {
         int64_t time = time_at(outline, i);
         if (evt_time_in_range(time)) {
             add_second(timeline, evt_floor_div(time, EVT_SECOND), split);

@@ -21,7 +21,8 @@ typedef struct {
     bool may_be_relative; /* The times were plain seconds, which need not count from 1970. */
 } evt_timeline;
 
-void evt_timeline_add(evt_timeline *timeline, const evt_outline *outline, size_t split);
+void evt_timeline_add(evt_timeline *timeline, const evt_outline *outline, size_t first,
+                      size_t split);
 evtok_status evt_timeline_write(evt_context *ctx, evt_text *page, const evt_timeline *timeline,
                                 const evt_manifest *manifest);
 

@@ -1,0 +1,112 @@
+#include "loader/label_warnings.h"
+
+/* A label is far outside the years of the data if it misses them by more than this. */
+#define MARGIN (92 * EVT_DAY)
+
+/* With the hour that a day gains when the clocks go back. */
+#define LONGEST_DAY (EVT_DAY + 3600 * EVT_SECOND)
+
+int64_t evt_count_far_labels(const evtok_sampler *sampler) {
+    evt_time_span span = sampler->dataset->manifest.span;
+    int64_t count = 0;
+    for (size_t i = 0; span.known && i < EVT_N_ITEMS(sampler->labels); i++) {
+        int64_t time = sampler->labels.data[i].time.microseconds;
+        count += time < span.first - MARGIN || time > span.last + MARGIN;
+    }
+    return count;
+}
+
+static bool has_event_within(const evt_outline *outline, int64_t after, int64_t until) {
+    for (size_t i = outline->n_events; i-- > outline->n_static;) {
+        double seconds = outline->times ? 0 : outline->seconds[i];
+        if (outline->times ? outline->times[i] <= after : seconds <= (double)after / EVT_SECOND)
+            return false;
+        if (outline->times ? outline->times[i] <= until : seconds <= (double)until / EVT_SECOND)
+            return true;
+    }
+    return false;
+}
+
+static evtok_status search_training(evt_context *ctx, bool *found, const evtok_sampler *sampler,
+                                    int64_t after, int64_t until) {
+    const evt_manifest *manifest = &sampler->dataset->manifest;
+    evt_held_group held = {0};
+    evtok_status status = EVTOK_OK;
+    for (size_t i = 0; i < manifest->n_shards; i++) {
+        size_t n_groups = manifest->shards[i].split == 0 ? manifest->shards[i].n_groups : 0;
+        for (size_t group = 0; status == EVTOK_OK && !*found && group < n_groups; group++) {
+            status =
+                evt_dataset_hold_group(ctx, &held, sampler->dataset, &sampler->outlined, i, group);
+            for (size_t row = 0; status == EVTOK_OK && !*found && row < held.rows.count; row++) {
+                evt_outline outline = evt_sampler_outline(sampler, &held.rows, row);
+                *found = has_event_within(&outline, after, until);
+            }
+            evt_held_group_release(&held, true);
+        }
+    }
+    evt_held_group_release(&held, false);
+    return status;
+}
+
+static evtok_status warn_of_late_fit(evt_context *ctx, const evtok_sampler *sampler,
+                                     const evtok_options *options) {
+    const evt_manifest *manifest = &sampler->dataset->manifest;
+    int64_t midnight = sampler->dataset->tokenizer->times.fitted_until, earliest = INT64_MAX;
+    if (midnight == EVT_NO_TIME) return EVTOK_OK;
+    for (size_t i = 0; i < EVT_N_ITEMS(sampler->labels); i++) {
+        int64_t time = sampler->labels.data[i].time.microseconds;
+        if (time < earliest) earliest = time;
+    }
+    /* The last fitted event is after `sure`, and not after `until`. */
+    int64_t sure = midnight - LONGEST_DAY;
+    int64_t until = manifest->fit_until < midnight ? manifest->fit_until : midnight;
+    /* Fitting on the period that is trained on is what a split in time is for. */
+    bool trained_on = manifest->split_kind == EVT_BY_TIME && sampler->windows.period.until > sure &&
+                      strcmp(manifest->splits[sampler->split].name, "train") == 0;
+    if (earliest >= until || trained_on) return EVTOK_OK;
+    bool found = earliest <= sure;
+    if (!found) EVT_TRY(search_training(ctx, &found, sampler, earliest, until));
+    if (found) {
+        evt_warn(options,
+                 "the tokenizer was fitted on events after the first label, %s, so its vocabulary "
+                 "and bins know some of the labels' future; fit it with `fit_until` at that time, "
+                 "or split `by: time`",
+                 evt_time_text(earliest).text);
+    }
+    return EVTOK_OK;
+}
+
+static bool left_any_out(const evt_manifest *manifest, evt_reason reason) {
+    for (size_t i = 0; i < manifest->n_sources; i++) {
+        if (manifest->sources[i].left_out[reason] > 0) return true;
+    }
+    return false;
+}
+
+evtok_status evt_warn_of_labels(evt_context *ctx, const evtok_sampler *sampler, int64_t far,
+                                const evtok_options *options) {
+    const evt_manifest *manifest = &sampler->dataset->manifest;
+    /* A build keeps the latest events of the whole history, so which ones it dropped depends on
+     * events after a label. */
+    if (left_any_out(manifest, EVT_LEFT_MAX_EVENTS)) {
+        evt_warn(options, "`max_events` dropped early events by how many came later, which tells "
+                          "of the time after a label; build without it, and set it for batches");
+    }
+    if (sampler->no_entity > 0) {
+        evt_warn(options, "%s of %s labels are of entities that the dataset lacks%s",
+                 evt_count(sampler->no_entity).text, evt_count(sampler->n_labels).text,
+                 left_any_out(manifest, EVT_LEFT_MIN_EVENTS)
+                     ? "; `min_events` left some out for having few events, after a label too, so "
+                       "build with `min_events: 0`"
+                     : "");
+    }
+    if (far > 0) {
+        evt_warn(
+            options,
+            "%s of %s labels lie far outside the events, which are of the years %d to %d; check "
+            "their times, and the build's `until` and `fit_until`",
+            evt_count(far).text, evt_count(sampler->n_labels).text,
+            (int)evt_year_of(manifest->span.first), (int)evt_year_of(manifest->span.last));
+    }
+    return warn_of_late_fit(ctx, sampler, options);
+}
