@@ -149,7 +149,7 @@ def test_deletion_vectors_and_renamed_columns(tmp_path):
 def make_iceberg(folder):
     catalog = lakehouse.catalog(folder)
     catalog.create_namespace("db")
-    table = catalog.create_table("db.payments", rows(0, 1).schema, location=str(folder))
+    table = catalog.create_table("db.payments", rows(0, 2).schema, location=str(folder))
     with table.update_spec() as update:
         update.add_identity("shop")
     table.append(rows(0, 30))

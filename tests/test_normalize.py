@@ -15,11 +15,26 @@ COMPOSED, DECOMPOSED = "Caf\u00e9", "Cafe\u0301"
 SPELLINGS = {
     COMPOSED: [DECOMPOSED, f" {COMPOSED}\t", f"\u00a0{DECOMPOSED}\u3000", f'="{DECOMPOSED}"'],
     "5411": ["5411.0", " 5411.0 ", '="5411"', "\ufeff5411"],
+    "Shop 24": ["Shop\u00a024", "\uff33hop\u3000\uff12\uff14"],
     "-3": ["-3.0"],
     "a name that is too long for the cache": ["a name that is too long for the cache  "],
     "\ud55c": ["\u1112\u1161\u11ab"],
 }
-DISTINCT = ["250.00", "007.0", "007", "7", "1.50", "1.5", "v1.0", "a b", "a  b", "A b", '="a"&"b"']
+DISTINCT = [
+    "m²",
+    "5,411",
+    "250.00",
+    "007.0",
+    "007",
+    "7",
+    "1.50",
+    "1.5",
+    "v1.0",
+    "a b",
+    "a  b",
+    "A b",
+    '="a"&"b"',
+]
 KEEP_ALL = {"min_freq": 1, "min_entities": 1}
 
 

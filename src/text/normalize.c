@@ -18,6 +18,10 @@ static const code_range blanks[] = {
     {0x202f, 0x202f}, {0x205f, 0x2060}, {0x3000, 0x3000}, {0xfeff, 0xfeff},
 };
 
+/* The digits and letters that East Asian keyboards type, each this far from ASCII's. */
+static const code_range full_width[] = {{0xff10, 0xff19}, {0xff21, 0xff3a}, {0xff41, 0xff5a}};
+#define FULL_WIDTH_OFFSET 0xfee0
+
 /* Common characters that NFC neither replaces nor joins to the one before. Text that has no others
  * is in NFC already. The tests compare these with Unicode's own tables. */
 static const code_range stable[] = {
@@ -83,6 +87,38 @@ static evt_str strip_zero_fraction(evt_str text) {
 
 /* ---- Unicode ---- */
 
+/* The ASCII character that `c` is only another shape of, or 0. NFKC would do this too, but also
+ * turns m² into m2, and ½ into three characters. */
+static char plain_shape_of(uint32_t c) {
+    if (c == 0xa0 || c == 0x2007 || c == 0x202f || c == 0x3000) return ' ';
+    return is_among(c, full_width, EVT_COUNT_OF(full_width)) ? (char)(c - FULL_WIDTH_OFFSET)
+                                                             : (char)0;
+}
+
+/* Write the text with plain shapes to `out`, unless that is NULL, and return its size. */
+static size_t write_plain_shapes(char *out, evt_str text) {
+    size_t written = 0;
+    for (size_t at = 0; at < text.size; written++) {
+        uint32_t c = 0;
+        uint8_t first = (uint8_t)text.data[at];
+        size_t size =
+            first >= 0xc2 ? evt_utf8_decode((evt_str){text.data + at, text.size - at}, &c) : 0;
+        char plain = size > 0 ? plain_shape_of(c) : (char)0;
+        if (out) out[written] = plain ? plain : text.data[at];
+        at += plain ? size : 1;
+    }
+    return written;
+}
+
+static evtok_status fold_shapes(evt_context *ctx, evt_str *text, evt_arena *arena) {
+    size_t size = write_plain_shapes(NULL, *text);
+    if (size == text->size) return EVTOK_OK;
+    char *folded = evt_arena_alloc(ctx, arena, size, 1);
+    if (!folded) return EVTOK_NO_MEMORY;
+    *text = (evt_str){folded, write_plain_shapes(folded, *text)};
+    return EVTOK_OK;
+}
+
 static bool needs_composing(evt_str text) {
     if (text.size > MAX_COMPOSED_SIZE) return false;
     bool needed = false;
@@ -141,7 +177,9 @@ static inline bool is_plainly_normal(evt_str text) {
 evtok_status evt_normalize(evt_context *ctx, evt_normalizer *normalizer, evt_str *value,
                            evt_arena *arena) {
     if (is_plainly_normal(*value)) return EVTOK_OK;
-    *value = strip_zero_fraction(evt_strip_guard(*value));
+    *value = evt_strip_guard(*value);
+    EVT_TRY(fold_shapes(ctx, value, arena));
+    *value = strip_zero_fraction(*value);
     return needs_composing(*value) ? compose(ctx, normalizer, value, arena) : EVTOK_OK;
 }
 

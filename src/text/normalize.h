@@ -1,8 +1,9 @@
 /* Giving the spellings of one value one text, so that they get one token or name one entity.
  *
  * The normal form has no blanks around it, no spreadsheet's guard as in ="00417", and no ".0" after
- * a whole number, and is in Unicode's NFC. It is empty for a value of only blanks. Normalizing it
- * again changes nothing.
+ * a whole number. It has plain spaces for no-break ones and ASCII for full-width letters and
+ * digits, and is in Unicode's NFC. It is empty for a value of only blanks. Normalizing it again
+ * changes nothing.
  *
  * Saved tokenizers rely on these rules. Other rules would need another name in the tokenizer. */
 #ifndef EVT_TEXT_NORMALIZE_H

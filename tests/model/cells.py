@@ -2,6 +2,7 @@
 
 import math
 import re
+import string
 import unicodedata
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -9,6 +10,9 @@ from zoneinfo import ZoneInfo
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 BLANKS = "\t\n\v\f\r \xa0\u202f\u205f\u2060\u3000\ufeff" + "".join(map(chr, range(0x2000, 0x200C)))
+PLAIN_SHAPES = dict.fromkeys([0xA0, 0x2007, 0x202F, 0x3000], " ") | {
+    ord(plain) + 0xFEE0: plain for plain in string.ascii_letters + string.digits
+}
 NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)", re.I | re.A)
 
 
@@ -31,6 +35,7 @@ def value_of(cell):
     text = text_of(cell).strip(BLANKS)
     if guarded := re.fullmatch(r'="([^"]*)"', text):
         text = guarded[1].strip(BLANKS)
+    text = text.translate(PLAIN_SHAPES)
     if re.fullmatch(r"(0|-?[1-9][0-9]*)\.0", text):
         text = text[:-2]
     return unicodedata.normalize("NFC", text)
