@@ -166,7 +166,7 @@ def _s3_for_delta(settings: Settings) -> Settings:
         "aws_secret_access_key": settings.get("secret_key"),
         "aws_session_token": settings.get("session_token"),
         "aws_region": settings.get("region"),
-        "aws_iam_role_arn": settings.get("role_arn"),
+        "AWS_IAM_ROLE_ARN": settings.get("role_arn"),
         "aws_skip_signature": _is_set(settings.get("anonymous")) or None,
         "aws_virtual_hosted_style_request": _is_set(settings.get("virtual_hosts")) or None,
         "proxy_url": settings.get("proxy_url"),
@@ -178,10 +178,10 @@ def _s3_for_delta(settings: Settings) -> Settings:
 
 def _gcs_for_delta(settings: Settings) -> Settings:
     credentials = _gcs_credentials(settings, math.inf)
-    options = {
-        "google_skip_signature": credentials.get("anonymous") or None,
-        "google_bearer_token": credentials.get("access_token"),
-    }
+    if "access_token" in credentials:
+        # Without it, deltalake would go on with whatever other credentials it finds.
+        raise ValueError("deltalake takes no access token; set GOOGLE_APPLICATION_CREDENTIALS")
+    options = {"google_skip_signature": credentials["anonymous"] or None}
     if "endpoint" in settings:
         return _with_endpoint(options, "google_base_url", settings["endpoint"], "https")
     return _with_endpoint(options, "google_base_url", _variable("STORAGE_EMULATOR_HOST"), "http")
