@@ -372,8 +372,8 @@ def test_the_format_can_be_named_and_a_bracket_alone_is_not_json(project):
     ("line", "naming"),
     [
         (b'{"id":1,"x":"cut', ["ends too early", '"x":"cut']),
-        (b"{'id': 1}", ["double quotes", "'id'"]),
-        (b'{"id":1,"other":None}', ["expected a value at 'None}'"]),
+        (b"{'id': 1}", ["Python literals", "'id'"]),
+        (b'{"id":1,"other":None}', ["Python literals at 'None}'"]),
         (b'{"id":007}', ["number"]),
         (b'{"other":"C:\\users"}', ["escape", "\\\\"]),
         (b'{"other":"a\tb"}', ["control character"]),
@@ -391,7 +391,8 @@ def test_a_malformed_line_is_named_or_skipped(project, line, naming):
     good = values(*range(1500)).encode()
     content = good + b"\n" + line + b"\n" + good
     project.write_spec(spec_of(source("events.jsonl", categorical=["x"])), events=content)
-    project.build_fails(status=1, naming=["'events.jsonl', line 1502", "on_invalid: skip", *naming])
+    advice = "json.dumps" if "Python" in str(naming[0]) else "on_invalid: skip"
+    project.build_fails(status=1, naming=["'events.jsonl', line 1502", advice, *naming])
     account = build_x(project, content, on_invalid="skip").account("events")
     assert (account["rows_read"], account["left_out"]) == (3001, {"invalid": 1})
 
