@@ -63,7 +63,7 @@ def test_missing_applies_to_no_id(project):
     keys = {"missing": ["NA"], "lookup": ITEMS, "where": {"id": "NA"}}
     dataset = build(project, table, categorical=["item", "label"], **keys)
     assert dataset.values("item", "NA") == ["", ""]
-    assert dataset.values("label", "NA") == ["Namibia", ""]
+    assert dataset.values("label", "NA") == ["Namibia", "Namibia"]
 
 
 def test_the_word_null_can_be_missing_also_in_serving(project):
