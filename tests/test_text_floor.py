@@ -16,7 +16,7 @@ from tests.support.workloads import SMALLEST_CAP
 KINDS = {"kvt": ("byte_level", 2), "stream": ("tiktoken", 1)}
 SENTENCE = "the patient was seen today and is well with no pain at rest or on walking café"
 SECRETS = ["Zyxwaq", "Jqvhuz", "Кузнецов", "薔薇"]
-every_scheme = pytest.mark.parametrize("scheme", ["kvt"])
+every_scheme = pytest.mark.parametrize("scheme", KINDS)
 
 
 def notes(seed, entities=30):
