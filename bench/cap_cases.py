@@ -33,6 +33,10 @@ SHAPES: dict[str, Shape] = {
     "cap-category": Shape("A category with a value for each event, in kvt", shapes.receipts, 2),
     "cap-by": Shape("Amounts binned by merchant", shapes.by_merchant),
     "cap-words": Shape("BPE on six random words in each row", shapes.notes, 0.4),
+    "cap-features": Shape("One run of features in three views", shapes.one_run),
+    "cap-wide": Shape("2,000 columns of Parquet, in kvt", shapes.very_wide),
+    "cap-wide-stream": Shape("2,000 columns of Parquet, in stream", shapes.very_wide_stream),
+    "cap-splits": Shape("A table of splits", shapes.split_by_table, 4),
 }
 
 

@@ -16,6 +16,7 @@ from bench.payments import ENTITY, TIME
 
 SAMPLE_SIZE = 1_000_000
 WIDE_COLUMNS = 200
+VERY_WIDE_COLUMNS = 2000
 WIDE_ROW_GROUP = 32_768
 TOKENS_PER_PAYMENT = 7
 ROWS_PER_FILE = 500  # Which makes 10,000 files of 5 million events.
@@ -104,11 +105,11 @@ def uuids(folder: Path, events: int) -> Spec:
     return spec_of(folder, "uuids", events, tables())
 
 
-def wide(folder: Path, events: int) -> Spec:
+def wide(folder: Path, events: int, width: int = WIDE_COLUMNS) -> Spec:
     """Half are categories and half are numbers. There are fewer rows, for as many tokens."""
-    rows = max(1, events * TOKENS_PER_PAYMENT // WIDE_COLUMNS)
-    categories = [f"category_{i}" for i in range(WIDE_COLUMNS // 2)]
-    numbers = [f"number_{i}" for i in range(WIDE_COLUMNS // 2)]
+    rows = max(1, events * TOKENS_PER_PAYMENT // width)
+    categories = [f"category_{i}" for i in range(width // 2)]
+    numbers = [f"number_{i}" for i in range(width // 2)]
 
     def tables() -> Iterator[pa.Table]:
         random = np.random.default_rng(2)
@@ -121,9 +122,46 @@ def wide(folder: Path, events: int) -> Spec:
                     columns[number] = random.normal(2500, 2000, len(batch)).round(2)
                 yield pa.table(columns)
 
-    spec = spec_of(folder, "wide", events, tables())
+    spec = spec_of(folder, f"wide-{width}", events, tables())
     spec["sources"][0].update(categorical=categories, numeric=numbers, signed=[])
     return spec
+
+
+def very_wide(folder: Path, events: int) -> Spec:
+    return wide(folder, events, VERY_WIDE_COLUMNS)
+
+
+def very_wide_stream(folder: Path, events: int) -> Spec:
+    return very_wide(folder, events) | {"scheme": "stream"}
+
+
+def split_by_table(folder: Path, entities: int) -> Spec:
+    """A table gives every entity its split, and a quarter of them have one payment each."""
+
+    def folds() -> Iterator[pa.Table]:
+        random = np.random.default_rng(3)
+        names = pa.array(["train"] * 8 + ["validation", "test"])
+        for first in range(0, entities, payments.CHUNK_ROWS):
+            ids = first + random.permutation(min(payments.CHUNK_ROWS, entities - first))
+            yield pa.table({ENTITY: ids, "split": names.take(random.integers(0, 10, len(ids)))})
+
+    table = payments.write_once(folder / f"folds-{entities}.parquet", folds())
+    return singles(folder, max(1, entities // 4)) | {"splits": {"path": str(table)}}
+
+
+def one_run(folder: Path, events: int) -> Spec:
+    """For the features scheme: payments of an account and a merchant, in three views."""
+    source = {
+        "name": "payments",
+        "path": str(payments.generate(folder, events)),
+        "time": TIME,
+        "type": "channel",
+        "references": [ENTITY, "merchant"],
+        "attributes": ["category", "country", payments.SIGNED, payments.NUMERIC],
+    }
+    views = {"accounts": ENTITY, "merchants": "merchant", "global": {"chunk": 4096}}
+    # The busiest merchant has a tenth of all payments, and one history must fit the cap.
+    return {"scheme": "features", "sources": [source], "views": views, "max_events": 100_000}
 
 
 def small_files(folder: Path, events: int) -> Spec:

@@ -266,12 +266,6 @@ def with_lookup(project, rows):
     project.write_spec(spec, events=events(shop=[0, rows - 1]))
 
 
-def with_split_table(project, rows):
-    project.write("mine.parquet", pa.table({"id": names(rows), "split": ["train"] * rows}))
-    spec = spec_of(source(categorical=["x"]), splits={"path": "mine.parquet"})
-    project.write_spec(spec, events=events(id=names(2), x=["a", "a"]))
-
-
 def write_distinct(project, rows, spec):
     table = events(id=np.arange(rows) // 50, at=T0 + np.arange(rows), receipt=names(rows))
     project.write_spec(spec, events=table)
@@ -309,7 +303,6 @@ def with_run(project, rows):
     ("write", "fits", "too_many", "facts"),
     [
         (with_lookup, 250_000, [1_000_000], ["shops.parquet"]),
-        (with_split_table, 200_000, [340_000, 1_000_000], ["mine.parquet"]),
         (with_groups, 40_000, [1_000_000], ["`by` of 'at'"]),
         (with_classes, 25_000, [1_000_000], ["receipt"]),
         (with_kvt_history, 500_000, [3_000_000], [4711, "max_events"]),

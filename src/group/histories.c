@@ -98,12 +98,15 @@ static evtok_status choose_entities(evt_context *ctx, grouping *self) {
     size_t count = EVT_N_ITEMS(self->sorter->ends), kept = 0;
     entity_rows *entities = evt_buffer_reuse(ctx, &self->out->entities, count * sizeof *entities);
     if (!entities) return EVTOK_NO_MEMORY;
+    evt_split_cursor cursor;
+    evt_split_cursor_begin(&cursor);
     for (uint32_t i = 0, start = 0; i < count; start = ends[i++]) {
         entity_rows entity = {.rows = self->sorter->order + start, .count = ends[i] - start};
         EVT_TRY(find_profile(ctx, self, &entity));
         size_t split = rules->period;
         if (rules->splits && !evt_splits_in_time(rules))
-            split = evt_split_of(rules->splits, evt_sorter_entity(self->sorter, entity.rows[0]));
+            split = evt_next_split(rules->splits, &cursor,
+                                   evt_sorter_entity(self->sorter, entity.rows[0]));
         if (rules->matches_profiles && rules->period == 0 && split != EVT_NO_SPLIT)
             note_unmatched(self, &entity);
         entity.split = (uint16_t)split;

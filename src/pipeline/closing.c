@@ -11,8 +11,6 @@ static evt_manifest begin_manifest(const evt_encode_result *result, evt_tokenize
         result->splits[split].period = inputs->splits.list[split].period;
         result->splits[split].field_counts = result->field_counts + split * tokenizer->n_fields;
     }
-    for (size_t i = 0; i < spec->n_views; i++)
-        result->views[i].view = spec->views[i];
     return (evt_manifest){
         .scheme = spec->scheme->name,
         .format = spec->output.format,
@@ -31,7 +29,7 @@ static evt_manifest begin_manifest(const evt_encode_result *result, evt_tokenize
         .n_sources = spec->n_sources,
         .shards = result->shards.data,
         .n_shards = EVT_N_ITEMS(result->shards),
-        .views = spec->n_views > 0 ? result->views : NULL,
+        .views = result->views,
         .n_views = spec->n_views,
         .split_by_entity = spec->splits.by_entity};
 }

@@ -41,9 +41,9 @@ evtok_status evt_fitter_begin(evt_context *ctx, evt_fitter *fitter, const evt_in
     if (!fitter->entities) return EVTOK_NO_MEMORY;
     for (size_t i = 0; i < fitter->n_workers; i++)
         fitter->entities[i].floor = 2;
-    evt_fit_setting setting = {&inputs->layouts,        scratch,         fitter->n_workers,
-                               evt_memory_cap(ctx) / 5, inputs->options, &inputs->splits,
-                               &fitter->floor};
+    evt_fit_setting setting = {
+        &inputs->layouts, scratch,         fitter->n_workers, evt_memory_cap(ctx) / 5,
+        inputs->options,  &inputs->splits, &fitter->floor,    &fitter->vocabulary};
     EVT_TRY(fitter->scheme->create(ctx, &fitter->fit, &setting));
     return evt_row_counter_make(ctx, &fitter->row_counter, &inputs->layouts);
 }
@@ -82,8 +82,10 @@ static size_t choose_rows(evt_fitter *self, uint32_t *rows, const evt_block *blo
     const evt_splits *splits = self->inputs->rules.splits;
     size_t training = 0, unplaced = 0;
     if (splits && (splits->table || splits->count > 1)) {
+        evt_split_cursor cursor;
+        evt_split_cursor_begin(&cursor);
         for (evt_row row = {block, first}; row.index < first + count; row.index++) {
-            size_t split = evt_split_of(splits, evt_row_entity(&row));
+            size_t split = evt_next_split(splits, &cursor, evt_row_entity(&row));
             rows[training] = (uint32_t)row.index;
             training += split == 0;
             unplaced += split == EVT_NO_SPLIT;
@@ -321,6 +323,11 @@ evtok_status evt_fitter_finish(evt_context *ctx, evtok_tokenizer **out, evt_fitt
     size_t merging = evt_min(MERGE_SIZE, statistics) + 32 * size_of_counts(layouts);
     /* What training on text takes is not known beforehand, so it gets all that it could need. */
     if (evt_layouts_have_texts(layouts)) merging += 3 * statistics;
+    /* Beyond a dictionary that has filled up, any number of values may enter the vocabulary. */
+    for (size_t i = 0; i < layouts->n_dictionaries; i++) {
+        if (evt_table_footprint(&layouts->dictionaries[i].values) > evt_memory_cap(ctx) / 64)
+            merging = SIZE_MAX;
+    }
     if (partitions->store) EVT_TRY(evt_chunk_store_make_room(ctx, partitions->store, merging));
     EVT_TRY(add_up_entities(ctx, fitter));
     if (!evt_entity_set_is_full(fitter->entities, 0)) evt_lower_default_floor(&fitter->floor);

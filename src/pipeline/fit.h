@@ -27,6 +27,7 @@ typedef struct {
     evt_entity_sets *entities; /* For each worker: one set, to tell whether there are two. */
     _Atomic int64_t counts[EVT_FIT_COUNTS];
     _Atomic int64_t last_event; /* The latest time that the scheme was shown, or EVT_NO_TIME. */
+    evt_vocabulary_size vocabulary;
 } evt_fitter;
 
 /* Refuse a spec that has no split to fit on. */

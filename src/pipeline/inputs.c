@@ -2,6 +2,7 @@
 
 #include "pipeline/times.h"
 #include "read/inspect/midnights.h"
+#include "read/plan/footprint.h"
 #include "read/shape/join.h"
 
 /* What one thread needs to inspect a file. */
@@ -26,8 +27,8 @@ static void set_rules(evt_inputs *self, const evtok_tokenizer *tokenizer) {
     if (encoding->adjust_rules) encoding->adjust_rules(&self->rules);
 }
 
-evtok_status evt_inputs_open(evt_context *ctx, evt_inputs *inputs,
-                             const evtok_tokenizer *tokenizer) {
+evtok_status evt_inputs_open(evt_context *ctx, evt_inputs *inputs, const evtok_tokenizer *tokenizer,
+                             evt_scratch *scratch) {
     inputs->settled = *inputs->spec;
     evt_settle_cut_offs(&inputs->settled, tokenizer, inputs->serving);
     const evtok_spec *spec = inputs->spec = &inputs->settled;
@@ -40,12 +41,15 @@ evtok_status evt_inputs_open(evt_context *ctx, evt_inputs *inputs,
                                   .normalize = (tokenizer ? tokenizer->spec : spec)->normalize};
     EVT_TRY(evt_layouts_make(ctx, &inputs->layouts, &setting));
     EVT_TRY(evt_row_counter_make(ctx, &inputs->row_counter, &inputs->layouts));
+    if (!inputs->serving)
+        EVT_TRY(evt_splits_begin(ctx, &inputs->splits, &inputs->layouts, scratch));
     if (inputs->handover) {
         EVT_TRY(evt_file_set_take(ctx, &inputs->file_set, &inputs->layouts, inputs->handover));
     } else {
         EVT_TRY(evt_file_set_make(ctx, &inputs->file_set, &inputs->layouts, &setting,
                                   evt_count_workers(ctx, inputs->options, INSPECTOR_SIZE)));
     }
+    EVT_TRY(evt_check_joins(ctx, &inputs->layouts));
     set_rules(inputs, tokenizer);
     if (inputs->serving) return EVTOK_OK;
     if (spec->splits.table && !inputs->layouts.splits.lookup) {
@@ -59,7 +63,7 @@ evtok_status evt_inputs_open(evt_context *ctx, evt_inputs *inputs,
 evtok_status evt_inputs_probe_dates(evt_context *ctx, evt_inputs *inputs) {
     size_t each = INSPECTOR_SIZE;
     for (size_t i = 0; i < inputs->file_set.n_files; i++)
-        each = evt_max(each, inputs->file_set.files[i].reader_size);
+        each = evt_max(each, evt_backend_size(ctx, &inputs->file_set.files[i]));
     /* A file that is too large to read is refused by the read, which says why. */
     if (each > INSPECTOR_SIZE && each > evt_memory_left(ctx)) {
         evt_default_date_rules(&inputs->layouts, EVT_MOVE_DATES);
@@ -70,6 +74,7 @@ evtok_status evt_inputs_probe_dates(evt_context *ctx, evt_inputs *inputs) {
 }
 
 void evt_inputs_free(evt_inputs *inputs) {
+    evt_splits_free(&inputs->splits);
     evt_row_counter_free(&inputs->row_counter);
     evt_file_set_free(&inputs->file_set);
     evt_layouts_free(&inputs->layouts);
@@ -96,6 +101,7 @@ static void blame_category(evt_context *ctx, const evt_layouts *layouts) {
 }
 
 void evt_blame_inputs(evt_context *ctx, const evt_inputs *inputs) {
+    if (inputs->blamed) return;
     blame_category(ctx, &inputs->layouts);
     evt_explain_large_joins(ctx, &inputs->layouts);
 }

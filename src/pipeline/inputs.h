@@ -19,16 +19,22 @@ typedef struct {
     evt_splits splits;
     evt_history_rules rules;
     evt_row_counter row_counter;
+    bool blamed; /* A step that ran out of memory has said why itself. */
 } evt_inputs;
 
 /* Find and inspect every file. `tokenizer` is NULL if one is yet to be fitted. The inputs are freed
  * also after a failure. */
-evtok_status evt_inputs_open(evt_context *ctx, evt_inputs *inputs,
-                             const evtok_tokenizer *tokenizer);
+evtok_status evt_inputs_open(evt_context *ctx, evt_inputs *inputs, const evtok_tokenizer *tokenizer,
+                             evt_scratch *scratch);
 void evt_inputs_free(evt_inputs *inputs);
 
 /* Decide which columns of times are dates, from their cells. */
 evtok_status evt_inputs_probe_dates(evt_context *ctx, evt_inputs *inputs);
+
+/* Whether the scheme's unit has files of its own, for each view. Otherwise units share shards. */
+static inline bool evt_units_have_files(const evt_inputs *inputs) {
+    return inputs->spec->scheme->unit->names_folders;
+}
 
 /* Serving a few rows is quicker without a thread. */
 static inline bool evt_runs_on_caller(const evt_inputs *inputs) {

@@ -28,6 +28,7 @@ typedef struct {
 
 struct evt_part_queue {
     size_t piece_size;
+    const evt_scratch *scratch;
     const evt_file *first_file; /* Of the set. */
     open_file *files;
     size_t n_files;
@@ -97,11 +98,11 @@ static evtok_status plan(evt_context *ctx, evt_part_queue *self, const evt_file_
 
 evtok_status evt_part_queue_new(evt_context *ctx, evt_part_queue **out,
                                 const evt_file_set *file_set, const evt_parts *parts,
-                                size_t n_workers, size_t piece_size) {
+                                size_t n_workers, size_t piece_size, const evt_scratch *scratch) {
     *out = NULL;
     evt_part_queue *self = evt_alloc(ctx, 1, sizeof *self);
     if (!self) return EVTOK_NO_MEMORY;
-    *self = (evt_part_queue){.piece_size = piece_size};
+    *self = (evt_part_queue){.piece_size = piece_size, .scratch = scratch};
     evtok_status status = plan(ctx, self, file_set, parts, n_workers);
     if (status == EVTOK_OK) {
         *out = self;
@@ -161,7 +162,8 @@ static evtok_status open_cursor(evt_context *ctx, const evt_part_queue *queue, e
         status = open_table(ctx, &shared->table, file);
     pthread_mutex_unlock(&shared->lock);
     EVT_TRY(status);
-    return evt_cursor_open(ctx, &own->cursor, &own->part, &shared->table, queue->piece_size);
+    return evt_cursor_open_wide(ctx, &own->cursor, &own->part, &shared->table, queue->piece_size,
+                                (evt_wide_reading){.scratch = queue->scratch});
 }
 
 static void close_cursor(const evt_context *ctx, const evt_part_queue *queue, entry *own) {

@@ -25,7 +25,7 @@ evtok_status evt_list_parts(evt_context *ctx, evt_parts *parts, const evt_file *
 /* `parts` are some of those of the set's files, or NULL for all. */
 evtok_status evt_part_queue_new(evt_context *ctx, evt_part_queue **out,
                                 const evt_file_set *file_set, const evt_parts *parts,
-                                size_t n_workers, size_t piece_size);
+                                size_t n_workers, size_t piece_size, const evt_scratch *scratch);
 void evt_part_queue_free(const evt_context *ctx, evt_part_queue *queue);
 
 /* A task is one worker helping to read one part. Every part gets one before any gets a second. */

@@ -19,6 +19,7 @@ void evt_build_init(evt_build *build, evt_goal goal, const evtok_spec *spec,
 evtok_status evt_build_end(evt_context *ctx, evt_build *build, evtok_status status) {
     /* A task of a cluster watches only its own files, and only while it runs. */
     if (build->stage) status = evt_watch_check(ctx, build->inputs.file_set.watch, status);
+    if (evt_splits_check(ctx, &build->inputs.splits) != EVTOK_OK) status = EVTOK_IO;
     if (status == EVTOK_NO_MEMORY) evt_blame_inputs(ctx, &build->inputs);
     evt_result_free(&build->result);
     evt_fitter_free(&build->fitter);
@@ -65,7 +66,7 @@ evtok_status evt_build_open(evt_context *ctx, evt_build *build) {
     const char *tmp = build->inputs.options->tmp;
     if (!tmp && build->stage) tmp = evt_stage_scratch_folder(build->stage);
     if (!build->inputs.serving) EVT_TRY(evt_scratch_new(ctx, &build->partitions.scratch, tmp));
-    EVT_TRY(evt_inputs_open(ctx, &build->inputs, build->tokenizer));
+    EVT_TRY(evt_inputs_open(ctx, &build->inputs, build->tokenizer, build->partitions.scratch));
     return needs_fitting(build) ? evt_check_can_fit(ctx, &build->inputs) : EVTOK_OK;
 }
 
@@ -91,6 +92,7 @@ static evtok_status settle_dates(evt_context *ctx, evt_build *build) {
 bool evt_fits_while_reading(const evt_build *build) {
     /* Only grouping finds an entity that has two profiles, and a fit alone would never group. */
     if (build->goal == EVT_GOAL_TOKENIZER && evt_spec_has_profile(build->inputs.spec)) return false;
+    if (evt_splits_want_order(&build->inputs.splits)) return false;
     return needs_fitting(build) && evt_can_fit_while_reading(&build->inputs);
 }
 
@@ -109,7 +111,10 @@ static evtok_status merge(evt_context *ctx, evt_build *build) {
     EVT_TRY(evt_fitter_end_pass(ctx, &build->fitter, &again));
     if (again) return EVTOK_OK;
     evtok_tokenizer *fitted;
-    EVT_TRY(evt_fitter_finish(ctx, &fitted, &build->fitter, &build->partitions));
+    evtok_status status = evt_fitter_finish(ctx, &fitted, &build->fitter, &build->partitions);
+    if (status == EVTOK_NO_MEMORY)
+        build->inputs.blamed = evt_blame_vocabulary(ctx, &build->fitter.vocabulary);
+    EVT_TRY(status);
     evt_set_fitted(build, fitted);
     evt_fitter_free(&build->fitter);
     return EVTOK_OK;
@@ -118,7 +123,8 @@ static evtok_status merge(evt_context *ctx, evt_build *build) {
 static evtok_status make_sink(evt_context *ctx, evt_sink **out, evt_build *build) {
     evt_encode_result *result = &build->result;
     if (build->table) return evt_table_sink_new(ctx, out, result, &build->partitions, build->table);
-    if (build->inputs.spec->n_views > 0) return evt_run_sink_new(ctx, out, result, build->folder);
+    if (evt_units_have_files(&build->inputs))
+        return evt_run_sink_new(ctx, out, result, build->folder);
     return evt_shard_sink_new(ctx, out, result, &build->partitions, build->folder);
 }
 

@@ -84,7 +84,7 @@ static evtok_status read_all(evt_context *ctx, reading *self, const evt_parts *s
     if (!self->readers) return EVTOK_NO_MEMORY;
     EVT_TRY(evt_partitions_begin(ctx, self->partitions, inputs, self->n_readers));
     EVT_TRY(evt_part_queue_new(ctx, &self->queue, &inputs->file_set, share, self->n_readers,
-                               piece_size));
+                               piece_size, self->partitions->scratch));
     for (size_t i = 0; inputs->options->n_data == 0 && i < inputs->file_set.n_files; i++)
         self->meter.total += inputs->file_set.files[i].size; /* A stream's length is not known. */
 
@@ -131,8 +131,9 @@ static evtok_status size_worker(evt_context *ctx, worker_size *out, const evt_fi
     *out = (worker_size){0};
     for (const evt_file *file = file_set->files; file < file_set->files + file_set->n_files;
          file++) {
-        size_t unseen = file->reader_size + (evt_file_is_text(file) ? 0 : 2 * piece_size);
-        size_t own = evt_converting_size(file) + 6 * evt_full_block_size(ctx) + 2 * EVT_MIB;
+        size_t unseen = evt_backend_size(ctx, file) + (evt_file_is_text(file) ? 0 : 2 * piece_size);
+        size_t own =
+            evt_converting_size(ctx, file, piece_size) + 6 * evt_full_block_size(ctx) + 2 * EVT_MIB;
         *out = (worker_size){evt_max(out->unseen, unseen), evt_max(out->own, own)};
         if (unseen + own <= evt_memory_left(ctx)) continue;
         return EVT_FAIL(ctx, EVTOK_NO_MEMORY,

@@ -27,11 +27,18 @@ size_t evt_result_run_number(const evt_encode_result *result, evt_str run) {
 static evtok_status prepare_manifest(evt_context *ctx, evt_encode_result *self) {
     const evt_inputs *inputs = self->inputs;
     self->splits = evt_arena_alloc(ctx, &self->arena, self->n_splits, sizeof *self->splits);
-    self->views = evt_arena_alloc(ctx, &self->arena, inputs->spec->n_views, sizeof *self->views);
-    if (!self->splits || !self->views) return EVTOK_NO_MEMORY;
+    if (!self->splits) return EVTOK_NO_MEMORY;
+    self->counted[0] = self->splits;
     EVT_TRY(evt_unseen_tokens_make(ctx, &self->unseen, &self->arena, &self->schema,
                                    inputs->splits.list, self->n_splits));
-    return inputs->spec->n_views > 0 ? list_runs(ctx, self) : EVTOK_OK;
+    if (!evt_units_have_files(inputs)) return EVTOK_OK;
+    self->views = evt_arena_alloc(ctx, &self->arena, inputs->spec->n_views, sizeof *self->views);
+    if (!self->views) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < inputs->spec->n_views; i++) {
+        self->views[i].view = inputs->spec->views[i];
+        self->counted[i] = self->views[i].splits;
+    }
+    return list_runs(ctx, self);
 }
 
 static evtok_status use_long_layout(evt_context *ctx, evt_encode_result *self) {
@@ -85,10 +92,8 @@ void evt_result_add_histories(evt_encode_result *result, evt_destination destina
                               const evt_rows *histories) {
     evt_split_entry added = {0};
     evt_split_entry_add(&added, histories);
-    evt_split_entry *splits =
-        result->inputs->spec->n_views > 0 ? result->views[destination.view].splits : result->splits;
     pthread_mutex_lock(&result->lock);
-    evt_split_entry_merge(&splits[destination.split], &added);
+    evt_split_entry_merge(&result->counted[destination.view][destination.split], &added);
     pthread_mutex_unlock(&result->lock);
 }
 

@@ -19,7 +19,8 @@ typedef struct {
 
     pthread_mutex_t lock; /* Guards the rest, while workers write. */
     evt_split_entry *splits;
-    evt_view_entry *views; /* If the spec has any, they are counted in place of the splits. */
+    evt_view_entry *views;                   /* Those that the spec names, or NULL. */
+    evt_split_entry *counted[EVT_MAX_VIEWS]; /* For each view: its splits, in one of those two. */
     evt_unseen_tokens unseen;
     evt_time_span span;
     EVT_BUFFER_OF(evt_shard_entry) shards; /* In any order. */

@@ -1,10 +1,14 @@
 #include "pipeline/scan.h"
 
+#include "base/advised_cap.h"
 #include "base/keyed.h"
 #include "base/parallel.h"
 #include "group/giant.h"
 #include "group/grouper.h"
 #include "group/repeats.h"
+
+/* A pass of fitting cannot know what encoding will take for each byte, and advises this much. */
+#define USUAL_EXPANSION 8
 
 #define LEAST_SHARED_SIZE (16 * EVT_MIB)
 #define SHARING_WORKER_SIZE (32 * EVT_MIB)
@@ -28,6 +32,8 @@ struct scanning {
     scanner *scanners;
     size_t n_workers;
     size_t budget;
+    size_t largest; /* The index of that range. */
+    size_t held;    /* Under the cap before any range, with all chunks spilled if that helps. */
     size_t swelling;
     bool low_memory;
     evt_meter meter;
@@ -51,11 +57,32 @@ static size_t cost_of_task(const void *state, size_t task) {
     return cost_of_size(self, range_of(self, task)->size);
 }
 
+/* If one history is most of the range, name it, with a cap that does for all ranges. */
+static bool blame_giant(evt_context *ctx, const scanning *self, const evt_shard_range *range) {
+    const evt_scan *scan = self->scan;
+    evt_giant giant;
+    if (evt_memory_cap(ctx) == SIZE_MAX ||
+        !evt_find_giant(ctx, &giant, scan->partitions->store, scan->inputs->layouts.shapes, range))
+        return false;
+    uint64_t size = self->ranges[self->largest].size;
+    if (giant.rows / 2 > scan->inputs->rules.max_events)
+        size = range->size / (uint64_t)giant.rows * 2 * (uint64_t)scan->inputs->rules.max_events;
+    size_t expansion = scan->expansion > 0 ? 0 : USUAL_EXPANSION;
+    size_t needed = self->held + scan->worker_size + cost_of_size(self, size) + size * expansion;
+    evt_set_error(ctx,
+                  "the history of entity '%s' has %s rows, too many for the memory cap of %s; keep "
+                  "only its latest events with `max_events`, or pass --memory %s",
+                  giant.id, evt_count(giant.rows).text, evt_size(evt_memory_cap(ctx)).text,
+                  evt_advised_cap(ctx, needed + needed / 4).text);
+    return true;
+}
+
 static evtok_status count_workers(evt_context *ctx, scanning *self) {
     const evt_scan *scan = self->scan;
-    uint64_t largest = 0;
-    for (size_t i = 0; i < self->n_ranges; i++)
-        largest = evt_max(largest, self->ranges[i].size);
+    for (size_t i = 0; i < self->n_ranges; i++) {
+        if (self->ranges[i].size > self->ranges[self->largest].size) self->largest = i;
+    }
+    uint64_t largest = self->ranges[self->largest].size;
     size_t usual = cost_of_size(self, evt_min(largest, EVT_RANGE_SIZE)) + scan->worker_size;
     size_t wanted = evt_min(scan->most_workers, self->n_ranges);
     size_t most = cost_of_size(self, largest) + wanted * scan->worker_size;
@@ -63,6 +90,11 @@ static evtok_status count_workers(evt_context *ctx, scanning *self) {
                                       evt_max(wanted * usual, most) + scan->shared_size));
 
     size_t left = evt_memory_left(ctx);
+    self->held = evt_memory_cap(ctx) - left;
+    /* Its rows alone would take that much, unless `max_events` trims them. */
+    if (largest > left && scan->inputs->rules.max_events == INT64_MAX &&
+        blame_giant(ctx, self, &self->ranges[self->largest]))
+        return EVTOK_NO_MEMORY;
     left -= evt_min(left, scan->shared_size);
     self->n_workers = evt_max(evt_min(wanted, left / usual), 1);
     self->budget = left - evt_min(left, self->n_workers * scan->worker_size);
@@ -71,12 +103,15 @@ static evtok_status count_workers(evt_context *ctx, scanning *self) {
 }
 
 /* Workers take turns over as many shards as there are workers. The range before one's own has then
- * long ended, and appending to a shard in order seldom waits. */
+ * long ended, and appending to a shard in order seldom waits. If a range may not fit, its shard
+ * goes first, so that a refusal comes early. */
 static evtok_status order_ranges(evt_context *ctx, scanning *self) {
     self->order = evt_alloc(ctx, self->n_ranges, sizeof *self->order);
     if (!self->order) return EVTOK_NO_MEMORY;
     for (size_t i = 0; i < self->n_ranges; i++) {
-        uint64_t round = self->ranges[i].shard / self->n_workers;
+        uint64_t round = 1 + self->ranges[i].shard / self->n_workers;
+        if (self->low_memory && self->ranges[i].shard == self->ranges[self->largest].shard)
+            round = 0;
         self->order[i] = (evt_keyed){round << 32 | self->ranges[i].position, i};
     }
     evt_buffer spare = {0};
@@ -106,15 +141,6 @@ static evtok_status scan_range(evt_context *ctx, scanner *own, const evt_shard_r
     return EVTOK_OK;
 }
 
-static void blame_giant(evt_context *ctx, const evt_scan *scan, const evt_shard_range *range) {
-    const evt_layouts *layouts = &scan->inputs->layouts;
-    evt_giant giant;
-    if (evt_memory_cap(ctx) == SIZE_MAX || !layouts->spec->scheme->unit->explain_size ||
-        !evt_find_giant(ctx, &giant, scan->partitions->store, layouts->shapes, range))
-        return;
-    layouts->spec->scheme->unit->explain_size(ctx, giant.id, giant.rows, giant.size);
-}
-
 static evtok_status run_task(evt_context *ctx, void *state, size_t task, size_t worker) {
     scanning *self = state;
     const evt_scan *scan = self->scan;
@@ -123,7 +149,7 @@ static evtok_status run_task(evt_context *ctx, void *state, size_t task, size_t 
         evt_grouper_free(&self->scanners[worker].grouper);
         if (scan->release) scan->release(scan->state, worker);
     }
-    if (status == EVTOK_NO_MEMORY) blame_giant(ctx, scan, range_of(self, task));
+    if (status == EVTOK_NO_MEMORY) blame_giant(ctx, self, range_of(self, task));
     return status;
 }
 

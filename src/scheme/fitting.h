@@ -11,6 +11,7 @@
 #define EVT_SCHEME_FITTING_H
 
 #include "group/history.h"
+#include "stats/vocabulary_size.h"
 #include "store/scratch.h"
 
 typedef struct {
@@ -23,6 +24,7 @@ typedef struct {
     /* The privacy floor. Observe by the value that it has at first, and finish by the one that it
      * has then: the default falls to 1 once training turns out to have a single entity. */
     const evt_floor *floor;
+    evt_vocabulary_size *vocabulary; /* For finishing to add to. */
 } evt_fit_setting;
 
 /* Up to EVT_VECTOR training rows of a block. */

@@ -59,9 +59,6 @@ typedef struct {
     const char *noun, *plural;
     bool names_folders;       /* Its ids become the names of folders. */
     const char *split_advice; /* What to do when a split gets none. */
-    /* Set the message for one that is too large for the memory cap, with its rows and their bytes.
-     */
-    void (*explain_size)(evt_context *ctx, const char *id, int64_t rows, size_t size);
 } evt_scheme_unit;
 
 /* The unit of a scheme that makes one history for each entity. */

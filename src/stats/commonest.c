@@ -9,6 +9,8 @@ static int compare_counts(const void *a, const void *b) {
 }
 
 evtok_status evt_commonest_finish(evt_context *ctx, evt_commonest *commonest) {
+    /* More than the cap is refused, with the usual message and cause. */
+    if (commonest->dropped) return evt_memory_reserve(ctx, evt_memory_cap(ctx) + 1);
     if (EVT_N_ITEMS(commonest->values) <= commonest->most) return EVTOK_OK;
     evt_value_count *values = commonest->values.data;
     qsort(values, EVT_N_ITEMS(commonest->values), sizeof *values, compare_counts);
@@ -34,6 +36,16 @@ evtok_status evt_commonest_offer(evt_context *ctx, evt_commonest *commonest,
         commonest->too_few_entities++;
         return EVTOK_OK;
     }
+    commonest->n_eligible++;
+    commonest->eligible_bytes += count.value.size;
+    /* With so little left, the vocabulary could not be written and loaded either. */
+    size_t left = evt_memory_left(ctx);
+    if (left < evt_memory_cap(ctx) / 4 &&
+        commonest->values.bytes.size + EVT_N_ITEMS(commonest->values) * count.value.size > left) {
+        evt_commonest_free(commonest);
+        commonest->dropped = true;
+    }
+    if (commonest->dropped) return EVTOK_OK;
     if (commonest->is_full &&
         compare_counts(&count, &commonest->values.data[commonest->most - 1]) > 0)
         return EVTOK_OK;

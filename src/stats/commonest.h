@@ -12,7 +12,9 @@ typedef struct {
     size_t most;
 
     EVT_BUFFER_OF(evt_value_count) values;
-    int64_t too_few_entities; /* How many values had the cells, but not the entities. */
+    int64_t too_few_entities;          /* How many values had the cells, but not the entities. */
+    size_t n_eligible, eligible_bytes; /* Of those that had both. */
+    bool dropped; /* They would not fit the cap, and are only counted. Finishing then fails. */
     evt_arena texts;
     bool is_full; /* The first `most` values are then in order, and a new one must beat the last. */
 } evt_commonest;

@@ -36,10 +36,9 @@ MANY_VIEWS = {"orders": "refs.order_id", "again": "refs.order_id", "few": {"chun
     [
         spec_of(views=VIEWS | {"customers": "refs.order_id"}),
         spec_of({"seq": None, "run": None}, views=MANY_VIEWS, output={"format": "arrow"}),
-        spec_of(views={"a": "refs.parts", "b": "refs.order_id"}, min_events=2, max_events=6000),
         spec_of({"run": None}, views={"o": "refs.parts"}, splits={"train": 0.9, "test": 0.1}),
     ],
-    ids=["views", "no seq", "limits", "split by entity"],
+    ids=["views", "no seq", "split by entity"],
 )
 def test_a_shared_run_has_the_bytes_of_a_whole_one(project, log, spec):
     write(project.folder, {"big": log}, spec)
@@ -64,6 +63,15 @@ def table_spec(path="events.parquet", **keys):
     return {"scheme": "features", "sources": [source], "views": {"orders": "order"}}
 
 
+def test_limits_on_events_cut_the_same_row_groups(project):
+    numbers = np.arange(150_000)
+    orders = np.where(numbers % 2, numbers // 16, numbers * 7 % 30_011)
+    spec = table_spec() | {"min_events": 3, "max_events": 5}
+    project.write_spec(spec, events=table_of(len(numbers), order=orders))
+    (shard,) = assert_same_both_ways(project)["shards"]
+    assert len(shard["row_groups"]) > 1
+
+
 def test_two_runs_in_one_partition(project):
     # The hashes of these two names have the same top 16 bits.
     runs = np.where(np.arange(90_000) % 9, 107, 632)
@@ -72,9 +80,9 @@ def test_two_runs_in_one_partition(project):
 
 
 def test_a_second_pass_of_fitting_shares_the_run_too(project):
-    codes = np.where(np.arange(300_000) % 1000, (np.arange(300_000) % 50).astype(str), "n/a")
+    codes = np.where(np.arange(120_000) % 1000, (np.arange(120_000) % 50).astype(str), "n/a")
     spec = table_spec("events.csv", attributes=["code"])
-    project.write_spec(spec, events=table_of(300_000, code=codes))
+    project.write_spec(spec, events=table_of(120_000, code=codes))
     assert_same_both_ways(project)
 
 

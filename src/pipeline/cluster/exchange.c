@@ -162,7 +162,7 @@ static evtok_status take_reader_notes(evt_context *ctx, void *state, evt_deseria
 /* ---- The grouping tasks ---- */
 
 static bool has_shards(const evt_exchange *self) {
-    return self->dispatch->build->inputs.spec->n_views == 0;
+    return !evt_units_have_files(&self->dispatch->build->inputs);
 }
 
 /* Tasks get equal numbers of units, which weigh about the same. None is made for no rows. */

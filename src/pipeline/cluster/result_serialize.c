@@ -57,7 +57,7 @@ static evtok_status add_shard(evt_context *ctx, evt_encode_result *self, evt_des
     shard.groups = evt_arena_alloc(ctx, &self->arena, shard.n_groups, sizeof *shard.groups);
     if (!shard.groups) return EVTOK_NO_MEMORY;
     EVT_TRY(evt_deserialize(ctx, in, shard.groups, shard.n_groups * sizeof *shard.groups));
-    if (spec->n_views > 0) {
+    if (evt_units_have_files(self->inputs)) {
         shard.view = spec->views[shard.view_index].name;
         EVT_TRY(evt_deserialize_name(ctx, in, &self->arena, &shard.run));
     }

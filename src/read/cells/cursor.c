@@ -3,8 +3,10 @@
 #include <stdlib.h>
 
 #include "arrow/stream.h"
+#include "read/cells/bands.h"
 #include "read/csv/header.h"
 #include "read/json/reader.h"
+#include "read/plan/footprint.h"
 #include "store/backend.h"
 
 /* Larger pieces of text are no faster: they fall out of the processor's cache before the scan. */
@@ -16,9 +18,12 @@
 struct evt_cursor {
     const evt_file *file;
     size_t piece_size;
+    evt_wide_reading wide;
+    bool *wanted; /* For each input, where not all are read. */
     evt_csv_reader text;
     evt_json_reader json;
 
+    evt_bands *bands; /* If set, it stands in for the stream. */
     struct ArrowArrayStream stream;
     evt_pieces own_pieces;
     evt_pieces *pieces; /* Points to `own_pieces`, or to those of a table in memory. */
@@ -33,11 +38,38 @@ static int compare_columns(const void *a, const void *b) {
     return *(const int32_t *)a - *(const int32_t *)b;
 }
 
+static void mark_inputs(bool *wanted, const evt_term *term) {
+    if (term->kind == EVT_TERM_INPUT) wanted[term->index] = true;
+    for (size_t i = 0; i < term->n_parts; i++)
+        mark_inputs(wanted, &term->parts[i]);
+}
+
+static void mark_probed(bool *wanted, const evt_file *file) {
+    const evt_layout *layout = file->layout;
+    for (size_t i = 0; i < layout->n_uses; i++) {
+        evt_purpose purpose = layout->uses[i].purpose;
+        if (purpose == EVT_AS_ID || purpose == EVT_AS_TIME || file->column_formats[i].number_probe)
+            mark_inputs(wanted, &layout->uses[i].term);
+    }
+    for (size_t i = 0; i < layout->source->n_conditions; i++)
+        mark_inputs(wanted, &layout->filters[i].term);
+    for (size_t i = 0; i < layout->source->n_lookups; i++) {
+        const evt_join *join = &layout->joins[i];
+        for (size_t key = 0; join->lookup && key < join->lookup->n_keys; key++)
+            mark_inputs(wanted, &join->keys[key]);
+    }
+}
+
+static int32_t column_of(const evt_cursor *cursor, size_t input) {
+    bool wanted = !cursor->wanted || cursor->wanted[input];
+    return wanted ? cursor->file->inputs[input].column : EVT_IN_PATH;
+}
+
 /* The distinct columns that are read, in rising order. Returns how many there are. */
-static size_t list_columns(const evt_file *file, int32_t *columns) {
-    size_t n_inputs = file->layout->n_inputs, count = 0;
+static size_t list_columns(const evt_cursor *cursor, int32_t *columns) {
+    size_t n_inputs = cursor->file->layout->n_inputs, count = 0;
     for (size_t i = 0; i < n_inputs; i++)
-        columns[i] = file->inputs[i].column;
+        columns[i] = column_of(cursor, i);
     qsort(columns, n_inputs, sizeof *columns, compare_columns);
     for (size_t i = 0; i < n_inputs; i++) {
         bool known = count > 0 && columns[count - 1] == columns[i];
@@ -56,7 +88,7 @@ static evtok_status find_accesses(evt_context *ctx, evt_cursor *cursor,
     bool same = schema->n_children == (int64_t)n_columns;
     for (size_t i = 0; same && i < file->layout->n_inputs; i++) {
         const evt_input_binding *input = &file->inputs[i];
-        int32_t column = input->column;
+        int32_t column = column_of(cursor, i);
         if (column == EVT_IN_PATH) continue;
         if (!file->given) {
             const int32_t *found =
@@ -76,7 +108,12 @@ static evtok_status open_stream(evt_context *ctx, evt_cursor *cursor, const evt_
     cursor->columns = evt_alloc(ctx, file->layout->n_inputs, sizeof *cursor->columns);
     if (!cursor->columns) return EVTOK_NO_MEMORY;
 
-    size_t n_columns = list_columns(file, cursor->columns);
+    if (cursor->wide.probing && evt_needs_bands(ctx, file) && !file->nested) {
+        cursor->wanted = evt_alloc_zeroed(ctx, file->layout->n_inputs, sizeof *cursor->wanted);
+        if (!cursor->wanted) return EVTOK_NO_MEMORY;
+        mark_probed(cursor->wanted, file);
+    }
+    size_t n_columns = list_columns(cursor, cursor->columns);
     /* For a small row group, dictionary encoding costs more than it saves. */
     bool few = file->group_rows && file->group_rows[part->first_group] < EVT_VECTOR;
     evtok_table_request request = {.first_group = part->first_group,
@@ -85,6 +122,10 @@ static evtok_status open_stream(evt_context *ctx, evt_cursor *cursor, const evt_
                                    .n_columns = (int64_t)n_columns,
                                    .batch_rows = cursor->piece_rows,
                                    .dictionaries = !few};
+    if (cursor->wide.scratch && evt_needs_bands(ctx, file)) {
+        EVT_TRY(evt_bands_read(ctx, &cursor->bands, file, table, &request, cursor->wide.scratch));
+        return find_accesses(ctx, cursor, evt_bands_schema(cursor->bands), n_columns);
+    }
     EVT_TRY(evt_backend_read_table(ctx, &cursor->stream, table, file->path, &request));
 
     cursor->own_pieces = (evt_pieces){.stream = &cursor->stream, .name = file->path};
@@ -117,11 +158,17 @@ static evtok_status open_part(evt_context *ctx, evt_cursor *cursor, const evt_pa
 
 evtok_status evt_cursor_open(evt_context *ctx, evt_cursor **out, const evt_part *part,
                              const evtok_table *table, size_t piece_size) {
+    return evt_cursor_open_wide(ctx, out, part, table, piece_size, (evt_wide_reading){0});
+}
+
+evtok_status evt_cursor_open_wide(evt_context *ctx, evt_cursor **out, const evt_part *part,
+                                  const evtok_table *table, size_t piece_size,
+                                  evt_wide_reading wide) {
     *out = NULL;
     evt_cursor *cursor = evt_alloc(ctx, 1, sizeof *cursor);
     if (!cursor) return EVTOK_NO_MEMORY;
-    *cursor =
-        (evt_cursor){.file = part->file, .piece_size = piece_size, .next_row = part->first_row};
+    *cursor = (evt_cursor){
+        .file = part->file, .piece_size = piece_size, .wide = wide, .next_row = part->first_row};
     evtok_status status = open_part(ctx, cursor, part, table);
     if (status == EVTOK_OK) {
         *out = cursor;
@@ -144,7 +191,9 @@ evtok_status evt_cursor_next(evt_context *ctx, evt_cursor *cursor, evt_piece *pi
         *found = piece->text.size > 0;
         return EVTOK_OK;
     }
-    EVT_TRY(evt_pieces_next(ctx, cursor->pieces, cursor->piece_rows, &piece->array));
+    EVT_TRY(cursor->bands
+                ? evt_bands_next(ctx, cursor->bands, &piece->array)
+                : evt_pieces_next(ctx, cursor->pieces, cursor->piece_rows, &piece->array));
     *found = piece->array.release != NULL;
     piece->accesses = cursor->accesses;
     piece->first_row = cursor->next_row;
@@ -167,8 +216,10 @@ void evt_cursor_close(evt_cursor *cursor) {
     if (!cursor) return;
     evt_csv_close(&cursor->text);
     evt_json_reader_close(&cursor->json);
+    evt_bands_free(cursor->bands);
     evt_pieces_free(&cursor->own_pieces);
     evt_stream_release(&cursor->stream);
+    evt_free(cursor->wanted);
     evt_free(cursor->columns);
     evt_free(cursor->accesses);
     evt_schema_release(&cursor->schema);

@@ -6,6 +6,7 @@
 #define EVT_READ_CELLS_CURSOR_H
 
 #include "read/cells/piece.h"
+#include "store/scratch.h"
 
 /* A text file or a span of one, or some row groups of a table. */
 typedef struct {
@@ -21,6 +22,16 @@ typedef struct evt_cursor evt_cursor;
  * piece takes roughly `piece_size` bytes of memory. */
 evtok_status evt_cursor_open(evt_context *ctx, evt_cursor **out, const evt_part *part,
                              const evtok_table *table, size_t piece_size);
+
+/* Either keeps a table of very many columns from taking much memory. */
+typedef struct {
+    const evt_scratch *scratch; /* It is read in bands, which wait there. */
+    bool probing; /* Only ids, times, probed numbers and what shapes the rows will be fetched. */
+} evt_wide_reading;
+
+evtok_status evt_cursor_open_wide(evt_context *ctx, evt_cursor **out, const evt_part *part,
+                                  const evtok_table *table, size_t piece_size,
+                                  evt_wide_reading wide);
 
 /* Fill `piece` with the next piece of the part. It is valid until the cursor is closed. */
 evtok_status evt_cursor_next(evt_context *ctx, evt_cursor *cursor, evt_piece *piece, bool *found);

@@ -111,9 +111,9 @@ static evtok_status scan_file(evt_context *ctx, scan *self) {
     if (!any_needs_cells(self)) return EVTOK_OK;
     bool stored = evt_file_is_stored_table(file);
     if (stored) EVT_TRY(evt_file_open_table(ctx, &self->table, file));
-    EVT_TRY(evt_cursor_open(ctx, &self->cursor,
-                            &(evt_part){file, 0, file->n_groups, .first_row = 1},
-                            stored ? &self->table : NULL, PIECE_SIZE));
+    EVT_TRY(evt_cursor_open_wide(
+        ctx, &self->cursor, &(evt_part){file, 0, file->n_groups, .first_row = 1},
+        stored ? &self->table : NULL, PIECE_SIZE, (evt_wide_reading){.probing = true}));
     for (bool found = true; found && any_needs_cells(self);) {
         EVT_TRY(evt_check_cancel(ctx));
         EVT_TRY(evt_piece_next(ctx, self->cursor, &self->piece, &found));

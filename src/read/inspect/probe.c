@@ -141,7 +141,8 @@ static evtok_status probe_rows(evt_context *ctx, prober *self, const evt_file *f
 static evtok_status probe_pieces(evt_context *ctx, prober *self, const evt_file *file,
                                  const evtok_table *table) {
     evt_part whole = {file, 0, file->n_groups, .first_row = 1};
-    EVT_TRY(evt_cursor_open(ctx, &self->cursor, &whole, table, PROBE_PIECE_SIZE));
+    EVT_TRY(evt_cursor_open_wide(ctx, &self->cursor, &whole, table, PROBE_PIECE_SIZE,
+                                 (evt_wide_reading){.probing = true}));
     while (any_needs_cells(file)) {
         bool found;
         EVT_TRY(evt_piece_next(ctx, self->cursor, &self->piece, &found));

@@ -23,27 +23,23 @@ evtok_status evt_key_extend(evt_context *ctx, evt_str *key, evt_entity cell, evt
     return EVTOK_OK;
 }
 
+evt_entity evt_key_first_cell(evt_str key) {
+    uint32_t size;
+    memcpy(&size, key.data + sizeof(uint64_t), sizeof size);
+    return (evt_entity){evt_load_word(key.data), {key.data + HEAD_SIZE, size}};
+}
+
 evt_key_text evt_key_spell(evt_str key) {
     evt_key_text out = {""};
     for (size_t at = 0, used = 0; at < key.size; used = strlen(out.text)) {
-        evt_entity cell;
-        uint32_t size;
-        memcpy(&cell.hash, key.data + at, sizeof cell.hash);
-        memcpy(&size, key.data + at + sizeof cell.hash, sizeof size);
-        cell.text = (evt_str){key.data + at + HEAD_SIZE, size};
+        evt_entity cell = evt_key_first_cell((evt_str){key.data + at, key.size - at});
         evt_short_text room;
         evt_str text = evt_entity_spell(cell, &room);
         int shown = evt_str_shown(text);
         if (used + (size_t)shown + sizeof ", ''" > sizeof out.text) break;
         (void)snprintf(out.text + used, sizeof out.text - used, "%s'%.*s'", at > 0 ? ", " : "",
                        shown, text.data);
-        at += HEAD_SIZE + size;
+        at += HEAD_SIZE + cell.text.size;
     }
     return out;
-}
-
-uint32_t evt_key_find(const evt_table *table, evt_entity cell) {
-    char key[HEAD_SIZE + EVT_MAX_ID_SIZE];
-    if (cell.text.size > EVT_MAX_ID_SIZE) return EVT_ABSENT;
-    return evt_table_find(table, (evt_str){key, write_cell(key, cell)});
 }

@@ -10,8 +10,8 @@
 /* Add a cell to a key, which starts empty. The longer key is kept in `arena`. */
 evtok_status evt_key_extend(evt_context *ctx, evt_str *key, evt_entity cell, evt_arena *arena);
 
-/* The index in `table` of the key that is just this cell, or EVT_ABSENT. */
-uint32_t evt_key_find(const evt_table *table, evt_entity cell);
+/* `key` is not empty. */
+evt_entity evt_key_first_cell(evt_str key);
 
 /* For messages: the cells of a key, each in quotes. */
 typedef struct {

@@ -56,9 +56,12 @@ typedef struct {
     evt_table rows;   /* The key of each row. */
     evt_buffer cells; /* evt_str[rows][takes] */
     evt_arena texts;
-    evt_kind *kinds;  /* The kind of each taken column in its files, before it became text. */
-    char delimiter;   /* Of its files, if they are text. */
-    size_t text_size; /* Bytes in `texts`. */
+    evt_kind *kinds; /* The kind of each taken column in its files, before it became text. */
+    char delimiter;  /* Of its files, if they are text. */
+    int64_t n_rows;
+    size_t size;                         /* The most memory that its rows take. */
+    bool dropped;                        /* They did not fit the cap, and were only measured. */
+    struct evt_split_table *split_table; /* For the table of splits: it takes the rows instead. */
 } evt_join;
 
 typedef struct evt_layout {

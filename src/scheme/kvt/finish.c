@@ -58,6 +58,10 @@ static evtok_status retain_categories(evt_context *ctx, finisher *self) {
     }
     EVT_TRY(evt_spilling_counts_visit(ctx, self->fit->carried, offer_value, self));
     for (size_t i = 0; i < layouts->n_dictionaries; i++) {
+        evt_vocabulary_size_add(self->fit->setting.vocabulary, &self->retained[i],
+                                evt_str_of(layouts->dictionaries[i].name), "max_values_per_key");
+    }
+    for (size_t i = 0; i < layouts->n_dictionaries; i++) {
         evt_commonest *retained = &self->retained[i];
         EVT_TRY(evt_commonest_finish(ctx, retained));
         for (size_t j = 0; j < EVT_N_ITEMS(retained->values); j++)

@@ -106,6 +106,14 @@ evtok_status evt_choose(evt_context *ctx, evt_choice *choice) {
     choice->held.of[EVT_HELD_VALUES] = choice->names.too_few_entities;
     EVT_TRY(evt_spilling_counts_visit(ctx, choice->fit->counts, offer, choice));
     for (uint32_t i = 0; i < choice->places.count; i++) {
+        const evt_chosen_class *chosen = &choice->classes[i];
+        const evt_commonest *lists[] = {&chosen->concepts, &chosen->pieces, &chosen->groups};
+        for (size_t j = 0; j < EVT_COUNT_OF(lists); j++) {
+            evt_vocabulary_size_add(choice->fit->setting.vocabulary, lists[j], chosen->name,
+                                    "max_values_per_key");
+        }
+    }
+    for (uint32_t i = 0; i < choice->places.count; i++) {
         evt_chosen_class *chosen = &choice->classes[i];
         EVT_TRY(settle(ctx, &chosen->concepts));
         EVT_TRY(settle(ctx, &chosen->pieces));
