@@ -12,6 +12,13 @@ evtok_status evt_field_ids_add(evt_context *ctx, evt_field_ids *ids, evt_str fie
     return first < end ? EVT_APPEND(ctx, ids->spans, span) : EVTOK_OK;
 }
 
+void evt_field_ids_shift(evt_field_ids *ids, int64_t by) {
+    for (size_t i = 0; i < EVT_N_ITEMS(ids->spans); i++) {
+        ids->spans.data[i].key += (uint64_t)by;
+        ids->spans.data[i].value += (uint64_t)by;
+    }
+}
+
 /* Sort the spans, and make one of any that touch. */
 static evtok_status join_spans(evt_context *ctx, evt_field_ids *ids) {
     evt_keyed *spans = ids->spans.data;

@@ -20,6 +20,9 @@ typedef struct {
 evtok_status evt_field_ids_add(evt_context *ctx, evt_field_ids *ids, evt_str field, int64_t first,
                                int64_t end);
 
+/* Add a number to every id so far. */
+void evt_field_ids_shift(evt_field_ids *ids, int64_t by);
+
 evtok_status evt_store_field_ids(evt_context *ctx, evt_json *json, evt_field_ids *ids);
 evtok_status evt_load_field_ids(evt_context *ctx, evt_field_ids *ids, const evt_node *root);
 

@@ -3,10 +3,7 @@
 #ifndef EVT_SCHEME_TOKEN_LIST_H
 #define EVT_SCHEME_TOKEN_LIST_H
 
-#include "arrow/rows.h"
-#include "base/table.h"
-
-typedef struct evt_token_list evt_token_list;
+#include "scheme/token_visitor.h"
 
 /* Where two tokens are spelled alike, the later gets backslashes in front. `bytes` need not be
  * UTF-8. */

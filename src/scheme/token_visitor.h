@@ -3,7 +3,6 @@
 #ifndef EVT_SCHEME_TOKEN_VISITOR_H
 #define EVT_SCHEME_TOKEN_VISITOR_H
 
-#include "scheme/token_list.h"
 #include "scheme/tokenizer.h"
 
 /* What a code stands for within its run. */
@@ -63,6 +62,8 @@ static inline void evt_visit_event(evt_token_visitor *visitor, size_t index, evt
 static inline void evt_visit_end(evt_token_visitor *visitor, size_t index) {
     if (visitor->end_event) visitor->end_event(visitor, index);
 }
+
+typedef struct evt_token_list evt_token_list; /* See token_list.h. */
 
 /* What a scheme does to spell out its rows. */
 typedef struct {

@@ -1,5 +1,6 @@
 """Looking tokens up, against the stored file."""
 
+import csv
 import json
 
 import pyarrow.parquet as pq
@@ -59,6 +60,8 @@ def test_stream_and_features():
     assert [names[number] for number in stream.ids("<|age_1?|>")] == [
         f"<|age_{age}|>" for age in range(10, 20)
     ]
+    rows = csv.DictReader((BANK / "logins.csv").read_text().splitlines())
+    assert set(stream.vocab("login")) == {row["outcome"] for row in rows} - {""}
 
     features = evtok.fit(ROOT / "examples" / "shop" / "spec.yaml")
     for field, values in json.loads(features.to_json())["feature_schema"]["categories"].items():

@@ -1,6 +1,7 @@
 /* The vocabularies, for their users: types, the names of each group, and each field's categories.
  */
 #include "scheme/features/model.h"
+#include "scheme/token_list.h"
 
 static evtok_status list_map(evt_context *ctx, evt_token_list *list, const evt_id_map *map) {
     if (!evt_name_of(map, 0).data && map->unknown != 0)

@@ -1,6 +1,7 @@
 /* The two vocabularies, for their users. Controls come first, so that data never takes their
  * spellings. */
 #include "scheme/kvt/model.h"
+#include "scheme/token_list.h"
 
 static evtok_status list_controls(evt_context *ctx, evt_token_list *list, int32_t count) {
     for (int32_t id = 0; id < count; id++)

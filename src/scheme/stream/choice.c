@@ -148,7 +148,7 @@ static evtok_status list_pieces_of(evt_choice *self, evt_vocabulary *tokens,
         evt_subject piece = {evt_kind_of_piece(token), chosen->name, token.piece};
         if (chosen->rule->splits)
             EVT_TRY(find_in(tokens->ctx, self, &kept, &chosen->pieces, piece));
-        if (kept) EVT_TRY(evt_vocabulary_add(tokens, token));
+        if (kept) EVT_TRY(evt_vocabulary_add_concept(tokens, chosen->name, token));
     }
     return EVTOK_OK;
 }
@@ -162,7 +162,8 @@ static evtok_status list_class(evt_choice *self, evt_vocabulary *tokens,
     for (size_t i = 0; i < EVT_N_ITEMS(chosen->pieces.values); i++) {
         evt_subject piece = subject_at(&chosen->pieces, i);
         EVT_TRY(
-            evt_vocabulary_add(tokens, evt_piece_token(tokens->options, chosen->name, piece.text,
+            evt_vocabulary_add_concept(tokens, chosen->name,
+                                       evt_piece_token(tokens->options, chosen->name, piece.text,
                                                        piece.kind == EVT_OF_FUSED_PIECE)));
     }
     return EVTOK_OK;

@@ -234,9 +234,9 @@ static evtok_status train_bpe(evt_context *ctx, finisher *self, size_t n_tokens)
     uint64_t *quotas = make(ctx, self, n_samples, sizeof *quotas);
     if (!quotas) return EVTOK_NO_MEMORY;
     bool finds_unseen = share_out(self, quotas) && !fit->options->compat;
-    evt_text_training training = {fit->texts,    quotas,
-                                  n_samples,     EVTOK_BPE_OPTIONS_INIT,
-                                  &fit->setting, finds_unseen ? &self->stored.unseen : NULL,
+    evt_text_training training = {fit->texts,         quotas,
+                                  n_samples,          EVTOK_BPE_OPTIONS_INIT,
+                                  &fit->setting,      finds_unseen ? &self->stored.unseen : NULL,
                                   .held = &self->held};
     int64_t room = fit->options->final_vocab_size - (int64_t)n_tokens;
     training.rules.kind = EVTOK_BPE_TIKTOKEN;
@@ -303,6 +303,18 @@ static evtok_status list_held_back(evt_context *ctx, finisher *self) {
     return hold_back(ctx, self, evt_str_of(GAP_FIELD), self->held_gaps);
 }
 
+/* The ids of BPE come before those of the listed tokens. */
+static evtok_status store_field_ids(evt_context *ctx, finisher *self, evt_json *json) {
+    evt_field_ids *ids = &self->tokens.of_classes;
+    int64_t n_bpe = self->stored.bpe ? evtok_bpe_size(self->stored.bpe) : 0;
+    evt_field_ids_shift(ids, n_bpe);
+    for (size_t i = 0; i < self->stored.n_classes; i++) {
+        const evt_stored_class *each = &self->stored.classes[i];
+        EVT_TRY(evt_field_ids_add(ctx, ids, each->name, 0, each->mode == EVT_MODE_BPE ? n_bpe : 0));
+    }
+    return evt_store_field_ids(ctx, json, ids);
+}
+
 static evtok_status finish(evt_context *ctx, finisher *self, evt_json *json) {
     evt_vocabulary *tokens = &self->tokens;
     EVT_TRY(evt_stream_add_up(ctx, self->fit));
@@ -323,6 +335,7 @@ static evtok_status finish(evt_context *ctx, finisher *self, evt_json *json) {
     evt_json_bool(json, true);
     evt_json_key(json, EVT_STREAM_OPEN_AT_UNTIL);
     evt_json_bool(json, true);
+    EVT_TRY(store_field_ids(ctx, self, json));
     evt_store_held_back(json, &self->held);
     EVT_TRY(evt_stream_write_stored(json, &self->stored));
     return evt_vocabulary_write(tokens, json);

@@ -1,5 +1,6 @@
 /* The vocabulary, for its users. BPE comes last, so that the listed tokens keep their spellings. */
 #include "scheme/stream/model.h"
+#include "scheme/token_list.h"
 
 evtok_status evt_stream_list_tokens(evt_context *ctx, evt_token_list *list,
                                     const evtok_tokenizer *tokenizer, const char *name,

@@ -2,11 +2,21 @@
 
 #include "scheme/stream/clock.h"
 
-evtok_status evt_vocabulary_add(evt_vocabulary *self, evt_stream_token token) {
+static evtok_status add_indexed(evt_vocabulary *self, evt_stream_token token, uint32_t *index) {
     evt_str key;
-    uint32_t index;
     EVT_TRY(evt_token_key(self->ctx, &key, &self->room, token));
-    return evt_table_add(self->ctx, &self->keys, key, &index);
+    return evt_table_add(self->ctx, &self->keys, key, index);
+}
+
+evtok_status evt_vocabulary_add(evt_vocabulary *self, evt_stream_token token) {
+    return add_indexed(self, token, &(uint32_t){0});
+}
+
+evtok_status evt_vocabulary_add_concept(evt_vocabulary *self, evt_str class_name,
+                                        evt_stream_token token) {
+    uint32_t index;
+    EVT_TRY(add_indexed(self, token, &index));
+    return evt_field_ids_add(self->ctx, &self->of_classes, class_name, index, (int64_t)index + 1);
 }
 
 evtok_status evt_vocabulary_has(evt_vocabulary *self, bool *out, evt_stream_token token) {
@@ -83,7 +93,10 @@ evtok_status evt_vocabulary_add_fused(evt_vocabulary *self, evt_str class_name, 
     if (!self->options->fused || coding->kind == EVT_SCALING || !text.data) return EVTOK_OK;
     int64_t last =
         coding->kind == EVT_BINS ? self->options->n_bins : (int64_t)coding->points.count - 1;
-    return add_range(self, evt_fused_token(self->options, class_name, text, coding->kind, 0), last);
+    evt_stream_token token = evt_fused_token(self->options, class_name, text, coding->kind, 0);
+    for (; token.index <= last; token.index++)
+        EVT_TRY(evt_vocabulary_add_concept(self, class_name, token));
+    return EVTOK_OK;
 }
 
 typedef struct {
@@ -139,4 +152,5 @@ evtok_status evt_vocabulary_write(const evt_vocabulary *self, evt_json *json) {
 void evt_vocabulary_free(evt_vocabulary *self) {
     evt_table_free(&self->keys);
     evt_buffer_free(&self->room);
+    evt_field_ids_free(&self->of_classes);
 }

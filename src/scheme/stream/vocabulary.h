@@ -2,6 +2,7 @@
 #ifndef EVT_SCHEME_STREAM_VOCABULARY_H
 #define EVT_SCHEME_STREAM_VOCABULARY_H
 
+#include "scheme/field_ids.h"
 #include "scheme/stream/token.h"
 
 /* Set the first two fields and zero the rest. */
@@ -10,9 +11,12 @@ typedef struct {
     const evt_stream_options *options;
     evt_table keys;
     evt_buffer room;
+    evt_field_ids of_classes; /* The places among `keys` of each class's concepts. */
 } evt_vocabulary;
 
 evtok_status evt_vocabulary_add(evt_vocabulary *self, evt_stream_token token);
+evtok_status evt_vocabulary_add_concept(evt_vocabulary *self, evt_str class_name,
+                                        evt_stream_token token);
 evtok_status evt_vocabulary_has(evt_vocabulary *self, bool *out, evt_stream_token token);
 
 /* The three id ranges that follow from the options alone: the one before the classes, the one after
