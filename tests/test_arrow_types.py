@@ -62,9 +62,9 @@ def place(table, kind, folder):
     return {"path": str(path)}
 
 
-def build_one(way, folder, table, tokenizer=KEEP_ALL, **keys):
+def build_one(way, folder, table, tokenizer=KEEP_ALL, normalize=True, **keys):
     source = {"name": "events", "time": "at", **place(table, way[1], folder), **keys}
-    return build(way[0], spec_of(source, tokenizer=tokenizer), folder)
+    return build(way[0], spec_of(source, tokenizer=tokenizer, normalize=normalize), folder)
 
 
 def names_of(cases):
@@ -75,7 +75,9 @@ def names_of(cases):
 def test_categories(way, tmp_path, repeats):
     cases = cases_for(way, "texts")
     table = table_of(cases, repeats)
-    dataset = build_one(way, tmp_path, table, columns=ONE_MOMENT, categorical=names_of(cases))
+    dataset = build_one(
+        way, tmp_path, table, normalize=False, columns=ONE_MOMENT, categorical=names_of(cases)
+    )
     expected = {name + c.path: gapped(c.texts, "") * repeats for name, c in cases.items()}
     assert cells_by_key(dataset) == expected
 

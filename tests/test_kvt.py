@@ -118,7 +118,9 @@ SPELLINGS = {
 def test_a_category_is_spelled_by_its_own_type(project, path, kind):
     cells, expected = SPELLINGS[kind]
     spec = spec_of(source(path, categorical=["x"], numeric=["beside"]), tokenizer={"min_freq": 1})
-    project.write_spec(spec, events=events(x=cells, beside=[0.5] * len(cells)))
+    project.write_spec(
+        spec | {"normalize": False}, events=events(x=cells, beside=[0.5] * len(cells))
+    )
     assert project.build().values("x") == expected
 
 
