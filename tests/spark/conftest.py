@@ -32,6 +32,7 @@ def spark(tmp_path_factory, orders):
         "spark.executorEnv.EVTOK_TEST_ORDERS": str(orders),
         "spark.deploy.maxExecutorRetries": "-1",
         "spark.scheduler.minRegisteredResourcesRatio": "1",
+        "spark.scheduler.maxRegisteredResourcesWaitingTime": "10min",
         "spark.cores.max": "2",
     }
     folder = tmp_path_factory.mktemp("spark")
