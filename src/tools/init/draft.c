@@ -193,7 +193,7 @@ static evtok_status choose_scheme(evt_context *ctx, evt_draft *draft) {
     evt_spec_setting known = evt_known_schemes(NULL, NULL);
     evt_text names = {.ctx = ctx};
     draft->scheme = name ? NULL : evt_default_scheme();
-    for (size_t i = 0; !draft->scheme && i < known.n_schemes; i++) {
+    for (size_t i = 0; name && !draft->scheme && i < known.n_schemes; i++) {
         if (strcmp(known.schemes[i]->name, name) == 0) draft->scheme = known.schemes[i];
         evt_text_printf(&names, "%s%s", i > 0 ? ", " : "", known.schemes[i]->name);
     }

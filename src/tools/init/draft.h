@@ -35,10 +35,12 @@ typedef struct {
     evt_ranked *ranked;
 } evt_draft;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is being declared. */
 #define EVT_EACH_TABLE(table, draft)                                                       \
     for (evt_draft_table *table = (draft)->table_list.data;                                \
          (table) && (table) < (draft)->table_list.data + EVT_N_ITEMS((draft)->table_list); \
          (table)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline evt_draft_table *evt_draft_tables(const evt_draft *draft, size_t *count) {
     *count = EVT_N_ITEMS(draft->table_list);

@@ -123,8 +123,10 @@ typedef struct evt_draft_table {
     char decimal; /* 0: a build detects it. */
 } evt_draft_table;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is being declared. */
 #define EVT_EACH_COLUMN(column, table) \
     for (evt_draft_column *column = (table)->columns; (column); (column) = (column)->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* A column within a list is named by the list's first element, as "events[0].type" is, until the
  * list is exploded. */
