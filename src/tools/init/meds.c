@@ -10,7 +10,7 @@ static const char *const COLUMNS[] = {"subject_id", "time", "code", "numeric_val
 static bool is_data_file(const char *path, evt_str root) {
     static const char folder[] = "/data/", suffix[] = ".parquet";
     size_t size = strlen(path);
-    if (evt_str_is(root, ".") && strncmp(path, folder + 1, strlen(folder + 1)) == 0) root.size = 0;
+    if (evt_str_is(root, ".") && strncmp(path, "data/", strlen("data/")) == 0) root.size = 0;
     bool below = root.size == 0 || (strncmp(path, root.data, root.size) == 0 &&
                                     strncmp(path + root.size, folder, strlen(folder)) == 0);
     return below && size > strlen(suffix) && strcmp(path + size - strlen(suffix), suffix) == 0;
