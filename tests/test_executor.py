@@ -287,6 +287,18 @@ def test_more_codes_and_groups_than_a_task_has_room_for(tmp_path):
     assert tokenizer["classes"]["note"] == "bpe"
 
 
+def test_a_driver_with_no_room_to_look_for_dates_does_not_guess(tmp_path):
+    """Its tasks might have more memory, and would then leave these midnights where they are."""
+    days = T0 // 86400 * 86400 + np.arange(5_000_000) % 9 * 86400
+    table = pa.table({"id": days % 7, "at": days})
+    with pa.ipc.new_file(tmp_path / "a.arrow", table.schema) as writer:
+        writer.write_table(table)
+    spec, executor = spec_of(source(tmp_path / "a.arrow", categorical=["at"])), Inline()
+    with pytest.raises(evtok.EvtokError, match=r"^reading '.*a\.arrow' takes about"):
+        evtok.build(spec, tmp_path / "out", executor=executor, memory="64M")
+    assert not executor.tasks
+
+
 def test_formats_are_settled_among_all_files(tmp_path):
     """Alone, the second file's dates could be either way round, and its numbers thousands."""
     (tmp_path / "kind=a").mkdir()

@@ -106,6 +106,17 @@ def test_a_long_history_is_refused_with_a_cap_that_does(project, scheme):
     assert_advice_does(project, "entity '77' has 1,200,000 rows", "max_events")
 
 
+@pytest.mark.parametrize(
+    "splits", [{"by": "last", "test": 1}, {"by": "time", "train": T0 + 600_000, "test": None}]
+)
+def test_max_events_is_not_advised_where_splits_in_time_need_the_whole_history(project, splits):
+    rows = 1_200_000
+    table = events(id=[77] * rows, at=T0 + np.arange(rows), x=np.arange(rows) % 5, y=np.ones(rows))
+    spec = spec_of(source("events.parquet", categorical=["x"], numeric=["y"]), splits=splits)
+    project.write_spec(spec | {"max_events": 100}, events=table)
+    assert_advice_does(project, "entity '77' has 1,200,000 rows", "splits in time need all of it")
+
+
 def test_a_large_lookup_is_refused_with_a_cap_that_does(project):
     notes = pa.array([f"{i:01000}" for i in range(100)]).take(np.arange(90_000) % 100)
     project.write("shops.parquet", pa.table({"shop": np.arange(90_000), "note": notes}))

@@ -45,9 +45,7 @@ static evtok_status group_step(evt_context *ctx, evt_grouper *self, evt_range st
 evtok_status evt_group_range(evt_context *ctx, evt_grouper *grouper, const evt_shard_range *range,
                              evt_history_visitor visit, void *state) {
     evt_range all = range->partitions;
-    /* Each split in time has other latest events, so none can be dropped on loading. */
-    bool trims = grouper->rules->max_events != INT64_MAX && !evt_splits_in_time(grouper->rules);
-    if (trims && range->size > 2 * EVT_RANGE_SIZE) {
+    if (evt_trims_on_loading(grouper->rules) && range->size > 2 * EVT_RANGE_SIZE) {
         EVT_TRY(evt_load_trimmed(ctx, grouper, range));
     } else {
         EVT_TRY(

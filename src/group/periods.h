@@ -9,6 +9,12 @@ static inline bool evt_splits_in_time(const evt_history_rules *rules) {
     return rules->splits && rules->splits->kind != EVT_BY_ENTITY;
 }
 
+/* Whether `max_events` spares a long history from being loaded whole. It cannot under splits in
+ * time, each of which has other latest events. */
+static inline bool evt_trims_on_loading(const evt_history_rules *rules) {
+    return rules->max_events != INT64_MAX && !evt_splits_in_time(rules);
+}
+
 /* What the rules leave of an entity's events. Under splits in time an event is in several
  * histories, but a row that is left out must be counted once. */
 typedef struct {

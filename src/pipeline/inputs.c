@@ -60,14 +60,20 @@ evtok_status evt_inputs_open(evt_context *ctx, evt_inputs *inputs, const evtok_t
     return evt_splits_make(ctx, &inputs->splits, &inputs->layouts);
 }
 
+static bool has_unsettled_dates(const evt_layout *layout) {
+    for (size_t use = 0; use < layout->n_uses; use++) {
+        if (layout->uses[use].date_rule == EVT_MOVE_UNSETTLED) return true;
+    }
+    return false;
+}
+
 evtok_status evt_inputs_probe_dates(evt_context *ctx, evt_inputs *inputs) {
     size_t each = INSPECTOR_SIZE;
-    for (size_t i = 0; i < inputs->file_set.n_files; i++)
-        each = evt_max(each, evt_backend_size(ctx, &inputs->file_set.files[i]));
-    /* A file that is too large to read is refused by the read, which says why. */
-    if (each > INSPECTOR_SIZE && each > evt_memory_left(ctx)) {
-        evt_default_date_rules(&inputs->layouts, EVT_MOVE_DATES);
-        return EVTOK_OK;
+    for (size_t i = 0; i < inputs->file_set.n_files; i++) {
+        const evt_file *file = &inputs->file_set.files[i];
+        if (!has_unsettled_dates(file->layout)) continue;
+        EVT_TRY(evt_check_room_to_read(ctx, file, evt_backend_size(ctx, file)));
+        each = evt_max(each, evt_backend_size(ctx, file));
     }
     return evt_probe_midnights(ctx, &inputs->layouts, &inputs->file_set, &inputs->splits,
                                evt_count_workers(ctx, inputs->options, each));
@@ -80,10 +86,12 @@ void evt_inputs_free(evt_inputs *inputs) {
     evt_layouts_free(&inputs->layouts);
 }
 
-static void blame_category(evt_context *ctx, const evt_layouts *layouts) {
+/* A dictionary that may fill up is never the cause, since it keeps to its share of the cap. */
+static void blame_dictionary(evt_context *ctx, const evt_layouts *layouts) {
     const evt_dictionary *largest = NULL;
     size_t largest_size = 0, total = 0;
     for (size_t i = 0; i < layouts->n_dictionaries; i++) {
+        if (layouts->dictionaries[i].may_fill) continue;
         size_t size = evt_table_footprint(&layouts->dictionaries[i].values);
         if (size > largest_size) largest = &layouts->dictionaries[i];
         largest_size = evt_max(largest_size, size);
@@ -94,15 +102,14 @@ static void blame_category(evt_context *ctx, const evt_layouts *layouts) {
     if (total < ctx->memory->cap / (ctx->cause == EVT_CAUSE_CAP_REACHED ? 32 : 6)) return;
     evt_set_error(ctx,
                   "the %s '%s' has at least %s distinct values, too many to count under the "
-                  "memory cap of %s; leave it out%s, or raise --memory",
+                  "memory cap of %s; leave it out, or raise --memory",
                   largest->groups ? "`by` of" : "category", largest->name,
-                  evt_count(largest->values.count).text, evt_size(ctx->memory->cap).text,
-                  largest->could_be_text ? " or list it under `text`" : "");
+                  evt_count(largest->values.count).text, evt_size(ctx->memory->cap).text);
 }
 
 void evt_blame_inputs(evt_context *ctx, const evt_inputs *inputs) {
     if (inputs->blamed) return;
-    blame_category(ctx, &inputs->layouts);
+    blame_dictionary(ctx, &inputs->layouts);
     evt_explain_large_joins(ctx, &inputs->layouts);
 }
 

@@ -135,12 +135,7 @@ static evtok_status size_worker(evt_context *ctx, worker_size *out, const evt_fi
         size_t own =
             evt_converting_size(ctx, file, piece_size) + 6 * evt_full_block_size(ctx) + 2 * EVT_MIB;
         *out = (worker_size){evt_max(out->unseen, unseen), evt_max(out->own, own)};
-        if (unseen + own <= evt_memory_left(ctx)) continue;
-        return EVT_FAIL(ctx, EVTOK_NO_MEMORY,
-                        "reading '%s' takes about %s, more than the memory cap leaves; raise "
-                        "--memory, or write the file with smaller %s",
-                        file->path, evt_size(unseen + own).text,
-                        file->batched ? "record batches" : "row groups, or declare fewer columns");
+        EVT_TRY(evt_check_room_to_read(ctx, file, unseen + own));
     }
     return EVTOK_OK;
 }

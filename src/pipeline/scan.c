@@ -5,6 +5,7 @@
 #include "base/parallel.h"
 #include "group/giant.h"
 #include "group/grouper.h"
+#include "group/periods.h"
 #include "group/repeats.h"
 
 /* A pass of fitting cannot know what encoding will take for each byte, and advises this much. */
@@ -65,14 +66,18 @@ static bool blame_giant(evt_context *ctx, const scanning *self, const evt_shard_
         !evt_find_giant(ctx, &giant, scan->partitions->store, scan->inputs->layouts.shapes, range))
         return false;
     uint64_t size = self->ranges[self->largest].size;
-    if (giant.rows / 2 > scan->inputs->rules.max_events)
-        size = range->size / (uint64_t)giant.rows * 2 * (uint64_t)scan->inputs->rules.max_events;
+    const evt_history_rules *rules = &scan->inputs->rules;
+    if (evt_trims_on_loading(rules) && giant.rows / 2 > rules->max_events)
+        size = range->size / (uint64_t)giant.rows * 2 * (uint64_t)rules->max_events;
+    const char *advice = evt_splits_in_time(rules)
+                             ? "splits in time need all of it, so leave it out with `where`"
+                             : "keep only its latest events with `max_events`";
     size_t expansion = scan->expansion > 0 ? 0 : USUAL_EXPANSION;
     size_t needed = self->held + scan->worker_size + cost_of_size(self, size) + size * expansion;
     evt_set_error(ctx,
-                  "the history of entity '%s' has %s rows, too many for the memory cap of %s; keep "
-                  "only its latest events with `max_events`, or pass --memory %s",
-                  giant.id, evt_count(giant.rows).text, evt_size(evt_memory_cap(ctx)).text,
+                  "the history of entity '%s' has %s rows, too many for the memory cap of %s; %s, "
+                  "or pass --memory %s",
+                  giant.id, evt_count(giant.rows).text, evt_size(evt_memory_cap(ctx)).text, advice,
                   evt_advised_cap(ctx, needed + needed / 4).text);
     return true;
 }
@@ -92,7 +97,7 @@ static evtok_status count_workers(evt_context *ctx, scanning *self) {
     size_t left = evt_memory_left(ctx);
     self->held = evt_memory_cap(ctx) - left;
     /* Its rows alone would take that much, unless `max_events` trims them. */
-    if (largest > left && scan->inputs->rules.max_events == INT64_MAX &&
+    if (largest > left && !evt_trims_on_loading(&scan->inputs->rules) &&
         blame_giant(ctx, self, &self->ranges[self->largest]))
         return EVTOK_NO_MEMORY;
     left -= evt_min(left, scan->shared_size);

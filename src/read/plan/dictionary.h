@@ -21,8 +21,7 @@ typedef struct {
     /* Its values name things that are numbered, such as runs or classes. So on a cluster every
      * process has all of them, under the same codes. Of other values, it has those of its rows. */
     bool names;
-    bool may_fill;      /* All of its columns can carry the values that do not fit. */
-    bool could_be_text; /* The spec could list its column under `text` instead. */
+    bool may_fill; /* All of its columns can carry the values that do not fit. */
     /* If set, codes refer to these values, any other is EVT_CODE_UNSEEN, and nothing is added. */
     const evt_table *frozen;
     evt_table values; /* Value i has the code EVT_FIRST_CODE + i. */

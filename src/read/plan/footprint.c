@@ -81,3 +81,12 @@ size_t evt_converting_size(const evt_context *ctx, const evt_file *file, size_t 
         size += layout->slots[i].purpose == EVT_AS_CATEGORY ? CACHE_SIZE : 0;
     return size;
 }
+
+evtok_status evt_check_room_to_read(evt_context *ctx, const evt_file *file, size_t size) {
+    if (size <= evt_memory_left(ctx)) return EVTOK_OK;
+    return EVT_FAIL(ctx, EVTOK_NO_MEMORY,
+                    "reading '%s' takes about %s, more than the memory cap leaves; raise --memory, "
+                    "or write the file with smaller %s",
+                    file->path, evt_size(size).text,
+                    file->batched ? "record batches" : "row groups, or declare fewer columns");
+}

@@ -22,4 +22,7 @@ size_t evt_backend_size(const evt_context *ctx, const evt_file *file);
 /* The memory that one worker takes from evtok's allocator to convert the file's pieces. */
 size_t evt_converting_size(const evt_context *ctx, const evt_file *file, size_t piece_size);
 
+/* Refuse the file by name if the cap does not leave the `size` bytes that reading it takes. */
+evtok_status evt_check_room_to_read(evt_context *ctx, const evt_file *file, size_t size);
+
 #endif

@@ -222,8 +222,6 @@ static evtok_status add_slot(planner *self, const evt_slot **out, const evt_decl
     *slot = (evt_slot){.declared = declared, .purpose = coded ? EVT_AS_CATEGORY : purpose};
     if (slot->purpose == EVT_AS_CATEGORY || purpose == EVT_AS_LEAVES) {
         slot->dictionary = dictionary_for(self, declared);
-        self->layouts->dictionaries[slot->dictionary].could_be_text |=
-            declared->role == EVT_CATEGORICAL;
         self->layouts->dictionaries[slot->dictionary].names |= declared->role == EVT_PART_CLASS;
     }
     *out = slot;
