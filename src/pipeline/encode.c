@@ -53,14 +53,14 @@ static void release(void *state, size_t worker) {
 /* All workers append to the files of the first. */
 static evtok_status encode_large(evt_context *ctx, void *state, const evt_large_scan *large) {
     const encoding *self = state;
-    const evt_encode_result *result = self->result;
+    evt_encode_result *result = self->result;
     for (size_t worker = 0; worker < large->n_workers; worker++) {
         self->writers[worker].lead = 0;
         self->writers[worker].row_counter = &large->row_counters[worker];
     }
-    evt_shared_work work = {large->partition, result->inputs->rules.splits,
-                            self->writers,    large->n_workers,
-                            large->meter,     result->inputs->options};
+    evt_shared_work work = {
+        large->partition, result->inputs->rules.splits, self->writers, large->n_workers,
+        large->meter,     result->inputs->options,      &result->span};
     EVT_TRY(result->tokenizer->scheme->encoding->encode_large(ctx, result->encoder, &work));
     EVT_TRY(end_range(ctx, state, 0, large->range));
     for (size_t worker = 0; worker < large->n_workers; worker++) {

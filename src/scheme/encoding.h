@@ -63,6 +63,7 @@ typedef struct {
     size_t n_workers;
     evt_meter *meter; /* The scheme adds the rows that it is done with. */
     const evtok_options *options;
+    evt_time_span *span; /* The scheme adds the times of the events that are in a split. */
 } evt_shared_work;
 
 /* An encoder joins a tokenizer to the rows of one read, whose dictionaries are complete. */

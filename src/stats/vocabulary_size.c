@@ -7,12 +7,9 @@
 #define SIZE_OF_EACH 200
 #define COPIES_OF_EACH 5
 
-void evt_vocabulary_size_add(evt_vocabulary_size *size, const evt_commonest *values, evt_str name,
-                             const char *option) {
-    if (values->n_eligible == 0) return;
-    size_t count = evt_min(values->n_eligible, values->most);
-    size_t memory =
-        count * (SIZE_OF_EACH + COPIES_OF_EACH * values->eligible_bytes / values->n_eligible);
+void evt_vocabulary_size_add(evt_vocabulary_size *size, evt_str name, size_t count, size_t bytes,
+                             const char *advice) {
+    size_t memory = count * SIZE_OF_EACH + COPIES_OF_EACH * bytes;
     size->memory += memory;
     size->values += count;
     if (memory <= size->largest.memory) return;
@@ -21,7 +18,16 @@ void evt_vocabulary_size_add(evt_vocabulary_size *size, const evt_commonest *val
     size->largest.name[name.size] = '\0';
     size->largest.memory = memory;
     size->largest.values = count;
-    size->option = option;
+    size->advice = advice;
+}
+
+void evt_vocabulary_size_add_commonest(evt_vocabulary_size *size, evt_str name,
+                                       const evt_commonest *values) {
+    if (values->n_eligible == 0) return;
+    size_t count = evt_min(values->n_eligible, values->most);
+    size_t each = values->eligible_bytes / values->n_eligible + 1;
+    evt_vocabulary_size_add(size, name, count, count * each,
+                            "keep fewer with `max_values_per_key` or `min_freq`");
 }
 
 bool evt_blame_vocabulary(evt_context *ctx, const evt_vocabulary_size *size) {
@@ -31,9 +37,9 @@ bool evt_blame_vocabulary(evt_context *ctx, const evt_vocabulary_size *size) {
     evt_set_error(
         ctx,
         "the vocabulary would have %s values, %s of them of '%s', too many for the memory "
-        "cap of %s; keep fewer with `%s` or `min_freq`, or pass --memory %s",
+        "cap of %s; %s, or pass --memory %s",
         evt_count((int64_t)size->values).text, evt_count((int64_t)size->largest.values).text,
-        size->largest.name, evt_size(evt_memory_cap(ctx)).text, size->option,
+        size->largest.name, evt_size(evt_memory_cap(ctx)).text, size->advice,
         evt_advised_cap(ctx, advised).text);
     return true;
 }

@@ -72,6 +72,26 @@ def test_limits_on_events_cut_the_same_row_groups(project):
     assert len(shard["row_groups"]) > 1
 
 
+def test_the_manifest_has_the_years_of_a_shared_run(project):
+    times = np.full(150_000, 1_700_000_000)
+    times[[70_000, 80_000]] = 1_800_000_000, 1_600_000_000
+    project.write_spec(table_spec(), events=table_of(len(times), at=times))
+    manifest = assert_same_both_ways(project)
+    assert (manifest["first_year"], manifest["last_year"]) == (2020, 2027)
+
+
+def test_a_large_vocabulary_is_refused_with_a_cap_that_does(project):
+    receipts = [f"{i:0100}" for i in range(150_000)]
+    project.write_spec(
+        table_spec(attributes=["receipt"]), events=table_of(150_000, receipt=receipts)
+    )
+    refused = project.evtok.run("build", "spec.yaml", "-o", "out", *SHARED, status=1).stderr
+    assert "150,000 of them of 'receipt'" in refused
+    assert "make it a reference" in refused
+    advised = re.search(r"--memory (\d+M)", refused)[1]
+    project.evtok.run("build", "spec.yaml", "-o", "out", "--memory", advised, "--threads", "3")
+
+
 def test_two_runs_in_one_partition(project):
     # The hashes of these two names have the same top 16 bits.
     runs = np.where(np.arange(90_000) % 9, 107, 632)

@@ -169,6 +169,26 @@ static void warn_of_numbers(const writer *self, const entry *entries, size_t cou
              evt_str_shown(field), field.data, evt_str_shown(odd), odd.data);
 }
 
+/* Where the sorted entries of the field at `start` end. */
+static size_t end_of_field(const entry *entries, size_t start, size_t count) {
+    size_t end = start + 1;
+    while (end < count && evt_str_equal(entries[end].field, entries[start].field))
+        end++;
+    return end;
+}
+
+/* So that categories which outgrow the memory cap are refused by name. */
+static void measure_categories(const writer *self, const entry *entries, size_t count) {
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        end = end_of_field(entries, start, count);
+        size_t bytes = 0;
+        for (size_t i = start; i < end; i++)
+            bytes += entries[i].name.size;
+        evt_vocabulary_size_add(self->fit->setting.vocabulary, entries[start].field, end - start,
+                                bytes, "leave that attribute out, make it a reference");
+    }
+}
+
 static evtok_status write_categories(writer *self) {
     const evt_features_fit *fit = self->fit;
     const evt_dictionary *names = fit->setting.layouts->shared[EVT_ATTRIBUTE];
@@ -183,11 +203,11 @@ static evtok_status write_categories(writer *self) {
     }
     size_t count = settle(self);
     const entry *entries = self->entries.data;
+    measure_categories(self, entries, count);
     evt_json_key(self->json, "categories");
     evt_json_open(self->json, '{');
-    for (size_t start = 0, end = 1; start < count; start = end++) {
-        while (end < count && evt_str_equal(entries[end].field, entries[start].field))
-            end++;
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        end = end_of_field(entries, start, count);
         evt_json_key_str(self->json, entries[start].field);
         write_vocabulary(self, start, end);
         warn_of_numbers(self, entries + start, end - start);

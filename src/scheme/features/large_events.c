@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "scheme/features/large.h"
+#include "text/calendar.h"
 
 #define SAMPLES_FOR_EACH_PARTITION 16
 
@@ -44,6 +45,7 @@ typedef struct {
 
     EVT_BUFFER_OF(sample) samples;
     size_t n_events, unsampled;
+    evt_time_span span;
     uint32_t next_code;
 
     /* The errors that come first among those that this worker has met. */
@@ -94,6 +96,8 @@ static evtok_status sample_rows(evt_context *ctx, void *state, const evt_block *
         if (code > self->all->run->code && code < self->next_code) self->next_code = code;
         if (code != self->all->run->code) continue;
         count++;
+        int64_t time = evt_row_time(&row);
+        evt_time_span_add(&self->span, (evt_time_span){time, time, evt_time_in_range(time)});
         self->unsampled += evt_row_size(&row);
         if (self->unsampled < stride) continue;
         self->unsampled = 0;
@@ -144,6 +148,7 @@ static evtok_status take_sample(evt_context *ctx, divider *self, uint32_t *next_
         EVT_TRY(evt_buffer_append(ctx, &self->samples.bytes, own->samples.data,
                                   own->samples.bytes.size));
         run->n_events += own->n_events;
+        if (own->n_events > 0) evt_time_span_add(run->work->span, own->span);
         *next_code = (uint32_t)evt_min(*next_code, own->next_code);
     }
     run->n_segments = EVT_N_ITEMS(self->samples) / SAMPLES_FOR_EACH_PARTITION + 1;

@@ -58,8 +58,9 @@ static evtok_status retain_categories(evt_context *ctx, finisher *self) {
     }
     EVT_TRY(evt_spilling_counts_visit(ctx, self->fit->carried, offer_value, self));
     for (size_t i = 0; i < layouts->n_dictionaries; i++) {
-        evt_vocabulary_size_add(self->fit->setting.vocabulary, &self->retained[i],
-                                evt_str_of(layouts->dictionaries[i].name), "max_values_per_key");
+        evt_vocabulary_size_add_commonest(self->fit->setting.vocabulary,
+                                          evt_str_of(layouts->dictionaries[i].name),
+                                          &self->retained[i]);
     }
     for (size_t i = 0; i < layouts->n_dictionaries; i++) {
         evt_commonest *retained = &self->retained[i];

@@ -109,8 +109,8 @@ evtok_status evt_choose(evt_context *ctx, evt_choice *choice) {
         const evt_chosen_class *chosen = &choice->classes[i];
         const evt_commonest *lists[] = {&chosen->concepts, &chosen->pieces, &chosen->groups};
         for (size_t j = 0; j < EVT_COUNT_OF(lists); j++) {
-            evt_vocabulary_size_add(choice->fit->setting.vocabulary, lists[j], chosen->name,
-                                    "max_values_per_key");
+            evt_vocabulary_size_add_commonest(choice->fit->setting.vocabulary, chosen->name,
+                                              lists[j]);
         }
     }
     for (uint32_t i = 0; i < choice->places.count; i++) {
