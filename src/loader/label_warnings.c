@@ -57,7 +57,7 @@ static evtok_status warn_of_late_fit(evt_context *ctx, const evtok_sampler *samp
         int64_t time = sampler->labels.data[i].time.microseconds;
         if (time < earliest) earliest = time;
     }
-    /* The last fitted event is after `sure`, and not after `until`. */
+    /* The last fitted event that the floor lets a tokenizer tell of is between these two. */
     int64_t sure = midnight - LONGEST_DAY;
     int64_t until = manifest->fit_until < midnight ? manifest->fit_until : midnight;
     /* Fitting on the period that is trained on is what a split in time is for. */
@@ -93,9 +93,14 @@ evtok_status evt_warn_of_labels(evt_context *ctx, const evtok_sampler *sampler, 
                           "of the time after a label; build without it, and set it for batches");
     }
     if (sampler->no_entity > 0) {
-        evt_warn(options, "%s of %s labels are of entities that the dataset lacks%s",
+        /* A split in time lacks those that start later, and no row of theirs counts as left out. */
+        bool by_time = manifest->split_kind == EVT_BY_TIME;
+        bool too_few = left_any_out(manifest, EVT_LEFT_MIN_EVENTS) ||
+                       (by_time && sampler->dataset->tokenizer->spec->limits.min_events > 0);
+        evt_warn(options, "%s of %s labels are of entities that %s%s",
                  evt_count(sampler->no_entity).text, evt_count(sampler->n_labels).text,
-                 left_any_out(manifest, EVT_LEFT_MIN_EVENTS)
+                 by_time ? "have no history by the end of this split" : "the dataset lacks",
+                 too_few
                      ? "; `min_events` left some out for having few events, after a label too, so "
                        "build with `min_events: 0`"
                      : "");

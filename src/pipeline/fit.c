@@ -35,10 +35,12 @@ evtok_status evt_fitter_begin(evt_context *ctx, evt_fitter *fitter, const evt_in
     *fitter = (evt_fitter){.inputs = inputs,
                            .scheme = evt_scheme_of(inputs->spec)->fitting,
                            .floor = inputs->spec->floor,
-                           .last_event = EVT_NO_TIME,
+                           .n_latest = evt_max((size_t)inputs->spec->floor.min_entities, 1),
                            .n_workers = evt_count_workers(ctx, inputs->options, WORKER_SIZE)};
     fitter->entities = evt_alloc_zeroed(ctx, fitter->n_workers, sizeof *fitter->entities);
-    if (!fitter->entities) return EVTOK_NO_MEMORY;
+    fitter->latest = evt_alloc(ctx, fitter->n_workers * fitter->n_latest, sizeof *fitter->latest);
+    if (!fitter->entities || !fitter->latest) return EVTOK_NO_MEMORY;
+    evt_leaders_clear(fitter->latest, fitter->n_workers * fitter->n_latest);
     for (size_t i = 0; i < fitter->n_workers; i++)
         fitter->entities[i].floor = 2;
     evt_fit_setting setting = {
@@ -53,6 +55,7 @@ void evt_fitter_free(evt_fitter *fitter) {
     for (size_t i = 0; fitter->entities && i < fitter->n_workers; i++)
         evt_entity_sets_free(&fitter->entities[i]);
     evt_free(fitter->entities);
+    evt_free(fitter->latest);
     evt_row_counter_free(&fitter->row_counter);
     *fitter = (evt_fitter){0};
 }
@@ -61,17 +64,28 @@ static evtok_status note_entity(evt_context *ctx, evt_fitter *self, size_t worke
     return evt_entity_set_add(ctx, &self->entities[worker], 0, evt_fingerprint_of(hash));
 }
 
-/* Into the first worker's set. */
+/* Into the first worker's set and leaders. */
 static evtok_status add_up_entities(evt_context *ctx, evt_fitter *self) {
     for (size_t i = 1; i < self->n_workers; i++)
         EVT_TRY(evt_entity_set_merge(ctx, self->entities, 0, &self->entities[i], 0));
+    for (size_t i = self->n_latest; i < self->n_workers * self->n_latest; i++) {
+        evt_draw leader = self->latest[i];
+        evt_leaders_offer(self->latest, self->n_latest, evt_draw_entity(leader), leader.value);
+    }
     return EVTOK_OK;
 }
 
-static void note_time(evt_fitter *self, int64_t time) {
-    int64_t known = self->last_event;
-    while (time > known && !atomic_compare_exchange_weak(&self->last_event, &known, time)) {
-    }
+static void note_time(evt_fitter *self, size_t worker, uint64_t hash, int64_t time) {
+    if (!evt_time_in_range(time)) return;
+    evt_leaders_offer(self->latest + worker * self->n_latest, self->n_latest,
+                      evt_fingerprint_of(hash), (double)time);
+}
+
+/* A double rounds the last microseconds of the year 9999 up to the next, which is no time. */
+static int64_t time_of(evt_draw leader) {
+    if (isinf(leader.value)) return EVT_NO_TIME;
+    int64_t time = (int64_t)leader.value;
+    return evt_time_in_range(time) ? time : time - 1;
 }
 
 /* ---- Rows ---- */
@@ -101,10 +115,6 @@ static size_t choose_rows(evt_fitter *self, uint32_t *rows, const evt_block *blo
         rows[fitted] = rows[i];
         fitted += times[rows[i]] <= until;
     }
-    int64_t latest = EVT_NO_TIME;
-    for (size_t i = 0; i < fitted; i++)
-        latest = times[rows[i]] > latest ? times[rows[i]] : latest;
-    note_time(self, latest);
     self->counts[EVT_ROWS_IN_NO_SPLIT] += (int64_t)unplaced;
     self->counts[EVT_ROWS_IN_SPLITS] += (int64_t)(count - unplaced);
     self->counts[EVT_TRAINING_ROWS] += (int64_t)training;
@@ -128,6 +138,9 @@ evtok_status evt_fitter_observe_rows(evt_context *ctx, evt_fitter *fitter, size_
             choose_rows(fitter, rows, block, first, evt_min(block->count - first, EVT_VECTOR));
         for (size_t i = 0; i < count && !evt_entity_set_is_full(&fitter->entities[worker], 0); i++)
             EVT_TRY(note_entity(ctx, fitter, worker, hashes[rows[i]]));
+        /* Backwards, since in a file that runs oldest first every row would become the leader. */
+        for (size_t i = count; i-- > 0;)
+            note_time(fitter, worker, hashes[rows[i]], (int64_t)times[rows[i]]);
         for (size_t i = 0; fitter->passes == 0 && i < count; i++)
             seeds[i] = evt_mix(hashes[rows[i]] + times[rows[i]]);
         for (size_t i = 0; fitter->passes > 0 && i < count; i++) {
@@ -149,7 +162,8 @@ static evtok_status observe_histories(evt_context *ctx, evt_fitter *self, size_t
         evt_history history = histories->list[kept];
         events += history.n_events;
         if (history.n_events > 0)
-            note_time(self, evt_row_time(&history.events[history.n_events - 1]));
+            note_time(self, worker, history.entity.hash,
+                      evt_row_time(&history.events[history.n_events - 1]));
         EVT_TRY(note_entity(ctx, self, worker, history.entity.hash));
     }
     self->counts[EVT_ROWS_IN_SPLITS] += (int64_t)histories->count;
@@ -244,7 +258,10 @@ evtok_status evt_fitter_save(evt_context *ctx, evt_fitter *fitter, evt_serialize
         evt_serialize_number(out, (uint64_t)fitter->counts[i]);
     EVT_TRY(add_up_entities(ctx, fitter));
     evt_entity_set_save(out, fitter->entities, 0);
-    evt_serialize_number(out, (uint64_t)fitter->last_event);
+    for (size_t i = 0; i < fitter->n_latest; i++) {
+        evt_serialize_number(out, evt_draw_entity(fitter->latest[i]));
+        evt_serialize_number(out, (uint64_t)time_of(fitter->latest[i]));
+    }
     evt_row_counter_save(out, &fitter->row_counter);
     return fitter->scheme->save(ctx, fitter->fit, out);
 }
@@ -256,9 +273,12 @@ evtok_status evt_fitter_add(evt_context *ctx, evt_fitter *fitter, evt_deserializ
         fitter->counts[i] += (int64_t)count;
     }
     EVT_TRY(evt_entity_set_add_saved(ctx, fitter->entities, 0, in));
-    uint64_t last_event;
-    EVT_TRY(evt_deserialize_number(ctx, in, &last_event));
-    note_time(fitter, (int64_t)last_event);
+    for (size_t i = 0; i < fitter->n_latest; i++) {
+        uint64_t entity, time;
+        EVT_TRY(evt_deserialize_number(ctx, in, &entity));
+        EVT_TRY(evt_deserialize_number(ctx, in, &time));
+        note_time(fitter, 0, entity, (int64_t)time);
+    }
     EVT_TRY(evt_row_counter_add_saved(ctx, &fitter->row_counter, in));
     return fitter->scheme->add_saved(ctx, fitter->fit, in);
 }
@@ -333,6 +353,8 @@ evtok_status evt_fitter_finish(evt_context *ctx, evtok_tokenizer **out, evt_fitt
     if (!evt_entity_set_is_full(fitter->entities, 0)) evt_lower_default_floor(&fitter->floor);
     evtok_spec fitted = *layouts->spec;
     fitted.floor = fitter->floor;
+    /* The very last event would tell the day of one entity's visit. */
+    int64_t last_event = time_of(fitter->latest[evt_max((size_t)fitted.floor.min_entities, 1) - 1]);
     return evt_tokenizer_from_fit(ctx, out, &fitted,
-                                  &(evt_finished_fit){fitter->fit, layouts, fitter->last_event});
+                                  &(evt_finished_fit){fitter->fit, layouts, last_event});
 }

@@ -3,7 +3,7 @@
 #define EVT_PIPELINE_FIT_H
 
 #include "pipeline/partitions.h"
-#include "stats/entity_sets.h"
+#include "stats/reach.h"
 
 /* Enough to say why there is nothing to fit on. */
 enum {
@@ -26,7 +26,8 @@ typedef struct {
     evt_floor floor;
     evt_entity_sets *entities; /* For each worker: one set, to tell whether there are two. */
     _Atomic int64_t counts[EVT_FIT_COUNTS];
-    _Atomic int64_t last_event; /* The latest time that the scheme was shown, or EVT_NO_TIME. */
+    evt_draw *latest; /* For each worker: the leaders among the times that the scheme was shown. */
+    size_t n_latest;  /* In each list. It is the floor before a single entity could lower it. */
     evt_vocabulary_size vocabulary;
 } evt_fitter;
 

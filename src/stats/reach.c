@@ -1,8 +1,11 @@
 #include "stats/reach.h"
 
-/* `leaders` has the `floor` entities with the highest values so far, each with its highest, in
- * falling order. The places that are still free hold minus infinity. */
-static void promote(evt_draw *leaders, size_t floor, evt_fingerprint entity, double value) {
+void evt_leaders_clear(evt_draw *leaders, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        leaders[i] = (evt_draw){UINT64_MAX, -INFINITY};
+}
+
+void evt_leaders_promote(evt_draw *leaders, size_t floor, evt_fingerprint entity, double value) {
     size_t at = 0;
     while (at + 1 < floor && leaders[at].hash != entity)
         at++;
@@ -15,12 +18,9 @@ static void promote(evt_draw *leaders, size_t floor, evt_fingerprint entity, dou
 /* With a `sign` of -1, that finds the lowest. */
 static double find_highest(evt_draw *leaders, size_t floor, const evt_draw *draws, size_t count,
                            double sign) {
-    for (size_t i = 0; i < floor; i++)
-        leaders[i] = (evt_draw){UINT64_MAX, -INFINITY};
-    for (size_t i = 0; i < count; i++) {
-        if (sign * draws[i].value > leaders[floor - 1].value)
-            promote(leaders, floor, evt_draw_entity(draws[i]), sign * draws[i].value);
-    }
+    evt_leaders_clear(leaders, floor);
+    for (size_t i = 0; i < count; i++)
+        evt_leaders_offer(leaders, floor, evt_draw_entity(draws[i]), sign * draws[i].value);
     return sign * leaders[floor - 1].value;
 }
 

@@ -37,6 +37,16 @@ static inline double evt_keep_within(evt_reach reach, double value) {
     return value < reach.low ? reach.low : value > reach.high ? reach.high : value;
 }
 
+/* Leaders are the `floor` entities with the highest values so far, each with its highest, in
+ * falling order. The places that are still free hold minus infinity. */
+void evt_leaders_clear(evt_draw *leaders, size_t count);
+void evt_leaders_promote(evt_draw *leaders, size_t floor, evt_fingerprint entity, double value);
+
+static inline void evt_leaders_offer(evt_draw *leaders, size_t floor, evt_fingerprint entity,
+                                     double value) {
+    if (value > leaders[floor - 1].value) evt_leaders_promote(leaders, floor, entity, value);
+}
+
 /* The draws are from evt_draw_of(). A sample of them reaches no further than all would. */
 evtok_status evt_find_reach(evt_context *ctx, evt_reach *out, const evt_draw *draws, size_t count,
                             size_t floor);

@@ -1,5 +1,6 @@
 """What a sample knows at its own time, and the warnings about labels."""
 
+import json
 import warnings
 from datetime import UTC, datetime
 
@@ -7,7 +8,7 @@ import pytest
 
 import evtok
 from tests.batches.data import samples_of
-from tests.future.data import SCHEMES, as_arrow, built, day, labels_at, patients
+from tests.future.data import SCHEMES, as_arrow, built, day, labels_at, patients, spec_of
 from tests.stream.helpers import BIRTH, PARTS, row, stream_spec, table
 
 pytestmark = pytest.mark.filterwarnings("ignore::evtok.EvtokWarning")
@@ -102,6 +103,32 @@ def test_labels_before_the_last_fitted_event_get_one_warning(tmp_path, scheme, s
             (message,) = warnings_of(dataset, early, early, day(20))
             assert "`fit_until`" in message
         assert warnings_of(dataset, day(last, 8), day(last, 9), day(20)) == []
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize(
+    ("floor", "expected"), [(1, day(41)), (2, day(21)), (3, day(11)), (4, None)]
+)
+def test_the_last_fitted_day_is_one_that_enough_entities_reach(scheme, floor, expected):
+    visits = (1, 30), (2, 20), (1, 40), (3, 10), (2, 5), (1, 35), (3, 1)
+    labs = [{"id": entity, "at": day(number, 8), "code": "a"} for entity, number in visits]
+    spec = spec_of(scheme, {"people": [], "labs": labs, "diagnoses": []})
+    spec["tokenizer"]["min_entities"] = floor
+    stored = json.loads(evtok.fit(spec).to_json())
+    assert stored.get("fitted_until") == (expected and expected.isoformat() + "Z")
+
+
+def test_an_entity_that_starts_after_a_split_is_not_said_to_be_absent(tmp_path):
+    tables = one_patient()
+    tables["people"].append({"id": 2, "sex": "M"})
+    tables["labs"].append({"id": 2, "at": day(30, 8), "code": "a"})
+    splits = {"by": "time", "train": day(20), "test": None}
+    dataset = built(tmp_path / "out", "kvt", tables, splits=splits)
+    with pytest.warns(evtok.EvtokWarning) as caught:
+        dataset.batches("train", labels=labels_at(day(10), entities=[1, 2]))
+    (message,) = (str(warning.message) for warning in caught)
+    assert "1 of 2 labels are of entities that have no history by the end of this split" in message
+    assert "`min_events: 0`" in message
 
 
 def test_labels_far_outside_the_data_get_one_too(tmp_path):
