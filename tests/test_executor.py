@@ -11,6 +11,7 @@ import random
 import re
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
@@ -132,6 +133,20 @@ def test_progress_shows_on_the_driver(tmp_path):
     assert seen[-1] == ("done", 1)
 
 
+def test_the_longest_name_of_a_round_stays_apart_from_its_bar():
+    assert str(evtok.Progress("shuffle", 0.5, 0)).startswith("shuffle [###")
+
+
+def test_an_advised_cap_can_be_pasted_into_the_call(tmp_path):
+    rows = pa.table(
+        {"id": np.full(1_200_000, 7), "at": T0 + np.arange(1_200_000), "x": [1.5] * 1_200_000}
+    )
+    pq.write_table(rows, tmp_path / "a.parquet")
+    spec = spec_of(source(tmp_path / "a.parquet", numeric=["x"]))
+    with pytest.raises(evtok.EvtokError, match=r'task 1 of 1: the history .* memory="\d+M"$'):
+        build_in_tasks(spec, tmp_path / "out", 1, memory="64M")
+
+
 def test_a_storage_error_is_tried_again_and_then_named(tmp_path, monkeypatch):
     task_run, failures = _core.task_run, Counter()
 
@@ -158,6 +173,12 @@ def test_mistakes(tmp_path):
         evtok.build(BANK, tmp_path / "out", tasks=4)
     with pytest.raises(TypeError, match="Executor"):
         evtok.build(BANK, tmp_path / "out", executor=4)
+    with pytest.raises(TypeError, match="Executor"):
+        evtok.build(BANK, tmp_path / "out", executor=ThreadPoolExecutor)
+    with pytest.raises(evtok.SpecError, match="another kind of future"):
+        evtok.build(BANK, tmp_path / "out", executor=SimpleNamespace(submit=lambda *_: object()))
+    with pytest.raises(evtok.SpecError, match=r"^`memory` is 1 MiB"):
+        build_in_tasks(BANK, tmp_path / "out", 1, memory="1M")
     with pytest.raises(evtok.SpecError, match=r": read task 1 of 1: there is no folder.* `tmp`"):
         build_in_tasks(BANK, tmp_path / "out", 1, tmp=tmp_path / "none")
     closed = ThreadPoolExecutor()

@@ -34,7 +34,8 @@ TEXT, BRIEF, JSON = range(3)
 
 REPORT_EVERY = 0.1  # Seconds.
 _KEYWORDS = {"overwrite": "overwrite=True", "memory": "`memory`", "tmp": "`tmp`"}
-_FLAG = re.compile(rf"(?<= )--({'|'.join(_KEYWORDS)})\b")
+_FLAG = re.compile(rf"(?<![^ ])--({'|'.join(_KEYWORDS)})\b")
+_ADVISED_CAP = re.compile(r"(?<= )--memory (\d+[MG])\b")
 _PACKAGE = os.path.dirname(__file__) + os.sep
 
 
@@ -148,6 +149,7 @@ class Call(Options):
         _core.cancel_request(self._cancel)
 
     def clean(self, message: str) -> str:
+        message = _ADVISED_CAP.sub(r'memory="\1"', message)
         message = _FLAG.sub(lambda flag: _KEYWORDS[flag[1]], message)
         return self.backend.redact(without_lines(message) if self.spec_is_dict else message)
 

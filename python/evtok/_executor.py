@@ -8,6 +8,7 @@ from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExec
 from typing import Any
 
 from evtok._cluster import RETRIES, Capacity, Outcome, Round, TasksLostError, summarize
+from evtok.errors import SpecError
 
 
 def _like(pool: Any) -> ProcessPoolExecutor:
@@ -21,7 +22,7 @@ class ExecutorScheduler:
     """A process pool is of no more use once one worker has died, so the build goes on in a copy."""
 
     def __init__(self, executor: Executor) -> None:
-        if not callable(getattr(executor, "submit", None)):
+        if isinstance(executor, type) or not callable(getattr(executor, "submit", None)):
             raise TypeError(f"`executor` must be a concurrent.futures.Executor; it is {executor!r}")
         self._given = self._executor = executor
         self._tasks: dict[Future[Outcome], tuple[Round, int]] = {}
@@ -41,11 +42,16 @@ class ExecutorScheduler:
 
     def _start(self, *call: Any) -> Future[Outcome]:
         try:
-            return self._executor.submit(*call)
+            future: Future[Outcome] = self._executor.submit(*call)
         except BrokenExecutor as error:
-            failed: Future[Outcome] = Future()
-            failed.set_exception(error)
-            return failed
+            future = Future()
+            future.set_exception(error)
+        if not isinstance(future, Future):
+            raise SpecError(
+                "`executor` is no concurrent.futures.Executor, since its `submit` gives another "
+                "kind of future; for a Dask client, call evtok.dask.build"
+            )
+        return future
 
     def submit(self, current: Round, indices: Sequence[int]) -> None:
         for index in indices:

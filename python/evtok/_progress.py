@@ -24,7 +24,7 @@ class Progress(NamedTuple):
         if self.fraction is not None:
             cells = "#" * int(self.fraction * BAR_WIDTH)
             bar = f"[{cells:-<{BAR_WIDTH}}] {int(self.fraction * 100):3}%  "
-        return f"{self.step:7}{bar}" + (f"{self.rows:,} rows" if self.rows else "")
+        return f"{self.step:6} {bar}" + (f"{self.rows:,} rows" if self.rows else "")
 
 
 Display: TypeAlias = Callable[[Progress], object]
