@@ -46,7 +46,7 @@ static void on_progress(void *user_data, const evtok_progress *progress) {
     char line[160];
     if (progress->fraction >= 0) format_bar(bar, sizeof bar, progress->fraction);
     if (progress->rows > 0) format_rows(rows, sizeof rows, progress->rows);
-    snprintf(line, sizeof line, "%-7s%s%s", progress->step, bar, rows);
+    snprintf(line, sizeof line, "%-6s %s%s", progress->step, bar, rows);
 
     /* A line that wrapped could not be drawn over. */
     fprintf(stderr, "\r%.*s" ERASE_TO_END_OF_LINE, terminal_columns() - 1, line);

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
+import re
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -21,6 +22,20 @@ from evtok._tokenizer import Tokenizer
 from evtok.errors import MissingFileError, SpecError
 
 __all__ = ["build"]
+
+
+class _FrameCall(Call):
+    """The copy of a DataFrame is gone when a message is read, so messages name the DataFrame."""
+
+    copies: Mapping[str, str]  # The folder of each, by the DataFrame's name.
+
+    def clean(self, message: str) -> str:
+        for name, folder in self.copies.items():
+            # Only in a partition's first file are the rows numbered as in the partition.
+            file = rf"'{re.escape(folder)}/part-0*(\d+)-[^/']*-c000\.[^/']*'"
+            place = f"the DataFrame '{name}', partition ".replace("\\", "\\\\")
+            message = re.sub(file, place + r"\g<1>", message)
+        return super().clean(message)
 
 
 def _check_session(spark: Any) -> None:
@@ -100,22 +115,25 @@ def _write(spark: Any, table: _spec.HeldTable, folder: str) -> None:
 
 
 def _build_from_frames(
-    spark: Any, spec: Mapping[str, Any], folder: Callable[[], str], run: Callable[[Spec], Dataset]
+    spark: Any,
+    spec: Mapping[str, Any],
+    folder: Callable[[], str],
+    run: Callable[[Spec, Mapping[str, str]], Dataset],
 ) -> Dataset:
     bare, tables = _spec.split(spec, str)
     if not tables:
-        return run(spec)
+        return run(spec, {})
     _check_frames(bare, tables)
     staged = folder()
     paths = {table.name: f"{staged}/{i}" for i, table in enumerate(tables)}
     bare = _spec.with_paths(bare, paths)
     # A fault in the spec, the options or the output shows now, and not after Spark's work.
     with contextlib.suppress(MissingFileError):
-        run(bare)
+        run(bare, {})
     with _removed_afterwards(spark, staged):
         for table in tables:
             _write(spark, table, paths[table.name])
-        return run(bare)
+        return run(bare, paths)
 
 
 def build(
@@ -148,14 +166,15 @@ def build(
     _check_session(spark)
     backend = Backend(storage_options, fs_options, credential_provider, filesystem)
 
-    def run(spec: Spec) -> Dataset:
-        call = Call(backend, threads=threads, memory=memory, tmp=tmp)
+    def run(spec: Spec, copies: Mapping[str, str]) -> Dataset:
+        call = _FrameCall(backend, threads=threads, memory=memory, tmp=tmp)
+        call.copies = copies
         call.overwrite = overwrite
         call.cluster = Cluster(backend, SparkScheduler(spark), tasks)
         return run_build(spec, out, tokenizer, call, progress)
 
     if not isinstance(spec, Mapping):
-        return run(spec)
+        return run(spec, {})
     place = None if staging is None else backend.uri_of(staging)
     folder = functools.partial(_name_folder, backend.uri_of(out), place)
     return _build_from_frames(spark, spec, folder, run)
