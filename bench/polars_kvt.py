@@ -1,7 +1,8 @@
 """The peer: a tuned Polars pipeline that gives evtok's kvt rows for the payments workload.
 
 It is told what evtok has to find out: the events are in time order, and no cell is missing
-or a control token. It need not hash ids, order rows, count cells, take checksums or sync files.
+or a control token, and no cut is beyond the reach of two entities. It need not hash ids, order
+rows, count cells, take checksums or sync files.
 
 These other ways were tried, and were slower or no faster:
 
@@ -22,16 +23,18 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import numpy.ma  # Polars would import it while the clock runs.
 import polars as pl
+from numpy.typing import NDArray
 
 from bench.payments import CATEGORIES, ENTITY, NUMERIC, SIGNED, TIME
 
 BUCKETS = 100
-MIN_FREQ = 2
 UNK = 2
+FIRST_ROWS = 50_000
 SIGN = f"{SIGNED}_sign"
 SIGNS = ["negative", "positive", "unknown", "zero"]
 CONTROL_KEYS = ["[PAD]", "[MASK]", "[UNK]", "[USR]", "[EVT]"]
@@ -57,16 +60,23 @@ def read(path: Path) -> pl.DataFrame:
     return pl.scan_parquet(path).with_columns(categories).collect(engine="streaming")
 
 
+def mark_shared(shared: NDArray[np.bool_], codes: NDArray[Any], entities: NDArray[Any]) -> None:
+    """Mark the codes that two entities have, which is the default privacy floor."""
+    owners = np.empty(len(shared), entities.dtype)
+    owners[codes] = entities
+    shared[codes[owners[codes] != entities]] = True
+
+
 def fit_categories(events: pl.DataFrame) -> tuple[list[str], pl.Series]:
     """The sorted strings, and a table from the code of a Categorical to its value id."""
-    strings = pl.Categories().to_series()
+    strings, entities = pl.Categories().to_series(), events[ENTITY].to_numpy()
     frequent = np.zeros(len(strings), dtype=bool)
     for name in CATEGORIES:
-        counts = sum(
-            np.bincount(chunk.to_numpy(), minlength=len(strings))
-            for chunk in events[name].to_physical().get_chunks()
-        )
-        frequent |= counts >= MIN_FREQ
+        codes = events[name].to_physical().to_numpy()
+        # The first rows settle the common values, and only the others need a closer look.
+        mark_shared(frequent, codes[:FIRST_ROWS], entities[:FIRST_ROWS])
+        unsettled = np.flatnonzero(~frequent.take(codes))
+        mark_shared(frequent, codes[unsettled], entities[unsettled])
     retained = pl.concat([strings.filter(frequent), pl.Series(SIGNS)]).unique().sort()
     ids = retained.search_sorted(strings).to_numpy() + UNK + 1
     return retained.to_list(), pl.Series(np.where(frequent, ids, UNK), dtype=pl.Int32)

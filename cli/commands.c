@@ -54,13 +54,13 @@ static const evt_cli_flag scheme_flag = {
     .id = EVT_FLAG_SCHEME,
     .name = "--scheme",
     .value = "NAME",
-    .help = "kvt, stream or features (default: kvt, or stream for MEDS)",
+    .help = "kvt, stream or features (default: kvt; stream for MEDS)",
 };
 static const evt_cli_flag encoding_flag = {
     .id = EVT_FLAG_ENCODING,
     .name = "--encoding",
     .value = "NAME",
-    .help = "that of text files, such as windows-1252 (default: UTF-8)",
+    .help = "of text files, such as windows-1252 (default: UTF-8)",
 };
 static const evt_cli_flag time_flag = {
     .id = EVT_FLAG_TIME,

@@ -104,7 +104,7 @@ def test_numbers(way, tmp_path):
 def test_milestones(way, tmp_path):
     cases = cases_for(way, "times")
     table = table_of(cases, id=pa.array(range(4)))
-    source = {"name": "people", "profile": True, "milestones": names_of(cases)}
+    source = {"name": "people", "profile": True, "milestones": names_of(cases), "date_at": "start"}
     dataset = build(way[0], spec_of(source | place(table, way[1], tmp_path)), tmp_path)
     for entity in range(4):
         names = [value for _, value in dataset.profile(entity)]
@@ -125,7 +125,10 @@ def build_a_source_for_each(way, folder, cases, keys_of, **options):
 def test_times(way, tmp_path):
     cases = cases_for(way, "times")
     dataset = build_a_source_for_each(
-        way, tmp_path, cases, lambda i, name: {"time": name, "columns": {"id": {"const": i}}}
+        way,
+        tmp_path,
+        cases,
+        lambda i, name: {"time": name, "columns": {"id": {"const": i}}, "date_at": "start"},
     )
     found = {list(cases)[int(row["entity_id"])]: row["times"] for row in dataset.rows()}
     assert found == {name: case.times for name, case in cases.items()}

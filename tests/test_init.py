@@ -453,10 +453,10 @@ def test_offsets_take_their_unit_from_their_name(project):
     project.write("wards.csv", "stay,day,ward\ns1,0,icu\ns1,2,general\n")
     assert Draft(project, "labs.csv", "wards.csv").times("s1") == [
         "1969-12-31T22:30:00",
-        "1970-01-01T00:00:00",
         "1970-01-01T01:00:00",
+        "1970-01-01T23:59:59.999999",  # Whole days are dates.
         "1970-01-02T00:00:00",
-        "1970-01-03T00:00:00",
+        "1970-01-03T23:59:59.999999",
     ]
 
 

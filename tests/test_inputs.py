@@ -187,7 +187,7 @@ def test_a_dictionary_is_known_again_only_with_equal_entries_and_source(project)
         source([f"{i}.arrow" for i in range(4)], categorical=["shop"]),
         source("4.arrow", name="other", categorical=["shop"], missing=["b"], skip_missing=True),
     ]
-    project.write_spec(spec_of(*sources))
+    project.write_spec(spec_of(*sources, tokenizer={"min_entities": 1}))
     dataset = project.build("--threads", "1")
     for i in range(4):
         assert dataset.values("shop", i) == entries[i] * (rows // 2)

@@ -31,7 +31,7 @@ def microseconds(*fields):
     ],
 )
 def test_offsets_clock_changes_and_placeholder_dates(project, text, zone, utc):
-    write(project, {"at": [text]}, timezone=zone)
+    write(project, {"at": [text]}, timezone=zone, date_at="start")
     assert project.build().row(1)["times"] == [microseconds(*utc)]
 
 

@@ -26,7 +26,9 @@ def spec_for(path, names):
     """With one entity and one time, the events stay in the order of the rows."""
     source = {"name": "events", "path": path, "entity": "one", "time": "now", "categorical": names}
     source["columns"] = {"one": {"const": 1}, "now": {"const": T0}}
-    return spec_of(source, tokenizer=KEEP_ALL, output={"shards": 1, "format": "arrow"})
+    return spec_of(
+        source, tokenizer=KEEP_ALL, normalize=False, output={"shards": 1, "format": "arrow"}
+    )
 
 
 def leaves(name, array):

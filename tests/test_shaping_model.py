@@ -166,7 +166,9 @@ def test_builds_and_serving_agree_with_the_model(project, seed):
     del tables["folds"]
     until = spec.get("until")
     served = plain_rows(built.tokenizer.encode(tables, until=until))
-    unsplit = pipeline.build(spec | {"splits": {"train": 1}}, rows, expected.tokenizer)
+    # Before an entity's first event, serving gives its profile alone.
+    limits = {"splits": {"train": 1}, "min_events": 0 if until else 1}
+    unsplit = pipeline.build(spec | limits, rows, expected.tokenizer)
     assert_same_rows(served, unsplit.rows["train"])
 
 

@@ -59,10 +59,18 @@ def test_no_hash_inverts_to_an_id_and_every_entity_is_found(project, count):
     project.evtok.fails("show", "out", "9999", status=1, naming=["9999"])
 
 
-@pytest.mark.parametrize("count", [2, 40, 3000])
+def test_where_shards_are_cut_shows_only_steps_that_many_entities_share(project):
+    ids = np.random.default_rng(0).choice(10_000, 3000, replace=False)
+    found = ranges(build_ids(project, ids, output={"shards": 4}))
+    step = 2**64 // 64  # With about 47 entities in each.
+    assert len(found) == 4
+    assert [(first % step, (last + 1) % step) for first, last in found] == [(0, 0)] * 4
+
+
+@pytest.mark.parametrize("count", [2, 40])
 def test_other_entities_give_the_same_ranges(project, count):
     random = np.random.default_rng(count)
-    shards = {"shards": 4 if count > 100 else 1}
+    shards = {"shards": 1}
     one, other = (
         build_ids(project, random.choice(10_000, count, replace=False), name, output=shards)
         for name in ("one", "other")

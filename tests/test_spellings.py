@@ -26,7 +26,9 @@ def text_of(delimiter=",", **columns):
 def write(project, *texts, folder="raw", **keys):
     for i, text in enumerate(texts):
         project.write(f"{folder}/{i}.csv", text)
-    project.write_spec(spec_of(source(f"{folder}/*.csv", **{"numeric": ["x"]} | keys)))
+    project.write_spec(
+        spec_of(source(f"{folder}/*.csv", **{"numeric": ["x"], "date_at": "start"} | keys))
+    )
 
 
 def content(dataset):

@@ -67,7 +67,8 @@ static void write_inputs(scene *self) {
                   "id,at,kind\n1,2023-11-15,k0\n2,2023-11-16,k1\n2,2023-11-17,k2\n");
     sandbox_write(box, "in/log2.jsonl.gz",
                   FLAKY_GZIP_MARK "{\"id\": 3, \"at\": \"2023-11-18\", \"kind\": \"k1\"}\n");
-    sandbox_write(box, "in/kinds.csv.gz", FLAKY_GZIP_MARK "kind,label\nk0,tea tea\nk1,caf\xe9\n");
+    sandbox_write(box, "in/kinds.csv.gz",
+                  FLAKY_GZIP_MARK "kind,label\nk0,tea tea\nk1,caf\xc3\xa9\n");
     sandbox_write(box, "in/splits.csv", "id,split\n0,test\n1,train\n2,train\n3,train\n");
     sandbox_write(box, "in/notes/about.txt", "copied");
 }

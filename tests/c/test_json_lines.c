@@ -100,7 +100,7 @@ static void test_damage_reads_the_same_at_any_piece_size(void **state) {
         int64_t size = (int64_t)strlen(samples[round % 2]);
         memcpy(text, samples[round % 2], (size_t)size);
         for (int64_t left = draw_between(&seed, 0, 3); left > 0; left--)
-            text[draw_between(&seed, 0, size - 1)] = strays[draw_bits(&seed) % sizeof strays];
+            text[draw_between(&seed, 0, size - 1)] = strays[draw_bits(&seed) % (sizeof strays - 1)];
         if (round % 3 == 0) size = draw_between(&seed, 0, size);
         const char *path = sandbox_write_bytes(*state, "a.json", text, (size_t)size);
 

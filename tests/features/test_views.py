@@ -238,7 +238,11 @@ def test_a_saved_tokenizer_and_frozen_files_encode_as_the_fit_did(tmp_path):
     saved = build(tmp_path, runs, out="saved", tokenizer=first.tokenizer)
     frozen = build(tmp_path, runs, spec_of(schema="out", splits={"test": 1}), "frozen")
     assert all(rows(first, view) == rows(saved, view) == rows(frozen, view) for view in VIEWS)
-    assert frozen.tokenizer == first.tokenizer == evtok.fit(tmp_path / "spec.yaml")
+    assert frozen.tokenizer == evtok.fit(tmp_path / "spec.yaml")
+    # Frozen files do not say what times they were fitted on.
+    stored = [json.loads(dataset.tokenizer.to_json()) for dataset in (first, frozen)]
+    differing = {key for key in stored[0] if stored[0][key] != stored[1].get(key)}
+    assert differing == {"fitted_until", "moved_to_end_of_day"}
 
 
 def test_a_frozen_schema_overrides_what_the_values_suggest(tmp_path):

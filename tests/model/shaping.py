@@ -43,6 +43,10 @@ class Row:
         if form == "const":
             return text_of(argument)
         parts = [self.evaluate(part, missing, defining) for part in argument]
+        parts = [
+            part if isinstance(name, dict) or text_of(part).strip() else None
+            for name, part in zip(argument, parts, strict=True)
+        ]
         if form == "concat":
             return None if None in parts else "".join(map(text_of, parts))
         return next((part for part in parts if part is not None), None)

@@ -171,7 +171,9 @@ def test_an_error_is_also_the_builtin_that_fits(bank_dataset, builtin, action):
 def test_a_cap_that_is_too_small_is_a_memory_error():
     receipts = [f"{i:0200}" for i in range(500_000)]
     with pytest.raises(MemoryError) as caught:
-        evtok.fit(spec_with(events(id=range(len(receipts)), x=receipts)), memory="64M")
+        spec = spec_with(events(id=range(len(receipts)), x=receipts))
+        keep_all = {"min_freq": 1, "max_values_per_key": len(receipts)}
+        evtok.fit(spec | {"tokenizer": keep_all}, memory="64M")
     assert isinstance(caught.value, evtok.MemoryCapError)
 
 

@@ -41,6 +41,8 @@ def test_a_build_agrees_with_the_model(
     splits = with_splits(project, train=[1, 2, 3], test=[4, 5])
     spec = stream_spec(*map(cases.source_named, names), tokenizer=options, timezone=zone, **splits)
     spec["normalize"] = False  # The model takes texts as they are given.
+    for source in spec["sources"]:
+        source["date_at"] = "start"  # And times too.
     histories = histories_of(spec, rows)
     training = [histories[entity] for entity in "123" if entity in histories]
     assume(training)

@@ -24,7 +24,7 @@ ELSEWHERE = re.compile(
     | ^(pip|cmake|cc)\s             # It installs or compiles.""",
     re.VERBOSE,
 )
-NEEDS_TORCH = re.compile(r"^(import|from) (evtok\.)?torch\b", re.MULTILINE)
+NEEDS_TORCH = re.compile(r"^(import|from) (evtok\.)?(torch|hf)\b", re.MULTILINE)
 
 # An indented block that starts with one of these is commands; any other is a figure.
 PROGRAMS = re.compile(r"(build/)?evtok |make\b|pip |cmake |cc |python3? |git ")

@@ -260,7 +260,7 @@ toy_dataset *toy_new(evt_id_type id_type) {
         .read_table = read_table,
         .close_table = close_handle,
     };
-    toy->tokenizer = (evtok_tokenizer){.headline = "toy, with 10 keys"};
+    toy->tokenizer = (evtok_tokenizer){.spec = &toy->spec, .headline = "toy, with 10 keys"};
     toy->dataset.path = sandbox_folder(toy->box, "out");
     toy->dataset.backend = &toy->backend;
     toy->dataset.tokenizer = &toy->tokenizer;

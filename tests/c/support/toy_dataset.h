@@ -27,7 +27,8 @@ typedef struct {
     atomic_int wide_reads;   /* Those that asked for more than the ids. */
     atomic_int open_handles; /* Tables and streams. */
 
-    evtok_tokenizer tokenizer; /* It has only a headline. */
+    evtok_spec spec;           /* Zeroed. */
+    evtok_tokenizer tokenizer; /* It has only that and a headline. */
     evt_split_entry splits[3];
     evt_field_counts field_counts[3][TOY_FIELDS];
     evt_row_counts sources[2];
