@@ -21,16 +21,14 @@ static evtok_status encode_histories(evt_context *ctx, void *state, size_t worke
     evt_writer *writer = &self->writers[worker];
     writer->row_counter = row_counter;
     writer->low_memory = low_memory;
-    /* Where threads and the cap decide which histories are grouped, they would decide the warnings
-     * and the span of times. */
-    bool sees_all = !scheme->encode_large;
-    if (sees_all) EVT_TRY(evt_note_doubts(ctx, histories, row_counter));
+    /* Where threads and the cap decide which histories are grouped, they would decide the warnings.
+     */
+    if (!scheme->encode_large) EVT_TRY(evt_note_doubts(ctx, histories, row_counter));
     for (size_t start = 0, end = 1; start < histories->count; start = end++) {
         while (end < histories->count && list[end].split == list[start].split)
             end++;
         EVT_TRY(scheme->encode(ctx, self->result->encoder, list + start, end - start, writer));
-        if (sees_all && self->result->splits)
-            evt_result_add_times(self->result, list + start, end - start);
+        if (self->result->splits) evt_result_add_times(self->result, list + start, end - start);
     }
     return EVTOK_OK;
 }

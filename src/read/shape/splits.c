@@ -38,7 +38,8 @@ bool evt_splits_want_order(const evt_splits *splits) {
 }
 
 evtok_status evt_splits_check(evt_context *ctx, const evt_splits *splits) {
-    return splits->table ? evt_split_index_check(ctx, splits->table->index) : EVTOK_OK;
+    const evt_split_index *index = splits->table ? splits->table->index : NULL;
+    return index ? evt_split_index_check(ctx, index) : EVTOK_OK;
 }
 
 size_t evt_next_split(const evt_splits *splits, evt_split_cursor *cursor, evt_entity entity) {
