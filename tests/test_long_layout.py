@@ -127,6 +127,29 @@ def test_what_a_milestone_is_measured_from(shop, keys, output, now):
     assert milestone["logsec"] == logsec(now - milestone["time"])
 
 
+@pytest.mark.parametrize(
+    ("keys", "output", "kept"),
+    [
+        ({}, {}, False),
+        ({}, {"eval_time": T0 + 50}, True),
+        ({"until": T0 + 50}, {}, True),
+        ({"tokenizer": {"compat": True}}, {}, True),
+    ],
+)
+def test_a_milestone_after_the_last_event_needs_a_later_time(project, keys, output, kept):
+    times = pa.array([T0 + 1, T0 + 2], pa.timestamp("s"))
+    spec = spec_of(
+        profile_source(milestones=["left", "died"]),
+        source(categorical=["item"]),
+        output={"layout": "long", **output},
+        **keys,
+    )
+    people = pa.table({"id": [1], "left": times[:1], "died": times[1:]})
+    project.write_spec(spec, people=people, events=events(item=["a", "b"]))
+    milestones = [row["value"] for row in long_rows(project.build()) if row["key"] == "lifelong"]
+    assert milestones == (["left", "died"] if kept else ["left"])
+
+
 def test_events_after_eval_time_are_left_out_as_with_until(shop):
     shop.change_spec(output={"layout": "long", "eval_time": T0})
     dataset = shop.build()

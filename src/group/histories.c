@@ -285,7 +285,8 @@ evtok_status evt_group_slices(evt_context *ctx, evt_histories *histories, const 
     EVT_TRY(make_histories(ctx, &self));
     if (giant) evt_sorter_free(sorter);
     EVT_TRY(move_cells(ctx, &self));
-    for (size_t i = 0; evt_splits_in_time(rules) && i < histories->count; i++)
+    bool cuts_profiles = evt_splits_in_time(rules) || rules->ends_at_last_event;
+    for (size_t i = 0; cuts_profiles && i < histories->count; i++)
         evt_cut_profile(rules, &histories->list[i]);
     if (giant) evt_buffer_free(&histories->places.bytes);
     return EVTOK_OK;

@@ -23,6 +23,7 @@ typedef struct {
     int64_t min_events, max_events;
     bool
         matches_profiles; /* Count the profiles with no events, and the entities with no profile. */
+    bool ends_at_last_event;  /* A profile keeps no time after its history's last event. */
     const evt_splits *splits; /* NULL: every history is in the first. */
     /* Optional: the events that `max_events` neither counts nor drops. */
     bool (*is_pinned)(const evt_row *event, const evt_layouts *layouts, const void *options);

@@ -33,15 +33,17 @@ static evt_cut cut_by_count(const evt_history_rules *rules, const evt_split_peri
     return (evt_cut){n_static + timed, n_static + context, kept ? EVT_CUT_KEPT : EVT_CUT_ELSEWHERE};
 }
 
+static evt_split_period period_of(const evt_history_rules *rules) {
+    return evt_splits_in_time(rules) ? rules->splits->list[rules->period].period : EVT_WHOLE_PERIOD;
+}
+
 evt_cut evt_cut_events(const evt_history_rules *rules, const evt_sorter *sorter,
                        const uint32_t *events, uint32_t count, bool has_profile) {
     const evt_limits *limits = &rules->layouts->spec->limits;
-    evt_split_kind kind = rules->splits ? rules->splits->kind : EVT_BY_ENTITY;
-    evt_split_period period =
-        kind == EVT_BY_ENTITY ? EVT_WHOLE_PERIOD : rules->splits->list[rules->period].period;
+    evt_split_period period = period_of(rules);
     if (rules->fitting) period.until = limits->fit_until;
     uint32_t known = count_until(sorter, events, count, period.until);
-    if (kind == EVT_BY_LAST) {
+    if (rules->splits && rules->splits->kind == EVT_BY_LAST) {
         evt_cut cut =
             cut_by_count(rules, &period, count, count_until(sorter, events, count, EVT_NO_TIME));
         if (known < cut.count) cut.count = known;
@@ -62,9 +64,9 @@ evt_cut evt_cut_events(const evt_history_rules *rules, const evt_sorter *sorter,
 void evt_cut_profile(const evt_history_rules *rules, const evt_history *history) {
     const evt_row *profile = history->profile;
     if (!profile) return;
-    const evt_split_period *period = &rules->splits->list[rules->period].period;
-    int64_t until = period->until;
-    if (period->later > 0 && history->n_events > 0)
+    evt_split_period period = period_of(rules);
+    int64_t until = period.until;
+    if ((period.later > 0 || rules->ends_at_last_event) && history->n_events > 0)
         until = evt_row_time(&history->events[history->n_events - 1]);
     const evt_layout *layout = &rules->layouts->sources[evt_row_source(profile)];
     for (const evt_slot *slot = layout->slots; slot < layout->slots + layout->n_slots; slot++) {

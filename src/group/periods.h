@@ -31,7 +31,8 @@ typedef struct {
 evt_cut evt_cut_events(const evt_history_rules *rules, const evt_sorter *sorter,
                        const uint32_t *events, uint32_t count, bool has_profile);
 
-/* Take out of a history's profile the times that are after the end of its split. */
+/* Take out of a history's profile the times that are after the end of its split, or of the
+ * history itself where the rules say so. */
 void evt_cut_profile(const evt_history_rules *rules, const evt_history *history);
 
 /* How many of a history's events are in its split's own period. */

@@ -21,6 +21,7 @@ static void set_rules(evt_inputs *self, const evtok_tokenizer *tokenizer) {
                             .min_events = spec->limits.min_events,
                             .max_events = spec->limits.max_events,
                             .matches_profiles = !self->serving && evt_spec_has_profile(spec),
+                            .ends_at_last_event = evt_ends_at_last_event(spec, tokenizer),
                             .splits = self->serving ? NULL : &self->splits,
                             .options = tokenizer ? tokenizer->spec->options : spec->options};
     const evt_scheme_encoding *encoding = evt_scheme_of(spec)->encoding;

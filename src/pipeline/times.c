@@ -32,6 +32,11 @@ void evt_settle_cut_offs(evtok_spec *spec, const evtok_tokenizer *tokenizer, boo
     lower(&limits->fit_until, spec->splits.list[0].period.until);
 }
 
+bool evt_ends_at_last_event(const evtok_spec *spec, const evtok_tokenizer *tokenizer) {
+    return spec->output.long_layout && spec->limits.until == INT64_MAX &&
+           !is_compat(spec, tokenizer) && (!tokenizer || tokenizer->times.has_date_rules);
+}
+
 static bool is_birth(const evt_layout *layout, size_t use) {
     for (size_t i = 0; i < layout->n_slots; i++) {
         if (layout->slots[i].use == use) return layout->slots[i].declared->role == EVT_BIRTH;

@@ -11,6 +11,10 @@
 /* Bring the limits of a copy of a spec in line with its `eval_time` and its splits. */
 void evt_settle_cut_offs(evtok_spec *spec, const evtok_tokenizer *tokenizer, bool serving);
 
+/* Whether a history is stored as of its last event. That is so in the long layout with no cut-off,
+ * since its files are the samples, and no batch could leave a later milestone out. */
+bool evt_ends_at_last_event(const evtok_spec *spec, const evtok_tokenizer *tokenizer);
+
 /* Give each column of times the rule that the spec or the tokenizer has for it. Returns whether
  * any is left EVT_MOVE_UNSETTLED. */
 bool evt_choose_date_rules(evt_layouts *layouts, const evtok_tokenizer *tokenizer);

@@ -4,6 +4,7 @@ import json
 import warnings
 from datetime import UTC, datetime
 
+import pyarrow as pa
 import pytest
 
 import evtok
@@ -82,6 +83,21 @@ def test_no_event_passes_for_static(tmp_path, born, static, has_static):
     assert shown == [None] * has_static + [born, "2024-01-02"]
     if has_static:
         assert dataset.history(1)["times"][0][0].as_py() == datetime(static, 1, 1, tzinfo=UTC)
+
+
+def test_a_birth_at_the_end_of_its_day_gives_no_age_that_morning(tmp_path):
+    facts = [(day(0), "MEDS_BIRTH"), (day(0, 9), "LAB"), (day(1, 9), "LAB")]
+    data = pa.Table.from_pylist([{"id": 1, "at": at, "code": code} for at, code in facts])
+    source = {"data": data, "time": "at", "date_at": "end", "long": {"code": "code"}}
+    dataset = evtok.build({"scheme": "stream", "entity": "id", "sources": [source]}, tmp_path / "o")
+    aged = [
+        event["time"] for event in dataset.tokens(1)["events"] if "<|age_0|>" in event["tokens"]
+    ]
+    assert aged == ["2024-01-02T09:00:00Z"]
+
+    (batch,) = dataset.batches("train", labels=labels_at(day(0, 12), entities=[1]))
+    served = dataset.tokenizer.encode({"events": data}, until=day(0, 12))
+    assert batch["input_ids"].tolist() == served["input_ids"].to_pylist()
 
 
 def warnings_of(dataset, *times, split="train"):

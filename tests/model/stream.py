@@ -220,7 +220,7 @@ class Tokenizer:
 
     def encode(self, history):
         """The tokens of each event."""
-        writer = Writer(self, history.birth)
+        writer = Writer(self, history.birth, history.birth_is_row)
         events = [writer.event(event) for event in history.events]
         events[0].insert(0, (marker("sos"), None))
         events[-1].append((marker("eos"), None))
@@ -232,7 +232,8 @@ def factored(code):
 
 
 class Writer:
-    def __init__(self, tokenizer, birth):
+    def __init__(self, tokenizer, birth, birth_is_row):
+        self.waits_for_birth = birth_is_row and not tokenizer.compat
         self.rules, self.birth, self.state = tokenizer, birth, tokenizer.initial_state
         self.previous = self.age = self.epoch = None
 
@@ -289,7 +290,8 @@ class Writer:
         tokens = []
         if gap > timedelta(0):
             tokens = self.gap(gap.total_seconds()) + self.milestone(self.wall(time))
-        return tokens + (self.new_age(self.wall(time)) if self.birth else [])
+        known = self.birth and not (self.waits_for_birth and time < self.birth)
+        return tokens + (self.new_age(self.wall(time)) if known else [])
 
     def spelled(self, text):
         rules, tokens = self.rules, []

@@ -25,6 +25,7 @@ class History:
     profile: list = field(default_factory=list)  # One event, or none.
     rows: list = field(default_factory=list)
     birth: datetime | None = None
+    birth_is_row: bool = False
 
     @property
     def events(self):
@@ -69,7 +70,8 @@ def settle(history):
     for event in history.rows:
         if [(fact.kind, fact.text) for fact in event.facts] == [("demographic", "birth_date")]:
             event.facts = []
-            history.birth = history.birth or event.time
+            if not history.birth:
+                history.birth, history.birth_is_row = event.time, True
     return history
 
 

@@ -21,6 +21,7 @@ typedef struct {
     evt_field_counts *field_counts;
 
     int64_t birth;       /* On the wall clock. */
+    int64_t ages_since;  /* An age before the birth row would tell of that later event. */
     int64_t time, local; /* Of the last fact that had one. */
     int age;             /* The last that was stated, or -1. */
     evt_period period;   /* Of the current state's milestones. */
@@ -102,7 +103,8 @@ static evtok_status advance(writer *self, int64_t time) {
         EVT_TRY(put_gap(self, (double)gap / EVT_SECOND));
         put_milestone(self);
     }
-    int age = self->birth == EVT_NO_TIME ? -1 : evt_age_at(self->options, self->birth, local);
+    if (self->birth == EVT_NO_TIME || time < self->ages_since) return EVTOK_OK;
+    int age = evt_age_at(self->options, self->birth, local);
     if (age < 0 || age == self->age) return EVTOK_OK;
     put(self, self->model->age_ids[age]);
     self->age = age;
@@ -216,21 +218,23 @@ static evtok_status encode_history(evt_context *ctx, const evt_stream_encoder *e
                                    size_t worker, const evt_history *history, evt_rows *rows,
                                    evt_field_counts *field_counts) {
     const evt_zone *zone = encoder->reader.layouts->spec->zone;
-    int64_t birth = evt_read_birth(&encoder->reader, history);
-    writer self = {.ctx = ctx,
-                   .encoder = encoder,
-                   .model = encoder->model,
-                   .options = encoder->model->options,
-                   .zone = zone,
-                   .own = &encoder->workers[worker],
-                   .ids = &rows->columns[EVT_STREAM_INPUT_IDS].values,
-                   .values = &rows->columns[EVT_STREAM_VALUES].values,
-                   .field_counts = field_counts,
-                   .birth = birth == EVT_NO_TIME ? birth : evt_zone_to_local(zone, birth),
-                   .time = EVT_NO_TIME,
-                   .age = -1,
-                   .period = encoder->model->options->initial_period,
-                   .epoch = NO_EPOCH};
+    evt_birth birth = evt_read_birth(&encoder->reader, history);
+    writer self = {
+        .ctx = ctx,
+        .encoder = encoder,
+        .model = encoder->model,
+        .options = encoder->model->options,
+        .zone = zone,
+        .own = &encoder->workers[worker],
+        .ids = &rows->columns[EVT_STREAM_INPUT_IDS].values,
+        .values = &rows->columns[EVT_STREAM_VALUES].values,
+        .field_counts = field_counts,
+        .birth = birth.time == EVT_NO_TIME ? birth.time : evt_zone_to_local(zone, birth.time),
+        .ages_since = encoder->model->no_age_before_birth ? birth.known_since : EVT_NO_TIME,
+        .time = EVT_NO_TIME,
+        .age = -1,
+        .period = encoder->model->options->initial_period,
+        .epoch = NO_EPOCH};
     return put_history(&self, history, rows);
 }
 

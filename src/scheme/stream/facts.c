@@ -283,14 +283,16 @@ static int64_t birth_in_profile(const evt_layouts *layouts, const evt_row *profi
     return EVT_NO_TIME;
 }
 
-int64_t evt_read_birth(const evt_fact_reader *reader, const evt_history *history) {
+evt_birth evt_read_birth(const evt_fact_reader *reader, const evt_history *history) {
     const evt_layouts *layouts = reader->layouts;
     int64_t birth = history->profile ? birth_in_profile(layouts, history->profile) : EVT_NO_TIME;
-    if (reader->birth_class == EVT_ABSENT && reader->meds_birth_class == EVT_ABSENT) return birth;
+    bool has_birth_rows =
+        reader->birth_class != EVT_ABSENT || reader->meds_birth_class != EVT_ABSENT;
+    if (birth != EVT_NO_TIME || !has_birth_rows) return (evt_birth){birth, EVT_NO_TIME};
     for (size_t i = 0; birth == EVT_NO_TIME && i < history->n_events; i++) {
         const evt_row *row = &history->events[i];
         if (!layouts->sources[evt_row_source(row)].source->is_long) continue;
         if (is_birth(reader, row, class_of(reader, row))) birth = evt_row_time(row);
     }
-    return birth;
+    return (evt_birth){birth, birth};
 }

@@ -59,8 +59,13 @@ typedef struct {
 evt_fact_names evt_fact_names_of(const evt_fact_reader *reader, const evt_row *row,
                                  const evt_fact *fact);
 
-/* From the profile, or else the first birth row with a time; or EVT_NO_TIME. */
-int64_t evt_read_birth(const evt_fact_reader *reader, const evt_history *history);
+typedef struct {
+    int64_t time;        /* EVT_NO_TIME if there is none. */
+    int64_t known_since; /* The same for a birth row, and EVT_NO_TIME for the profile's. */
+} evt_birth;
+
+/* From the profile, or else the first birth row with a time. */
+evt_birth evt_read_birth(const evt_fact_reader *reader, const evt_history *history);
 
 bool evt_stream_is_birth(const evt_row *row, const evt_layouts *layouts,
                          const evt_stream_options *options);

@@ -269,6 +269,8 @@ static evtok_status load_later_rules(loader *self) {
     if (model->unseen && !evt_stream_has_unknown_text(model))
         return refuse(self, evt_node_get(self->root, "tokens"), "<|unk_text|> is missing");
     EVT_TRY(load_flag(self, &model->static_in_1900, EVT_STREAM_STATIC_IN_1900));
+    model->no_age_before_birth =
+        evt_node_get(self->root, EVT_DATE_RULES_KEY) && !model->options->compat;
     return load_flag(self, &model->open_at_until, EVT_STREAM_OPEN_AT_UNTIL);
 }
 

@@ -24,6 +24,7 @@ typedef struct {
     evtok_bpe *bpe;     /* May be NULL. */
     const bool *unseen; /* For each of its ids. May be NULL. */
     bool open_at_until, static_in_1900;
+    bool no_age_before_birth; /* It came with the rules for dates. */
     int32_t first_listed, n_ids;
     evt_table tokens; /* Their keys. */
     evt_str *spellings;
