@@ -61,9 +61,12 @@ evtok_status evt_add_split(evt_context *ctx, evt_split *splits, size_t *count, e
 static evtok_status add_share(evt_reading *reading, const evt_node *entry, double *sum) {
     evtok_spec *spec = reading->spec;
     double share = 0;
-    if (!evt_node_double(entry, &share) || !(share >= 0 && share <= 1)) {
-        return evt_refuse_value(reading, entry, "a share from 0 to 1, such as 0.8");
+    if (!evt_node_double(entry, &share)) {
+        return evt_refuse_value(reading, entry,
+                                "a share from 0 to 1, such as 0.8, or with `by: time` a time");
     }
+    if (!(share >= 0 && share <= 1))
+        return evt_refuse_value(reading, entry, "a share from 0 to 1, such as 0.8");
     *sum += share;
     return evt_at_node(
         reading, entry,

@@ -218,6 +218,7 @@ def test_a_split_with_no_event_of_its_own_is_warned_of(small):
     ("keys", "status", "words"),
     [
         ({"splits": {"by": "date", "train": "2024-01-01"}}, 2, "time"),
+        ({"splits": {"train": "2024-01-01", "test": "2025-01-01"}}, 2, "`by: time`"),
         ({"splits": {"by": "time"}}, 2, "name the splits"),
         ({"splits": {"by": "time", "train": 0.8, "test": 0.2}}, 2, "the time at which it ends"),
         ({"splits": {"by": "time", "train": 20240101}}, 2, "a time such as"),
