@@ -17,8 +17,8 @@ typedef struct {
     bool has_date_rules;
     evt_dated_column *columns;
     size_t n_columns;
-    /* The first midnight at or after the last event that was fitted on, or EVT_NO_TIME. The event's
-     * own time would be one entity's. */
+    /* The first midnight at or after the last fitted event, or EVT_NO_TIME. Times that fewer
+     * entities than the privacy floor reach do not count. */
     int64_t fitted_until;
     evt_arena arena;
 } evt_fitted_times;
