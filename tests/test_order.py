@@ -59,13 +59,14 @@ def make_file(rng):
 def in_order(files, keys):
     """The rows that are kept, with those that share a time in their final order."""
     step = -1 if keys.get("row_order") == "reversed" else 1
-    kept, seen = [], set()
-    for row in (row for file in files for row in file[::step]):
+    rows = [row for file in files for row in file[::step]]
+    repeats, seen = set(), set()
+    for place, row in sorted(enumerate(rows), key=lambda item: item[1]["at"]):
         key = [row[name] for name in keys.get("unique", [])]
         if any(key) and (row["id"], *key) in seen:
-            continue
+            repeats.add(place)
         seen.add((row["id"], *key))
-        kept.append(row)
+    kept = [row for place, row in enumerate(rows) if place not in repeats]
     return (
         sorted(kept, key=lambda row: (row["n"] is None, row["n"] or 0)) if "seq" in keys else kept
     )
@@ -135,6 +136,13 @@ def test_a_seq_that_is_no_whole_number_is_invalid(project, keys):
     spec["sources"][0]["on_invalid"] = "skip"
     (warning,) = run(project, spec)
     assert_mentions(warning, "line 4", "'n'")
+
+
+def test_a_later_version_of_a_row_does_not_displace_it(project):
+    table = events(at=[T0 + 9, T0], txn=[1, 1], x=["refunded", "paid"])
+    spec = spec_of(source(unique="txn", categorical=["x"]), tokenizer=EVERY_VALUE)
+    project.write_spec(spec, events=table)
+    assert project.build().values("x") == ["paid"]
 
 
 def test_a_key_that_is_missing_repeats_nothing(project):

@@ -128,3 +128,16 @@ def test_ids_that_the_spec_lists_are_not_stored(project, place):
     assert not [id_ for id_ in IDS if id_ in shared_text(dataset)]
     stored = json.loads((dataset.folder / "tokenizer.json").read_text())
     assert stored["spec"]["sources"][0]["where"] == {"kind": ["kept"]}
+
+
+@pytest.mark.parametrize(
+    ("floor", "years"), [(1, [1911, 2031]), (2, [1950, 2020]), (3, [1960, 2010])]
+)
+def test_the_years_are_those_that_the_floor_reaches(project, floor, years):
+    spans = [(1911, 2000), (1950, 2031), (1960, 2020), (1970, 2010)]
+    times = [f"{year}-06-01 12:00" for span in spans for year in span]
+    table = events(id=[1, 1, 2, 2, 3, 3, 4, 4], at=times, x=["a"] * 8)
+    spec = spec_of(source(categorical=["x"]), tokenizer={"min_entities": floor})
+    project.write_spec(spec, events=table)
+    manifest = project.build().manifest
+    assert [manifest["first_year"], manifest["last_year"]] == years

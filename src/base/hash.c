@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/str.h"
+
 #if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "evtok needs a little-endian machine"
 #endif
@@ -15,12 +17,6 @@
 
 static uint64_t rotate(uint64_t x, int bits) {
     return x << bits | x >> (64 - bits);
-}
-
-static uint64_t load64(const uint8_t *at) {
-    uint64_t word;
-    memcpy(&word, at, sizeof word);
-    return word;
 }
 
 static uint64_t stir(uint64_t lane, uint64_t word) {
@@ -37,10 +33,10 @@ static void start_lanes(uint64_t *lanes, uint64_t seed) {
 static void add_stripes(uint64_t *lanes, const uint8_t *bytes, size_t n_stripes) {
     uint64_t a = lanes[0], b = lanes[1], c = lanes[2], d = lanes[3];
     for (size_t i = 0; i < n_stripes; i++, bytes += STRIPE) {
-        a = stir(a, load64(bytes));
-        b = stir(b, load64(bytes + 8));
-        c = stir(c, load64(bytes + 16));
-        d = stir(d, load64(bytes + 24));
+        a = stir(a, evt_load_word(bytes));
+        b = stir(b, evt_load_word(bytes + 8));
+        c = stir(c, evt_load_word(bytes + 16));
+        d = stir(d, evt_load_word(bytes + 24));
     }
     lanes[0] = a;
     lanes[1] = b;
@@ -59,7 +55,7 @@ static uint64_t join_lanes(const uint64_t *lanes) {
 static uint64_t add_tail(uint64_t hash, const uint8_t *bytes, size_t size) {
     size_t at = 0;
     for (; at + 8 <= size; at += 8)
-        hash = rotate(hash ^ stir(0, load64(bytes + at)), 27) * PRIME1 + PRIME4;
+        hash = rotate(hash ^ stir(0, evt_load_word(bytes + at)), 27) * PRIME1 + PRIME4;
     if (at + 4 <= size) {
         uint32_t word;
         memcpy(&word, bytes + at, sizeof word);

@@ -9,6 +9,7 @@
 
 typedef struct {
     uint64_t key[2];
+    int64_t time;
     uint64_t origin;
     uint32_t position; /* In a sorter's order. */
     uint16_t source;
@@ -23,6 +24,11 @@ typedef struct {
     bool counted; /* An earlier grouping of the same rows has counted their repeats. */
 } finder;
 
+/* The earliest stays, so that a later version of a row never changes the past. */
+static bool comes_before(const keyed_row *a, const keyed_row *b) {
+    return a->time != b->time ? a->time < b->time : a->origin < b->origin;
+}
+
 /* Mark the repeats among `rows`, and count them. */
 static evtok_status find_repeats(evt_context *ctx, finder *self) {
     keyed_row *rows = self->rows.data;
@@ -35,7 +41,7 @@ static evtok_status find_repeats(evt_context *ctx, finder *self) {
     for (size_t start = 0, end = 0; start < count; start = end) {
         keyed_row *first = &rows[pairs[start].value];
         for (; end < count && pairs[end].key == pairs[start].key; end++) {
-            if (rows[pairs[end].value].origin < first->origin) first = &rows[pairs[end].value];
+            if (comes_before(&rows[pairs[end].value], first)) first = &rows[pairs[end].value];
         }
         for (size_t i = start; i < end; i++) {
             keyed_row *row = &rows[pairs[i].value];
@@ -64,6 +70,7 @@ static evtok_status mark_repeats(evt_context *ctx, finder *self, evt_sorter *sor
             uint32_t row = sorter->order[at];
             if (keys[row] == 0) continue;
             keyed_row added = {{keys[row], keys[sorter->count + row]},
+                               sorter->times[row],
                                sorter->origins[row],
                                at,
                                .source = sorter->sources[row]};
@@ -146,6 +153,7 @@ static evtok_status take_keys(evt_context *ctx, void *state, evt_slice slice) {
         evt_entity entity = evt_row_entity(&row);
         if (entity.text.size > 0) second = evt_hash(entity.text.data, entity.text.size, second);
         keyed_row added = {{(first ^ entity.hash) | 1, second ^ entity.hash},
+                           evt_row_time(&row),
                            evt_row_origin(&row),
                            .source = layout->index};
         EVT_TRY(EVT_APPEND(ctx, self->finder.rows, added));

@@ -20,7 +20,7 @@ static evt_manifest begin_manifest(const evt_encode_result *result, evt_tokenize
         .until = spec->limits.until,
         .fit_until = origin == EVT_TOKENIZER_FITTED ? spec->limits.fit_until : INT64_MAX,
         .split_kind = inputs->splits.kind,
-        .span = result->span,
+        .span = evt_result_shared_span(result),
         .tokenizer_checksum = tokenizer->checksum,
         .fields = tokenizer->fields,
         .n_fields = tokenizer->n_fields,

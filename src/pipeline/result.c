@@ -27,7 +27,10 @@ size_t evt_result_run_number(const evt_encode_result *result, evt_str run) {
 static evtok_status prepare_manifest(evt_context *ctx, evt_encode_result *self) {
     const evt_inputs *inputs = self->inputs;
     self->splits = evt_arena_alloc(ctx, &self->arena, self->n_splits, sizeof *self->splits);
-    if (!self->splits) return EVTOK_NO_MEMORY;
+    self->leaders =
+        evt_arena_alloc(ctx, &self->arena, 2 * evt_result_floor(self), sizeof(evt_draw));
+    if (!self->splits || !self->leaders) return EVTOK_NO_MEMORY;
+    evt_leaders_clear(self->leaders, 2 * evt_result_floor(self));
     self->counted[0] = self->splits;
     EVT_TRY(evt_unseen_tokens_make(ctx, &self->unseen, &self->arena, &self->schema,
                                    inputs->splits.list, self->n_splits));
@@ -108,6 +111,26 @@ static evt_time_span span_of(const evt_history *history) {
                            evt_row_time(&history->events[end - 1]), true};
 }
 
+static void offer_leaders(evt_encode_result *result, const evt_history *history) {
+    size_t floor = evt_result_floor(result);
+    evt_fingerprint entity = evt_fingerprint_of(history->entity.hash);
+    evt_time_span span = span_of(history);
+    if (!span.known) return;
+    evt_leaders_offer(result->leaders, floor, entity, -(double)span.first);
+    evt_leaders_offer(result->leaders + floor, floor, entity, (double)span.last);
+}
+
+evt_time_span evt_result_shared_span(const evt_encode_result *result) {
+    size_t floor = evt_result_floor(result);
+    if (floor == 1) return result->span;
+    evt_reach reach = {-result->leaders[floor - 1].value, result->leaders[2 * floor - 1].value};
+    if (evt_reach_is_empty(reach)) return (evt_time_span){0};
+    /* A double may round a time up past the very last. */
+    int64_t last =
+        (int64_t)reach.high < result->span.last ? (int64_t)reach.high : result->span.last;
+    return (evt_time_span){(int64_t)reach.low < last ? (int64_t)reach.low : last, last, true};
+}
+
 /* The histories are all of one split. */
 void evt_result_add_times(evt_encode_result *result, const evt_history *histories, size_t count) {
     const evt_splits *splits = &result->inputs->splits;
@@ -120,6 +143,8 @@ void evt_result_add_times(evt_encode_result *result, const evt_history *historie
     }
     pthread_mutex_lock(&result->lock);
     evt_time_span_add(&result->span, span);
+    for (size_t i = 0; evt_result_floor(result) > 1 && i < count; i++)
+        offer_leaders(result, &histories[i]);
     result->splits[histories->split].own_events += (int64_t)own_events;
     pthread_mutex_unlock(&result->lock);
 }

@@ -5,6 +5,7 @@
 #include "dataset/manifest.h"
 #include "dataset/unseen_tokens.h"
 #include "pipeline/inputs.h"
+#include "stats/reach.h"
 
 typedef struct {
     evt_inputs *inputs; /* Their row counter takes what encoding leaves out. */
@@ -23,6 +24,9 @@ typedef struct {
     evt_split_entry *counted[EVT_MAX_VIEWS]; /* For each view: its splits, in one of those two. */
     evt_unseen_tokens unseen;
     evt_time_span span;
+    /* Under a privacy floor of k: the k entities that start first, with their times negated, and
+     * then the k that end last. */
+    evt_draw *leaders;
     EVT_BUFFER_OF(evt_shard_entry) shards; /* In any order. */
     EVT_BUFFER_OF(evt_file_entry) files;
     evt_str *runs; /* Those that are in a split, by name. */
@@ -48,5 +52,12 @@ size_t evt_result_run_number(const evt_encode_result *result, evt_str run);
 
 /* Warn of what left no trace in the rows. */
 evtok_status evt_result_warn(evt_context *ctx, const evt_encode_result *result);
+
+static inline size_t evt_result_floor(const evt_encode_result *result) {
+    return evt_max((size_t)result->tokenizer->spec->floor.min_entities, 1);
+}
+
+/* The times that the manifest may tell of. One person's birth is often the very first. */
+evt_time_span evt_result_shared_span(const evt_encode_result *result);
 
 #endif

@@ -90,6 +90,7 @@ void evt_result_save(evt_serializer *out, const evt_encode_result *result) {
     evt_row_counter_save(out, &result->inputs->row_counter);
     int64_t span[] = {result->span.known, result->span.first, result->span.last};
     evt_serialize(out, span, sizeof span);
+    evt_serialize(out, result->leaders, 2 * evt_result_floor(result) * sizeof *result->leaders);
     save_losses(out, result);
     evt_unseen_tokens_save(out, &result->unseen);
     evt_serialize(out, result->field_counts,
@@ -129,6 +130,12 @@ evtok_status evt_result_add_saved(evt_context *ctx, evt_encode_result *result,
     int64_t span[3];
     EVT_TRY(evt_deserialize(ctx, in, span, sizeof span));
     evt_time_span_add(&result->span, (evt_time_span){span[1], span[2], span[0] != 0});
+    for (size_t i = 0, floor = evt_result_floor(result); i < 2 * floor; i++) {
+        evt_draw leader;
+        EVT_TRY(evt_deserialize(ctx, in, &leader, sizeof leader));
+        evt_leaders_offer(result->leaders + i / floor * floor, floor, evt_draw_entity(leader),
+                          leader.value);
+    }
     EVT_TRY(add_losses(ctx, result, in));
     EVT_TRY(evt_unseen_tokens_add_saved(ctx, &result->unseen, in));
     EVT_TRY(add_counts(ctx, result, in));
