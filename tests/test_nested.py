@@ -356,6 +356,16 @@ def test_a_string_in_a_json_file_is_looked_into_only_if_such_strings_hold_json(p
     assert dataset.values("more.page")[-2:] == ["", "home"]
 
 
+@pytest.mark.parametrize("objects", [1, 1100])
+@pytest.mark.parametrize("keys", [{}, {"explode": "more.tags"}])
+def test_a_key_may_hold_objects_and_strings_of_json(project, objects, keys):
+    cart = json.dumps({"page": 'a "cart"', "tags": ["x"]})
+    home = {"page": "home", "tags": ["y"]}
+    records = cells_of(*[home] * objects, cart, home, f"\n {cart}")
+    dataset = build(project, "lines.jsonl", records, categorical=["more.page"], **keys)
+    assert dataset.values("more.page")[-4:] == ["home", 'a "cart"', "home", 'a "cart"']
+
+
 def test_a_python_literal_is_named(project):
     write(project, "cells.csv", cells_of(str(["lamp"])), explode="more", categorical=["more"])
     project.build_fails(status=1, naming=["line 2", "Python literal", "json.dumps"])

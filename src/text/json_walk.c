@@ -93,13 +93,28 @@ static INLINED const char *walk_value(evt_json_walk *walk, const char *at, uint3
                       : walk_list(walk, at, place, depth + 1);
 }
 
+/* Whether a string starts like the object or the list that a path from `place` looks for. So a text
+ * such as "[redacted]" is only a text where an object is expected. */
+static bool quotes_container(const evt_json_paths *paths, const evt_json_place *place,
+                             const char *string) {
+    const char *at = string + 1;
+    while (*at == ' ' || (*at == '\\' && strchr("nrt", at[1])))
+        at += *at == ' ' ? 1 : 2;
+    /* The steps by key are sorted before those to an element. */
+    const evt_json_step *steps = (const evt_json_step *)paths->steps.data + place->first_step;
+    if (*at == '{') return steps[0].key.size != EVT_JSON_ELEMENT;
+    return *at == '[' && steps[place->n_steps - 1].key.size == EVT_JSON_ELEMENT;
+}
+
 static INLINED const char *walk_entry(evt_json_walk *walk, const char *at, uint32_t place,
                                       int depth) {
     const char *end = walk_value(walk, at, place, depth);
     if (place == UNDECLARED || !end) return end;
     walk->revisited |= walk->visits[place] == walk->visit;
     walk->visits[place] = walk->visit;
-    size_t input = walk->paths->places[place].input;
+    const evt_json_place *own = &walk->paths->places[place];
+    if (own->n_steps > 0 && *at == '"') walk->met_quoted |= quotes_container(walk->paths, own, at);
+    size_t input = own->input;
     if (input != EVT_ABSENT) walk->cells[input * walk->stride] = (evt_str){at, (size_t)(end - at)};
     return end;
 }

@@ -43,8 +43,9 @@ typedef struct {
     size_t stride;
     uint32_t *visits; /* For each place, the value of `visit` when it was last reached. */
     uint32_t visit;
-    bool revisited; /* A place was reached twice, so `cells` cannot be trusted. */
-    char *key;      /* Room for evt_json_key_room() bytes. */
+    bool revisited;  /* A place was reached twice, so `cells` cannot be trusted. */
+    bool met_quoted; /* A path goes on into a string that holds JSON, so `cells` may lack values. */
+    char *key;       /* Room for evt_json_key_room() bytes. */
 } evt_json_walk;
 
 /* Room for the longest declared key when every byte of it is escaped as \u00XX. */

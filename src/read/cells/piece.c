@@ -69,6 +69,31 @@ static evtok_status advance_text(evt_context *ctx, evt_piece *piece) {
 
 /* ---- JSON ---- */
 
+/* Logs often hold a whole object as one string, which the scanner does not look into. Find there
+ * the values that a record's `cells` lack. */
+static evtok_status look_in_strings(evt_context *ctx, evt_piece *piece, evt_json_record record,
+                                    evt_str *cells, bool *malformed) {
+    const evt_file *file = piece->file;
+    const evt_name *names = file->nested ? file->json.roots : file->layout->inputs;
+    for (size_t i = 0; !*malformed && i < piece->json.paths->n_inputs; i++) {
+        evt_str *cell = &cells[i * EVT_VECTOR], value = record.text;
+        if (cell->size > 0) continue;
+        evt_arena_reset(&piece->follower.arena);
+        piece->follower.fault = (evt_str){0};
+        EVT_TRY(evt_json_follow_name(ctx, &piece->follower, &value, evt_str_of(names[i].name)));
+        *malformed = piece->follower.fault.data != NULL;
+        if (*malformed && !file->layout->source->skip_invalid) {
+            return evt_json_refuse_cell(ctx, evt_file_place(file, record.number).text,
+                                        names[i].name, piece->follower.fault);
+        }
+        if (value.size == 0) continue;
+        char *copy = evt_arena_alloc(ctx, &piece->unquoted, value.size + 1 + EVT_JSON_PADDING, 1);
+        if (!copy) return EVTOK_NO_MEMORY;
+        *cell = (evt_str){memcpy(copy, value.data, value.size), value.size};
+    }
+    return EVTOK_OK;
+}
+
 static evtok_status advance_json(evt_context *ctx, evt_piece *piece) {
     const evt_file *file = piece->file;
     evt_json_scanner *scanner = &piece->json;
@@ -79,6 +104,7 @@ static evtok_status advance_json(evt_context *ctx, evt_piece *piece) {
     if (!cells) return EVTOK_NO_MEMORY;
 
     scanner->walk.escapes = false;
+    evt_arena_reset(&piece->unquoted);
     for (piece->count = 0; piece->count < EVT_VECTOR; piece->count++) {
         evt_json_record record;
         evt_json_result result = evt_json_scan(scanner, &record, cells + piece->count);
@@ -88,12 +114,18 @@ static evtok_status advance_json(evt_context *ctx, evt_piece *piece) {
             return evt_json_refuse(ctx, &scanner->walk, record.text,
                                    evt_file_place(file, record.number).text, EVT_JSON_SOURCE_LINE);
         }
+        if (scanner->walk.met_quoted)
+            EVT_TRY(look_in_strings(ctx, piece, record, cells + piece->count, &malformed));
         piece->numbers[piece->count] = record.number;
         piece->malformed[piece->count] = malformed;
         piece->n_malformed += malformed;
     }
     if (!scanner->walk.escapes || piece->unescaped.size >= piece->text.size) return EVTOK_OK;
     return evt_buffer_reuse(ctx, &piece->unescaped, piece->text.size) ? EVTOK_OK : EVTOK_NO_MEMORY;
+}
+
+static bool lies_in_text(const evt_piece *piece, evt_str value) {
+    return (uintptr_t)value.data - (uintptr_t)piece->text.data < piece->text.size;
 }
 
 static evt_str plain_string(const evt_piece *piece, evt_str value) {
@@ -103,7 +135,7 @@ static evt_str plain_string(const evt_piece *piece, evt_str value) {
     return (evt_str){room, evt_json_unescape(room, inside)};
 }
 
-/* The same for a string that the unnester found, which need not lie in the piece's text. */
+/* The same for a string that need not lie in the piece's text, or that several rows share. */
 static evtok_status inner_string(evt_context *ctx, evt_piece *piece, evt_str *value) {
     *value = evt_json_inside(*value);
     if (!memchr(value->data, '\\', value->size)) return EVTOK_OK;
@@ -142,7 +174,8 @@ static evtok_status json_input(evt_context *ctx, evt_piece *piece, size_t input,
         /* NaN counts as null: pandas writes it for a missing value in a column of any type. */
         if (cell.size == 0 || cell.data[0] == 'n' || cell.data[0] == 'N') {
             cell = (evt_str){"", 0};
-        } else if (cell.data[0] == '"' && piece->file->inputs[input].inner.data) {
+        } else if (cell.data[0] == '"' &&
+                   (piece->file->inputs[input].inner.data || !lies_in_text(piece, cell))) {
             EVT_TRY(inner_string(ctx, piece, &cell));
         } else if (cell.data[0] == '"') {
             cell = plain_string(piece, cell);
@@ -269,6 +302,8 @@ void evt_piece_free(evt_piece *piece) {
     evt_buffer_free(&piece->cells.bytes);
     evt_json_scanner_free(&piece->json);
     evt_buffer_free(&piece->unescaped);
+    evt_arena_free(&piece->follower.arena);
+    evt_arena_free(&piece->unquoted);
     evt_unnester_free(piece->unnester);
     evt_arena_free(&piece->texts);
     evt_buffer_free(&piece->matches.bytes);

@@ -29,10 +29,11 @@ typedef struct {
      * with its quotes, an object or a list whole, and nothing if the record lacks the path. */
     EVT_BUFFER_OF(evt_str) cells;
     evt_json_scanner json;
-    evt_buffer
-        /* A JSON string that has escapes is unescaped here, at the same offset as it has in
-         * `text`. */
-        unescaped;
+    /* A JSON string that has escapes is unescaped here, at the same offset as it has in `text`. */
+    evt_buffer unescaped;
+    /* For a record that has an object or a list written as a string, and the values found in it. */
+    evt_json_follower follower;
+    evt_arena unquoted;
 
     /* For a file that is `nested`. `cells` then also has the inputs with an `inner` path. */
     evt_unnester *unnester;

@@ -129,31 +129,6 @@ static evtok_status look_up(evt_context *ctx, evt_unnester *self, size_t input, 
     return EVTOK_OK;
 }
 
-static bool is_python_literal(evt_str fault) {
-    static const char *const starts[] = {"'", "None", "True", "False", "nan", "np."};
-    for (size_t i = 0; i < EVT_COUNT_OF(starts); i++) {
-        size_t size = strlen(starts[i]);
-        if (fault.size >= size && memcmp(fault.data, starts[i], size) == 0) return true;
-    }
-    return false;
-}
-
-static evtok_status refuse_json(evt_context *ctx, const evt_unnester *self, size_t input,
-                                evt_str fault) {
-    if (is_python_literal(fault)) {
-        return EVT_FAIL(ctx, EVTOK_INVALID,
-                        "%s, column '%s': the cell is a Python literal, not JSON; write it with "
-                        "json.dumps(), or save the table as Parquet",
-                        place_of(self).text, name_of(self, input));
-    }
-    return EVT_FAIL(
-        ctx, EVTOK_INVALID,
-        "%s, column '%s': the cell's JSON %s%.*s%s; correct it, or set `on_invalid: skip`",
-        place_of(self).text, name_of(self, input),
-        fault.size > 0 ? "is invalid at '" : "ends too early", evt_str_shown(fault), fault.data,
-        fault.size > 0 ? "'" : "");
-}
-
 /* The value of an input that lies within JSON. */
 static evtok_status find_value(evt_context *ctx, evt_unnester *self, evt_str *out, row_state *state,
                                size_t input) {
@@ -164,7 +139,8 @@ static evtok_status find_value(evt_context *ctx, evt_unnester *self, evt_str *ou
     *out = last->value;
     if (!last->fault.data) return EVTOK_OK;
     *state = ROW_INVALID;
-    return source_of(self)->skip_invalid ? EVTOK_OK : refuse_json(ctx, self, input, last->fault);
+    if (source_of(self)->skip_invalid) return EVTOK_OK;
+    return evt_json_refuse_cell(ctx, place_of(self).text, name_of(self, input), last->fault);
 }
 
 /* ---- Lists ---- */

@@ -112,23 +112,14 @@ static bool has_unseen_path(const evt_file *file) {
     return false;
 }
 
-/* Logs often hold a whole object as one string, which the scanner does not look into. */
-static evtok_status look_in_strings(evt_context *ctx, evt_file *file, const evt_json_names *names,
-                                    evt_arena *arena) {
-    EVT_TRY(evt_divide_json_paths(ctx, file, &names->documents, arena));
-    return file->nested ? search(ctx, file, NULL, FIRST_RECORDS) : EVTOK_OK;
-}
-
 static evtok_status bind(evt_context *ctx, evt_file *file, const evtok_spec *spec, evt_arena *arena,
                          evt_json_names *names) {
     EVT_TRY(evt_json_detect_framing(ctx, file));
-    EVT_TRY(evt_divide_json_paths(ctx, file, NULL, arena));
+    EVT_TRY(evt_divide_json_paths(ctx, file, arena));
     EVT_TRY(search(ctx, file, NULL, FIRST_RECORDS));
     if (file->n_columns == 0) return EVTOK_OK;
-    bool unseen = has_unseen_path(file);
-    if (unseen || file->layout->source->n_lookups > 0)
+    if (has_unseen_path(file) || file->layout->source->n_lookups > 0)
         EVT_TRY(evt_json_names_add(ctx, names, file, FIRST_RECORDS));
-    if (unseen && names->documents.count > 0) EVT_TRY(look_in_strings(ctx, file, names, arena));
     return evt_bind_paths(ctx, file, spec, &names->names, arena);
 }
 

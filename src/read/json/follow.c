@@ -78,12 +78,7 @@ static evt_str enter_object(evt_str object, evt_str *path) {
 
 static evtok_status has_key(evt_context *ctx, evt_json_follower *self, bool *out, evt_str element,
                             const evt_subscript *wanted) {
-    evt_str field = wanted->field;
-    if (field.data[0] != '[') {
-        EVT_TRY(evt_json_open_string(ctx, self, &element));
-        element = evt_json_is_container(element) ? enter_object(element, &field) : (evt_str){0};
-    }
-    EVT_TRY(evt_json_follow(ctx, self, &element, field));
+    EVT_TRY(evt_json_follow_name(ctx, self, &element, wanted->field));
     if (element.size > 0 && element.data[0] == '"') {
         *out = evt_json_string_equals(evt_json_inside(element), wanted->value);
     } else {
@@ -120,4 +115,37 @@ evtok_status evt_json_follow(evt_context *ctx, evt_json_follower *follower, evt_
         }
     }
     return EVTOK_OK;
+}
+
+evtok_status evt_json_follow_name(evt_context *ctx, evt_json_follower *follower, evt_str *value,
+                                  evt_str name) {
+    if (name.data[0] != '[') {
+        EVT_TRY(evt_json_open_string(ctx, follower, value));
+        *value = evt_json_is_container(*value) ? enter_object(*value, &name) : (evt_str){0};
+    }
+    return evt_json_follow(ctx, follower, value, name);
+}
+
+static bool is_python_literal(evt_str fault) {
+    static const char *const starts[] = {"'", "None", "True", "False", "nan", "np."};
+    for (size_t i = 0; i < EVT_COUNT_OF(starts); i++) {
+        size_t size = strlen(starts[i]);
+        if (fault.size >= size && memcmp(fault.data, starts[i], size) == 0) return true;
+    }
+    return false;
+}
+
+evtok_status evt_json_refuse_cell(evt_context *ctx, const char *place, const char *column,
+                                  evt_str fault) {
+    if (is_python_literal(fault)) {
+        return EVT_FAIL(ctx, EVTOK_INVALID,
+                        "%s, column '%s': the cell is a Python literal, not JSON; write it with "
+                        "json.dumps(), or save the table as Parquet",
+                        place, column);
+    }
+    return EVT_FAIL(
+        ctx, EVTOK_INVALID,
+        "%s, column '%s': the cell's JSON %s%.*s%s; correct it, or set `on_invalid: skip`", place,
+        column, fault.size > 0 ? "is invalid at '" : "ends too early", evt_str_shown(fault),
+        fault.data, fault.size > 0 ? "'" : "");
 }

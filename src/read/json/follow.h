@@ -28,4 +28,12 @@ evtok_status evt_json_open_string(evt_context *ctx, evt_json_follower *follower,
 evtok_status evt_json_follow(evt_context *ctx, evt_json_follower *follower, evt_str *value,
                              evt_str path);
 
+/* The same for a path with no dot in front, such as "items[0].price". */
+evtok_status evt_json_follow_name(evt_context *ctx, evt_json_follower *follower, evt_str *value,
+                                  evt_str name);
+
+/* Fail with a message for a follower's `fault`. */
+evtok_status evt_json_refuse_cell(evt_context *ctx, const char *place, const char *column,
+                                  evt_str fault);
+
 #endif

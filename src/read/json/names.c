@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "read/json/follow.h"
 #include "read/json/reader.h"
 #include "text/json_fault.h"
 #include "text/json_text.h"
@@ -15,7 +14,6 @@ typedef struct {
     evt_json_reader reader;
     evt_json_scanner scanner;
     evt_buffer text;
-    evt_json_follower follower;
     char name[MAX_NAME_SIZE];
 } lister;
 
@@ -65,16 +63,6 @@ static uint8_t holds_of(evt_str value) {
     return evt_json_is_container(value) ? EVT_JSON_HOLDS_CONTAINER : EVT_JSON_HOLDS_SCALAR;
 }
 
-static evtok_status note_string(evt_context *ctx, lister *self, evt_str name, evt_str string) {
-    uint32_t index;
-    if (evt_table_find(&self->names->documents, name) != EVT_ABSENT || self->names->full)
-        return EVTOK_OK;
-    evt_arena_reset(&self->follower.arena);
-    EVT_TRY(evt_json_open_string(ctx, &self->follower, &string));
-    return evt_json_is_container(string) ? evt_table_add(ctx, &self->names->documents, name, &index)
-                                         : EVTOK_OK;
-}
-
 static evtok_status add_entries(evt_context *ctx, lister *self, evt_str container, size_t size) {
     evt_json_entries entries = evt_json_entries_of(container);
     size_t most = entries.keyed ? SIZE_MAX : self->names->max_elements;
@@ -83,7 +71,6 @@ static evtok_status add_entries(evt_context *ctx, lister *self, evt_str containe
                         extend_name(self, size, &entries, self->names->merge_elements ? 0 : i)};
         if (name.size == 0) continue;
         EVT_TRY(evt_json_names_note(ctx, self->names, name, holds_of(entries.value)));
-        if (entries.value.data[0] == '"') EVT_TRY(note_string(ctx, self, name, entries.value));
         if (evt_json_is_container(entries.value))
             EVT_TRY(add_entries(ctx, self, entries.value, name.size));
     }
@@ -131,7 +118,6 @@ evtok_status evt_json_names_add(evt_context *ctx, evt_json_names *names, const e
     evt_json_reader_close(&self.reader);
     evt_json_scanner_free(&self.scanner);
     evt_buffer_free(&self.text);
-    evt_arena_free(&self.follower.arena);
     return status;
 }
 
@@ -146,6 +132,5 @@ const char **evt_json_names_list(evt_context *ctx, const evt_json_names *names, 
 
 void evt_json_names_free(evt_json_names *names) {
     evt_table_free(&names->names);
-    evt_table_free(&names->documents);
     evt_buffer_free(&names->holds);
 }

@@ -19,8 +19,7 @@ typedef struct {
     evt_table names;     /* In the order in which they were met. */
     evt_buffer holds;    /* For each name, a byte of the bits above. */
     int64_t records;
-    evt_table documents; /* The paths at which some string holds a JSON object or list. */
-    bool full;           /* Some names were left out. */
+    bool full; /* Some names were left out. */
 } evt_json_names;
 
 /* Add the paths of the file's first `max_records` records. */

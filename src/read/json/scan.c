@@ -78,7 +78,7 @@ evt_json_result evt_json_scan(evt_json_scanner *scanner, evt_json_record *record
     evt_json_walk *walk = &scanner->walk;
     walk->cells = cells;
     walk->visit++;
-    walk->revisited = false;
+    walk->revisited = walk->met_quoted = false;
     const char *next = walk_record(scanner, record);
     if (!next) return pass_malformed(scanner, record, cells);
     if (walk->revisited) evt_json_resolve(scanner->paths, record->text, cells, EVT_VECTOR);

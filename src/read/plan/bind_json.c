@@ -28,21 +28,11 @@ static size_t plain_size(evt_str name) {
     return name.size;
 }
 
-/* The size of the longest start of the name that is among `documents`, or 0. */
-static size_t document_size(evt_str name, const evt_table *documents) {
-    size_t size = name.size;
-    while (size > 0 && (!evt_path_part_ends(name, size) ||
-                        evt_table_find(documents, (evt_str){name.data, size}) == EVT_ABSENT))
-        size--;
-    return size;
-}
-
 static evtok_status bind_root(evt_context *ctx, evt_file *file, evt_name *roots, size_t input,
-                              const evt_table *documents, evt_arena *arena) {
+                              evt_arena *arena) {
     evt_input_binding *out = &file->inputs[input];
     evt_str name = evt_str_of(file->layout->inputs[input].name);
-    size_t size = documents && !out->seen ? document_size(name, documents) : 0, root = 0;
-    if (size == 0) size = plain_size(name);
+    size_t size = plain_size(name), root = 0;
     while (root < file->json.n_roots && !evt_str_is((evt_str){name.data, size}, roots[root].name))
         root++;
     if (root == file->json.n_roots) {
@@ -58,8 +48,7 @@ static evtok_status bind_root(evt_context *ctx, evt_file *file, evt_name *roots,
     return EVTOK_OK;
 }
 
-evtok_status evt_divide_json_paths(evt_context *ctx, evt_file *file, const evt_table *documents,
-                                   evt_arena *arena) {
+evtok_status evt_divide_json_paths(evt_context *ctx, evt_file *file, evt_arena *arena) {
     const evt_layout *layout = file->layout;
     evt_name *roots = evt_arena_alloc(ctx, arena, layout->n_inputs, sizeof *roots);
     if (!roots) return EVTOK_NO_MEMORY;
@@ -68,8 +57,7 @@ evtok_status evt_divide_json_paths(evt_context *ctx, evt_file *file, const evt_t
     file->nested = false;
     for (size_t i = 0; i < layout->n_inputs; i++) {
         size_t input = evt_input_to_bind(layout, i);
-        if (!evt_bind_in_json_list(file, input))
-            EVT_TRY(bind_root(ctx, file, roots, input, documents, arena));
+        if (!evt_bind_in_json_list(file, input)) EVT_TRY(bind_root(ctx, file, roots, input, arena));
     }
     return EVTOK_OK;
 }

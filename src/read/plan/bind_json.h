@@ -5,11 +5,8 @@
 
 #include "read/plan/file.h"
 
-/* Bind each input to its path, and mark the file as `nested` if any needs the unnester. `documents`
- * may be NULL, or else has paths that some record holds a string of JSON at. An input that has
- * not been `seen` and goes on from one of those is looked for there. */
-evtok_status evt_divide_json_paths(evt_context *ctx, evt_file *file, const evt_table *documents,
-                                   evt_arena *arena);
+/* Bind each input to its path, and mark the file as `nested` if any needs the unnester. */
+evtok_status evt_divide_json_paths(evt_context *ctx, evt_file *file, evt_arena *arena);
 
 /* Bind an input to the elements of an exploded list, if it is in one that is written as JSON. The
  * list must be bound already. */
