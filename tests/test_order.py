@@ -119,6 +119,17 @@ def test_serving_orders_and_drops_rows_as_a_build_does(project):
     assert plain_rows(served) == dataset.rows()
 
 
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+@pytest.mark.parametrize(("key", "kept"), [("txn", "abba"), (["txn", "x"], "aba")])
+def test_the_elements_of_one_record_are_no_repeats_of_each_other(project, suffix, key, kept):
+    lists = [list("abb"), list("abb"), ["a"]]
+    cells = lists if suffix == "parquet" else [json.dumps(each) for each in lists]
+    write_files(project, events(at=[T0] * 3, txn=[1, 1, 2], x=cells), suffix=suffix)
+    lines = source("parts", explode="x", unique=key, categorical=["x"])
+    project.write_spec(spec_of(lines, tokenizer=EVERY_VALUE))
+    assert project.build().values("x") == list(kept)
+
+
 def test_seq_orders_the_rows_of_one_source(project):
     project.write("a.csv", events(at=[T0] * 2, n=[9, 8], x=["a9", "a8"]))
     project.write("b.csv", events(at=[T0] * 2, n=[2, 1], x=["b2", "b1"]))
@@ -210,6 +221,13 @@ def test_a_newest_first_file_with_ties_is_warned_about(project):
     assert_mentions(warning, "newest first", 3, "line 3", "`row_order: reversed`")
     for keys in {"row_order": "reversed"}, {"row_order": "forward"}, {"seq": "n"}:
         assert warnings_of(project, source(categorical=["x"], **keys)) == []
+
+
+def test_so_is_one_such_file_among_others(project):
+    months = (1, 2, 2, 3, 4), (34, 33, 33, 32, 31), (61, 62, 62, 63, 64)
+    write_files(project, *(statement(*days) for days in months))
+    (warning,) = warnings_of(project, source("parts", categorical=["x"]))
+    assert_mentions(warning, "newest first", "the 2 that", "1.csv', line 3", "source of their own")
 
 
 @pytest.mark.parametrize("days", [(1, 2, 2, 3), (4, 3, 2, 1), (3, 1, 2, 3, 2, 1, 3, 2, 1)])

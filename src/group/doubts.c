@@ -80,8 +80,24 @@ static evtok_status note_repeats(evt_context *ctx, checker *self, instant at) {
 
 /* ---- One history ---- */
 
+/* The part of a history that comes from one file. */
+typedef struct {
+    size_t file;
+    evt_occurrences ties;
+    int64_t steps, steps_back;
+} stretch;
+
+/* A stretch that clearly runs oldest first is not counted. It would outweigh another file of the
+ * source that runs the other way. */
+static void note_stretch(evt_doubts *doubts, const stretch *own) {
+    if (own->steps >= 2 && 4 * own->steps_back <= own->steps) return;
+    evt_occurrences_add(&doubts->ties, &own->ties);
+    doubts->steps += own->steps;
+    doubts->steps_back += own->steps_back;
+}
+
 static evtok_status note_history(evt_context *ctx, checker *self, size_t start, size_t end) {
-    evt_doubts *doubts = self->doubts;
+    stretch own = {.file = SIZE_MAX};
     while (self->times[start] == EVT_NO_TIME)
         start++;
     for (instant before = {.end = start}, at; before.end < end; before = at) {
@@ -91,14 +107,19 @@ static evtok_status note_history(evt_context *ctx, checker *self, size_t start, 
             if (!self->layout->key_column) EVT_TRY(note_repeats(ctx, self, at));
             continue;
         }
+        if (file != own.file) {
+            note_stretch(self->doubts, &own);
+            own = (stretch){.file = file};
+        }
         if (at.end - at.start > 1) {
-            evt_occurrences_note(&doubts->ties, at.lowest, (evt_str){0});
-            doubts->ties.count += (int64_t)(at.end - at.start) - 1;
+            evt_occurrences_note(&own.ties, at.lowest, (evt_str){0});
+            own.ties.count += (int64_t)(at.end - at.start) - 1;
         }
         if (at.start == start || file != file_of(self, before.lowest)) continue;
-        doubts->steps++;
-        doubts->steps_back += at.highest < before.lowest;
+        own.steps++;
+        own.steps_back += at.highest < before.lowest;
     }
+    note_stretch(self->doubts, &own);
     return EVTOK_OK;
 }
 
@@ -183,9 +204,10 @@ void evt_warn_of_doubts(const evt_row_counter *row_counter, const evt_file_set *
         if (runs_newest_first(source, doubts)) {
             evt_warn(
                 options,
-                "source '%s': its rows run newest first, so the %s that share a time may be in "
+                "source '%s': rows run newest first, so the %s that share a time may be in "
                 "the wrong order; the first is in %s; set `row_order: reversed`, or `seq`, or "
-                "`row_order: forward` to keep their order",
+                "`row_order: forward` to keep their order; files that run the other way need a "
+                "source of their own",
                 source->name, evt_count(doubts->ties.count).text,
                 evt_file_set_place(file_set, doubts->ties.origin).text);
         }

@@ -20,6 +20,33 @@ evtok_status evt_converter_seqs(evt_context *ctx, evt_converter *self, int64_t *
     return EVTOK_OK;
 }
 
+/* How many levels of exploded lists a term reaches into. */
+static size_t levels_of(const evt_layout *layout, const evt_term *term) {
+    const evt_exploded *list =
+        term->kind == EVT_TERM_INPUT ? evt_list_around(layout, term->index) : NULL;
+    size_t levels = list ? (size_t)list->level + 1 : 0;
+    for (size_t i = 0; i < term->n_parts; i++)
+        levels = evt_max(levels, levels_of(layout, &term->parts[i]));
+    return levels;
+}
+
+/* An order's id is the same for all of its exploded lines, which are no repeats of each other. So
+ * where a key says nothing of a list's elements, their positions are part of it. */
+static void hash_positions(const evt_converter *self, uint64_t *first, uint64_t *second) {
+    const evt_layout *layout = evt_converter_layout(self);
+    size_t level = levels_of(layout, &layout->uses[layout->entity_use].term);
+    for (size_t part = 0; part < layout->source->n_unique; part++)
+        level = evt_max(level, levels_of(layout, &layout->unique[part]));
+    for (; level < layout->source->n_levels; level++) {
+        for (size_t i = 0; i < self->kept.count; i++) {
+            if (first[i] == 0) continue;
+            uint32_t position = self->piece->unnester->elements[self->kept.rows[i]][level];
+            first[i] = evt_mix(first[i] ^ evt_mix(position)) | 1;
+            second[i] = evt_mix(second[i] + position);
+        }
+    }
+}
+
 /* A key is kept as a hash of 128 bits, so that two different keys never meet by chance. A row with
  * no cell of the key has a first half of 0, which no other has. */
 static evtok_status hash_keys(evt_context *ctx, evt_converter *self, uint64_t *first,
@@ -37,6 +64,7 @@ static evtok_status hash_keys(evt_context *ctx, evt_converter *self, uint64_t *f
             second[i] = evt_hash(keys[i].data, keys[i].size, second[i] ^ ~seed);
         }
     }
+    hash_positions(self, first, second);
     return EVTOK_OK;
 }
 
