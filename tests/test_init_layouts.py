@@ -241,7 +241,7 @@ def test_recbole(project):
         project.write(f"shop/shop.{suffix}", lines(header, rows))
     draft = Draft(project, "shop")
     assert draft.roles("shop.inter") == {"item_id:token": "categorical", "rating:float": "numeric"}
-    assert draft.roles("shop.user") == {"age:token": "categorical"}
+    assert draft.roles("shop.user") == {"age:token": "numeric"}
     assert draft.counts == (10, 60)
 
 
@@ -382,6 +382,47 @@ def test_a_long_table_as_a_stream_keeps_its_words(project):
     project.write("labs.csv", lines("patient_id,at,test,value", rows))
     draft = Draft(project, "labs.csv", "--scheme", "stream")
     assert draft.source["long"] == {"text": "test", "value": "value"}
+
+
+def iban(number):
+    return f"DE{10 + number}50050201{1234567890 + 7919 * number}"
+
+
+@pytest.mark.parametrize("accounts", [1, 6])
+def test_a_statement_belongs_to_its_own_account(project, accounts):
+    rows = (f"{iban(i % accounts)};{iso(i)};{iban(20 + i % 7)};{i - 50},25" for i in range(120))
+    project.write("umsatz.csv", lines("Auftragskonto;Buchungstag;Kontonummer/IBAN;Betrag", rows))
+    draft = Draft(project, "umsatz.csv")
+    assert draft.spec["entity"] == "Auftragskonto" and draft.counts == (accounts, 120)
+    assert draft.roles() == {"Betrag": "signed"}
+
+
+def test_a_counterparty_is_not_the_entity(project):
+    rows = (f"{iso(i)},{iban(i % 7)},{i - 50}.25" for i in range(120))
+    project.write("statement.csv", lines("Date,Counterparty account,Amount", rows))
+    assert Draft(project, "statement.csv").counts == (1, 120)
+
+
+def test_nor_is_the_kind_of_booking(project):
+    rows = (f"{'DEBIT' if i % 3 else 'CREDIT'},{iso(i)},{i - 50}.25" for i in range(120))
+    project.write("activity.csv", lines("Details,Posting Date,Amount", rows))
+    draft = Draft(project, "activity.csv")
+    assert draft.counts == (1, 120) and draft.roles()["Details"] == "categorical"
+
+
+def test_a_file_that_runs_oldest_first_is_not_reversed_with_the_others(project):
+    for name, hours in {"a": [0, 0, 1, 2], "b": range(90, 10, -1)}.items():
+        rows = (f"1,{iso(hour)},{'xy'[i % 2]}" for i, hour in enumerate(hours))
+        project.write(f"months/{name}.csv", lines("user_id,at,kind", rows))
+    assert Draft(project, "months").values(1, "kind")[:2] == ["x", "y"]
+
+
+def test_an_age_that_is_declared_a_token_is_no_id(project):
+    users = (f"{i}\t{18 + i}" for i in range(30))
+    project.write("ml.user", lines("user_id:token\tage:token", users))
+    ratings = (f"{i % 30}\t{i % 7}\t{unix(i)}" for i in range(120))
+    project.write("ml.inter", lines("user_id:token\titem_id:token\ttimestamp:float", ratings))
+    assert Draft(project, "ml.user", "ml.inter").roles("ml.user") == {"age:token": "numeric"}
 
 
 def test_worlds_as_features(project):

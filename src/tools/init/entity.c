@@ -10,6 +10,13 @@
 /* Ids at least this long do not turn up in another column by chance. */
 #define LONG_ID 12
 
+#define FEW_BOOKINGS 20
+static const char BOOKINGS[] =
+    " debit credit deposit withdrawal purchase payment transfer refund lastschrift gutschrift ";
+
+static const char OTHER_PARTIES[] =
+    " counterparty payee gegenkonto gegenpartei zahlungsbeteiligter tegenrekening contrepartie ";
+
 typedef struct {
     evt_draft_table *table;
     evt_draft_column *column;
@@ -189,11 +196,42 @@ static double score_of_links(const evt_draft *draft, const evt_draft_table *home
     return column->hints.referent == EVT_NAMES_EPISODE && score > 2 ? 2 : score;
 }
 
+static bool holds_accounts(const evt_draft_column *column) {
+    return column->filled > 0 && evt_mostly(column->looks[EVT_LOOKS_ACCOUNT], column->filled);
+}
+
+/* A statement names its own account first, if at all, and then the one that paid or was paid. */
+static bool is_other_party(const evt_draft_table *table, const evt_draft_column *column) {
+    if (column->hints.referent == EVT_NAMES_PERSON) return false;
+    evt_words words;
+    evt_words_split(&words, evt_str_of(column->name));
+    if (evt_words_have(&words, 0, OTHER_PARTIES)) return true;
+    EVT_EACH_COLUMN (own, table) {
+        if (own == column || !holds_accounts(column)) break;
+        if (holds_accounts(own) && own->filled == table->rows && can_be_id(own)) return true;
+    }
+    return false;
+}
+
+/* Whether the values are kinds of bookings, whatever the column is called. */
+static bool holds_bookings(const evt_draft_column *column) {
+    if (column->distinct > FEW_BOOKINGS) return false;
+    for (uint32_t i = 0; i < column->distinct; i++) {
+        evt_words words;
+        evt_words_split(&words, evt_table_key(&column->values, i));
+        if (evt_words_have(&words, 0, BOOKINGS)) return true;
+    }
+    return false;
+}
+
 /* Whether the column could say whose row it is at all. In a bank statement, none does. */
 static bool is_plausible(const evt_draft_table *table, const evt_draft_column *column,
                          const evt_draft_column *time) {
     const evt_name_hints *hints = &column->hints;
+    if (is_other_party(table, column)) return false;
     if (table->headerless || evt_names_owner(hints)) return true;
+    if (holds_accounts(column) && column->filled == table->rows && column->position < 2)
+        return true;
     if (!evt_column_repeats(column))
         return hints->id && (!time || evt_table_names_owners(table->name));
     if (hints->id || hints->personal || hints->name || hints->referent == EVT_NAMES_EPISODE)
@@ -203,7 +241,8 @@ static bool is_plausible(const evt_draft_table *table, const evt_draft_column *c
     bool tokens =
         !hints->code && evt_mostly(column->looks[EVT_LOOKS_TOKEN] + column->looks[EVT_LOOKS_SERIAL],
                                    column->filled);
-    return tokens || (first && column->spaced == 0 && column->distinct > 1);
+    return tokens ||
+           (first && column->spaced == 0 && column->distinct > 1 && !holds_bookings(column));
 }
 
 /* The best column for the entity, leaving out those that match `but`, which may be NULL. */

@@ -81,6 +81,7 @@ void evt_draft_recognize_facts(evt_draft_table *table) {
     table->number = take_part(table, COLUMNS[3], EVT_NUMERIC);
     table->word = take_part(table, COLUMNS[4], EVT_TEXTUAL);
     EVT_EACH_COLUMN (column, table) {
-        if (evt_column_is_open(table, column)) column->note = "it is no part of a MEDS fact";
+        if (evt_column_is_open(table, column) && column->filled > 0)
+            column->note = "it is no part of a MEDS fact";
     }
 }

@@ -243,9 +243,10 @@ evt_name_hints evt_hints_of(const char *name) {
     read_time(&hints, &words);
     read_personal(&hints, &words);
     read_outcome(&hints, &words);
-    if (token) hints.code = true;
+    /* Its converters declare an age or a year a token too. */
+    if (token && !hints.measure) hints.code = true;
     if (real) hints.code = false;
-    hints.measure = real ? !hints.time : hints.measure && !token;
+    if (real) hints.measure = !hints.time;
     return hints;
 }
 

@@ -35,6 +35,7 @@ void evt_draft_choose_order(const evt_draft *draft, evt_draft_table *table) {
         table->cause = column;
         column->note = "it refers to another event";
     }
-    table->reversed = !table->seq && !table->parent && steps.falls >= 2 &&
+    /* `row_order` holds for all files. Where they differ, the build warns of it. */
+    table->reversed = !steps.some_file_rises && !table->seq && !table->parent && steps.falls >= 2 &&
                       evt_mostly(steps.falls, steps.falls + steps.rises);
 }

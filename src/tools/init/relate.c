@@ -71,14 +71,24 @@ evt_time_comparison evt_compare_times(const evt_draft_column *a, const evt_draft
     return found;
 }
 
+/* Add the steps of a file that has ended, and clear them for the next. */
+static void add_steps(evt_time_steps *total, evt_time_steps *file) {
+    total->rises += file->rises;
+    total->falls += file->falls;
+    total->ties += file->ties;
+    total->some_file_rises |=
+        file->rises >= 2 && evt_mostly(file->rises, file->rises + file->falls);
+    *file = (evt_time_steps){0};
+}
+
 evt_time_steps evt_time_steps_of(const evt_draft *draft, const evt_draft_table *table,
                                  const evt_draft_column *time) {
     int64_t *last_rows = fill(draft->scratch[0], table->entity->distinct, UNSEEN);
-    evt_time_steps steps = {0};
+    evt_time_steps total = {0}, steps = {0};
     const evt_draft_file *file = table->files.data;
     for (int64_t row = 0, start = 0; row < table->rows; row++) {
-        while (row >= file->end)
-            start = file++->end;
+        for (; row >= file->end; start = file++->end)
+            add_steps(&total, &steps);
         int64_t own = evt_time_at(time, row);
         if (own == EVT_NO_TIME || !evt_filled_at(table->entity, row)) continue;
         int64_t *last = &last_rows[table->entity->codes.data[row]];
@@ -90,7 +100,8 @@ evt_time_steps evt_time_steps_of(const evt_draft *draft, const evt_draft_table *
         }
         *last = row;
     }
-    return steps;
+    add_steps(&total, &steps);
+    return total;
 }
 
 evt_repeats evt_repeats_of(const evt_draft *draft, const evt_draft_table *table,

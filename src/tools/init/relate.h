@@ -37,6 +37,7 @@ evt_time_comparison evt_compare_times(const evt_draft_column *a, const evt_draft
 /* How a time changes from each row to its entity's next one in the same file. */
 typedef struct {
     int64_t rises, falls, ties;
+    bool some_file_rises; /* In one of the files, it mostly rises. */
 } evt_time_steps;
 
 evt_time_steps evt_time_steps_of(const evt_draft *draft, const evt_draft_table *table,
