@@ -93,17 +93,26 @@ static INLINED const char *walk_value(evt_json_walk *walk, const char *at, uint3
                       : walk_list(walk, at, place, depth + 1);
 }
 
-/* Whether a string starts like the object or the list that a path from `place` looks for. So a text
- * such as "[redacted]" is only a text where an object is expected. */
-static bool quotes_container(const evt_json_paths *paths, const evt_json_place *place,
-                             const char *string) {
-    const char *at = string + 1;
+static const char *skip_quoted_blanks(const char *at) {
     while (*at == ' ' || (*at == '\\' && strchr("nrt", at[1])))
         at += *at == ' ' ? 1 : 2;
+    return at;
+}
+
+/* Whether a valid string starts like the object or the list that a path from `place` looks for.
+ * Texts such as "[redacted]" and "{user} left" do not. Python's quotes count, to be refused. */
+static bool quotes_container(const evt_json_paths *paths, const evt_json_place *place,
+                             const char *string) {
+    const char *at = skip_quoted_blanks(string + 1);
+    if (*at != '{' && *at != '[') return false;
+    char next = *skip_quoted_blanks(at + 1);
     /* The steps by key are sorted before those to an element. */
     const evt_json_step *steps = (const evt_json_step *)paths->steps.data + place->first_step;
-    if (*at == '{') return steps[0].key.size != EVT_JSON_ELEMENT;
-    return *at == '[' && steps[place->n_steps - 1].key.size == EVT_JSON_ELEMENT;
+    if (*at == '{') return steps[0].key.size != EVT_JSON_ELEMENT && strchr("\\'", next);
+    bool word = strncmp(at + 1, "true", 4) == 0 || strncmp(at + 1, "false", 5) == 0 ||
+                strncmp(at + 1, "null", 4) == 0;
+    return steps[place->n_steps - 1].key.size == EVT_JSON_ELEMENT &&
+           (word || evt_is_digit(next) || strchr("\\'{[-", next));
 }
 
 static INLINED const char *walk_entry(evt_json_walk *walk, const char *at, uint32_t place,
