@@ -417,6 +417,15 @@ def test_a_file_that_runs_oldest_first_is_not_reversed_with_the_others(project):
     assert Draft(project, "months").values(1, "kind")[:2] == ["x", "y"]
 
 
+def test_a_state_that_names_the_end_is_dated_there(project):
+    states = ["COMPLETED", "COMPLETED", "REVERTED"]
+    rows = (f"{i % 5},{iso(i)},{iso(i + 9)},{'ab'[i % 2]},{states[i % 3]}" for i in range(120))
+    project.write("cards.csv", lines("user_id,Started Date,Completed Date,Type,State", rows))
+    draft = Draft(project, "cards.csv")
+    assert draft.roles("cards") == {"Type": "categorical"}
+    assert draft.roles("cards_end") == {"State": "categorical"}
+
+
 def test_an_age_that_is_declared_a_token_is_no_id(project):
     users = (f"{i}\t{18 + i}" for i in range(30))
     project.write("ml.user", lines("user_id:token\tage:token", users))

@@ -6,6 +6,9 @@
 /* Up to this many values may be the classes of a label. */
 #define FEW_CLASSES 3
 
+/* A column with more values than this is no list of ways to end. */
+#define FEW_OUTCOMES 12
+
 /* A milestone may follow the first event of a few entities, as a sign-up follows a first visit. */
 #define LATE_SHARE 0.2
 
@@ -14,7 +17,7 @@ static bool is_label(const evt_draft_column *column) {
 }
 
 static bool has_outcome_values(const evt_draft_column *column) {
-    return column->looks[EVT_LOOKS_OUTCOME] > 0 && column->distinct <= 12;
+    return column->looks[EVT_LOOKS_OUTCOME] > 0 && column->distinct <= FEW_OUTCOMES;
 }
 
 /* ---- The profile ---- */
@@ -98,10 +101,21 @@ static bool is_final_status(const evt_draft *draft, const evt_draft_table *table
     return (has_terms(table) && !changes) || (has_row_id(table) && has_outcome_values(column));
 }
 
+/* Whether a value is the word that the row's end is named by, as "closed" is for `closed_at`. */
+static bool names_end(const evt_draft_table *table, const evt_draft_column *column) {
+    evt_words end, value;
+    evt_words_split(&end, evt_str_of(table->end->name));
+    for (uint32_t i = 0; column->distinct <= FEW_OUTCOMES && i < column->distinct; i++) {
+        evt_words_split(&value, evt_table_key(&column->values, i));
+        if (value.count == 1 && evt_words_have(&end, 0, value.of[0])) return true;
+    }
+    return false;
+}
+
 static bool comes_at_end(const evt_draft_table *table, const evt_draft_column *column) {
     const evt_name_hints *hints = &column->hints;
     if (hints->ending || hints->status || hints->end) return true;
-    if (has_outcome_values(column) && !hints->type) return true;
+    if ((has_outcome_values(column) || names_end(table, column)) && !hints->type) return true;
     /* What runs for months, such as a loan, has its amount and its term from the start. */
     evt_time_comparison spans = evt_compare_times(table->end, table->time);
     return hints->accrued && !strchr(column->name, '[') && 2 * spans.far < spans.both;
