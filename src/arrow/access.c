@@ -302,8 +302,9 @@ static const struct ArrowArray *match_elements(const evt_access *access, const e
             take_steps(access, step + 1, key, child, tried, n_open, NULL);
         if (!flat) return NULL;
         evt_vector_gather(&keys, key->index_type, flat, tried, n_open);
+        size_t n_tried = n_open;
         n_open = 0;
-        for (size_t i = 0; i < keys.count; i++) {
+        for (size_t i = 0; i < n_tried; i++) {
             uint16_t row = open[i];
             if (is_wanted(&keys, i, wanted)) continue;
             if (++positions[row] < ends[row]) {

@@ -178,7 +178,7 @@ static evtok_status cut_again(evt_context *ctx, rounds *self) {
     for (uint32_t i = 0; status == EVTOK_OK && i < table->count; i++) {
         entities.size = 0;
         status = evt_entity_set_pack(ctx, &entities, &old.entities, i);
-        evt_piece piece = {(uint32_t *)table->bytes.data + table->starts.data[i] / sizeof(uint32_t),
+        evt_piece piece = {(uint32_t *)((char *)table->bytes.data + table->starts.data[i]),
                            evt_table_key(table, i).size / sizeof(uint32_t),
                            evt_counter_count(&old.cells, i),
                            {entities.data, entities.size}};

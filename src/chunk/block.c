@@ -45,12 +45,11 @@ static void place_columns(evt_block *block) {
     block->columns = (void **)block->memory.data;
     if (block->capacity == 0) return;
     char *next = (char *)(block->columns + shape->n_columns);
+    memset((void *)block->columns, 0, shape->n_columns * sizeof(void *));
     for (size_t i = 0; i < shape->first_carried; i++) {
         block->columns[i] = next;
         next += block->capacity * cell_size(shape, i) + COLUMN_GAP;
     }
-    for (size_t i = shape->first_carried; i < shape->n_columns; i++)
-        block->columns[i] = NULL;
 }
 
 void evt_block_reset(evt_block *block, const evt_block_shape *shape) {

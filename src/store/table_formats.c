@@ -89,8 +89,7 @@ static evtok_status find_format(evt_context *ctx, const table_format **out, chec
     return EVTOK_OK;
 }
 
-static bool reads_lakes(const evt_context *ctx) {
-    evtok_backend backend = evt_backend_of(ctx);
+static bool reads_lakes(evtok_backend backend) {
     return backend.list_lake && backend.open_lake_file;
 }
 
@@ -100,7 +99,7 @@ static evtok_status check_folder(evt_context *ctx, checker *self, const char *fo
     if (!format) return EVTOK_OK;
     const char *advice = "export the table to plain Parquet outside that folder, or in Python "
                          "pass it as a table in memory";
-    if (format->readable && reads_lakes(ctx)) {
+    if (format->readable && reads_lakes(evt_backend_of(ctx))) {
         advice = "give the table's own folder as a source's `path`, with any filter under "
                  "`where`, or pass it as a table in memory";
     } else if (format->readable) {
@@ -175,11 +174,10 @@ static evtok_status add_live_file(void *visitor, const char *path, int64_t size)
 }
 
 static evtok_status list_lake(evt_context *ctx, evt_buffer *files, evt_arena *arena,
-                              const char *path, const table_format *format) {
+                              evtok_backend backend, const char *path, const table_format *format) {
     char *snapshot = evt_arena_alloc(ctx, arena, SNAPSHOT_SIZE, 1);
     if (!snapshot) return EVTOK_NO_MEMORY;
     collector self = {ctx, files, arena, snapshot, EVTOK_OK};
-    evtok_backend backend = evt_backend_of(ctx);
     evtok_error error = {{0}};
     evtok_status status = backend.list_lake(backend.state, snapshot, SNAPSHOT_SIZE - 1, path,
                                             format->lake, add_live_file, &self, &error);
@@ -193,18 +191,20 @@ evtok_status evt_list_lake_folder(evt_context *ctx, bool *found, evt_buffer *fil
                                   evt_arena *arena, const evt_snapshot *snapshot,
                                   const char *folder) {
     *found = false;
-    if (!reads_lakes(ctx)) return EVTOK_OK;
+    evtok_backend backend = evt_backend_of(ctx);
+    if (!reads_lakes(backend)) return EVTOK_OK;
     checker self = {.snapshot = snapshot};
     const table_format *format;
     evtok_status status = find_format(ctx, &format, &self, folder);
     evt_arena_free(&self.arena);
     *found = status == EVTOK_OK && format && format->readable;
-    return *found ? list_lake(ctx, files, arena, folder, format) : status;
+    return *found ? list_lake(ctx, files, arena, backend, folder, format) : status;
 }
 
 evtok_status evt_list_lake_version(evt_context *ctx, bool *found, evt_buffer *files,
                                    evt_arena *arena, const char *file) {
     const table_format *iceberg = &formats[EVT_COUNT_OF(formats) - 1];
-    *found = reads_lakes(ctx) && iceberg->is_log_file(evt_str_of(evt_path_name(file)));
-    return *found ? list_lake(ctx, files, arena, file, iceberg) : EVTOK_OK;
+    evtok_backend backend = evt_backend_of(ctx);
+    *found = reads_lakes(backend) && iceberg->is_log_file(evt_str_of(evt_path_name(file)));
+    return *found ? list_lake(ctx, files, arena, backend, file, iceberg) : EVTOK_OK;
 }

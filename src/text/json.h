@@ -14,10 +14,10 @@ evtok_status evt_json_parse(evt_context *ctx, const evt_node **out, evt_arena *a
 #define EVT_ALL_LEVELS (-1)
 
 /* Parse only `levels` of containers. One that lies deeper is left unparsed: it has its kind and
- * count but no `items`, and points into `text`, whose room is padded with zeros. Only the two
+ * count but no `items`, and points into `buffer`, whose room is padded with zeros. Only the two
  * functions below and evt_json_node() can look inside it. */
 evtok_status evt_json_parse_levels(evt_context *ctx, const evt_node **out, evt_arena *arena,
-                                   evt_buffer *text, int levels);
+                                   evt_buffer *buffer, int levels);
 
 /* If `node` is unparsed, parse that many levels of it. */
 evtok_status evt_json_expand(evt_context *ctx, evt_node *node, evt_arena *arena, int levels);

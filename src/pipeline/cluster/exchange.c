@@ -51,7 +51,7 @@ static evt_segment find_segments(const evt_exchange *self, size_t writer, evt_ra
     }
     if (low == end || !overlap(all[low].partitions, range)) return (evt_segment){0};
     evt_segment found = all[low];
-    while (++low < end && overlap(all[low].partitions, range))
+    for (low++; low < end && overlap(all[low].partitions, range); low++)
         found.size += all[low].size;
     return found;
 }

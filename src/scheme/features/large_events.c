@@ -331,7 +331,8 @@ static evtok_status read_seqs(evt_context *ctx, reader *self, evt_table *seqs, s
     do {
         EVT_TRY(evt_spool_read(ctx, &cursor, page));
         const seq_use *uses = page->data;
-        for (const seq_use *use = uses; use < uses + page->size / sizeof *use; use++) {
+        size_t n_uses = page->size / sizeof *uses;
+        for (const seq_use *use = uses; use < uses + n_uses; use++) {
             if (partition < self->all->run->n_segments) {
                 EVT_TRY(add_seq(ctx, self, seqs, use));
             } else if (evt_table_find(seqs, key_of(use)) == EVT_ABSENT) {

@@ -70,7 +70,8 @@ static evtok_status route_segment(evt_context *ctx, void *state, size_t task, si
     EVT_TRY(evt_load_segment(ctx, self->run, own, task));
     EVT_TRY(evt_spool_load(ctx, self->run->routes, task, &own->buffers[0]));
     const evt_route *routes = own->buffers[0].data;
-    const evt_route *end = routes + own->buffers[0].size / sizeof *routes;
+    size_t n_routes = own->buffers[0].size / sizeof *routes;
+    const evt_route *end = routes + n_routes;
     uint32_t *codes = evt_buffer_reuse(ctx, &own->buffers[1],
                                        EVT_N_ITEMS(segment->entities.list) * sizeof *codes);
     if (!codes) return EVTOK_NO_MEMORY;

@@ -4,7 +4,8 @@
 #include "scheme/token_list.h"
 
 static evtok_status list_map(evt_context *ctx, evt_token_list *list, const evt_id_map *map) {
-    if (!evt_name_of(map, 0).data && map->unknown != 0)
+    bool names_zero = map->limit > 0 && map->by_id[0] > 0;
+    if (!names_zero && map->unknown != 0)
         EVT_TRY(evt_list_token(ctx, list, 0, evt_str_of(EVT_PAD_NAME)));
     if (map->unknown != EVT_NO_FEATURE)
         EVT_TRY(evt_list_token(ctx, list, map->unknown, evt_str_of(EVT_UNKNOWN_NAME)));

@@ -159,12 +159,14 @@ typedef struct {
     evt_rows rows;
     arrow_view view;
     bool served;
+    int users; /* Arrow lets a schema outlive its stream, so each of them counts as one. */
 } table_handle;
 
 static table_handle *new_handle(flaky_backend *self) {
     table_handle *handle = calloc(1, sizeof *handle);
     if (!handle) abort();
     handle->backend = self;
+    handle->users = 1;
     self->open_handles++;
     return handle;
 }
@@ -172,6 +174,7 @@ static table_handle *new_handle(flaky_backend *self) {
 static void close_table(void *state, void *table) {
     flaky_backend *self = state;
     table_handle *handle = table;
+    if (--handle->users > 0) return;
     self->open_handles--;
     evt_unmap(&handle->mapping);
     free(handle);
@@ -202,10 +205,19 @@ static evtok_status open_table(void *state, evtok_table *table, const char *path
     return EVTOK_OK;
 }
 
+static void release_schema(struct ArrowSchema *schema) {
+    table_handle *handle = schema->private_data;
+    close_table(handle->backend, handle);
+    schema->release = NULL;
+}
+
 static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out) {
     table_handle *handle = stream->private_data;
     if (should_fail(handle->backend)) return EIO;
     *out = handle->view.layout;
+    out->private_data = handle;
+    out->release = release_schema;
+    handle->users++;
     return 0;
 }
 
