@@ -351,7 +351,7 @@ def test_cells_without_the_path_are_missing_and_faulty_json_is_invalid(project, 
 
 
 def test_a_string_in_a_json_file_is_looked_into_only_if_it_starts_like_json(project):
-    records = cells_of(*["[redacted]", "{user} left"] * 550, {"page": "home"})
+    records = cells_of(*["[redacted]", "{user} left", "{émile} left"] * 400, {"page": "home"})
     dataset = build(project, "lines.jsonl", records, categorical=["more.page"])
     assert dataset.values("more.page")[-2:] == ["", "home"]
 

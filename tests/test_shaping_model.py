@@ -175,7 +175,8 @@ def test_builds_and_serving_agree_with_the_model(project, seed):
 @pytest.mark.parametrize("seed", range(1, 7))
 def test_the_long_layout_has_the_same_tokens(project, seed):
     spec, _, rows = write_case(project, seed)
-    project.change_spec(output={"layout": "long", "shards": 1})
+    spec["output"] = {"layout": "long", "shards": 1}
+    project.change_spec(output=spec["output"])
     project.build()
     project.evtok.run("verify", "out")
     expected = pipeline.build(spec, rows).rows

@@ -105,14 +105,15 @@ static bool quotes_container(const evt_json_paths *paths, const evt_json_place *
                              const char *string) {
     const char *at = skip_quoted_blanks(string + 1);
     if (*at != '{' && *at != '[') return false;
-    char next = *skip_quoted_blanks(at + 1);
+    const char *next = skip_quoted_blanks(at + 1);
+    bool quote = *next == '\'' || (*next == '\\' && next[1] == '"');
     /* The steps by key are sorted before those to an element. */
     const evt_json_step *steps = (const evt_json_step *)paths->steps.data + place->first_step;
-    if (*at == '{') return steps[0].key.size != EVT_JSON_ELEMENT && strchr("\\'", next);
+    if (*at == '{') return steps[0].key.size != EVT_JSON_ELEMENT && quote;
     bool word = strncmp(at + 1, "true", 4) == 0 || strncmp(at + 1, "false", 5) == 0 ||
                 strncmp(at + 1, "null", 4) == 0;
     return steps[place->n_steps - 1].key.size == EVT_JSON_ELEMENT &&
-           (word || evt_is_digit(next) || strchr("\\'{[-", next));
+           (quote || word || evt_is_digit(*next) || strchr("{[-", *next));
 }
 
 static INLINED const char *walk_entry(evt_json_walk *walk, const char *at, uint32_t place,

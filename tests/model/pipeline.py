@@ -1,12 +1,13 @@
 """A whole build."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from tests.model.histories import group, read_all, training_histories
+from tests.model.histories import as_of, group, read_all, training_histories
 from tests.model.kvt_encode import Encoder
 from tests.model.kvt_fit import Tokenizer, fit
-from tests.model.times import settle_dates
+from tests.model.times import settle_dates, until_of
 
 
 @dataclass
@@ -32,7 +33,10 @@ def build(spec, tables, tokenizer=None):
     tokenizer = tokenizer or replace(fit(spec, training_histories(spec, whole)), moved=moved)
     encoder = Encoder(spec, tokenizer)
     rows, own_events = {}, Counter()
+    is_long = spec.get("output", {}).get("layout") == "long"
     for history in group(spec, whole, accounts):
+        if is_long and until_of(spec) == math.inf and history.events:
+            history = as_of(history, history.events[-1].time)
         rows.setdefault(history.split, []).append(encoder.row(history))
         own_events[history.split] += history.own_events
     return Build(tokenizer, rows, accounts, dict(encoder.tallies), own_events)
