@@ -40,9 +40,21 @@ static bool is_ascii(evt_str text) {
     return is_ascii_word(text.data + text.size - 8);
 }
 
+/* With one test for eight words, the compiler makes vector code of it. */
+static size_t skip_ascii_blocks(evt_str text) {
+    size_t at = 0;
+    for (uint64_t words[8]; text.size - at >= sizeof words; at += sizeof words) {
+        memcpy(words, text.data + at, sizeof words);
+        uint64_t bits = (words[0] | words[1]) | (words[2] | words[3]) | (words[4] | words[5]) |
+                        (words[6] | words[7]);
+        if (!is_ascii_word((const char *)&bits)) break;
+    }
+    return at;
+}
+
 size_t evt_utf8_valid_size(evt_str text) {
     if (text.size <= 64 && is_ascii(text)) return text.size;
-    size_t at = 0;
+    size_t at = skip_ascii_blocks(text);
     while (at < text.size) {
         while (text.size - at >= 8 && is_ascii_word(text.data + at))
             at += 8;

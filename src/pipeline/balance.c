@@ -7,6 +7,9 @@
 /* By chance alone, a partition seldom has more than this many times the tokens of a usual one. */
 #define USUAL_SPREAD 4
 
+/* Rows come in no order, so their partitions' weights are fetched this many rows early. */
+#define LOOK_AHEAD 16
+
 /* ---- Weighing ---- */
 
 static evtok_status need_table(evt_context *ctx, evt_weights *weights) {
@@ -29,8 +32,11 @@ evtok_status evt_weights_add_block(evt_context *ctx, evt_weights *weights,
     const evt_layout *layout = &layouts->sources[block->shape->source];
     const uint64_t *restrict hashes = block->columns[EVT_HASH_COLUMN];
     uint64_t *restrict of = weights->of, each = weight_of_row(layout);
-    for (size_t i = 0; i < block->count; i++)
+    for (size_t i = 0; i < block->count; i++) {
+        if (i + LOOK_AHEAD < block->count)
+            __builtin_prefetch(&of[evt_partition_of(hashes[i + LOOK_AHEAD])], 1);
         of[evt_partition_of(hashes[i])] += each;
+    }
     for (const evt_slot *slot = layout->slots; slot < layout->slots + layout->n_slots; slot++) {
         /* A text that may be `coded` is one token, however this read holds it. */
         if (slot->declared->role != EVT_TEXTUAL || slot->declared->coded) continue;
