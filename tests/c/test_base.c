@@ -109,6 +109,12 @@ static void test_utf8(void **state) {
         assert_int_equal(back, surrogate ? 0 : c);
     }
     assert_int_equal(evt_utf8_valid_size(evt_str_of("0123456789\xc3\xa9\xc0\xaf")), 12);
+    char ascii[200];
+    for (size_t at = 0; at < sizeof ascii; at++) {
+        memset(ascii, 'a', sizeof ascii);
+        ascii[at] = '\xff';
+        assert_int_equal(evt_utf8_valid_size((evt_str){ascii, sizeof ascii}), at);
+    }
 }
 
 static void test_messages_are_one_harmless_line(void **state) {
