@@ -42,9 +42,10 @@ static bool is_ascii(evt_str text) {
 
 /* With one test for eight words, the compiler makes vector code of it. */
 static size_t skip_ascii_blocks(evt_str text) {
-    size_t at = 0;
-    for (uint64_t words[8]; text.size - at >= sizeof words; at += sizeof words) {
-        memcpy(words, text.data + at, sizeof words);
+    uint64_t words[8];
+    size_t at = 0, step = sizeof words;
+    for (; text.size - at >= step; at += step) {
+        memcpy(words, text.data + at, step);
         uint64_t bits = (words[0] | words[1]) | (words[2] | words[3]) | (words[4] | words[5]) |
                         (words[6] | words[7]);
         if (!is_ascii_word((const char *)&bits)) break;
