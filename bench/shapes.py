@@ -132,7 +132,8 @@ def very_wide(folder: Path, events: int) -> Spec:
 
 
 def very_wide_stream(folder: Path, events: int) -> Spec:
-    return very_wide(folder, events) | {"scheme": "stream"}
+    """One history must fit the cap, and 1,000 such rows are too many tokens for 256M."""
+    return very_wide(folder, events) | {"scheme": "stream", "max_events": 256}
 
 
 def split_by_table(folder: Path, entities: int) -> Spec:
