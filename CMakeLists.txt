@@ -19,6 +19,7 @@ include(cmake/Flags.cmake)
 
 set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
+include(cmake/Required.cmake)
 include(cmake/Yaml.cmake)
 include(cmake/Utf8proc.cmake)
 set(evtok_dependencies ${evtok_yaml} ${evtok_utf8proc} Threads::Threads m)

@@ -9,11 +9,5 @@ if(TARGET PkgConfig::EVTOK_YAML)
     return()
 endif()
 
-find_path(EVTOK_YAML_HEADERS yaml.h)
-find_library(EVTOK_YAML_FILE yaml)
-if(NOT EVTOK_YAML_HEADERS OR NOT EVTOK_YAML_FILE)
-    message(FATAL_ERROR "evtok needs libyaml with its header. Install libyaml-dev (Debian, Ubuntu), "
-                        "libyaml-devel (Fedora), libyaml (Homebrew) or yaml (conda).")
-endif()
-include_directories(SYSTEM ${EVTOK_YAML_HEADERS})
-set(evtok_yaml ${EVTOK_YAML_FILE})
+evtok_require(yaml "evtok needs libyaml with its header. Install libyaml-dev (Debian, Ubuntu), \
+libyaml-devel (Fedora), libyaml (Homebrew) or yaml (conda).")

@@ -25,21 +25,6 @@ size_t evt_utf8_decode(evt_str text, uint32_t *code_point) {
     return size;
 }
 
-static bool is_ascii_word(const char *at) {
-    uint64_t word;
-    memcpy(&word, at, sizeof word);
-    return (word & 0x8080808080808080U) == 0;
-}
-
-/* Cells are short, so the last word overlaps the one before instead of going byte by byte. */
-static bool is_ascii(evt_str text) {
-    if (text.size < 8) return false;
-    for (size_t at = 0; at + 8 < text.size; at += 8) {
-        if (!is_ascii_word(text.data + at)) return false;
-    }
-    return is_ascii_word(text.data + text.size - 8);
-}
-
 /* With one test for eight words, the compiler makes vector code of it. */
 static size_t skip_ascii_blocks(evt_str text) {
     uint64_t words[8];
@@ -48,16 +33,16 @@ static size_t skip_ascii_blocks(evt_str text) {
         memcpy(words, text.data + at, step);
         uint64_t bits = (words[0] | words[1]) | (words[2] | words[3]) | (words[4] | words[5]) |
                         (words[6] | words[7]);
-        if (!is_ascii_word((const char *)&bits)) break;
+        if (!evt_is_ascii_word(bits)) break;
     }
     return at;
 }
 
 size_t evt_utf8_valid_size(evt_str text) {
-    if (text.size <= 64 && is_ascii(text)) return text.size;
+    if (text.size <= 64 && evt_is_ascii(text)) return text.size;
     size_t at = skip_ascii_blocks(text);
     while (at < text.size) {
-        while (text.size - at >= 8 && is_ascii_word(text.data + at))
+        while (text.size - at >= 8 && evt_is_ascii_word(evt_load_word(text.data + at)))
             at += 8;
         while (at < text.size && (uint8_t)text.data[at] < 0x80)
             at++;

@@ -5,6 +5,20 @@
 #include <stdint.h>
 
 #include "base/str.h"
+#include "base/word.h"
+
+static inline bool evt_is_ascii_word(uint64_t word) {
+    return !(word & EVT_EACH_BYTE * 0x80);
+}
+
+/* Cells are short, so the last word overlaps the one before instead of going byte by byte. */
+static inline bool evt_is_ascii(evt_str text) {
+    if (text.size <= 8) return evt_is_ascii_word(evt_str_word(text));
+    uint64_t bits = evt_load_word(text.data + text.size - 8);
+    for (size_t at = 0; at + 8 < text.size; at += 8)
+        bits |= evt_load_word(text.data + at);
+    return evt_is_ascii_word(bits);
+}
 
 /* The size of the longest valid prefix. Fast on ASCII. */
 size_t evt_utf8_valid_size(evt_str text);

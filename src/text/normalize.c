@@ -2,7 +2,6 @@
 
 #include "base/sizes.h"
 #include "base/utf8.h"
-#include "base/word.h"
 #include "text/nfc.h"
 
 /* The libraries take quadratic time to order a long run of accents. */
@@ -158,20 +157,12 @@ static evtok_status compose(evt_context *ctx, evt_normalizer *self, evt_str *tex
 
 /* ---- Values ---- */
 
-static inline bool is_ascii(evt_str text) {
-    if (text.size <= 8) return !(evt_str_word(text) & EVT_EACH_BYTE * 0x80);
-    uint64_t bits = evt_load_word(text.data + text.size - 8);
-    for (size_t at = 0; at + 8 < text.size; at += 8)
-        bits |= evt_load_word(text.data + at);
-    return !(bits & EVT_EACH_BYTE * 0x80);
-}
-
 /* A quick test that nearly all values pass. */
 static inline bool is_plainly_normal(evt_str text) {
     if (text.size == 0) return true;
     const char *last = text.data + text.size - 1;
     bool fraction = text.size > 2 && last[-1] == '.';
-    return (uint8_t)text.data[0] > ' ' && (uint8_t)*last > '"' && !fraction && is_ascii(text);
+    return (uint8_t)text.data[0] > ' ' && (uint8_t)*last > '"' && !fraction && evt_is_ascii(text);
 }
 
 evtok_status evt_normalize(evt_context *ctx, evt_normalizer *normalizer, evt_str *value,
