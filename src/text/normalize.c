@@ -147,7 +147,7 @@ static evtok_status remember(evt_context *ctx, evt_normalizer *self, evt_str tex
 
 static evtok_status compose(evt_context *ctx, evt_normalizer *self, evt_str *text,
                             evt_arena *arena) {
-    uint32_t index = evt_table_find(&self->given, *text);
+    uint32_t index = self->given.count > 0 ? evt_table_find(&self->given, *text) : EVT_ABSENT;
     if (index == EVT_ABSENT) EVT_TRY(remember(ctx, self, *text, &index));
     evt_str composed = evt_table_key(&self->composed, self->results.data[index]);
     if (evt_str_equal(composed, *text)) return EVTOK_OK;
