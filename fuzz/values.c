@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "support/fuzz.h"
+#include "text/duration.h"
 #include "text/number.h"
 #include "text/number_style.h"
 #include "text/time_probe.h"
@@ -146,6 +147,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         cells[count] = (evt_str){memcpy(copy, line.data, line.size), line.size};
         check_number(cells[count], terminated);
         check_bits(cells[count]);
+        int64_t duration = 0;
+        if (evt_parse_duration(cells[count], &duration))
+            REQUIRE(duration >= 0 && duration <= EVT_LONGEST_DURATION + EVT_SECOND);
     }
     evt_time_format format;
     REQUIRE(pattern);

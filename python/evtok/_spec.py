@@ -23,6 +23,9 @@ def plain(value: Any) -> Any:
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, datetime.date):
         return value.isoformat()
+    if isinstance(value, datetime.timedelta):
+        seconds = value.total_seconds()
+        return f"{int(seconds) if seconds.is_integer() else seconds}s"
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, datetime.tzinfo | decimal.Decimal | uuid.UUID):

@@ -29,6 +29,7 @@ DEFAULTS = {
     "distributions": {},
     "final_vocab_size": 4096,
     "time_scales": [],
+    "gap_edges": [],
     "state_transitions": {},
     "initial_state": "default",
     "milestone_per_state": {},
@@ -181,14 +182,32 @@ class Tokenizer:
         own = [len(some) > 1 and self.fit_numbers(some, "lognormal") for some in shares]
         return [fit or of_all for fit in own]
 
+    def interval_names(self):
+        return [f"delta_time_{low}-{high}" for low, high in pairwise([0, *self.gap_edges])]
+
+    def multiples(self):
+        last = self.gap_edges[-1]
+        factors = [10**power for power in range(12) if last * 10**power < 10_000 * 365.2425 * 86400]
+        return [(f"delta_time_{last}" + (f"_x{n}" if n > 1 else ""), n * last) for n in factors]
+
+    def spell_by_edges(self, seconds):
+        names = []
+        for name, length in reversed(self.multiples()):
+            count, seconds = divmod(seconds, length)
+            names += [name] * int(count)
+        interval = self.interval_names()[sum(edge <= seconds for edge in self.gap_edges)]
+        return [*names, interval] if seconds else names
+
     def control_tokens(self):
         bins = [f"Q{i}" for i in range(self.n_bins + 1)]
         gaps = [f"delta_time_{band}" for band in range(len(self.time_scales) + 1)]
+        if self.gap_edges:
+            gaps = self.interval_names() + [name for name, _ in self.multiples()]
         names = ["sos", "eos", "pad", "NUM", "ROW", *gaps, *bins]
         names += [f"L{i}" for i in range(self.level_threshold + 1)]
         names += [f"ms_{k}_{i}" for k, (a, b) in MILESTONES.items() for i in range(a, b + 1)]
         names += [f"age_{i}" for i in range(121)]
-        if self.fused and not self.continuous:
+        if self.fused and not self.continuous and not self.gap_edges:
             names += [f"{gap}_{code}" for gap in gaps for code in bins]
         return map(
             marker, names if self.compat else [*names, "unk_class", "unk", "word", "unk_text"]
@@ -247,6 +266,8 @@ class Writer:
 
     def gap(self, seconds):
         rules = self.rules
+        if rules.gap_edges:
+            return [(marker(name), None) for name in rules.spell_by_edges(seconds)]
         name = f"delta_time_{rules.band(seconds)}"
         if not rules.gaps:
             return [] if rules.compat else [(marker(name), None)]

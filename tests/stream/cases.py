@@ -112,6 +112,14 @@ OPTIONS = st.fixed_dictionaries(
 ).map(without_unreached_state)
 
 
+def with_gap_edges(options, edges):
+    options.pop("time_scales", None)
+    return without_unreached_state(options | {"compat": False, "gap_edges": edges})
+
+
+WITH_GAP_EDGES = st.builds(with_gap_edges, OPTIONS, one_of([2], [900, 3600], [1, 7200, 604800]))
+
+
 class Maker:
     def __init__(self, seed):
         self.rng = rng = random.Random(seed)

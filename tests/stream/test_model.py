@@ -26,7 +26,7 @@ def assert_same_events(found, expected):
 
 @cases.quick(120)
 @given(
-    options=cases.OPTIONS,
+    options=cases.OPTIONS | cases.WITH_GAP_EDGES,
     names=NAMES.filter(lambda names: names != ["people"]),
     seed=st.integers(0, 10**6),
     zone=cases.one_of("UTC", "America/New_York"),

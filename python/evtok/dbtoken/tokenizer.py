@@ -337,6 +337,9 @@ class DBTokenizer:
         spec = learned.stored["spec"]
         if spec["scheme"] != "stream":
             raise ValueError(f"this is a tokenizer of the scheme '{spec['scheme']}', not 'stream'")
-        self = cls(**_options.from_spec(spec["tokenizer"]))
+        # An option that dbtoken lacks still acts, since the tokenizer itself does the encoding.
+        known = inspect.signature(DBTokenizer).parameters
+        arguments = _options.from_spec(spec["tokenizer"])
+        self = cls(**{name: value for name, value in arguments.items() if name in known})
         self._learned = learned
         return self

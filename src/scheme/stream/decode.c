@@ -91,6 +91,7 @@ static evtok_status take(decoder *self, int64_t id, double value) {
      */
     bool carries = kind == EVT_TOKEN_NUM || (options->fused && !evt_token_spells_text(kind));
     double number = number_of(&step, carries ? value : NAN);
+    if (step.fixed_band > 0) number = self->walk.model->gap_lengths[step.fixed_band - 1];
     if (step.of_gap) pass_time(self, number);
     /* A further piece makes another text, which the number so far does not belong to. */
     if (evt_token_has_piece(kind) || (!step.of_gap && !isnan(number))) self->number = number;

@@ -2,11 +2,12 @@
 #include <math.h>
 
 #include "scheme/stream/encoder.h"
+#include "scheme/stream/gap.h"
 #include "scheme/stream/static_times.h"
 
-/* The most tokens that a fact adds to its phrase: a gap with its value, a milestone, an age, and a
+/* The most tokens that a fact adds to its phrase beside those of a gap: a milestone, an age, and a
  * number or a word's marker. */
-#define MOST_EXTRA 5
+#define MOST_EXTRA 3
 
 #define NO_EPOCH INT64_MIN
 
@@ -64,24 +65,14 @@ static evtok_status put_factored(const writer *self, const evt_coding *coding, d
     return EVTOK_OK;
 }
 
-static evtok_status put_gap(const writer *self, double seconds) {
+static evtok_status put_gap(const writer *self, int64_t gap) {
     const evt_stream_model *model = self->model;
-    size_t band = evt_stream_band_of(self->options, seconds);
     self->field_counts[EVT_STREAM_GAPS].cells++;
-    if (!model->gaps) {
-        self->field_counts[EVT_STREAM_GAPS].unknown++;
-        if (!self->options->compat) put(self, model->gap_ids[band]);
-        return EVTOK_OK;
-    }
-    const evt_coding *coding = &model->gaps[band];
-    if (model->gap_bin_ids) {
-        size_t bin = evt_coding_index(coding, self->options, seconds);
-        put(self, model->gap_bin_ids[band * ((size_t)self->options->n_bins + 1) + bin]);
-        return EVTOK_OK;
-    }
-    put(self, model->gap_ids[band]);
-    return self->options->fused ? carry_scaled(self, coding, seconds)
-                                : put_factored(self, coding, seconds);
+    self->field_counts[EVT_STREAM_GAPS].unknown += !model->gaps && !model->gap_lengths;
+    double value;
+    int32_t *end = (int32_t *)((char *)self->ids->data + self->ids->size);
+    self->ids->size += evt_spell_gap(model, gap, end, &value) * sizeof *end;
+    return isnan(value) ? EVTOK_OK : carry(self, value);
 }
 
 static void put_milestone(writer *self) {
@@ -100,7 +91,7 @@ static evtok_status advance(writer *self, int64_t time) {
     self->time = time;
     self->local = local;
     if (gap > 0) {
-        EVT_TRY(put_gap(self, (double)gap / EVT_SECOND));
+        EVT_TRY(put_gap(self, gap));
         put_milestone(self);
     }
     if (self->birth == EVT_NO_TIME || time < self->ages_since) return EVTOK_OK;
@@ -156,7 +147,7 @@ static evtok_status put_fact(writer *self, const evt_row *row, const evt_fact *f
     if (index == EVT_ABSENT)
         EVT_TRY(evt_stream_find_phrase(self->ctx, &index, self->encoder, self->own, row, fact));
     const evt_phrase *phrase = self->own->phrases.data + index;
-    EVT_TRY(reserve(self, phrase->count + MOST_EXTRA));
+    EVT_TRY(reserve(self, phrase->count + self->options->most_gap_tokens + MOST_EXTRA));
     if (evt_row_time(row) != self->time) EVT_TRY(advance(self, evt_row_time(row)));
     const evt_stream_rule *rule = phrase->rule;
     if (rule->changes_state) {

@@ -1,5 +1,6 @@
 /* From what the workers saw to the entries of the stored tokenizer. */
 #include "scheme/stream/choice.h"
+#include "scheme/stream/gap_edges.h"
 #include "scheme/stream/numbers.h"
 #include "scheme/stream/stored.h"
 #include "scheme/text_training.h"
@@ -171,16 +172,32 @@ static evtok_status store_gaps(evt_context *ctx, finisher *self) {
     return EVTOK_OK;
 }
 
+/* An interval stands for the mean of its gaps, so that over a history the errors cancel out. */
+static evtok_status store_gap_lengths(evt_context *ctx, finisher *self) {
+    const evt_stream_options *options = self->fit->options;
+    double *lengths = self->stored.gap_lengths = make(ctx, self, options->n_bands, sizeof *lengths);
+    if (!lengths) return EVTOK_NO_MEMORY;
+    self->stored.n_gap_lengths = options->n_bands;
+    for (size_t band = 0; band < options->n_bands; band++) {
+        const evt_number_fit *own = &self->fits.data[band];
+        lengths[band] = own->fitted ? own->mean : evt_default_gap_length(options, band);
+        self->held_gaps.of[EVT_HELD_GROUPS] +=
+            !own->fitted && evt_reservoirs_seen(self->fit->groups.samples, band) > 0;
+    }
+    return EVTOK_OK;
+}
+
 static evtok_status fit_numbers(evt_context *ctx, finisher *self) {
+    bool by_edges = self->fit->options->n_intervals > 0;
     for (uint32_t band = 0; band < self->fit->options->n_bands; band++) {
-        evt_number_fit task = {band, .distribution = EVTOK_LOGNORMAL};
+        evt_number_fit task = {band, .distribution = EVTOK_LOGNORMAL, .only_mean = by_edges};
         EVT_TRY(EVT_APPEND(ctx, self->fits, task));
     }
     for (size_t i = 0; i < self->stored.n_classes; i++)
         EVT_TRY(add_candidates(ctx, self, i));
     EVT_TRY(evt_groups_collect(ctx, &self->fit->groups));
     EVT_TRY(evt_fit_numbers(ctx, &self->numbers, self->fits.data, EVT_N_ITEMS(self->fits)));
-    EVT_TRY(store_gaps(ctx, self));
+    EVT_TRY(by_edges ? store_gap_lengths(ctx, self) : store_gaps(ctx, self));
     EVT_TRY(store_groups(ctx, self));
     return fit_fallbacks(ctx, self);
 }
@@ -281,7 +298,7 @@ static void warn_of_rules(const finisher *self) {
 }
 
 static void warn_of_gaps(const finisher *self) {
-    if (self->stored.n_gaps > 0) return;
+    if (self->stored.n_gaps > 0 || self->stored.n_gap_lengths > 0) return;
     evt_warn(self->fit->setting.options, "%s, so gaps will have no value",
              self->had_gaps ? "too few entities in training have time deltas for `min_entities`"
                             : "no positive time deltas in training");

@@ -132,7 +132,7 @@ static evtok_status make_places(const loader *self) {
     model->level_ids = make(self, (size_t)options->level_threshold + 1, sizeof(int32_t));
     model->gap_ids = make(self, options->n_bands, sizeof(int32_t));
     if (!model->bin_ids || !model->level_ids || !model->gap_ids) return EVTOK_NO_MEMORY;
-    if (!options->fused || options->continuous) return EVTOK_OK;
+    if (!evt_fuses_gap_bins(options)) return EVTOK_OK;
     model->gap_bin_ids = make(self, options->n_bands * n_bins, sizeof(int32_t));
     return model->gap_bin_ids ? EVTOK_OK : EVTOK_NO_MEMORY;
 }
@@ -237,8 +237,24 @@ static evtok_status load_fallbacks(const loader *self) {
     return EVTOK_OK;
 }
 
+static evtok_status load_gap_lengths(const loader *self) {
+    const evt_node *list;
+    EVT_TRY(evt_node_need(self->ctx, &list, self->root, EVT_STREAM_GAP_LENGTHS, EVT_LIST));
+    if (list->count != self->model->options->n_bands)
+        return refuse(self, list, "each band needs one entry");
+    double *lengths = make(self, list->count, sizeof *lengths);
+    if (!lengths) return EVTOK_NO_MEMORY;
+    self->model->gap_lengths = lengths;
+    for (size_t i = 0; i < list->count; i++) {
+        if (!evt_node_double(&list->items[i], &lengths[i]) || !(lengths[i] > 0))
+            return refuse(self, list, "a gap's length must be a positive number");
+    }
+    return EVTOK_OK;
+}
+
 static evtok_status load_gaps(const loader *self) {
     evt_stream_model *model = self->model;
+    if (model->options->n_intervals > 0) return load_gap_lengths(self);
     const evt_node *list;
     EVT_TRY(evt_node_need(self->ctx, &list, self->root, "gaps", EVT_LIST));
     if (list->count == 0) return EVTOK_OK;

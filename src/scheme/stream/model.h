@@ -37,6 +37,7 @@ typedef struct {
     evt_stream_group *fallbacks;
     uint32_t *fallback_places; /* For each class: the index of its own plus 1, or 0. May be NULL. */
     evt_coding *gaps;          /* For each band. NULL if training saw none. */
+    const double *gap_lengths; /* With `gap_edges`, in place of those: each band's seconds. */
 
     /* With `compat`, <|ROW|> stands in for the unknown class and concept and for the word marker.
      * <|unk_text|> is EVT_NO_ID then, and in format 1. */

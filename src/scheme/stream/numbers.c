@@ -51,15 +51,24 @@ static evtok_status fit_sample(evt_context *ctx, evt_number_fit *task, const evt
     double *values = sample->data;
     evt_sorted sorted = {values, sample->size / sizeof *values};
     task->n_held = 0;
+    if (task->only_mean && sorted.count == 0) return EVTOK_OK;
     if (floor > 1) {
         if (evt_reach_is_empty(reach)) return EVTOK_OK;
-        EVT_TRY(count_beyond(ctx, &task->n_held, fit->options, sorted, reach));
+        if (!task->only_mean)
+            EVT_TRY(count_beyond(ctx, &task->n_held, fit->options, sorted, reach));
         for (size_t i = 0; values[i] < reach.low; i++)
             values[i] = reach.low;
         for (size_t i = sorted.count - 1; values[i] > reach.high; i--)
             values[i] = reach.high;
     }
     task->fitted = true;
+    if (task->only_mean) {
+        double sum = 0;
+        for (size_t i = 0; i < sorted.count; i++)
+            sum += values[i];
+        task->mean = sum / (double)sorted.count;
+        return EVTOK_OK;
+    }
     return evt_coding_fit(ctx, &task->coding, &task->sound, arena, fit->options, sorted,
                           task->distribution);
 }

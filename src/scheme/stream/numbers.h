@@ -6,15 +6,17 @@
 #include "scheme/stream/coding.h"
 #include "scheme/stream/fit.h"
 
-/* Set the first three, and zero the rest. */
+/* Set the first four, and zero the rest. */
 typedef struct {
     uint32_t group;
     evtok_distribution distribution; /* The identity, for a choice. */
     bool may_have_levels;
+    bool only_mean; /* In place of a coding. */
 
     bool fitted; /* False if no number lies within what enough entities reach. */
     bool sound;  /* False if a parameter could not be computed. */
     evt_coding coding;
+    double mean;
     int64_t n_held; /* Levels that the floor left out, and cuts that it moved in. */
 } evt_number_fit;
 

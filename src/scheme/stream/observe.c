@@ -155,8 +155,13 @@ static evtok_status observe_number(const observer *self, evt_seen_pair *pair,
 static evtok_status observe_gap(const observer *self, int64_t gap) {
     const evt_stream_options *options = self->fit->options;
     if (options->compat) gap -= gap % EVT_SECOND; /* dbtoken fits on whole seconds. */
+    if (options->n_intervals > 0) gap %= options->band_starts[options->n_intervals];
     if (gap == 0) return EVTOK_OK;
     evt_draw draw = draw_of(self, (double)gap / EVT_SECOND, 1);
+    if (options->n_intervals > 0) {
+        evt_number_sink interval = {.group = (uint32_t)evt_gap_band_of(options, gap)};
+        return add_number(self, interval, draw);
+    }
     evt_number_sink band = {.group = (uint32_t)evt_stream_band_of(options, draw.value)};
     EVT_TRY(add_number(self, band, draw));
     if (options->n_bands == 1) return EVTOK_OK;

@@ -2,6 +2,7 @@
 #include "scheme/stream/options.h"
 
 #include "bpe/bpe.h"
+#include "scheme/stream/gap_edges.h"
 #include "spec/keys.h"
 #include "text/normalize.h"
 #include "text/number.h"
@@ -270,6 +271,15 @@ static evtok_status label_bands(const reader *self) {
     return EVTOK_OK;
 }
 
+static evtok_status read_bands(reader *self) {
+    evt_stream_options *options = self->options;
+    if (options->gap_edges) return evt_read_gap_edges(&self->reading, options);
+    options->most_gap_tokens = 2;
+    EVT_TRY(read_band_limits(self, options->time_scales));
+    EVT_TRY(read_band_names(self, options->time_scale_names));
+    return label_bands(self);
+}
+
 /* 1 is one text, and 1.0 is all of them. */
 static evtok_status read_bpe_sample(reader *self, const evt_node *node) {
     evt_stream_options *options = self->options;
@@ -309,9 +319,7 @@ evtok_status evt_stream_complete_options(evt_context *ctx, evtok_spec *spec) {
     evtok_status status = read_rules(&self);
     evt_buffer_free(&self.rules.bytes);
     EVT_TRY(status);
-    EVT_TRY(read_band_limits(&self, self.options->time_scales));
-    EVT_TRY(read_band_names(&self, self.options->time_scale_names));
-    EVT_TRY(label_bands(&self));
+    EVT_TRY(read_bands(&self));
     EVT_TRY(read_bpe_sample(&self, self.options->bpe_sample));
     return check_values(&self);
 }

@@ -39,6 +39,9 @@ typedef struct {
 
 #define EVT_MAX_BANDS 256
 
+/* Nine for each digit of the longest gap in microseconds, and one for what is left. */
+#define EVT_MAX_GAP_TOKENS (9 * 18 + 1)
+
 typedef struct {
     /* As given. */
     int64_t default_mode, mode_threshold, continuous, fused, n_bins, level_threshold;
@@ -48,7 +51,7 @@ typedef struct {
     bool fuse_class, namespaced, clip_values, compat;
     const char *split_pattern, *initial_state, *birth_class, *birth_text;
     const evt_node *overrides, *splitters, *distributions, *bpe_sample;
-    const evt_node *time_scales, *time_scale_names, *transitions, *milestones;
+    const evt_node *time_scales, *time_scale_names, *gap_edges, *transitions, *milestones;
 
     /* Made from those. */
     evt_stream_rule *rules; /* By class, then text. */
@@ -59,6 +62,11 @@ typedef struct {
     const char **band_names;
     const char **band_labels; /* For people: the given names, or else the ranges. */
     size_t n_bands;
+    /* With `gap_edges`, the first bands are intervals, and the others stand for just their starts,
+     * which are in microseconds. Without it there are no intervals, and no starts. */
+    size_t n_intervals;
+    int64_t *band_starts;
+    size_t most_gap_tokens;
     uint64_t bpe_count; /* The most texts that BPE is trained on, */
     double bpe_share;   /* and the most as a share of all. */
 } evt_stream_options;
@@ -85,6 +93,19 @@ evt_clip evt_stream_clip(const evt_stream_options *options);
 
 static inline size_t evt_stream_band_of(const evt_stream_options *options, double seconds) {
     return evt_rank_below((evt_sorted){options->band_limits, options->n_bands - 1}, seconds);
+}
+
+/* Whether a band and a bin are one token. */
+static inline bool evt_fuses_gap_bins(const evt_stream_options *options) {
+    return options->fused && !options->continuous && options->n_intervals == 0;
+}
+
+/* With `gap_edges`: the last band that a gap in microseconds reaches. */
+static inline size_t evt_gap_band_of(const evt_stream_options *options, int64_t gap) {
+    size_t band = 0;
+    while (band + 1 < options->n_bands && options->band_starts[band + 1] <= gap)
+        band++;
+    return band;
 }
 
 #endif

@@ -33,6 +33,7 @@ static const evt_option OPTIONS[] = {
     {"bpe_training_seed", EVT_OPTION_INT, AT(bpe_seed), 42, 0, INT64_MAX, NULL},
     {"time_scales", EVT_OPTION_TREE, .offset = AT(time_scales)},
     {"time_scale_names", EVT_OPTION_TREE, .offset = AT(time_scale_names)},
+    {"gap_edges", EVT_OPTION_TREE, .offset = AT(gap_edges)},
     {"state_transitions", EVT_OPTION_TREE, .offset = AT(transitions)},
     {"initial_state", EVT_OPTION_TEXT, AT(initial_state), .names = INITIAL_STATE},
     {"milestone_per_state", EVT_OPTION_TREE, .offset = AT(milestones)},
@@ -143,9 +144,10 @@ static size_t expansion(const evtok_tokenizer *tokenizer, const evt_layouts *lay
     size_t token = sizeof(int32_t) + (model->options->continuous ? sizeof(double) : 0);
     /* A gap, a milestone and an age; then a class, a concept and a number for each field. */
     size_t most = model->bpe ? token / 2 : 1;
+    size_t timing = model->gap_lengths ? 8 : 4; /* By edges, a long gap takes a few more. */
     for (size_t i = 0; i < layouts->spec->n_sources; i++) {
         const evt_layout *layout = &layouts->sources[i];
-        size_t bytes = sizeof(int64_t) + sizeof(int32_t) + token * (4 + 3 * layout->n_slots);
+        size_t bytes = sizeof(int64_t) + sizeof(int32_t) + token * (timing + 3 * layout->n_slots);
         most = evt_max(most, (bytes + layout->shape->row_size - 1) / layout->shape->row_size);
     }
     return most;

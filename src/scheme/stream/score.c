@@ -96,11 +96,19 @@ static double number_bits(const evt_step *step, const target *at) {
     return density_bits(at);
 }
 
-static void add_target(evtok_bits *totals, const evt_step *step, const target *at) {
+/* A multiple of the last edge is exact, like a level, and so has no width. */
+static double interval_bits(const evt_stream_options *options, const evt_step *step) {
+    if (step->fixed_band == 0 || step->fixed_band > options->n_intervals) return 0;
+    const int64_t *end = &options->band_starts[step->fixed_band];
+    return log2((double)(end[0] - end[-1]) / EVT_SECOND);
+}
+
+static void add_target(evtok_bits *totals, const evt_stream_options *options, const evt_step *step,
+                       const target *at) {
     evtok_bits_group group = group_of(step);
     if (group == EVTOK_BITS_GROUPS) return;
     totals->raw += at->bits + density_bits(at);
-    totals->adjusted[group] += at->bits + number_bits(step, at);
+    totals->adjusted[group] += at->bits + number_bits(step, at) + interval_bits(options, step);
     totals->rows += evt_token_opens_fact(step->token.kind);
     totals->tokens++;
 }
@@ -119,7 +127,7 @@ static evtok_status score(evt_walk *walk, evtok_bits *totals, const evtok_sequen
         target at = {said->bits[i - first], sequence->values ? sequence->values[i] : NAN,
                      said->means ? said->means[i - first] : NAN,
                      said->deviations ? said->deviations[i - first] : NAN, said->censored != 0};
-        add_target(totals, &step, &at);
+        add_target(totals, walk->model->options, &step, &at);
     }
     return EVTOK_OK;
 }

@@ -51,6 +51,15 @@ static void write_numbers(evt_json *json, const evt_stream_stored *stored) {
     evt_json_close(json, ']');
 }
 
+static void write_gap_lengths(evt_json *json, const evt_stream_stored *stored) {
+    if (stored->n_gap_lengths == 0) return;
+    evt_json_key(json, EVT_STREAM_GAP_LENGTHS);
+    evt_json_open_inline(json, '[');
+    for (size_t i = 0; i < stored->n_gap_lengths; i++)
+        evt_json_double(json, stored->gap_lengths[i]);
+    evt_json_close(json, ']');
+}
+
 static void write_fallbacks(evt_json *json, const evt_stream_stored *stored) {
     if (stored->n_fallbacks == 0) return;
     evt_json_key(json, EVT_STREAM_FALLBACKS);
@@ -67,6 +76,7 @@ static void write_fallbacks(evt_json *json, const evt_stream_stored *stored) {
 evtok_status evt_stream_write_stored(evt_json *json, const evt_stream_stored *stored) {
     write_classes(json, stored);
     write_numbers(json, stored);
+    write_gap_lengths(json, stored);
     write_fallbacks(json, stored);
     evt_store_unseen(json, &stored->unseen);
     return evt_store_bpe(json, stored->bpe);

@@ -11,6 +11,9 @@
 /* The same for one that dates static events in 1900. */
 #define EVT_STREAM_STATIC_IN_1900 "static_in_1900"
 
+/* Only with `gap_edges`. */
+#define EVT_STREAM_GAP_LENGTHS "gap_lengths"
+
 /* Only where a class has one. */
 #define EVT_STREAM_FALLBACKS "fallbacks"
 
@@ -34,6 +37,8 @@ typedef struct {
     size_t n_fallbacks;
     evt_coding *gaps; /* For each band, unless training saw no gap. */
     size_t n_gaps;
+    double *gap_lengths; /* With `gap_edges`, in place of those: one for each band. */
+    size_t n_gap_lengths;
     evtok_bpe *bpe;    /* May be NULL. */
     evt_buffer unseen; /* Among its ids. */
 } evt_stream_stored;

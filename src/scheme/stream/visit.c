@@ -28,12 +28,21 @@ static evtok_status end_run(row_walk *self) {
     return info.n_tokens > 0 ? say(self, info) : EVTOK_OK;
 }
 
+static void describe_band(evt_token_info *out, const evt_stream_options *options, size_t band) {
+    bool is_interval = band < options->n_intervals;
+    out->kind = is_interval ? EVT_VISIT_BIN : EVT_VISIT_NUMBER;
+    out->bin = (int64_t)band;
+    out->low = (double)options->band_starts[band] / EVT_SECOND;
+    out->high = (double)options->band_starts[band + is_interval] / EVT_SECOND;
+}
+
 /* False if the token carries no number that can be known. */
 static bool find_number(evt_token_info *out, const row_walk *self, const evt_step *step,
                         size_t at) {
     const evt_coding *coding = step->coding;
     size_t index = step->token.index;
-    if (!coding) return false;
+    if (step->fixed_band > 0) describe_band(out, self->walk.model->options, step->fixed_band - 1);
+    if (!coding) return step->fixed_band > 0;
     out->kind = coding->kind == EVT_BINS ? EVT_VISIT_BIN : EVT_VISIT_NUMBER;
     if (coding->kind == EVT_SCALING) {
         out->low = out->high =
@@ -54,7 +63,8 @@ static bool find_number(evt_token_info *out, const row_walk *self, const evt_ste
 static void name_number(evt_token_info *info, const evt_walk *walk, const evt_step *step) {
     if (step->of_gap) {
         info->field = evt_str_of("(seconds between events)");
-        info->within = evt_str_of(walk->model->options->band_labels[walk->band]);
+        if (step->fixed_band == 0)
+            info->within = evt_str_of(walk->model->options->band_labels[walk->band]);
     } else {
         info->field = walk->class_name;
         info->within = (evt_str){walk->text.data, walk->text.size};

@@ -77,7 +77,7 @@ evtok_status evt_vocabulary_add_controls(evt_vocabulary *self) {
 }
 
 evtok_status evt_vocabulary_add_fused_gaps(evt_vocabulary *self) {
-    if (!self->options->fused || self->options->continuous) return EVTOK_OK;
+    if (!evt_fuses_gap_bins(self->options)) return EVTOK_OK;
     return add_gaps(self, EVT_TOKEN_GAP_BIN, self->options->n_bins);
 }
 

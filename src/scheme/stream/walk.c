@@ -83,7 +83,9 @@ static void open_gap(evt_walk *self, evt_step *step) {
     while (self->band < options->n_bands &&
            !evt_str_is(step->token.name, options->band_names[self->band]))
         self->band++;
-    self->gap_is_open = !options->fused;
+    self->gap_is_open = !options->fused && options->n_intervals == 0;
+    if (options->n_intervals > 0 && self->band < options->n_bands)
+        step->fixed_band = self->band + 1;
     refer_to_gap(self, step);
 }
 

@@ -26,6 +26,7 @@ typedef struct {
     const evt_coding *coding; /* What its level, bin or value means. May be NULL. */
     int64_t record;           /* That one's number, as for evtok_stream_contexts(). */
     bool of_gap;
+    size_t fixed_band; /* With `gap_edges`, a gap token's band plus 1. Otherwise 0. */
 } evt_step;
 
 evtok_status evt_walk_step(evt_walk *walk, evt_step *step, int64_t id);
