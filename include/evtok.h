@@ -406,6 +406,11 @@ EVTOK_API evtok_status evtok_tokenizer_check_save(const char *path, const evtok_
 /* One line on the scheme and the size of its vocabularies. The tokenizer owns the text. */
 EVTOK_API const char *evtok_tokenizer_headline(const evtok_tokenizer *tokenizer);
 
+/* Non-zero if `tokenizer` is `ancestor`, or was extended from it in any number of steps. Rows that
+ * `ancestor` wrote then mean the same under `tokenizer`. */
+EVTOK_API int evtok_tokenizer_descends_from(const evtok_tokenizer *tokenizer,
+                                            const evtok_tokenizer *ancestor);
+
 /* Column `index`, from 0, among those that hold ids: its name, and in *size a bound above its ids,
  * as an embedding needs. NULL past the last. */
 EVTOK_API const char *evtok_tokenizer_vocabulary(int64_t *size, const evtok_tokenizer *tokenizer,

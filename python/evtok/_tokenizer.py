@@ -115,6 +115,12 @@ class Tokenizer:
             sizes[found[0]] = found[1]
         return sizes
 
+    def descends_from(self, ancestor: Tokenizer) -> bool:
+        """Whether this is `ancestor`, or was extended from it in any number of steps."""
+        if not isinstance(ancestor, Tokenizer):
+            raise TypeError("give a Tokenizer, such as dataset.tokenizer or Tokenizer.load(path)")
+        return _core.tokenizer_descends_from(self._handle, ancestor._handle)
+
     def _tokens(self, field: str | None, pattern: str | None) -> dict[str, int]:
         from evtok import _frames
 

@@ -62,6 +62,14 @@ static PyObject *tokenizer_headline(PyObject *Py_UNUSED(module), PyObject *argum
     return evt_py_str(evtok_tokenizer_headline(tokenizer));
 }
 
+static PyObject *tokenizer_descends_from(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const evtok_tokenizer *tokenizer = NULL, *ancestor = NULL;
+    if (!PyArg_ParseTuple(arguments, "O&O&", evt_py_to_tokenizer, &tokenizer, evt_py_to_tokenizer,
+                          &ancestor))
+        return NULL;
+    return PyBool_FromLong(evtok_tokenizer_descends_from(tokenizer, ancestor));
+}
+
 static PyObject *tokenizer_vocabulary(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const evtok_tokenizer *tokenizer = NULL;
     int index = 0;
@@ -137,6 +145,7 @@ static PyMethodDef functions[] = {
     {"tokenizer_save", tokenizer_save, METH_VARARGS, NULL},
     {"tokenizer_text", tokenizer_text, METH_VARARGS, NULL},
     {"tokenizer_headline", tokenizer_headline, METH_VARARGS, NULL},
+    {"tokenizer_descends_from", tokenizer_descends_from, METH_VARARGS, NULL},
     {"tokenizer_vocabulary", tokenizer_vocabulary, METH_VARARGS, NULL},
     {"tokenizer_tokens", tokenizer_tokens, METH_VARARGS, NULL},
     {"tokenizer_special_id", tokenizer_special_id, METH_VARARGS, NULL},

@@ -1,9 +1,6 @@
 /* Filling in a manifest's entries, and what follows from them. */
 #include "dataset/manifest.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "dataset/history.h"
 
 /* With this many entities on average, a step of hashes is all but never empty. */
@@ -93,12 +90,6 @@ uint64_t evt_manifest_checksum(const evt_manifest *manifest) {
         checksum_number(&checksum, (uint64_t)manifest->splits[i].period.last);
     }
     return evt_checksum_value(&checksum);
-}
-
-evt_short_text evt_hex(uint64_t value) {
-    evt_short_text hex;
-    (void)snprintf(hex.text, sizeof hex.text, "%016" PRIx64, value);
-    return hex;
 }
 
 /* The place value of a length's second digit. */

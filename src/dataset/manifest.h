@@ -132,9 +132,6 @@ bool evt_manifest_starts_view(const evt_manifest *manifest, size_t shard);
  * Names end in a NUL; checksums are 8 bytes, little-endian. */
 uint64_t evt_manifest_checksum(const evt_manifest *manifest);
 
-/* A checksum or a hash as it is stored: 16 hexadecimal digits. */
-evt_short_text evt_hex(uint64_t value);
-
 /* The same with `min` rounded down and `max` up, to two significant digits. The exact ones would
  * each describe a single history. */
 evt_lengths evt_lengths_rounded(evt_lengths lengths);

@@ -7,6 +7,7 @@
 #include "scheme/field_ids.h"
 #include "scheme/fitted_times.h"
 #include "scheme/floor.h"
+#include "scheme/lineage.h"
 #include "spec/spec.h"
 #include "store/own_files.h"
 
@@ -53,6 +54,7 @@ struct evtok_tokenizer {
     evt_held_back held_back;
     evt_field_ids field_ids;
     evt_fitted_times times;
+    evt_lineage lineage;
 
     /* What the scheme says of its model. `load` sets the headline, and may leave the rest zero. */
     char headline[128];        /* For people, such as "307 values". */
@@ -80,6 +82,8 @@ typedef struct {
     /* Optional. The file's entries that may be too large for a tree. `load` may get them unparsed,
      * and reads them with evt_json_each(). */
     const char *large_entries[2];
+    /* Optional. Write the name and the size of each vocabulary that is not a whole column's. */
+    void (*write_sizes)(evt_json *json, const evtok_tokenizer *tokenizer);
 
     /* Optional. If `root` is the file of a tool that the scheme replaces, write the spec that goes
      * with it and return true. `import` then writes the scheme's entries; without it, those of the

@@ -31,15 +31,16 @@ static void write_head(evt_json *json, const evtok_spec *spec, int64_t version) 
 }
 
 /* Write the tokenizer at `root` again, with another spec, and with the date rules of `layouts`
- * unless that is NULL. */
+ * unless that is NULL. `original` is NULL for another tool's. */
 static evtok_status restate(evt_text *text, const evt_node *root, const evtok_spec *spec,
-                            const evt_layouts *layouts) {
+                            const evt_layouts *layouts, const evtok_tokenizer *original) {
     evt_json json = {.text = text};
     write_head(&json, spec, EVT_FORMAT_VERSION);
+    if (original) evt_json_put_string(&json, EVT_COPY_OF_KEY, original->lineage.identity.text);
     for (size_t i = 0; i < root->count; i++) {
         evt_str key = root->items[i].key;
         if (evt_str_is(key, "format") || evt_str_is(key, "format_version") ||
-            evt_str_is(key, "spec")) {
+            evt_str_is(key, "spec") || evt_str_is(key, EVT_COPY_OF_KEY)) {
             continue;
         }
         if (layouts && evt_str_is(key, EVT_DATE_RULES_KEY)) {
@@ -72,7 +73,7 @@ static bool describe_foreign(evt_text *text, const evt_node *root) {
 static evtok_status import(evt_text *text, const evt_node *root, const evtok_spec *spec,
                            const char *path) {
     const evt_scheme *scheme = evt_scheme_of(spec);
-    if (!scheme->loading->import) return restate(text, root, spec, NULL);
+    if (!scheme->loading->import) return restate(text, root, spec, NULL, NULL);
     evt_json json = {.text = text};
     write_head(&json, spec, EVT_FORMAT_VERSION);
     EVT_TRY(scheme->loading->import(text->ctx, &json, spec, root, path));
@@ -165,6 +166,7 @@ static evtok_status read_stored(evt_context *ctx, evtok_tokenizer *tokenizer, co
     tokenizer->checksum = evt_hash(tokenizer->stored.data, tokenizer->stored.size, 0);
     tokenizer->scheme = evt_scheme_of(tokenizer->spec);
     memset(tokenizer->special_ids, -1, sizeof tokenizer->special_ids);
+    EVT_TRY(evt_load_lineage(ctx, &tokenizer->lineage, root, tokenizer->checksum));
     EVT_TRY(evt_load_field_ids(ctx, &tokenizer->field_ids, root));
     EVT_TRY(evt_load_held_back(ctx, &tokenizer->held_back, root));
     EVT_TRY(evt_load_fitted_times(ctx, &tokenizer->times, root));
@@ -240,7 +242,7 @@ static evtok_status restated_copy(evt_context *ctx, evtok_tokenizer **out,
     evtok_status status =
         evt_buffer_append(ctx, &copy, tokenizer->stored.data, tokenizer->stored.size);
     if (status == EVTOK_OK) status = parse_top(ctx, &root, &arena, &copy);
-    if (status == EVTOK_OK) status = restate(&text, root, spec, layouts);
+    if (status == EVTOK_OK) status = restate(&text, root, spec, layouts, tokenizer);
     evt_buffer_free(&copy);
     evt_arena_free(&arena);
     if (status == EVTOK_OK) status = adopt(ctx, out, &text.buffer, EVT_TOKENIZER_FILE, false);
@@ -358,6 +360,7 @@ void evtok_tokenizer_free(evtok_tokenizer *tokenizer) {
     evtok_spec_free(tokenizer->spec);
     evt_field_ids_free(&tokenizer->field_ids);
     evt_held_back_free(&tokenizer->held_back);
+    evt_lineage_free(&tokenizer->lineage);
     evt_arena_free(&tokenizer->times.arena);
     evt_buffer_free(&tokenizer->stored);
     evt_free(tokenizer);

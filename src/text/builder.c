@@ -104,6 +104,12 @@ evt_short_text evt_count(int64_t count) {
 }
 
 /* Formatted from integers, since "%f" would follow the locale. */
+evt_short_text evt_hex(uint64_t value) {
+    evt_short_text hex;
+    (void)snprintf(hex.text, sizeof hex.text, "%016" PRIx64, value);
+    return hex;
+}
+
 evt_short_text evt_percent(double rate) {
     if (rate <= 0) return (evt_short_text){"0%"};
     if (rate >= 1) return (evt_short_text){"100%"};

@@ -44,6 +44,9 @@ void evt_text_free(evt_text *text);
 /* A count with thousands separators, for people: printf("%s", evt_count(n).text). */
 evt_short_text evt_count(int64_t count);
 
+/* A checksum or a hash as it is stored: 16 hexadecimal digits. */
+evt_short_text evt_hex(uint64_t value);
+
 static inline double evt_share(int64_t part, int64_t whole) {
     return whole > 0 ? (double)part / (double)whole : 0.0;
 }
