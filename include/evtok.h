@@ -859,6 +859,16 @@ typedef enum {
     EVTOK_HF_KEYWORDS = 1 /* Only those that a Hugging Face model takes, and any `label_rows`. */
 } evtok_batch_format;
 
+/* What ends a sample of `stream` that is as of a later time than its last event. */
+typedef enum {
+    EVTOK_CLOSE_NONE = 0,
+    EVTOK_CLOSE_GAP_AND_AGE = 1, /* The gap up to that time, and the age then. */
+    EVTOK_CLOSE_GAP = 2
+} evtok_closing;
+
+/* A time that a sample lacks, in its arrays of microseconds. It is NumPy's NaT. */
+#define EVTOK_NO_TIME INT64_MIN
+
 /* The chances that a token is chosen by itself, with its event, or with its sample's key; and that
  * a chosen one becomes [UNK] and no target. */
 typedef struct {
@@ -868,7 +878,7 @@ typedef struct {
 /* A limit of 0 is none. */
 typedef struct {
     size_t struct_size;
-    const char *split; /* NULL: "train". */
+    const char *split; /* NULL: "train". "all" is every history, unless a split has that name. */
     const char *view;  /* NULL: the first. */
 
     int64_t batch_size; /* Rows in a batch. With no `max_tokens` either, 32. */
@@ -893,6 +903,17 @@ typedef struct {
     uint64_t seed;
 
     int64_t format; /* An evtok_batch_format. */
+
+    /* Samples as of a moment, with no label: one time for all, spelled as a cut-off, or a table
+     * like `labels`. At most one of the three is given. */
+    const char *at;
+    struct ArrowArrayStream *at_table;
+    /* May be NULL. Only these have samples. It is a table like `labels`, without the times. */
+    struct ArrowArrayStream *entities;
+    const char *lag;          /* How long an event takes to be known, such as "1d". May be NULL. */
+    int64_t exclusive;        /* Non-zero: an event at the very cut-off is outside. */
+    int64_t close;            /* An evtok_closing. */
+    int64_t event_timestamps; /* Non-zero: batches have the array of that name. */
 } evtok_batching;
 #define EVTOK_BATCHING_INIT EVTOK_SIZED_(evtok_batching)
 
@@ -970,6 +991,13 @@ typedef struct {
 /* NULL if the batch has none of that name. */
 EVTOK_API const evtok_tensor *evtok_batch_tensor(const evtok_batch *batch, const char *name);
 EVTOK_API void evtok_batch_free(evtok_batch *batch);
+
+/* Serving: the one batch that an unshuffled loader would make of the tables in `options->data`,
+ * which are read as by evtok_tokenizer_encode(). Without `batch_size` and `max_tokens` it has all
+ * samples; if they need several batches, that is EVTOK_USAGE. With no sample it is a filler. */
+EVTOK_API evtok_status evtok_tokenizer_batch(evtok_batch **batch, const evtok_tokenizer *tokenizer,
+                                             const evtok_spec *spec, const evtok_batching *batching,
+                                             const evtok_options *options, evtok_error *error);
 
 /* Threads, by default at most four, that make the rest of one epoch's batches. One thread at a time
  * uses it. The sampler, and the options' cancel flag, must outlive it. */

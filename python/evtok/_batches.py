@@ -12,8 +12,10 @@ from evtok._loader import Loader, Position
 from evtok.errors import SpecError
 
 if TYPE_CHECKING:
+    from evtok._backend import Backend
     from evtok._dataset import Dataset
-    from evtok._labels import Labels
+    from evtok._labels import Asked
+    from evtok._tokenizer import Tokenizer
 
 T = TypeVar("T")
 Batch = dict[str, Any]
@@ -21,16 +23,29 @@ _POSITION = ("epoch", "cursor", "block", "before")
 _OTHER_BATCHES, _SAME_BATCHES, _OTHER_PLAN = range(3)  # An evtok_match.
 
 
-def _load_labels(dataset: Dataset, options: Mapping[str, Any]) -> Labels | None:
-    if options.get("labels") is None:
+def load_asked(options: Mapping[str, Any], tokenizer: Tokenizer, backend: Backend) -> Asked | None:
+    """The tables among the options. Without any, pyarrow's readers need not be imported."""
+    plain = options.get("labels") is None and options.get("entities") is None
+    if plain and not _batching.is_table(options.get("at")):
         return None
     from evtok import _labels
 
-    sources = dataset.tokenizer.spec["sources"]
-    own_names = [source["entity"] for source in sources if "entity" in source]
-    return _labels.load(
-        options["labels"], options.get("label_columns"), own_names, dataset._backend
-    )
+    return _labels.load(options, tokenizer._kept, backend)
+
+
+def arguments(settled: Mapping[str, Any], asked: Asked | None) -> tuple[Any, ...]:
+    return _batching.arguments(settled, asked.streams() if asked else (None, None, None))
+
+
+def finish(batch: Batch, settled: Mapping[str, Any], asked: Asked | None) -> Batch:
+    """Add what only Python has to the library's arrays."""
+    if asked and asked.values is not None:
+        batch["labels"] = asked.values[batch["label_rows"]]
+    if settled["format"]:
+        return _as_keywords(batch)
+    if "event_tokens" in batch:  # fastpragma's name.
+        batch["uids"] = batch["entity_ids"].tolist()
+    return batch
 
 
 def _as_keywords(batch: Batch) -> Batch:
@@ -61,7 +76,7 @@ class Batches:
     def __init__(self, dataset: Dataset, split: str, options: Mapping[str, Any]) -> None:
         self._dataset = dataset
         self._options = _batching.settle(split, options)
-        self._labels = _load_labels(dataset, options)
+        self._asked = load_asked(options, dataset.tokenizer, dataset._backend)
         self._threads = _batching.positive("threads", options.get("threads"))
         self._prefetch = _batching.positive("prefetch", options.get("prefetch")) or 0
         self.rank, self.world_size = _batching.share(options)
@@ -75,10 +90,8 @@ class Batches:
 
     def _new_sampler(self) -> _core.SamplerHandle:
         call, handle = self._call(), self._dataset._handle
-        arguments = _batching.arguments(self._options)
-        if self._labels:
-            call.data = (("labels", self._labels.keys.__arrow_c_stream__()),)
-        return call.run_at_length(lambda: _core.sampler_new(handle, *arguments, call), False)
+        batching = arguments(self._options, self._asked)
+        return call.run_at_length(lambda: _core.sampler_new(handle, batching, call), False)
 
     def _read(
         self, start: Position, worker: int = 0, n_workers: int = 1
@@ -88,13 +101,7 @@ class Batches:
         loader = Loader(self._sampler, share, start, self._call())
         try:
             for batch, position in iter(loader.next, None):
-                if self._labels:
-                    batch["labels"] = self._labels.values[batch["label_rows"]]
-                if self._options["format"]:
-                    batch = _as_keywords(batch)
-                if "event_tokens" in batch:  # fastpragma's name.
-                    batch["uids"] = batch["entity_ids"].tolist()
-                yield batch, position
+                yield finish(batch, self._options, self._asked), position
         finally:
             loader.close()
 
@@ -172,14 +179,17 @@ class Batches:
             ) from None
         if match == _OTHER_BATCHES:
             options = state["options"] if isinstance(state["options"], Mapping) else {}
+            asked = self._asked
+            timed = asked and asked.entities is None
+            tables = "labels" if not asked or asked.labels is not None else "tables"
             changed = [
                 f"`{name}` was {options.get(name)!r}"
                 for name, value in own["options"].items()
-                # Labels have only the latest window, however that is spelled.
-                if options.get(name) != value and not (name == "window" and self._labels)
+                # An earlier release lacks some options, and labels have only the latest window.
+                if options.get(name, value) != value and not (name == "window" and timed)
             ]
             raise SpecError(
-                f"the state is of other batches: {', '.join(changed) or 'the labels differ'}"
+                f"the state is of other batches: {', '.join(changed) or f'the {tables} differ'}"
             )
         epoch, cursor, block, before = (_batching.whole(name, state[name]) for name in _POSITION)
         if match == _OTHER_PLAN and cursor > 0:

@@ -3,6 +3,7 @@
 import datetime
 import numbers
 import operator
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
@@ -33,6 +34,13 @@ class BatchOptions(TypedDict, total=False):
     max_milestones: int | None
     since: Time | None
     until: Time | None
+
+    at: Any
+    entities: Any
+    lag: str | float | datetime.timedelta | None
+    inclusive: bool
+    close: bool | Literal["gap"]
+    event_timestamps: bool
 
     targets: Literal["auto", "next", "masked"] | None
     masking: Mapping[str, float] | None
@@ -68,8 +76,15 @@ _NUMBERS: dict[str, tuple[Any, ...] | None] = {
     "shuffle": (True, False),
     "shuffle_groups": None,
     "format": (None, "hf"),
+    "inclusive": (True, False),
+    "close": (False, True, "gap"),
+    "event_timestamps": (False, True),
 }
 _MASKING = {"token": 0.15, "event": 0.1, "key": 0.1, "unknown": 0.05}
+
+
+# A suffix, or a slash and a letter. No time has either.
+_PATH = re.compile(r"\.[A-Za-z]{2}|[A-Za-z].*/|/.*[A-Za-z]")
 
 
 def _integer(name: str, value: Any) -> int:
@@ -115,11 +130,31 @@ def _name(name: str, value: Any) -> str | None:
 
 
 def _time(name: str, value: Any) -> str | None:
+    if hasattr(value, "as_py"):  # A pyarrow scalar, such as the latest time of a column.
+        value = value.as_py()
     if value is None:
         return None
     if not isinstance(value, str | numbers.Number | datetime.date | np.datetime64):
         raise TypeError(f"`{name}` must be a datetime, a string or Unix seconds; it is {value!r}")
     return str(plain(value))
+
+
+def is_table(at: Any) -> bool:
+    """Whether `at` is a table or the path of one, and not a single time."""
+    if isinstance(at, str):
+        return bool(_PATH.search(at))
+    single = isinstance(at, numbers.Number | datetime.date | np.datetime64) or hasattr(at, "as_py")
+    return at is not None and not single
+
+
+def _duration(name: str, value: Any) -> str | None:
+    if isinstance(value, np.timedelta64):
+        value = value.astype("timedelta64[us]").item()
+    if isinstance(value, datetime.timedelta):
+        return f"{value.total_seconds():f}"
+    if value is not None and not isinstance(value, str | numbers.Number):
+        raise TypeError(f"`{name}` must be a timedelta, a string or seconds; it is {value!r}")
+    return None if value is None else str(value)
 
 
 def _masking(given: Mapping[str, float] | None) -> dict[str, float] | None:
@@ -138,27 +173,30 @@ def settle(split: str, options: Mapping[str, Any]) -> dict[str, Any]:
     known = BatchOptions.__annotations__
     if unknown := options.keys() - known:
         raise TypeError(f"batches() has no option '{min(unknown)}'; it has {', '.join(known)}")
-    if options.get("label_columns") is not None and options.get("labels") is None:
-        raise SpecError("`label_columns` names the columns of `labels`; set that too")
+    at = options.get("at")
+    has_table = options.get("labels") is not None or is_table(at)
+    if options.get("label_columns") is not None and not has_table:
+        raise SpecError("`label_columns` names the columns of `labels` or `at`; set that too")
     return {
         "split": _name("split", split),
         "view": _name("view", options.get("view")),
         "since": _time("since", options.get("since")),
         "until": _time("until", options.get("until")),
+        "at": None if is_table(at) else _time("at", at),
+        "lag": _duration("lag", options.get("lag")),
         **{name: _number(name, options) for name in _NUMBERS},
         "seed": whole("seed", options.get("seed", 0)),
         "masking": _masking(options.get("masking")),
     }
 
 
-def arguments(
-    settled: Mapping[str, Any],
-) -> tuple[tuple[str | None, ...], tuple[int, ...], int, tuple[float, ...] | None]:
-    """For _core.sampler_new()."""
-    texts = tuple(settled[name] for name in ("split", "view", "since", "until"))
+def arguments(settled: Mapping[str, Any], streams: tuple[object, ...]) -> tuple[Any, ...]:
+    """An evtok_batching, for the extension. `streams` are the labels, `at` and `entities`."""
+    texts = tuple(settled[name] for name in ("split", "view", "since", "until", "at", "lag"))
     integers = tuple(
         choices.index(settled[name]) if choices else settled[name] or 0
         for name, choices in _NUMBERS.items()
     )
     masking = settled["masking"]
-    return texts, integers, settled["seed"], None if masking is None else tuple(masking.values())
+    rates = None if masking is None else tuple(masking.values())
+    return texts, integers, settled["seed"], rates, streams

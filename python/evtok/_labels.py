@@ -1,7 +1,7 @@
-"""A table of labels: finding its files and its columns."""
+"""The tables that ask for samples (`labels`, `at` and `entities`): their files and columns."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pyarrow import csv
 
-from evtok import _frames
+from evtok import _batching, _frames
 from evtok._backend import Backend
 from evtok._call import warn
 from evtok._listing import list_files
@@ -27,24 +27,36 @@ PARQUET_MARK = b"PAR1"
 
 
 @dataclass(frozen=True)
-class Labels:
-    keys: pa.Table  # As the library takes them: entities, times and perhaps runs.
-    values: NDArray[Any]  # By row. One more follows them, for a slot with no sample.
+class Asked:
+    """Each table is as the library takes it: entities, any times, and perhaps runs."""
+
+    labels: pa.Table | None = None
+    at: pa.Table | None = None
+    entities: pa.Table | None = None
+    values: NDArray[Any] | None = None  # Of the labels. One more follows, for a spare row.
+
+    def streams(self) -> tuple[object, ...]:
+        tables = self.labels, self.at, self.entities
+        return tuple(None if table is None else table.__arrow_c_stream__() for table in tables)
 
 
-def _files(path: str, backend: Backend) -> list[str]:
+def _nouns(option: str) -> str:
+    return "rows of `at`" if option == "at" else option
+
+
+def _files(option: str, path: str, backend: Backend) -> list[str]:
     try:
         found = list_files(path, backend)
     except MissingFileError as error:
-        raise MissingFileError(f"there is no file of labels: {error}") from None
+        raise MissingFileError(f"there is no file of {_nouns(option)}: {error}") from None
     # Beside Parquet files, a task's folder may hold its description, or the same labels as CSV.
     if not any(uri.endswith(".parquet") for uri in found):
         return found
     is_parquet = {uri: uri.endswith(".parquet") or _is_parquet(uri, backend) for uri in found}
     if others := [uri for uri in found if not is_parquet[uri]]:
         warn(
-            f"the labels are the Parquet files alone, without '{backend.redact(others[0])}'; "
-            "give a list of paths to read other files too"
+            f"the {_nouns(option)} are the Parquet files alone, without "
+            f"'{backend.redact(others[0])}'; give a list of paths to read other files too"
         )
     return [uri for uri in found if is_parquet[uri]]
 
@@ -80,30 +92,33 @@ def _read(uri: str, backend: Backend, ids: Iterable[str]) -> pa.Table:
         raise DataError(f"cannot read '{backend.redact(uri)}' as Parquet or CSV: {error}") from None
 
 
-def _table_of(given: Any, backend: Backend, ids: Iterable[str]) -> pa.Table:
+def _table_of(option: str, given: Any, backend: Backend, ids: Iterable[str]) -> pa.Table:
     if isinstance(given, str | os.PathLike):
         given = [given]
     if not isinstance(given, list | tuple):
-        schema, batches = _frames.open_stream(HeldTable("labels", given))
+        schema, batches = _frames.open_stream(HeldTable(option, given))
         return pa.Table.from_batches(list(batches), schema)
     if not given or not all(isinstance(path, str | os.PathLike) for path in given):
-        raise TypeError("`labels` must be a table, a path, or a list of one or more paths")
+        raise TypeError(f"`{option}` must be a table, a path, or a list of one or more paths")
     tables = [
-        _read(uri, backend, ids) for path in given for uri in _files(os.fspath(path), backend)
+        _read(uri, backend, ids)
+        for path in given
+        for uri in _files(option, os.fspath(path), backend)
     ]
     filled = [table for table in tables if len(table)] or tables[:1]
     try:
         return pa.concat_tables(filled, promote_options="permissive")
     except pa.ArrowException as error:
-        raise DataError(f"the files of labels do not make one table: {error}") from None
+        raise DataError(f"the files of {_nouns(option)} do not make one table: {error}") from None
 
 
-def _column(table: pa.Table, names: Sequence[str], role: str) -> str:
+def _column(option: str, table: pa.Table, names: Sequence[str], role: str) -> str:
     present = [name for name in names if name in table.column_names]
     if not present:
         raise SpecError(
-            f"the labels have no column {' or '.join(map(repr, names))} for the {role}; they have "
-            f"{', '.join(table.column_names)}. Name the right ones with `label_columns`"
+            f"the {_nouns(option)} have no column {' or '.join(map(repr, names))} for the {role}; "
+            f"they have {', '.join(table.column_names)}"
+            + ("" if option == "entities" else ". Name the right ones with `label_columns`")
         )
     # A MEDS file may have all four kinds of value, three of them empty.
     return next((name for name in present if table[name].null_count < len(table)), present[0])
@@ -120,18 +135,57 @@ def _values_of(table: pa.Table, name: str) -> NDArray[Any]:
     return np.concatenate([values, blank])
 
 
-def load(
-    given: Any, columns: Sequence[str] | None, own_names: Iterable[str], backend: Backend
-) -> Labels:
-    """`own_names` are those that the dataset's sources have for the entity."""
-    entities = list(dict.fromkeys([*ENTITIES, *own_names]))
-    choices = [entities, list(TIMES), ["label", *MEDS_VALUES]]
-    if columns is not None:
-        if isinstance(columns, str) or len(columns) != len(choices):
-            raise SpecError("`label_columns` must name three: the entity, the time and the label")
-        choices = [[name] for name in columns]
-    table = _table_of(given, backend, [*choices[0], "run_id"])
-    roles = zip(choices, ("entity", "prediction time", "label"), strict=True)
-    entity, time, value = (_column(table, names, role) for names, role in roles)
-    runs = ["run_id"] if "run_id" in table.column_names else []
-    return Labels(table.select([entity, time, *runs]), _values_of(table, value))
+def _with_runs(table: pa.Table, columns: list[str]) -> pa.Table:
+    return table.select([*columns, "run_id"] if "run_id" in table.column_names else columns)
+
+
+def _timed(
+    option: str, options: Mapping[str, Any], ids: list[str], backend: Backend
+) -> tuple[pa.Table, list[str]]:
+    """The table of `labels` or of `at`, and the column of each role that it has."""
+    roles = {"entity": ids, "prediction time": list(TIMES)}
+    if option == "labels":
+        roles["label"] = ["label", *MEDS_VALUES]
+    if (columns := options.get("label_columns")) is not None:
+        if isinstance(columns, str) or len(columns) != len(roles):
+            wanted = {
+                "labels": "three: the entity, the time and the label",
+                "at": "two for `at`: the entity and the time",
+            }
+            raise SpecError(f"`label_columns` must name {wanted[option]}")
+        roles = {role: [name] for role, name in zip(roles, columns, strict=True)}
+    table = _table_of(option, options[option], backend, [*roles["entity"], "run_id"])
+    return table, [_column(option, table, names, role) for role, names in roles.items()]
+
+
+def _entities(given: Any, ids: list[str], backend: Backend) -> pa.Table:
+    if isinstance(given, Mapping | os.PathLike) or hasattr(given, "columns"):
+        table = _table_of("entities", given, backend, [*ids, "run_id"])
+        return _with_runs(table, [_column("entities", table, ids, "entity")])
+    if hasattr(given, "to_arrow"):  # A Polars series.
+        given = given.to_arrow()
+    elif hasattr(given, "detach"):  # A tensor, such as the `entity_ids` of a batch.
+        given = given.tolist()
+    if isinstance(given, str | pa.Scalar) or not isinstance(given, Iterable):
+        given = [given]
+    if not isinstance(given, pa.Array | pa.ChunkedArray):
+        try:
+            given = pa.array(given if hasattr(given, "dtype") else list(given))
+        except (pa.ArrowException, OverflowError, TypeError) as error:
+            raise SpecError(f"`entities` must be all integers or all strings ({error})") from None
+    return pa.table({"entity_id": given})
+
+
+def load(options: Mapping[str, Any], spec: Mapping[str, Any], backend: Backend) -> Asked:
+    """`spec` is the tokenizer's, whose sources have their own names for the entity."""
+    own_names = [source["entity"] for source in spec["sources"] if "entity" in source]
+    ids = list(dict.fromkeys([*ENTITIES, *own_names]))
+    found: dict[str, Any] = {}
+    if options.get("labels") is not None:
+        table, (*keys, value) = _timed("labels", options, ids, backend)
+        found = {"labels": _with_runs(table, keys), "values": _values_of(table, value)}
+    if _batching.is_table(options.get("at")):
+        found["at"] = _with_runs(*_timed("at", options, ids, backend))
+    if options.get("entities") is not None:
+        found["entities"] = _entities(options["entities"], ids, backend)
+    return Asked(**found)

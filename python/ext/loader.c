@@ -30,7 +30,8 @@ static bool read_numbers(evtok_batching *out, PyObject *numbers) {
                          &out->min_length,         &out->window,         &out->stride,
                          &out->max_length,         &out->max_events,     &out->max_event_tokens,
                          &out->max_profile_tokens, &out->max_milestones, &out->targets,
-                         &out->unshuffled,         &out->shuffle_groups, &out->format};
+                         &out->unshuffled,         &out->shuffle_groups, &out->format,
+                         &out->exclusive,          &out->close,          &out->event_timestamps};
     for (size_t i = 0; i < sizeof fields / sizeof(void *); i++) {
         PyObject *number = PyTuple_GetItem(numbers, (Py_ssize_t)i);
         if (!number || !to_int64(number, fields[i])) return false;
@@ -38,30 +39,53 @@ static bool read_numbers(evtok_batching *out, PyObject *numbers) {
     return true;
 }
 
+static int to_stream_or_none(PyObject *capsule, void *out) {
+    if (capsule == Py_None) return 1;
+    struct ArrowArrayStream **stream = (struct ArrowArrayStream **)out;
+    *stream = PyCapsule_GetPointer(capsule, "arrow_array_stream");
+    return *stream != NULL;
+}
+
+typedef struct {
+    evtok_batching options;
+    evtok_masking masking;
+} batching;
+
+/* From the tuple of evtok._batching.arguments(), which it borrows from. */
+static int to_batching(PyObject *given, void *result) {
+    evtok_batching *out = &((batching *)result)->options;
+    evtok_masking *masking = &((batching *)result)->masking;
+    unsigned long long seed = 0;
+    PyObject *numbers = NULL, *rates = NULL;
+    *out = (evtok_batching)EVTOK_BATCHING_INIT;
+    if (!PyArg_ParseTuple(given, "(zzzzzz)OKO(O&O&O&)", &out->split, &out->view, &out->since,
+                          &out->until, &out->at, &out->lag, &numbers, &seed, &rates,
+                          to_stream_or_none, &out->labels, to_stream_or_none, &out->at_table,
+                          to_stream_or_none, &out->entities) ||
+        !read_numbers(out, numbers))
+        return 0;
+    out->seed = seed;
+    if (rates == Py_None) return 1;
+    out->masking = masking;
+    return PyArg_ParseTuple(rates, "dddd", &masking->token, &masking->event, &masking->key,
+                            &masking->unknown);
+}
+
 static PyObject *sampler_new(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const evtok_dataset *dataset = NULL;
-    evtok_batching batching = EVTOK_BATCHING_INIT;
-    evtok_masking masking;
-    unsigned long long seed = 0;
-    PyObject *numbers = NULL, *rates = NULL, *settings = NULL;
-    if (!PyArg_ParseTuple(arguments, "O&(zzzz)OKOO", evt_py_to_dataset, &dataset, &batching.split,
-                          &batching.view, &batching.since, &batching.until, &numbers, &seed, &rates,
-                          &settings) ||
-        !read_numbers(&batching, numbers))
-        return NULL;
-    if (rates != Py_None && !PyArg_ParseTuple(rates, "dddd", &masking.token, &masking.event,
-                                              &masking.key, &masking.unknown))
+    batching how;
+    PyObject *settings = NULL;
+    if (!PyArg_ParseTuple(arguments, "O&O&O", evt_py_to_dataset, &dataset, to_batching, &how,
+                          &settings))
         return NULL;
     evt_py_options given;
     if (!evt_py_options_open(&given, settings)) return NULL;
-    batching.seed = seed;
-    batching.masking = rates != Py_None ? &masking : NULL;
-    batching.labels = given.options.n_data > 0 ? given.data[0].stream : NULL;
 
     evtok_sampler *sampler = NULL;
     evtok_error error;
     PyThreadState *thread = PyEval_SaveThread();
-    evtok_status status = evtok_sampler_new(&sampler, dataset, &batching, &given.options, &error);
+    evtok_status status =
+        evtok_sampler_new(&sampler, dataset, &how.options, &given.options, &error);
     PyEval_RestoreThread(thread);
     evt_py_options_close(&given);
     if (status != EVTOK_OK) return evt_py_raise(status, &error);

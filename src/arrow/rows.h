@@ -40,6 +40,7 @@ typedef struct {
     bool nullable;   /* Per row, and only in rows that are exported. */
     int64_t n_ids;   /* If its values are ids of a vocabulary: a bound above them. */
     bool token_ids;  /* Its integers say what each token is: they are what a model predicts. */
+    bool in_outline; /* Planning reads it, although another tokenizer has tokens in its place. */
     size_t copy_of;  /* If not 0, it always equals that column, and so files leave it out. */
 } evt_field;
 

@@ -5,6 +5,7 @@
 
 #include "dataset/history.h"
 #include "loader/hf_format.h"
+#include "loader/sample_times.h"
 
 /* ---- Memory ---- */
 
@@ -143,6 +144,7 @@ static evt_filling filling_of(const evt_assembly *assembly, evt_tensors *tensors
                        .bucketed = sampler->mode == EVT_BUCKETED,
                        .targets = sampler->targets,
                        .masking = sampler->masking,
+                       .event_timestamps = sampler->event_timestamps,
                        .tensors = tensors};
     if (out.packed) {
         out.n_lines = sampler->rows;
@@ -187,7 +189,8 @@ static void declare_common(common *out, const evtok_sampler *sampler, const evt_
                        evt_vector_of(batch->n_slots + 1));
     evt_tensor_declare(tensors, (void *)&out->last_indices, "last_index", EVTOK_INT64, by_slot);
     if (sampler->labelled)
-        evt_tensor_declare(tensors, (void *)&out->label_rows, "label_rows", EVTOK_INT64, by_slot);
+        evt_tensor_declare(tensors, (void *)&out->label_rows,
+                           sampler->has_at ? "at_rows" : "label_rows", EVTOK_INT64, by_slot);
     evt_tensor_declare(tensors, (void *)&out->longest, "max_seqlen", EVTOK_INT64, EVT_SCALAR);
     evt_tensor_declare(tensors, (void *)&out->n_targets, "n_targets", EVTOK_INT64, EVT_SCALAR);
     evt_tensor_declare(tensors, (void *)&out->cut_events, "cut_events", EVTOK_INT64, EVT_SCALAR);
@@ -238,7 +241,8 @@ static void fill_slots(const common *arrays, const evt_assembly *assembly,
         *arrays->cut_events += planned[i]->cut_events;
         *arrays->cut_tokens += planned[i]->cut_tokens;
     }
-    bool of_labels = arrays->label_rows && batch->targets == EVTOK_TARGETS_NONE;
+    bool of_labels = arrays->label_rows && !assembly->epoch->sampler->has_at &&
+                     batch->targets == EVTOK_TARGETS_NONE;
     *arrays->n_targets = of_labels ? (int64_t)batch->n_samples : batch->n_targets;
     *arrays->filler = batch->n_samples == 0;
 }
@@ -248,11 +252,14 @@ static evtok_status fill(evt_context *ctx, pooled_batch *out, const evt_assembly
     evt_filling batch = filling_of(assembly, &out->tensors);
     common arrays = {0};
     declare_common(&arrays, sampler, &batch);
+    evt_sample_times times = {0};
+    evt_sample_times_declare(&times, &batch);
     evt_hf_arrays hf = {0};
     if (sampler->format == EVTOK_HF_KEYWORDS) evt_hf_declare(&hf, &batch);
     EVT_TRY(sampler->sampling->fill(ctx, sampler->dataset->tokenizer, &batch));
     fill_ids(&arrays, &batch);
     fill_slots(&arrays, assembly, &batch);
+    evt_sample_times_fill(&times, &batch);
     if (sampler->format == EVTOK_HF_KEYWORDS) evt_hf_finish(&hf, &batch);
     return EVTOK_OK;
 }

@@ -1,10 +1,6 @@
 /* Checking the options of a sampler. */
-#include <math.h>
-
-#include "dataset/periods.h"
-#include "loader/sampler.h"
+#include "loader/as_of.h"
 #include "scheme/scheme.h"
-#include "text/number.h"
 
 #define DEFAULT_ROWS 32
 #define DEFAULT_MIN_LENGTH 16
@@ -28,6 +24,7 @@ static evtok_status check_ranges(evt_context *ctx, const evtok_batching *given) 
         {"max_milestones", given->max_milestones, INT32_MAX},
         {"targets", given->targets, EVTOK_TARGETS_MASKED},
         {"format", given->format, EVTOK_HF_KEYWORDS},
+        {"close", given->close, EVTOK_CLOSE_GAP},
         {"shuffle_groups", given->shuffle_groups, INT32_MAX},
     };
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
@@ -69,48 +66,11 @@ static uint32_t limit_of(int64_t given) {
     return given > 0 ? (uint32_t)given : EVT_NO_LIMIT;
 }
 
-static evtok_status read_moment(evt_context *ctx, evt_moment *out, const evtok_spec *spec,
-                                const char *name, const char *text) {
-    if (!text) return EVTOK_OK;
-    if (!evt_parse_cutoff(ctx, &out->microseconds, evt_str_of(text), spec))
-        return EVT_FAIL(ctx, EVTOK_USAGE, "`%s` is '%.80s', and must be " EVT_CUTOFF_FORM, name,
-                        text);
-    if (!evt_parse_double(evt_str_of(text), &out->seconds))
-        out->seconds = (double)out->microseconds / EVT_SECOND;
-    return EVTOK_OK;
-}
-
-static evtok_status settle_times(evt_context *ctx, evtok_sampler *self,
-                                 const evtok_batching *given) {
-    evt_window_rules *rules = &self->windows;
-    const evtok_spec *spec = self->dataset->tokenizer->spec;
-    rules->since = (evt_moment){INT64_MIN, -INFINITY};
-    rules->until = (evt_moment){INT64_MAX, INFINITY};
-    EVT_TRY(read_moment(ctx, &rules->since, spec, "since", given->since));
-    EVT_TRY(read_moment(ctx, &rules->until, spec, "until", given->until));
-    if (rules->since.seconds > rules->until.seconds) return refuse(ctx, "`since` is after `until`");
-    rules->open_ended = given->until != NULL;
-    rules->enough_static = (size_t)spec->limits.min_events;
-    /* A profile that is stored as an event does not count towards `min_events`. */
-    if (rules->enough_static > 0) rules->enough_static += evt_spec_has_profile(spec);
-
-    const evt_manifest *manifest = &self->dataset->manifest;
-    rules->period = evt_period_of(manifest, self->split);
-    int64_t end = manifest->split_kind == EVT_BY_ENTITY ? manifest->until : rules->period.until;
-    rules->now = given->until ? rules->until.microseconds : end;
-    if (rules->now == INT64_MAX) rules->now = EVT_NO_TIME;
-    if (given->labels && manifest->split_kind == EVT_BY_LAST) {
-        return refuse(ctx, "a label's split follows from its entity or its time, and this dataset "
-                           "is split `by: last`; build it with `by: time`, or with shares");
-    }
-    return EVTOK_OK;
-}
-
 /* The default window. `max_tokens` only says what fits on the device, so by itself it must not drop
  * events: long histories get sliding windows. */
 static evtok_window window_of(const evtok_batching *given) {
     if (given->window != EVTOK_WINDOW_AUTO) return (evtok_window)given->window;
-    bool one_window = given->max_length > 0 || given->max_events > 0 || given->labels;
+    bool one_window = given->max_length > 0 || given->max_events > 0 || evt_is_as_of(given);
     return given->max_tokens > 0 && !one_window ? EVTOK_SLIDING : EVTOK_LATEST;
 }
 
@@ -130,6 +90,8 @@ static evtok_status settle_windows(evt_context *ctx, evtok_sampler *self,
         return refuse(ctx, "`stride` is for a sliding `window`");
     if (given->labels && rules->kind != EVTOK_LATEST)
         return refuse(ctx, "a label has one sample, so its `window` is the latest");
+    if (given->at_table && rules->kind != EVTOK_LATEST)
+        return refuse(ctx, "each row of `at` has one sample, so its `window` is the latest");
     if (rules->kind != EVTOK_LATEST && rules->length == EVT_NO_LIMIT &&
         rules->events == EVT_NO_LIMIT)
         return refuse(ctx, "that `window` needs a size; set `max_length` or `max_events`");
@@ -144,7 +106,7 @@ static evtok_status settle_windows(evt_context *ctx, evtok_sampler *self,
                         "a sample of the scheme '%s' needs room for %d tokens; raise `max_length` "
                         "or `max_tokens`",
                         scheme, EVT_MIN_FRAMED_LENGTH);
-    return settle_times(ctx, self, given);
+    return EVTOK_OK;
 }
 
 static evtok_status settle_targets(evt_context *ctx, evtok_sampler *self,
@@ -153,7 +115,7 @@ static evtok_status settle_targets(evt_context *ctx, evtok_sampler *self,
     evtok_targets own = self->sampling->targets;
     self->targets = (evtok_targets)given->targets;
     if (self->targets == EVTOK_TARGETS_AUTO)
-        self->targets = given->labels ? EVTOK_TARGETS_NONE : own;
+        self->targets = evt_is_as_of(given) ? EVTOK_TARGETS_NONE : own;
     if (self->targets != own && self->targets != EVTOK_TARGETS_NONE) {
         return EVT_FAIL(ctx, EVTOK_USAGE, "the scheme '%s' has only the `targets` '%s'",
                         self->dataset->manifest.scheme,
@@ -197,5 +159,6 @@ evtok_status evt_settle_batching(evt_context *ctx, evtok_sampler *sampler,
     EVT_TRY(settle_shapes(ctx, sampler, batching));
     EVT_TRY(settle_windows(ctx, sampler, batching));
     EVT_TRY(settle_targets(ctx, sampler, batching));
+    EVT_TRY(evt_settle_times(ctx, sampler, batching));
     return settle_format(ctx, sampler, batching);
 }

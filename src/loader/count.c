@@ -54,10 +54,14 @@ static void write_counts(evt_json *json, const counter *self) {
     if (sampler->mode != EVT_FIXED) evt_json_put_int(json, "padding", places - self->tokens);
     evt_json_put_int(json, "cut_events", self->cut_events);
     evt_json_put_int(json, "cut_tokens", self->cut_tokens);
-    if (sampler->labelled) {
+    if (sampler->labelled && !sampler->has_at) {
         evt_json_put_int(json, "labels", sampler->n_labels);
         evt_json_put_int(json, "labels_in_other_splits", sampler->other_splits);
         evt_json_put_int(json, "labels_with_no_history", sampler->no_entity + self->empty);
+    } else if (sampler->listed) {
+        evt_json_put_int(json, "asked", sampler->n_labels);
+        evt_json_put_int(json, "asked_in_other_splits", sampler->other_splits);
+        evt_json_put_int(json, "asked_with_no_history", sampler->no_entity + self->empty);
     } else {
         evt_json_put_int(json, "empty_histories", self->empty);
     }

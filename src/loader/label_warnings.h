@@ -7,8 +7,8 @@
 /* While the sampler has all labels of the table: how many are far outside the data's span. */
 int64_t evt_count_far_labels(const evtok_sampler *sampler);
 
-/* Once it has only those of its split. `far` is the count above. */
-evtok_status evt_warn_of_labels(evt_context *ctx, const evtok_sampler *sampler, int64_t far,
+/* Once it has only those of its split. It looks at `at` and `entities` too. */
+evtok_status evt_warn_of_labels(evt_context *ctx, const evtok_sampler *sampler,
                                 const evtok_options *options);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/keyed.h"
 #include "bucketizer/rounding.h"
 #include "dataset/history.h"
+#include "loader/as_of.h"
 #include "loader/packing.h"
 
 /* A draw is one random plan of a block. The quota is the most units that any of the trial draws
@@ -97,7 +98,7 @@ static evtok_status add_history(planner *self, const evt_window_rules *rules, ev
     evt_outline outline = evt_sampler_outline(self->sampler, rows, row);
     uint64_t key = rules->kind == EVTOK_RANDOM ? evt_history_draws(&self->epoch, rows, row) : 0;
     EVT_TRY(evt_cut_windows(self->ctx, &self->found.bytes, &outline, rules, pattern, key,
-                            self->sampler->labelled));
+                            evt_profile_suffices(self->sampler)));
     self->plan->empty += self->found.bytes.size == before;
     return EVTOK_OK;
 }
@@ -105,11 +106,7 @@ static evtok_status add_history(planner *self, const evt_window_rules *rules, ev
 static evtok_status add_label(planner *self, uint32_t group, size_t index) {
     const evt_label *label = self->sampler->labels.data + index;
     evt_window_rules rules = self->sampler->windows;
-    if (label->time.microseconds < rules.until.microseconds)
-        rules.until.microseconds = label->time.microseconds;
-    if (label->time.seconds < rules.until.seconds) rules.until.seconds = label->time.seconds;
-    rules.open_ended = true;
-    rules.now = label->time.microseconds;
+    if (self->sampler->labelled) rules = evt_rules_as_of(rules, label->time);
     return add_history(
         self, &rules, (evt_planned){.window = {.row = label->row}, .group = group, .label = index});
 }
@@ -123,7 +120,7 @@ static evtok_status add_group(planner *self, const evt_group_place *place, uint3
                                        place->shard, place->group));
     for (size_t i = place->first_label; i < place->end_label; i++)
         EVT_TRY(add_label(self, group, i));
-    for (uint32_t row = 0; !sampler->labelled && row < held->rows.count; row++)
+    for (uint32_t row = 0; !sampler->listed && row < held->rows.count; row++)
         EVT_TRY(add_history(self, &sampler->windows,
                             (evt_planned){.window = {.row = row}, .group = group}));
     return EVTOK_OK;

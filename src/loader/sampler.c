@@ -1,6 +1,9 @@
 #include "loader/sampler.h"
 
 #include "base/hash.h"
+#include "dataset/periods.h"
+#include "loader/as_of.h"
+#include "loader/label_warnings.h"
 #include "scheme/scheme.h"
 
 evtok_status evt_batch_context(evt_context *ctx, evtok_options *options, const evtok_options *given,
@@ -10,25 +13,33 @@ evtok_status evt_batch_context(evt_context *ctx, evtok_options *options, const e
     return EVTOK_OK;
 }
 
-static evtok_status find_split(evt_context *ctx, size_t *out, const evt_manifest *manifest,
-                               const char *name) {
-    for (*out = 0; *out < manifest->n_splits; ++*out) {
-        if (strcmp(manifest->splits[*out].name, name) == 0) return EVTOK_OK;
+static evtok_status find_split(evt_context *ctx, evtok_sampler *self, const char *name) {
+    const evt_manifest *manifest = &self->dataset->manifest;
+    size_t last = 0;
+    for (self->split = 0; self->split < manifest->n_splits; self->split++) {
+        if (strcmp(manifest->splits[self->split].name, name) == 0) return EVTOK_OK;
+        if (evt_period_ends_later(evt_period_of(manifest, self->split),
+                                  evt_period_of(manifest, last)))
+            last = self->split;
     }
+    /* Of splits in time, the last has all that the others have. */
+    self->split = last;
+    self->all_splits = strcmp(name, "all") == 0;
+    if (self->all_splits) return EVTOK_OK;
     evt_set_error(ctx, "there is no split '%s'; the dataset has '%s'", name,
                   manifest->splits[0].name);
     for (size_t i = 1; i < manifest->n_splits; i++)
         evt_set_error(ctx, "%s, '%s'", ctx->error.message, manifest->splits[i].name);
-    return EVTOK_USAGE;
+    return EVT_FAIL(ctx, EVTOK_USAGE, "%s, or 'all' for every history", ctx->error.message);
 }
 
 static evtok_status list_groups(evt_context *ctx, evtok_sampler *self) {
     const evt_manifest *manifest = &self->dataset->manifest;
     for (size_t i = 0; i < manifest->n_shards; i++) {
         const evt_shard_entry *shard = &manifest->shards[i];
-        for (size_t group = 0; shard->split == self->split && shard->view_index == self->view &&
-                               group < shard->n_groups;
-             group++) {
+        if (!evt_sampler_takes_split(self, shard->split) || shard->view_index != self->view)
+            continue;
+        for (size_t group = 0; group < shard->n_groups; group++) {
             if (shard->groups[group].counts.entities == 0) continue;
             EVT_TRY(evt_buffer_append(ctx, &self->groups.bytes,
                                       &(evt_group_place){i, .group = group},
@@ -48,6 +59,9 @@ static void settle_schemas(evtok_sampler *self) {
         self->whole.fields[i].rising = own.fields[i].rising;
     self->outlined = self->whole;
     self->outlined.unread = self->sampling->token_columns;
+    for (size_t i = 0; i < own.count; i++) {
+        if (own.fields[i].in_outline) self->outlined.unread &= ~(UINT32_C(1) << i);
+    }
 }
 
 /* Saved loader states hold this checksum, so its inputs must never change. That is why EVTOK_LATEST
@@ -86,7 +100,7 @@ static uint64_t checksum_of(const evtok_sampler *self, evtok_window window) {
                                   place->shard, place->group, labels[i].row};
         hash = evt_hash(parts, sizeof parts, hash);
     }
-    return hash;
+    return evt_hash_as_of(self, hash);
 }
 
 /* Work out whether a state that the first release saved can be resumed. That release defaulted to
@@ -116,13 +130,13 @@ static evtok_status make(evt_context *ctx, evtok_sampler *self, const evtok_batc
         return EVT_FAIL(ctx, EVTOK_USAGE, "the scheme '%s' has no batches",
                         self->dataset->manifest.scheme);
     }
-    EVT_TRY(find_split(ctx, &self->split, &self->dataset->manifest,
-                       batching.split ? batching.split : "train"));
+    EVT_TRY(find_split(ctx, self, batching.split ? batching.split : "train"));
     if (batching.view) EVT_TRY(evt_dataset_view(ctx, &self->view, self->dataset, batching.view));
     EVT_TRY(evt_settle_batching(ctx, self, &batching));
     settle_schemas(self);
     EVT_TRY(list_groups(ctx, self));
-    if (batching.labels) EVT_TRY(evt_bind_labels(ctx, self, batching.labels, options));
+    if (self->listed) EVT_TRY(evt_bind_labels(ctx, self, evt_table_of(&batching), options));
+    EVT_TRY(evt_warn_of_labels(ctx, self, options));
     settle_checksums(self, &batching);
     return EVTOK_OK;
 }

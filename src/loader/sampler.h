@@ -7,10 +7,11 @@
 
 typedef enum { EVT_FIXED, EVT_BUCKETED, EVT_PACKED } evt_batch_mode;
 
+/* A history that is asked for by a table: of labels, of `at`, or of `entities`. */
 typedef struct {
-    evt_moment time;
-    int64_t number; /* Its row in the table. */
-    size_t group;   /* An index in the sampler's `groups`. */
+    evt_moment time; /* Unset for `entities`. */
+    int64_t number;  /* Its row in the table. */
+    size_t group;    /* An index in the sampler's `groups`. */
     uint32_t row;
 } evt_label;
 
@@ -25,6 +26,7 @@ struct evtok_sampler {
     /* The columns that filling a batch reads, and the fewer that planning reads. */
     evt_schema whole, outlined;
     size_t split, view;
+    bool all_splits; /* `split` is then the one that ends last, or any if they go by entity. */
     /* evt_group_place[]: the split's row groups; with labels, only those that have any. */
     EVT_BUFFER_OF(evt_group_place) groups;
 
@@ -43,9 +45,12 @@ struct evtok_sampler {
     uint64_t first_checksum; /* The checksum that the first release saved for the same options. */
     bool has_first_plan; /* Whether that release's saved positions still mean the same batches. */
 
-    bool labelled;
-    EVT_BUFFER_OF(evt_label) labels;           /* By group, row and number. */
-    int64_t n_labels, other_splits, no_entity; /* Counts over the whole table of labels. */
+    bool event_timestamps;
+    bool has_at;                     /* `at` was given, as a time or as a table. */
+    bool listed;                     /* Only the histories in `labels` have samples. */
+    bool labelled;                   /* Each of those has a time, and gives one sample. */
+    EVT_BUFFER_OF(evt_label) labels; /* By group, row and number. */
+    int64_t n_labels, other_splits, no_entity, far; /* Counts over the whole table of labels. */
 };
 
 /* Like evtok_sampler_new(), but under the memory cap of `ctx`, and with checked options. */
@@ -56,10 +61,21 @@ evtok_status evt_sampler_new(evt_context *ctx, evtok_sampler **out, const evtok_
 evtok_status evt_settle_batching(evt_context *ctx, evtok_sampler *sampler,
                                  const evtok_batching *batching);
 
-/* Read the table of labels, find each one's history, and keep only the row groups that have a
- * label. */
+/* Read the table of labels, of `at` or of `entities`, find each row's history, and keep only the
+ * row groups that have one. */
 evtok_status evt_bind_labels(evt_context *ctx, evtok_sampler *sampler,
                              struct ArrowArrayStream *table, const evtok_options *options);
+
+static inline bool evt_sampler_takes_split(const evtok_sampler *sampler, size_t split) {
+    return split == sampler->split ||
+           (sampler->all_splits && sampler->dataset->manifest.split_kind == EVT_BY_ENTITY);
+}
+
+/* Whether a history gives a sample even if only its profile is known by then. Otherwise that a
+ * dataset has it at all might tell of its later events. */
+static inline bool evt_profile_suffices(const evtok_sampler *sampler) {
+    return sampler->labelled || (sampler->listed && sampler->has_at);
+}
 
 static inline size_t evt_sampler_groups(const evtok_sampler *sampler) {
     return EVT_N_ITEMS(sampler->groups);

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "dataset/periods.h"
+#include "scheme/scheme.h"
 
 typedef struct {
     const evt_outline *outline;
@@ -11,6 +12,8 @@ typedef struct {
     size_t n_milestones;        /* The milestones up to the latest time of any window. */
     size_t profile, milestones; /* How many tokens of each a window has room for. */
     uint32_t event_tokens;
+    size_t closing_gap; /* The tokens of the gap that closes the last window. */
+    bool closing_age;
 } cutter;
 
 typedef struct {
@@ -66,10 +69,34 @@ static bool closes(const cutter *self, span events) {
            events.end == self->outline->n_events;
 }
 
+/* The tokens that say when the last window is asked for. */
+static size_t closing_size(const cutter *self, span events) {
+    return events.end == self->high ? self->closing_gap + self->closing_age : 0;
+}
+
+static evtok_status measure_closing(evt_context *ctx, cutter *self) {
+    const evt_window_rules *rules = self->rules;
+    const evt_outline *outline = self->outline;
+    if (rules->close == EVTOK_CLOSE_NONE) return EVTOK_OK;
+    int64_t last = evt_last_event_time(outline, self->low, self->high);
+    const evt_closing *closing = rules->tokenizer->scheme->sampling->closing;
+    self->closing_gap = closing->gap_size(rules->tokenizer, last, rules->now);
+    /* A birth that is not known by the cut-off must not show, not even as a spare place. */
+    self->closing_age = rules->close == EVTOK_CLOSE_GAP_AND_AGE && outline->birth &&
+                        *outline->birth <= rules->until.microseconds &&
+                        *outline->birth <= rules->now;
+    size_t least = EVT_MIN_FRAMED_LENGTH - 1 + self->closing_gap + self->closing_age;
+    if (least <= rules->length) return EVTOK_OK;
+    return EVT_FAIL(ctx, EVTOK_USAGE,
+                    "with `close`, a sample needs room for %zu tokens; raise `max_length` or "
+                    "`max_tokens`",
+                    least);
+}
+
 /* The tokens of a window that are not its events': the profile, milestones, start, age and end. */
 static size_t overhead(const cutter *self, span events) {
     size_t milestones = evt_min(self->milestones, known_milestones(self, events));
-    size_t size = self->profile + milestones + closes(self, events);
+    size_t size = self->profile + milestones + closes(self, events) + closing_size(self, events);
     return self->outline->framed ? size + 1 + (events.first > self->outline->n_static) : size;
 }
 
@@ -123,6 +150,8 @@ static bool fits_whole(const cutter *self, span events) {
 static void make_room(cutter *self) {
     if (self->rules->length == EVT_NO_LIMIT) return;
     size_t room = self->rules->length - (self->outline->framed ? EVT_MIN_FRAMED_LENGTH - 1 : 0);
+    /* The closing tokens take the place of the end token. */
+    room -= evt_max(closing_size(self, (span){self->high, self->high}), 1) - 1;
     size_t most = self->low < self->high ? room / 2 : room;
     self->milestones =
         evt_min(self->milestones, evt_max(most / 2, most - evt_min(most, self->profile)));
@@ -149,6 +178,9 @@ static evtok_status add(evt_context *ctx, evt_buffer *out, const cutter *self, e
                                   .first_target = (uint32_t)evt_max(events.first, self->own),
                                   .has_context = evt_period_has_context(&self->rules->period),
                                   .closes = closes(self, events),
+                                  .close = events.end == self->high ? (uint8_t)self->rules->close
+                                                                    : EVTOK_CLOSE_NONE,
+                                  .knows_birth = self->closing_age,
                                   .now = time_of(self, events)};
     planned.size = (uint32_t)(overhead(self, events) + size);
     planned.cut_tokens = (uint32_t)(uncut - size + outline->profile_tokens - self->profile +
@@ -240,6 +272,7 @@ evtok_status evt_cut_windows(evt_context *ctx, evt_buffer *out, const evt_outlin
     if (all.first == all.end && (self.profile + self.milestones == 0 ||
                                  !(profile_suffices || stands_without_events(&self))))
         return EVTOK_OK;
+    EVT_TRY(measure_closing(ctx, &self));
     if (fits_whole(&self, all)) return add(ctx, out, &self, pattern, all);
 
     span capped = {all.end - evt_min(all.end - all.first, rules->events), all.end};

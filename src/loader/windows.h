@@ -20,7 +20,13 @@ typedef struct {
     /* A sample's time: it has no later milestone, and the others are measured from it. EVT_NO_TIME:
      * that of a window's last event. */
     int64_t now;
-    evt_split_period period; /* Only its events are targets. */
+    /* For evt_rules_as_of(): a sample knows what happened `lag` before its time, or just before
+     * that. */
+    int64_t lag;
+    bool exclusive;
+    evtok_closing close;
+    const evtok_tokenizer *tokenizer; /* Only with `close`. */
+    evt_split_period period;          /* Only its events are targets. */
     /* A history with at least this many static events is stored whether or not it has others. */
     size_t enough_static;
 } evt_window_rules;
@@ -30,7 +36,7 @@ typedef struct {
 
 typedef struct {
     evt_window window;
-    uint32_t size; /* In tokens. It is one too many if the window turns out to need no age token. */
+    uint32_t size; /* In tokens. It counts the ages that turn out to need no token, too. */
     /* `cut_tokens` counts only cuts within the profile and the kept events. */
     uint32_t cut_events, cut_tokens;
     uint32_t group; /* Its row group's index in the block. */

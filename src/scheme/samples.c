@@ -1,5 +1,7 @@
 #include "scheme/samples.h"
 
+#include <math.h>
+
 size_t evt_events_size(const evt_outline *outline, size_t first, size_t end, uint32_t limit) {
     if (limit == EVT_NO_LIMIT)
         return evt_event_start(outline, end) - evt_event_start(outline, first);
@@ -8,6 +10,19 @@ size_t evt_events_size(const evt_outline *outline, size_t first, size_t end, uin
         size +=
             evt_min(evt_event_start(outline, event + 1) - evt_event_start(outline, event), limit);
     return size;
+}
+
+int64_t evt_event_time(const evt_outline *outline, size_t event) {
+    if (outline->times) return outline->times[event];
+    /* Seconds may be any number, and the difference of two times must still fit. */
+    return (int64_t)fmax(fmin(round(outline->seconds[event] * EVT_SECOND), 0x1p61), -0x1p61);
+}
+
+int64_t evt_last_event_time(const evt_outline *outline, size_t first, size_t end) {
+    while (outline->framed && end > first &&
+           evt_event_start(outline, end - 1) == evt_event_start(outline, end))
+        end--;
+    return end > first ? evt_event_time(outline, end - 1) : EVT_NO_TIME;
 }
 
 static size_t count_below(const uint32_t *ranks, size_t count, uint64_t bound) {

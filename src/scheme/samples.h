@@ -21,7 +21,8 @@ typedef struct {
     /* The first event holds a start token. Every window has that, and one that starts late may take
      * a token to restate what came before. */
     bool framed;
-    bool ended; /* The last event holds an end token. */
+    bool ended;           /* The last event holds an end token. */
+    const int64_t *birth; /* The date of birth, or NULL. */
 } evt_outline;
 
 /* Where an event's own tokens start, which are without the start and the end token. */
@@ -45,6 +46,13 @@ static inline void evt_outline_cut_off(evt_outline *outline) {
 /* The tokens of some events, of which each keeps at most `limit`. */
 size_t evt_events_size(const evt_outline *outline, size_t first, size_t end, uint32_t limit);
 
+/* An event's time in microseconds, whichever unit is stored. */
+int64_t evt_event_time(const evt_outline *outline, size_t event);
+
+/* That of the last of some events, or EVT_NO_TIME. In a framed history one with no token, such as a
+ * birth row, does not count, as no gap is measured from it either. */
+int64_t evt_last_event_time(const evt_outline *outline, size_t first, size_t end);
+
 #define EVT_NO_LIMIT UINT32_MAX
 
 typedef struct {
@@ -56,7 +64,9 @@ typedef struct {
     uint32_t first_target; /* The events before this one are only context. */
     bool has_context;      /* It is of a later split in time, where static facts are context too. */
     bool closes;           /* It has the end token. */
-    int64_t now;           /* What milestones are measured from. EVT_NO_TIME: nothing. */
+    uint8_t close;         /* An evtok_closing: the tokens that lead on to `now`. */
+    bool knows_birth;      /* It may close with an age. */
+    int64_t now;           /* Its time, which milestones are measured from; or EVT_NO_TIME. */
 } evt_window;
 
 typedef struct {
@@ -66,6 +76,7 @@ typedef struct {
     uint64_t key;            /* For its random draws. */
     size_t line;             /* Its row of the batch. They never fall. */
     size_t start, size; /* The scheme sets these: where its tokens are, with rows end to end. */
+    int64_t last_event_time; /* And this, from evt_last_event_time(). */
 } evt_sample;
 
 typedef struct {
@@ -79,9 +90,18 @@ typedef struct {
     bool bucketed; /* Every size must come from a small set. */
     evtok_targets targets;
     evtok_masking masking;
-    evt_tensors *tensors; /* The scheme declares its own, and allocates all. */
-    int64_t n_targets;    /* The scheme sets it. */
+    bool event_timestamps; /* The array of that name is wanted. */
+    evt_tensors *tensors;  /* The scheme declares its own, and allocates all. */
+    int64_t n_targets;     /* The scheme sets it. */
 } evt_filling;
+
+/* What a scheme that has tokens for gaps and ages does to close a sample with them. */
+typedef struct {
+    /* How many tokens lead from an event at `last`, which may be EVT_NO_TIME, to `now`. */
+    size_t (*gap_size)(const evtok_tokenizer *tokenizer, int64_t last, int64_t now);
+    /* Refuse a tokenizer that states ages, but whose rows cannot tell the age at another time. */
+    evtok_status (*check_ages)(evt_context *ctx, const evtok_tokenizer *tokenizer);
+} evt_closing;
 
 /* What a scheme does to make batches. */
 typedef struct {
@@ -95,6 +115,7 @@ typedef struct {
     evtok_status (*index)(evt_context *ctx, evt_buffer *out, const evtok_tokenizer *tokenizer,
                           const evt_rows *rows);
     evtok_status (*fill)(evt_context *ctx, const evtok_tokenizer *tokenizer, evt_filling *batch);
+    const evt_closing *closing; /* May be NULL. */
 } evt_sampling;
 
 /* For a list whose size is not that of a row: in a bucket, the next power of two. */

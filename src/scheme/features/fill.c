@@ -11,7 +11,7 @@ typedef struct {
     evt_lines lines;
     int64_t *arrays[EVT_MAX_FIELDS]; /* By column. Doubles are moved as their bits. */
     size_t sizes[EVT_FEATURE_GROUPS];
-    int64_t *targets;
+    int64_t *targets, *timestamps;
     double *gaps;
 } filler;
 
@@ -67,6 +67,9 @@ static evtok_status declare(evt_context *ctx, filler *self) {
         declare_column(self, column, self->lines.shape);
     for (evt_feature_group group = 0; group < EVT_FEATURE_GROUPS; group++)
         declare_group(self, group);
+    if (batch->event_timestamps)
+        evt_tensor_declare(batch->tensors, (void *)&self->timestamps, "event_timestamps",
+                           EVTOK_INT64, self->lines.shape);
     if (batch->targets == EVTOK_TARGETS_NEXT) {
         evt_tensor_declare(batch->tensors, (void *)&self->targets, "targets", EVTOK_INT64,
                            self->lines.shape);
@@ -136,6 +139,19 @@ static void fill_targets(const filler *self) {
     }
 }
 
+static void fill_times(const filler *self) {
+    if (self->timestamps) pad(self, self->timestamps, EVTOK_NO_TIME);
+    for (size_t i = 0; i < self->batch->n_samples; i++) {
+        evt_sample *sample = &self->batch->samples[i];
+        evt_outline outline = outline_of(NULL, sample->rows, sample->window.row);
+        sample->last_event_time =
+            evt_last_event_time(&outline, sample->window.first, sample->window.end);
+        for (size_t at = 0; self->timestamps && at < sample->size; at++)
+            self->timestamps[sample->start + at] =
+                evt_event_time(&outline, sample->window.first + at);
+    }
+}
+
 static evtok_status fill(evt_context *ctx, const evtok_tokenizer *tokenizer, evt_filling *batch) {
     filler self = {.batch = batch};
     evt_tokenizer_schema(tokenizer, EVT_ID_STRING, &self.schema);
@@ -145,6 +161,7 @@ static evtok_status fill(evt_context *ctx, const evtok_tokenizer *tokenizer, evt
         fill_column(&self, column);
     for (evt_feature_group group = 0; group < EVT_FEATURE_GROUPS; group++)
         fill_group(&self, group);
+    fill_times(&self);
     if (self.targets) fill_targets(&self);
     return EVTOK_OK;
 }

@@ -21,6 +21,7 @@ typedef struct {
 
     padded profile, lifelong;
     int64_t *offsets, *users, *history_offsets, *positions;
+    int64_t *sources, *timestamps;
     int32_t *segments;
     float *times, (*calendar)[3];
     bool *event_mask, *token_mask;
@@ -66,6 +67,7 @@ static evtok_status measure(filler *self) {
         evt_outline outline = outline_of(self->tokenizer, sample->rows, window.row);
         sample->start = self->n_tokens;
         sample->size = evt_events_size(&outline, window.first, window.end, window.event_tokens);
+        sample->last_event_time = evt_last_event_time(&outline, window.first, window.end);
         self->n_tokens += sample->size;
         self->n_events += window.end - window.first;
         self->profile.width = evt_max(self->profile.width, window.profile_tokens);
@@ -106,6 +108,10 @@ static evtok_status declare(filler *self) {
     evt_tensor_declare(tensors, (void *)&self->offsets, "event_offsets", EVTOK_INT64,
                        evt_vector_of(self->n_events + 1));
     evt_tensor_declare(tensors, (void *)&self->users, "event_user", EVTOK_INT64, by_event);
+    evt_tensor_declare(tensors, (void *)&self->sources, "event_source", EVTOK_INT64, by_event);
+    if (batch->event_timestamps)
+        evt_tensor_declare(tensors, (void *)&self->timestamps, "event_timestamps", EVTOK_INT64,
+                           by_event);
     evt_tensor_declare(tensors, (void *)&self->times, "event_time", EVTOK_FLOAT32, by_event);
     evt_tensor_declare(tensors, (void *)&self->calendar, "cal", EVTOK_FLOAT32,
                        evt_matrix_of(self->n_events, 3));
@@ -182,7 +188,17 @@ static void fill_times(filler *self, size_t user, const evt_outline *outline, ev
         self->calendar[self->event][2] = calendar.day;
         self->times[self->event] = (float)evt_logsec(latest - evt_seconds_of(time));
         self->users[self->event] = (int64_t)user;
+        if (self->timestamps) self->timestamps[self->event] = time;
     }
+}
+
+static void fill_sources(const filler *self, const evt_sample *sample) {
+    size_t count;
+    const int32_t *stored =
+        evt_rows_cell(sample->rows, EVT_KVT_SOURCES, sample->window.row, &count);
+    int64_t *sources = self->sources + self->event;
+    for (size_t event = sample->window.first; event < sample->window.end; event++)
+        *sources++ = stored[event];
 }
 
 static evtok_status fill_events(filler *self, const evt_sample *sample,
@@ -228,6 +244,7 @@ static evtok_status fill_sample(filler *self, size_t i) {
     size_t first = self->event;
     EVT_TRY(fill_profile(self, i, &outline));
     EVT_TRY(fill_events(self, sample, &outline));
+    fill_sources(self, sample);
     fill_times(self, i, &outline, sample->window);
     self->history_offsets[i + 1] = (int64_t)(self->event + i + 1);
     if (self->positions) fill_places(self, sample->start, sample->size, i + 1);
@@ -267,6 +284,8 @@ static void fill_rest(const filler *self) {
         self->offsets[event + 1] = (int64_t)used + (batch->n_samples == 0);
         self->users[event] = (int64_t)batch->n_slots - 1;
         self->times[event] = 0;
+        self->sources[event] = 0;
+        if (self->timestamps) self->timestamps[event] = EVTOK_NO_TIME;
         memset(self->calendar[event], 0, sizeof *self->calendar);
     }
     for (size_t slot = batch->n_samples; slot < batch->n_slots; slot++)

@@ -3,6 +3,7 @@
 
 #include "scheme/stream/encoder.h"
 #include "scheme/stream/gap.h"
+#include "scheme/stream/row.h"
 #include "scheme/stream/static_times.h"
 
 /* The most tokens that a fact adds to its phrase beside those of a gap: a milestone, an age, and a
@@ -226,6 +227,9 @@ static evtok_status encode_history(evt_context *ctx, const evt_stream_encoder *e
         .age = -1,
         .period = encoder->model->options->initial_period,
         .epoch = NO_EPOCH};
+    if (self.options->keep_birth && birth.time != EVT_NO_TIME)
+        EVT_TRY(evt_buffer_append(ctx, &rows->columns[evt_stream_birth_column(self.model)].values,
+                                  &birth.time, sizeof birth.time));
     return put_history(&self, history, rows);
 }
 
@@ -238,12 +242,14 @@ evtok_status evt_stream_encode(evt_context *ctx, void *state, const evt_history 
     evt_field_counts *field_counts =
         out->field_counts + histories->split * EVT_STREAM_COUNTED_FIELDS;
     const evt_buffer *ids = &rows->columns[EVT_STREAM_INPUT_IDS].values;
+    const evt_buffer *births = &rows->columns[evt_stream_birth_column(encoder->model)].values;
     for (const evt_history *history = histories; history < histories + count; history++) {
-        size_t before = ids->size;
+        size_t before = ids->size, births_before = births->size;
         EVT_TRY(encode_history(ctx, encoder, out->worker, history, rows, field_counts));
         int64_t events = (int64_t)history->n_events + (history->profile != NULL);
         int64_t tokens = (int64_t)((ids->size - before) / sizeof(int32_t));
-        evt_history_sizes sizes = {&events, &tokens, {&tokens}};
+        int64_t n_births = births->size > births_before;
+        evt_history_sizes sizes = {&events, &tokens, {&tokens, &n_births}};
         EVT_TRY(evt_add_histories(ctx, rows, history, 1, &sizes));
     }
     return EVTOK_OK;

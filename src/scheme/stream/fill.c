@@ -1,6 +1,7 @@
 /* Windows of sequences as a batch, with the next token as each one's target. */
 #include <math.h>
 
+#include "scheme/stream/closing.h"
 #include "scheme/stream/row.h"
 #include "scheme/stream/static_times.h"
 
@@ -12,10 +13,11 @@ typedef struct {
 
 typedef struct {
     evt_context *ctx;
+    const evtok_tokenizer *tokenizer;
     const evt_stream_model *model;
     evt_filling *batch;
     evt_lines lines;
-    int64_t *ids, *targets;
+    int64_t *ids, *targets, *timestamps;
     float *values, *target_values;
     int32_t *ages; /* For each sample: the one to restate, or EVT_NO_ID. */
     evt_buffer ranks;
@@ -29,6 +31,9 @@ static evt_outline outline_under(const evt_stream_model *model, const evt_rows *
     out.offsets = evt_rows_cell(rows, EVT_STREAM_EVENT_OFFSETS, row, &count);
     out.n_static = evt_count_static_events(model, out.times, out.n_events);
     out.profile_tokens = evt_event_start(&out, out.n_static) - evt_event_start(&out, 0);
+    if (!model->options->keep_birth) return out;
+    const int64_t *birth = evt_rows_cell(rows, evt_stream_birth_column(model), row, &count);
+    if (count > 0) out.birth = birth;
     return out;
 }
 
@@ -98,7 +103,13 @@ static int32_t age_before(const filler *self, const sequence *all, const evt_sam
 
 /* ---- Sizes ---- */
 
-static void measure(const filler *self, size_t i) {
+static evtok_status closing_of(const filler *self, evt_closing_tokens *out, const sequence *all,
+                               const evt_sample *sample) {
+    int32_t stated = last_age(sample, all->ids, evt_event_start(&all->outline, sample->window.end));
+    return evt_close_sample(self->ctx, out, self->tokenizer, sample, &all->outline, stated);
+}
+
+static evtok_status measure(const filler *self, size_t i) {
     evt_sample *sample = &self->batch->samples[i];
     evt_window window = sample->window;
     sequence all = sequence_of(self, sample);
@@ -106,6 +117,12 @@ static void measure(const filler *self, size_t i) {
     sample->size = 1 + evt_min(window.profile_tokens, all.outline.profile_tokens) +
                    (self->ages[i] != EVT_NO_ID) + window.closes;
     sample->size += evt_events_size(&all.outline, window.first, window.end, window.event_tokens);
+    sample->last_event_time = evt_last_event_time(&all.outline, window.first, window.end);
+    if (!window.close) return EVTOK_OK;
+    evt_closing_tokens closing;
+    EVT_TRY(closing_of(self, &closing, &all, sample));
+    sample->size += closing.gap_size + (closing.age != EVT_NO_ID);
+    return EVTOK_OK;
 }
 
 /* ---- Tokens ---- */
@@ -163,6 +180,32 @@ static void put_targets(filler *self, size_t start, size_t first, size_t end) {
     self->batch->n_targets += (int64_t)(end - first);
 }
 
+/* Give the tokens from `start` up to the next to be put that time. */
+static void put_times(const filler *self, size_t start, int64_t time) {
+    for (size_t at = start; self->timestamps && at < self->at; at++)
+        self->timestamps[at] = time;
+}
+
+static void put_no_targets(const filler *self, size_t start) {
+    for (size_t at = start; self->targets && at < self->at; at++) {
+        self->targets[at] = EVT_NO_TARGET;
+        if (self->target_values) self->target_values[at] = NAN;
+    }
+}
+
+/* No event has these tokens, so none is a target. */
+static evtok_status put_closing(filler *self, const sequence *all, const evt_sample *sample) {
+    evt_closing_tokens closing;
+    EVT_TRY(closing_of(self, &closing, all, sample));
+    size_t start = self->at;
+    for (size_t i = 0; i < closing.gap_size; i++)
+        put(self, closing.gap[i], i + 1 == closing.gap_size ? closing.value : NAN);
+    if (closing.age != EVT_NO_ID) put(self, closing.age, NAN);
+    put_times(self, start, sample->window.now);
+    put_no_targets(self, start);
+    return EVTOK_OK;
+}
+
 static evtok_status put_sample(filler *self, size_t i) {
     const evt_sample *sample = &self->batch->samples[i];
     evt_window window = sample->window;
@@ -171,25 +214,32 @@ static evtok_status put_sample(filler *self, size_t i) {
     put(self, self->model->single_ids[EVT_TOKEN_SOS], NAN);
     EVT_TRY(put_events(self, &all, 0, all.outline.n_static, window.profile_tokens));
     if (self->ages[i] != EVT_NO_ID) put(self, self->ages[i], NAN);
+    put_times(self, sample->start, EVTOK_NO_TIME);
     /* What is only restated has been a target where the history began. */
     size_t first_target = window.first > all.outline.n_static ? self->at : sample->start + 1;
     if (window.has_context)
         first_target = self->at + evt_events_size(&all.outline, window.first, window.first_target,
                                                   window.event_tokens);
-    size_t step = window.event_tokens == EVT_NO_LIMIT ? window.end - window.first : 1;
-    for (size_t event = window.first; event < window.end; event += step)
+    bool at_once = window.event_tokens == EVT_NO_LIMIT && !self->timestamps;
+    size_t step = at_once ? window.end - window.first : 1;
+    for (size_t event = window.first; event < window.end; event += step) {
+        size_t start = self->at;
         EVT_TRY(put_events(self, &all, event, event + step, window.event_tokens));
-    if (window.closes) put(self, self->model->single_ids[EVT_TOKEN_EOS], NAN);
+        put_times(self, start, all.outline.times[event]);
+    }
+    if (window.closes) {
+        put(self, self->model->single_ids[EVT_TOKEN_EOS], NAN);
+        put_times(self, self->at - 1, sample->last_event_time);
+    }
     if (self->targets) put_targets(self, sample->start, first_target, self->at);
-    return EVTOK_OK;
+    return window.close ? put_closing(self, &all, sample) : EVTOK_OK;
 }
 
 static void put_padding(filler *self, size_t start, size_t end) {
-    for (self->at = start; self->at < end;) {
-        if (self->targets) self->targets[self->at] = EVT_NO_TARGET;
-        if (self->target_values) self->target_values[self->at] = NAN;
+    for (self->at = start; self->at < end;)
         put(self, self->model->single_ids[EVT_TOKEN_PAD], NAN);
-    }
+    put_times(self, start, EVTOK_NO_TIME);
+    put_no_targets(self, start);
 }
 
 static evtok_status declare(filler *self) {
@@ -205,13 +255,16 @@ static evtok_status declare(filler *self) {
     if (next && continuous)
         evt_tensor_declare(tensors, (void *)&self->target_values, "target_values", EVTOK_FLOAT32,
                            shape);
+    if (self->batch->event_timestamps)
+        evt_tensor_declare(tensors, (void *)&self->timestamps, "event_timestamps", EVTOK_INT64,
+                           shape);
     return evt_tensors_allocate(self->ctx, tensors);
 }
 
 static evtok_status fill_all(filler *self) {
     const evt_filling *batch = self->batch;
     for (size_t i = 0; i < batch->n_samples; i++)
-        measure(self, i);
+        EVT_TRY(measure(self, i));
     EVT_TRY(declare(self));
     evt_lines_fill(&self->lines, batch);
     for (size_t i = 0; i <= batch->n_samples; i++) {
@@ -222,7 +275,7 @@ static evtok_status fill_all(filler *self) {
 }
 
 static evtok_status fill(evt_context *ctx, const evtok_tokenizer *tokenizer, evt_filling *batch) {
-    filler self = {ctx, tokenizer->model, batch,
+    filler self = {ctx, tokenizer, tokenizer->model, batch,
                    .ages = evt_alloc(ctx, batch->n_samples, sizeof(int32_t))};
     evtok_status status = self.ages ? fill_all(&self) : EVTOK_NO_MEMORY;
     evt_free(self.ages);
@@ -238,4 +291,5 @@ const evt_sampling evt_stream_sampling = {
     .outline = outline_of,
     .index = index_ages,
     .fill = fill,
+    .closing = &evt_stream_closing,
 };

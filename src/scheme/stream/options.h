@@ -49,6 +49,7 @@ typedef struct {
     int64_t min_freq; /* For evt_min_freq(). */
     double bin_clip_min, bin_clip_max, continuous_clip_min, continuous_clip_max;
     bool fuse_class, namespaced, clip_values, compat;
+    bool keep_birth;
     const char *split_pattern, *initial_state, *birth_class, *birth_text;
     const evt_node *overrides, *splitters, *distributions, *bpe_sample;
     const evt_node *time_scales, *time_scale_names, *gap_edges, *transitions, *milestones;

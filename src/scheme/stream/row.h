@@ -12,6 +12,11 @@ typedef struct {
     size_t length;
 } evt_stream_row;
 
+/* The column after the tokens, which only a tokenizer with `keep_birth` has. */
+static inline size_t evt_stream_birth_column(const evt_stream_model *model) {
+    return model->options->continuous ? EVT_STREAM_VALUES + 1 : EVT_STREAM_VALUES;
+}
+
 static inline evt_stream_row evt_stream_row_of(const evt_stream_model *model, const evt_rows *rows,
                                                size_t row) {
     evt_stream_row out = {.model = model};

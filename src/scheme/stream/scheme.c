@@ -1,5 +1,6 @@
 /* The scheme's table, its options and its columns. */
 #include "scheme/stream/encoder.h"
+#include "scheme/stream/row.h"
 #include "spec/keys.h"
 
 #define AT(field) offsetof(evt_stream_options, field)
@@ -40,6 +41,7 @@ static const evt_option OPTIONS[] = {
     {"milestone_shift_start", EVT_OPTION_INT, AT(shift_start), 7, 0, 24, NULL},
     {"birth_date_class", EVT_OPTION_TEXT, AT(birth_class), .names = BIRTH_CLASS},
     {"birth_date_text_value", EVT_OPTION_TEXT, AT(birth_text), .names = BIRTH_TEXT},
+    {"keep_birth", EVT_OPTION_BOOL, AT(keep_birth), .fallback = false},
     {"min_freq", EVT_OPTION_MIN_FREQ, AT(min_freq), .min = 0, INT64_MAX, NULL},
     EVT_FLOOR_OPTION,
     {"max_values_per_key", EVT_OPTION_LIMIT, AT(max_values), 100000, 0, INT64_MAX, NULL},
@@ -115,7 +117,11 @@ static void add_columns(const evtok_tokenizer *tokenizer, evt_schema *schema) {
     fields[EVT_STREAM_VALUES] =
         (evt_field){"values", EVT_FLOAT64, EVT_IN_GROUP, .group = 1,
                     .doc = "The scaled number that each token carries, or NaN."};
-    schema->count = model->options->continuous ? EVT_STREAM_VALUES + 1 : EVT_STREAM_VALUES;
+    schema->count = evt_stream_birth_column(model);
+    if (!model->options->keep_birth) return;
+    fields[schema->count++] =
+        (evt_field){"birth",    EVT_TIMESTAMP,      EVT_IN_GROUP,
+                    .group = 2, .in_outline = true, .doc = "The date of birth, if it is known."};
 }
 
 static void warn(const void *encoder, const evt_field_counts *field_counts,
