@@ -249,6 +249,11 @@ typedef struct {
      * values, and lacks the rows that were deleted. */
     evtok_status (*open_lake_file)(void *state, evtok_table *table, const char *path,
                                    const char *snapshot, evtok_error *error);
+
+    /* Unpack a Zstandard frame to exactly `unpacked_size` bytes. Without this callback, fetching
+     * one history from Parquet decodes its whole row group. */
+    evtok_status (*decompress)(void *state, void *out, size_t unpacked_size, const void *frame,
+                               size_t size, evtok_error *error);
 } evtok_backend;
 #define EVTOK_BACKEND_INIT EVTOK_SIZED_(evtok_backend)
 

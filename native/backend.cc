@@ -79,6 +79,14 @@ evtok_status compress(void *, void *out, size_t capacity, size_t *written, const
     });
 }
 
+evtok_status decompress(void *, void *out, size_t unpacked_size, const void *frame, size_t size,
+                        evtok_error *error) noexcept {
+    return guard(error, [&] {
+        decompress_frame({static_cast<uint8_t *>(out), unpacked_size},
+                         {static_cast<const uint8_t *>(frame), size});
+    });
+}
+
 evtok_status stat(void *, evtok_entry_kind *kind, int64_t *size, const char *uri,
                   evtok_error *error) noexcept {
     return guard(error, [&] { *kind = stat_object(size, uri); });
@@ -145,6 +153,7 @@ constexpr evtok_backend backend = {
     .open_parquet_bytes = open_parquet_bytes,
     .list_lake = nullptr, // Arrow has no reader for their logs.
     .open_lake_file = nullptr,
+    .decompress = decompress,
 };
 
 } // namespace

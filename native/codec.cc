@@ -28,6 +28,14 @@ arrow::Compression::type to_arrow(evtok_codec codec) {
     }
 }
 
+// Arrow does not promise that a codec can be shared between threads. A reused streaming compressor
+// is under 5% faster, and its frames would not record their size.
+arrow::util::Codec &zstd() {
+    thread_local const std::unique_ptr<arrow::util::Codec> codec =
+        check(arrow::util::Codec::Create(arrow::Compression::ZSTD, zstd_level));
+    return *codec;
+}
+
 } // namespace
 
 Input::Input(File file, evtok_codec codec, bool remote) : file_(std::move(file)), stream_(file_) {
@@ -49,12 +57,13 @@ void Input::seek(int64_t offset) {
 }
 
 size_t compress_frame(std::span<uint8_t> out, std::span<const uint8_t> data) {
-    // Arrow does not promise that a codec can be shared between threads. A reused streaming
-    // compressor is under 5% faster, and its frames would not record their size.
-    thread_local const std::unique_ptr<arrow::util::Codec> codec =
-        check(arrow::util::Codec::Create(arrow::Compression::ZSTD, zstd_level));
     return static_cast<size_t>(
-        check(codec->Compress(std::ssize(data), data.data(), std::ssize(out), out.data())));
+        check(zstd().Compress(std::ssize(data), data.data(), std::ssize(out), out.data())));
+}
+
+void decompress_frame(std::span<uint8_t> out, std::span<const uint8_t> frame) {
+    // Arrow refuses a frame of any other size.
+    check(zstd().Decompress(std::ssize(frame), frame.data(), std::ssize(out), out.data()));
 }
 
 } // namespace evt

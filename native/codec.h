@@ -1,4 +1,4 @@
-// Unpacking files as they are read, and compressing pages.
+// Unpacking files as they are read, and packing and unpacking pages.
 #ifndef EVT_NATIVE_CODEC_H
 #define EVT_NATIVE_CODEC_H
 
@@ -32,6 +32,9 @@ class Input {
 
 // Write one Zstandard frame, and return its size. Any number of threads may call this.
 size_t compress_frame(std::span<uint8_t> out, std::span<const uint8_t> data);
+
+// Unpack one, which must fill `out` exactly.
+void decompress_frame(std::span<uint8_t> out, std::span<const uint8_t> frame);
 
 } // namespace evt
 #endif

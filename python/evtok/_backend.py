@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 StrPath: TypeAlias = str | os.PathLike[str]
 
-_DECODING = {"read_input", "open_table", "read_table", "list_lake"}
+_DECODING = {"read_input", "open_table", "read_table", "list_lake", "decompress"}
 _NETWORK = re.compile(r"AWS Error|google::cloud|curlCode")
 _importing = threading.RLock()
 
@@ -158,6 +158,9 @@ class Backend:
 
     def compress(self, data: memoryview) -> pa.Buffer:
         return self._codecs.compress(data)
+
+    def decompress(self, frame: memoryview, size: int) -> pa.Buffer:
+        return self._codecs.decompress(frame, size)
 
     def stat(self, uri: str) -> tuple[int, int]:
         kind, size = self._storage.stat(uri)

@@ -1,4 +1,4 @@
-"""Unpacking files as they are read, and compressing pages."""
+"""Unpacking files as they are read, and packing and unpacking pages."""
 
 import pyarrow as pa
 
@@ -10,7 +10,7 @@ LARGEST_READ = 1 << 20  # Each read is copied once more, so it should stay in th
 # Arrow's default pool keeps freed memory for each thread, which a memory cap cannot afford.
 POOL = pa.system_memory_pool()
 
-_idle_compressors: list[pa.Codec] = []
+_idle_codecs: list[pa.Codec] = []
 
 
 class Input:
@@ -33,13 +33,25 @@ def open_input(file: pa.NativeFile, codec: int) -> Input:
     return Input(pa.CompressedInputStream(buffered, CODECS[codec]), LARGEST_READ)
 
 
+def _take_codec() -> pa.Codec:
+    """Arrow does not promise that a codec can be shared between threads."""
+    try:
+        return _idle_codecs.pop()
+    except IndexError:
+        return pa.Codec("zstd", compression_level=1)
+
+
 def compress(data: memoryview) -> pa.Buffer:
     """One Zstandard frame, at level 1."""
-    # Arrow does not promise that a codec can be shared between threads.
-    try:
-        codec = _idle_compressors.pop()
-    except IndexError:
-        codec = pa.Codec("zstd", compression_level=1)
+    codec = _take_codec()
     frame = codec.compress(data, memory_pool=POOL)
-    _idle_compressors.append(codec)
+    _idle_codecs.append(codec)
     return frame
+
+
+def decompress(frame: memoryview, size: int) -> pa.Buffer:
+    """Arrow refuses a frame that holds any other number of bytes."""
+    codec = _take_codec()
+    data = codec.decompress(frame, size, memory_pool=POOL)
+    _idle_codecs.append(codec)
+    return data

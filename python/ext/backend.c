@@ -56,6 +56,16 @@ static evtok_status compress(void *state, void *out, size_t capacity, size_t *wr
     return evt_py_end_callback(gil, state, frame, "compress", error);
 }
 
+static evtok_status decompress(void *state, void *out, size_t unpacked_size, const void *frame,
+                               size_t size, evtok_error *error) {
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *view = PyMemoryView_FromMemory((char *)frame, (Py_ssize_t)size, PyBUF_READ);
+    PyObject *page =
+        PyObject_CallMethod(state, "decompress", "Nn", view, (Py_ssize_t)unpacked_size);
+    if (page) copy_bytes(out, unpacked_size, page);
+    return evt_py_end_callback(gil, state, page, "decompress", error);
+}
+
 static evtok_status stat_uri(void *state, evtok_entry_kind *kind, int64_t *size, const char *uri,
                              evtok_error *error) {
     PyGILState_STATE gil = PyGILState_Ensure();
@@ -161,6 +171,7 @@ static const evtok_backend callbacks = {
     .read_table = evt_py_read_table,
     .close_table = evt_py_close_table,
     .compress = compress,
+    .decompress = decompress,
     .stat = stat_uri,
     .version = version,
     .list = list_uri,

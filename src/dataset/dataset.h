@@ -32,6 +32,9 @@ evtok_status evt_dataset_set_schemas(evt_context *ctx, evtok_dataset *dataset);
 evtok_status evt_dataset_file_path(evt_context *ctx, const char **out, evt_arena *arena,
                                    const evtok_dataset *dataset, const char *name);
 
+/* Only a row group with a giant history has this many tokens. */
+#define EVT_GIANT_GROUP_TOKENS ((int64_t)1 << 22)
+
 /* Where a history is. Shards are numbered as in the manifest. */
 typedef struct {
     size_t shard, group, row;
@@ -42,6 +45,10 @@ typedef struct {
  * EVTOK_USAGE. */
 evtok_status evt_dataset_find(evt_context *ctx, evt_row_place *out, const evtok_dataset *dataset,
                               const evtok_key *key);
+
+/* The same, and replace `rows` with some that hold the history, as their row `out->row`. */
+evtok_status evt_dataset_fetch(evt_context *ctx, evt_rows *rows, evt_row_place *out,
+                               const evtok_dataset *dataset, const evtok_key *key);
 
 /* A view's index. EVTOK_USAGE, with the names that there are, if none has that name. */
 evtok_status evt_dataset_view(evt_context *ctx, size_t *out, const evtok_dataset *dataset,
@@ -93,6 +100,10 @@ evtok_status evt_shard_open(evt_context *ctx, evt_shard *out, const evtok_datase
 /* The same, but a shard of format 1 is first read whole, for its checksum. */
 evtok_status evt_shard_open_checked(evt_context *ctx, evt_shard *out, const evtok_dataset *dataset,
                                     size_t shard);
+
+/* In place of opening it: map a local shard into `bytes`, and check its size and its footer. */
+evtok_status evt_shard_map(evt_context *ctx, evt_shard *out, const evtok_dataset *dataset,
+                           size_t shard);
 
 /* Check the shard's own checksum, which is that of its footer, or in format 1 of the whole file. */
 evtok_status evt_shard_check_footer(evt_context *ctx, const evt_shard *shard);

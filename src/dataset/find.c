@@ -2,6 +2,7 @@
 #include "dataset/dataset.h"
 #include "dataset/history.h"
 #include "dataset/periods.h"
+#include "dataset/picker.h"
 #include "text/normalize.h"
 
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
     evt_shard file;
     evt_row_place place;
     bool found;
+    evt_picker picker; /* Open if it has found the history. */
 } search;
 
 evtok_status evt_dataset_view(evt_context *ctx, size_t *out, const evtok_dataset *dataset,
@@ -43,12 +45,31 @@ static evtok_status refuse_second(evt_context *ctx, const search *self,
     return evt_history_fail(ctx, EVTOK_USAGE, self->entity, ctx->error.message);
 }
 
+static evtok_status try_picking(evt_context *ctx, search *self, bool *usable, evt_row_place place) {
+    evt_picker picker = {0};
+    evtok_status status =
+        evt_picker_open(ctx, &picker, usable, self->dataset, place.shard, place.group);
+    if (status != EVTOK_OK || !*usable || !evt_picker_find(&picker, &place.row, self->entity)) {
+        evt_picker_close(ctx, &picker);
+        return status;
+    }
+    evt_picker_close(ctx, &self->picker);
+    self->picker = picker;
+    self->place = place;
+    self->found = true;
+    return EVTOK_OK;
+}
+
 static evtok_status search_group(evt_context *ctx, search *self, size_t shard, size_t group) {
+    bool picked = false;
+    EVT_TRY(try_picking(ctx, self, &picked, (evt_row_place){shard, group, 0}));
+    if (picked) return EVTOK_OK;
     if (!self->file.entry) EVT_TRY(evt_shard_open(ctx, &self->file, self->dataset, shard));
     EVT_TRY(evt_shard_read_ids(ctx, &self->ids, &self->file, group));
     for (size_t row = 0; row < self->ids.count; row++) {
         if (evt_entity_compare(evt_history_entity(&self->ids, row), self->entity) != 0) continue;
         if (self->found) return refuse_second(ctx, self, self->file.entry);
+        evt_picker_close(ctx, &self->picker);
         self->place = (evt_row_place){shard, group, row};
         self->found = true;
         break;
@@ -121,15 +142,30 @@ static evtok_status read_id(evt_context *ctx, search *self, evt_arena *arena) {
     return EVTOK_OK;
 }
 
-evtok_status evt_dataset_find(evt_context *ctx, evt_row_place *out, const evtok_dataset *dataset,
-                              const evtok_key *key) {
+static evtok_status read_found(evt_context *ctx, evt_rows *rows, search *self) {
+    evt_row_place place = self->place;
+    if (!self->picker.shard.entry)
+        return evt_dataset_read_group(ctx, rows, self->dataset, place.shard, place.group);
+    self->place.row = 0;
+    return evt_picker_read(ctx, rows, &self->picker, place.row);
+}
+
+evtok_status evt_dataset_fetch(evt_context *ctx, evt_rows *rows, evt_row_place *out,
+                               const evtok_dataset *dataset, const evtok_key *key) {
     search self = {dataset, key, .found = false};
     evt_arena arena = {0};
     evtok_status status = key->entity ? read_id(ctx, &self, &arena) : EVTOK_OK;
     if (status == EVTOK_OK) status = search_all(ctx, &self);
-    *out = self.place;
     evt_arena_free(&arena);
     evt_rows_free(&self.ids);
     evt_shard_close(ctx, &self.file);
+    if (status == EVTOK_OK && rows) status = read_found(ctx, rows, &self);
+    *out = self.place;
+    evt_picker_close(ctx, &self.picker);
     return status;
+}
+
+evtok_status evt_dataset_find(evt_context *ctx, evt_row_place *out, const evtok_dataset *dataset,
+                              const evtok_key *key) {
+    return evt_dataset_fetch(ctx, NULL, out, dataset, key);
 }

@@ -9,9 +9,6 @@
 
 #define UNKNOWN_BATCH_ROWS 65536
 
-/* Only a row group with a giant history has this many tokens. */
-#define GIANT_GROUP_TOKENS ((int64_t)1 << 22)
-
 static evtok_status find_file(evt_context *ctx, evt_shard *out, const evtok_dataset *dataset,
                               size_t shard) {
     *out = (evt_shard){.dataset = dataset, .entry = &dataset->manifest.shards[shard]};
@@ -56,6 +53,13 @@ evtok_status evt_shard_open_checked(evt_context *ctx, evt_shard *out, const evto
     EVT_TRY(find_file(ctx, out, dataset, shard));
     if (!dataset->manifest.foreign) EVT_TRY(as_damage(evt_shard_check_footer(ctx, out)));
     return open_table(ctx, out);
+}
+
+evtok_status evt_shard_map(evt_context *ctx, evt_shard *out, const evtok_dataset *dataset,
+                           size_t shard) {
+    EVT_TRY(find_file(ctx, out, dataset, shard));
+    EVT_TRY(as_damage(evt_map_file(ctx, &out->bytes, out->path)));
+    return evt_shard_check_footer(ctx, out);
 }
 
 void evt_shard_close(const evt_context *ctx, evt_shard *shard) {
@@ -164,7 +168,7 @@ static evtok_status import_each_column(evt_context *ctx, evt_rows *rows, evt_row
 static evtok_status import_group(evt_context *ctx, evt_rows *rows, const evt_shard *shard,
                                  size_t group, const evt_schema *schema) {
     const evt_group_entry *entries = shard->entry->groups;
-    if (!entries || entries[group].counts.tokens < GIANT_GROUP_TOKENS)
+    if (!entries || entries[group].counts.tokens < EVT_GIANT_GROUP_TOKENS)
         return import_columns(ctx, rows, shard, group, schema);
     evt_rows part = {0};
     evtok_status status = import_each_column(ctx, rows, &part, shard, group, schema);

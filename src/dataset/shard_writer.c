@@ -109,7 +109,7 @@ evtok_status evt_shard_writer_finish(evt_context *ctx, evt_shard_writer *writer,
 void evt_shard_writer_free(evt_shard_writer *writer) {
     if (!writer) return;
     evt_output_free(writer->output);
-    evt_buffer_free(&writer->parquet_footer.groups);
+    evt_parquet_footer_free(&writer->parquet_footer);
     evt_buffer_free(&writer->ipc_blocks);
     evt_free(writer);
 }

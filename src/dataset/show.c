@@ -105,10 +105,10 @@ static evtok_status fetch(shower *self, size_t *row, const evtok_key *given) {
     evtok_key key;
     evt_row_place place = {0};
     EVT_TRY(evt_take_struct(&self->ctx, &key, sizeof key, given, "EVTOK_KEY_INIT"));
-    EVT_TRY(evt_dataset_find(&self->ctx, &place, self->dataset, &key));
+    EVT_TRY(evt_dataset_fetch(&self->ctx, &self->rows, &place, self->dataset, &key));
     self->shard = &self->dataset->manifest.shards[place.shard];
     *row = place.row;
-    return evt_dataset_read_group(&self->ctx, &self->rows, self->dataset, place.shard, place.group);
+    return EVTOK_OK;
 }
 
 static evtok_status show(shower *self, const evtok_key *key, evtok_style style) {

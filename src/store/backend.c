@@ -171,3 +171,13 @@ evtok_status evt_backend_compress(evt_context *ctx, evt_buffer *out, const void 
     out->size += written;
     return EVTOK_OK;
 }
+
+evtok_status evt_backend_decompress(evt_context *ctx, evt_buffer *out, size_t size, evt_str frame) {
+    evtok_backend backend = evt_backend_of(ctx);
+    if (!evt_buffer_reuse(ctx, out, size)) return EVTOK_NO_MEMORY;
+    evtok_error error = {{0}};
+    evtok_status status =
+        backend.decompress(backend.state, out->data, size, frame.data, frame.size, &error);
+    if (status == EVTOK_OK) return EVTOK_OK;
+    return EVT_FAIL(ctx, status, "cannot unpack a page: %s", evt_backend_cause(&error));
+}

@@ -3,6 +3,7 @@
 #define EVT_STORE_BACKEND_H
 
 #include "base/buffer.h"
+#include "base/str.h"
 #include "store/callbacks.h"
 
 /* A file's bytes, unpacked. A read gives 0 bytes only at the end. */
@@ -28,5 +29,8 @@ void evt_backend_close_table(const evt_context *ctx, evtok_table *table);
 
 /* Append one Zstandard frame to `out`. */
 evtok_status evt_backend_compress(evt_context *ctx, evt_buffer *out, const void *data, size_t size);
+
+/* Replace the contents of `out` with what a frame holds. The backend has the callback. */
+evtok_status evt_backend_decompress(evt_context *ctx, evt_buffer *out, size_t size, evt_str frame);
 
 #endif

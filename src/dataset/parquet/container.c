@@ -109,8 +109,10 @@ static void add_path(evt_thrift *thrift, int id, const evt_field *field) {
     }
 }
 
-static void add_chunk(evt_thrift *thrift, const evt_field *field, const evt_parquet_chunk *chunk,
-                      int64_t start) {
+static void add_chunk(evt_thrift *thrift, const evt_field *field, const evt_written_chunk *written,
+                      int64_t indexes_start) {
+    const evt_parquet_chunk *chunk = &written->chunk;
+    int64_t start = written->start;
     evt_thrift_begin(thrift, EVT_THRIFT_ITEM); /* ColumnChunk */
     evt_thrift_i64(thrift, 2, 0);              /* file_offset: required, but no longer used. */
     evt_thrift_begin(thrift, 3);               /* ColumnMetaData */
@@ -124,24 +126,40 @@ static void add_chunk(evt_thrift *thrift, const evt_field *field, const evt_parq
     evt_thrift_i64(thrift, 9, start + chunk->dictionary_size); /* The first data page. */
     if (chunk->dictionary_size > 0) evt_thrift_i64(thrift, 11, start);
     evt_thrift_end(thrift);
+    evt_thrift_i64(thrift, 4, indexes_start + (int64_t)written->index_start);
+    evt_thrift_i32(thrift, 5, (int32_t)written->index_size);
     evt_thrift_end(thrift);
 }
 
-static void add_group(evt_thrift *thrift, const evt_schema *schema, const evt_parquet_group *group,
-                      int64_t start) {
+static void add_group(evt_thrift *thrift, const evt_schema *schema, const evt_written_chunk *chunks,
+                      int64_t indexes_start) {
     int64_t size = 0;
     int64_t uncompressed_size = 0;
     evt_thrift_begin(thrift, EVT_THRIFT_ITEM); /* RowGroup */
     evt_thrift_list(thrift, 1, EVT_THRIFT_STRUCT, schema->count);
     for (size_t i = 0; i < schema->count; i++) {
-        add_chunk(thrift, &schema->fields[i], &group->chunks[i], start + size);
-        size += group->chunks[i].size;
-        uncompressed_size += group->chunks[i].uncompressed_size;
+        add_chunk(thrift, &schema->fields[i], &chunks[i], indexes_start);
+        size += chunks[i].chunk.size;
+        uncompressed_size += chunks[i].chunk.uncompressed_size;
     }
     evt_thrift_i64(thrift, 2, uncompressed_size);
-    evt_thrift_i64(thrift, 3, (int64_t)group->n_rows);
-    evt_thrift_i64(thrift, 5, start);
+    evt_thrift_i64(thrift, 3, chunks->n_rows);
+    evt_thrift_i64(thrift, 5, chunks->start);
     evt_thrift_i64(thrift, 6, size);
+    evt_thrift_end(thrift);
+}
+
+static void add_offset_index(evt_thrift *thrift, const evt_parquet_page *pages, size_t count,
+                             int64_t group_start) {
+    evt_thrift_begin(thrift, EVT_THRIFT_ITEM);
+    evt_thrift_list(thrift, 1, EVT_THRIFT_STRUCT, count);
+    for (size_t i = 0; i < count; i++) {
+        evt_thrift_begin(thrift, EVT_THRIFT_ITEM); /* PageLocation */
+        evt_thrift_i64(thrift, 1, group_start + (int64_t)pages[i].start);
+        evt_thrift_i32(thrift, 2, (int32_t)pages[i].size);
+        evt_thrift_i64(thrift, 3, (int64_t)pages[i].first_row);
+        evt_thrift_end(thrift);
+    }
     evt_thrift_end(thrift);
 }
 
@@ -154,10 +172,22 @@ evtok_status evt_parquet_write_start(evt_context *ctx, evt_output *output) {
 evtok_status evt_parquet_write_group(evt_context *ctx, evt_output *output,
                                      evt_parquet_footer *footer, const evt_schema *schema,
                                      const evt_parquet_group *group) {
-    evt_text text = {.ctx = ctx, .buffer = footer->groups};
-    evt_thrift thrift = {.text = &text};
-    add_group(&thrift, schema, group, evt_output_size(output));
-    footer->groups = text.buffer;
+    evt_written_chunk *written = EVT_EXTEND(ctx, footer->chunks, schema->count);
+    if (!written) return EVTOK_NO_MEMORY;
+    evt_text text = {.ctx = ctx, .buffer = footer->indexes};
+    const evt_parquet_page *pages = group->pages.data;
+    int64_t group_start = evt_output_size(output), start = group_start;
+    for (size_t i = 0, page = 0; i < schema->count; i++) {
+        const evt_parquet_chunk *chunk = &group->chunks[i];
+        size_t before = text.buffer.size;
+        add_offset_index(&(evt_thrift){.text = &text}, pages ? pages + page : NULL, chunk->n_pages,
+                         group_start);
+        written[i] = (evt_written_chunk){*chunk, start, (int64_t)group->n_rows, before,
+                                         text.buffer.size - before};
+        page += chunk->n_pages;
+        start += chunk->size;
+    }
+    footer->indexes = text.buffer;
     EVT_TRY(text.status);
 
     footer->n_groups++;
@@ -167,9 +197,9 @@ evtok_status evt_parquet_write_group(evt_context *ctx, evt_output *output,
 
 evtok_status evt_parquet_write_end(evt_context *ctx, evt_output *output,
                                    const evt_parquet_footer *footer, const evt_schema *schema) {
-    if (footer->groups.size > INT32_MAX / 2) {
-        return EVT_FAIL(ctx, EVTOK_INVALID, "too many row groups for one file; use more shards");
-    }
+    int64_t indexes_start = evt_output_size(output);
+    if (footer->indexes.size > 0)
+        EVT_TRY(evt_output_write(ctx, output, footer->indexes.data, footer->indexes.size));
     evt_text text = {.ctx = ctx};
     evt_thrift thrift = {.text = &text};
     evt_thrift_begin(&thrift, EVT_THRIFT_ITEM); /* FileMetaData */
@@ -177,7 +207,8 @@ evtok_status evt_parquet_write_end(evt_context *ctx, evt_output *output,
     add_schema(&thrift, 2, schema);
     evt_thrift_i64(&thrift, 3, footer->n_rows);
     evt_thrift_list(&thrift, 4, EVT_THRIFT_STRUCT, footer->n_groups);
-    evt_text_add(&text, (evt_str){footer->groups.data, footer->groups.size});
+    for (size_t i = 0; i < footer->n_groups; i++)
+        add_group(&thrift, schema, footer->chunks.data + i * schema->count, indexes_start);
     evt_thrift_string(&thrift, 6, "evtok"); /* No version, so that releases write equal bytes. */
     evt_thrift_end(&thrift);
 
@@ -186,9 +217,16 @@ evtok_status evt_parquet_write_end(evt_context *ctx, evt_output *output,
     evt_text_add(&text, (evt_str){magic, sizeof magic});
 
     evtok_status status = text.status;
+    if (status == EVTOK_OK && text.buffer.size > INT32_MAX / 2)
+        status = EVT_FAIL(ctx, EVTOK_INVALID, "too many row groups for one file; use more shards");
     if (status == EVTOK_OK) {
         status = evt_output_write(ctx, output, text.buffer.data, text.buffer.size);
     }
     evt_text_free(&text);
     return status;
+}
+
+void evt_parquet_footer_free(evt_parquet_footer *footer) {
+    evt_buffer_free(&footer->chunks.bytes);
+    evt_buffer_free(&footer->indexes);
 }

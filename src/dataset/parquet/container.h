@@ -5,12 +5,23 @@
 #include "dataset/parquet/group.h"
 #include "store/file.h"
 
+/* A chunk that has been written. */
+typedef struct {
+    evt_parquet_chunk chunk;
+    int64_t start, n_rows;
+    size_t index_start, index_size; /* In the footer's `indexes`. */
+} evt_written_chunk;
+
 /* What the footer will say. Zeroed means that there are no row groups. */
 typedef struct {
     size_t n_groups;
     int64_t n_rows;
-    evt_buffer groups; /* Each one's metadata, already in Thrift. */
+    EVT_BUFFER_OF(evt_written_chunk) chunks; /* Group by group. */
+    /* Each one's OffsetIndex, in Thrift. They let a reader of one row find its pages. */
+    evt_buffer indexes;
 } evt_parquet_footer;
+
+void evt_parquet_footer_free(evt_parquet_footer *footer);
 
 evtok_status evt_parquet_write_start(evt_context *ctx, evt_output *output);
 evtok_status evt_parquet_write_group(evt_context *ctx, evt_output *output,

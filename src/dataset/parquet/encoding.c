@@ -4,9 +4,7 @@
 
 enum {
     RUN_SIZE = 6, /* The most that a run of one-byte values takes. */
-    MINIBLOCK = 32,
-    MINIBLOCKS = 4,
-    BLOCK = MINIBLOCK * MINIBLOCKS
+    BLOCK = EVT_MINIBLOCK * EVT_MINIBLOCKS
 };
 
 static uint8_t *page_end(const evt_buffer *page) {
@@ -148,7 +146,7 @@ evtok_status evt_encode_runs(evt_context *ctx, evt_buffer *page, const uint16_t 
 
 static unsigned bits_needed(const uint64_t *values) {
     uint64_t all = 0;
-    for (size_t i = 0; i < MINIBLOCK; i++)
+    for (size_t i = 0; i < EVT_MINIBLOCK; i++)
         all |= values[i];
     return all == 0 ? 0 : 64 - (unsigned)__builtin_clzll(all);
 }
@@ -157,7 +155,7 @@ static unsigned bits_needed(const uint64_t *values) {
 static uint8_t *put_miniblock(uint8_t *out, const uint64_t *values, unsigned bits) {
     uint64_t word = 0;
     unsigned used = 0;
-    for (size_t i = 0; i < MINIBLOCK; i++) {
+    for (size_t i = 0; i < EVT_MINIBLOCK; i++) {
         word |= values[i] << used;
         used += bits;
         if (used >= 64) {
@@ -177,17 +175,17 @@ evtok_status evt_encode_cycle(evt_context *ctx, evt_buffer *page, const uint16_t
                               size_t period, size_t phase, size_t count, size_t limit) {
     unsigned bits = 64 - (unsigned)__builtin_clzll(limit - 1);
     size_t n_octets = (count + 7) / 8, size = n_octets * bits;
-    EVT_TRY(
-        evt_buffer_reserve(ctx, page, 1 + EVT_VARINT_SIZE + size + MINIBLOCK * sizeof *cycle + 8));
+    EVT_TRY(evt_buffer_reserve(ctx, page,
+                               1 + EVT_VARINT_SIZE + size + EVT_MINIBLOCK * sizeof *cycle + 8));
     uint8_t *start = page_end(page);
     *start++ = (uint8_t)bits;
     start = evt_put_varint(start, (uint64_t)n_octets << 1 | 1);
 
     uint8_t *out = start;
     for (size_t block = 0; block < period && out < start + size; block++) {
-        uint64_t indices[MINIBLOCK];
-        for (size_t i = 0; i < MINIBLOCK; i++)
-            indices[i] = cycle[(phase + block * MINIBLOCK + i) % period];
+        uint64_t indices[EVT_MINIBLOCK];
+        for (size_t i = 0; i < EVT_MINIBLOCK; i++)
+            indices[i] = cycle[(phase + block * EVT_MINIBLOCK + i) % period];
         out = put_miniblock(out, indices, bits);
     }
     evt_repeat(start, (size_t)(out - start), size);
@@ -209,9 +207,9 @@ static uint8_t *put_block(uint8_t *out, const int64_t *values, size_t count) {
         deltas[i] -= (uint64_t)least;
 
     uint8_t *widths = evt_put_varint(out, evt_zigzag(least));
-    out = widths + MINIBLOCKS;
-    for (size_t i = 0; i < MINIBLOCKS; i++) {
-        const uint64_t *miniblock = deltas + i * MINIBLOCK;
+    out = widths + EVT_MINIBLOCKS;
+    for (size_t i = 0; i < EVT_MINIBLOCKS; i++) {
+        const uint64_t *miniblock = deltas + i * EVT_MINIBLOCK;
         widths[i] = (uint8_t)bits_needed(miniblock);
         out = put_miniblock(out, miniblock, widths[i]);
     }
@@ -221,11 +219,11 @@ static uint8_t *put_block(uint8_t *out, const int64_t *values, size_t count) {
 evtok_status evt_encode_deltas(evt_context *ctx, evt_buffer *page, const int64_t *values,
                                size_t count) {
     size_t header_size = (size_t)4 * EVT_VARINT_SIZE;
-    size_t block_size = EVT_VARINT_SIZE + MINIBLOCKS + (BLOCK + 1) * sizeof(uint64_t);
+    size_t block_size = EVT_VARINT_SIZE + EVT_MINIBLOCKS + (BLOCK + 1) * sizeof(uint64_t);
     EVT_TRY(evt_buffer_reserve(ctx, page, header_size + (count / BLOCK + 1) * block_size));
 
     uint8_t *out = evt_put_varint(page_end(page), BLOCK);
-    out = evt_put_varint(out, MINIBLOCKS);
+    out = evt_put_varint(out, EVT_MINIBLOCKS);
     out = evt_put_varint(out, count);
     out = evt_put_varint(out, count > 0 ? evt_zigzag(values[0]) : 0);
     for (size_t i = 0; i + 1 < count; i += BLOCK) {

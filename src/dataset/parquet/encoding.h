@@ -12,6 +12,9 @@ typedef enum {
     EVT_PARQUET_DICTIONARY = 8
 } evt_parquet_encoding;
 
+/* A block of deltas has this many miniblocks, of this many values each. */
+enum { EVT_MINIBLOCKS = 4, EVT_MINIBLOCK = 32 };
+
 /* The repetition and then the definition levels of the lists that `offsets` bound. An empty list
  * has one level, and any other has one for each entry. */
 evtok_status evt_encode_levels(evt_context *ctx, size_t *n_levels, evt_buffer *page,

@@ -253,7 +253,11 @@ static evtok_status add_chunk(evt_context *ctx, column *col) {
             chunk->dictionary_size = chunk->size;
         }
         chunk->n_levels += (int64_t)n_levels;
+        evt_parquet_page page = {col->group->bytes.size, .first_row = first};
         EVT_TRY(add_page(ctx, col, DATA_PAGE, n_levels, &col->group->page));
+        page.size = col->group->bytes.size - page.start;
+        EVT_TRY(EVT_APPEND(ctx, col->group->pages, page));
+        chunk->n_pages++;
     }
     return EVTOK_OK;
 }
@@ -262,7 +266,7 @@ evtok_status evt_parquet_group_pack(evt_context *ctx, evt_parquet_group *group,
                                     const evt_rows *rows) {
     static const int64_t no_values = 0;
     group->n_rows = rows->count;
-    group->bytes.size = 0;
+    group->bytes.size = group->pages.bytes.size = 0;
     for (size_t i = 0; i < rows->schema->count; i++) {
         const evt_values *source = &rows->columns[i];
         evt_column_cursor cursor = evt_column_cursor_of(rows, i);
@@ -282,6 +286,7 @@ evtok_status evt_parquet_group_pack(evt_context *ctx, evt_parquet_group *group,
 
 void evt_parquet_group_free(evt_parquet_group *group) {
     evt_buffer_free(&group->bytes);
+    evt_buffer_free(&group->pages.bytes);
     evt_page_dictionary_free(&group->dictionary);
     evt_values_free(&group->laid_out);
     evt_buffer_free(&group->page);

@@ -15,13 +15,21 @@ typedef struct {
     int64_t dictionary_size; /* Of the first page, if that is a dictionary; else 0. */
     int64_t size;
     int64_t uncompressed_size;
+    size_t n_pages; /* Of data. */
 } evt_parquet_chunk;
+
+/* Where a page of data is, with its header. No row spans two. */
+typedef struct {
+    size_t start, size; /* In the group's bytes. */
+    size_t first_row;
+} evt_parquet_page;
 
 /* Zeroed means empty. */
 typedef struct {
     size_t n_rows;
     evt_parquet_chunk chunks[EVT_MAX_FIELDS];
-    evt_buffer bytes; /* The chunks, back to back. */
+    evt_buffer bytes;                      /* The chunks, back to back. */
+    EVT_BUFFER_OF(evt_parquet_page) pages; /* Chunk by chunk. */
 
     /* Working space. */
     evt_page_dictionary dictionary;

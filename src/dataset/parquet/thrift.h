@@ -11,6 +11,10 @@ static inline uint64_t evt_zigzag(int64_t value) {
     return value < 0 ? ~doubled : doubled;
 }
 
+static inline int64_t evt_unzigzag(uint64_t value) {
+    return (int64_t)(value & 1 ? ~(value >> 1) : value >> 1);
+}
+
 typedef enum {
     EVT_THRIFT_TRUE = 1,
     EVT_THRIFT_I32 = 5,
