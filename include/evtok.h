@@ -287,6 +287,7 @@ typedef struct {
 typedef struct evtok_spec evtok_spec;
 typedef struct evtok_tokenizer evtok_tokenizer;
 typedef struct evtok_dataset evtok_dataset;
+typedef struct evtok_memory_pool evtok_memory_pool;
 
 /* The library allocates it. */
 typedef struct {
@@ -318,7 +319,8 @@ typedef struct {
     void *user_data;
     const evtok_data *data;
     int64_t n_data;
-    const evtok_cluster *cluster; /* It runs a build. Threads, memory and tmp are each task's. */
+    const evtok_cluster *cluster;   /* It runs a build. Threads, memory and tmp are each task's. */
+    evtok_memory_pool *memory_pool; /* A task takes memory from it, and leaves some for the next. */
 } evtok_options;
 #define EVTOK_OPTIONS_INIT EVTOK_SIZED_(evtok_options)
 
@@ -385,6 +387,11 @@ EVTOK_API evtok_status evtok_build(const evtok_spec *spec, const char *path,
  * what it wrote. */
 EVTOK_API evtok_status evtok_task_run(uint64_t *attempt_id, const char *round, int64_t index,
                                       const evtok_options *options, evtok_error *error);
+
+/* A pool keeps up to 64 MiB from one task to the next, within their caps. Small tasks take up to a
+ * third less time with one. */
+EVTOK_API evtok_status evtok_memory_pool_new(evtok_memory_pool **out, evtok_error *error);
+EVTOK_API void evtok_memory_pool_free(evtok_memory_pool *pool);
 
 /* ---- Tokenizers ---- */
 

@@ -76,6 +76,7 @@ class Options:
     cancel_handle: _core.CancelHandle | None = None
     data: tuple[tuple[str, object], ...] = ()
     cluster: Cluster | None = None
+    memory_pool: _core.MemoryPoolHandle | None = None
     progress: Progress | None = None
     _warnings: tuple[str, ...] = ()
 
@@ -91,6 +92,7 @@ class Options:
             self.cancel_handle,
             self.data,
             self.cluster,
+            self.memory_pool,
         )
 
     def on_progress(self, step: str, fraction: float, rows: int) -> None:

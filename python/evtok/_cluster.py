@@ -9,8 +9,8 @@ import socket
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol, TypeAlias
 
 from evtok import _core
@@ -44,25 +44,47 @@ class _TaskCall(Call):
         return self.backend.redact(message)
 
 
-_tokenizers: dict[bytes, _core.TokenizerHandle] = {}
+@dataclass
+class _Kept:
+    """What a worker keeps from one task of a round to the next, since making it anew may take as
+    long as a small task."""
+
+    tokenizer: _core.TokenizerHandle | None = None
+    idle_pools: list[_core.MemoryPoolHandle] = field(default_factory=list)
+
+    def load_tokenizer(self, folder: bytes, call: Call) -> None:
+        """Should this fail, the task loads it, and says what is wrong."""
+        if self.tokenizer is None:
+            with contextlib.suppress(EvtokError):
+                file = folder + b"/tokenizer.json"
+                self.tokenizer = call.run_briefly(_core.tokenizer_load, file, call)
+
+    @contextlib.contextmanager
+    def memory_pool(self) -> Iterator[_core.MemoryPoolHandle]:
+        """Tasks that run at once have one each, as they have a cap each."""
+        try:
+            pool = self.idle_pools.pop()
+        except IndexError:
+            pool = _core.memory_pool_new()
+        try:
+            yield pool
+        finally:
+            self.idle_pools.append(pool)
 
 
-def _tokenizer_of(path: bytes, call: Call) -> _core.TokenizerHandle | None:
-    """That of a round of encoding. Loading it may take as long as a small task, so a worker
-    keeps it for a while. Should that fail, the task loads it, and says what is wrong."""
+_kept: dict[bytes, _Kept] = {}
+
+
+def _kept_for(path: bytes) -> _Kept:
+    """A worker is never told that a round has ended, so it forgets each after a while."""
     with contextlib.suppress(KeyError):
-        return _tokenizers[path]
-    try:
-        file = os.path.dirname(path) + b"/tokenizer.json"
-        tokenizer = call.run_briefly(_core.tokenizer_load, file, call)
-    except EvtokError:
-        return None
-    _tokenizers.clear()
-    _tokenizers[path] = tokenizer
-    forget = threading.Timer(KEEP_SECONDS, _tokenizers.pop, (path, None))
+        return _kept[path]
+    _kept.clear()
+    kept = _kept[path] = _Kept()
+    forget = threading.Timer(KEEP_SECONDS, _kept.pop, (path, None))
     forget.daemon = True
     forget.start()
-    return tokenizer
+    return kept
 
 
 @dataclass(frozen=True)
@@ -80,10 +102,13 @@ class Round:
         worker = worker or Worker()
         memory = None if worker.memory is None else max(worker.memory, SMALLEST_CAP)
         call = _TaskCall(self.backend, threads=1, memory=memory, tmp=worker.tmp)
+        kept = _kept_for(self.path)
         if self.name == "encode":
-            call.tokenizer = _tokenizer_of(self.path, _TaskCall(self.backend))
+            kept.load_tokenizer(os.path.dirname(self.path), _TaskCall(self.backend))
+        call.tokenizer = kept.tokenizer
         try:
-            return call.run_briefly(_core.task_run, self.path, index, call)
+            with kept.memory_pool() as call.memory_pool:
+                return call.run_briefly(_core.task_run, self.path, index, call)
         except DataError as error:
             return DataError(str(error))
         except EvtokError as error:

@@ -1,7 +1,8 @@
-/* evtok_options from an evtok._call.Options, and the cancel flag. */
+/* evtok_options from an evtok._call.Options, the cancel flag and the memory pool. */
 #include "ext.h"
 
 #define CANCEL "evtok.cancel"
+#define MEMORY_POOL "evtok.memory_pool"
 
 static void free_cancel(PyObject *capsule) {
     PyMem_Free(PyCapsule_GetPointer(capsule, CANCEL));
@@ -20,6 +21,20 @@ static PyObject *cancel_request(PyObject *Py_UNUSED(module), PyObject *capsule) 
     if (!cancel) return NULL;
     evtok_cancel_request(cancel);
     Py_RETURN_NONE;
+}
+
+static void free_memory_pool(PyObject *capsule) {
+    evtok_memory_pool_free(PyCapsule_GetPointer(capsule, MEMORY_POOL));
+}
+
+static PyObject *memory_pool_new(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments)) {
+    evtok_memory_pool *pool = NULL;
+    evtok_error error;
+    evtok_status status = evtok_memory_pool_new(&pool, &error);
+    if (status != EVTOK_OK) return evt_py_raise(status, &error);
+    PyObject *capsule = PyCapsule_New(pool, MEMORY_POOL, free_memory_pool);
+    if (!capsule) evtok_memory_pool_free(pool);
+    return capsule;
 }
 
 /* The two methods only take notes, so a signal's handler is all that can raise in them. */
@@ -84,11 +99,12 @@ static bool read_fields(evt_py_options *out) {
     PyObject *cancel = NULL;
     PyObject *data = NULL;
     PyObject *cluster = NULL;
+    PyObject *pool = NULL;
     long long threads = 0;
     long long memory = 0;
     int overwrite = 0;
-    if (!PyArg_ParseTuple(out->held, "OLLOpOOO!O", &backend, &threads, &memory, &tmp, &overwrite,
-                          &tokenizer, &cancel, &PyTuple_Type, &data, &cluster)) {
+    if (!PyArg_ParseTuple(out->held, "OLLOpOOO!OO", &backend, &threads, &memory, &tmp, &overwrite,
+                          &tokenizer, &cancel, &PyTuple_Type, &data, &cluster, &pool)) {
         return false;
     }
     options->threads = threads;
@@ -106,6 +122,10 @@ static bool read_fields(evt_py_options *out) {
     if (cluster != Py_None) {
         if (!evt_py_make_cluster(&out->cluster, cluster)) return false;
         options->cluster = &out->cluster;
+    }
+    if (pool != Py_None) {
+        options->memory_pool = PyCapsule_GetPointer(pool, MEMORY_POOL);
+        if (!options->memory_pool) return false;
     }
     return read_data(out, data);
 }
@@ -133,6 +153,7 @@ void evt_py_options_close(evt_py_options *options) {
 static PyMethodDef functions[] = {
     {"cancel_new", cancel_new, METH_NOARGS, NULL},
     {"cancel_request", cancel_request, METH_O, NULL},
+    {"memory_pool_new", memory_pool_new, METH_NOARGS, NULL},
     {0},
 };
 

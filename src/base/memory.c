@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/memory_pool.h"
+
 /* Large blocks are mapped directly. malloc keeps freed memory in each thread's own pool, where it
  * would count towards the process's size but not towards the cap. Sanitizers only see malloc. */
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || defined(EVT_MALLOC_ONLY)
@@ -34,11 +36,25 @@ static void ask_for_huge_pages(void *start, size_t size) {
 #endif
 }
 
-static void *map_pages(size_t size) {
-    void *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+static bool is_pooled(const evt_memory *memory, size_t size) {
+    return memory && memory->pool && size <= EVT_LARGEST_POOLED;
+}
+
+static void *map_pages(const evt_memory *memory, size_t size, bool zeroed) {
+    void *start = is_pooled(memory, size) ? evt_memory_pool_take(memory->pool, size) : NULL;
+    if (start) return zeroed ? memset(start, 0, size) : start;
+    start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED) return NULL;
     ask_for_huge_pages(start, size);
     return start;
+}
+
+static void unmap_pages(const evt_memory *memory, void *start, size_t size) {
+    if (is_pooled(memory, size)) {
+        evt_memory_pool_give(memory->pool, start, size);
+    } else {
+        munmap(start, size);
+    }
 }
 
 /* What a block really takes. Mapped ones are whole pages of any size that systems use. */
@@ -59,6 +75,8 @@ evtok_status evt_memory_reserve(evt_context *ctx, size_t size) {
             return EVTOK_NO_MEMORY;
         }
     } while (!atomic_compare_exchange_weak(&memory->used, &used, used + size));
+    /* The pool may hold only what the cap has to spare. */
+    if (memory->pool) evt_memory_pool_trim(memory->pool, evt_memory_left(ctx));
     return EVTOK_OK;
 }
 
@@ -80,25 +98,28 @@ static bool is_made_to_fail(evt_memory *memory) {
     return memory && atomic_fetch_add(&memory->allocations, 1) + 1 == memory->fail_at;
 }
 
-void *evt_alloc(evt_context *ctx, size_t count, size_t size) {
+static void *allocate(evt_context *ctx, size_t count, size_t size, bool zeroed) {
     if (size > 0 && count > MAX_SIZE / size) return out_of_memory(ctx);
     if (is_made_to_fail(ctx->memory)) return out_of_memory(ctx);
 
     size_t total = footprint(count * size + sizeof(header));
     if (evt_memory_reserve(ctx, total) != EVTOK_OK) return NULL;
-    header *block = total >= MAP_FROM ? map_pages(total) : malloc(total);
+    header *block = total >= MAP_FROM ? map_pages(ctx->memory, total, zeroed) : malloc(total);
     if (!block) {
         evt_memory_release(ctx, total);
         return out_of_memory(ctx);
     }
+    if (zeroed && total < MAP_FROM) memset(block, 0, total);
     *block = (header){total, ctx->memory};
     return block + 1;
 }
 
+void *evt_alloc(evt_context *ctx, size_t count, size_t size) {
+    return allocate(ctx, count, size, false);
+}
+
 void *evt_alloc_zeroed(evt_context *ctx, size_t count, size_t size) {
-    void *data = evt_alloc(ctx, count, size);
-    if (data && count * size < MAP_FROM) memset(data, 0, count * size); /* Mappings are zeroed. */
-    return data;
+    return allocate(ctx, count, size, true);
 }
 
 #ifdef MREMAP_MAYMOVE
@@ -122,7 +143,10 @@ void *evt_enlarge(evt_context *ctx, void *data, size_t used, size_t size) {
     if (!data) return evt_alloc(ctx, size, 1);
 #ifdef MREMAP_MAYMOVE
     header *block = (header *)data - 1;
-    if (block->size >= MAP_FROM && block->memory == ctx->memory) return remap(ctx, block, size);
+    /* A copy into pooled pages is quicker than faults on new ones, but needs room for both. */
+    bool copy = is_pooled(ctx->memory, size) && evt_memory_left(ctx) > 2 * EVT_LARGEST_POOLED;
+    if (block->size >= MAP_FROM && block->memory == ctx->memory && !copy)
+        return remap(ctx, block, size);
 #endif
     void *moved = evt_alloc(ctx, size, 1);
     if (!moved) return NULL;
@@ -136,7 +160,7 @@ void evt_free(void *data) {
     header *block = (header *)data - 1;
     header facts = *block;
     if (facts.size >= MAP_FROM) {
-        munmap(block, facts.size);
+        unmap_pages(facts.memory, block, facts.size);
     } else {
         free(block);
     }

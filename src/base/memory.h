@@ -18,6 +18,7 @@ struct evt_memory {
     atomic_size_t used;
     atomic_size_t allocations; /* How many have been asked for. */
     size_t fail_at;            /* For tests: the allocation with this number, from 1, fails. */
+    evtok_memory_pool *pool;   /* May be NULL. */
 };
 
 /* Room for `count` items of `size` bytes, zeroed or not. A count of 0 is fine. */

@@ -38,6 +38,9 @@ size_t evt_output_allowance(const char *path);
 
 /* Create a file, and the folders above it. The output copies `path`, and buffers small writes. */
 evtok_status evt_output_open(evt_context *ctx, evt_output **out, const char *path);
+
+/* A file that goes when the build ends needs no checksum, and may never have to reach the disk. */
+void evt_output_mark_temporary(evt_output *output);
 evtok_status evt_output_write(evt_context *ctx, evt_output *output, const void *data, size_t size);
 
 /* Bytes written so far. */

@@ -21,6 +21,7 @@ struct evt_output {
     int64_t written;
     int64_t syncing; /* The bytes before this are on their way to the disk. */
     bool ends_in_hole;
+    bool is_temporary;
     evt_checksum checksum;
     size_t buffered;
     char buffer[BUFFER_SIZE];
@@ -58,6 +59,16 @@ evtok_status evt_output_open(evt_context *ctx, evt_output **out, const char *pat
     return status;
 }
 
+void evt_output_mark_temporary(evt_output *output) {
+    output->is_temporary = true;
+}
+
+static void start_sync(evt_output *output, int64_t end) {
+    if (output->is_temporary || end <= output->syncing) return;
+    evt_local_start_sync(output->file, output->syncing, end - output->syncing);
+    output->syncing = end;
+}
+
 static bool is_all_zeros(const char *bytes, size_t size) {
     return bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
 }
@@ -75,11 +86,7 @@ static evtok_status write_through(evt_context *ctx, evt_output *output, const vo
         EVT_TRY(evt_local_write(ctx, output->file, output->path, data, size));
 
     /* Whole steps only: writing to a page that is on its way can stall. */
-    int64_t end = output->written - output->written % SYNC_STEP;
-    if (end > output->syncing) {
-        evt_local_start_sync(output->file, output->syncing, end - output->syncing);
-        output->syncing = end;
-    }
+    start_sync(output, output->written - output->written % SYNC_STEP);
     return EVTOK_OK;
 }
 
@@ -91,7 +98,7 @@ static evtok_status flush(evt_context *ctx, evt_output *output) {
 
 evtok_status evt_output_write(evt_context *ctx, evt_output *output, const void *data, size_t size) {
     if (size == 0) return EVTOK_OK;
-    evt_checksum_add(&output->checksum, data, size);
+    if (!output->is_temporary) evt_checksum_add(&output->checksum, data, size);
     if (size > BUFFER_SIZE - output->buffered) EVT_TRY(flush(ctx, output));
     if (size >= BUFFER_SIZE) return write_through(ctx, output, data, size);
     memcpy(output->buffer + output->buffered, data, size);
@@ -114,7 +121,7 @@ evtok_status evt_output_finish(evt_context *ctx, evt_output *output) {
     if (output->upload.backend) return evt_upload_close(ctx, &output->upload);
     if (output->ends_in_hole && ftruncate(output->file, output->written) != 0)
         return evt_local_fail(ctx, errno, "write", output->path);
-    evt_local_start_sync(output->file, output->syncing, output->written - output->syncing);
+    start_sync(output, output->written);
     int file = output->file;
     output->file = -1;
     return evt_local_close(ctx, file, output->path);

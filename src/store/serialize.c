@@ -11,6 +11,7 @@
 void evt_serializer_create(evt_context *ctx, evt_serializer *out, const char *path) {
     *out = (evt_serializer){.ctx = ctx};
     out->status = path ? evt_output_open(ctx, &out->output, path) : EVTOK_NO_MEMORY;
+    if (out->output) evt_output_mark_temporary(out->output);
 }
 
 void evt_serialize(evt_serializer *out, const void *data, size_t size) {

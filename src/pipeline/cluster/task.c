@@ -272,6 +272,9 @@ evtok_status evtok_task_run(uint64_t *attempt_id, const char *round, int64_t ind
     evtok_options given;
     evtok_status status = evt_context_begin_alone(&ctx, &given, options);
     ctx.memory = &memory;
-    if (status == EVTOK_OK) status = evt_task_run(&ctx, attempt_id, round, index, &given);
+    if (status == EVTOK_OK) {
+        memory.pool = given.memory_pool;
+        status = evt_task_run(&ctx, attempt_id, round, index, &given);
+    }
     return evt_context_end(&ctx, status, error);
 }
