@@ -1,20 +1,22 @@
-/* Each worker fills a page for each partition. A full page is stored as an extent, which ends by
+/* Each worker fills a page for each partition. A full page is stored as an extent, which starts by
  * saying where the partition's previous one is. So no index grows with the data. */
 #include "chunk/spool.h"
 
 #include "chunk/pool.h"
+#include "chunk/word_codec.h"
 
 #define SMALLEST_PAGE 256
 #define LARGEST_PAGE (64 * EVT_KIB)
 #define LARGEST_WRITE (256 * EVT_KIB)
 
-typedef struct evt_extent extent;
+typedef struct evt_spool_extent extent;
 
 /* One worker's records of one partition. */
 typedef struct {
     extent last;
     size_t used; /* Of its page. */
     size_t size, count;
+    size_t room; /* What fetching any of its extents takes. */
 } chain;
 
 typedef struct {
@@ -31,6 +33,7 @@ typedef struct {
 struct evt_spool {
     evt_scratch *scratch;
     size_t n_partitions, n_workers, page_size;
+    size_t most_kept; /* Bytes that a worker holds in memory. */
     size_t *ranks;
     share shares[];
 };
@@ -43,6 +46,7 @@ evtok_status evt_spool_new(evt_context *ctx, evt_spool **out, const evt_scratch 
     spool->n_workers = n_workers;
     size_t each = evt_memory_cap(ctx) / 8 / n_workers / evt_max(n_partitions, 1);
     spool->page_size = evt_min(evt_max(each, SMALLEST_PAGE), LARGEST_PAGE) / 8 * 8;
+    spool->most_kept = evt_memory_cap(ctx) / 64 / n_workers;
     spool->ranks = evt_alloc_zeroed(ctx, n_partitions + 1, sizeof *spool->ranks);
     if (!spool->ranks) return EVTOK_NO_MEMORY;
     for (share *own = spool->shares; own < spool->shares + n_workers; own++) {
@@ -83,34 +87,54 @@ static evtok_status write_out(evt_context *ctx, const evt_spool *spool, share *o
     return evt_scratch_write(ctx, spool->scratch, own->claimed_at, own->unwritten.data, size);
 }
 
-/* Give an extent of a known size its place, and say where its bytes go. */
-static evtok_status place(evt_context *ctx, const evt_spool *spool, share *own, extent *added,
-                          char **room) {
-    size_t most_kept = evt_memory_cap(ctx) / 64 / spool->n_workers;
-    if (own->claimed == 0 && own->kept.size + added->size <= most_kept) {
-        added->data = *room = evt_pool_take(ctx, &own->kept, added->size);
-        return *room ? EVTOK_OK : EVTOK_NO_MEMORY;
-    }
-    if (own->unwritten.size + added->size > own->claimed) {
+/* Beyond its records' own place, for its link and any compressed bytes. */
+static size_t room_to_fetch(const extent *at) {
+    return at->compressed_size > 0 ? sizeof *at + at->compressed_size + EVT_WORD_CODEC_PADDING : 0;
+}
+
+static evtok_status keep(evt_context *ctx, share *own, extent *added, const extent *link,
+                         const void *records) {
+    char *room = evt_pool_take(ctx, &own->kept, sizeof *link + added->size);
+    if (!room) return EVTOK_NO_MEMORY;
+    memcpy(room, link, sizeof *link);
+    memcpy(room + sizeof *link, records, added->size);
+    added->data = room;
+    return EVTOK_OK;
+}
+
+/* The disk sets the pace of a large build, so records are compressed. Huge ones are not, since
+ * fetching them would take twice their memory. */
+static evtok_status spill(evt_context *ctx, const evt_spool *spool, share *own, extent *added,
+                          const extent *link, const void *records) {
+    bool compress = added->size <= spool->most_kept / 2;
+    size_t most = sizeof *link + (compress ? evt_words_bound(added->size / 8) : added->size);
+    if (own->unwritten.size + most > own->claimed) {
         EVT_TRY(write_out(ctx, spool, own));
-        size_t usual = evt_min(LARGEST_WRITE, most_kept);
-        own->claimed = evt_max(usual / added->size, 1) * added->size;
+        own->claimed = evt_max(evt_min(LARGEST_WRITE, spool->most_kept), most);
         own->claimed_at = evt_scratch_claim(spool->scratch, own->claimed);
     }
     added->offset = own->claimed_at + own->unwritten.size;
-    *room = evt_buffer_extend(ctx, &own->unwritten, added->size);
-    return *room ? EVTOK_OK : EVTOK_NO_MEMORY;
+    char *room = evt_buffer_extend(ctx, &own->unwritten, most);
+    if (!room) return EVTOK_NO_MEMORY;
+    memcpy(room, link, sizeof *link);
+    if (compress) {
+        added->compressed_size = evt_words_compress(room + sizeof *link, records, added->size / 8);
+        own->unwritten.size -= most - sizeof *link - added->compressed_size;
+    } else {
+        memcpy(room + sizeof *link, records, added->size);
+    }
+    return EVTOK_OK;
 }
 
 static evtok_status store(evt_context *ctx, const evt_spool *spool, share *own, chain *to,
                           const void *records, size_t size) {
     if (size == 0) return EVTOK_OK;
-    extent added = {.size = size + sizeof(extent)};
-    char *room;
-    EVT_TRY(place(ctx, spool, own, &added, &room));
-    memcpy(room, records, size);
-    memcpy(room + size, &to->last, sizeof(extent));
+    extent added = {.size = size};
+    bool fits = own->claimed == 0 && own->kept.size + sizeof added + size <= spool->most_kept;
+    EVT_TRY(fits ? keep(ctx, own, &added, &to->last, records)
+                 : spill(ctx, spool, own, &added, &to->last, records));
     to->last = added;
+    to->room = evt_max(to->room, room_to_fetch(&added));
     return EVTOK_OK;
 }
 
@@ -178,31 +202,42 @@ size_t evt_spool_rank(const evt_spool *spool, size_t partition) {
     return spool->ranks[partition];
 }
 
-/* Copy an extent to `out`, and replace *at by the one before it. */
-static evtok_status fetch(evt_context *ctx, const evt_spool *spool, extent *at, char *out) {
-    if (at->data) memcpy(out, at->data, at->size);
-    if (!at->data) EVT_TRY(evt_scratch_read(ctx, spool->scratch, at->offset, out, at->size));
-    memcpy(at, out + at->size - sizeof *at, sizeof *at);
+/* Copy an extent's records to `out`, and replace *at by the extent before it. */
+static evtok_status fetch(evt_context *ctx, const evt_spool *spool, extent *at, void *out,
+                          char *room) {
+    const extent own = *at;
+    if (own.data) {
+        memcpy(at, own.data, sizeof *at);
+        memcpy(out, own.data + sizeof *at, own.size);
+        return EVTOK_OK;
+    }
+    if (own.compressed_size == 0) {
+        EVT_TRY(evt_scratch_read(ctx, spool->scratch, own.offset, at, sizeof *at));
+        return evt_scratch_read(ctx, spool->scratch, own.offset + sizeof *at, out, own.size);
+    }
+    EVT_TRY(
+        evt_scratch_read(ctx, spool->scratch, own.offset, room, sizeof *at + own.compressed_size));
+    memcpy(at, room, sizeof *at);
+    evt_words_decompress(out, own.size / 8, room + sizeof *at);
     return EVTOK_OK;
 }
 
 evtok_status evt_spool_load(evt_context *ctx, const evt_spool *spool, size_t partition,
                             evt_buffer *out) {
-    size_t size = 0;
-    for (size_t i = 0; i < spool->n_workers; i++)
+    size_t size = 0, room = 0;
+    for (size_t i = 0; i < spool->n_workers; i++) {
         size += spool->shares[i].chains[partition].size;
-    char *next = evt_buffer_reuse(ctx, out, size + sizeof(extent));
-    if (!next) return EVTOK_NO_MEMORY;
+        room = evt_max(room, spool->shares[i].chains[partition].room);
+    }
+    char *start = evt_buffer_reuse(ctx, out, size + room);
+    if (!start) return EVTOK_NO_MEMORY;
     out->size = size;
-    next += size;
-    /* The buffer fills from its end, so each extent's link lands on records that are there. */
+    /* Links lead backwards, so the buffer fills from its end. */
+    char *next = start + size;
     for (size_t i = spool->n_workers; i-- > 0;) {
         for (extent at = spool->shares[i].chains[partition].last; at.size > 0;) {
-            char covered[sizeof(extent)], *end = next;
-            memcpy(covered, end, sizeof covered);
-            next -= at.size - sizeof(extent);
-            EVT_TRY(fetch(ctx, spool, &at, next));
-            memcpy(end, covered, sizeof covered);
+            next -= at.size;
+            EVT_TRY(fetch(ctx, spool, &at, next, start + size));
         }
     }
     return EVTOK_OK;
@@ -212,8 +247,9 @@ evtok_status evt_spool_read(evt_context *ctx, evt_spool_cursor *cursor, evt_buff
     const evt_spool *spool = cursor->spool;
     while (cursor->next.size == 0 && cursor->worker < spool->n_workers)
         cursor->next = spool->shares[cursor->worker++].chains[cursor->partition].last;
-    if (!evt_buffer_reuse(ctx, out, cursor->next.size)) return EVTOK_NO_MEMORY;
-    if (out->size == 0) return EVTOK_OK;
-    out->size -= sizeof(extent);
-    return fetch(ctx, spool, &cursor->next, out->data);
+    size_t size = cursor->next.size;
+    char *start = evt_buffer_reuse(ctx, out, size + room_to_fetch(&cursor->next));
+    if (!start) return EVTOK_NO_MEMORY;
+    out->size = size;
+    return size > 0 ? fetch(ctx, spool, &cursor->next, start, start + size) : EVTOK_OK;
 }

@@ -44,10 +44,11 @@ typedef struct {
     const evt_spool *spool;
     size_t partition;
     size_t worker;
-    struct evt_extent {
+    struct evt_spool_extent {
         const char *data; /* NULL if it is in the file. */
         uint64_t offset;
-        size_t size; /* 0: there is none. */
+        size_t size;            /* Of its records. 0: there is none. */
+        size_t compressed_size; /* 0: they are stored as they are. */
     } next;
 } evt_spool_cursor;
 
