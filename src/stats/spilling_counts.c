@@ -48,10 +48,21 @@ bool evt_spilling_counts_are_empty(const evt_spilling_counts *counts) {
     return true;
 }
 
-static evtok_status visit_part(evt_context *ctx, const evt_spilling_counts *counts, size_t part,
-                               evt_buffer *room, evt_records_visitor visit, void *state) {
-    for (size_t i = 0; i < counts->setting.n_workers; i++)
-        EVT_TRY(evt_part_log_visit(ctx, &counts->logs[i], part, room, visit, state));
+/* The records that some logs have in one part. */
+typedef struct {
+    const evt_part_log *logs;
+    size_t n_logs, part;
+    unsigned divisions; /* How often they have been divided. */
+} share;
+
+static share share_of(const evt_spilling_counts *counts, size_t part) {
+    return (share){counts->logs, counts->setting.n_workers, .part = part};
+}
+
+static evtok_status visit_share(evt_context *ctx, share records, evt_buffer *room,
+                                evt_records_visitor visit, void *state) {
+    for (size_t i = 0; i < records.n_logs; i++)
+        EVT_TRY(evt_part_log_visit(ctx, &records.logs[i], records.part, room, visit, state));
     return EVTOK_OK;
 }
 
@@ -106,18 +117,17 @@ static uint32_t take_field(evt_str *key) {
     return field;
 }
 
-/* The values of a part whose hashes, past the part's number, end in the `n_bits` bits of `bits`. */
-typedef struct {
-    size_t part;
-    uint64_t bits;
-    int n_bits;
-} subpart;
+/* A counter of more bytes than this misses the processor's caches, and dividing is quicker. */
+#define LARGEST_COUNTER (4 * EVT_MIB)
+
+/* A part with too many values is divided by this many further bits of their hashes. */
+#define DIVIDING_BITS 4
+#define MOST_DIVISIONS 8
 
 typedef struct {
     evt_entity_counter counter;  /* Of keys. */
     EVT_BUFFER_OF(size_t) apart; /* For the first of those: the entities that are in no set. */
     evt_buffer read;
-    subpart wanted;
     size_t most; /* Bytes for the counter, beyond which it `overflows`. */
     bool overflows;
 } counting_room;
@@ -130,10 +140,13 @@ typedef struct {
     pthread_mutex_t lock; /* Held during `visit`. */
 } counting;
 
-static bool is_in(subpart wanted, evt_str key) {
-    if (wanted.n_bits == 0) return true;
-    uint32_t field = take_field(&key);
-    return hash_of(field, key) / EVT_LOG_PARTS % (UINT64_C(1) << wanted.n_bits) == wanted.bits;
+static record_head take_record(evt_str *records, evt_str *key) {
+    record_head head;
+    memcpy(&head, records->data, sizeof head);
+    *key = (evt_str){records->data + sizeof head, head.key_size};
+    size_t size = sizeof head + head.key_size + head.extra_size;
+    *records = (evt_str){records->data + size, records->size - size};
+    return head;
 }
 
 static evtok_status count_record(evt_context *ctx, counting_room *room, record_head head,
@@ -155,16 +168,13 @@ static evtok_status count_record(evt_context *ctx, counting_room *room, record_h
 
 static evtok_status count_records(evt_context *ctx, void *state, evt_str records) {
     counting_room *room = state;
-    for (size_t at = 0; !room->overflows && at < records.size;) {
-        record_head head;
-        memcpy(&head, records.data + at, sizeof head);
-        evt_str key = {records.data + at + sizeof head, head.key_size};
-        if (is_in(room->wanted, key)) EVT_TRY(count_record(ctx, room, head, key));
-        at += sizeof head + head.key_size + head.extra_size;
+    for (evt_str key; !room->overflows && records.size > 0;) {
+        record_head head = take_record(&records, &key);
+        EVT_TRY(count_record(ctx, room, head, key));
     }
-    /* Halving cannot help a single huge value, or many that share a hash. */
+    /* Dividing cannot help a single huge value. */
     room->overflows = evt_entity_counter_size(&room->counter) > room->most &&
-                      room->counter.cells.strings.count > 1 && room->wanted.n_bits < 32;
+                      room->counter.cells.strings.count > 1;
     return EVTOK_OK;
 }
 
@@ -181,20 +191,54 @@ static evtok_status visit_counts(evt_context *ctx, const counting *self,
     return EVTOK_OK;
 }
 
-/* Values that do not fit together are counted in two halves, and so on. */
-static evtok_status count_subpart(evt_context *ctx, counting *self, counting_room *room,
-                                  subpart wanted) {
+typedef struct {
+    evt_part_log log;
+    unsigned shift; /* Of the bits that divide. */
+} division;
+
+static evtok_status divide_records(evt_context *ctx, void *state, evt_str records) {
+    division *self = state;
+    for (evt_str key; records.size > 0;) {
+        const char *start = records.data;
+        take_record(&records, &key);
+        uint32_t field = take_field(&key);
+        size_t part = (hash_of(field, key) / EVT_LOG_PARTS >> self->shift) % (1U << DIVIDING_BITS);
+        char *copy;
+        EVT_TRY(evt_part_log_add(ctx, &self->log, part, (size_t)(records.data - start), &copy));
+        memcpy(copy, start, (size_t)(records.data - start));
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status count_share(evt_context *ctx, counting *self, counting_room *room, share whole);
+
+/* Its log has a scratch file of its own, which mostly ends before it reaches the disk. */
+static evtok_status count_divided(evt_context *ctx, counting *self, counting_room *room,
+                                  share whole) {
+    const evt_spilling_setting *setting = &self->counts->setting;
+    division parts = {.log.memory = setting->memory / setting->n_workers / 4 >> whole.divisions,
+                      .shift = DIVIDING_BITS * whole.divisions};
+    EVT_TRY(evt_scratch_new(ctx, &parts.log.scratch, evt_scratch_folder(setting->scratch)));
+    evtok_status status = visit_share(ctx, whole, &room->read, divide_records, &parts);
+    for (size_t part = 0; status == EVTOK_OK && part < 1U << DIVIDING_BITS; part++)
+        status = count_share(ctx, self, room, (share){&parts.log, 1, part, whole.divisions + 1});
+    evt_part_log_free(&parts.log);
+    evt_scratch_free(parts.log.scratch);
+    return status;
+}
+
+static evtok_status count_share(evt_context *ctx, counting *self, counting_room *room,
+                                share whole) {
+    const evt_spilling_setting *setting = &self->counts->setting;
     evt_entity_counter_clear(&room->counter);
     room->apart.bytes.size = 0;
     room->overflows = false;
-    room->wanted = wanted;
-    EVT_TRY(visit_part(ctx, self->counts, wanted.part, &room->read, count_records, room));
-    if (room->overflows) {
-        uint64_t next_bit = UINT64_C(1) << wanted.n_bits++;
-        EVT_TRY(count_subpart(ctx, self, room, wanted));
-        wanted.bits |= next_bit;
-        return count_subpart(ctx, self, room, wanted);
-    }
+    /* Values that are still together after the last division share their whole hash. */
+    room->most = whole.divisions == MOST_DIVISIONS
+                     ? SIZE_MAX
+                     : evt_min(setting->memory / setting->n_workers / 2, LARGEST_COUNTER);
+    EVT_TRY(visit_share(ctx, whole, &room->read, count_records, room));
+    if (room->overflows) return count_divided(ctx, self, room, whole);
     pthread_mutex_lock(&self->lock);
     evtok_status status = visit_counts(ctx, self, room);
     pthread_mutex_unlock(&self->lock);
@@ -203,7 +247,7 @@ static evtok_status count_subpart(evt_context *ctx, counting *self, counting_roo
 
 static evtok_status count_part(evt_context *ctx, void *state, size_t task, size_t worker) {
     counting *self = state;
-    return count_subpart(ctx, self, &self->rooms[worker], (subpart){.part = task});
+    return count_share(ctx, self, &self->rooms[worker], share_of(self->counts, task));
 }
 
 evtok_status evt_spilling_counts_visit(evt_context *ctx, evt_spilling_counts *counts,
@@ -213,10 +257,8 @@ evtok_status evt_spilling_counts_visit(evt_context *ctx, evt_spilling_counts *co
     counting self = {counts, evt_alloc_zeroed(ctx, setting->n_workers, sizeof *self.rooms), visit,
                      state, PTHREAD_MUTEX_INITIALIZER};
     if (!self.rooms) return EVTOK_NO_MEMORY;
-    for (size_t i = 0; i < setting->n_workers; i++) {
+    for (size_t i = 0; i < setting->n_workers; i++)
         self.rooms[i].counter.entities.floor = setting->floor;
-        self.rooms[i].most = setting->memory / setting->n_workers;
-    }
     evt_meter meter = {.step = "merge"};
     evt_job job = {EVT_LOG_PARTS, setting->n_workers, count_part,
                    &self,         .meter = &meter,    .options = setting->options};
@@ -245,7 +287,7 @@ evtok_status evt_spilling_counts_save(evt_context *ctx, evt_serializer *out,
     size_t n_parts = evt_spilling_counts_are_empty(counts) ? 0 : EVT_LOG_PARTS;
     evt_serialize_number(out, n_parts);
     for (size_t part = 0; part < n_parts; part++) {
-        EVT_TRY(visit_part(ctx, counts, part, &counts->room, save_records, out));
+        EVT_TRY(visit_share(ctx, share_of(counts, part), &counts->room, save_records, out));
         evt_serialize_str(out, evt_str_of(""));
     }
     return out->status;
