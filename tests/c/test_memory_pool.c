@@ -59,8 +59,8 @@ static void test_used_pages_are_zeroed_and_grow_like_new_ones(void **state) {
     for (uint64_t task = 1; task <= 3; task++) {
         EVT_BUFFER_OF(uint64_t) numbers = {0};
         const uint64_t count = 1500000;
-        for (uint64_t i = 0; i < count; i++)
-            assert_ok(&ctx, EVT_APPEND(&ctx, numbers, i * task));
+        for (uint64_t i = 0, number = 0; i < count; i++, number += task)
+            assert_ok(&ctx, EVT_APPEND(&ctx, numbers, number));
         for (uint64_t i = 0; i < count; i += 997)
             assert_int_equal(numbers.data[i], i * task);
         evt_buffer_free(&numbers.bytes);
