@@ -1,5 +1,6 @@
 #include "actions.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -151,7 +152,21 @@ evtok_status evt_cli_build(const evt_cli_arguments *arguments, const evtok_optio
     return print_build_summary(output, evt_cli_seconds() - start, options, error);
 }
 
-static evtok_status write_tokenizer(const evtok_tokenizer *tokenizer,
+static void print_growth(const evtok_tokenizer *tokenizer, const evtok_tokenizer *parent) {
+    const char *name;
+    bool grew = false;
+    for (int64_t i = 0, size, old_size = 0;
+         (name = evtok_tokenizer_vocabulary(&size, tokenizer, i)); i++) {
+        (void)evtok_tokenizer_vocabulary(&old_size, parent, i);
+        if (size > old_size)
+            printf("%s grew from %" PRId64 " to %" PRId64 "\n", name, old_size, size);
+        grew |= size > old_size;
+    }
+    if (!grew) printf("No column of ids grew\n");
+}
+
+/* `parent` is the one that it extends, or NULL. */
+static evtok_status write_tokenizer(const evtok_tokenizer *tokenizer, const evtok_tokenizer *parent,
                                     const evt_cli_arguments *arguments,
                                     const evtok_options *options, evtok_error *error) {
     const char *output = output_of(arguments);
@@ -162,6 +177,7 @@ static evtok_status write_tokenizer(const evtok_tokenizer *tokenizer,
     evtok_status status = evtok_tokenizer_save(tokenizer, output, options, error);
     if (status == EVTOK_OK && !is_quiet(arguments)) {
         evt_cli_print(options->user_data, evtok_tokenizer_headline(tokenizer));
+        if (parent) print_growth(tokenizer, parent);
     }
     return status;
 }
@@ -169,13 +185,19 @@ static evtok_status write_tokenizer(const evtok_tokenizer *tokenizer,
 evtok_status evt_cli_fit(const evt_cli_arguments *arguments, const evtok_options *options,
                          evtok_error *error) {
     evtok_spec *spec = NULL;
-    evtok_tokenizer *tokenizer = NULL;
+    evtok_tokenizer *tokenizer = NULL, *parent = NULL;
+    const char *old = arguments->flags[EVT_FLAG_EXTEND];
 
     evtok_status status = load_spec(&spec, arguments->operands[0], options, error);
+    if (status == EVTOK_OK && old) status = evtok_tokenizer_load(&parent, old, options, error);
     if (status == EVTOK_OK && output_of(arguments))
         status = evtok_tokenizer_check_save(output_of(arguments), options, error);
-    if (status == EVTOK_OK) status = evtok_fit(&tokenizer, spec, options, error);
-    if (status == EVTOK_OK) status = write_tokenizer(tokenizer, arguments, options, error);
+    if (status == EVTOK_OK) {
+        status = parent ? evtok_tokenizer_extend(&tokenizer, parent, spec, options, error)
+                        : evtok_fit(&tokenizer, spec, options, error);
+    }
+    if (status == EVTOK_OK) status = write_tokenizer(tokenizer, parent, arguments, options, error);
+    evtok_tokenizer_free(parent);
     evtok_tokenizer_free(tokenizer);
     evtok_spec_free(spec);
     return status;

@@ -27,6 +27,12 @@ static const evt_cli_flag tokenizer_flag = {
     .value = "FILE",
     .help = "encode with this tokenizer (or dataset's); fit none",
 };
+static const evt_cli_flag extend_flag = {
+    .id = EVT_FLAG_EXTEND,
+    .name = "--extend",
+    .value = "OLD",
+    .help = "keep this tokenizer's (or dataset's) ids; add what is new",
+};
 static const evt_cli_flag overwrite_flag = {
     .id = EVT_FLAG_OVERWRITE,
     .name = "--overwrite",
@@ -183,12 +189,15 @@ static const evt_cli_command build = {
 static const evt_cli_command fit = {
     .name = "fit",
     .summary = "fit a tokenizer, and write no dataset",
-    .description = "Fit a tokenizer on the training split and save it, for use with\n"
-                   "'evtok build --tokenizer'. A file of that name is replaced.\n",
-    .examples = "  evtok fit spec.yaml -o tokenizer.json\n",
+    .description =
+        "Fit a tokenizer on the training split and save it, for use with\n"
+        "'evtok build --tokenizer'. A file of that name is replaced. With --extend, new\n"
+        "values get ids after the old ones, so a trained model's tables only grow.\n",
+    .examples = "  evtok fit spec.yaml -o tokenizer.json\n"
+                "  evtok fit july.yaml --extend june.json -o july.json\n",
     .operands = {{.name = "SPEC", .help = spec_help}},
-    .flags = {&tokenizer_output_flag, &threads_flag, &memory_flag, &tmp_flag, &quiet_flag,
-              &help_flag},
+    .flags = {&tokenizer_output_flag, &extend_flag, &threads_flag, &memory_flag, &tmp_flag,
+              &quiet_flag, &help_flag},
     .run = evt_cli_fit,
 };
 

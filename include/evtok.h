@@ -377,6 +377,12 @@ EVTOK_API evtok_status evtok_spec_summarize(char **text, const evtok_spec *spec,
 EVTOK_API evtok_status evtok_fit(evtok_tokenizer **out, const evtok_spec *spec,
                                  const evtok_options *options, evtok_error *error);
 
+/* Fit a tokenizer that keeps every id, cut and merge of `parent`. What is new in the spec's `train`
+ * split, and passes the floors there, gets ids after the old ones. The options are the parent's. */
+EVTOK_API evtok_status evtok_tokenizer_extend(evtok_tokenizer **out, const evtok_tokenizer *parent,
+                                              const evtok_spec *spec, const evtok_options *options,
+                                              evtok_error *error);
+
 /* Build the dataset in the folder `path`. It appears whole or not at all; after a failure,
  * whatever was at `path` is still there, or in an object store perhaps the new dataset. */
 EVTOK_API evtok_status evtok_build(const evtok_spec *spec, const char *path,
@@ -435,6 +441,12 @@ EVTOK_API const char *evtok_tokenizer_vocabulary(int64_t *size, const evtok_toke
 EVTOK_API evtok_status evtok_tokenizer_tokens(struct ArrowSchema *schema, struct ArrowArray *tokens,
                                               const evtok_tokenizer *tokenizer, const char *field,
                                               const char *pattern, evtok_error *error);
+
+/* Those of them that the last extension added; all, if the tokenizer has no ancestor. */
+EVTOK_API evtok_status evtok_tokenizer_new_tokens(struct ArrowSchema *schema,
+                                                  struct ArrowArray *tokens,
+                                                  const evtok_tokenizer *tokenizer,
+                                                  const char *field, evtok_error *error);
 
 typedef enum {
     EVTOK_PAD_TOKEN = 0,

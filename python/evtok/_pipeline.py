@@ -48,6 +48,16 @@ def _load(path: StrPath, call: Call) -> _core.SpecHandle:
         raise
 
 
+def _handle_of(
+    tokenizer: Tokenizer | StrPath | None, backend: Backend
+) -> _core.TokenizerHandle | None:
+    if tokenizer is None:
+        return None
+    if not isinstance(tokenizer, Tokenizer):
+        tokenizer = Tokenizer._load(tokenizer, backend)
+    return tokenizer._handle
+
+
 def _run(
     job: Callable[[_core.SpecHandle], T], spec: Spec, call: Call, progress: ProgressArgument
 ) -> T:
@@ -147,10 +157,7 @@ def run_build(
     progress: ProgressArgument,
 ) -> Dataset:
     backend = call.backend
-    if isinstance(tokenizer, Tokenizer):
-        call.tokenizer = tokenizer._handle
-    elif tokenizer is not None:
-        call.tokenizer = Tokenizer._load(tokenizer, backend)._handle
+    call.tokenizer = _handle_of(tokenizer, backend)
     with signals_deferred():
         _run(lambda handle: _core.build(handle, call.path(out), call), spec, call, progress)
     return Dataset(backend.uri_of(out), backend)
@@ -159,6 +166,7 @@ def run_build(
 def fit(
     spec: Spec,
     *,
+    extend: Tokenizer | StrPath | None = None,
     threads: int | None = None,
     memory: int | str | None = None,
     tmp: StrPath | None = None,
@@ -168,9 +176,14 @@ def fit(
     credential_provider: Any = "auto",
     filesystem: Any = None,
 ) -> Tokenizer:
-    """Fit a tokenizer on the spec's `train` split. The arguments are those of build()."""
+    """Fit a tokenizer on the spec's `train` split. The arguments are those of build().
+
+    With `extend`, every id, cut and merge of that tokenizer stays, and what is new gets ids after
+    the old ones.
+    """
     backend = Backend(storage_options, fs_options, credential_provider, filesystem)
     call = Call(backend, threads=threads, memory=memory, tmp=tmp)
+    call.tokenizer = _handle_of(extend, backend)
     return Tokenizer(_run(lambda handle: _core.fit(handle, call), spec, call, progress))
 
 

@@ -36,6 +36,14 @@ def decode_rows(rows: Any, decode: Callable[[Any, Any], str]) -> list[dict[str, 
     return histories
 
 
+def _by_id(batch: tuple[object, object]) -> dict[str, int]:
+    from evtok import _frames
+
+    table = _frames.table_from(batch)
+    pairs = zip(table["id"].to_pylist(), table["token"].to_pylist(), strict=True)
+    return {token: number for number, token in sorted(pairs)}
+
+
 class _Entries(dict[str, Any]):
     """The entries of a tokenizer's file, each parsed when it is first needed. Some are large."""
 
@@ -122,11 +130,7 @@ class Tokenizer:
         return _core.tokenizer_descends_from(self._handle, ancestor._handle)
 
     def _tokens(self, field: str | None, pattern: str | None) -> dict[str, int]:
-        from evtok import _frames
-
-        table = _frames.table_from(_core.tokenizer_tokens(self._handle, field, pattern))
-        pairs = zip(table["id"].to_pylist(), table["token"].to_pylist(), strict=True)
-        return {token: number for number, token in sorted(pairs)}
+        return _by_id(_core.tokenizer_tokens(self._handle, field, pattern))
 
     def vocab(self, field: str | None = None) -> dict[str, int]:
         """Each token and its id, in the order of the ids.
@@ -135,6 +139,10 @@ class Tokenizer:
         The default is the vocabulary of values: `input_ids`, `val_ids` or `event_types`.
         """
         return self._tokens(field, None)
+
+    def new_tokens(self, field: str | None = None) -> dict[str, int]:
+        """The part of vocab() that the last extension added; all, if there has been none."""
+        return _by_id(_core.tokenizer_new_tokens(self._handle, field))
 
     def ids(self, pattern: str, field: str | None = None) -> list[int]:
         """The ids of a token, or of all that match "LAB//*" or "<|age_?|>". Some must."""

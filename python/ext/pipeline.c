@@ -114,6 +114,7 @@ static PyObject *spec_summarize(PyObject *Py_UNUSED(module), PyObject *arguments
     return evt_py_text_result(status, text, &error);
 }
 
+/* It extends the options' tokenizer, if they have one. */
 static PyObject *fit(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const evtok_spec *spec = NULL;
     PyObject *settings = NULL;
@@ -124,7 +125,10 @@ static PyObject *fit(PyObject *Py_UNUSED(module), PyObject *arguments) {
     evtok_tokenizer *tokenizer = NULL;
     evtok_error error;
     PyThreadState *thread = PyEval_SaveThread();
-    evtok_status status = evtok_fit(&tokenizer, spec, &given.options, &error);
+    const evtok_tokenizer *parent = given.options.tokenizer;
+    evtok_status status =
+        parent ? evtok_tokenizer_extend(&tokenizer, parent, spec, &given.options, &error)
+               : evtok_fit(&tokenizer, spec, &given.options, &error);
     PyEval_RestoreThread(thread);
     evt_py_options_close(&given);
     return status == EVTOK_OK ? evt_py_wrap_tokenizer(tokenizer) : evt_py_raise(status, &error);

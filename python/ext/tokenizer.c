@@ -92,6 +92,17 @@ static PyObject *tokenizer_tokens(PyObject *Py_UNUSED(module), PyObject *argumen
     return evt_py_batch_result(status, &schema, &tokens, &error);
 }
 
+static PyObject *tokenizer_new_tokens(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const evtok_tokenizer *tokenizer = NULL;
+    const char *field = NULL;
+    if (!PyArg_ParseTuple(arguments, "O&z", evt_py_to_tokenizer, &tokenizer, &field)) return NULL;
+    struct ArrowSchema schema;
+    struct ArrowArray tokens;
+    evtok_error error;
+    evtok_status status = evtok_tokenizer_new_tokens(&schema, &tokens, tokenizer, field, &error);
+    return evt_py_batch_result(status, &schema, &tokens, &error);
+}
+
 static PyObject *tokenizer_special_id(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const evtok_tokenizer *tokenizer = NULL;
     int which = 0;
@@ -148,6 +159,7 @@ static PyMethodDef functions[] = {
     {"tokenizer_descends_from", tokenizer_descends_from, METH_VARARGS, NULL},
     {"tokenizer_vocabulary", tokenizer_vocabulary, METH_VARARGS, NULL},
     {"tokenizer_tokens", tokenizer_tokens, METH_VARARGS, NULL},
+    {"tokenizer_new_tokens", tokenizer_new_tokens, METH_VARARGS, NULL},
     {"tokenizer_special_id", tokenizer_special_id, METH_VARARGS, NULL},
     {"tokenizer_encode", tokenizer_encode, METH_VARARGS, NULL},
     {"tokenizer_decode", tokenizer_decode, METH_VARARGS, NULL},

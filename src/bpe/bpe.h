@@ -49,6 +49,10 @@ evtok_status evt_bpe_train(evt_context *ctx, evtok_bpe **out, evt_corpus *corpus
 evtok_status evt_bpe_replace_unused(evt_context *ctx, bool *lost, evt_buffer *ids, size_t start,
                                     const evtok_bpe *bpe, const bool *unused, int32_t unknown);
 
+/* Add the entity to the set of each byte's token that the call above would lose from these ids. */
+evtok_status evt_bpe_note_lost(evt_context *ctx, evt_entity_sets *sets, const evt_buffer *ids,
+                               const evtok_bpe *bpe, const bool *unused, evt_fingerprint entity);
+
 /* A fault is EVTOK_INVALID. */
 evtok_status evt_bpe_parse(evt_context *ctx, evtok_bpe **out, evt_str text, const char *pattern);
 

@@ -75,3 +75,17 @@ evtok_status evt_bpe_replace_unused(evt_context *ctx, bool *lost, evt_buffer *id
     ids->size -= end - start;
     return EVTOK_OK;
 }
+
+evtok_status evt_bpe_note_lost(evt_context *ctx, evt_entity_sets *sets, const evt_buffer *ids,
+                               const evtok_bpe *bpe, const bool *unused, evt_fingerprint entity) {
+    for (size_t at = 0; at < ids->size; at += sizeof(int32_t)) {
+        if (!unused[id_at(ids, at)]) continue;
+        evt_str bytes = evt_bpe_token_at(bpe, (uint32_t)id_at(ids, at)).bytes;
+        for (size_t i = 0; i < bytes.size; i++) {
+            uint32_t own = bpe->byte_ids[(uint8_t)bytes.data[i]];
+            if (own != EVT_ABSENT && unused[own])
+                EVT_TRY(evt_entity_set_add(ctx, sets, own, entity));
+        }
+    }
+    return EVTOK_OK;
+}

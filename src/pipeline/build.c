@@ -4,6 +4,7 @@
 #include "arrow/export.h"
 #include "base/machine.h"
 #include "pipeline/cluster/driver.h"
+#include "scheme/extension.h"
 #include "scheme/tokenizer_file.h"
 
 evtok_status evt_build_context(evt_context *ctx, evt_memory *memory, evtok_options *options,
@@ -62,6 +63,24 @@ evtok_status evtok_fit(evtok_tokenizer **out, const evtok_spec *spec, const evto
     evt_build_init(&build, EVT_GOAL_TOKENIZER, spec, &chosen);
     evtok_status status = evt_build_context(&ctx, &memory, &chosen, options);
     if (status == EVTOK_OK) status = evt_build_end(&ctx, &build, fit_alone(&ctx, out, &build));
+    return evt_context_end(&ctx, status, error);
+}
+
+evtok_status evtok_tokenizer_extend(evtok_tokenizer **out, const evtok_tokenizer *parent,
+                                    const evtok_spec *spec, const evtok_options *options,
+                                    evtok_error *error) {
+    *out = NULL;
+    evt_context ctx;
+    evt_memory memory = {0};
+    evt_arena arena = {0};
+    evtok_options chosen = {0};
+    evtok_spec extending = {0};
+    evt_build build = {.inputs.parent = parent};
+    evt_build_init(&build, EVT_GOAL_TOKENIZER, &extending, &chosen);
+    evtok_status status = evt_build_context(&ctx, &memory, &chosen, options);
+    if (status == EVTOK_OK) status = evt_extending_spec(&ctx, &extending, &arena, spec, parent);
+    if (status == EVTOK_OK) status = evt_build_end(&ctx, &build, fit_alone(&ctx, out, &build));
+    evt_arena_free(&arena);
     return evt_context_end(&ctx, status, error);
 }
 

@@ -45,7 +45,8 @@ evtok_status evt_fitter_begin(evt_context *ctx, evt_fitter *fitter, const evt_in
         fitter->entities[i].floor = 2;
     evt_fit_setting setting = {
         &inputs->layouts, scratch,         fitter->n_workers, evt_memory_cap(ctx) / 5,
-        inputs->options,  &inputs->splits, &fitter->floor,    &fitter->vocabulary};
+        inputs->options,  &inputs->splits, &fitter->floor,    &fitter->vocabulary,
+        inputs->parent};
     EVT_TRY(fitter->scheme->create(ctx, &fitter->fit, &setting));
     return evt_row_counter_make(ctx, &fitter->row_counter, &inputs->layouts);
 }
@@ -355,6 +356,7 @@ evtok_status evt_fitter_finish(evt_context *ctx, evtok_tokenizer **out, evt_fitt
     fitted.floor = fitter->floor;
     /* The very last event would tell the day of one entity's visit. */
     int64_t last_event = time_of(fitter->latest[evt_max((size_t)fitted.floor.min_entities, 1) - 1]);
-    return evt_tokenizer_from_fit(ctx, out, &fitted,
-                                  &(evt_finished_fit){fitter->fit, layouts, last_event});
+    return evt_tokenizer_from_fit(
+        ctx, out, &fitted,
+        &(evt_finished_fit){fitter->fit, layouts, last_event, fitter->inputs->parent});
 }

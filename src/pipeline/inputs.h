@@ -6,12 +6,13 @@
 #include "read/inspect/handover.h"
 #include "scheme/scheme.h"
 
-/* Set the first four fields and zero the rest. */
+/* Set the first five fields and zero the rest. */
 typedef struct {
     const evtok_spec *spec;
     const evtok_options *options;
     bool serving; /* Only tables that are given are read, and there are no splits. */
-    const evt_handover *handover; /* For a task of a cluster, in place of inspecting. Else NULL. */
+    const evt_handover *handover;  /* For a task of a cluster, in place of inspecting. Else NULL. */
+    const evtok_tokenizer *parent; /* The one that the fit extends, or NULL. */
 
     evtok_spec settled; /* The spec with its final cut-offs. Opening points `spec` to this. */
     evt_layouts layouts;

@@ -72,7 +72,8 @@ evtok_status evt_build_open(evt_context *ctx, evt_build *build) {
 
 static evtok_status settle_dates(evt_context *ctx, evt_build *build) {
     evt_layouts *layouts = &build->inputs.layouts;
-    if (!evt_choose_date_rules(layouts, build->tokenizer)) return EVTOK_OK;
+    const evtok_tokenizer *saved = build->tokenizer ? build->tokenizer : build->inputs.parent;
+    if (!evt_choose_date_rules(layouts, saved)) return EVTOK_OK;
     /* A request's few rows prove nothing, and a summary gives times as they are written. */
     if (build->goal == EVT_GOAL_TABLE || build->goal == EVT_GOAL_ROWS) {
         evt_default_date_rules(layouts,

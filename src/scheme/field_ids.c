@@ -12,6 +12,19 @@ evtok_status evt_field_ids_add(evt_context *ctx, evt_field_ids *ids, evt_str fie
     return first < end ? EVT_APPEND(ctx, ids->spans, span) : EVTOK_OK;
 }
 
+evtok_status evt_field_ids_add_all(evt_context *ctx, evt_field_ids *ids,
+                                   const evt_field_ids *other) {
+    for (uint32_t i = 0; i < other->fields.count; i++)
+        EVT_TRY(evt_field_ids_add(ctx, ids, evt_table_key(&other->fields, i), 0, 0));
+    for (size_t i = 0; i < EVT_N_ITEMS(other->spans); i++) {
+        evt_keyed span = other->spans.data[i];
+        EVT_TRY(evt_field_ids_add(ctx, ids,
+                                  evt_table_key(&other->fields, (uint32_t)(span.key >> 32)),
+                                  (uint32_t)span.key, (int64_t)span.value + 1));
+    }
+    return EVTOK_OK;
+}
+
 void evt_field_ids_shift(evt_field_ids *ids, int64_t by) {
     for (size_t i = 0; i < EVT_N_ITEMS(ids->spans); i++) {
         ids->spans.data[i].key += (uint64_t)by;
@@ -97,6 +110,19 @@ bool evt_field_has_id(const evt_field_ids *ids, uint32_t field, int32_t id) {
         evt_search_keyed(ids->spans.data, EVT_N_ITEMS(ids->spans), key_of(field, id) + 1);
     return after > 0 && ids->spans.data[after - 1].key >> 32 == field &&
            ids->spans.data[after - 1].value >= (uint64_t)id;
+}
+
+size_t evt_field_ids_count(const evt_field_ids *ids, evt_str field, evt_id_test test,
+                           const void *state) {
+    uint32_t index = evt_table_find(&ids->fields, field);
+    size_t count = 0, n_spans = EVT_N_ITEMS(ids->spans);
+    if (index == EVT_ABSENT) return 0;
+    for (size_t at = evt_search_keyed(ids->spans.data, n_spans, key_of(index, 0));
+         at < n_spans && ids->spans.data[at].key >> 32 == index; at++) {
+        for (uint32_t id = (uint32_t)ids->spans.data[at].key; id <= ids->spans.data[at].value; id++)
+            count += !test || test(state, (int32_t)id);
+    }
+    return count;
 }
 
 void evt_field_ids_free(evt_field_ids *ids) {

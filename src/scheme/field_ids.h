@@ -20,6 +20,10 @@ typedef struct {
 evtok_status evt_field_ids_add(evt_context *ctx, evt_field_ids *ids, evt_str field, int64_t first,
                                int64_t end);
 
+/* Add all that `other` has. */
+evtok_status evt_field_ids_add_all(evt_context *ctx, evt_field_ids *ids,
+                                   const evt_field_ids *other);
+
 /* Add a number to every id so far. */
 void evt_field_ids_shift(evt_field_ids *ids, int64_t by);
 
@@ -28,6 +32,11 @@ evtok_status evt_load_field_ids(evt_context *ctx, evt_field_ids *ids, const evt_
 
 /* Of those that were loaded. */
 bool evt_field_has_id(const evt_field_ids *ids, uint32_t field, int32_t id);
+
+/* How many of a field's loaded ids pass the test, which may be NULL. */
+typedef bool (*evt_id_test)(const void *state, int32_t id);
+size_t evt_field_ids_count(const evt_field_ids *ids, evt_str field, evt_id_test test,
+                           const void *state);
 
 void evt_field_ids_free(evt_field_ids *ids);
 

@@ -30,6 +30,35 @@ void evt_store_fitted_until(evt_json *json, int64_t last_event, const evt_zone *
     evt_json_time(json, evt_time_in_range(midnight) ? midnight : last_event);
 }
 
+static void store_old_source(evt_json *json, const evt_fitted_times *old, const char *name) {
+    evt_json_key(json, name);
+    evt_json_open_inline(json, '{');
+    for (const evt_dated_column *at = old->columns; at < old->columns + old->n_columns; at++) {
+        if (strcmp(at->source, name) == 0)
+            evt_json_put_string(json, at->column, RULE_NAMES[at->rule]);
+    }
+    evt_json_close(json, '}');
+}
+
+void evt_store_extended_times(evt_json *json, const evt_fitted_times *old, const evtok_spec *spec,
+                              const evt_layouts *layouts, int64_t last_event) {
+    if (old->has_date_rules) {
+        evt_json_key(json, EVT_DATE_RULES_KEY);
+        evt_json_open(json, '{');
+        for (size_t i = 0; i < spec->n_sources; i++) {
+            const evt_source *read = evt_spec_source(layouts->spec, spec->sources[i].name);
+            if (read) {
+                store_source(json, &layouts->sources[read - layouts->spec->sources]);
+            } else {
+                store_old_source(json, old, spec->sources[i].name);
+            }
+        }
+        evt_json_close(json, '}');
+    }
+    evt_store_fitted_until(json, last_event > old->fitted_until ? last_event : old->fitted_until,
+                           spec->zone);
+}
+
 static evtok_status load_column(evt_context *ctx, evt_fitted_times *self, const evt_node *source,
                                 const evt_node *column) {
     evt_dated_column *out = &self->columns[self->n_columns++];

@@ -27,6 +27,10 @@ typedef struct {
 void evt_store_date_rules(evt_json *json, const evt_layouts *layouts);
 void evt_store_fitted_until(evt_json *json, int64_t last_event, const evt_zone *zone);
 
+/* Both entries, for a tokenizer that extends one with `old` and declares the sources of `spec`. */
+void evt_store_extended_times(evt_json *json, const evt_fitted_times *old, const evtok_spec *spec,
+                              const evt_layouts *layouts, int64_t last_event);
+
 /* `root` is the whole stored tokenizer. The caller frees the arena, also after a failure. */
 evtok_status evt_load_fitted_times(evt_context *ctx, evt_fitted_times *out, const evt_node *root);
 

@@ -11,6 +11,7 @@
 #define EVT_SCHEME_FITTING_H
 
 #include "group/history.h"
+#include "scheme/tokenizer.h"
 #include "stats/vocabulary_size.h"
 #include "store/scratch.h"
 
@@ -25,6 +26,7 @@ typedef struct {
      * has then: the default falls to 1 once training turns out to have a single entity. */
     const evt_floor *floor;
     evt_vocabulary_size *vocabulary; /* For finishing to add to. */
+    const evtok_tokenizer *parent;   /* The one to extend, or NULL. See extension.h. */
 } evt_fit_setting;
 
 /* Up to EVT_VECTOR training rows of a block. */

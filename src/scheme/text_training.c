@@ -85,6 +85,55 @@ evtok_status evt_train_on_texts(evt_context *ctx, evtok_bpe **out,
     return status;
 }
 
+typedef struct {
+    const evtok_bpe *bpe;
+    const bool *unseen;
+    evt_bpe_encoder *encoder;
+    evt_entity_sets losers; /* For each id. */
+    evt_buffer ids;
+    EVT_BUFFER_OF(double) places;
+} loss_counter;
+
+static evtok_status note_losses(evt_context *ctx, void *state, evt_str text,
+                                evt_fingerprint entity) {
+    loss_counter *self = state;
+    self->ids.size = 0;
+    EVT_TRY(evt_check_cancel(ctx));
+    EVT_TRY(evt_bpe_encode(ctx, self->encoder, text, &self->ids));
+    return evt_bpe_note_lost(ctx, &self->losers, &self->ids, self->bpe, self->unseen, entity);
+}
+
+/* A merge that is done without stays so, since its text already has tokens: those of its bytes. */
+static evtok_status list_still_unseen(evt_context *ctx, evt_buffer *out, loss_counter *self,
+                                      const evt_text_training *training) {
+    EVT_TRY(evt_bpe_encoder_new(ctx, &self->encoder, self->bpe));
+    for (size_t group = 0; group < training->n_groups; group++) {
+        EVT_TRY(evt_text_reservoirs_finish(ctx, training->texts, group, training->quotas[group],
+                                           &self->places.bytes));
+        if (EVT_N_ITEMS(self->places) == 0) continue;
+        EVT_TRY(evt_text_reservoirs_visit(ctx, training->texts, self->places.data,
+                                          EVT_N_ITEMS(self->places), note_losses, self));
+    }
+    for (int32_t id = 0; id < evtok_bpe_size(self->bpe); id++) {
+        if (self->unseen[id] && !evt_entity_set_is_full(&self->losers, (size_t)id))
+            EVT_TRY(evt_buffer_append(ctx, out, &id, sizeof id));
+    }
+    return EVTOK_OK;
+}
+
+evtok_status evt_extend_unseen(evt_context *ctx, evt_buffer *out, const evtok_bpe *bpe,
+                               const bool *unseen, const evt_text_training *training) {
+    if (!unseen) return EVTOK_OK;
+    loss_counter self = {bpe, unseen,
+                         .losers.floor = (size_t)training->setting->floor->min_entities};
+    evtok_status status = list_still_unseen(ctx, out, &self, training);
+    evt_bpe_encoder_free(self.encoder);
+    evt_entity_sets_free(&self.losers);
+    evt_buffer_free(&self.ids);
+    evt_buffer_free(&self.places.bytes);
+    return status;
+}
+
 evtok_status evt_store_bpe(evt_json *json, const evtok_bpe *bpe) {
     evt_json_key(json, "bpe");
     if (!bpe) {

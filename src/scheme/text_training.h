@@ -23,6 +23,11 @@ typedef struct {
 evtok_status evt_train_on_texts(evt_context *ctx, evtok_bpe **out,
                                 const evt_text_training *training);
 
+/* For an extension, whose model stays as it is. Append to `out` the ids that `unseen` flags, less
+ * the bytes that enough entities of these texts would lose. `unseen` may be NULL. */
+evtok_status evt_extend_unseen(evt_context *ctx, evt_buffer *out, const evtok_bpe *bpe,
+                               const bool *unseen, const evt_text_training *training);
+
 /* Write the stored tokenizer's entry "bpe": the model's file as a string, or null for NULL. */
 evtok_status evt_store_bpe(evt_json *json, const evtok_bpe *bpe);
 

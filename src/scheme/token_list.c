@@ -9,6 +9,8 @@ struct evt_token_list {
     const evt_field_ids *field_ids;
     uint32_t field; /* Among those. EVT_ABSENT: any. */
     evt_text glob;  /* Empty: any. */
+    bool only_new;
+    int64_t first_id;
     evt_table spelled;
     evt_text text;
     evt_rows rows;
@@ -28,6 +30,7 @@ static void spell(evt_text *text, size_t n_backslashes, evt_str bytes) {
 }
 
 static bool is_wanted(const evt_token_list *list, int32_t id, evt_str spelling) {
+    if (id < list->first_id) return false;
     if (list->field != EVT_ABSENT && !evt_field_has_id(list->field_ids, list->field, id))
         return false;
     return list->glob.buffer.size == 0 || evt_glob_match(evt_text_str(&list->glob), spelling);
@@ -81,20 +84,23 @@ static evtok_status list_tokens(evt_context *ctx, evt_token_list *list,
     }
     EVT_TRY(evt_rows_begin(ctx, &list->rows, &schema));
     bool found = true;
+    if (list->only_new) list->first_id = evt_first_new_id(&tokenizer->lineage, field);
     EVT_TRY(display->list_tokens(ctx, list, tokenizer, field, &found));
     if (found || !field) return EVTOK_OK;
     list->field = evt_table_find(&list->field_ids->fields, evt_str_of(field));
     if (list->field == EVT_ABSENT) return refuse_field(ctx, tokenizer, field, &list->text);
+    if (list->only_new) list->first_id = evt_first_new_id(&tokenizer->lineage, NULL);
     return display->list_tokens(ctx, list, tokenizer, NULL, &found);
 }
 
-evtok_status evtok_tokenizer_tokens(struct ArrowSchema *schema, struct ArrowArray *tokens,
-                                    const evtok_tokenizer *tokenizer, const char *field,
-                                    const char *pattern, evtok_error *error) {
+static evtok_status export_tokens(struct ArrowSchema *schema, struct ArrowArray *tokens,
+                                  const evtok_tokenizer *tokenizer, const char *field,
+                                  const char *pattern, bool only_new, evtok_error *error) {
     *schema = (struct ArrowSchema){0};
     *tokens = (struct ArrowArray){0};
     evt_context ctx = {0};
-    evt_token_list list = {&tokenizer->field_ids, EVT_ABSENT, {.ctx = &ctx}, .text = {.ctx = &ctx}};
+    evt_token_list list = {
+        &tokenizer->field_ids, EVT_ABSENT, {.ctx = &ctx}, only_new, .text = {.ctx = &ctx}};
     evtok_status status = make_glob(&list.glob, pattern);
     if (status == EVTOK_OK) status = list_tokens(&ctx, &list, tokenizer, field);
     if (status == EVTOK_OK) status = evt_export_rows(&ctx, schema, tokens, &list.rows);
@@ -103,6 +109,18 @@ evtok_status evtok_tokenizer_tokens(struct ArrowSchema *schema, struct ArrowArra
     evt_text_free(&list.glob);
     evt_text_free(&list.text);
     return evt_context_end(&ctx, status, error);
+}
+
+evtok_status evtok_tokenizer_tokens(struct ArrowSchema *schema, struct ArrowArray *tokens,
+                                    const evtok_tokenizer *tokenizer, const char *field,
+                                    const char *pattern, evtok_error *error) {
+    return export_tokens(schema, tokens, tokenizer, field, pattern, false, error);
+}
+
+evtok_status evtok_tokenizer_new_tokens(struct ArrowSchema *schema, struct ArrowArray *tokens,
+                                        const evtok_tokenizer *tokenizer, const char *field,
+                                        evtok_error *error) {
+    return export_tokens(schema, tokens, tokenizer, field, NULL, true, error);
 }
 
 int64_t evtok_tokenizer_special_id(const evtok_tokenizer *tokenizer, evtok_special_token which) {

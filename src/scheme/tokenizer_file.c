@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "scheme/extension.h"
 #include "scheme/scheme.h"
 #include "spec/parse.h"
 #include "store/object_store.h"
@@ -213,17 +214,39 @@ evtok_status evt_tokenizer_read(evt_context *ctx, evtok_tokenizer **out, const c
     return status;
 }
 
+/* All that comes before the scheme's entries. */
+static evtok_status write_common(evt_context *ctx, evt_json *json, const evtok_spec *spec,
+                                 const evt_finished_fit *fit) {
+    if (!fit || !fit->parent) {
+        write_head(json, spec, EVT_FORMAT_VERSION);
+        evt_store_date_rules(json, fit ? fit->layouts : NULL);
+        if (fit) evt_store_fitted_until(json, fit->last_event, spec->zone);
+        return EVTOK_OK;
+    }
+    evt_arena arena = {0};
+    evtok_spec extended = *spec;
+    evtok_status status = evt_extended_spec(ctx, &extended, &arena, fit->parent);
+    if (status == EVTOK_OK) {
+        write_head(json, &extended, EVT_FORMAT_VERSION);
+        evt_store_lineage(json, fit->parent);
+        evt_store_extended_times(json, &fit->parent->times, &extended, fit->layouts,
+                                 fit->last_event);
+    }
+    evt_arena_free(&arena);
+    return status;
+}
+
 evtok_status evt_tokenizer_from_fit(evt_context *ctx, evtok_tokenizer **out, const evtok_spec *spec,
                                     const evt_finished_fit *fit) {
     *out = NULL;
     evt_text text = {.ctx = ctx};
     evt_json json = {.text = &text};
-    write_head(&json, spec, EVT_FORMAT_VERSION);
-    evt_store_date_rules(&json, fit ? fit->layouts : NULL);
-    if (fit) evt_store_fitted_until(&json, fit->last_event, spec->zone);
     const evt_scheme *scheme = evt_scheme_of(spec);
-    evtok_status status = fit ? scheme->fitting->finish(ctx, fit->state, &json)
-                              : scheme->loading->freeze(ctx, spec, &json);
+    evtok_status status = write_common(ctx, &json, spec, fit);
+    if (status == EVTOK_OK) {
+        status = fit ? scheme->fitting->finish(ctx, fit->state, &json)
+                     : scheme->loading->freeze(ctx, spec, &json);
+    }
     if (status == EVTOK_OK) evt_json_close(&json, '}');
     if (status == EVTOK_OK) status = text.status;
     const char *origin = !fit && spec->frozen ? spec->frozen : EVT_TOKENIZER_FILE;

@@ -14,7 +14,8 @@ evtok_status evt_tokenizer_read(evt_context *ctx, evtok_tokenizer **out, const c
 typedef struct {
     void *state; /* The scheme's. */
     const evt_layouts *layouts;
-    int64_t last_event; /* EVT_NO_TIME if it saw none. */
+    int64_t last_event;            /* EVT_NO_TIME if it saw none. */
+    const evtok_tokenizer *parent; /* The one that it extends, or NULL. */
 } evt_finished_fit;
 
 /* Finish a fit, and make the tokenizer from its stored text. With no `fit`, the spec is frozen. */

@@ -39,13 +39,16 @@ static evtok_status add_columns(evt_context *ctx, evt_table *columns, const evt_
     return EVTOK_OK;
 }
 
+/* Stored rows tell a milestone by its declaration, so that can never be dropped. */
 static evtok_status check_none_missing(evt_context *ctx, const evtok_spec *spec, evt_table *columns,
-                                       const evt_source *source, const evt_source *fitted) {
+                                       const evt_source *source, const evt_source *fitted,
+                                       bool may_drop) {
     EVT_TRY(add_columns(ctx, columns, source));
     for (size_t i = 0; i < fitted->n_declared; i++) {
         const evt_declared *wanted = &fitted->declared[i];
         uint32_t index = evt_table_find(columns, evt_str_of(wanted->column.name));
         const evt_declared *found = index == EVT_ABSENT ? NULL : &source->declared[index];
+        if (!found && may_drop && wanted->role != EVT_MILESTONE) continue;
         if (found && found->role == wanted->role && !found->by.name == !wanted->by.name) continue;
         const char *by = found && found->by.name ? ", with no 'by'," : "";
         return evt_spec_fail(ctx, spec, found ? found->column.line : source->node->line,
@@ -65,7 +68,7 @@ static evtok_status check_none_extra(evt_context *ctx, const evtok_spec *spec, e
         if (evt_table_find(columns, evt_str_of(column.name)) != EVT_ABSENT) continue;
         return evt_spec_fail(ctx, spec, column.line,
                              "the tokenizer was fitted without the column '%s' in the source '%s'; "
-                             "leave it out, or fit a new tokenizer",
+                             "leave it out, or extend the tokenizer with `fit --extend`",
                              column.name, source->name);
     }
     return EVTOK_OK;
@@ -87,7 +90,7 @@ static evtok_status refuse_source(evt_context *ctx, const evtok_spec *spec, cons
 }
 
 static evtok_status check_source(evt_context *ctx, const evtok_spec *spec, const evtok_spec *kept,
-                                 const evt_source *source) {
+                                 const evt_source *source, bool growing) {
     const evt_source *fitted = evt_spec_source(kept, source->name);
     if (!fitted) return refuse_source(ctx, spec, kept, source);
     if (fitted->profile != source->profile) {
@@ -96,9 +99,11 @@ static evtok_status check_source(evt_context *ctx, const evtok_spec *spec, const
                              fitted->profile ? "a profile" : "an event source");
     }
     evt_table columns = {0};
-    evtok_status status = check_none_extra(ctx, spec, &columns, source, fitted);
+    evtok_status status =
+        growing ? EVTOK_OK : check_none_extra(ctx, spec, &columns, source, fitted);
     evt_table_clear(&columns);
-    if (status == EVTOK_OK) status = check_none_missing(ctx, spec, &columns, source, fitted);
+    if (status == EVTOK_OK)
+        status = check_none_missing(ctx, spec, &columns, source, fitted, growing);
     evt_table_free(&columns);
     return status;
 }
@@ -128,7 +133,54 @@ evtok_status evt_spec_check_compatible(evt_context *ctx, const evtok_spec *spec,
                                        const evtok_spec *kept) {
     EVT_TRY(evt_spec_check_options(ctx, spec, kept));
     for (size_t i = 0; i < spec->n_sources; i++) {
-        EVT_TRY(check_source(ctx, spec, kept, &spec->sources[i]));
+        EVT_TRY(check_source(ctx, spec, kept, &spec->sources[i], false));
     }
     return EVTOK_OK;
+}
+
+static bool has_same_columns(const evt_source *a, const evt_source *b) {
+    if (a->n_declared != b->n_declared) return false;
+    for (size_t i = 0; i < a->n_declared; i++) {
+        size_t j = 0;
+        while (j < b->n_declared &&
+               strcmp(a->declared[i].column.name, b->declared[j].column.name) != 0)
+            j++;
+        if (j == b->n_declared) return false;
+    }
+    return true;
+}
+
+/* A source is named after its file by default, so july.csv would pass for a new one beside
+ * june.csv, and a model would be given a source that it has never seen. */
+static evtok_status check_new_source(evt_context *ctx, const evtok_spec *spec,
+                                     const evtok_spec *kept, const evt_source *source) {
+    for (const evt_source *old = kept->sources; old < kept->sources + kept->n_sources; old++) {
+        if (old->profile != source->profile) continue;
+        if (source->profile) {
+            return evt_spec_fail(ctx, spec, source->node->line,
+                                 "the tokenizer's profile is called '%s', and there can be only "
+                                 "one; set `name: %s`",
+                                 old->name, old->name);
+        }
+        if (evt_spec_source(spec, old->name) || !has_same_columns(old, source)) continue;
+        return evt_spec_fail(ctx, spec, source->node->line,
+                             "the source '%s' has the columns of the tokenizer's '%s'; if they are "
+                             "one, set `name: %s`, and otherwise list both",
+                             source->name, old->name, old->name);
+    }
+    return EVTOK_OK;
+}
+
+evtok_status evt_spec_check_growth(evt_context *ctx, const evtok_spec *spec,
+                                   const evtok_spec *kept) {
+    size_t n_sources = kept->n_sources;
+    for (const evt_source *at = spec->sources; at < spec->sources + spec->n_sources; at++) {
+        bool is_new = !evt_spec_source(kept, at->name);
+        n_sources += is_new;
+        EVT_TRY(is_new ? check_new_source(ctx, spec, kept, at)
+                       : check_source(ctx, spec, kept, at, true));
+    }
+    if (n_sources <= EVT_MAX_SOURCES) return EVTOK_OK;
+    return evt_spec_fail(ctx, spec, 0, "the tokenizer would have %zu sources, and can have %d",
+                         n_sources, EVT_MAX_SOURCES);
 }

@@ -164,6 +164,11 @@ static inline bool evt_spec_has_profile(const evtok_spec *spec) {
 bool evt_spec_has_role(const evtok_spec *spec, evt_role role);
 bool evt_spec_has_unique(const evtok_spec *spec);
 
+/* Check that the sources of `spec` can join those of `kept`. They may be new, and may gain or lose
+ * columns, but what both have must be of the same kind and in the same role. */
+evtok_status evt_spec_check_growth(evt_context *ctx, const evtok_spec *spec,
+                                   const evtok_spec *kept);
+
 /* Just the scheme and the options. */
 evtok_status evt_spec_check_options(evt_context *ctx, const evtok_spec *spec,
                                     const evtok_spec *kept);

@@ -88,10 +88,13 @@ static evtok_status add_integer(const coder *self, evt_leaf leaf, int64_t value)
 
 /* From 2^53 on, a whole float may have been rounded from another integer. */
 static evtok_status add_float(const coder *self, evt_leaf leaf, double value) {
-    const int32_t *ids = self->encoder->fields[leaf.name].ids;
-    if (ids[EVT_FLOATS] != EVT_NO_FEATURE) return add_double(self, ids[EVT_FLOATS], value);
-    if (ids[EVT_INTEGERS] != EVT_NO_FEATURE && fabs(value) < 0x1p53 && value == floor(value))
+    const evt_field_binding *field = &self->encoder->fields[leaf.name];
+    const int32_t *ids = field->ids;
+    if (ids[EVT_INTEGERS] != EVT_NO_FEATURE &&
+        (ids[EVT_FLOATS] == EVT_NO_FEATURE || field->widened) && fabs(value) < 0x1p53 &&
+        value == floor(value))
         return add_entry(self, EVT_INTEGERS, ids[EVT_INTEGERS], (uint64_t)(int64_t)value);
+    if (ids[EVT_FLOATS] != EVT_NO_FEATURE) return add_double(self, ids[EVT_FLOATS], value);
     char room[EVT_NUMBER_SIZE];
     return add_category(
         self, leaf,

@@ -19,6 +19,8 @@ static evtok_status bind_fields(evt_context *ctx, evt_features_encoder *self) {
         evt_str name = evt_dictionary_value(names, code);
         for (evt_feature_group group = EVT_CATEGORIES; group < EVT_FEATURE_GROUPS; group++)
             self->fields[code].ids[group] = evt_id_of(&self->model->fields[group], name);
+        self->fields[code].widened =
+            evt_table_find(&self->model->traits[EVT_TRAIT_WIDENED], name) != EVT_ABSENT;
         self->fields[code].counts =
             EVT_COUNTED_CATEGORIES +
             (size_t)evt_table_find(&self->model->fields[EVT_CATEGORIES].names, name);

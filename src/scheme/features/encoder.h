@@ -10,6 +10,7 @@
 typedef struct {
     int32_t ids[EVT_FEATURE_GROUPS]; /* EVT_NO_FEATURE where it is no field of that group. */
     size_t counts;                   /* Of its categories. */
+    bool widened;                    /* See EVT_TRAIT_WIDENED. */
 } evt_field_binding;
 
 /* What one worker has. It keeps its memory from one run to the next. */

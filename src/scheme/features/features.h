@@ -73,6 +73,7 @@ evtok_status evt_features_finish(evt_context *ctx, void *state, evt_json *json);
 evtok_status evt_features_freeze(evt_context *ctx, const evtok_spec *spec, evt_json *json);
 
 evtok_status evt_features_load(evt_context *ctx, evtok_tokenizer *tokenizer, const evt_node *root);
+void evt_features_write_sizes(evt_json *json, const evtok_tokenizer *tokenizer);
 void evt_features_model_free(void *state);
 
 evtok_status evt_features_encoder_new(evt_context *ctx, void **out,

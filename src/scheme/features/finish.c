@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "scheme/features/fit.h"
-#include "scheme/features/model.h"
 #include "text/number_style.h"
 
 /* A name, and for a category the field that it is in. */
@@ -82,29 +81,40 @@ static size_t settle(writer *self) {
     return kept;
 }
 
-static void write_vocabulary(writer *self, size_t start, size_t end) {
-    const entry *entries = self->entries.data;
+/* Only types and categories have `controls`, which data must not spell. */
+static void write_name(writer *self, evt_str name, int64_t id, bool controls) {
+    self->escaped.buffer.size = 0;
+    if (controls && evt_needs_escape(name)) evt_text_add(&self->escaped, evt_str_of("\\"));
+    evt_text_add(&self->escaped, name);
+    evt_json_key_str(self->json, evt_text_str(&self->escaped));
+    evt_json_int(self->json, id);
+}
+
+/* Write the parent's map, `old`, which may be NULL, and then the entries that it lacks. */
+static void write_map(writer *self, const evt_id_map *old, size_t start, size_t end,
+                      bool controls) {
+    static const evt_id_map of_values = {.limit = 2, .pad = 0, .unknown = 1};
+    static const evt_id_map of_names = {
+        .limit = 1, .pad = EVT_NO_FEATURE, .unknown = EVT_NO_FEATURE};
+    if (!old) old = controls ? &of_values : &of_names;
     evt_json_open(self->json, '{');
-    evt_json_put_int(self->json, EVT_PAD_NAME, 0);
-    evt_json_put_int(self->json, EVT_UNKNOWN_NAME, 1);
+    if (old->pad != EVT_NO_FEATURE) evt_json_put_int(self->json, EVT_PAD_NAME, old->pad);
+    if (old->unknown != EVT_NO_FEATURE)
+        evt_json_put_int(self->json, EVT_UNKNOWN_NAME, old->unknown);
+    for (uint32_t i = 0; i < old->names.count; i++)
+        write_name(self, evt_table_key(&old->names, i), old->ids[i], controls);
+    int64_t next_id = old->limit;
     for (size_t i = start; i < end; i++) {
-        self->escaped.buffer.size = 0;
-        if (evt_needs_escape(entries[i].name)) evt_text_add(&self->escaped, evt_str_of("\\"));
-        evt_text_add(&self->escaped, entries[i].name);
-        evt_json_key_str(self->json, evt_text_str(&self->escaped));
-        evt_json_int(self->json, (int64_t)(i - start) + 2);
+        evt_str name = self->entries.data[i].name;
+        if (evt_id_of(old, name) == EVT_NO_FEATURE) write_name(self, name, next_id++, controls);
     }
     evt_json_close(self->json, '}');
 }
 
 static void write_ids(writer *self, evt_feature_group group) {
+    const evt_features_model *parent = self->fit->parent;
     evt_json_key(self->json, evt_group_key(group));
-    evt_json_open(self->json, '{');
-    for (size_t i = 0, count = settle(self); i < count; i++) {
-        evt_json_key_str(self->json, self->entries.data[i].name);
-        evt_json_int(self->json, (int64_t)i + 1);
-    }
-    evt_json_close(self->json, '}');
+    write_map(self, parent ? &parent->fields[group] : NULL, 0, settle(self), false);
 }
 
 static evtok_status write_types(writer *self) {
@@ -115,7 +125,7 @@ static evtok_status write_types(writer *self) {
             EVT_TRY(add(self, (evt_str){0}, evt_str_of(layouts->spec->sources[i].name)));
     }
     evt_json_key(self->json, "event_vocab");
-    write_vocabulary(self, 0, settle(self));
+    write_map(self, self->fit->parent ? &self->fit->parent->types : NULL, 0, settle(self), true);
     return EVTOK_OK;
 }
 
@@ -149,12 +159,17 @@ static evtok_status write_fields(writer *self) {
     return EVTOK_OK;
 }
 
+static bool is_old_field(const evt_features_fit *fit, evt_str name) {
+    return evt_parent_has(fit, EVT_CATEGORIES, name) || evt_parent_has(fit, EVT_INTEGERS, name) ||
+           evt_parent_has(fit, EVT_FLOATS, name);
+}
+
 /* One stray cell makes categories of a text file's numbers, and so does a decimal comma. */
 static void warn_of_numbers(const writer *self, const entry *entries, size_t count) {
     const evt_dictionary *names = self->fit->setting.layouts->shared[EVT_ATTRIBUTE];
     evt_str field = entries->field, odd = {0};
     unsigned marks = evt_marks_of(&self->fit->all.attributes, evt_dictionary_code(names, field));
-    if (!(marks & EVT_MARK(EVT_LEAF_PLAIN_WORD))) return;
+    if (!(marks & EVT_MARK(EVT_LEAF_PLAIN_WORD)) || is_old_field(self->fit, field)) return;
     size_t numbers = 0;
     for (size_t i = 0; i < count; i++) {
         evt_str cell = entries[i].name;
@@ -189,6 +204,28 @@ static void measure_categories(const writer *self, const entry *entries, size_t 
     }
 }
 
+/* NULL if it has none. */
+static const evt_id_map *old_categories(const evt_features_fit *fit, evt_str field) {
+    if (!evt_parent_has(fit, EVT_CATEGORIES, field)) return NULL;
+    return &fit->parent->categories[evt_id_of(&fit->parent->fields[EVT_CATEGORIES], field)];
+}
+
+static int compare_fields(const void *a, const void *b) {
+    return evt_str_compare(((const entry *)a)->field, ((const entry *)b)->field);
+}
+
+/* The parent's fields that have none of the `count` entries. */
+static void write_absent_categories(writer *self, size_t count) {
+    const evt_table *fields = &self->fit->parent->fields[EVT_CATEGORIES].names;
+    for (uint32_t i = 0; i < fields->count; i++) {
+        entry wanted = {.field = evt_table_key(fields, i)};
+        if (count > 0 && bsearch(&wanted, self->entries.data, count, sizeof wanted, compare_fields))
+            continue;
+        evt_json_key_str(self->json, wanted.field);
+        write_map(self, old_categories(self->fit, wanted.field), 0, 0, true);
+    }
+}
+
 static evtok_status write_categories(writer *self) {
     const evt_features_fit *fit = self->fit;
     const evt_dictionary *names = fit->setting.layouts->shared[EVT_ATTRIBUTE];
@@ -209,23 +246,42 @@ static evtok_status write_categories(writer *self) {
     for (size_t start = 0, end = 0; start < count; start = end) {
         end = end_of_field(entries, start, count);
         evt_json_key_str(self->json, entries[start].field);
-        write_vocabulary(self, start, end);
+        write_map(self, old_categories(fit, entries[start].field), start, end, true);
         warn_of_numbers(self, entries + start, end - start);
     }
+    if (fit->parent) write_absent_categories(self, count);
     evt_json_close(self->json, '}');
     return EVTOK_OK;
 }
 
+/* An old name keeps its traits, or old rows would decode otherwise. */
+static bool may_gain(const evt_features_fit *fit, evt_trait trait, evt_str name) {
+    if (trait == EVT_TRAIT_WIDENED)
+        return evt_parent_has(fit, EVT_INTEGERS, name) && !evt_parent_has(fit, EVT_FLOATS, name);
+    if (trait >= EVT_TRAIT_REFERENCE_LIST) return !evt_parent_has(fit, EVT_REFERENCES, name);
+    return !is_old_field(fit, name);
+}
+
 static evtok_status write_trait(writer *self, evt_trait trait) {
-    static const mark_test tests[EVT_TRAITS] = {is_list, is_boolean, is_list, is_integer_reference};
-    const evt_layouts *layouts = self->fit->setting.layouts;
-    bool of_kinds = trait >= EVT_TRAIT_REFERENCE_LIST;
-    EVT_TRY(collect(self,
-                    of_kinds ? layouts->shared[EVT_REFERENCE] : layouts->shared[EVT_ATTRIBUTE],
-                    of_kinds ? &self->fit->all.kinds : &self->fit->all.attributes, tests[trait]));
+    static const mark_test tests[EVT_TRAITS] = {is_list, is_boolean, is_list, is_integer_reference,
+                                                is_float};
+    const evt_features_fit *fit = self->fit;
+    bool of_kinds = trait == EVT_TRAIT_REFERENCE_LIST || trait == EVT_TRAIT_REFERENCE_INTEGER;
+    const evt_dictionary *names =
+        fit->setting.layouts->shared[of_kinds ? EVT_REFERENCE : EVT_ATTRIBUTE];
+    const evt_buffer *marks = of_kinds ? &fit->all.kinds : &fit->all.attributes;
+    for (size_t code = EVT_FIRST_CODE; code < evt_dictionary_codes(names); code++) {
+        evt_str name = evt_dictionary_value(names, code);
+        if (tests[trait](evt_marks_of(marks, code)) && may_gain(fit, trait, name))
+            EVT_TRY(add(self, (evt_str){0}, name));
+    }
+    for (uint32_t i = 0; fit->parent && i < fit->parent->traits[trait].count; i++)
+        EVT_TRY(add(self, (evt_str){0}, evt_table_key(&fit->parent->traits[trait], i)));
+    size_t count = settle(self);
+    if (trait == EVT_TRAIT_WIDENED && count == 0) return EVTOK_OK;
     evt_json_key(self->json, evt_trait_key(trait));
     evt_json_open(self->json, '[');
-    for (size_t i = 0, count = settle(self); i < count; i++)
+    for (size_t i = 0; i < count; i++)
         evt_json_string(self->json, self->entries.data[i].name);
     evt_json_close(self->json, ']');
     return EVTOK_OK;

@@ -3,6 +3,7 @@
 #define EVT_SCHEME_FEATURES_FIT_H
 
 #include "scheme/features/event.h"
+#include "scheme/features/model.h"
 
 /* A name has a mark for each kind of leaf that it had, and this one if any was in a list. */
 #define EVT_MARK(kind) (1U << (kind))
@@ -52,11 +53,17 @@ static inline evt_table *evt_seen_table(evt_context *ctx, evt_features_seen *see
 
 typedef struct {
     evt_fit_setting setting;
+    const evt_features_model *parent; /* May be NULL. */
     evt_arena arena;
     evt_event_plan *plans;
     evt_features_seen *workers;
     evt_features_seen all; /* The workers' marks together, once they are done. */
     bool again;            /* This is the pass that takes the numbers of such columns as words. */
 } evt_features_fit;
+
+static inline bool evt_parent_has(const evt_features_fit *fit, evt_feature_group group,
+                                  evt_str name) {
+    return fit->parent && evt_id_of(&fit->parent->fields[group], name) != EVT_NO_FEATURE;
+}
 
 #endif

@@ -13,7 +13,7 @@ const char *evt_group_key(evt_feature_group group) {
 
 const char *evt_trait_key(evt_trait trait) {
     static const char *const keys[EVT_TRAITS] = {"list_fields", "boolean_fields", "list_references",
-                                                 "integer_references"};
+                                                 "integer_references", "widened_fields"};
     return keys[trait];
 }
 
@@ -53,7 +53,7 @@ static evtok_status raise_limit(evt_context *ctx, void *state, const evt_node *e
 }
 
 static evtok_status find_limit(loader *self, evt_id_map *out, const evt_node *map) {
-    *out = (evt_id_map){.limit = 1, .unknown = EVT_NO_FEATURE};
+    *out = (evt_id_map){.limit = 1, .pad = EVT_NO_FEATURE, .unknown = EVT_NO_FEATURE};
     if (map->kind != EVT_MAP) return refuse(self, map, "must be an object from names to ids");
     EVT_TRY(evt_json_each(self->ctx, map, 0, raise_limit, &(map_loader){self, out, false}));
     int64_t spare = out->limit - 2 * (int64_t)map->count - 2;
@@ -69,6 +69,7 @@ static evtok_status add_name(evt_context *ctx, void *state, const evt_node *entr
     int64_t id = 0;
     evt_node_int(entry, &id);
     evt_str name = entry->key;
+    if (self->controls && evt_str_is(name, EVT_PAD_NAME)) out->pad = (int32_t)id;
     if (self->controls && evt_str_is(name, EVT_UNKNOWN_NAME)) out->unknown = (int32_t)id;
     if (self->controls && evt_needs_escape(name)) {
         if (name.data[0] != '\\') return EVTOK_OK;
@@ -209,6 +210,22 @@ evtok_status evt_features_load(evt_context *ctx, evtok_tokenizer *tokenizer, con
     EVT_TRY(keep_file(&self, &model->files[1], EVT_SCHEMA_FILE, schema));
     describe(tokenizer, model);
     return name_field_counts(&self, tokenizer);
+}
+
+void evt_features_write_sizes(evt_json *json, const evtok_tokenizer *tokenizer) {
+    const evt_features_model *model = tokenizer->model;
+    const evt_id_map *fields = &model->fields[EVT_CATEGORIES];
+    for (uint32_t i = 0; i < fields->names.count; i++) {
+        evt_str name = evt_table_key(&fields->names, i);
+        const char *column;
+        int64_t size, index = 0;
+        do { /* Where a field is called like a column of ids, the name means the column. */
+            column = evtok_tokenizer_vocabulary(&size, tokenizer, index++);
+        } while (column && !evt_str_is(name, column));
+        if (column) continue;
+        evt_json_key_str(json, name);
+        evt_json_int(json, model->categories[fields->ids[i]].limit);
+    }
 }
 
 void evt_features_model_free(void *state) {

@@ -11,11 +11,11 @@
 
 /* Names and their ids. */
 typedef struct {
-    evt_table names; /* As data spells them: without the two control names, or an escape. */
-    int32_t *ids;    /* For each of those. */
-    uint32_t *by_id; /* The position in `names` plus 1, or 0. */
-    int32_t limit;   /* Above every id, and at least 1. */
-    int32_t unknown; /* The id of [UNK], or EVT_NO_FEATURE. */
+    evt_table names;      /* As data spells them: without the two control names, or an escape. */
+    int32_t *ids;         /* For each of those. */
+    uint32_t *by_id;      /* The position in `names` plus 1, or 0. */
+    int32_t limit;        /* Above every id, and at least 1. */
+    int32_t pad, unknown; /* The ids of [PAD] and [UNK], or EVT_NO_FEATURE. */
 } evt_id_map;
 
 /* EVT_NO_FEATURE if the name is not there. */
@@ -39,6 +39,8 @@ typedef enum {
     EVT_TRAIT_BOOLEAN, /* A field whose categories are just JSON's true and false. */
     EVT_TRAIT_REFERENCE_LIST,
     EVT_TRAIT_REFERENCE_INTEGER,
+    /* An integer field that an extension made a float field too. Whole numbers stay integers. */
+    EVT_TRAIT_WIDENED,
     EVT_TRAITS
 } evt_trait;
 

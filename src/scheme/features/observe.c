@@ -1,6 +1,7 @@
 /* Noting the types, kinds, fields and categories of training events. */
 #include "scheme/features/fit.h"
 #include "spec/nearest.h"
+#include "text/number.h"
 
 static evtok_status refuse_view(evt_context *ctx, evt_features_fit *fit, const evt_view *view) {
     const evtok_spec *spec = fit->setting.layouts->spec;
@@ -29,6 +30,7 @@ evtok_status evt_features_fit_new(evt_context *ctx, void **out, const evt_fit_se
     *out = fit;
     if (!fit) return EVTOK_NO_MEMORY;
     fit->setting = *setting;
+    fit->parent = setting->parent ? setting->parent->model : NULL;
     fit->plans = evt_plan_events(ctx, &fit->arena, setting->layouts);
     fit->workers = evt_arena_alloc(ctx, &fit->arena, setting->n_workers, sizeof *fit->workers);
     if (!fit->plans || !fit->workers) return EVTOK_NO_MEMORY;
@@ -83,6 +85,19 @@ static evtok_status blame_categories(evt_context *ctx, const evt_features_fit *f
     return EVTOK_NO_MEMORY;
 }
 
+/* The category that encoding makes of a leaf. A typed number is one only in a parent's field. */
+static evt_str category_of(evt_leaf leaf, char *room) {
+    int64_t integer;
+    double number;
+    if (leaf.kind == EVT_LEAF_INTEGER) {
+        memcpy(&integer, leaf.bytes.data, sizeof integer);
+        return (evt_str){room, evt_format_int64(room, integer)};
+    }
+    if (leaf.kind != EVT_LEAF_FLOAT) return leaf.bytes;
+    memcpy(&number, leaf.bytes.data, sizeof number);
+    return (evt_str){room, evt_format_double(room, number)};
+}
+
 static evtok_status observe_attribute(evt_context *ctx, const evt_features_fit *fit,
                                       evt_features_seen *own, evt_leaf leaf) {
     EVT_TRY(evt_add_marks(ctx, &own->attributes, leaf.name, marks_of(leaf)));
@@ -91,8 +106,9 @@ static evtok_status observe_attribute(evt_context *ctx, const evt_features_fit *
         (fit->again && evt_numbers_are_words(evt_marks_of(&fit->all.attributes, leaf.name)));
     if (!word) return EVTOK_OK;
     uint32_t index;
+    char room[EVT_NUMBER_SIZE];
     evt_table *categories = evt_seen_table(ctx, own, leaf.name);
-    if (categories && evt_table_add(ctx, categories, leaf.bytes, &index) == EVTOK_OK)
+    if (categories && evt_table_add(ctx, categories, category_of(leaf, room), &index) == EVTOK_OK)
         return EVTOK_OK;
     return blame_categories(ctx, fit, own);
 }
@@ -135,6 +151,16 @@ static evtok_status merge_marks(evt_context *ctx, evt_buffer *all, const evt_buf
     return EVTOK_OK;
 }
 
+/* The parent's fields stay what they are, whatever the new data alone looks like. */
+static unsigned follow_parent(const evt_features_fit *fit, evt_str name, unsigned marks) {
+    unsigned typed = EVT_MARK(EVT_LEAF_INTEGER) | EVT_MARK(EVT_LEAF_FLOAT);
+    if (evt_parent_has(fit, EVT_FLOATS, name)) return marks | EVT_MARK(EVT_LEAF_FLOAT);
+    if (evt_parent_has(fit, EVT_INTEGERS, name)) return marks | EVT_MARK(EVT_LEAF_INTEGER);
+    if (!evt_parent_has(fit, EVT_CATEGORIES, name) || !(marks & (typed | EVT_MARKS_PLAIN_NUMBER)))
+        return marks;
+    return (marks & ~typed) | EVT_MARK(EVT_LEAF_PLAIN_WORD) | EVT_MARKS_PLAIN_NUMBER;
+}
+
 /* Whether a column of a text file is words is known only at its end. If it is, and has numbers too,
  * a second pass collects those as categories. */
 evtok_status evt_features_end_pass(evt_context *ctx, void *state, bool *again) {
@@ -144,8 +170,9 @@ evtok_status evt_features_end_pass(evt_context *ctx, void *state, bool *again) {
     *again = false;
     if (fit->again) return EVTOK_OK;
     for (const evt_view *view = spec->views; view < spec->views + spec->n_views; view++) {
-        if (view->kind && evt_dictionary_code(layouts->shared[EVT_REFERENCE],
-                                              evt_str_of(view->kind)) == EVT_CODE_UNSEEN)
+        if (view->kind && !evt_parent_has(fit, EVT_REFERENCES, evt_str_of(view->kind)) &&
+            evt_dictionary_code(layouts->shared[EVT_REFERENCE], evt_str_of(view->kind)) ==
+                EVT_CODE_UNSEEN)
             return refuse_view(ctx, fit, view);
     }
     for (const evt_features_seen *own = fit->workers; own < fit->workers + fit->setting.n_workers;
@@ -158,6 +185,11 @@ evtok_status evt_features_end_pass(evt_context *ctx, void *state, bool *again) {
     }
     for (size_t code = 0; code < fit->all.attributes.size; code++) {
         unsigned marks = evt_marks_of(&fit->all.attributes, code);
+        if (marks != 0 && fit->parent) {
+            marks = follow_parent(fit, evt_dictionary_value(layouts->shared[EVT_ATTRIBUTE], code),
+                                  marks);
+            ((uint8_t *)fit->all.attributes.data)[code] = (uint8_t)marks;
+        }
         fit->again |= (marks & EVT_MARKS_PLAIN_NUMBER) && evt_numbers_are_words(marks);
     }
     *again = fit->again;

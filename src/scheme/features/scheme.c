@@ -161,6 +161,7 @@ static const evt_scheme_encoding encoding = {
 static const evt_scheme_loading loading = {
     .load = evt_features_load,
     .model_free = evt_features_model_free,
+    .write_sizes = evt_features_write_sizes,
     .large_entries = {"event_vocab", "feature_schema"},
     .freeze = evt_features_freeze,
     .foreign_dataset_spec =

@@ -110,11 +110,11 @@ static size_t cost_of_task(const void *state, size_t task) {
     return evt_reservoirs_cost(self->samples, self->groups[task]);
 }
 
-static void write_list(evt_json *json, evt_str name, const cut_list *list) {
+static void write_list(evt_json *json, evt_str name, evt_sorted cuts) {
     evt_json_key_str(json, name);
     evt_json_open_inline(json, '[');
-    for (size_t i = 0; i < list->count; i++)
-        evt_json_double(json, list->cuts[i]);
+    for (size_t i = 0; i < cuts.count; i++)
+        evt_json_double(json, cuts.values[i]);
     evt_json_close(json, ']');
 }
 
@@ -136,7 +136,8 @@ static evtok_status write_waiting(evt_context *ctx, cutter *self, evt_json *json
     for (size_t i = 0; i < self->count; i++) {
         const cut_list *list = &self->lists[i];
         evt_str name = field ? evt_str_of(field) : self->names[i];
-        if (status == EVTOK_OK && list->cuts) write_list(json, self->names[i], list);
+        if (status == EVTOK_OK && list->cuts)
+            write_list(json, self->names[i], (evt_sorted){list->cuts, list->count});
         if (status == EVTOK_OK)
             status = evt_hold_back(ctx, held, name, EVT_HELD_GROUPS, list->held_back);
         if (status == EVTOK_OK)
@@ -147,10 +148,10 @@ static evtok_status write_waiting(evt_context *ctx, cutter *self, evt_json *json
     return status == EVTOK_OK ? json->text->status : status;
 }
 
-/* Write a map of cuts. Group i has the name i, or with `dictionary`, that name's code. */
-static evtok_status write_map(evt_context *ctx, evt_json *json, const evt_kvt_fit *fit,
-                              evt_reservoirs *samples, const evt_dictionary *dictionary,
-                              const evt_buffer *names, evt_held_back *held) {
+/* Write the cuts of those keys, or with `dictionary` of those groups, as entries of a map. */
+static evtok_status write_entries(evt_context *ctx, evt_json *json, const evt_kvt_fit *fit,
+                                  evt_reservoirs *samples, const evt_dictionary *dictionary,
+                                  const evt_buffer *names, evt_held_back *held) {
     cutter *self = evt_alloc(ctx, 1, sizeof *self);
     if (!self) return EVTOK_NO_MEMORY;
     self->fit = fit;
@@ -158,15 +159,13 @@ static evtok_status write_map(evt_context *ctx, evt_json *json, const evt_kvt_fi
     self->rule = dictionary ? cut_group : cut_column;
     self->count = 0;
     evtok_status status = EVTOK_OK;
-    evt_json_open(json, '{');
     for (size_t i = 0, end = names->size / sizeof(evt_str); status == EVTOK_OK && i < end; i++) {
         evt_str name = self->names[self->count] = ((const evt_str *)names->data)[i];
         self->groups[self->count++] =
-            dictionary ? evt_dictionary_code(dictionary, name) : (uint32_t)i;
+            dictionary ? evt_dictionary_code(dictionary, name) : evt_table_find(&fit->keys, name);
         if (self->count == GROUPS_AT_ONCE || i + 1 == end)
             status = write_waiting(ctx, self, json, held, dictionary ? dictionary->name : NULL);
     }
-    evt_json_close(json, '}');
     evt_free(self);
     return status;
 }
@@ -175,45 +174,102 @@ evtok_status evt_kvt_write_cuts(evt_context *ctx, evt_json *json, const evt_kvt_
                                 evt_held_back *held) {
     EVT_BUFFER_OF(evt_str) names = {0};
     if (!EVT_EXTEND(ctx, names, fit->keys.count)) return EVTOK_NO_MEMORY;
-    for (uint32_t key = 0; key < fit->keys.count; key++)
-        names.data[key] = evt_table_key(&fit->keys, key);
     evt_json_key(json, "num_bounds");
+    evt_json_open(json, '{');
+    size_t count = 0;
+    for (uint32_t key = 0; key < fit->keys.count; key++) {
+        evt_str name = evt_table_key(&fit->keys, key);
+        const evt_kvt_key *old = evt_kvt_find_key(fit->parent, name);
+        if (old && old->cuts) {
+            write_list(json, name, (evt_sorted){old->cuts, fit->parent->num_buckets - 1});
+        } else {
+            names.data[count++] = name;
+        }
+    }
+    names.bytes.size = count * sizeof(evt_str);
     evtok_status status =
-        write_map(ctx, json, fit, fit->samples[fit->n_samples - 1], NULL, &names.bytes, held);
+        write_entries(ctx, json, fit, fit->samples[fit->n_samples - 1], NULL, &names.bytes, held);
+    evt_json_close(json, '}');
     evt_buffer_free(&names.bytes);
     return status;
 }
 
-static evtok_status write_groups(evt_context *ctx, evt_json *json, const evt_kvt_fit *fit,
-                                 size_t index, evt_held_back *held) {
+/* Whether the parent's rows hold the column that a dictionary of groups is for. */
+static bool parent_shows_groups(const evt_kvt_fit *fit, size_t dictionary) {
+    const evt_layouts *layouts = fit->setting.layouts;
+    for (const evt_layout *at = layouts->sources; at < layouts->sources + layouts->spec->n_sources;
+         at++) {
+        for (const evt_slot *slot = at->slots; slot < at->slots + at->n_slots; slot++) {
+            if (slot->by && slot->by->dictionary == dictionary &&
+                evt_kvt_find_key(fit->parent, evt_str_of(slot->declared->by.name)))
+                return true;
+        }
+    }
+    return false;
+}
+
+static evtok_status write_new_groups(evt_context *ctx, evt_json *json, const evt_kvt_fit *fit,
+                                     size_t index, evt_held_back *held) {
     const evt_dictionary *dictionary = &fit->setting.layouts->dictionaries[index];
+    const evt_kvt_key *old = evt_kvt_find_key(fit->parent, evt_str_of(dictionary->name));
+    /* Where old rows pair a value's id with the buckets of the whole column, that stays so: cuts of
+     * its own would give those tokens a second meaning. */
+    bool paired =
+        old && old->cuts && fit->parent->groups_fall_back && parent_shows_groups(fit, index);
     EVT_BUFFER_OF(evt_str) names = {0};
     if (!EVT_EXTEND(ctx, names, evt_dictionary_codes(dictionary))) return EVTOK_NO_MEMORY;
     size_t count = 0;
     for (size_t code = 0; code < evt_dictionary_codes(dictionary); code++) {
-        if (evt_reservoirs_seen(fit->samples[index], code) > 0)
-            names.data[count++] = evt_dictionary_value(dictionary, code);
+        if (evt_reservoirs_seen(fit->samples[index], code) == 0) continue;
+        evt_str name = evt_dictionary_value(dictionary, code);
+        if (old && evt_table_find(&old->groups, name) != EVT_ABSENT) continue;
+        if (!paired || evt_kvt_value_id(fit->parent, name) == EVT_KVT_UNK)
+            names.data[count++] = name;
     }
     names.bytes.size = count * sizeof(evt_str);
     evt_kvt_sort(&names.bytes);
-    evt_json_key(json, dictionary->name);
     evtok_status status =
-        write_map(ctx, json, fit, fit->samples[index], dictionary, &names.bytes, held);
+        write_entries(ctx, json, fit, fit->samples[index], dictionary, &names.bytes, held);
     evt_buffer_free(&names.bytes);
     return status;
 }
 
+/* Open a key's map, and write the groups that the parent has. */
+static void open_groups(evt_json *json, const evt_kvt_fit *fit, evt_str key, size_t *n_opened) {
+    if ((*n_opened)++ == 0) {
+        evt_json_key(json, "num_bounds_by");
+        evt_json_open(json, '{');
+    }
+    evt_json_key_str(json, key);
+    evt_json_open(json, '{');
+    const evt_kvt_key *old = evt_kvt_find_key(fit->parent, key);
+    for (uint32_t i = 0; old && i < old->groups.count; i++)
+        write_list(json, evt_table_key(&old->groups, i), old->group_cuts[i]);
+}
+
+static bool samples_groups_of(const evt_kvt_fit *fit, evt_str key) {
+    for (size_t i = 0; i + 1 < fit->n_samples; i++) {
+        if (fit->samples[i] && evt_str_is(key, fit->setting.layouts->dictionaries[i].name))
+            return true;
+    }
+    return false;
+}
+
 evtok_status evt_kvt_write_group_cuts(evt_context *ctx, evt_json *json, const evt_kvt_fit *fit,
                                       evt_held_back *held) {
-    size_t written = 0;
+    size_t n_opened = 0;
+    for (uint32_t key = 0; fit->parent && key < fit->parent->keys.count; key++) {
+        evt_str name = evt_table_key(&fit->keys, key);
+        if (!fit->parent->key_facts[key].group_cuts || samples_groups_of(fit, name)) continue;
+        open_groups(json, fit, name, &n_opened);
+        evt_json_close(json, '}');
+    }
     for (size_t i = 0; i + 1 < fit->n_samples; i++) {
         if (!fit->samples[i]) continue;
-        if (written++ == 0) {
-            evt_json_key(json, "num_bounds_by");
-            evt_json_open(json, '{');
-        }
-        EVT_TRY(write_groups(ctx, json, fit, i, held));
+        open_groups(json, fit, evt_str_of(fit->setting.layouts->dictionaries[i].name), &n_opened);
+        EVT_TRY(write_new_groups(ctx, json, fit, i, held));
+        evt_json_close(json, '}');
     }
-    if (written > 0) evt_json_close(json, '}');
+    if (n_opened > 0) evt_json_close(json, '}');
     return EVTOK_OK;
 }

@@ -88,7 +88,7 @@ static evtok_status add_steps(evt_context *ctx, evt_kvt_encoder *self, evt_kvt_p
     return start_step(ctx, &program->steps[program->n_steps++], self, EVT_KVT_SIGN, slot, sign);
 }
 
-/* Keys get their ids in the order of their names. */
+/* By name, which is also the order of the ids that a first fit gives. */
 static int compare_steps(const void *a, const void *b) {
     return evt_str_compare(((const evt_kvt_step *)a)->name, ((const evt_kvt_step *)b)->name);
 }

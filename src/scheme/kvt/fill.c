@@ -145,7 +145,7 @@ static evtok_status copy_some(filler *self, int64_t (*to)[3], const evt_kvt_toke
     if (!ranks) return EVTOK_NO_MEMORY;
     for (size_t i = 0; i < count; i++) {
         bool is_text =
-            from->positions[start + i] > 0 || from->values[start + i] >= self->model->bpe_offset;
+            from->positions[start + i] > 0 || evt_kvt_is_bpe(self->model, from->values[start + i]);
         ranks[i] = (uint32_t)from->positions[start + i] + is_text;
     }
     evt_keep_lowest(ranks, count, limit);

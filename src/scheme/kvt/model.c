@@ -9,7 +9,8 @@
 
 static int32_t id_of_string(const evt_kvt_model *model, uint32_t index) {
     int32_t id = EVT_KVT_FIRST_VALUE + (int32_t)index;
-    return id < model->first_bucket ? id : id + (int32_t)model->num_buckets + 1;
+    if (id >= model->first_bucket) id += (int32_t)model->num_buckets + 1;
+    return id < model->bpe_offset ? id : id + (model->bpe_end - model->bpe_offset);
 }
 
 int32_t evt_kvt_value_id(const evt_kvt_model *model, evt_str value) {
@@ -18,10 +19,12 @@ int32_t evt_kvt_value_id(const evt_kvt_model *model, evt_str value) {
 }
 
 bool evt_kvt_value_text(const evt_kvt_model *model, int32_t id, evt_str *text) {
-    if (id >= model->bpe_offset) {
+    if (id >= model->n_values) return false;
+    if (evt_kvt_is_bpe(model, id)) {
         text->data = evtok_bpe_token(&text->size, model->bpe, id - model->bpe_offset);
         return text->data != NULL;
     }
+    if (id >= model->bpe_end) id -= model->bpe_end - model->bpe_offset;
     int32_t after_buckets = model->first_bucket + (int32_t)model->num_buckets + 1;
     if (id < EVT_KVT_FIRST_VALUE || (id >= model->first_bucket && id < after_buckets)) return false;
     if (id >= after_buckets) id -= after_buckets - model->first_bucket;
@@ -49,32 +52,47 @@ static evtok_status refuse_id(evt_context *ctx, const evt_node *entry) {
     return refuse(ctx, entry, "a vocabulary's ids must run from 0, each used once");
 }
 
-static evtok_status note_order(evt_context *ctx, void *in_order, const evt_node *entry,
-                               size_t index) {
+/* The ids that a vocabulary passes over: those of BPE, once an extension has added more. */
+typedef struct {
+    int64_t first, end;
+} id_gap;
+
+/* An entry's place in the order of the ids, or -1 if it can have none. */
+static int64_t place_of(const evt_node *entry, id_gap gap) {
     int64_t id;
-    if (!evt_node_int(entry, &id)) return refuse_id(ctx, entry);
-    *(bool *)in_order &= (uint64_t)id == index;
-    return EVTOK_OK;
+    if (!evt_node_int(entry, &id) || (id >= gap.first && id < gap.end)) return -1;
+    return id < gap.first ? id : id - (gap.end - gap.first);
+}
+
+typedef struct {
+    id_gap gap;
+    bool in_order;
+} order_check;
+
+static evtok_status note_order(evt_context *ctx, void *state, const evt_node *entry, size_t index) {
+    order_check *self = state;
+    int64_t place = place_of(entry, self->gap);
+    self->in_order &= (uint64_t)place == index;
+    return place < 0 ? refuse_id(ctx, entry) : EVTOK_OK;
 }
 
 /* A vocabulary with its entries in the order of their ids. evtok writes them so, and such a one
  * needs no tree. */
 static evtok_status order_by_id(evt_context *ctx, evt_node *out, const evt_node *root,
-                                const char *name, evt_arena *arena) {
+                                const char *name, id_gap gap, evt_arena *arena) {
     const evt_node *map;
-    bool in_order = true;
+    order_check check = {gap, true};
     EVT_TRY(evt_node_need(ctx, &map, root, name, EVT_MAP));
-    EVT_TRY(evt_json_each(ctx, map, 0, note_order, &in_order));
+    EVT_TRY(evt_json_each(ctx, map, 0, note_order, &check));
     *out = *map;
-    if (in_order) return EVTOK_OK;
+    if (check.in_order) return EVTOK_OK;
     EVT_TRY(evt_json_expand(ctx, out, arena, EVT_ALL_LEVELS));
     evt_node *entries = evt_arena_alloc(ctx, arena, out->count, sizeof *entries);
     if (!entries) return EVTOK_NO_MEMORY;
     for (const evt_node *entry = out->items; entry < out->items + out->count; entry++) {
-        int64_t id;
-        if (!evt_node_int(entry, &id) || (uint64_t)id >= out->count || entries[id].kind != EVT_NULL)
-            return refuse_id(ctx, entry);
-        entries[id] = *entry;
+        uint64_t place = (uint64_t)place_of(entry, gap);
+        if (place >= out->count || entries[place].kind != EVT_NULL) return refuse_id(ctx, entry);
+        entries[place] = *entry;
     }
     out->items = entries;
     return EVTOK_OK;
@@ -111,11 +129,9 @@ static evtok_status load_value(evt_context *ctx, void *state, const evt_node *en
 }
 
 static evtok_status load_values(evt_context *ctx, evt_kvt_model *model, const evt_node *values) {
-    if (values->count > INT32_MAX / 2) return refuse(ctx, values, "too many values");
-    model->bpe_offset = model->n_values = (int32_t)values->count;
     EVT_TRY(evt_json_each(ctx, values, 0, load_value, model));
     if (model->first_bucket == 0 ||
-        (size_t)model->first_bucket + model->num_buckets >= values->count)
+        (size_t)model->first_bucket + model->num_buckets >= (size_t)model->bpe_offset)
         return refuse(ctx, values, "the values do not hold the buckets");
 
     size_t n_codes = EVT_FIRST_CODE + (size_t)model->strings.count;
@@ -202,8 +218,10 @@ static evtok_status load_vocabularies(evt_context *ctx, evt_kvt_model *model,
                                       const evt_node *root) {
     evt_arena arena = {0};
     evt_node keys, values;
-    evtok_status status = order_by_id(ctx, &keys, root, "key_vocab", &arena);
-    if (status == EVTOK_OK) status = order_by_id(ctx, &values, root, "val_vocab", &arena);
+    evtok_status status = order_by_id(ctx, &keys, root, "key_vocab", (id_gap){0}, &arena);
+    if (status == EVTOK_OK)
+        status = order_by_id(ctx, &values, root, "val_vocab",
+                             (id_gap){model->bpe_offset, model->bpe_end}, &arena);
     if (status == EVTOK_OK) status = load_keys(ctx, model, &keys);
     if (status == EVTOK_OK) status = load_values(ctx, model, &values);
     evt_arena_free(&arena);
@@ -219,8 +237,21 @@ static evtok_status load_bpe(evt_context *ctx, evt_kvt_model *model, const evt_n
     if (!file || file->kind == EVT_NULL) return EVTOK_OK;
     EVT_TRY(evt_node_need(ctx, &file, root, "bpe", EVT_STRING));
     EVT_TRY(evt_bpe_parse(ctx, &model->bpe, file->text, NULL));
-    if (evtok_bpe_size(model->bpe) > INT32_MAX / 2) return refuse(ctx, file, "too many tokens");
-    model->n_values += (int32_t)evtok_bpe_size(model->bpe);
+    return evtok_bpe_size(model->bpe) > INT32_MAX / 2 ? refuse(ctx, file, "too many tokens")
+                                                      : EVTOK_OK;
+}
+
+static evtok_status place_bpe(evt_context *ctx, evt_kvt_model *model, const evt_node *root,
+                              bool extended) {
+    const evt_node *values;
+    EVT_TRY(evt_node_need(ctx, &values, root, "val_vocab", EVT_MAP));
+    if (values->count > INT32_MAX / 2) return refuse(ctx, values, "too many values");
+    int64_t offset = (int64_t)values->count, size = model->bpe ? evtok_bpe_size(model->bpe) : 0;
+    if (extended) EVT_TRY(evt_node_need_count(ctx, &offset, root, "bpe_offset"));
+    if (offset > (int64_t)values->count) return refuse_id(ctx, values);
+    model->bpe_offset = (int32_t)offset;
+    model->bpe_end = (int32_t)(offset + size);
+    model->n_values = (int32_t)((int64_t)values->count + size);
     return EVTOK_OK;
 }
 
@@ -265,9 +296,10 @@ evtok_status evt_kvt_load(evt_context *ctx, evtok_tokenizer *tokenizer, const ev
     const evt_kvt_options *options = tokenizer->spec->options;
     model->num_buckets = (size_t)options->num_buckets;
     model->groups_fall_back = tokenizer->spec->floor.min_entities > 0;
+    EVT_TRY(load_bpe(ctx, model, root));
+    EVT_TRY(place_bpe(ctx, model, root, tokenizer->lineage.ancestors.names.count > 0));
     EVT_TRY(load_vocabularies(ctx, model, root));
     EVT_TRY(load_key_facts(ctx, model, root));
-    EVT_TRY(load_bpe(ctx, model, root));
     EVT_TRY(evt_load_unseen(ctx, &model->unseen, &model->arena, root, model->bpe));
 
     tokenizer->fields = model->key_names;

@@ -29,10 +29,20 @@ typedef struct {
     int32_t *ids_by_code; /* For a dictionary that is frozen to `strings`. */
     int32_t first_bucket;
 
-    evtok_bpe *bpe;     /* May be NULL. Its ids follow all others. */
+    evtok_bpe *bpe;     /* May be NULL. Its ids follow all but those of later extensions. */
     const bool *unseen; /* For each of its own ids. May be NULL. */
-    int32_t bpe_offset, n_values;
+    int32_t bpe_offset, bpe_end, n_values;
 } evt_kvt_model;
+
+static inline bool evt_kvt_is_bpe(const evt_kvt_model *model, int32_t id) {
+    return id >= model->bpe_offset && id < model->bpe_end;
+}
+
+/* NULL if there is no such key, or no model. */
+static inline const evt_kvt_key *evt_kvt_find_key(const evt_kvt_model *model, evt_str name) {
+    uint32_t index = model ? evt_table_find(&model->keys, name) : EVT_ABSENT;
+    return index == EVT_ABSENT ? NULL : &model->key_facts[index];
+}
 
 /* EVT_KVT_UNK for a string that has no id. */
 int32_t evt_kvt_value_id(const evt_kvt_model *model, evt_str value);

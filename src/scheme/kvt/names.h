@@ -34,7 +34,7 @@ evt_str evt_kvt_unescape(evt_str spelling);
 /* Write data in its spelling, by evt_json_string() or evt_json_key_str(). */
 void evt_kvt_write_spelling(evt_json *json, void (*write)(evt_json *, evt_str), evt_str data);
 
-/* Fill an empty table with the keys that a spec declares, in order. */
+/* Add the keys that a spec declares to a table, in order. */
 evtok_status evt_kvt_list_keys(evt_context *ctx, evt_table *keys, const evtok_spec *spec);
 
 /* Sort an array of evt_str by their bytes. */

@@ -7,6 +7,21 @@
 /* A flush takes a lock and looks at every group, so it waits for this many cells. */
 #define FLUSH_AFTER 131072
 
+static evtok_status list_keys(evt_context *ctx, evt_kvt_fit *fit) {
+    const evt_kvt_model *parent = fit->parent;
+    uint32_t n_old = parent ? parent->keys.count : 0;
+    for (uint32_t key = 0; key < n_old; key++)
+        EVT_TRY(evt_table_add(ctx, &fit->keys, evt_table_key(&parent->keys, key), &(uint32_t){0}));
+    EVT_TRY(evt_kvt_list_keys(ctx, &fit->keys, fit->setting.layouts->spec));
+    fit->text_rules = evt_arena_alloc(ctx, &fit->arena, fit->keys.count, sizeof *fit->text_rules);
+    if (!fit->text_rules) return EVTOK_NO_MEMORY;
+    for (uint32_t key = 0; key < n_old; key++) {
+        if (parent->bpe) fit->text_rules[key] = EVT_KVT_TEXT_BY_BPE;
+        if (parent->key_facts[key].low_cardinality) fit->text_rules[key] = EVT_KVT_TEXT_LOOKED_UP;
+    }
+    return EVTOK_OK;
+}
+
 static evtok_status find_slot_keys(evt_context *ctx, evt_kvt_fit *fit) {
     const evt_layouts *layouts = fit->setting.layouts;
     size_t n_sources = layouts->spec->n_sources;
@@ -50,9 +65,10 @@ evtok_status evt_kvt_fit_new(evt_context *ctx, void **out, const evt_fit_setting
     if (!fit) return EVTOK_NO_MEMORY;
     const evt_layouts *layouts = setting->layouts;
     *fit = (evt_kvt_fit){.setting = *setting,
+                         .parent = setting->parent ? setting->parent->model : NULL,
                          .options = layouts->spec->options,
                          .n_samples = layouts->n_dictionaries + 1};
-    EVT_TRY(evt_kvt_list_keys(ctx, &fit->keys, layouts->spec));
+    EVT_TRY(list_keys(ctx, fit));
     EVT_TRY(find_slot_keys(ctx, fit));
     fit->seen = evt_arena_alloc(ctx, &fit->arena, setting->n_workers, sizeof *fit->seen);
     fit->samples =
@@ -193,6 +209,12 @@ static evtok_status sample_texts(evt_context *ctx, const observer *self, const e
     for (size_t i = 0; i < self->rows->count; i++) {
         evt_str text = texts[self->rows->rows[i]];
         if (text.size == 0) continue;
+        if (self->fit->text_rules[key.key] == EVT_KVT_TEXT_LOOKED_UP) {
+            EVT_TRY(evt_spilling_counts_add(ctx, self->fit->carried, self->worker,
+                                            evt_kvt_text_field(self->fit, key.key), text,
+                                            entity_of(self->rows, i)));
+            continue;
+        }
         uint64_t hash = sample_hash(self->rows->seeds[i], key, evt_hash(text.data, text.size, 0));
         EVT_TRY(evt_text_reservoirs_add(ctx, self->fit->texts, self->worker, key.key, hash, text,
                                         entity_of(self->rows, i)));

@@ -8,7 +8,8 @@ evtok_status evt_kvt_train(evt_context *ctx, evtok_bpe **out, evt_buffer *unseen
     uint32_t first = 0;
     while (first < fit->keys.count && !evt_kvt_needs_bpe(fit, total, first))
         first++;
-    if (first == fit->keys.count) return EVTOK_OK;
+    const evtok_bpe *old = fit->parent ? fit->parent->bpe : NULL;
+    if (first == fit->keys.count && !old) return EVTOK_OK;
 
     uint64_t *quotas = evt_alloc(ctx, fit->keys.count, sizeof *quotas);
     if (!quotas) return EVTOK_NO_MEMORY;
@@ -29,9 +30,10 @@ evtok_status evt_kvt_train(evt_context *ctx, evtok_bpe **out, evt_buffer *unseen
                                   sampled || fit->options->compat ? NULL : unseen,
                                   held};
     training.rules.vocab_size = fit->options->bpe_vocab_size;
-    evtok_status status = evt_train_on_texts(ctx, out, &training);
+    evtok_status status = old ? evt_extend_unseen(ctx, unseen, old, fit->parent->unseen, &training)
+                              : evt_train_on_texts(ctx, out, &training);
     evt_free(quotas);
-    if (status != EVTOK_NO_MEMORY) return status;
+    if (status != EVTOK_NO_MEMORY || old) return status;
     evt_str name = evt_table_key(&fit->keys, first);
     return EVT_FAIL(ctx, status, "training BPE on the text '%.*s': %s, or lower `sample_size`",
                     evt_str_shown(name), name.data, ctx->error.message);

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "scheme/extension.h"
+
 /* Codes with no `//` are each a class, so classes need a limit too. A low `max_values_per_key` is
  * meant for concepts, though, and must not cost a wide source its columns. */
 #define LEAST_CLASS_LIMIT 100000
@@ -20,6 +22,10 @@ static evtok_status settle(evt_context *ctx, evt_commonest *list) {
 
 /* ---- Classes ---- */
 
+static bool is_old_class(const evt_choice *self, evt_str name) {
+    return evt_old_class_named(self->fit->setting.parent, name).index != EVT_ABSENT;
+}
+
 static evtok_status offer_class(evt_context *ctx, void *state, uint32_t field,
                                 evt_value_count count) {
     (void)field;
@@ -28,6 +34,9 @@ static evtok_status offer_class(evt_context *ctx, void *state, uint32_t field,
     count.value = evt_subject_of_key(count.value).class_name;
     const evt_stream_rule *rule = evt_stream_rule_for(options, count.value, (evt_str){0});
     if (rule->class_name.data) self->rules_seen[rule - options->rules] = true;
+    /* The floor holds nothing back of a class that has its token already. */
+    if (is_old_class(self, count.value) && count.entities < self->names.min_entities)
+        return EVTOK_OK;
     return evt_commonest_offer(ctx, &self->names, count);
 }
 
@@ -50,7 +59,27 @@ static evt_chosen_class class_named(const evt_stream_fit *fit, evt_str name) {
                                .groups = empty};
     chosen.groups.min_cells = 1;
     settle_mode(fit, &chosen);
+    chosen.old = evt_old_class_named(fit->setting.parent, name);
+    if (chosen.old.index != EVT_ABSENT) chosen.mode = evt_old_mode(&chosen.old);
     return chosen;
+}
+
+/* The list that gives a class its tokens. */
+static evt_commonest *tokens_of(evt_chosen_class *chosen) {
+    return chosen->rule->splits ? &chosen->pieces : &chosen->concepts;
+}
+
+static void leave_room_for_parent(evt_choice *self) {
+    const evt_stream_model *parent = self->fit->parent;
+    for (evt_chosen_class *at = self->classes; at < self->classes + self->places.count; at++)
+        evt_leave_room(tokens_of(at), evt_count_old_concepts(&at->old));
+    for (uint32_t i = 0; i < parent->group_keys.count; i++) {
+        evt_str key = evt_table_key(&parent->group_keys, i);
+        uint32_t place =
+            evt_table_find(&self->places, evt_table_key(&parent->classes, evt_fact_key_class(key)));
+        if (place != EVT_ABSENT && evt_fact_key_text(key).data)
+            evt_leave_room(&self->classes[place].groups, 1);
+    }
 }
 
 static evtok_status choose_classes(evt_context *ctx, evt_choice *self) {
@@ -74,13 +103,28 @@ static evtok_status choose_classes(evt_context *ctx, evt_choice *self) {
 
 /* ---- Concepts and groups ---- */
 
-static evtok_status offer_group(evt_context *ctx, evt_chosen_class *chosen, evt_str text,
-                                evt_value_count count) {
+static evtok_status offer_group(evt_context *ctx, evt_choice *self, evt_chosen_class *chosen,
+                                evt_str text, evt_value_count count) {
+    bool is_old;
+    EVT_TRY(evt_has_old_coding(ctx, &is_old, &chosen->old, &self->room, text));
+    if (is_old) return EVTOK_OK;
     chosen->n_groups++;
     if (text.data) return evt_commonest_offer(ctx, &chosen->groups, count);
     chosen->has_bare_group = count.entities >= chosen->groups.min_entities;
     chosen->held.of[EVT_HELD_GROUPS] += !chosen->has_bare_group;
     return EVTOK_OK;
+}
+
+/* Whether the subject is one token, which the parent has given to its class. */
+static evtok_status is_old_token(evt_context *ctx, bool *out, evt_choice *self,
+                                 const evt_chosen_class *chosen, evt_subject subject) {
+    const evt_stream_options *options = self->fit->options;
+    bool is_piece = subject.kind == EVT_OF_PIECE || subject.kind == EVT_OF_FUSED_PIECE;
+    bool with_class = is_piece ? subject.kind == EVT_OF_FUSED_PIECE : options->fuse_class;
+    *out = false;
+    if (is_piece != chosen->rule->splits) return EVTOK_OK;
+    return evt_has_old_token(ctx, out, &chosen->old, &self->room,
+                             evt_piece_token(options, chosen->name, subject.text, with_class));
 }
 
 static evtok_status offer(evt_context *ctx, void *state, uint32_t field, evt_value_count count) {
@@ -89,12 +133,16 @@ static evtok_status offer(evt_context *ctx, void *state, uint32_t field, evt_val
     evt_subject subject = evt_subject_of_key(count.value);
     uint32_t place = evt_table_find(&self->places, subject.class_name);
     if (place == EVT_ABSENT) {
-        self->held.of[EVT_HELD_GROUPS] +=
-            subject.kind == EVT_OF_GROUP && count.entities < evt_stream_floor(self->fit);
+        self->held.of[EVT_HELD_GROUPS] += subject.kind == EVT_OF_GROUP &&
+                                          count.entities < evt_stream_floor(self->fit) &&
+                                          !is_old_class(self, subject.class_name);
         return EVTOK_OK;
     }
     evt_chosen_class *chosen = &self->classes[place];
-    if (subject.kind == EVT_OF_GROUP) return offer_group(ctx, chosen, subject.text, count);
+    if (subject.kind == EVT_OF_GROUP) return offer_group(ctx, self, chosen, subject.text, count);
+    bool is_old;
+    EVT_TRY(is_old_token(ctx, &is_old, self, chosen, subject));
+    if (is_old) return EVTOK_OK;
     if (subject.kind == EVT_OF_PIECE || subject.kind == EVT_OF_FUSED_PIECE)
         return evt_commonest_offer(ctx, &chosen->pieces, count);
     if (subject.kind != chosen->concept_kind) return EVTOK_OK;
@@ -103,6 +151,7 @@ static evtok_status offer(evt_context *ctx, void *state, uint32_t field, evt_val
 
 evtok_status evt_choose(evt_context *ctx, evt_choice *choice) {
     EVT_TRY(choose_classes(ctx, choice));
+    if (choice->fit->parent) leave_room_for_parent(choice);
     choice->held.of[EVT_HELD_VALUES] = choice->names.too_few_entities;
     EVT_TRY(evt_spilling_counts_visit(ctx, choice->fit->counts, offer, choice));
     for (uint32_t i = 0; i < choice->places.count; i++) {
@@ -118,8 +167,9 @@ evtok_status evt_choose(evt_context *ctx, evt_choice *choice) {
         EVT_TRY(settle(ctx, &chosen->concepts));
         EVT_TRY(settle(ctx, &chosen->pieces));
         EVT_TRY(settle(ctx, &chosen->groups));
-        const evt_commonest *tokens = chosen->rule->splits ? &chosen->pieces : &chosen->concepts;
-        chosen->held.of[EVT_HELD_VALUES] = tokens->too_few_entities;
+        if (choice->fit->parent)
+            evt_warn_if_full(choice->fit->setting.options, chosen->name, tokens_of(chosen));
+        chosen->held.of[EVT_HELD_VALUES] = tokens_of(chosen)->too_few_entities;
         chosen->held.of[EVT_HELD_GROUPS] += chosen->groups.too_few_entities;
     }
     return EVTOK_OK;
@@ -178,8 +228,9 @@ evtok_status evt_choice_list_concepts(evt_choice *choice, evt_vocabulary *tokens
 evtok_status evt_choice_spelling(evt_choice *choice, evt_spelling *out, evt_vocabulary *tokens,
                                  const evt_chosen_class *chosen, evt_str text) {
     bool listed;
-    EVT_TRY(find_in(tokens->ctx, choice, &listed, &chosen->concepts,
-                    (evt_subject){chosen->concept_kind, chosen->name, text}));
+    evt_subject subject = {chosen->concept_kind, chosen->name, text};
+    EVT_TRY(find_in(tokens->ctx, choice, &listed, &chosen->concepts, subject));
+    if (!listed) EVT_TRY(is_old_token(tokens->ctx, &listed, choice, chosen, subject));
     evt_piece_cursor pieces = {tokens->options, chosen->rule, chosen->name, .rest = text};
     for (evt_stream_token token; listed && evt_next_piece(&pieces, &token);)
         EVT_TRY(evt_vocabulary_has(tokens, &listed, token));

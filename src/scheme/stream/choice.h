@@ -17,6 +17,7 @@ typedef struct {
     bool has_bare_group; /* Of the numbers with no text. No limit applies to that one. */
     int64_t n_groups;    /* That training had. */
     evt_held_counts held;
+    evt_old_class old; /* What that has is in none of the lists. */
 } evt_chosen_class;
 
 /* Set `fit`, and zero the rest. */

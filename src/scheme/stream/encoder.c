@@ -42,7 +42,11 @@ evtok_status evt_stream_add_bpe(evt_context *ctx, const evt_stream_model *model,
     if (!own->bpe) EVT_TRY(evt_bpe_encoder_new(ctx, &own->bpe, model->bpe));
     size_t start = ids->size;
     EVT_TRY(evt_bpe_encode(ctx, own->bpe, text, ids));
-    return evt_bpe_replace_unused(ctx, unknown, ids, start, model->bpe, model->unseen, stand_in);
+    EVT_TRY(evt_bpe_replace_unused(ctx, unknown, ids, start, model->bpe, model->unseen,
+                                   stand_in - model->bpe_offset));
+    for (size_t at = start; model->bpe_offset > 0 && at < ids->size; at += sizeof(int32_t))
+        ((int32_t *)ids->data)[at / sizeof(int32_t)] += model->bpe_offset;
+    return EVTOK_OK;
 }
 
 typedef struct {

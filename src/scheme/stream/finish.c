@@ -22,7 +22,8 @@ typedef struct {
     evt_choice choice; /* Its classes are in the order of the stored ones. */
     evt_vocabulary tokens;
     evt_number_fitter numbers;
-    evt_stream_stored stored;
+    evt_stream_stored stored; /* Until the end, without what the parent has. */
+    evtok_bpe *trained;
     evt_buffer room;
 
     EVT_BUFFER_OF(candidate) candidates;
@@ -122,6 +123,7 @@ static evtok_status store_groups(evt_context *ctx, finisher *self) {
 /* Only a class that lost a group has a fallback, so that training shows a model what it means. */
 static bool needs_fallback(const finisher *self, size_t place) {
     return self->n_kept[place] < self->choice.classes[place].n_groups &&
+           !evt_has_old_fallback(&self->choice.classes[place].old) &&
            evt_reservoirs_seen(self->fit->groups.samples, self->class_numbers[place]) > 0;
 }
 
@@ -175,8 +177,9 @@ static evtok_status store_gaps(evt_context *ctx, finisher *self) {
 /* An interval stands for the mean of its gaps, so that over a history the errors cancel out. */
 static evtok_status store_gap_lengths(evt_context *ctx, finisher *self) {
     const evt_stream_options *options = self->fit->options;
-    double *lengths = self->stored.gap_lengths = make(ctx, self, options->n_bands, sizeof *lengths);
+    double *lengths = make(ctx, self, options->n_bands, sizeof *lengths);
     if (!lengths) return EVTOK_NO_MEMORY;
+    self->stored.gap_lengths = lengths;
     self->stored.n_gap_lengths = options->n_bands;
     for (size_t band = 0; band < options->n_bands; band++) {
         const evt_number_fit *own = &self->fits.data[band];
@@ -197,7 +200,9 @@ static evtok_status fit_numbers(evt_context *ctx, finisher *self) {
         EVT_TRY(add_candidates(ctx, self, i));
     EVT_TRY(evt_groups_collect(ctx, &self->fit->groups));
     EVT_TRY(evt_fit_numbers(ctx, &self->numbers, self->fits.data, EVT_N_ITEMS(self->fits)));
-    EVT_TRY(by_edges ? store_gap_lengths(ctx, self) : store_gaps(ctx, self));
+    const evt_stream_model *parent = self->fit->parent;
+    if (!parent || !(parent->gaps || parent->gap_lengths))
+        EVT_TRY(by_edges ? store_gap_lengths(ctx, self) : store_gaps(ctx, self));
     EVT_TRY(store_groups(ctx, self));
     return fit_fallbacks(ctx, self);
 }
@@ -206,6 +211,7 @@ static evtok_status fit_numbers(evt_context *ctx, finisher *self) {
 
 /* With `compat` no token stands for an unknown word, so any source of words calls for bytes. */
 static bool needs_bpe(const finisher *self) {
+    if (self->fit->parent && self->fit->parent->bpe) return true;
     const evtok_spec *spec = self->fit->setting.layouts->spec;
     for (size_t i = 0; i < self->stored.n_classes; i++) {
         if (self->stored.classes[i].mode == EVT_MODE_BPE) return true;
@@ -245,21 +251,31 @@ static bool share_out(finisher *self, uint64_t *quotas) {
     return wanted == total;
 }
 
+/* A tokenizer of format 1 has no such token, and encodes without it also once it is extended. */
+static bool has_unknown_text(const evt_stream_fit *fit) {
+    return fit->parent ? evt_stream_has_unknown_text(fit->parent) : !fit->options->compat;
+}
+
 static evtok_status train_bpe(evt_context *ctx, finisher *self, size_t n_tokens) {
     const evt_stream_fit *fit = self->fit;
     size_t n_samples = EVT_FIRST_OPEN_TEXTS + fit->reader.classes.count;
     uint64_t *quotas = make(ctx, self, n_samples, sizeof *quotas);
     if (!quotas) return EVTOK_NO_MEMORY;
-    bool finds_unseen = share_out(self, quotas) && !fit->options->compat;
+    bool finds_unseen = share_out(self, quotas) && has_unknown_text(fit);
     evt_text_training training = {fit->texts,         quotas,
                                   n_samples,          EVTOK_BPE_OPTIONS_INIT,
                                   &fit->setting,      finds_unseen ? &self->stored.unseen : NULL,
                                   .held = &self->held};
+    if (fit->parent && fit->parent->bpe)
+        return evt_extend_unseen(ctx, &self->stored.unseen, fit->parent->bpe, fit->parent->unseen,
+                                 &training);
     int64_t room = fit->options->final_vocab_size - (int64_t)n_tokens;
     training.rules.kind = EVTOK_BPE_TIKTOKEN;
     training.rules.vocab_size = room > 256 ? room : 256;
     training.rules.pattern = fit->options->split_pattern;
-    evtok_status status = evt_train_on_texts(ctx, &self->stored.bpe, &training);
+    evtok_status status = evt_train_on_texts(ctx, &self->trained, &training);
+    self->stored.bpe = self->trained;
+    if (fit->parent) self->stored.bpe_offset = (int64_t)n_tokens;
     if (status != EVTOK_NO_MEMORY) return status;
     return EVT_FAIL(ctx, status, "training BPE: %s, or lower `bpe_training_sample`",
                     ctx->error.message);
@@ -277,8 +293,8 @@ static void warn_of_classes(const finisher *self, size_t n_tokens) {
                  evt_str_shown(name), name.data);
         break;
     }
-    if (self->n_texts > 0 && (int64_t)n_tokens + 256 >= options->final_vocab_size &&
-        !options->compat) {
+    if (self->trained && self->n_texts > 0 &&
+        (int64_t)n_tokens + 256 >= options->final_vocab_size && !options->compat) {
         evt_warn(to,
                  "%s other tokens leave BPE no merge, so each byte of text is a token; raise "
                  "`final_vocab_size`",
@@ -291,6 +307,7 @@ static void warn_of_rules(const finisher *self) {
     for (size_t i = 0; !options->compat && i < options->n_rules; i++) {
         evt_str name = options->rules[i].class_name;
         if (options->rules[i].text.data || self->choice.rules_seen[i]) continue;
+        if (evt_old_class_named(self->fit->setting.parent, name).index != EVT_ABSENT) continue;
         evt_warn(self->fit->setting.options,
                  "the options name the class '%.*s', which training never saw", evt_str_shown(name),
                  name.data);
@@ -320,20 +337,33 @@ static evtok_status list_held_back(evt_context *ctx, finisher *self) {
     return hold_back(ctx, self, evt_str_of(GAP_FIELD), self->held_gaps);
 }
 
-/* The ids of BPE come before those of the listed tokens. */
+/* The ids of BPE come before those of the listed tokens, unless an extension brought them. */
 static evtok_status store_field_ids(evt_context *ctx, finisher *self, evt_json *json) {
+    const evtok_tokenizer *parent = self->fit->setting.parent;
     evt_field_ids *ids = &self->tokens.of_classes;
-    int64_t n_bpe = self->stored.bpe ? evtok_bpe_size(self->stored.bpe) : 0;
-    evt_field_ids_shift(ids, n_bpe);
+    int64_t first = self->stored.bpe_offset,
+            n_bpe = self->stored.bpe ? evtok_bpe_size(self->stored.bpe) : 0;
+    if (parent && parent->field_ids.fields.count == 0) return EVTOK_OK;
+    if (first == 0) evt_field_ids_shift(ids, n_bpe);
+    if (parent) EVT_TRY(evt_field_ids_add_all(ctx, ids, &parent->field_ids));
     for (size_t i = 0; i < self->stored.n_classes; i++) {
         const evt_stored_class *each = &self->stored.classes[i];
-        EVT_TRY(evt_field_ids_add(ctx, ids, each->name, 0, each->mode == EVT_MODE_BPE ? n_bpe : 0));
+        EVT_TRY(evt_field_ids_add(ctx, ids, each->name, first,
+                                  first + (each->mode == EVT_MODE_BPE ? n_bpe : 0)));
     }
     return evt_store_field_ids(ctx, json, ids);
 }
 
+static void store_rule(evt_json *json, const char *key, bool holds) {
+    if (!holds) return;
+    evt_json_key(json, key);
+    evt_json_bool(json, true);
+}
+
 static evtok_status finish(evt_context *ctx, finisher *self, evt_json *json) {
     evt_vocabulary *tokens = &self->tokens;
+    const evt_stream_model *parent = self->fit->parent;
+    if (parent) EVT_TRY(evt_inherit_tokens(tokens, parent));
     EVT_TRY(evt_stream_add_up(ctx, self->fit));
     EVT_TRY(evt_choose(ctx, &self->choice));
     EVT_TRY(list_classes(ctx, self));
@@ -341,17 +371,16 @@ static evtok_status finish(evt_context *ctx, finisher *self, evt_json *json) {
     EVT_TRY(evt_choice_list_concepts(&self->choice, tokens));
     EVT_TRY(fit_numbers(ctx, self));
     EVT_TRY(evt_vocabulary_add_fallbacks(tokens));
-    if (!self->fit->options->compat)
+    if (has_unknown_text(self->fit))
         EVT_TRY(evt_vocabulary_add(tokens, (evt_stream_token){.kind = EVT_TOKEN_UNKNOWN_TEXT}));
     EVT_TRY(list_held_back(ctx, self));
     if (needs_bpe(self)) EVT_TRY(train_bpe(ctx, self, tokens->keys.count));
     warn_of_classes(self, tokens->keys.count);
     warn_of_rules(self);
+    if (parent) EVT_TRY(evt_inherit_entries(ctx, &self->stored, &self->arena, parent));
     warn_of_gaps(self);
-    evt_json_key(json, EVT_STREAM_STATIC_IN_1900);
-    evt_json_bool(json, true);
-    evt_json_key(json, EVT_STREAM_OPEN_AT_UNTIL);
-    evt_json_bool(json, true);
+    store_rule(json, EVT_STREAM_STATIC_IN_1900, !parent || parent->static_in_1900);
+    store_rule(json, EVT_STREAM_OPEN_AT_UNTIL, !parent || parent->open_at_until);
     EVT_TRY(store_field_ids(ctx, self, json));
     evt_store_held_back(json, &self->held);
     EVT_TRY(evt_stream_write_stored(json, &self->stored));
@@ -367,7 +396,7 @@ evtok_status evt_stream_finish(evt_context *ctx, void *state, evt_json *json) {
     evt_choice_free(&self.choice);
     evt_number_fitter_free(&self.numbers);
     evt_held_back_free(&self.held);
-    evtok_bpe_free(self.stored.bpe);
+    evtok_bpe_free(self.trained);
     evt_buffer_free(&self.stored.unseen);
     evt_buffer_free(&self.room);
     evt_buffer_free(&self.candidates.bytes);

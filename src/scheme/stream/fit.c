@@ -16,6 +16,17 @@ static evtok_status make_workers(evt_context *ctx, evt_stream_fit *fit) {
     return EVTOK_OK;
 }
 
+static evtok_status find_old_modes(evt_context *ctx, evt_stream_fit *fit) {
+    const evt_table *classes = &fit->reader.classes;
+    fit->old_modes = evt_alloc(ctx, classes->count, sizeof *fit->old_modes);
+    if (!fit->old_modes) return EVTOK_NO_MEMORY;
+    for (uint32_t i = 0; i < classes->count; i++) {
+        evt_old_class old = evt_old_class_named(fit->setting.parent, evt_table_key(classes, i));
+        fit->old_modes[i] = evt_old_mode(&old);
+    }
+    return EVTOK_OK;
+}
+
 /* Of the memory, a quarter is for tallies, a quarter for their counts, and half for samples. */
 static evtok_status set_up(evt_context *ctx, evt_stream_fit *fit) {
     const evt_fit_setting *setting = &fit->setting;
@@ -38,6 +49,7 @@ static evtok_status set_up(evt_context *ctx, evt_stream_fit *fit) {
                      evt_min_freq(options->min_freq, *setting->floor) <= 1 &&
                      options->max_values == INT64_MAX;
     EVT_TRY(evt_fact_reader_make(ctx, &fit->reader, setting->layouts, options));
+    EVT_TRY(find_old_modes(ctx, fit));
     return make_workers(ctx, fit);
 }
 
@@ -45,6 +57,7 @@ evtok_status evt_stream_fit_new(evt_context *ctx, void **out, const evt_fit_sett
     evt_stream_fit *fit = *out = evt_alloc(ctx, 1, sizeof *fit);
     if (!fit) return EVTOK_NO_MEMORY;
     *fit = (evt_stream_fit){.setting = *setting, .options = setting->layouts->spec->options};
+    if (setting->parent) fit->parent = setting->parent->model;
     return set_up(ctx, fit);
 }
 
@@ -66,6 +79,7 @@ void evt_stream_fit_free(void *state) {
         evt_free(seen->cache.entries);
     }
     evt_free(fit->seen);
+    evt_free(fit->old_modes);
     evt_spilling_counts_free(fit->class_counts);
     evt_spilling_counts_free(fit->counts);
     evt_groups_free(&fit->groups);
@@ -77,14 +91,17 @@ void evt_stream_fit_free(void *state) {
 evt_text_mode evt_stream_seen_mode(const evt_stream_fit *fit, const evt_stream_seen *seen,
                                    uint32_t class_index) {
     evt_text_mode mode = evt_stream_class_mode(fit->options, fit->reader.rules[class_index]);
-    bool many = seen->classes[class_index].distinct > fit->options->mode_threshold;
+    bool many = seen->classes[class_index].distinct > fit->options->mode_threshold ||
+                fit->old_modes[class_index] == EVT_MODE_BPE;
     return mode == EVT_MODE_AUTO && many ? EVT_MODE_BPE : mode;
 }
 
 evtok_status evt_stream_note_open_text(evt_context *ctx, const evt_stream_fit *fit,
                                        evt_stream_seen *seen, evt_str key) {
     uint32_t class_index = evt_fact_key_class(key), known = seen->open_texts.count, index;
-    if (evt_stream_seen_mode(fit, seen, class_index) != EVT_MODE_AUTO) return EVTOK_OK;
+    if (fit->old_modes[class_index] != EVT_MODE_AUTO ||
+        evt_stream_seen_mode(fit, seen, class_index) != EVT_MODE_AUTO)
+        return EVTOK_OK;
     EVT_TRY(evt_table_add(ctx, &seen->open_texts, key, &index));
     seen->classes[class_index].distinct += index == known;
     return EVTOK_OK;

@@ -4,7 +4,7 @@
 
 #include "scheme/stream/facts.h"
 #include "scheme/stream/groups.h"
-#include "scheme/stream/stream.h"
+#include "scheme/stream/parent.h"
 #include "stats/spilling_counts.h"
 
 /* Where numbers are counted and sampled. */
@@ -47,7 +47,9 @@ enum { EVT_SURE_TEXTS, EVT_FIRST_OPEN_TEXTS };
 typedef struct {
     evt_fit_setting setting;
     const evt_stream_options *options;
+    const evt_stream_model *parent; /* May be NULL. */
     evt_fact_reader reader;
+    evt_text_mode *old_modes; /* For each of its classes: evt_old_mode(). */
     evt_stream_seen *seen;
     size_t tally_memory; /* For each worker. */
     bool keeps_all;      /* Neither the floor nor the options can leave a group out. */
@@ -71,7 +73,8 @@ evtok_status evt_stream_note_open_text(evt_context *ctx, const evt_stream_fit *f
 /* Flush the workers, and add what they saw to the first one's. */
 evtok_status evt_stream_add_up(evt_context *ctx, evt_stream_fit *fit);
 
-/* A class's mode, given what has been seen. It is EVT_MODE_AUTO while its texts are few. */
+/* A class's mode, given what has been seen. It is EVT_MODE_AUTO while its texts are few, and
+ * however many they are if the parent has them as concepts. */
 evt_text_mode evt_stream_seen_mode(const evt_stream_fit *fit, const evt_stream_seen *seen,
                                    uint32_t class_index);
 

@@ -30,10 +30,12 @@ evtok_status evt_stream_find_group(evt_context *ctx, const evt_stream_group **gr
 evt_stream_token evt_stream_token_of(const evt_stream_model *model, int64_t id) {
     evt_stream_token token = {.kind = EVT_TOKEN_NONE};
     if (id < 0 || id >= model->n_ids) return token;
-    if (id >= model->first_listed)
-        return evt_token_of_key(
-            evt_table_key(&model->tokens, (uint32_t)(id - model->first_listed)));
-    token.piece.data = evtok_bpe_token(&token.piece.size, model->bpe, id);
+    if (id >= model->first_listed) {
+        token =
+            evt_token_of_key(evt_table_key(&model->tokens, (uint32_t)(id - model->first_listed)));
+        if (token.kind != EVT_TOKEN_BPE) return token;
+    }
+    token.piece.data = evtok_bpe_token(&token.piece.size, model->bpe, id - model->bpe_offset);
     return token.piece.data ? (evt_stream_token){EVT_TOKEN_BPE, .piece = token.piece}
                             : (evt_stream_token){.kind = EVT_TOKEN_NONE};
 }
@@ -78,19 +80,44 @@ static evtok_status load_bpe(const loader *self) {
     EVT_TRY(evt_node_need(self->ctx, &ranks, self->root, "bpe", EVT_STRING));
     EVT_TRY(evt_bpe_parse(self->ctx, &model->bpe, ranks->text, model->options->split_pattern));
     if (evtok_bpe_size(model->bpe) > INT32_MAX / 2) return refuse(self, ranks, "too many tokens");
-    model->first_listed = (int32_t)evtok_bpe_size(model->bpe);
+    int64_t offset = 0;
+    if (evt_node_get(self->root, EVT_STREAM_BPE_OFFSET))
+        EVT_TRY(evt_node_need_count(self->ctx, &offset, self->root, EVT_STREAM_BPE_OFFSET));
+    model->bpe_offset = (int32_t)evt_min((size_t)offset, INT32_MAX);
+    if (offset == 0) model->first_listed = (int32_t)evtok_bpe_size(model->bpe);
+    return EVTOK_OK;
+}
+
+static int32_t count_bpe_ids(const evt_stream_model *model) {
+    return model->bpe ? (int32_t)evtok_bpe_size(model->bpe) : 0;
+}
+
+/* If the ids of BPE come next, give each a key, so that a token's place still follows its id. */
+static evtok_status pass_late_bpe(loader *self) {
+    evt_stream_model *model = self->model;
+    if (model->bpe_offset == 0 || model->tokens.count != (uint32_t)model->bpe_offset)
+        return EVTOK_OK;
+    for (uint32_t i = 0, place; i < (uint32_t)count_bpe_ids(model); i++) {
+        evt_str key;
+        EVT_TRY(evt_token_key(self->ctx, &key, &self->room,
+                              (evt_stream_token){EVT_TOKEN_BPE, .index = i}));
+        EVT_TRY(evt_table_add(self->ctx, &model->tokens, key, &place));
+        model->spellings[place] = evt_stream_token_of(model, place).piece;
+    }
     return EVTOK_OK;
 }
 
 static evtok_status load_token(evt_context *ctx, void *state, const evt_node *entry, size_t index) {
+    (void)index;
     loader *self = state;
     evt_stream_token token;
-    evt_str key, *spelling = &self->model->spellings[index];
+    evt_str key, *spelling = &self->model->spellings[self->model->tokens.count];
     EVT_TRY(evt_token_read(ctx, &token, spelling, entry));
     spelling->data = evt_arena_copy(ctx, &self->model->arena, *spelling);
     if (!spelling->data) return EVTOK_NO_MEMORY;
     EVT_TRY(evt_token_key(ctx, &key, &self->room, token));
-    return add_once(self, &self->model->tokens, key, entry);
+    EVT_TRY(add_once(self, &self->model->tokens, key, entry));
+    return pass_late_bpe(self);
 }
 
 static evtok_status load_tokens(loader *self) {
@@ -98,8 +125,11 @@ static evtok_status load_tokens(loader *self) {
     const evt_node *list;
     EVT_TRY(evt_node_need(self->ctx, &list, self->root, "tokens", EVT_LIST));
     if (list->count > INT32_MAX / 2) return refuse(self, list, "too many tokens");
-    model->n_ids = model->first_listed + (int32_t)list->count;
-    model->spellings = make(self, list->count, sizeof *model->spellings);
+    if ((size_t)model->bpe_offset > list->count)
+        return refuse(self, list, "these end before the ids of BPE");
+    model->n_ids = count_bpe_ids(model) + (int32_t)list->count;
+    model->spellings =
+        make(self, (size_t)(model->n_ids - model->first_listed), sizeof *model->spellings);
     if (!model->spellings) return EVTOK_NO_MEMORY;
     return evt_json_each(self->ctx, list, EVT_ALL_LEVELS, load_token, self);
 }
@@ -319,7 +349,7 @@ static void describe(evtok_tokenizer *tokenizer, const evt_stream_model *model) 
     char share[32] = "";
     if (model->bpe)
         (void)snprintf(share, sizeof share, " (%.16s for BPE)",
-                       evt_count(model->first_listed).text);
+                       evt_count(count_bpe_ids(model)).text);
     (void)snprintf(tokenizer->headline, sizeof tokenizer->headline,
                    "stream, %.16s tokens%.27s, %.16s classes, %.16s numeric groups",
                    evt_count(model->n_ids).text, share, evt_count(model->classes.count).text,

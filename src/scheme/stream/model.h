@@ -1,4 +1,5 @@
-/* A loaded tokenizer. Ids start with those of the BPE model, which the listed tokens follow. */
+/* A loaded tokenizer. Ids start with those of the BPE model, which the listed tokens follow.
+ * If an extension brought the model, its ids lie among theirs, and `tokens` has a key for each. */
 #ifndef EVT_SCHEME_STREAM_MODEL_H
 #define EVT_SCHEME_STREAM_MODEL_H
 
@@ -26,7 +27,8 @@ typedef struct {
     bool open_at_until, static_in_1900;
     bool no_age_before_birth; /* It came with the rules for dates. */
     int32_t first_listed, n_ids;
-    evt_table tokens; /* Their keys. */
+    int32_t bpe_offset; /* The id of the model's first token. */
+    evt_table tokens;   /* Their keys. */
     evt_str *spellings;
 
     evt_table classes;
@@ -50,6 +52,11 @@ typedef struct {
 
 static inline bool evt_stream_has_unknown_text(const evt_stream_model *model) {
     return model->single_ids[EVT_TOKEN_UNKNOWN_TEXT] != EVT_NO_ID;
+}
+
+static inline bool evt_stream_is_bpe(const evt_stream_model *model, int64_t id) {
+    return model->bpe && id >= model->bpe_offset &&
+           id - model->bpe_offset < evtok_bpe_size(model->bpe);
 }
 
 /* *id is EVT_NO_ID if there is no such token. `room` is working space. */

@@ -78,6 +78,7 @@ evtok_status evt_stream_write_stored(evt_json *json, const evt_stream_stored *st
     write_numbers(json, stored);
     write_gap_lengths(json, stored);
     write_fallbacks(json, stored);
+    if (stored->bpe_offset > 0) evt_json_put_int(json, EVT_STREAM_BPE_OFFSET, stored->bpe_offset);
     evt_store_unseen(json, &stored->unseen);
     return evt_store_bpe(json, stored->bpe);
 }

@@ -14,6 +14,9 @@
 /* Only with `gap_edges`. */
 #define EVT_STREAM_GAP_LENGTHS "gap_lengths"
 
+/* Only where an extension brought the BPE model: the id of its first token. */
+#define EVT_STREAM_BPE_OFFSET "bpe_offset"
+
 /* Only where a class has one. */
 #define EVT_STREAM_FALLBACKS "fallbacks"
 
@@ -37,9 +40,10 @@ typedef struct {
     size_t n_fallbacks;
     evt_coding *gaps; /* For each band, unless training saw no gap. */
     size_t n_gaps;
-    double *gap_lengths; /* With `gap_edges`, in place of those: one for each band. */
+    const double *gap_lengths; /* With `gap_edges`, in place of those: one for each band. */
     size_t n_gap_lengths;
-    evtok_bpe *bpe;    /* May be NULL. */
+    evtok_bpe *bpe; /* May be NULL. */
+    int64_t bpe_offset;
     evt_buffer unseen; /* Among its ids. */
 } evt_stream_stored;
 

@@ -28,7 +28,7 @@ typedef enum {
     EVT_TOKEN_CLASS_CONCEPT,
     EVT_TOKEN_CLASS_CONCEPT_BIN,
     EVT_TOKEN_CLASS_CONCEPT_LEVEL,
-    EVT_TOKEN_BPE, /* These two are never listed. */
+    EVT_TOKEN_BPE, /* These two are never stored. */
     EVT_TOKEN_NONE
 } evt_token_kind;
 

@@ -96,7 +96,7 @@ static evtok_status visit_listed(row_walk *self, const evt_step *step, size_t at
 
 static evtok_status visit_token(row_walk *self, size_t at) {
     evt_step step;
-    bool is_bpe = self->row.ids[at] < self->walk.model->first_listed;
+    bool is_bpe = evt_stream_is_bpe(self->walk.model, self->row.ids[at]);
     if (!is_bpe) EVT_TRY(end_run(self));
     EVT_TRY(evt_walk_step(&self->walk, &step, self->row.ids[at]));
     if (is_bpe) {

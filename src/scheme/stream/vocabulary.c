@@ -126,6 +126,7 @@ static evtok_status spell_all(speller *self) {
     for (int from_data = 0; from_data < 2; from_data++) {
         for (uint32_t id = 0; id < keys->count; id++) {
             evt_stream_token token = evt_token_of_key(evt_table_key(keys, id));
+            if (token.kind == EVT_TOKEN_BPE) continue;
             if ((token.kind >= EVT_TOKEN_CLASS) == from_data) EVT_TRY(spell(self, id, token));
         }
     }
@@ -139,8 +140,9 @@ evtok_status evt_vocabulary_write(const evt_vocabulary *self, evt_json *json) {
     evt_json_key(json, "tokens");
     evt_json_open(json, '[');
     for (uint32_t id = 0; status == EVTOK_OK && id < self->keys.count; id++) {
-        evt_token_write(json, evt_token_of_key(evt_table_key(&self->keys, id)),
-                        evt_table_key(&names.spellings, names.places[id]));
+        evt_stream_token token = evt_token_of_key(evt_table_key(&self->keys, id));
+        if (token.kind == EVT_TOKEN_BPE) continue;
+        evt_token_write(json, token, evt_table_key(&names.spellings, names.places[id]));
     }
     evt_json_close(json, ']');
     evt_table_free(&names.spellings);
