@@ -1,6 +1,7 @@
 #include "actions.h"
 
 #include <inttypes.h>
+#include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -276,5 +277,62 @@ evtok_status evt_cli_report(const evt_cli_arguments *arguments, const evtok_opti
     }
     evtok_text_free(html);
     evtok_dataset_free(dataset);
+    return status;
+}
+
+static evtok_status read_threshold(double *out, const char *text, evtok_error *error) {
+    if (!text) return EVTOK_OK;
+    /* A host program's locale may spell the decimal point its own way. */
+    locale_t plain = newlocale(LC_NUMERIC_MASK, "C", (locale_t)0), own = uselocale(plain);
+    char *end = NULL;
+    *out = strtod(text, &end);
+    uselocale(own);
+    if (plain) freelocale(plain);
+    if (*out > 0 && *end == '\0') return EVTOK_OK;
+    return evt_cli_fail_usage(error, "--threshold takes a number above 0, such as 0.25, not '%s'",
+                              text);
+}
+
+static evtok_status print_comparison(const evtok_comparison *comparison,
+                                     const evt_cli_arguments *arguments, evt_cli_console *console,
+                                     evtok_error *error) {
+    char *text = NULL;
+    bool as_page = arguments->flags[EVT_FLAG_OUTPUT] && !output_of(arguments);
+    evtok_status status =
+        as_page ? evtok_comparison_page(&text, comparison, error)
+                : evtok_comparison_describe(&text, comparison, style_of(arguments), error);
+    if (status == EVTOK_OK) evt_cli_print(console, text);
+    evtok_text_free(text);
+    console->drifted = evtok_comparison_drifted(comparison) > 0;
+    return status;
+}
+
+evtok_status evt_cli_compare(const evt_cli_arguments *arguments, const evtok_options *options,
+                             evtok_error *error) {
+    evtok_compare_options asked = EVTOK_COMPARE_OPTIONS_INIT;
+    asked.period_a = arguments->flags[EVT_FLAG_PERIOD_A];
+    asked.period_b = arguments->flags[EVT_FLAG_PERIOD_B];
+    asked.at = arguments->flags[EVT_FLAG_AT];
+    asked.split = arguments->flags[EVT_FLAG_SPLIT];
+    asked.view = arguments->flags[EVT_FLAG_VIEW];
+    asked.output = output_of(arguments);
+    if (arguments->flags[EVT_FLAG_OUTPUT] && !asked.output && arguments->flags[EVT_FLAG_JSON])
+        return evt_cli_fail_usage(error, "--json and '-o -' would both print; give -o a file");
+    evtok_dataset *a = NULL, *b = NULL;
+    evtok_comparison *comparison = NULL;
+
+    evtok_status status = read_sample(&asked.sample, arguments->flags[EVT_FLAG_SAMPLE], error);
+    if (status == EVTOK_OK)
+        status = read_threshold(&asked.threshold, arguments->flags[EVT_FLAG_THRESHOLD], error);
+    if (status == EVTOK_OK) status = evtok_dataset_open(&a, arguments->operands[0], options, error);
+    if (status == EVTOK_OK && arguments->operands[1])
+        status = evtok_dataset_open(&b, arguments->operands[1], options, error);
+    if (status == EVTOK_OK)
+        status = evtok_dataset_compare(&comparison, a, b, &asked, options, error);
+    if (status == EVTOK_OK)
+        status = print_comparison(comparison, arguments, options->user_data, error);
+    evtok_comparison_free(comparison);
+    evtok_dataset_free(a);
+    evtok_dataset_free(b);
     return status;
 }

@@ -16,5 +16,7 @@ evt_cli_action evt_cli_info;
 evt_cli_action evt_cli_show;
 evt_cli_action evt_cli_verify;
 evt_cli_action evt_cli_report;
+evtok_status evt_cli_compare(const evt_cli_arguments *arguments, const evtok_options *options,
+                             evtok_error *error);
 
 #endif

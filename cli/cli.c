@@ -11,7 +11,7 @@
 #include "help.h"
 #include "signals.h"
 
-enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_SIGNAL_BASE = 128 };
+enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_DRIFTED = 3, EXIT_SIGNAL_BASE = 128 };
 
 static bool asks_for_help(const char *word) {
     return strcmp(word, "help") == 0 || strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
@@ -77,8 +77,8 @@ static evtok_status finish_output(evtok_error *error) {
     return EVTOK_IO;
 }
 
-static int exit_status(evtok_status status, int signal_number) {
-    if (status == EVTOK_OK) return EXIT_DONE;
+static int exit_status(evtok_status status, bool drifted, int signal_number) {
+    if (status == EVTOK_OK) return drifted ? EXIT_DRIFTED : EXIT_DONE;
     if (signal_number != 0) return EXIT_SIGNAL_BASE + signal_number;
     return status == EVTOK_USAGE ? EXIT_USAGE : EXIT_FAILED;
 }
@@ -96,5 +96,5 @@ int evtok_cli_main(int argc, char **argv, const evtok_backend *backend,
     if (status == EVTOK_OK || ferror(stdout)) status = finish_output(&error);
     evt_cli_clear_progress(&console);
     if (status != EVTOK_OK && error.message[0]) evt_cli_print_error(&console, error.message);
-    return exit_status(status, evt_cli_signals_restore());
+    return exit_status(status, console.drifted, evt_cli_signals_restore());
 }

@@ -100,6 +100,49 @@ static const evt_cli_flag sample_flag = {
     .value = "N",
     .help = "read about N tokens, or 'all' (default: 10000000)",
 };
+static const evt_cli_flag at_flag = {
+    .id = EVT_FLAG_AT,
+    .name = "--at",
+    .value = "TIME",
+    .help = "compare A's events before TIME with B's from then on",
+};
+static const evt_cli_flag period_a_flag = {
+    .id = EVT_FLAG_PERIOD_A,
+    .name = "--period-a",
+    .value = "SPAN",
+    .help = "only A's events in FROM..TO; TO itself is left out",
+};
+static const evt_cli_flag period_b_flag = {
+    .id = EVT_FLAG_PERIOD_B,
+    .name = "--period-b",
+    .value = "SPAN",
+    .help = "the same for B",
+};
+static const evt_cli_flag split_flag = {
+    .id = EVT_FLAG_SPLIT,
+    .name = "--split",
+    .value = "NAME",
+    .help = "look in this split only",
+};
+static const evt_cli_flag threshold_flag = {
+    .id = EVT_FLAG_THRESHOLD,
+    .name = "--threshold",
+    .value = "PSI",
+    .help = "exit with status 3 if a field's index is above this",
+};
+static const evt_cli_flag compared_sample_flag = {
+    .id = EVT_FLAG_SAMPLE,
+    .name = "--sample",
+    .value = "N",
+    .help = "read about N tokens of each side (default: all)",
+};
+static const evt_cli_flag comparison_page_flag = {
+    .id = EVT_FLAG_OUTPUT,
+    .letter = 'o',
+    .name = "--output",
+    .value = "FILE",
+    .help = "also write a web page, or with '-' print only that",
+};
 static const evt_cli_flag json_flag = {
     .id = EVT_FLAG_JSON,
     .name = "--json",
@@ -266,8 +309,25 @@ static const evt_cli_command report = {
     .run = evt_cli_report,
 };
 
+static const evt_cli_command compare = {
+    .name = "compare",
+    .summary = "show the drift between two datasets or two periods",
+    .description =
+        "For each field, print the unknown and missing rates, the population stability\n"
+        "index (PSI), and the values that rose, fell, came and went. It quotes the data.\n",
+    .examples = "  evtok compare june july\n"
+                "  evtok compare out --at 2025-07-01 -o drift.html\n"
+                "  evtok compare june today --threshold 0.25 --json\n",
+    .operands = {{.name = "A", .help = dataset_help},
+                 {.name = "B", .help = "another dataset (default: A)", .optional = true}},
+    .flags = {&at_flag, &period_a_flag, &period_b_flag, &split_flag, &view_flag, &threshold_flag,
+              &json_flag, &comparison_page_flag, &compared_sample_flag, &memory_flag, &quiet_flag,
+              &help_flag},
+    .run = evt_cli_compare,
+};
+
 const evt_cli_command *const evt_cli_commands[] = {&init, &build,  &fit,    &summary, &info,
-                                                   &show, &verify, &report, NULL};
+                                                   &show, &verify, &report, &compare, NULL};
 
 const evt_cli_command *evt_cli_find_command(const char *name, evtok_error *error) {
     const char *names[EVT_CLI_MOST_NAMES] = {"--help", "--version"};

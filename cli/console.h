@@ -9,6 +9,7 @@
 
 typedef struct {
     bool bar_shown;
+    bool drifted; /* What it printed is over a threshold, which the exit status must say. */
 } evt_cli_console;
 
 /* Send the library's warnings here, and its progress too if a person is watching. */

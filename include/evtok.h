@@ -854,6 +854,45 @@ EVTOK_API evtok_status evtok_dataset_report(char **html, const evtok_dataset *da
 
 EVTOK_API void evtok_dataset_free(evtok_dataset *dataset);
 
+/* ---- Comparing two datasets, or two periods of one; docs/updating.md has the rules ---- */
+
+typedef struct evtok_comparison evtok_comparison;
+
+/* Any string may be NULL. */
+typedef struct {
+    size_t struct_size;
+    /* "FROM..TO": only the side's events at or after FROM, and before TO. Either may be left out.
+     * They are spelled as a spec's cut-offs. */
+    const char *period_a, *period_b;
+    const char *at;    /* In place of those: A's events before this time, and B's from it on. */
+    const char *split; /* NULL: all. */
+    const char *view;  /* NULL: the first of chunks, or else the first. */
+    int64_t sample;    /* About how many tokens to read of each side. 0: all. */
+    double threshold; /* The population stability index above which a field has drifted. 0: none. */
+    const char *output; /* A file to save the page in. It is replaced only if it is such a page. */
+} evtok_compare_options;
+#define EVTOK_COMPARE_OPTIONS_INIT EVTOK_SIZED_(evtok_compare_options)
+
+/* `b` may be NULL, for two periods of `a`. The comparison may outlive the datasets. A side with no
+ * event is EVTOK_INVALID. */
+EVTOK_API evtok_status evtok_dataset_compare(evtok_comparison **out, const evtok_dataset *a,
+                                             const evtok_dataset *b,
+                                             const evtok_compare_options *compare_options,
+                                             const evtok_options *options, evtok_error *error);
+
+/* How many fields are over the threshold. */
+EVTOK_API int64_t evtok_comparison_drifted(const evtok_comparison *comparison);
+
+/* EVTOK_BRIEF is one line. */
+EVTOK_API evtok_status evtok_comparison_describe(char **text, const evtok_comparison *comparison,
+                                                 evtok_style style, evtok_error *error);
+
+/* One self-contained HTML page. */
+EVTOK_API evtok_status evtok_comparison_page(char **html, const evtok_comparison *comparison,
+                                             evtok_error *error);
+
+EVTOK_API void evtok_comparison_free(evtok_comparison *comparison);
+
 /* ---- Training batches; docs/batches.md has the rules and the arrays ---- */
 
 typedef enum {

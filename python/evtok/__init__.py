@@ -3,6 +3,7 @@
 import typing as _typing
 
 from evtok import _core
+from evtok._compare import Comparison, compare
 from evtok._dataset import Dataset, open
 from evtok._pipeline import build, fit, init, summary
 from evtok._progress import Progress
@@ -38,6 +39,7 @@ __all__ = [
     "BPE",
     "Batches",
     "CancelledError",
+    "Comparison",
     "DataError",
     "Dataset",
     "EvtokError",
@@ -50,6 +52,7 @@ __all__ = [
     "StorageError",
     "Tokenizer",
     "build",
+    "compare",
     "fit",
     "init",
     "open",

@@ -82,6 +82,18 @@ def dataset_history(
 def dataset_entities(dataset: DatasetHandle, run: str, /) -> tuple[object, object]: ...
 def dataset_decode(dataset: DatasetHandle, schema: object, rows: object, /) -> str: ...
 def dataset_verify(dataset: DatasetHandle, options: Options, /) -> None: ...
+def dataset_compare(
+    a: DatasetHandle,
+    b: DatasetHandle | None,
+    times: tuple[str | None, str | None, str | None],
+    split: str | None,
+    view: str | None,
+    sample: int,
+    threshold: float,
+    output: bytes | None,
+    options: Options,
+    /,
+) -> tuple[str, str, str]: ...
 def dataset_report(
     dataset: DatasetHandle, output: bytes, sample: int, options: Options, /
 ) -> str: ...

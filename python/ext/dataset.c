@@ -132,6 +132,49 @@ static PyObject *dataset_report(PyObject *Py_UNUSED(module), PyObject *arguments
     return evt_py_text_result(status, html, &error);
 }
 
+/* The comparison as JSON, as text and as a page. */
+static PyObject *describe_comparison(const evtok_comparison *comparison) {
+    char *json = NULL, *text = NULL, *html = NULL;
+    evtok_error error;
+    evtok_status status = evtok_comparison_describe(&json, comparison, EVTOK_JSON, &error);
+    if (status == EVTOK_OK)
+        status = evtok_comparison_describe(&text, comparison, EVTOK_TEXT, &error);
+    if (status == EVTOK_OK) status = evtok_comparison_page(&html, comparison, &error);
+    PyObject *result =
+        status == EVTOK_OK ? Py_BuildValue("sss", json, text, html) : evt_py_raise(status, &error);
+    evtok_text_free(json);
+    evtok_text_free(text);
+    evtok_text_free(html);
+    return result;
+}
+
+static PyObject *dataset_compare(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const evtok_dataset *a = NULL, *b = NULL;
+    evtok_compare_options asked = EVTOK_COMPARE_OPTIONS_INIT;
+    long long sample = 0;
+    PyObject *other = NULL, *output = NULL, *settings = NULL;
+    if (!PyArg_ParseTuple(arguments, "O&O(zzz)zzLdOO", evt_py_to_dataset, &a, &other, &asked.at,
+                          &asked.period_a, &asked.period_b, &asked.split, &asked.view, &sample,
+                          &asked.threshold, &output, &settings))
+        return NULL;
+    if (other != Py_None && !evt_py_to_dataset(other, (void *)&b)) return NULL;
+    if (output != Py_None && !PyArg_Parse(output, "y", &asked.output)) return NULL;
+    asked.sample = sample;
+    evt_py_options given;
+    if (!evt_py_options_open(&given, settings)) return NULL;
+
+    evtok_comparison *comparison = NULL;
+    evtok_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    evtok_status status = evtok_dataset_compare(&comparison, a, b, &asked, &given.options, &error);
+    PyEval_RestoreThread(thread);
+    evt_py_options_close(&given);
+    PyObject *result =
+        status == EVTOK_OK ? describe_comparison(comparison) : evt_py_raise(status, &error);
+    evtok_comparison_free(comparison);
+    return result;
+}
+
 static PyObject *dataset_tokenizer(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const evtok_dataset *dataset = NULL;
     if (!PyArg_ParseTuple(arguments, "O&", evt_py_to_dataset, &dataset)) return NULL;
@@ -139,6 +182,7 @@ static PyObject *dataset_tokenizer(PyObject *Py_UNUSED(module), PyObject *argume
 }
 
 static PyMethodDef functions[] = {
+    {"dataset_compare", dataset_compare, METH_VARARGS, NULL},
     {"dataset_open", dataset_open, METH_VARARGS, NULL},
     {"dataset_info", dataset_info, METH_VARARGS, NULL},
     {"dataset_show", dataset_show, METH_VARARGS, NULL},

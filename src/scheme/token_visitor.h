@@ -37,6 +37,9 @@ typedef struct {
     evt_str spelling; /* May be empty for a bin or a number. */
     size_t n_tokens;  /* 0: the value has no token of its own, and is only counted. */
     bool names_field; /* The spelling, or a token before it, says which field it is. */
+    bool missing;     /* It stands for a cell that had no value. */
+    bool lost_part;   /* It is a text with an unknown part. */
+    bool sorts_event; /* It says which kind of event this is, and so which fields to expect. */
     int64_t bin;
     /* A bin's edges, or NaN if they are not known. For a number, both are the number. */
     double low, high;
@@ -80,6 +83,9 @@ typedef struct {
      * false if there is none, and the tokenizer's `field_ids` are tried instead. */
     evtok_status (*list_tokens)(evt_context *ctx, evt_token_list *list,
                                 const evtok_tokenizer *tokenizer, const char *name, bool *found);
+
+    /* The manifest's fields are those that `visit` names. */
+    bool counts_visited_fields;
 
     /* Optional. What the report calls one of the manifest's fields, whose name may be terse. */
     const char *(*label_field)(const char *name);

@@ -35,7 +35,7 @@ evtok_status evt_features_visit(evt_context *ctx, const evt_shown *history,
     evt_features_row self = evt_features_row_of(history);
     for (int64_t i = 0; i < (int64_t)evt_min(self.length, visitor->max_events); i++) {
         evt_short_text room;
-        evt_token_info type = {.field = evt_str_of("(type)"), .n_tokens = 1};
+        evt_token_info type = {.field = evt_str_of("(type)"), .n_tokens = 1, .sorts_event = true};
         visit_id(&type, &self.model->types, evt_int32_at(&self, EVT_FEATURES_TYPES, i), &room);
         evt_visit_event(visitor, (size_t)i, (evt_str){0});
         EVT_TRY(visitor->value(ctx, visitor, &type));

@@ -179,6 +179,7 @@ static const evt_scheme_columns columns = {
 
 static const evt_scheme_display display = {
     .visit = evt_kvt_visit,
+    .counts_visited_fields = true,
     .list_tokens = evt_kvt_list_tokens,
     .show_text = evt_kvt_show_text,
     .show_json = evt_kvt_show_json,

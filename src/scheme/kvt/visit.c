@@ -48,6 +48,38 @@ static bool find_range(evt_token_info *info, const evt_kvt_model *model, int32_t
     return true;
 }
 
+static bool has_role(const row_walk *self, evt_str column, evt_role role) {
+    for (const evt_source *at = self->spec->sources;
+         at < self->spec->sources + self->spec->n_sources; at++) {
+        for (size_t i = 0; i < at->n_declared; i++) {
+            if (at->declared[i].role == role && evt_str_is(column, at->declared[i].column.name))
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool is_sign(const row_walk *self, evt_str key) {
+    size_t suffix = strlen(EVT_KVT_SIGN_SUFFIX);
+    return key.size > suffix &&
+           memcmp(key.data + key.size - suffix, EVT_KVT_SIGN_SUFFIX, suffix) == 0 &&
+           has_role(self, (evt_str){key.data, key.size - suffix}, EVT_SIGNED);
+}
+
+/* As far as the tokens tell: a missing category or short text may be [UNK], like an unknown one. */
+static bool is_missing(const row_walk *self, const evt_token_info *info,
+                       const evt_kvt_field *field) {
+    if (field->key < EVT_KVT_FIRST_KEY || info->n_tokens > 1) return false;
+    if (field->is_data && info->spelling.size == 0) return true;
+    if (field->is_data)
+        return evt_str_is(info->spelling, evt_kvt_sign_label(EVT_NO_SIGN)) &&
+               is_sign(self, info->field);
+    if (field->values[0] != EVT_KVT_UNK) return false;
+    const evt_kvt_key *facts = &self->model->key_facts[field->key - EVT_KVT_FIRST_KEY];
+    return facts->cuts || (self->model->bpe && !facts->low_cardinality &&
+                           has_role(self, info->field, EVT_TEXTUAL));
+}
+
 static evtok_status visit_field(row_walk *self, size_t at, size_t count) {
     const evt_kvt_model *model = self->model;
     int32_t key = self->tokens.keys[at], id = self->tokens.values[at];
@@ -74,6 +106,9 @@ static evtok_status visit_field(row_walk *self, size_t at, size_t count) {
         info.kind = EVT_VISIT_BIN;
         info.bin = id - model->first_bucket;
     }
+    info.missing = is_missing(self, &info, &field);
+    for (size_t i = 0; count > 1 && i < count; i++)
+        info.lost_part |= field.values[i] == EVT_KVT_UNK;
     EVT_TRY(self->joined.status);
     return self->visitor->value(self->joined.ctx, self->visitor, &info);
 }
@@ -104,7 +139,8 @@ static evtok_status visit_row(row_walk *self, const evt_rows *rows, size_t row) 
     const int32_t *sources = evt_rows_cell(rows, EVT_KVT_SOURCES, row, &count);
     for (size_t i = 0; i < evt_min(count, self->visitor->max_events); i++) {
         evt_token_info source = {.field = evt_str_of("(source)"),
-                                 .spelling = evt_str_of(source_name(self->spec, sources[i]))};
+                                 .spelling = evt_str_of(source_name(self->spec, sources[i])),
+                                 .sorts_event = true};
         evt_visit_event(self->visitor, i, source.spelling);
         EVT_TRY(self->visitor->value(self->joined.ctx, self->visitor, &source));
         EVT_TRY(visit_fields(self, i, (size_t)offsets[i], (size_t)offsets[i + 1]));

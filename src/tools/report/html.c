@@ -4,6 +4,23 @@
 
 #include "base/utf8.h"
 
+const evt_file_type evt_page_file = {"a report by evtok", EVT_OWN_REPORT, NULL};
+
+/* The Content-Security-Policy backs up the escaping: the page can run nothing and fetch nothing. */
+void evt_html_begin(evt_text *page, const char *title) {
+    evt_html(page, "<!DOCTYPE html>\n<html lang=en>\n<head>\n<meta charset=utf-8>\n"
+                   "<meta http-equiv=Content-Security-Policy "
+                   "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
+                   "<meta name=viewport content=\"width=device-width, initial-scale=1\">\n");
+    evt_text_printf(page, "<title>evtok %s</title>\n", title);
+    evt_html_style(page);
+    evt_html(page, "</head>\n<body>\n");
+}
+
+void evt_html_tile(evt_text *page, evt_short_text figure, const char *label) {
+    evt_text_printf(page, "<div class=tile><b>%s</b>%s</div>\n", figure.text, label);
+}
+
 void evt_html_text(evt_text *page, evt_str text) {
     evt_html(page, text.size > 0 ? "<bdi>" : "<bdi class=control>empty");
     for (size_t whole = text.size; text.size > 0 && whole - text.size < EVT_HTML_TEXT_SIZE;) {

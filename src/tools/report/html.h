@@ -10,7 +10,15 @@
 /* The style sheet has this many colours, as the classes c0, c1 and so on. */
 #define EVT_HTML_COLOURS 10
 
+/* What a page may replace when it is saved. */
+extern const evt_file_type evt_page_file;
+
+/* All up to the opening of the body. */
+void evt_html_begin(evt_text *page, const char *title);
 void evt_html_style(evt_text *page);
+
+/* A large figure with its label, for an element of the class `tiles`. */
+void evt_html_tile(evt_text *page, evt_short_text figure, const char *label);
 
 /* Our own markup. */
 static inline void evt_html(evt_text *page, const char *markup) {

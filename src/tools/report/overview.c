@@ -7,10 +7,6 @@
 #define PLAIN_FIELDS 24
 #define MAX_FIELDS 200
 
-static void write_tile(evt_text *page, evt_short_text figure, const char *label) {
-    evt_text_printf(page, "<div class=tile><b>%s</b>%s</div>\n", figure.text, label);
-}
-
 static void write_header(evt_text *page, const evtok_dataset *dataset) {
     const evt_manifest *manifest = &dataset->manifest;
     evt_html(page, "<h1>Dataset report</h1>\n<p>Tokenizer: ");
@@ -32,16 +28,16 @@ static void write_tiles(evt_text *page, const evt_manifest *manifest) {
     for (size_t i = 0; i < manifest->n_shards; i++)
         size += (uint64_t)manifest->shards[i].size;
     evt_html(page, "<div class=tiles>\n");
-    write_tile(page, evt_count(counts.entities), "histories");
-    write_tile(page, evt_count(counts.events), "events");
+    evt_html_tile(page, evt_count(counts.entities), "histories");
+    evt_html_tile(page, evt_count(counts.events), "events");
     if (manifest->n_views > 0) {
-        write_tile(page, evt_count((int64_t)manifest->n_views), "views");
+        evt_html_tile(page, evt_count((int64_t)manifest->n_views), "views");
     } else {
-        write_tile(page, evt_count(counts.tokens), "tokens");
+        evt_html_tile(page, evt_count(counts.tokens), "tokens");
     }
-    write_tile(page, evt_count((int64_t)manifest->n_shards),
-               manifest->format == EVTOK_ARROW ? "Arrow files" : "Parquet files");
-    write_tile(page, evt_size(size), "in all");
+    evt_html_tile(page, evt_count((int64_t)manifest->n_shards),
+                  manifest->format == EVTOK_ARROW ? "Arrow files" : "Parquet files");
+    evt_html_tile(page, evt_size(size), "in all");
     evt_html(page, "</div>\n");
 }
 

@@ -24,7 +24,8 @@ static int64_t length_limit(const evt_view_scan *scan) {
     size_t bin = 0;
     for (; bin < LONGEST_LIMIT_BIN; bin++) {
         fitting += scan->sizes[bin];
-        if (bin >= SHORTEST_LIMIT_BIN && evt_share(fitting, scan->read.entities) >= 0.95) break;
+        if (bin >= SHORTEST_LIMIT_BIN && evt_share(fitting, scan->picks.counts.entities) >= 0.95)
+            break;
     }
     return INT64_C(1) << bin;
 }
@@ -41,9 +42,9 @@ static size_t largest_split(const evt_view_scan *scan) {
  * order. */
 static void keep_picked(evtok_sampler *sampler, const evt_view_scan *scan) {
     evt_group_place *groups = sampler->groups.data;
-    const evt_picked *picked = scan->picked.data;
+    const evt_picked *picked = scan->picks.groups.data;
     size_t kept = 0, at = 0, count = evt_sampler_groups(sampler);
-    for (size_t i = 0; i < EVT_N_ITEMS(scan->picked); i++) {
+    for (size_t i = 0; i < EVT_N_ITEMS(scan->picks.groups); i++) {
         if (scan->dataset->manifest.shards[picked[i].shard].split != sampler->split) continue;
         while (at < count &&
                (groups[at].shard != picked[i].shard || groups[at].group != picked[i].group))

@@ -2,23 +2,9 @@
 #include "tools/report/report.h"
 
 #include "scheme/scheme.h"
-#include "store/own_files.h"
 #include "tools/report/sections.h"
 
 #define DEFAULT_SAMPLE 10000000
-
-static const evt_file_type FILE_TYPE = {"a report by evtok", EVT_OWN_REPORT, NULL};
-
-/* The Content-Security-Policy backs up the escaping: the page can run nothing and fetch nothing. */
-static void write_head(evt_text *page) {
-    evt_html(page, "<!DOCTYPE html>\n<html lang=en>\n<head>\n<meta charset=utf-8>\n"
-                   "<meta http-equiv=Content-Security-Policy "
-                   "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
-                   "<meta name=viewport content=\"width=device-width, initial-scale=1\">\n"
-                   "<title>evtok dataset report</title>\n");
-    evt_html_style(page);
-    evt_html(page, "</head>\n<body>\n");
-}
 
 static void write_contents(evt_text *page, const evt_manifest *manifest) {
     if (manifest->n_views < 2) return;
@@ -45,13 +31,13 @@ static void write_view_heading(evt_text *page, const evt_view_entry *entry) {
 }
 
 static void write_sample_note(evt_text *page, const evt_view_scan *scan) {
-    int64_t picked = (int64_t)(EVT_N_ITEMS(scan->picked));
-    if (picked == scan->n_groups) return;
+    int64_t picked = (int64_t)(EVT_N_ITEMS(scan->picks.groups));
+    if (picked == scan->picks.n_offered) return;
     evt_text_printf(page,
                     "<p class=note>Times, fields and padding below are from a sample, and "
                     "are not scaled up: %s of %s row groups, which hold ",
-                    evt_count(picked).text, evt_count(scan->n_groups).text);
-    evt_text_add_counted(page, scan->read.entities, "history", "histories");
+                    evt_count(picked).text, evt_count(scan->picks.n_offered).text);
+    evt_text_add_counted(page, scan->picks.counts.entities, "history", "histories");
     evt_html(page, ". Lengths are of all histories.");
     if (scan->dataset->schema.run_column)
         evt_html(page, " Row groups follow runs and time, so some periods may be missing.");
@@ -60,7 +46,7 @@ static void write_sample_note(evt_text *page, const evt_view_scan *scan) {
 
 static evtok_status write_scan(evt_context *ctx, evt_text *page, evt_view_scan *scan,
                                const evtok_options *options) {
-    if (scan->read.entities == 0) {
+    if (scan->picks.counts.entities == 0) {
         evt_html(page, "<p class=note>There is no history.</p>\n");
         return EVTOK_OK;
     }
@@ -82,7 +68,7 @@ static evtok_status write_page(evt_context *ctx, evt_text *page, const evtok_dat
     const evt_manifest *manifest = &dataset->manifest;
     size_t n_views = evt_max(manifest->n_views, 1);
     int64_t share = sample > (int64_t)n_views ? sample / (int64_t)n_views : 1;
-    write_head(page);
+    evt_html_begin(page, "dataset report");
     evt_overview_write(page, dataset);
     write_contents(page, manifest);
     for (size_t view = 0; view < n_views; view++) {
@@ -108,13 +94,14 @@ evtok_status evt_dataset_report(evt_context *ctx, evt_text *page, const evtok_da
     const evt_scheme *scheme = dataset->tokenizer->scheme;
     if (!scheme->display->visit || !scheme->sampling)
         return EVT_FAIL(ctx, EVTOK_USAGE, "the scheme '%s' has no report", scheme->rules.name);
-    if (report_options.output) EVT_TRY(evt_check_overwrite(ctx, report_options.output, &FILE_TYPE));
+    if (report_options.output)
+        EVT_TRY(evt_check_overwrite(ctx, report_options.output, &evt_page_file));
     EVT_TRY(write_page(ctx, page, dataset,
                        report_options.sample > 0 ? report_options.sample : DEFAULT_SAMPLE,
                        options));
     EVT_TRY(evt_check_cancel(ctx));
     return report_options.output
-               ? evt_file_save(ctx, report_options.output, &FILE_TYPE, evt_text_str(page))
+               ? evt_file_save(ctx, report_options.output, &evt_page_file, evt_text_str(page))
                : EVTOK_OK;
 }
 

@@ -1,14 +1,9 @@
-/* Choosing a view's row groups, and reading them one at a time. */
-#include <math.h>
-
+/* Reading a view's row groups, one at a time. */
 #include "base/parallel.h"
 #include "dataset/history.h"
 #include "dataset/periods.h"
 #include "scheme/scheme.h"
 #include "tools/report/sections.h"
-
-/* Opening a row group costs about as much as counting this many tokens. */
-#define GROUP_COST 10000
 
 #define SHOWN_HISTORIES 3
 
@@ -22,40 +17,6 @@ typedef struct {
     size_t n_shown, shown[EVT_MAX_SPLITS];
     size_t quota; /* The most histories to show from one split. */
 } reader;
-
-static bool is_wanted(const evt_view_scan *self, const evt_shard_entry *shard, size_t group) {
-    return shard->view_index == self->view && shard->groups[group].counts.entities > 0;
-}
-
-/* Pick every n-th row group of each split. That is a fair sample, since entities are in hash order,
- * except in a dataset of runs. */
-static evtok_status pick_groups(evt_context *ctx, evt_view_scan *self, int64_t tokens) {
-    const evt_manifest *manifest = &self->dataset->manifest;
-    double cost = 0;
-    for (const evt_shard_entry *shard = manifest->shards;
-         shard < manifest->shards + manifest->n_shards; shard++) {
-        for (size_t group = 0; group < shard->n_groups; group++) {
-            if (!is_wanted(self, shard, group)) continue;
-            cost += fmax((double)shard->groups[group].counts.tokens, GROUP_COST);
-            self->n_groups++;
-        }
-    }
-    double step = fmax(cost / (double)tokens, 1), due[EVT_MAX_SPLITS] = {0};
-    for (size_t i = 0; i < manifest->n_shards; i++) {
-        const evt_shard_entry *shard = &manifest->shards[i];
-        for (size_t group = 0; group < shard->n_groups; group++) {
-            if (!is_wanted(self, shard, group)) continue;
-            if (due[shard->split] < 1) {
-                EVT_TRY(evt_buffer_append(ctx, &self->picked.bytes, &(evt_picked){i, group},
-                                          sizeof(evt_picked)));
-                evt_counts_add(&self->read, shard->groups[group].counts);
-                due[shard->split] += step;
-            }
-            due[shard->split]--;
-        }
-    }
-    return EVTOK_OK;
-}
 
 static size_t bin_of(int64_t size) {
     size_t bin = 0;
@@ -93,7 +54,7 @@ static evtok_status read_group(evt_context *ctx, void *state, size_t task, size_
     (void)worker;
     reader *self = state;
     const evtok_dataset *dataset = self->scan->dataset;
-    evt_picked place = self->scan->picked.data[task];
+    evt_picked place = self->scan->picks.groups.data[task];
     size_t split = dataset->manifest.shards[place.shard].split;
     EVT_TRY(evt_dataset_hold_group(ctx, &self->held, dataset, &dataset->schema, place.shard,
                                    place.group));
@@ -109,7 +70,7 @@ static evtok_status read_group(evt_context *ctx, void *state, size_t task, size_
 /* Use one worker, so that the page does not depend on the timing of threads. */
 static evtok_status read_groups(evt_context *ctx, evt_view_scan *scan,
                                 const evtok_options *options) {
-    size_t count = EVT_N_ITEMS(scan->picked), n_splits = 0;
+    size_t count = EVT_N_ITEMS(scan->picks.groups), n_splits = 0;
     for (size_t i = 0; i < scan->dataset->manifest.n_splits; i++)
         n_splits += scan->splits[i].counts.entities > 0;
     if (count == 0 || n_splits == 0) return EVTOK_OK;
@@ -130,13 +91,13 @@ evtok_status evt_view_scan_run(evt_context *ctx, evt_view_scan **out, const evto
     self->view = view;
     self->splits = manifest->n_views > 0 ? manifest->views[view].splits : manifest->splits;
     evt_value_counts_begin(&self->value_counts);
-    EVT_TRY(pick_groups(ctx, self, tokens));
+    EVT_TRY(evt_pick_groups(ctx, &self->picks, manifest, view, EVT_ALL_SPLITS, tokens));
     return read_groups(ctx, self, options);
 }
 
 void evt_view_scan_free(evt_view_scan *scan) {
     if (!scan) return;
-    evt_buffer_free(&scan->picked.bytes);
+    evt_buffer_free(&scan->picks.groups.bytes);
     evt_value_counts_free(&scan->value_counts);
     evt_text_free(&scan->histories);
     evt_free(scan);

@@ -3,12 +3,9 @@
 #define EVT_TOOLS_REPORT_SECTIONS_H
 
 #include "dataset/dataset.h"
+#include "tools/report/picks.h"
 #include "tools/report/timeline.h"
 #include "tools/report/value_counts.h"
-
-typedef struct {
-    size_t shard, group;
-} evt_picked;
 
 /* What has been learned of one view, from some of its row groups or from all. */
 typedef struct {
@@ -16,9 +13,7 @@ typedef struct {
     size_t view;
     const evt_split_entry *splits; /* The view's own counts. Their names are the manifest's. */
 
-    EVT_BUFFER_OF(evt_picked) picked; /* In the manifest's order. */
-    int64_t n_groups;                 /* Of the whole view. */
-    evt_counts read;
+    evt_picks picks;
     int64_t sizes[EVT_LENGTH_BINS]; /* Histories by their tokens, binned as lengths are. */
     evt_timeline timeline;
     evt_value_counts value_counts;

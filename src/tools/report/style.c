@@ -50,6 +50,11 @@ static const char *const RULES[] = {
     ".token{display:inline-block;margin:1px 3px 1px 0;padding:0 6px;border-radius:5px;"
     "background:color-mix(in srgb,var(--c) 20%,transparent)}",
     ".token small{font-size:inherit;color:color-mix(in srgb,var(--c) 55%,var(--ink))}",
+    ".drifted{color:#d1395f;font-weight:600}.shift th{padding:6px 0 0 8px}"
+    ".shift th:first-child{padding-left:5px}.shift td.n{width:4.6em}",
+    ".shift td:first-child{background:linear-gradient(90deg,#3b74d955 var(--a,0%),transparent 0) "
+    "top/100% 50% no-repeat,linear-gradient(90deg,#ee932666 var(--b,0%),transparent 0) "
+    "bottom/100% 50% no-repeat!important}",
     "@media print{body{print-color-adjust:exact}.card,.history,svg{break-inside:avoid}}",
 };
 

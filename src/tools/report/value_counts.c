@@ -34,8 +34,8 @@ static evt_str kept_part(evt_str text) {
     return (evt_str){text.data, evt_min(text.size, KEPT_SIZE)};
 }
 
-static evtok_status find_field(evt_context *ctx, uint32_t *out, evt_value_counts *self,
-                               const evt_token_info *info) {
+evtok_status evt_value_counts_find_field(evt_context *ctx, uint32_t *out, evt_value_counts *self,
+                                         const evt_token_info *info) {
     uint64_t key = evt_hash(info->field.data, info->field.size, info->field.size);
     if (info->within.size > 0) key = evt_hash(info->within.data, info->within.size, key);
     uint32_t known = self->field_keys.count;
@@ -77,8 +77,10 @@ static evt_str make_key(char *room, key_head *head, const evt_token_info *info) 
     return (evt_str){room, sizeof *head + spelling.size};
 }
 
-static evtok_status count_value(evt_context *ctx, evt_value_counts *self, uint32_t field_index,
-                                const evt_token_info *info) {
+evtok_status evt_value_counts_add(evt_context *ctx, uint32_t *out, evt_value_counts *self,
+                                  uint32_t field_index, const evt_token_info *info) {
+    static const evt_token_info not_a_number = {EVT_VISIT_CONTROL, .spelling = {"NaN", 3}};
+    if (info->kind == EVT_VISIT_NUMBER && isnan(info->low)) info = &not_a_number;
     evt_counted_field *field = (evt_counted_field *)self->fields.data + field_index;
     char room[sizeof(key_head) + KEPT_SIZE];
     key_head head = {field_index, info->kind, 0};
@@ -86,6 +88,7 @@ static evtok_status count_value(evt_context *ctx, evt_value_counts *self, uint32
     bool has_room =
         field->distinct < (known < MAX_VALUES ? MAX_VALUES_OF_FIELD : MIN_VALUES_OF_FIELD);
     EVT_TRY(intern(ctx, &index, &self->value_keys, make_key(room, &head, info), has_room));
+    *out = index;
     field->count++;
     if (index == EVT_ABSENT) {
         field->unlisted++;
@@ -108,15 +111,12 @@ static evtok_status visit_value(evt_context *ctx, evt_token_visitor *visitor,
     evt_value_counts *self = (evt_value_counts *)visitor;
     if (info->kind == EVT_VISIT_MARK || info->field.size == 0) return EVTOK_OK;
     uint32_t field;
-    EVT_TRY(find_field(ctx, &field, self, info));
+    EVT_TRY(evt_value_counts_find_field(ctx, &field, self, info));
     if (field == EVT_ABSENT) {
         self->uncounted++;
         return EVTOK_OK;
     }
-    if (info->kind != EVT_VISIT_NUMBER || !isnan(info->low))
-        return count_value(ctx, self, field, info);
-    return count_value(ctx, self, field,
-                       &(evt_token_info){EVT_VISIT_CONTROL, .spelling = evt_str_of("NaN")});
+    return evt_value_counts_add(ctx, &(uint32_t){0}, self, field, info);
 }
 
 void evt_value_counts_begin(evt_value_counts *value_counts) {

@@ -34,6 +34,13 @@ typedef struct {
 
 void evt_value_counts_begin(evt_value_counts *value_counts);
 
+/* The two steps of its visitor, for one that counts more. Each gives an index in the order of the
+ * keys, or EVT_ABSENT for lack of room. */
+evtok_status evt_value_counts_find_field(evt_context *ctx, uint32_t *out, evt_value_counts *self,
+                                         const evt_token_info *info);
+evtok_status evt_value_counts_add(evt_context *ctx, uint32_t *out, evt_value_counts *self,
+                                  uint32_t field_index, const evt_token_info *info);
+
 /* A value's text, cut to what a page shows. */
 evt_str evt_value_counts_text(const evt_value_counts *value_counts, const evt_counted_value *value);
 
