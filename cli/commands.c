@@ -31,7 +31,7 @@ static const evt_cli_flag extend_flag = {
     .id = EVT_FLAG_EXTEND,
     .name = "--extend",
     .value = "OLD",
-    .help = "keep this tokenizer's (or dataset's) ids; add what is new",
+    .help = "add to this tokenizer (or dataset's); keep its ids",
 };
 static const evt_cli_flag overwrite_flag = {
     .id = EVT_FLAG_OVERWRITE,

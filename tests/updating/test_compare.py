@@ -136,6 +136,13 @@ def test_a_column_that_goes_empty_has_drifted(tmp_path, scheme):
     assert field(comparison, "product")["psi"] == 0
 
 
+def test_a_missing_text_is_not_taken_for_an_unknown_one(tmp_path):
+    table = events(note=["a", "a", None, "a"])
+    dataset = evtok.build(spec_of(sales(table, text=["note"])), tmp_path / "out")
+    rates = field(evtok.compare(dataset, at=T0 + 2), "note")["b"]
+    assert rates == {"cells": 2, "unknown_rate": 0, "missing_rate": 0.5}
+
+
 def draws(seed, scale=1.0, rows=3000):
     draw = random.Random(seed)
     return events(

@@ -188,7 +188,7 @@ def test_bytes_that_were_unknown_come_into_use_and_the_merges_stay(scheme):
             if scheme == "kvt"
             else tokenizer.decode_events(rows["input_ids"]).to_pylist()
         )
-        return greek["note"][0].as_py() in json.dumps(shown, ensure_ascii=False)
+        return greek["note"][0].as_py() in str(shown)
 
     assert (spelled(old), spelled(new)) == (False, True)
 
@@ -364,7 +364,8 @@ def test_a_tokenizer_of_format_1_keeps_its_rules(name, tmp_path):
         for i, each in enumerate([old, new])
     ]
     assert new.descends_from(old)
-    assert new.spec["tokenizer"] == old.spec["tokenizer"]
+    assert new.spec["tokenizer"].items() >= old.spec["tokenizer"].items()
+    assert "min_entities" not in new.spec["tokenizer"]
     groups = [[shard["row_groups"] for shard in dataset.manifest["shards"]] for dataset in built]
     assert groups[0] == groups[1]
 

@@ -147,6 +147,17 @@ static void take_counts(evt_field_counts *out, const comparer *self, size_t side
     if (sum.cells > 0) *out = sum;
 }
 
+/* Tokens alone may not tell a missing cell from an unknown one. But if the manifest counts no
+ * unknown cell of the field at any time, all such cells are missing. */
+static void correct_counts(evt_field_counts *counts, const comparer *self, size_t side,
+                           evt_str name) {
+    evt_field_counts whole = {0};
+    take_counts(&whole, self, side, name);
+    if (whole.cells == 0 || whole.unknown > 0) return;
+    counts->missing += counts->unknown;
+    counts->unknown = 0;
+}
+
 /* Where the manifest's fields are kinds of cell, list those with any unknown, for their rates. */
 static evtok_status add_counted_fields(evt_context *ctx, const comparer *self) {
     evtok_comparison *out = self->out;
@@ -200,6 +211,7 @@ static evtok_status list_fields(evt_context *ctx, comparer *self) {
                               evt_table_key(&keys->names, key->within)));
         for (size_t side = 0; side < EVT_SIDES; side++) {
             field->counts[side] = self->table.fields.data[i].counts[side];
+            if (same_fields) correct_counts(&field->counts[side], self, side, field->name);
             if (exact && same_fields) take_counts(&field->counts[side], self, side, field->name);
         }
     }

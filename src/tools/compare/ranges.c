@@ -43,43 +43,89 @@ static int compare_pieces(const void *first, const void *second) {
 }
 
 /* One side's pieces, rising. They have only that side's counts. */
-static size_t list_side(piece *out, int64_t *total, const evt_paired_value *values, size_t count,
-                        size_t side) {
+static size_t list_side(piece *out, const evt_paired_value *values, size_t count, size_t side) {
     size_t listed = 0;
     for (const evt_paired_value *at = values; at < values + count; at++) {
         if (at->tally.counts[side] == 0) continue;
         out[listed] = (piece){.low = at->tally.low[side], .high = at->tally.high[side]};
         out[listed++].counts[side] = at->tally.counts[side];
-        *total += at->tally.counts[side];
     }
     qsort(out, listed, sizeof *out, compare_pieces);
     return listed;
 }
 
-/* Share B's numbers out among A's pieces. Where a piece of B spans a cut of A, nothing says how it
- * divides, so it is divided as nearly like A as it can be. Drift is then never made up. `pieces`
- * has room for twice the values. */
-static size_t align_sides(piece *pieces, const evt_paired_value *values, size_t count) {
-    int64_t totals[EVT_SIDES] = {0}, of_a = 0, surely = 0, perhaps = 0, given = 0;
-    size_t n_a = list_side(pieces, &totals[0], values, count, 0);
-    piece *b = pieces + n_a;
-    size_t n_b = list_side(b, &totals[1], values, count, 1), ended = 0, begun = 0;
-    if (n_a == 0 || n_b == 0) return n_a + n_b;
-    double lowest = b[0].low, highest = b[n_b - 1].high;
-    for (piece *at = pieces; at < pieces + n_a; at++) {
-        for (; ended < n_b && b[ended].high <= at->high; ended++)
-            surely += b[ended].counts[1];
-        for (; begun < n_b && (begun < ended || b[begun].low < at->high); begun++)
-            perhaps += b[begun].counts[1];
-        of_a += at->counts[0];
-        double alike = round(evt_share(of_a, totals[0]) * (double)totals[1]);
-        at->counts[1] = (int64_t)fmin(fmax(alike, (double)surely), (double)perhaps) - given;
-        given += at->counts[1];
+/* How many numbers lie below one of A's cuts. A piece of B may span the cut, so its are bounded. */
+typedef struct {
+    double of_a, least, most;
+} cut_counts;
+
+/* The next cut at which a straight line from `from`, at `height`, must bend to stay in bounds. */
+static size_t next_bend(const cut_counts *cuts, size_t from, size_t end, double *height) {
+    double floor_slope = -INFINITY, ceiling_slope = INFINITY;
+    size_t at_floor = from + 1, at_ceiling = from + 1;
+    for (size_t i = from + 1; i < end; i++) {
+        double width = cuts[i].of_a - cuts[from].of_a;
+        double low = (cuts[i].least - *height) / width, high = (cuts[i].most - *height) / width;
+        if (high < floor_slope) {
+            *height = cuts[at_floor].least;
+            return at_floor;
+        }
+        if (low > ceiling_slope) break;
+        if (low >= floor_slope) at_floor = i;
+        if (high <= ceiling_slope) at_ceiling = i;
+        floor_slope = fmax(floor_slope, low);
+        ceiling_slope = fmin(ceiling_slope, high);
     }
-    pieces[0].low = fmin(pieces[0].low, lowest);
-    if (given == totals[1]) return n_a;
-    pieces[n_a] = (piece){{0, totals[1] - given}, pieces[n_a - 1].high, highest, 0};
-    return n_a + 1;
+    *height = cuts[at_ceiling].most;
+    return at_ceiling;
+}
+
+/* Give A's pieces their counts of B. Of all ways through the bounds, the shortest, like a string
+ * that is pulled taut, has the least index. So drift is never made up. */
+static void share_out(piece *pieces, const cut_counts *cuts, size_t n_cuts) {
+    double height = 0;
+    int64_t given = 0;
+    for (size_t from = 0, to; from + 1 < n_cuts; from = to) {
+        double start = height;
+        to = next_bend(cuts, from, n_cuts, &height);
+        for (size_t i = from + 1; i <= to; i++) {
+            double way = (cuts[i].of_a - cuts[from].of_a) / (cuts[to].of_a - cuts[from].of_a);
+            pieces[i - 1].counts[1] = llround(start + way * (height - start)) - given;
+            given += pieces[i - 1].counts[1];
+        }
+    }
+}
+
+/* Put both sides' numbers in A's pieces, and in one more if B has any beyond those. `pieces` has
+ * room for twice the values, and *count becomes their number. */
+static evtok_status align_sides(evt_context *ctx, piece *pieces, const evt_paired_value *values,
+                                size_t *count) {
+    size_t n_a = list_side(pieces, values, *count, 0);
+    const piece *b = pieces + n_a;
+    size_t n_b = list_side(pieces + n_a, values, *count, 1), ended = 0, begun = 0;
+    *count = n_a + n_b;
+    if (n_a == 0 || n_b == 0) return EVTOK_OK;
+    cut_counts *cuts = evt_alloc_zeroed(ctx, n_a + 1, sizeof *cuts);
+    if (!cuts) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < n_a; i++) {
+        cut_counts *cut = &cuts[i + 1];
+        *cut = cuts[i];
+        cut->of_a += (double)pieces[i].counts[0];
+        for (; ended < n_b && b[ended].high <= pieces[i].high; ended++)
+            cut->least += (double)b[ended].counts[1];
+        for (; begun < n_b && (begun < ended || b[begun].low < pieces[i].high); begun++)
+            cut->most += (double)b[begun].counts[1];
+    }
+    cuts[n_a].least = cuts[n_a].most;
+    share_out(pieces, cuts, n_a + 1);
+    evt_free(cuts);
+    pieces[0].low = fmin(pieces[0].low, b->low);
+    piece beyond = {.low = pieces[n_a - 1].high};
+    for (; begun < n_b; begun++)
+        add_piece(&beyond, &b[begun]);
+    pieces[n_a] = beyond;
+    *count = n_a + (beyond.counts[1] > 0);
+    return EVTOK_OK;
 }
 
 /* ---- Ranges ---- */
@@ -139,14 +185,15 @@ evtok_status evt_make_ranges(evt_context *ctx, evt_field_drift *field, evt_arena
         field->at_least |= !related && values[i].key->kind == EVT_VISIT_BIN;
         has_edges &= !isnan(values[i].tally.low[0]) && !isnan(values[i].tally.low[1]);
     }
+    evtok_status status = EVTOK_OK;
     if (field->at_least && has_edges) {
-        count = align_sides(pieces, values, count);
+        status = align_sides(ctx, pieces, values, &count);
     } else if (field->at_least) {
         all.high = INFINITY;
         pieces[0] = all;
         count = 1;
     }
-    evtok_status status = join_pieces(ctx, &field->ranges, arena, pieces, count);
+    if (status == EVTOK_OK) status = join_pieces(ctx, &field->ranges, arena, pieces, count);
     evt_free(pieces);
     return status;
 }
