@@ -151,7 +151,8 @@ static evt_filling filling_of(const evt_assembly *assembly, evt_tensors *tensors
         out.length = sampler->budget;
     } else if (out.bucketed) {
         evt_unit shape = count > 0 ? assembly->shape : evt_bucket_for(sampler, 0);
-        out.n_slots = out.n_lines = shape.rows;
+        out.n_lines = shape.rows;
+        out.n_slots = shape.rows + sampler->sampling->spare_slot;
         out.length = shape.length;
     }
     return out;

@@ -108,6 +108,7 @@ typedef struct {
     evtok_targets targets;  /* Those that it can make. */
     bool framed;            /* As its outlines are. */
     bool cuts_events;       /* It has tokens within events, and profiles. */
+    bool spare_slot;        /* A bucket has a slot beyond its rows, which owns the padding. */
     uint32_t token_columns; /* A bit for each column that an outline does not need. */
     evt_outline (*outline)(const evtok_tokenizer *tokenizer, const evt_rows *rows, size_t row);
     /* Optional. Once for each row group that is read whole: append to `out` whatever `fill` would

@@ -250,12 +250,41 @@ def test_packing_leaves_under_one_percent(tmp_path, spread):
 def test_buckets_have_few_shapes(dataset_of, scheme):
     batches = dataset_of(scheme).batches(buckets="power", max_tokens=1024, min_length=64)
     for batch in batches:
-        rows = len(batch["sample_mask"])
+        slots = len(batch["sample_mask"])
+        rows = slots - (scheme == "kvt")
         assert rows in (1, 2, 4, 8, 16)
         for name, array in batch.items():
             sizes = () if name in ("entity_ids", "run_ids", "uids") else array.shape
             slack = name.endswith("offsets") or name == "cu_seqlens"
-            assert all(size == 3 or (size - slack).bit_count() == 1 for size in sizes), name
+            sizes = [size - slack for size in sizes if size != 3]
+            assert all(size == slots or size.bit_count() == 1 for size in sizes), name
+
+
+@pytest.mark.parametrize("shape", [{"batch_size": 4}, {"max_tokens": 1024}])
+def test_the_padding_of_a_kvt_bucket_belongs_to_no_sample(dataset_of, shape):
+    dataset = dataset_of("kvt")
+    (filler,) = dataset.batches(buckets="power", rank=999, world_size=1000, **shape)
+    for batch in [*dataset.batches(buckets="power", **shape), filler]:
+        sizes, real = np.diff(batch["event_offsets"]), batch["event_mask"]
+        assert batch["event_offsets"][-1] == len(batch["event_tokens"])
+        assert np.array_equal(np.repeat(real, sizes), batch["token_mask"])
+        assert np.array_equal(batch["sample_mask"][batch["event_user"]], real)
+        assert sizes[~real].max(initial=0) <= 32
+        events = np.bincount(batch["event_user"], minlength=len(batch["sample_mask"]))
+        assert np.array_equal(np.diff(batch["history_offsets"]), events + 1)
+
+
+def test_a_masked_batch_has_a_target_however_small_it_is(dataset_of):
+    options = {"batch_size": 1, "max_events": 1, "max_event_tokens": 2, "shuffle": False}
+    rates = {"token": 1e-9, "event": 0, "key": 0, "unknown": 0}
+    masked = dataset_of("kvt").batches(masking=rates, **options)
+    for batch, clear in zip(
+        masked, dataset_of("kvt").batches(targets=None, **options), strict=True
+    ):
+        mask, values = batch["mlm_mask"], clear["event_tokens"][:, 1]
+        assert batch["n_targets"] == mask.sum() == 1
+        assert np.array_equal(batch["event_labels"], np.where(mask, values, IGNORE))
+        assert np.array_equal(batch["event_tokens"][:, 1], np.where(mask, 1, values))
 
 
 def test_masking_has_pragmas_rates_and_touches_only_values(dataset_of):

@@ -3,12 +3,15 @@
 import json
 import math
 
+import pytest
 import torch
 from fastpragma import dataloader
 from fastpragma.model import PRAGMAModel
 
+import evtok.fastpragma
 import evtok.torch
 from tests.batches.data import build, random_events, random_people, spec_of
+from tests.fastpragma.helpers import LATE, events, profile, shard_files
 from tests.training.conftest import port, ten
 
 __all__ = ["port", "ten"]  # Fixtures.
@@ -29,7 +32,7 @@ def train_rank(rank, port, dataset, folder):
     for batch in evtok.torch.DataLoader(evtok.torch.BatchDataset(dataset, batch_size=2)):
         result = model(batch)
         loss = torch.nn.functional.cross_entropy(
-            result["logits"], result["labels"], reduction="sum"
+            result["logits"], result["labels"], ignore_index=0, reduction="sum"
         )
         optimizer.zero_grad()
         (loss / max(batch["n_targets"], 1)).backward()
@@ -56,6 +59,63 @@ def test_fastpragmas_model_takes_a_training_step(ten):
     before.backward()
     optimizer.step()
     assert model(batch)["loss"] < before
+
+
+def losses_of_training(model, batches):
+    optimizer, losses = torch.optim.Adam(model.parameters(), 1e-2), []
+    for batch in batches:
+        loss = model(batch)["loss"]
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        losses.append(loss.item())
+    assert all(weights.isfinite().all() for weights in model.parameters())
+    return losses
+
+
+SHAPES = [
+    {"batch_size": 3},
+    {"batch_size": 1, "max_events": 1},
+    {"max_tokens": 256},
+    {"max_tokens": 512, "batch_size": 2},
+    *({"buckets": kind, "batch_size": 4} for kind in ("power", "two_bit")),
+    *({"buckets": kind, "max_tokens": 256} for kind in ("power", "two_bit")),
+]
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+def test_every_shape_and_its_filler_give_a_finite_loss(ten, shape):
+    (filler,) = evtok.torch.BatchDataset(ten, rank=999, world_size=1000, **shape)
+    batches = [*evtok.torch.BatchDataset(ten, **shape), filler]
+    assert all(map(math.isfinite, losses_of_training(pragma(ten), batches)))
+
+
+def test_the_padding_of_a_bucket_changes_no_samples_embedding(ten):
+    model = pragma(ten).eval()
+
+    def embeddings(**shape):
+        found = {}
+        for batch in evtok.torch.BatchDataset(ten, targets=None, **shape):
+            found.update(zip(batch["uids"], model(batch)["h_usr"], strict=False))
+        return found
+
+    torch.testing.assert_close(embeddings(buckets="power", batch_size=2), embeddings(batch_size=1))
+
+
+def test_the_model_learns_from_the_drop_ins_shards_through_its_own_loader(tmp_path):
+    ids = list(range(40))
+    people = profile(uid=ids, cats={"plan": ["a", "b"] * 20})
+    visits = events(uid=ids * 10, ts=list(range(400)), cats={"kind": ["x", "y"] * 200})
+    dataset = evtok.fastpragma.PRAGMADataset(people, [visits], "uid", tmp_path)
+    _, n_keys, n_vals = dataset.write_kv(LATE, 2)
+    torch.manual_seed(0)
+    model = PRAGMAModel(n_keys, n_vals, d_model=16, n_heads=2, event_layers=1, hist_layers=1)
+    loader = dataloader.pragma_dl(
+        shard_files(tmp_path), max_tokens=110, tok=dataset.tokenizer, mask=True
+    )
+    losses = losses_of_training(model, [batch for _ in range(4) for batch in loader])
+    assert math.isfinite(sum(losses))
+    assert losses[-1] < losses[0]
 
 
 def test_batches_equal_those_of_fastpragmas_loader(tmp_path):

@@ -1,8 +1,12 @@
 /* Windows of histories as a batch, in the names and shapes of fastpragma's. */
 #include "scheme/kvt/mask.h"
 #include "scheme/kvt/model.h"
+#include "scheme/kvt/names.h"
 #include "scheme/kvt/time_features.h"
 #include "scheme/kvt/triples.h"
+
+/* A model may pad every event to the longest, so no spare event gets more tokens than this. */
+#define SPARE_EVENT_TOKENS 32
 
 /* The profile's fields, or its milestones: a padded row for each sample. */
 typedef struct {
@@ -76,7 +80,11 @@ static evtok_status measure(filler *self) {
     }
     /* A filler has one event of one token, so that every part of a model runs. */
     if (batch->n_samples == 0) self->n_events = self->n_tokens = 1;
-    if (batch->bucketed) self->n_tokens = evt_max(self->n_tokens, batch->n_lines * batch->length);
+    if (batch->bucketed && self->n_tokens < batch->n_lines * batch->length) {
+        size_t spare = batch->n_lines * batch->length - self->n_tokens;
+        self->n_events += (spare + SPARE_EVENT_TOKENS - 1) / SPARE_EVENT_TOKENS;
+        self->n_tokens += spare;
+    }
     self->n_events = evt_padded_size(batch, self->n_events);
     self->profile.width = evt_padded_size(batch, self->profile.width);
     self->lifelong.width = evt_padded_size(batch, self->lifelong.width);
@@ -273,15 +281,18 @@ static void mark_real(bool *mask, size_t real, size_t count) {
     memset(mask + real, false, count - real);
 }
 
-/* Spare events are the last slot's, and have no tokens; but a filler's first event has one. */
+/* Spare tokens are spread over the spare events, and those belong to the last slot, which has no
+ * sample. So a model that knows nothing of the masks gives each sample what it would give alone. */
 static void fill_rest(const filler *self) {
     const evt_filling *batch = self->batch;
     size_t used = (size_t)self->offsets[self->event];
+    size_t spare_tokens = self->n_tokens - used, spare_events = self->n_events - self->event;
     memset(self->masker.tokens + used, 0, (self->n_tokens - used) * sizeof *self->masker.tokens);
     leave_unmasked(self, used, self->n_tokens);
     if (self->positions) fill_places(self, used, self->n_tokens - used, 0);
     for (size_t event = self->event; event < self->n_events; event++) {
-        self->offsets[event + 1] = (int64_t)used + (batch->n_samples == 0);
+        self->offsets[event + 1] =
+            (int64_t)(used + spare_tokens * (event + 1 - self->event) / spare_events);
         self->users[event] = (int64_t)batch->n_slots - 1;
         self->times[event] = 0;
         self->sources[event] = 0;
@@ -294,6 +305,32 @@ static void fill_rest(const filler *self) {
     if (!batch->bucketed) return;
     mark_real(self->event_mask, self->event, self->n_events);
     mark_real(self->token_mask, used, self->n_tokens);
+}
+
+/* The mean of no losses is NaN, which is what fastpragma's model makes of a batch with no target.
+ * So if the draws chose none, one token is taken. A filler has only padding to offer, and that
+ * target is not counted. */
+static void ensure_target(const filler *self) {
+    evt_filling *batch = self->batch;
+    const evtok_masking *rates = &batch->masking;
+    bool wanted = batch->targets == EVTOK_TARGETS_MASKED && rates->unknown < 1 &&
+                  rates->token + rates->event + rates->key > 0;
+    if (!wanted || batch->n_targets > 0) return;
+    if (batch->n_samples == 0) evt_kvt_mask_token(&self->masker, 0, EVT_KVT_PAD);
+    for (size_t i = 0, event = 0; i < batch->n_samples && batch->n_targets == 0; i++) {
+        const evt_sample *sample = &batch->samples[i];
+        evt_window window = sample->window;
+        size_t start = (size_t)self->offsets[event + (window.first_target - window.first)];
+        size_t count = sample->start + sample->size - start;
+        event += window.end - window.first;
+        for (size_t step = 0; step < count && batch->n_targets == 0; step++) {
+            size_t at = start + (sample->key % count + step) % count;
+            /* The draws may have put this [UNK] in the place of the true value. */
+            if (self->masker.tokens[at][1] == EVT_KVT_UNK) continue;
+            evt_kvt_mask_token(&self->masker, at, self->masker.tokens[at][1]);
+            batch->n_targets = 1;
+        }
+    }
 }
 
 static evtok_status fill_all(filler *self) {
@@ -309,6 +346,7 @@ static evtok_status fill_all(filler *self) {
     for (size_t i = 0; i < self->batch->n_samples; i++)
         EVT_TRY(fill_sample(self, i));
     fill_rest(self);
+    ensure_target(self);
     return EVTOK_OK;
 }
 
@@ -323,6 +361,7 @@ static evtok_status fill(evt_context *ctx, const evtok_tokenizer *tokenizer, evt
 const evt_sampling evt_kvt_sampling = {
     .targets = EVTOK_TARGETS_MASKED,
     .cuts_events = true,
+    .spare_slot = true,
     .token_columns = 1U << EVT_KVT_SOURCES | 1U << EVT_KVT_KEY_IDS | 1U << EVT_KVT_VAL_IDS |
                      1U << EVT_KVT_VAL_POS | 1U << EVT_KVT_PROFILE_VAL_IDS |
                      1U << EVT_KVT_PROFILE_VAL_POS,
