@@ -4,7 +4,7 @@
  * names of folders and files, and everything else is read from its rows. */
 #include <stdlib.h>
 
-#include "dataset/dataset.h"
+#include "compat/measured_sizes.h"
 #include "dataset/history.h"
 #include "scheme/scheme.h"
 #include "store/listing.h"
@@ -217,10 +217,7 @@ static evtok_status finish(const inspector *self) {
         }
     }
     evt_manifest_sum_views(manifest);
-    evt_text text = {.ctx = self->ctx};
-    evt_manifest_write(&text, manifest);
-    self->dataset->stored = text.buffer;
-    return text.status;
+    return EVTOK_OK;
 }
 
 /* Make up a manifest from the ids and lengths in the shards. */
@@ -268,13 +265,28 @@ static evtok_status load_foreign(evt_context *ctx, evtok_dataset *dataset) {
     return status;
 }
 
-static evtok_status open_any(evt_context *ctx, evtok_dataset **out, const char *path) {
+static evtok_status complete(evt_context *ctx, evtok_dataset *dataset,
+                             const evtok_options *options) {
+    EVT_TRY(evt_measure_sizes(ctx, dataset, options));
+    evt_text text = {.ctx = ctx};
+    evt_manifest_write(&text, &dataset->manifest);
+    dataset->stored = text.buffer;
+    return text.status;
+}
+
+static evtok_status open_any(evt_context *ctx, evtok_dataset **out, const char *path,
+                             const evtok_options *options) {
     evtok_status status = evt_dataset_open(ctx, out, path);
     if (status != EVTOK_NOT_FOUND) return status;
     evt_context copy = *ctx; /* So that the message stays if the folder is no dataset at all. */
     bool foreign = false;
     if (is_foreign(&copy, &foreign, path) != EVTOK_OK || !foreign) return status;
-    return evt_dataset_new(ctx, out, path, load_foreign);
+    EVT_TRY(evt_dataset_new(ctx, out, path, load_foreign));
+    status = complete(ctx, *out, options);
+    if (status == EVTOK_OK) return status;
+    evtok_dataset_free(*out);
+    *out = NULL;
+    return status;
 }
 
 evtok_status evtok_dataset_open(evtok_dataset **out, const char *path, const evtok_options *options,
@@ -283,6 +295,6 @@ evtok_status evtok_dataset_open(evtok_dataset **out, const char *path, const evt
     evtok_options settled;
     *out = NULL;
     evtok_status status = evt_context_begin(&ctx, &settled, options);
-    if (status == EVTOK_OK) status = open_any(&ctx, out, path);
+    if (status == EVTOK_OK) status = open_any(&ctx, out, path, &settled);
     return evt_context_end(&ctx, status, error);
 }

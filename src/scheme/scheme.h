@@ -30,7 +30,9 @@ evt_spec_setting evt_known_schemes(const char *origin, const char *folder);
 const evt_scheme_rules *evt_default_scheme(void);
 
 /* The tokenizer of a dataset that another tool wrote, from the vocabulary files in `folder`. Where
- * those are not in a known form, it has no names, and shows ids as they are. */
+ * those are not in a known form, or `folder` is NULL, it has no names, and shows ids as they are.
+ * An entry EVT_MEASURED_SIZES_ENTRY in its text, from columns to numbers, raises their sizes. */
+#define EVT_MEASURED_SIZES_ENTRY "measured_sizes"
 evtok_status evt_tokenizer_from_metadata(evt_context *ctx, evtok_tokenizer **out,
                                          const char *folder);
 

@@ -72,7 +72,7 @@ evtok_status evt_tokenizer_from_metadata(evt_context *ctx, evtok_tokenizer **out
     evt_spec_setting setting = evt_known_schemes("spec", folder);
     evtok_spec *spec = NULL;
     EVT_TRY(evt_spec_from_text(ctx, &spec, evt_str_of(text), &setting));
-    evtok_status status = evt_tokenizer_from_fit(ctx, out, spec, NULL);
+    evtok_status status = folder ? evt_tokenizer_from_fit(ctx, out, spec, NULL) : EVTOK_NOT_FOUND;
     if (status == EVTOK_INVALID || status == EVTOK_NOT_FOUND)
         status = make_nameless(ctx, out, spec);
     evtok_spec_free(spec);

@@ -1,6 +1,7 @@
 """Opening, showing and verifying datasets: evtok's own, and those of another tool."""
 
 import json
+import pickle
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -103,11 +104,70 @@ def test_the_command_shows_and_verifies_either(project):
     project.evtok.fails("build", "spec.yaml", "-o", "theirs", "--overwrite", status=2)
 
 
+def by_id(ids):
+    return sorted(ids, key=ids.get)
+
+
+def highest_ids(folder):
+    rows = pa.concat_tables(map(pq.read_table, folder.glob("global/*/*.parquet"))).to_pydict()
+    names = [name for name in rows if name.endswith(("_types", "_fields"))] + ["categorical_values"]
+    return {name: max(id_ for cell in rows[name] for id_ in cell) for name in names}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "vocab",
+    [
+        by_id(VOCAB),
+        {"version": 1, "size": len(VOCAB), "event_types": VOCAB},
+        {"special": {"[PAD]": 0}, "model": {"token_to_id": VOCAB, "tokens": by_id(VOCAB)}},
+        {"version": "v1", "tokens": by_id(VOCAB)},
+        {str(id_): name for name, id_ in VOCAB.items()},
+        [{"id": id_, "event_type": name, "count": 5} for name, id_ in reversed(VOCAB.items())],
+    ],
+    ids=["list", "nested", "nested twice", "nested list", "inverted", "records"],
+)
+def test_other_forms_of_vocabulary_give_the_same_names_and_sizes(tmp_path, vocab):
+    plain = evtok.open(write_foreign(tmp_path))
+    (tmp_path / "metadata/event_vocab.json").write_text(json.dumps(vocab))
+    listed = {field: by_id(ids) for field, ids in SCHEMA["categories"].items()}
+    schema = SCHEMA | {"categories": listed, "reference_types": {"ids": SCHEMA["reference_types"]}}
+    (tmp_path / "metadata/feature_schema.json").write_text(json.dumps(schema))
+    dataset = evtok.open(tmp_path)
+    assert dataset.tokenizer.sizes == plain.tokenizer.sizes
+    assert dataset.tokenizer.sizes["event_types"] == len(VOCAB)
+    assert dataset.tokenizer.vocab() == VOCAB
+    assert dataset.tokens(view="orders", run="a") == plain.tokens(view="orders", run="a")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("event_vocab", {"special": by_id(VOCAB)[:2], "tokens": by_id(VOCAB)[2:]}),
+        ("event_vocab", by_id(VOCAB)[1:]),
+        ("event_vocab", 7),
+        ("feature_schema", {"fields": SCHEMA}),
+    ],
+    ids=["two lists", "ids from 1", "no vocabulary", "other keys"],
+)
+def test_sizes_that_the_metadata_does_not_give_come_from_the_rows(tmp_path, name, content):
+    write_foreign(tmp_path)
+    (tmp_path / f"metadata/{name}.json").write_text(json.dumps(content))
+    with pytest.warns(evtok.EvtokWarning, match="taken from the rows"):
+        dataset = evtok.open(tmp_path)
+    dataset.verify()
+    expected = {column: id_ + 1 for column, id_ in highest_ids(tmp_path).items()}
+    assert (
+        dataset.tokenizer.sizes == pickle.loads(pickle.dumps(dataset.tokenizer)).sizes == expected
+    )
+
+
 def test_metadata_in_another_form_leaves_ids_as_they_are(tmp_path):
     write_foreign(tmp_path)
-    (tmp_path / "metadata/event_vocab.json").write_text('{"version": 1, "tokens": ["x"]}')
+    (tmp_path / "metadata/event_vocab.json").write_text('{"version": 1, "tokens": ["x", "y"]}')
     (tmp_path / "metadata/runs/a/entity_lookup.jsonl").write_text('["x", 1]\n')
-    dataset = evtok.open(tmp_path)
+    with pytest.warns(evtok.EvtokWarning):
+        dataset = evtok.open(tmp_path)
     dataset.verify()
     first = dataset.tokens(view="orders", run="a")["events"][0]
     assert first["type"].startswith("#")

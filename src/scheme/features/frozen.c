@@ -1,5 +1,6 @@
 /* Vocabulary files that stand in for a fit. */
-#include "scheme/features/features.h"
+#include "scheme/features/id_forms.h"
+#include "scheme/features/model.h"
 #include "store/object_store.h"
 #include "store/path.h"
 
@@ -16,8 +17,6 @@ static evtok_status read_frozen(evt_context *ctx, const evt_node **out, evt_aren
     text->size = 0;
     EVT_TRY(evt_file_read(ctx, text, path));
     evtok_status status = evt_json_parse(ctx, out, arena, (evt_str){text->data, text->size});
-    if (status == EVTOK_OK && (*out)->kind != EVT_MAP)
-        status = EVT_FAIL(ctx, EVTOK_INVALID, "it is not an object");
     if (status != EVTOK_INVALID) return status;
     return EVT_FAIL(ctx, status, "cannot use '%s': %s", path, ctx->error.message);
 }
@@ -32,19 +31,53 @@ static evtok_status check_folder(evt_context *ctx, const evtok_spec *spec, const
                          folder);
 }
 
+static bool is_group_key(evt_str key) {
+    for (evt_feature_group group = 0; group < EVT_FEATURE_GROUPS; group++) {
+        if (evt_str_is(key, evt_group_key(group))) return true;
+    }
+    return false;
+}
+
+/* The schema, or with `of_categories` its entry of that name. Returns as evt_write_id_map(). */
+static bool write_schema(evt_json *json, const evt_node *map, bool of_categories) {
+    if (map->kind != EVT_MAP) {
+        evt_json_node(json, map);
+        return false;
+    }
+    bool changed = false;
+    evt_json_open(json, '{');
+    for (const evt_node *entry = map->items; entry < map->items + map->count; entry++) {
+        evt_json_key_str(json, entry->key);
+        if (of_categories || is_group_key(entry->key)) {
+            changed |= evt_write_id_map(json, entry);
+        } else if (evt_str_is(entry->key, "categories")) {
+            changed |= write_schema(json, entry, true);
+        } else {
+            evt_json_node(json, entry);
+        }
+    }
+    evt_json_close(json, '}');
+    return changed;
+}
+
 static evtok_status freeze(evt_context *ctx, const evtok_spec *spec, evt_json *json,
                            evt_arena *arena, evt_buffer *text) {
-    static const char *const entries[][2] = {{"event_vocab", EVT_VOCAB_FILE},
-                                             {"feature_schema", EVT_SCHEMA_FILE}};
     static const evt_node empty = {.kind = EVT_MAP};
     const char *folder = spec->frozen ? evt_path_join(ctx, arena, spec->folder, spec->frozen) : "";
     if (!folder) return EVTOK_NO_MEMORY;
-    if (spec->frozen) EVT_TRY(check_folder(ctx, spec, folder));
-    for (size_t i = 0; i < sizeof entries / sizeof *entries; i++) {
-        const evt_node *node = &empty;
-        if (spec->frozen) EVT_TRY(read_frozen(ctx, &node, arena, text, folder, entries[i][1]));
-        evt_json_key(json, entries[i][0]);
-        evt_json_node(json, node);
+    const evt_node *vocab = &empty, *schema = &empty;
+    if (spec->frozen) {
+        EVT_TRY(check_folder(ctx, spec, folder));
+        EVT_TRY(read_frozen(ctx, &vocab, arena, text, folder, EVT_VOCAB_FILE));
+        EVT_TRY(read_frozen(ctx, &schema, arena, text, folder, EVT_SCHEMA_FILE));
+    }
+    evt_json_key(json, "event_vocab");
+    bool guessed = evt_write_id_map(json, vocab);
+    evt_json_key(json, "feature_schema");
+    guessed |= write_schema(json, schema, false);
+    if (guessed) {
+        evt_json_key(json, EVT_GUESSED_IDS_ENTRY);
+        evt_json_bool(json, true);
     }
     return EVTOK_OK;
 }

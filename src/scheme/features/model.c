@@ -192,6 +192,25 @@ static void describe(evtok_tokenizer *tokenizer, const evt_features_model *model
                    kinds == 1 ? "" : "s", evt_count(attributes).text, attributes == 1 ? "" : "s");
 }
 
+static evtok_status load_measured(const loader *self, const evt_node *map) {
+    if (!map || map->kind != EVT_MAP) return EVTOK_OK;
+    evt_arena *arena = &self->model->arena;
+    evt_node *items = evt_arena_alloc(self->ctx, arena, map->count, sizeof *items);
+    if (!items) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < map->count; i++) {
+        const evt_node *entry = &map->items[i];
+        int64_t size;
+        if (!evt_node_int(entry, &size) || size < 1 || size > INT32_MAX)
+            return refuse(self, entry, "must have a size from 1 to 2^31 - 1");
+        items[i] = *entry;
+        items[i].key.data = evt_arena_copy(self->ctx, arena, entry->key);
+        items[i].text.data = evt_arena_copy(self->ctx, arena, entry->text);
+        if (!items[i].key.data || !items[i].text.data) return EVTOK_NO_MEMORY;
+    }
+    self->model->measured_sizes = (evt_node){EVT_MAP, .items = items, .count = map->count};
+    return EVTOK_OK;
+}
+
 evtok_status evt_features_load(evt_context *ctx, evtok_tokenizer *tokenizer, const evt_node *root) {
     evt_features_model *model = evt_alloc_zeroed(ctx, 1, sizeof *model);
     if (!model) return EVTOK_NO_MEMORY;
@@ -208,6 +227,9 @@ evtok_status evt_features_load(evt_context *ctx, evtok_tokenizer *tokenizer, con
     EVT_TRY(load_schema(&self, &outline));
     EVT_TRY(keep_file(&self, &model->files[0], EVT_VOCAB_FILE, vocab));
     EVT_TRY(keep_file(&self, &model->files[1], EVT_SCHEMA_FILE, schema));
+    evt_node_bool(evt_node_get(root, EVT_GUESSED_IDS_ENTRY), &model->guessed_ids);
+    self.part = EVT_MEASURED_SIZES_ENTRY;
+    EVT_TRY(load_measured(&self, evt_node_get(root, self.part)));
     describe(tokenizer, model);
     return name_field_counts(&self, tokenizer);
 }

@@ -6,6 +6,9 @@
 
 #define EVT_NO_FEATURE (-1)
 
+/* In a tokenizer whose names came from files of another form than evtok's. */
+#define EVT_GUESSED_IDS_ENTRY "guessed_ids"
+
 #define EVT_PAD_NAME "[PAD]"
 #define EVT_UNKNOWN_NAME "[UNK]"
 
@@ -56,6 +59,8 @@ typedef struct {
     evt_id_map *categories;         /* For each id below the limit of categorical fields. */
     evt_table traits[EVT_TRAITS];   /* The names that have each. */
     evt_named_text files[2];
+    bool guessed_ids;
+    evt_node measured_sizes; /* A map from columns to counts. Its items lie in `arena`. */
 } evt_features_model;
 
 #endif

@@ -79,6 +79,14 @@ static void add_columns(const evtok_tokenizer *tokenizer, evt_schema *schema) {
         if (model->categories[field].limit > *n_categories)
             *n_categories = model->categories[field].limit;
     }
+    for (evt_field *field = schema->fields; field < schema->fields + schema->count; field++) {
+        if (field->n_ids == 0) continue;
+        if (model->guessed_ids) field->limit = INT32_MAX;
+        int64_t measured;
+        if (evt_node_int(evt_node_get(&model->measured_sizes, field->name), &measured) &&
+            measured > field->n_ids)
+            field->n_ids = measured;
+    }
 }
 
 /* The limits on events are for the histories of the views, and not for whole runs. */
