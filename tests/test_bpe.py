@@ -175,6 +175,8 @@ def test_a_partial_alphabet(merges):
         ({"pre_tokenizer": {"type": "ByteLevel", "use_regex": False}}, "a pre_tokenizer"),
         ({"pre_tokenizer": {"type": "ByteLevel", "add_prefix_space": True}}, "add_prefix_space"),
         ({"post_processor": {"type": "TemplateProcessing"}}, "a post_processor"),
+        ({"piece_normalizer": {"type": "PrefixSpace"}}, "a piece_normalizer"),
+        ({"model": {"byte_level": True}, "pre_tokenizer": None}, "other than one Split"),
         ({"truncation": {"max_length": 8}}, "truncation"),
         ({"added_tokens": [{"id": 3, "content": "c", "special": False}]}, "not special"),
         ({"added_tokens": [{"id": 3, "content": "a", "special": True}]}, "two ids"),
@@ -191,6 +193,16 @@ def test_a_partial_alphabet(merges):
 def test_what_cannot_be_honoured_is_refused(change, words):
     with pytest.raises(evtok.DataError, match=words):
         BPE.from_text(hugging_face(["a", "b", "ab"], ["a b"], **change))
+
+
+@pytest.mark.parametrize("in_sequence", [False, True])
+def test_a_file_of_tokenizers_1(in_sequence):
+    gpt2 = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
+    split = {"type": "Split", "pattern": {"Regex": {"pattern": gpt2, "syntax": "fancy_regex"}}}
+    step = {"type": "Sequence", "pretokenizers": [split]} if in_sequence else split
+    vocab, merges = ["a", "b", "Ġ", "bĠ", "ab"], ["b Ġ", "a b"]
+    text = hugging_face(vocab, merges, {"byte_level": True}, version="2.0", pre_tokenizer=step)
+    assert BPE.from_text(text).encode("ab ab") == [4, 2, 4]
 
 
 def test_byte_fallback_is_idle_with_a_whole_alphabet():

@@ -40,6 +40,7 @@ static evtok_status check_settings(evt_context *ctx, const evt_node *root, const
         return unsupported(ctx, "a model other than BPE");
     }
     if (is_set(root, "normalizer")) return unsupported(ctx, "a normalizer");
+    if (is_set(root, "piece_normalizer")) return unsupported(ctx, "a piece_normalizer");
     if (is_set(root, "truncation")) return unsupported(ctx, "truncation");
     if (is_set(root, "padding")) return unsupported(ctx, "padding");
     if (is_set(root, "post_processor") &&
@@ -54,12 +55,25 @@ static evtok_status check_settings(evt_context *ctx, const evt_node *root, const
     return EVTOK_OK;
 }
 
-/* The pattern of a Split that keeps matches and gaps as pieces; NULL for any other step. */
+/* The pattern of a Split that keeps matches and gaps as pieces; NULL for any other step. Files of
+ * version 2.0 leave the default behavior out, and wrap the pattern to name its syntax. */
 static const char *split_pattern(const evt_node *step) {
     const evt_node *regex = evt_node_get(evt_node_get(step, "pattern"), "Regex");
-    if (!says(step, "type", "Split") || !says(step, "behavior", "Isolated")) return NULL;
+    if (regex && regex->kind == EVT_MAP) regex = evt_node_get(regex, "pattern");
+    if (!says(step, "type", "Split")) return NULL;
+    if (evt_node_get(step, "behavior") && !says(step, "behavior", "Isolated")) return NULL;
     if (is_set(step, "invert") || !regex || regex->kind != EVT_STRING) return NULL;
     return strlen(regex->text.data) == regex->text.size ? regex->text.data : NULL;
+}
+
+/* In version 2.0 the model itself works on bytes, and the pre-tokenizer only splits. */
+static evtok_status read_lone_split(evt_context *ctx, const char **pattern, const evt_node *root) {
+    const evt_node *step = evt_node_get(root, "pre_tokenizer");
+    const evt_node *steps = evt_node_get(step, "pretokenizers");
+    if (says(step, "type", "Sequence") && steps && steps->kind == EVT_LIST && steps->count == 1)
+        step = &steps->items[0];
+    *pattern = split_pattern(step);
+    return *pattern ? EVTOK_OK : unsupported(ctx, "a pre_tokenizer other than one Split");
 }
 
 /* Either ByteLevel does the splitting, or one Split before it does. */
@@ -216,7 +230,8 @@ static evtok_status read_model(evt_context *ctx, reader *self, const evt_node *r
     const char *pattern;
     EVT_TRY(evt_node_need(ctx, &model, root, "model", EVT_MAP));
     EVT_TRY(check_settings(ctx, root, model));
-    EVT_TRY(read_pattern(ctx, &pattern, root));
+    EVT_TRY(is_set(model, "byte_level") ? read_lone_split(ctx, &pattern, root)
+                                        : read_pattern(ctx, &pattern, root));
     EVT_TRY(evt_node_need(ctx, &vocab, model, "vocab", EVT_MAP));
     EVT_TRY(evt_node_need(ctx, &merges, model, "merges", EVT_LIST));
     if (is_set(root, "added_tokens")) {

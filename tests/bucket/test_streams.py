@@ -89,6 +89,8 @@ def test_tokenizers_in_the_styles_of_hugging_face():
     fast = style(encode=lambda text: style(ids=[5]), padding=None, token_to_id={"<pad>": 7}.get)
     assert only("a", fast).ids.tolist() == [[5, 7, 7, 7]]
     assert only("a", style(encode=lambda text: [5], pad_token_id=7)).ids.tolist() == [[5, 7, 7, 7]]
+    settings = style(compile=lambda: fast, to_str=str, padding=None)  # As in `tokenizers` 1.x.
+    assert only("a", settings).ids.tolist() == [[5, 7, 7, 7]]
     assert only(("a", "b"), lambda pair: {"input_ids": [5]}).ids.tolist() == [[5, 0, 0, 0]]
 
 

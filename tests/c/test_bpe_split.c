@@ -14,6 +14,20 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
+#include "bpe/pcre2_abi.h"
+
+#define SAME_AS_PCRE2(name) _Static_assert(EVT_PCRE2_##name == PCRE2_##name, #name)
+SAME_AS_PCRE2(JIT_COMPLETE);
+SAME_AS_PCRE2(NO_JIT);
+SAME_AS_PCRE2(UCP);
+SAME_AS_PCRE2(UTF);
+SAME_AS_PCRE2(NEVER_BACKSLASH_C);
+SAME_AS_PCRE2(NO_UTF_CHECK);
+SAME_AS_PCRE2(ERROR_HEAP_FAILED);
+SAME_AS_PCRE2(ERROR_NOMATCH);
+SAME_AS_PCRE2(ERROR_JIT_STACKLIMIT);
+SAME_AS_PCRE2(ERROR_NOMEMORY);
+
 static evtok_status add_piece(evt_context *ctx, void *state, evt_str piece) {
     EVT_TRY(evt_buffer_append(ctx, state, piece.data, piece.size));
     return evt_buffer_append(ctx, state, "|", 1);

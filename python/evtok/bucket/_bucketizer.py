@@ -34,8 +34,11 @@ class Bucketizer:
         max_pending: int | None = None,
         max_ready: int | None = None,
     ) -> None:
-        self._tokenizer = tokenizer
-        pad_id = _pad_id_of(tokenizer) if pad_id is None else pad_id
+        # In `tokenizers` 1.x a Tokenizer only holds settings, and what it compiles to encodes.
+        only_settings = hasattr(tokenizer, "compile") and hasattr(tokenizer, "to_str")
+        self._tokenizer = tokenizer.compile() if only_settings else tokenizer
+        if pad_id is None:
+            pad_id = _pad_id_of(self._tokenizer, getattr(tokenizer, "padding", None))
         self._settings = shapes, max_delay, batch_padding, pad_id
         self._limits = (
             0 if threads is None else integer("threads", threads),
@@ -91,12 +94,14 @@ def _encode(encode: Callable[[Any], Any], sentence: Any) -> object:
     return result["input_ids"] if isinstance(result, Mapping) else getattr(result, "ids", result)
 
 
-def _pad_id_of(tokenizer: Any) -> int | None:
+def _pad_id_of(tokenizer: Any, padding: Any) -> int | None:
     """As `transformers` and `tokenizers` tell it. The library finds that of a BPE."""
     owner = getattr(tokenizer, "__self__", tokenizer)
     found = [getattr(owner, "pad_token_id", None)]
-    if isinstance(padding := getattr(owner, "padding", None), Mapping):
-        found.append(padding.get("pad_id"))
+    padding = getattr(owner, "padding", padding)
+    found.append(
+        padding.get("pad_id") if isinstance(padding, Mapping) else getattr(padding, "pad_id", None)
+    )
     if hasattr(owner, "token_to_id"):
         found += owner.token_to_id("[PAD]"), owner.token_to_id("<pad>")
     return next((pad_id for pad_id in found if pad_id is not None), None)
