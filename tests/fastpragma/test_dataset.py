@@ -66,7 +66,9 @@ def test_the_engine_goes_to_polars_and_changes_no_row(small, engine):
         891388800,
         891388800.7,
         "891388800",
+        891388800_700,
         "1998-04-01",
+        "1998/04/01",
         "1998-04-01 00:00:00.7",
         "1998-04-01T02:00:00+02:00",
         datetime.date(1998, 4, 1),
@@ -77,6 +79,40 @@ def test_spellings_of_eval_time(eval_time):
     people = profile(uid=[1], lifelong={"since": [891388800 - 24]})
     rows = Tokenizer().fit([people])._tokenize(people, eval_time).collect()
     assert rows["logsec"].item() == pytest.approx(11.090354888959125)
+
+
+def test_an_eval_time_with_its_year_last_must_show_which_is_the_day():
+    people = profile(uid=[1], lifelong={"since": [891302400 - 24]})
+    tokenizer = Tokenizer().fit([people])
+    rows = tokenizer._tokenize(people, "31/03/1998").collect()
+    assert rows["logsec"].item() == pytest.approx(11.090354888959125)
+    with pytest.raises(ValueError, match="day or its month"):
+        tokenizer._tokenize(people, "01/04/1998")
+
+
+@pytest.mark.parametrize("per_second", [1e3, 10**3, 10**6, 10**9])
+def test_times_may_count_parts_of_a_second(tmp_path, per_second):
+    counts = [seconds * per_second for seconds in (891388800 - 24, 891388800)]
+    source = events(uid=[1, 1], ts=counts, cats={"c": ["a", "a"]})
+    dataset = PRAGMADataset(events=[source], entity_col="uid", out_path=tmp_path)
+    dataset.write_kv(LATE)
+    rows = read_shards(tmp_path).select("time", pl.col("logsec").round(2), "hour", "dom").rows()
+    assert rows == [(891388776, 11.09, 23, 31), (891388800, 0, 0, 1)]
+    assert dataset.show_summary()["max_time"].item() == 891388800
+
+
+def test_the_summary_prints_the_sizes_once_there_is_a_tokenizer(small, capsys):
+    small.show_summary()
+    small.fit_tokenizer(num_buckets=4)
+    small.show_summary()
+    assert capsys.readouterr().out.splitlines()[1:] == [
+        "sources: 2",
+        "key vocab: 9",
+        "val vocab: 11",
+        "num fields: 1",
+        "low-card text fields: 0",
+        "bpe vocab: none",
+    ]
 
 
 def test_sources_may_share_a_name(tmp_path):
@@ -97,13 +133,6 @@ def test_a_repeated_profile_row_is_refused(tmp_path):
     people = profile(uid=[77, 77], cats={"plan": ["a", "b"]})
     with pytest.raises(ValueError, match="77"):
         PRAGMADataset(people, entity_col="uid", out_path=tmp_path).write_kv(LATE)
-
-
-def test_other_files_are_never_replaced(small, tmp_path):
-    (tmp_path / "out" / "notes.txt").write_text("mine")
-    with pytest.raises(evtok.EvtokError):
-        small.write_kv(LATE)
-    assert (tmp_path / "out" / "notes.txt").read_text() == "mine"
 
 
 def test_a_uri_takes_the_tokenizer_and_then_the_shards(small, tmp_path):

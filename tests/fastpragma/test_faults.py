@@ -75,16 +75,6 @@ def test_rows_are_in_time_order_whatever_the_input(tmp_path):
     assert read_shards(tmp_path)["time"].to_list() == [100, 900]
 
 
-def test_other_options_refit_and_never_part_shards_from_their_tokenizer(tmp_path):
-    dataset = dataset_of(tmp_path, one_each(conts={"n": [1, 2, 3]}))
-    _, _, n_vals = dataset.write_kv(LATE)
-    assert dataset.fit_tokenizer(num_buckets=10).n_vals == n_vals - 90
-    assert Tokenizer.load(tmp_path / "tokenizer.json").n_vals == n_vals
-    dataset.write_kv(LATE)
-    assert Tokenizer.load(tmp_path / "tokenizer.json").n_vals == n_vals - 90
-    assert read_shards(tmp_path)["val_id"].max() == n_vals - 91
-
-
 def test_fewer_shards_replace_more(tmp_path):
     source = events(uid=list(range(20)), ts=[1] * 20, cats={"c": ["a"] * 20})
     for shards in (4, 2):

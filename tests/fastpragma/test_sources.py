@@ -45,6 +45,8 @@ def test_from_pandas():
     assert (source.cats, source.conts, source.entity_col) == (["kind"], ["n"], "id")
     assert source.time_col is None
     assert source.df.collect().rows() == [("x", 1, 10), ("y", 2, 20)]
+    frame.attrs["name"] = "visits"
+    assert (source.name, DataSource.from_df(frame, entity_col="id").name) == ("df", "visits")
 
 
 @pytest.mark.parametrize("suffix", WRITERS)

@@ -1,5 +1,7 @@
 """Fitting, encoding and saving with the drop-in's Tokenizer."""
 
+import datetime
+import io
 import json
 import math
 import pickle
@@ -8,6 +10,7 @@ import sys
 import polars as pl
 import pytest
 
+from evtok import BPE
 from evtok.fastpragma import Tokenizer
 from tests.fastpragma.helpers import events, one_each, profile
 
@@ -84,11 +87,12 @@ def test_edited_attributes_take_effect():
     assert set(ids) == {tokenizer.val_vocab["<bucket_1>"]}
 
 
-def test_other_sources_can_move_the_reference_for_logsec():
-    source = events(uid=[1, 2], ts=[100, 100], cats={"c": ["a", "a"]})
-    latest = pl.LazyFrame({"uid": [1, 2], "max_epoch": [124, 100]})
+def test_the_reference_for_logsec_can_be_given():
+    source = events(uid=[1, 2, 2, 3, 3], ts=[100, 100, 900, 100, 108], cats={"c": ["a"] * 5})
+    latest = pl.LazyFrame({"uid": [1, 2], "max_epoch": [124, 108]})
     rows = Tokenizer().fit([source])._tokenize(source, entity_max_ts=latest).collect()
-    assert rows.sort("uid")["logsec"].to_list() == pytest.approx([8 * math.log(4), 0])
+    expected = [8 * math.log(each) for each in (4, 2, 1, 2, 1)]
+    assert rows.sort("event_idx")["logsec"].to_list() == pytest.approx(expected)
 
 
 def test_misuse_is_explained(people, tokenizer):
@@ -96,3 +100,45 @@ def test_misuse_is_explained(people, tokenizer):
         Tokenizer().encode_source(people)
     with pytest.raises(ValueError, match="eval_time"):
         tokenizer._tokenize(people)
+
+
+@pytest.mark.parametrize("kind", [io.StringIO, io.BytesIO])
+def test_a_file_object_takes_the_place_of_a_path(tokenizer, kind):
+    file = kind()
+    assert tokenizer.save(file) is file
+    file.seek(0)
+    assert Tokenizer.load(file).to_dict() == tokenizer.to_dict()
+
+
+def test_the_bpe_model_can_be_replaced(people, tokenizer):
+    model = tokenizer.bpe_tokenizer = BPE.train(BIOS * 2, 300)
+    rows = tokenizer.encode_source(people).collect().filter(uid=2, key="bio")
+    assert (rows["val_id"] - tokenizer.bpe_offset).to_list() == model.encode(BIOS[1])
+    assert tokenizer.n_vals == tokenizer.bpe_offset + len(model)
+
+
+@pytest.mark.parametrize(
+    ("cells", "cut", "buckets"),
+    [
+        (pl.Series([False, True, None]), 1, ["<bucket_0>", "<bucket_1>", "[UNK]"]),
+        (pl.Series([datetime.date(1970, 1, day) for day in (2, 4)]), 2, None),
+        (pl.Series([1000, 3000]).cast(pl.Datetime("ms")), 2e6, None),
+        (pl.Series([1000, 3000]).cast(pl.Duration("ns")), 2, None),
+        (pl.Series([datetime.time(0, 0, second) for second in (1, 3)]), 2e6, None),
+        (pl.Series([2**100, 3 * 2**100], dtype=pl.Int128), 2**101, None),
+    ],
+    ids=lambda each: str(getattr(each, "dtype", "")),
+)
+def test_other_types_are_numbers_too(cells, cut, buckets):
+    source = one_each(conts={"x": cells})
+    tokenizer = Tokenizer(num_buckets=2).fit([source])
+    assert tokenizer.num_bounds["x"].tolist() == [cut]
+    ids = tokenizer.encode_source(source).collect()["val_id"].to_list()
+    assert ids == [tokenizer.val_vocab[name] for name in buckets or ["<bucket_1>", "<bucket_2>"]]
+
+
+def test_ids_and_categories_may_have_128_bits():
+    wide = pl.Series([2**100, 2**100], dtype=pl.Int128)
+    source = events(uid=wide, ts=[1, 2], cats={"c": wide})
+    rows = Tokenizer().fit([source]).encode_source(source).collect()
+    assert rows.select("uid", "value", "val_id").rows() == [(2**100, str(2**100), 3)] * 2

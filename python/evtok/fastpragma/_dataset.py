@@ -1,8 +1,8 @@
 """fastpragma's PRAGMADataset, over an evtok build in the long layout."""
 
 import contextlib
-import copy
 import datetime
+import importlib
 import os
 import warnings
 from collections.abc import Iterable, Iterator
@@ -12,15 +12,10 @@ from typing import Any
 import polars as pl
 
 import evtok
+from evtok.fastpragma._folder import OutFolder
 from evtok.fastpragma._source import DataSource, as_list
-from evtok.fastpragma._spec import (
-    AS_WRITTEN,
-    EPOCH,
-    EvalTime,
-    long_output,
-    make_spec,
-    require_times,
-)
+from evtok.fastpragma._spec import AS_WRITTEN, long_output, make_spec, require_times
+from evtok.fastpragma._times import EPOCH, EvalTime
 from evtok.fastpragma._tokenizer import Tokenizer
 
 STAND_IN_FIELD = "__evtok_field__"
@@ -38,6 +33,18 @@ def _seconds(moment: str | None) -> int | None:
     if moment is None:
         return None
     return (datetime.datetime.fromisoformat(moment) - EPOCH) // datetime.timedelta(seconds=1)
+
+
+def _listed(sources: Iterable[DataSource]) -> Any:
+    """fastcore's L, for programs that use its methods. One that lacks the package uses none."""
+    try:
+        return importlib.import_module("fastcore.foundation").L(list(sources))
+    except ImportError:
+        return list(sources)
+
+
+def _bpe_size(tokenizer: Tokenizer) -> int | str:
+    return tokenizer.n_vals - len(tokenizer.val_vocab) or "none"
 
 
 def _without_fields(source: DataSource) -> DataSource:
@@ -80,9 +87,9 @@ class PRAGMADataset:
         engine: Any = "streaming",
     ) -> None:
         self.profile = profile
-        self.events = as_list(events)
+        self.events = _listed(as_list(events))
         self.entity_col = entity_col
-        self.out_path = "./data" if out_path is None else os.fspath(out_path)
+        self.out_path = "./data" if out_path is None else os.path.expanduser(out_path)
         self.storage_options = storage_options
         self.credential_provider = credential_provider
         self.fs_options = fs_options
@@ -98,52 +105,44 @@ class PRAGMADataset:
             Path(self.out_path).mkdir(parents=True, exist_ok=True)
 
     @property
-    def sources(self) -> list[DataSource]:
+    def sources(self) -> Any:
         """The profile, if there is one, and then the event sources."""
-        return [*as_list(self.profile), *self.events]
+        return _listed([*as_list(self.profile), *self.events])
 
-    def _access(self) -> dict[str, Any]:
-        return {
-            "storage_options": self.storage_options,
-            "fs_options": self.fs_options,
-            "credential_provider": self.credential_provider,
-        }
-
-    def _keep_fit(
-        self, tokenizer: Tokenizer, core: evtok.Tokenizer, until: str | None
-    ) -> Tokenizer:
-        self.tokenizer = tokenizer._adopt(core)
-        self._own_fit, self._own_fit_until = core, until
-        bpe_size = tokenizer.n_vals - len(tokenizer.val_vocab)
-        print(
-            f"Keys: {tokenizer.n_keys}, Vals: {len(tokenizer.val_vocab)}, BPE: {bpe_size or 'none'}"
+    def _folder(self) -> OutFolder:
+        return OutFolder(
+            self.out_path, self.storage_options, self.fs_options, self.credential_provider
         )
-        return tokenizer
 
-    def _holds_dataset(self) -> bool:
-        try:
-            evtok.open(self.out_path, **self._access())
-        except (FileNotFoundError, evtok.DataError):
-            return False
-        return True
+    def _keep_fit(self, tokenizer: Tokenizer, until: str | None) -> None:
+        self.tokenizer = tokenizer
+        self._own_fit, self._own_fit_until = tokenizer._current_core(), until
+        n_values = len(tokenizer.val_vocab)
+        print(f"Keys: {tokenizer.n_keys}, Vals: {n_values}, BPE: {_bpe_size(tokenizer)}")
 
     def fit_tokenizer(
         self, num_buckets: int = 100, cardinality_threshold: int = 100, bpe_vocab_size: int = 100
     ) -> Tokenizer:
-        """Fit on all sources and save `tokenizer.json`, unless `tokenizer` has these options.
+        """Fit on all sources and save `tokenizer.json`, unless there is a `tokenizer` already.
 
-        Where `out_path` already holds shards, their tokenizer stays until the next `write_kv`.
+        Shards in `out_path` that another tokenizer wrote are set aside until the next `write_kv`.
         """
         tokenizer = Tokenizer(num_buckets, cardinality_threshold, bpe_vocab_size)
-        if self.tokenizer is not None and self.tokenizer._options() == tokenizer._options():
+        if self.tokenizer is not None:
             print("tokenizer found")
+            if tokenizer._options() not in (self.tokenizer._options(), Tokenizer()._options()):
+                warnings.warn(
+                    "this dataset has a tokenizer with other options, and keeps it; to fit "
+                    "again, first set its `tokenizer` to None",
+                    evtok.EvtokWarning,
+                    stacklevel=2,
+                )
             return self.tokenizer
-        core = evtok.fit(
-            make_spec(self.sources, self.engine) | {"tokenizer": tokenizer._options()} | AS_WRITTEN
-        )
-        if not self._holds_dataset():
-            core.save(f"{self.out_path.rstrip('/')}/tokenizer.json", **self._access())
-        return self._keep_fit(tokenizer, core, None)
+        spec = make_spec(self.sources, self.engine) | {"tokenizer": tokenizer._options()}
+        tokenizer._adopt(evtok.fit(spec | AS_WRITTEN))
+        self._folder().save_tokenizer(tokenizer)
+        self._keep_fit(tokenizer, None)
+        return tokenizer
 
     def write_kv(
         self, eval_time: EvalTime, n_shards: int = 100, drop_future: bool = False
@@ -166,11 +165,10 @@ class PRAGMADataset:
             # One build fits and encodes, so the sources are read once.
             spec["tokenizer"] = tokenizer._options()
         with _warnings_name_drop_future():
-            dataset = evtok.build(
-                spec, self.out_path, tokenizer=core, overwrite=True, **self._access()
-            )
+            written = self._folder().build(spec, core)
             if core is None:
-                tokenizer = self._keep_fit(copy.copy(tokenizer), dataset.tokenizer, until)
+                # In place, so that the object which fit_tokenizer() returned suits the shards too.
+                self._keep_fit(tokenizer._adopt(written), until)
 
         if self.profile is not None:
             print("tokenizing profile")
@@ -180,7 +178,10 @@ class PRAGMADataset:
         return self.out_path, tokenizer.n_keys, tokenizer.n_vals
 
     def show_summary(self) -> pl.DataFrame:
-        """One row for each source: its rows, entities, numbers of fields and range of times."""
+        """One row for each source: its rows, entities, numbers of fields and range of times.
+
+        If there is a tokenizer, the sizes of its vocabularies are printed.
+        """
         bare = [_without_fields(source) for source in self.sources]
         found = evtok.summary(make_spec(bare, self.engine) | AS_WRITTEN)["sources"] if bare else []
         rows = [
@@ -198,4 +199,14 @@ class PRAGMADataset:
             }
             for i, (source, facts) in enumerate(zip(self.sources, found, strict=True))
         ]
+        if tokenizer := self.tokenizer:
+            sizes = {
+                "sources": len(rows),
+                "key vocab": tokenizer.n_keys,
+                "val vocab": len(tokenizer.val_vocab),
+                "num fields": len(tokenizer.num_bounds),
+                "low-card text fields": len(tokenizer.lowcard_text_keys),
+                "bpe vocab": _bpe_size(tokenizer),
+            }
+            print(*(f"{name}: {size}" for name, size in sizes.items()), sep="\n")
         return pl.DataFrame(rows, schema=SUMMARY_SCHEMA)

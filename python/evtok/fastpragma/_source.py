@@ -116,9 +116,10 @@ class DataSource:
 
     @classmethod
     def from_df(cls, df: Any, **kwargs: Any) -> Self:
-        """Declare a pandas or Polars frame. Its name defaults to `df`."""
-        frame = df if isinstance(df, pl.DataFrame | pl.LazyFrame) else pl.from_pandas(df)
-        return cls(frame.lazy(), **{"name": "df", **kwargs})
+        """Declare a pandas or Polars frame. The name defaults to `attrs["name"]`, or `df`."""
+        if isinstance(df, pl.DataFrame | pl.LazyFrame):
+            return cls(df.lazy(), **{"name": "df", **kwargs})
+        return cls(pl.from_pandas(df).lazy(), **{"name": df.attrs.get("name", "df"), **kwargs})
 
     @classmethod
     def from_uri(

@@ -1,32 +1,17 @@
 """fastpragma's declarations, restated as an evtok spec."""
 
-import datetime
-import numbers
 from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
 
 from evtok.fastpragma._source import DataSource
+from evtok.fastpragma._times import EPOCH, EvalTime, as_times, spell_time
 
 Spec = dict[str, Any]
-EvalTime = str | float | datetime.date
 
-EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 STAND_IN_TIME = "__evtok_time__"
 AS_WRITTEN = {"normalize": False}  # To fastpragma, "a" and "a " are two values.
-
-
-def spell_time(eval_time: EvalTime | None) -> str:
-    """A number is always seconds here, though a spec would refuse one that looks like a date."""
-    if eval_time is None:
-        raise ValueError("eval_time must be provided")
-    if isinstance(eval_time, numbers.Real):
-        try:
-            return (EPOCH + datetime.timedelta(seconds=int(float(eval_time)))).isoformat()
-        except OverflowError:
-            raise ValueError(f"eval_time {eval_time} is out of range; give Unix seconds") from None
-    return eval_time.isoformat() if isinstance(eval_time, datetime.date) else str(eval_time)
 
 
 def require_times(sources: Sequence[DataSource]) -> None:
@@ -45,14 +30,34 @@ def _unique_names(sources: Sequence[DataSource]) -> list[str]:
     return names
 
 
+def _is_wide(kind: pl.DataType) -> bool:
+    """Arrow has no integers of 128 bits, so those travel as their digits."""
+    return kind.is_integer() and str(kind).endswith("128")
+
+
+def _as_number(name: str, kind: pl.DataType) -> pl.Expr:
+    """A boolean is 0 or 1, a date counts days, and other times count microseconds."""
+    column = pl.col(name)
+    if kind in (pl.Datetime, pl.Duration):
+        column = column.dt.cast_time_unit("us")
+    elif kind == pl.Time:
+        column = column.cast(pl.Duration("us"))
+    return (
+        column.to_physical().cast(pl.Int64) if kind.is_temporal() or kind == pl.Boolean else column
+    )
+
+
 def _declare(source: DataSource, name: str, as_profile: bool) -> Spec:
     time = None if as_profile else source.time_col
     times = [*source.lifelong, *([time] if time else [])]
-    counts = [column for column in times if source.schema[column].is_numeric()]
     fields = [*source.cats, *source.conts, *source.texts]
     frame = source.df.lazy().select(list(dict.fromkeys([source.entity_col, *fields, *times])))
-    if fractional := [column for column in counts if not source.schema[column].is_integer()]:
-        frame = frame.with_columns(pl.col(fractional).cast(pl.Float64).fill_nan(None).cast(int))
+    wide = [name for name in [source.entity_col, *fields] if _is_wide(source.schema[name])]
+    frame = as_times(frame, times).with_columns(
+        *(pl.col(name).cast(pl.String) for name in wide),
+        *(_as_number(name, source.schema[name]) for name in source.conts if name not in wide),
+    )
+    schema = frame.collect_schema()
     if not as_profile and time is None:
         # Fitting and counting do not depend on the time, so such a source can still take part.
         time = STAND_IN_TIME
@@ -63,7 +68,7 @@ def _declare(source: DataSource, name: str, as_profile: bool) -> Spec:
         "entity": source.entity_col,
         "profile": as_profile,
         "time": time,
-        "time_format": "s" if counts else None,
+        "time_format": "s" if any(schema[name].is_numeric() for name in times) else None,
         "categorical": source.cats,
         "numeric": source.conts,
         "signed": source.signed_conts,
@@ -84,7 +89,10 @@ def make_spec(sources: Sequence[DataSource], engine: Any = "streaming") -> Spec:
             entry["data"] = entry["data"].collect(engine=engine)
     id_types = [source.schema[source.entity_col] for source in sources]
     # Unsigned 64-bit ids are often hashes, half of which an int64 cannot hold.
-    fit_int64 = all(id_type.is_numeric() and id_type != pl.UInt64 for id_type in id_types)
+    fit_int64 = all(
+        id_type.is_numeric() and id_type != pl.UInt64 and not _is_wide(id_type)
+        for id_type in id_types
+    )
     return {"sources": declared, "min_events": 0, "entity_type": "int64" if fit_int64 else "string"}
 
 

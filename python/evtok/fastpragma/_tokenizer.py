@@ -1,29 +1,25 @@
 """fastpragma's Tokenizer, over evtok's."""
 
-import importlib
+import io
 import json
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Self
+from typing import IO, Any, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 import evtok
-from evtok.bpe import BPE
+from evtok.fastpragma import _bpe
 from evtok.fastpragma._source import DataSource, as_list
-from evtok.fastpragma._spec import AS_WRITTEN, EvalTime, Spec, long_output, make_spec, require_times
+from evtok.fastpragma._spec import AS_WRITTEN, Spec, long_output, make_spec, require_times
+from evtok.fastpragma._times import EvalTime, as_seconds
 
 CONTROL_TOKENS = ["[PAD]", "[MASK]", "[UNK]", "[USR]", "[EVT]"]
 TOKEN_COLUMNS = ["key", "key_id", "value", "val_id", "val_pos", "vtype", "time"]
 CALENDAR_COLUMNS = ["hour", "dow", "dom"]
-
-
-def make_parent(path: str) -> None:
-    if "://" not in path:
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
 
 
 class Tokenizer:
@@ -60,13 +56,12 @@ class Tokenizer:
         """A `tokenizers.Tokenizer`, or without that package an `evtok.bpe.BPE`; None if no text
         needs one."""
         if self._bpe_object is None and self._bpe_text is not None:
-            try:
-                tokenizers = importlib.import_module("tokenizers")
-            except ImportError:
-                self._bpe_object = BPE.from_text(self._bpe_text)
-            else:
-                self._bpe_object = tokenizers.Tokenizer.from_str(self._bpe_text)
+            self._bpe_object = _bpe.from_text(self._bpe_text)
         return self._bpe_object
+
+    @bpe_tokenizer.setter
+    def bpe_tokenizer(self, model: Any) -> None:
+        self._bpe_text, self._bpe_object = None if model is None else _bpe.to_text(model), None
 
     def _bpe_model(self) -> Any:
         return (
@@ -139,7 +134,7 @@ class Tokenizer:
     def encode_source(self, src: DataSource) -> pl.LazyFrame:
         """One row for each token of `src`. The source is read and encoded now, in memory."""
         index = [] if src.is_profile else ["event_idx"]
-        return self._encode([src], None).select(src.entity_col, *TOKEN_COLUMNS, *index)
+        return self._encode(src, None).select(src.entity_col, *TOKEN_COLUMNS, *index)
 
     def _tokenize(
         self,
@@ -149,33 +144,34 @@ class Tokenizer:
     ) -> pl.LazyFrame:
         """`encode_source` with `logsec`, and for events the calendar features.
 
-        A profile needs `eval_time`. For events, `entity_max_ts` can give the time of each entity's
-        latest event in other sources, as seconds in a column `max_epoch`.
+        A profile needs `eval_time`. For events, `entity_max_ts` can give the time that an entity's
+        `logsec` is measured from, as seconds in a column `max_epoch`.
         """
         if src.is_profile:
             if eval_time is None:
                 raise ValueError("eval_time must be provided")
-            return self._encode([src], eval_time).select(src.entity_col, *TOKEN_COLUMNS, "logsec")
-        sources = [src]
+            return self._encode(src, eval_time).select(src.entity_col, *TOKEN_COLUMNS, "logsec")
+        rows = self._encode(src, None)
         if entity_max_ts is not None:
-            # As events of a second source, these move the reference for logsec.
-            sources.append(
-                DataSource(entity_max_ts, entity_col=src.entity_col, time_col="max_epoch")
+            given = as_seconds(
+                entity_max_ts.lazy().select(src.entity_col, "max_epoch"), "max_epoch"
+            )
+            seconds = (pl.col("max_epoch") - pl.col("time")).clip(lower_bound=0)
+            rows = rows.join(given, src.entity_col, "left", maintain_order="left").with_columns(
+                logsec=pl.coalesce(8 * (seconds / 8).log1p(), "logsec")
             )
         calendar = pl.col(CALENDAR_COLUMNS).cast(pl.Int64)
-        rows = self._encode(sources, None)
         return rows.select(src.entity_col, *TOKEN_COLUMNS, "event_idx", "logsec", calendar)
 
-    def _encode(self, sources: list[DataSource], eval_time: EvalTime | None) -> pl.LazyFrame:
-        require_times(sources)
-        spec = make_spec(sources)
+    def _encode(self, src: DataSource, eval_time: EvalTime | None) -> pl.LazyFrame:
+        require_times([src])
+        spec = make_spec([src])
         spec["output"] = long_output("9999-12-31" if eval_time is None else eval_time, 1)
         tables = {source["name"]: source.pop("data") for source in spec["sources"]}
         rows = pl.DataFrame(self._current_core().encode(tables, spec=spec)).lazy()
-        entity = sources[0].entity_col
-        id_type = sources[0].schema[entity]
+        id_type = src.schema[src.entity_col]
         if id_type.is_numeric() or id_type in (pl.Categorical, pl.Enum):
-            return rows.cast({entity: id_type})
+            return rows.cast({src.entity_col: id_type})
         return rows
 
     def to_dict(self) -> dict[str, Any]:
@@ -212,21 +208,33 @@ class Tokenizer:
 
     def save(
         self,
-        dest: str | os.PathLike[str] = "tokenizer.json",
+        dest: str | os.PathLike[str] | IO[Any] = "tokenizer.json",
         storage_options: dict[str, Any] | None = None,
-    ) -> str | Path:
-        """Write one file, which fastpragma loads too, and return its path or URI."""
-        dest = os.fspath(dest)
-        make_parent(dest)
-        self._current_core().save(dest, storage_options=storage_options)
-        return dest if "://" in dest else Path(dest)
+    ) -> str | Path | IO[Any]:
+        """Write one file, which fastpragma loads too. Returns its path, URI or file object."""
+        core = self._current_core()
+        if not isinstance(dest, str | os.PathLike):
+            # In ASCII, the text is the same whatever encoding the file was opened with.
+            text = json.dumps(json.loads(core.to_json()), indent=2)
+            binary = isinstance(dest, io.RawIOBase | io.BufferedIOBase)
+            dest.write(text.encode() if binary or "b" in str(getattr(dest, "mode", "")) else text)
+            return dest
+        path = os.path.expanduser(dest)
+        if "://" not in path:
+            Path(path).parent.mkdir(parents=True, exist_ok=True)
+        core.save(path, storage_options=storage_options)
+        return path if "://" in path else Path(path)
 
     @classmethod
     def load(
         cls,
-        src: str | os.PathLike[str] = "tokenizer.json",
+        src: str | os.PathLike[str] | IO[Any] = "tokenizer.json",
         storage_options: dict[str, Any] | None = None,
     ) -> Self:
-        """Read a tokenizer that evtok or fastpragma saved."""
-        core = evtok.Tokenizer.load(src, storage_options=storage_options)
+        """Read a tokenizer that evtok or fastpragma saved, from a path, a URI or a file object."""
+        if isinstance(src, str | os.PathLike):
+            core = evtok.Tokenizer.load(os.path.expanduser(src), storage_options=storage_options)
+        else:
+            text = src.read()
+            core = evtok.Tokenizer.from_json(text if isinstance(text, str) else text.decode())
         return cls.from_dict(json.loads(core.to_json()))
