@@ -9,6 +9,7 @@
 #include "store/path.h"
 
 #define FORMAT_NAME "evtok-tokenizer"
+#define WRAPPED_ENTRY "evtok"
 
 evtok_status evt_check_stored_format(evt_context *ctx, const evt_node *root, const char *format) {
     const evt_node *name = evt_node_get(root, "format");
@@ -153,10 +154,24 @@ static evt_str stored_text(const evtok_tokenizer *tokenizer) {
     return (evt_str){tokenizer->stored.data, tokenizer->stored.size};
 }
 
+/* A file that was saved for another tool holds the text of evtok's own, which says more. That text
+ * becomes the stored one. */
+static evtok_status unwrap(evt_context *ctx, evtok_tokenizer *tokenizer, const evt_node **root,
+                           evt_arena *arena) {
+    const evt_node *own = evt_node_get(*root, WRAPPED_ENTRY);
+    if (evt_node_get(*root, "format") || !own || own->kind != EVT_STRING) return EVTOK_OK;
+    evt_buffer text = {0};
+    EVT_TRY(evt_buffer_append(ctx, &text, own->text.data, own->text.size));
+    evt_buffer_free(&tokenizer->stored);
+    tokenizer->stored = text;
+    return parse_top(ctx, root, arena, &tokenizer->stored);
+}
+
 static evtok_status read_stored(evt_context *ctx, evtok_tokenizer *tokenizer, const char *path,
                                 evt_arena *arena) {
     const evt_node *root;
     EVT_TRY(parse_top(ctx, &root, arena, &tokenizer->stored));
+    EVT_TRY(unwrap(ctx, tokenizer, &root, arena));
     evt_text text = {.ctx = ctx};
     evtok_status status = describe_foreign(&text, root)
                               ? take_foreign(tokenizer, &root, &text, path, arena)

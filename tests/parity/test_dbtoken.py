@@ -4,13 +4,14 @@ import contextlib
 import datetime
 import io
 import itertools
+import sys
 
 import dbtoken
 import numpy as np
 import polars as pl
 import pytest
 import torch
-from dbtoken import metrics
+from dbtoken import distribution_utils, metrics
 from polars.testing import assert_frame_equal
 
 import evtok.dbtoken
@@ -156,6 +157,63 @@ def test_generated_tables(options, tmp_path):
     assert taken_over.classify_token_ids(ids) == theirs.classify_token_ids(ids)
     if theirs.bpe:
         assert taken_over.bpe.n_vocab == ours.bpe.n_vocab == theirs.bpe.n_vocab
+        assert taken_over.bpe_cache == theirs.bpe_cache
+
+    ours.save(tmp_path / "ours")
+    handed_back = dbtoken.DBTokenizer.load(tmp_path / "ours")
+    ids, vals = handed_back.encode(frame)
+    our_ids, our_vals = ours.encode(frame)
+    assert our_ids == ids
+    assert_close(our_vals, vals)
+    assert handed_back.decode(ids) == ours.decode(ids)
+
+
+def test_encoding_in_chunks():
+    frame = generated(5, rows=800).sort("id", "time", maintain_order=True)
+    theirs, ours = trained_pair(frame.filter(pl.col("class") != "demographic"), TIMING)
+    for chunk in frame.iter_slices(33):
+        assert_same_tokens(theirs, ours, chunk)
+        assert_frame_equal(ours.encode_debug(chunk), theirs.encode_debug(chunk))
+
+
+def test_edits_after_training():
+    frame = generated(6, rows=800)
+    pair = trained_pair(frame, {"time_scales": [3600.0]})
+    for tokenizer in pair:
+        tokenizer.time_scales = [60.0]
+        tokenizer.state_transitions = {"in": ["admission"]}
+        tokenizer.milestone_per_state["in"] = "daily"
+        tokenizer.numeric_params["lab", "normal"]["edges"] = [90.0, 110.0]
+    assert_same_tokens(*pair, frame)
+
+
+def test_the_stand_in_for_tiktoken(tmp_path, monkeypatch):
+    theirs, _ = trained_pair(generated(7, rows=800), {"text_mode_overrides": {"note": "bpe"}})
+    assert type(loaded(theirs, tmp_path).bpe) is type(theirs.bpe)
+    ours = loaded(theirs, tmp_path)
+    monkeypatch.setitem(sys.modules, "tiktoken", None)
+    text = "no 心臓<|eos|> 🙂<|age_3|>"
+    ids = theirs.bpe.encode(text, allowed_special={"<|eos|>"}, disallowed_special=())
+    for call in [
+        lambda bpe: bpe.encode(text, allowed_special={"<|eos|>"}, disallowed_special=()),
+        lambda bpe: bpe.encode_to_numpy(text, disallowed_special=()).tolist(),
+        lambda bpe: bpe.encode_ordinary_batch([text, ""], num_threads=1),
+        lambda bpe: (bpe.decode_with_offsets(ids), bpe.decode_batch([ids, ids[:2]])),
+        lambda bpe: (bpe.token_byte_values(), bpe.special_tokens_set, bpe.max_token_value),
+    ]:
+        assert call(ours.bpe) == call(theirs.bpe)
+
+
+@pytest.mark.parametrize("options", [{}, {"clip_min": 5, "percentiles": [1, 30, 50, 90]}])
+def test_the_analysis_of_distributions(options):
+    frame = generated(8).filter(pl.col("numeric_value").is_not_nan(), pl.col("class") == "lab")
+    ours, theirs = (
+        module.analyze_distributions(frame, group_col="text_value", **options)
+        .sort("text_value")
+        .with_columns(pl.col("recommendation").replace("gamma", "normal"))
+        for module in (evtok.dbtoken.distribution_utils, distribution_utils)
+    )
+    assert_frame_equal(ours, theirs, check_column_order=False, check_dtypes=False, abs_tol=2e-3)
 
 
 @pytest.mark.parametrize("zone", ["America/New_York", "Asia/Kolkata"])

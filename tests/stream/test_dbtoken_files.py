@@ -36,7 +36,7 @@ SAVED = {
     },
     "vocab": VOCAB,
     "has_bpe_classes": True,
-    "birth_dates": {"1": "1980-06-15T00:00:00", "007": "None"},
+    "birth_dates": {"9": "1980-06-15T00:00:00", "007": "None"},
 }
 
 
@@ -70,12 +70,13 @@ def test_ambiguous_keys_keep_their_numbers(tmp_path):
     assert tokenizer.text_mode_overrides == {"note": "bpe", ("a||b", "c"): "concept"}
 
 
-def test_its_birth_dates_are_dropped(tmp_path):
+def test_its_birth_dates_stay_in_memory_alone(tmp_path):
     tokenizer = load(tmp_path)
-    assert "1980" not in tokenizer.tokenizer.to_json()
-    data = frame(row(*BIRTH, at="2000-01-01"), row("lab"))
+    data = frame(row(*BIRTH, at="2000-01-01", id=9), row("lab", id=9))
+    assert VOCAB["<|age_43|>"] in tokenizer.encode(data[1:])[0]
     assert VOCAB["<|age_24|>"] in tokenizer.encode(data)[0]
-    assert tokenizer.classify_token_ids(tokenizer.encode(data[1:])[0]) == ["sos", "class", "eos"]
+    tokenizer.save(tmp_path / "again")
+    assert "-06-15" not in (tmp_path / "again.json").read_text()
 
 
 def test_a_pickle_that_calls_something_is_refused_and_not_run(tmp_path):

@@ -5,8 +5,8 @@ try:
 except ImportError as error:
     raise ImportError("evtok.dbtoken needs Polars: pip install 'evtok[dbtoken]'") from error
 
-from evtok.dbtoken import metrics
+from evtok.dbtoken import distribution_utils, metrics
 from evtok.dbtoken.tokenizer import DBTokenizer
 
 __version__ = "0.6.0"  # The release that this stands in for.
-__all__ = ["DBTokenizer", "metrics"]
+__all__ = ["DBTokenizer", "distribution_utils", "metrics"]

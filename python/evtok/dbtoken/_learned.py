@@ -1,7 +1,8 @@
 """What a tokenizer has learned, in the shapes of dbtoken's attributes, made on first use."""
 
 import base64
-from collections.abc import Iterable
+import copy
+from collections import Counter
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 
 from evtok._tokenizer import Tokenizer
 from evtok.bpe import BPE
+from evtok.dbtoken import _options
+from evtok.dbtoken._encoding import make_encoding
 
 Record = dict[str, Any]
 _NAMES = ("type", "distribution")
@@ -28,43 +31,35 @@ def _record(stored: Record) -> Record:
     return record
 
 
-class Encoding:
-    """The part of a tiktoken Encoding that is of use on `DBTokenizer.bpe`."""
-
-    name = "dbtokenizer"
-
-    def __init__(self, ranks: str, pattern: str | None, listed: list[str]) -> None:
-        self._bpe = BPE.from_text(ranks, pattern)
-        self._listed = listed
-        self.n_vocab = len(self._bpe) + len(listed)
-        self.max_token_value = self.n_vocab - 1
-
-    def decode_single_token_bytes(self, token: int) -> bytes:
-        if not 0 <= token < self.n_vocab:
-            raise KeyError(f"no token has the id {token}")
-        position = token - len(self._bpe)
-        return self._listed[position].encode() if position >= 0 else self._bpe.decode_bytes([token])
-
-    def decode_bytes(self, tokens: Iterable[int]) -> bytes:
-        return b"".join(map(self.decode_single_token_bytes, tokens))
-
-    def decode(self, tokens: Iterable[int], errors: str = "replace") -> str:
-        return self.decode_bytes(tokens).decode(errors=errors)
-
-    def encode_ordinary_batch(self, texts: Iterable[str]) -> list[list[int]]:
-        return list(self._bpe.encode(list(texts)).to_pylist())
-
-    def encode_ordinary(self, text: str) -> list[int]:
-        return self.encode_ordinary_batch([text])[0]
-
-
 class Learned:
     def __init__(self, tokenizer: Tokenizer) -> None:
         self.tokenizer = tokenizer
         self.stored = tokenizer._stored
+        self._as_lent: dict[str, Any] = {}  # Copies of the attributes that a user may have edited.
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.tokenizer,)
+
+    def lend(self, name: str) -> Any:
+        """An attribute for the user, whose changes to it is_edited() will notice."""
+        value = getattr(self, name)
+        if name not in self._as_lent:
+            self._as_lent[name] = copy.deepcopy(value)
+        return value
+
+    def is_edited(self, name: str) -> bool:
+        try:
+            return name in self._as_lent and getattr(self, name) != self._as_lent[name]
+        except ValueError:  # A NumPy array has taken the place of a list.
+            return True
+
+    def succeeded_by(self, tokenizer: Tokenizer) -> "Learned":
+        """For the tokenizer that has the edits. What was lent stays the same objects."""
+        other = Learned(tokenizer)
+        for name in self._as_lent:
+            setattr(other, name, getattr(self, name))
+            other.lend(name)
+        return other
 
     @cached_property
     def pieces(self) -> dict[int, bytes]:
@@ -90,11 +85,31 @@ class Learned:
         return {spelling: id_ for id_, spelling in self.ivocab.items()}
 
     @cached_property
-    def bpe(self) -> Encoding | None:
+    def class_text_modes(self) -> dict[str, str]:
+        return dict(self.stored["classes"])
+
+    @cached_property
+    def pair_text_modes(self) -> dict[tuple[str, str], str]:
+        overrides = _options.from_spec(self.stored["spec"]["tokenizer"])["text_mode_overrides"]
+        return {key: mode for key, mode in (overrides or {}).items() if isinstance(key, tuple)}
+
+    @property
+    def split_pattern(self) -> str:
+        return self.stored["spec"]["tokenizer"]["split_pattern"] or _options.GPT4_PATTERN
+
+    @property
+    def ranks(self) -> dict[bytes, int]:
+        return {piece: id_ for id_, piece in self.pieces.items()}
+
+    @cached_property
+    def bpe_model(self) -> BPE:
+        return BPE.from_text(self.stored["bpe"], self.split_pattern)
+
+    @cached_property
+    def bpe(self) -> Any:
         if self.stored["bpe"] is None:
             return None
-        pattern = self.stored["spec"]["tokenizer"]["split_pattern"]
-        return Encoding(self.stored["bpe"], pattern, list(self.ivocab.values()))
+        return make_encoding(self.bpe_model, self.split_pattern, self.ranks, dict(self.vocab))
 
     @cached_property
     def spellings(self) -> NDArray[np.object_]:
@@ -114,19 +129,26 @@ class Learned:
         return {(group["class"], group["text"]): _record(group) for group in self.stored["groups"]}
 
     @cached_property
+    def bands(self) -> list[str]:
+        return [token["name"] for token in self.stored["tokens"] if token["kind"] == "time_delta"]
+
+    @cached_property
+    def fallbacks(self) -> list[Record]:
+        try:
+            return list(map(_record, self.stored["fallbacks"].values()))
+        except KeyError:  # Entries are read on demand, so get() would never find one.
+            return []
+
+    @cached_property
     def time_delta_params(self) -> dict[str, Record]:
-        bands = [token["name"] for token in self.stored["tokens"] if token["kind"] == "time_delta"]
-        return dict(zip(bands, map(_record, self.stored["gaps"]), strict=False))
+        return dict(zip(self.bands, map(_record, self.stored["gaps"]), strict=False))
 
     @cached_property
     def contexts(self) -> NDArray[np.object_]:
         """By the numbers of evtok_stream_contexts(), of which -1 is the last."""
         gaps = [record | {"_is_time_delta": True} for record in self.time_delta_params.values()]
-        try:
-            fallbacks = list(map(_record, self.stored["fallbacks"].values()))
-        except KeyError:  # Entries are read on demand, so get() would never find one.
-            fallbacks = []
-        return np.array([*self.numeric_params.values(), *gaps, *fallbacks, None], dtype=object)
+        records = [*self.numeric_params.values(), *gaps, *self.fallbacks, None]
+        return np.array(records, dtype=object)
 
     @cached_property
     def concept_token_meta(self) -> dict[str, tuple[str, str, bool]]:
@@ -135,3 +157,20 @@ class Learned:
             for token in self.stored["tokens"]
             if token["kind"] in ("concept", "class_concept") and "name" in token
         }
+
+    def colliding_concepts(self) -> list[str]:
+        """Fused and namespaced concepts that would be spelled as a class or a control token is."""
+        escaped = {name.lstrip("\\") for name in self.concept_token_meta if name.startswith("\\")}
+        others = (token["token"] for token in self.stored["tokens"] if "piece" not in token)
+        return sorted(escaped.intersection(others))
+
+    def summary(self) -> str:
+        """What training prints."""
+        modes = Counter(self.class_text_modes.values())
+        groups = Counter(group["type"] for group in self.stored["groups"])
+        return (
+            f"Trained: {self.n_ids:,} tokens ({len(self.pieces):,} of BPE); "
+            f"classes: {modes['concept']:,} concept, {modes['bpe']:,} BPE; "
+            f"numeric groups: {groups['level']:,} level, {groups['bins']:,} bins, "
+            f"{groups['scaling']:,} scaling; bands of gaps: {len(self.stored['gaps'])}"
+        )

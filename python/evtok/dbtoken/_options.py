@@ -59,14 +59,18 @@ def _listed(given: Any) -> list[Any]:
     return sorted(given, key=str) if isinstance(given, set | frozenset) else list(given)
 
 
-def to_spec(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    options = {**KEEP_ALL, **arguments}
-    # To dbtoken a pair with no text matches no row; in a spec it would mean the whole class.
-    options["text_mode_overrides"] = [
+def as_overrides(modes: Mapping[Any, str]) -> list[dict[str, Any]]:
+    """To dbtoken a pair with no text matches no row; in a spec it would mean the whole class."""
+    return [
         _subject(key) | {"mode": mode}
-        for key, mode in arguments["text_mode_overrides"].items()
+        for key, mode in modes.items()
         if _subject(key).get("text", "") is not None
     ]
+
+
+def to_spec(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    options = {**KEEP_ALL, **arguments}
+    options["text_mode_overrides"] = as_overrides(arguments["text_mode_overrides"])
     options["distributions"] = arguments["distributions"] and {
         name: [_subject(key) if isinstance(key, tuple) else key for key in _listed(classes)]
         for name, classes in arguments["distributions"].items()

@@ -1,5 +1,6 @@
 """dbtoken's five columns as a source, and the rows that come back as one sequence."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,17 +22,27 @@ def _ids(kind: pl.DataType) -> pl.Expr:
     return ordered.cast(pl.Int64).fill_null(-(2**63))
 
 
-def as_source(frame: pl.DataFrame) -> tuple[pl.DataFrame, str]:
-    """The columns in the types that the library reads as dbtoken does, and their time zone."""
+def require_columns(frame: pl.DataFrame) -> None:
     if missing := [name for name in COLUMNS if name not in frame.columns]:
         raise ValueError(f"the DataFrame is missing required columns: {', '.join(missing)}")
+
+
+def as_source(frame: pl.DataFrame, added: pl.DataFrame | None = None) -> tuple[pl.DataFrame, str]:
+    """The columns in the types that the library reads as dbtoken does, and their time zone.
+
+    The rows of `added` follow the frame's.
+    """
+    require_columns(frame)
     table = frame.select(
-        _ids(frame.schema["id"]),
+        "id",
         "time",
         pl.col("class").cast(pl.String).fill_null("None"),
         pl.col("text_value").cast(pl.String),
         pl.col("numeric_value").cast(pl.Float64),
     )
+    if added is not None and len(added) > 0:
+        table = pl.concat([table, added], rechunk=False)
+    table = table.with_columns(_ids(frame.schema["id"]))
     return table, getattr(frame.schema["time"], "time_zone", None) or "UTC"
 
 
@@ -47,9 +58,14 @@ def _numbers(array: pa.Array) -> NDArray[Any]:
 
 
 class Encoded:
-    """The rows that serving gave, in the order of their ids."""
+    """The rows that serving gave for `table`, in the order of their ids.
 
-    def __init__(self, rows: pa.Table) -> None:
+    The first `n_given` rows of `table` are the user's. Any others are remembered birth rows, which
+    have no token of their own, and are counted in no position.
+    """
+
+    def __init__(self, rows: pa.Table, table: pl.DataFrame, n_given: int) -> None:
+        self.table, self._n_given = table, n_given
         self._rows = rows
         self._order = pc.sort_indices(rows["entity_id"])
         self.columns = rows.column_names
@@ -77,7 +93,21 @@ class Encoded:
         values = self.flat("values") if "values" in self.columns else None
         return (values, self.row_of_tokens()) if with_rows else (values,)
 
-    def tokens_by_row(self) -> NDArray[np.int64]:
+    @cached_property
+    def _sorted(self) -> NDArray[Any]:
+        return sorted_order(self.table)
+
+    def given_order(self) -> NDArray[Any]:
+        """The positions of the user's rows, as they were encoded."""
+        return self._sorted[self._sorted < self._n_given]
+
+    def debug_offsets(self) -> NDArray[np.int64]:
+        """Where those rows' tokens end. A patient's <|eos|> opens the next one's first row."""
+        ends = np.cumsum(self._tokens_by_row())
+        ends[self._last_of("length")] -= 1
+        return np.append(0, ends[self._sorted < self._n_given])
+
+    def _tokens_by_row(self) -> NDArray[np.int64]:
         """How many each row has. The boundary tokens count with a history's first and last."""
         steps = np.diff(self.flat("event_offsets")).astype(np.int64)
         return steps[steps >= 0]  # Offsets fall only where the next history begins.
@@ -85,15 +115,12 @@ class Encoded:
     def _last_of(self, counts: str) -> NDArray[np.int64]:
         return np.asarray(np.cumsum(_numbers(self._column(counts))) - 1, np.int64)
 
-    def last_tokens(self) -> NDArray[np.int64]:
-        return self._last_of("n_tokens")
-
-    def last_rows(self) -> NDArray[np.int64]:
-        return self._last_of("length")
-
     def row_of_tokens(self) -> NDArray[np.int64]:
         """-1 for the boundary tokens."""
-        counts, ends = self.tokens_by_row(), self.last_tokens()
-        rows = np.repeat(np.arange(len(counts), dtype=np.int64), counts)
+        counts, ends = self._tokens_by_row(), self._last_of("n_tokens")
+        positions = np.arange(len(counts), dtype=np.int64)
+        if len(self.table) > self._n_given:
+            positions -= np.cumsum(self._sorted >= self._n_given)
+        rows = np.repeat(positions, counts)
         rows[ends] = rows[ends + 1 - _numbers(self._column("n_tokens"))] = -1
         return rows

@@ -13,7 +13,9 @@ from evtok import _arrays, _core
 from evtok._tokenizer import Tokenizer
 from evtok.dbtoken.tokenizer import DBTokenizer
 
-__all__ = ["bits_per_row"]
+__all__ = ["LN2", "bits_per_row"]
+
+LN2 = math.log(2)
 
 # In the order of evtok_bits_group.
 _GROUPS = ("eos", "time", "milestone", "age", "class", "text", "numeric", "level", "fused")
@@ -59,7 +61,7 @@ def _run(model: Any, batch: Any, continuous: bool) -> _Scored:
     known = targets.clamp(min=0).reshape(-1).long()
     nats = cross_entropy(logits.reshape(-1, logits.size(-1)), known, reduction="none")
     rows = len(targets), -1
-    floats = (nats / math.log(2), values, means, deviations)
+    floats = (nats / LN2, values, means, deviations)
     return _Scored(
         _arrays.flat_ids(inputs).reshape(rows),
         _arrays.flat_ids(targets).reshape(rows),

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import copy
 import datetime
 import inspect
 import math
 import os
 from collections.abc import Mapping, Sequence
+from multiprocessing.reduction import ForkingPickler
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 import polars as pl
@@ -17,9 +19,10 @@ import pyarrow as pa
 from evtok import _arrays, _core, _pipeline, _spec
 from evtok._backend import StrPath
 from evtok._call import Options
+from evtok._storage import mask_uris
 from evtok._tokenizer import Tokenizer
-from evtok.dbtoken import _options, _table
-from evtok.dbtoken._learned import Encoding, Learned, Record
+from evtok.dbtoken import _births, _edits, _files, _options, _table
+from evtok.dbtoken._learned import Learned, Record
 
 __all__ = ["DBTokenizer"]
 
@@ -46,8 +49,29 @@ def _scaling(params: Mapping[str, Any]) -> tuple[int, float, float, float, float
 
 
 def _file_of(path: StrPath) -> str:
-    name = os.fsdecode(path)
+    name = os.path.expanduser(os.fsdecode(path))
     return name if name.endswith(".json") else f"{name}.json"
+
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+
+class _LearnedDict(Generic[K, V]):
+    """An attribute that training fills. Changes to it count from the next call on."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, tokenizer: DBTokenizer | None, owner: type) -> dict[K, V]:
+        learned = tokenizer and tokenizer._learned
+        found: dict[K, V] = learned.lend(self._name) if learned else {}
+        return found
+
+    def __set__(self, tokenizer: DBTokenizer, value: dict[K, V]) -> None:
+        learned = tokenizer._trained_for(f"setting {self._name}")
+        learned.lend(self._name)
+        setattr(learned, self._name, value)
 
 
 class DBTokenizer:
@@ -120,6 +144,10 @@ class DBTokenizer:
         self.bpe_training_seed = bpe_training_seed
         self.compat = bool(compat)
         self._learned: Learned | None = None
+        self._learned_under: dict[str, Any] = {}  # The options of encoding that it has.
+        self._births: _births.Births = {}
+        self._last_table: pl.DataFrame | None = None
+        self._bpe_cache: list[list[int]] | None = None
         Options().run(_spec.parse, self._spec())  # The library checks the values.
 
     def _spec(self) -> dict[str, Any]:
@@ -134,10 +162,25 @@ class DBTokenizer:
             "tokenizer": options,
         }
 
-    def _trained_for(self, method: str) -> Learned:
-        if self._learned is None:
-            raise RuntimeError(f"this tokenizer is untrained: call train() before {method}()")
+    def _encoding_options(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _edits.ENCODING_OPTIONS}
+
+    def _adopt(self, learned: Learned) -> None:
+        self._learned, self._learned_under = learned, copy.deepcopy(self._encoding_options())
+
+    def _current(self) -> Learned | None:
+        """What was learned, with any changes that were made to the attributes since."""
+        if self._learned is not None:
+            now, before = _spec.plain(self._encoding_options()), _spec.plain(self._learned_under)
+            changed = {name: value for name, value in now.items() if value != before[name]}
+            if (edited := _edits.apply(self._learned, changed)) is not self._learned:
+                self._adopt(edited)
         return self._learned
+
+    def _trained_for(self, what: str) -> Learned:
+        if (learned := self._current()) is None:
+            raise RuntimeError(f"this tokenizer is untrained: call train() before {what}")
+        return learned
 
     # ---- What training gives ----
 
@@ -159,32 +202,14 @@ class DBTokenizer:
     @property
     def tokenizer(self) -> Tokenizer:
         """The same as an evtok.Tokenizer, for builds."""
-        return self._trained_for("tokenizer").tokenizer
+        return self._trained_for("using `tokenizer`").tokenizer
 
-    @property
-    def vocab(self) -> dict[str, int]:
-        return self._learned.vocab if self._learned else {}
-
-    @property
-    def ivocab(self) -> dict[int, str]:
-        return self._learned.ivocab if self._learned else {}
-
-    @property
-    def class_text_modes(self) -> dict[str, str]:
-        return dict(self._learned.stored["classes"]) if self._learned else {}
-
-    @property
-    def pair_text_modes(self) -> dict[tuple[str, str], str]:
-        overrides = self.text_mode_overrides if self._learned else {}
-        return {key: mode for key, mode in overrides.items() if isinstance(key, tuple)}
-
-    @property
-    def numeric_params(self) -> dict[tuple[str, str | None], Record]:
-        return self._learned.numeric_params if self._learned else {}
-
-    @property
-    def time_delta_params(self) -> dict[str, Record]:
-        return self._learned.time_delta_params if self._learned else {}
+    vocab = _LearnedDict[str, int]()
+    ivocab = _LearnedDict[int, str]()
+    class_text_modes = _LearnedDict[str, str]()
+    pair_text_modes = _LearnedDict[tuple[str, str], str]()
+    numeric_params = _LearnedDict[tuple[str, str | None], Record]()
+    time_delta_params = _LearnedDict[str, Record]()
 
     @property
     def concept_token_meta(self) -> dict[str, tuple[str, str, bool]]:
@@ -195,8 +220,25 @@ class DBTokenizer:
         return self._learned is not None and self._learned.first_listed > 0
 
     @property
-    def bpe(self) -> Encoding | None:
+    def bpe(self) -> Any:
+        """A tiktoken Encoding, or a stand-in where that is not installed. None without BPE."""
         return self._learned.bpe if self._learned else None
+
+    @property
+    def bpe_cache(self) -> list[list[int]]:
+        """The ids of each text in BPE mode that the last call encoded, in the order of its rows."""
+        if self._learned is None or self._last_table is None:
+            return []
+        if self._bpe_cache is None:
+            learned, table = self._learned, self._last_table
+            rows = table[_table.sorted_order(table)].select("class", "text_value").iter_rows()
+            texts = [
+                row[1]
+                for row in rows
+                if learned.pair_text_modes.get(row, learned.class_text_modes.get(row[0])) == "bpe"
+            ]
+            self._bpe_cache = learned.bpe_model.encode(texts).to_pylist()
+        return self._bpe_cache
 
     # ---- Training and encoding ----
 
@@ -204,35 +246,51 @@ class DBTokenizer:
         """Learn from every row, in place of anything that was learned before."""
         table, zone = _table.as_source(df)
         spec = self._spec() | {"timezone": zone, "sources": [_options.SOURCE | {"data": table}]}
-        self._learned = Learned(_pipeline.fit(spec))
+        learned = Learned(_pipeline.fit(spec))
+        if self.compat and (collisions := learned.colliding_concepts()):
+            raise ValueError(
+                f"the concepts {collisions[:5]} collide with the tokens of classes; rename them, "
+                "or with compat=False give them tokens of their own"
+            )
+        self._adopt(learned)
+        self._births, self._last_table = {}, None
+        _births.remember(self._births, df, self._birth_row())
+        print(f"{learned.summary()}; birth dates: {len(self._births):,}")
 
-    def _encode(self, learned: Learned, table: pl.DataFrame, zone: str) -> _table.Encoded:
+    def _birth_row(self) -> tuple[str, str]:
+        return self.birth_date_class, self.birth_date_text_value
+
+    def _encode(self, learned: Learned, df: pl.DataFrame) -> _table.Encoded:
+        table, zone = _table.as_source(
+            df, _births.missing_rows(self._births, df, self._birth_row())
+        )
         kept = learned.stored["spec"]
         spec = None
         if kept["timezone"] != zone or kept["sources"] != [_options.SOURCE] or kept["max_events"]:
             spec = {"scheme": "stream", "timezone": zone, "sources": [_options.SOURCE]}
         threads = min(pl.thread_pool_size(), 1 + len(table) // _ROWS_PER_THREAD)
         rows = learned.tokenizer.encode({"events": table}, spec=spec, threads=threads)
-        return _table.Encoded(rows)
+        if self.has_bpe_classes:
+            self._last_table, self._bpe_cache = table[: len(df)], None
+        return _table.Encoded(rows, table, len(df))
 
     def _encode_known(self, learned: Learned, df: pl.DataFrame) -> _table.Encoded:
         """With `compat` there is no token for what is unknown, and <|ROW|> stands in."""
-        table, zone = _table.as_source(df)
-        encoded = self._encode(learned, table, zone)
-        stand_in = self.vocab["<|ROW|>"]
+        encoded = self._encode(learned, df)
+        stand_in = learned.vocab["<|ROW|>"]
         if not np.any(encoded.unordered_ids() == stand_in):
             return encoded
         unknown = np.flatnonzero(encoded.flat("input_ids") == stand_in)
-        position = _table.sorted_order(table)[encoded.row_of_tokens()[unknown[0]]]
-        row = table.row(int(position), named=True)
+        position = encoded.given_order()[encoded.row_of_tokens()[unknown[0]]]
+        row = encoded.table.row(int(position), named=True)
         raise KeyError(
             f"the class {row['class']!r} or its text {row['text_value']!r}, in row {position}, is "
-            "not found in the vocabulary; train on it, or with compat=False for unknown tokens"
+            "not found in vocabulary; train on it, or with compat=False for unknown tokens"
         )
 
     def encode_arrays(self, df: pl.DataFrame, return_row_idx: bool = False) -> tuple[Any, ...]:
         """As encode(), with NumPy arrays of int32 and float64 in place of the lists."""
-        encoded = self._encode_known(self._trained_for("encode"), df)
+        encoded = self._encode_known(self._trained_for("encode()"), df)
         return encoded.flat("input_ids"), *encoded.beside_ids(return_row_idx)
 
     def encode(self, df: pl.DataFrame, return_row_idx: bool = False) -> tuple[Any, ...]:
@@ -241,31 +299,32 @@ class DBTokenizer:
         `return_row_idx` adds an array with each token's row in the table as sorted by id and time,
         and -1 for <|sos|> and <|eos|>.
         """
-        encoded = self._encode_known(self._trained_for("encode"), df)
+        encoded = self._encode_known(self._trained_for("encode()"), df)
         vals, *rows = encoded.beside_ids(return_row_idx)
         return encoded.id_list(self.vocab_size), None if vals is None else vals.tolist(), *rows
 
     def encode_debug(self, df: pl.DataFrame) -> pl.DataFrame:
         """The frame with a column `tokens`: those of each row, spelled out."""
-        learned = self._trained_for("encode_debug")
-        table, zone = _table.as_source(df)
-        encoded = self._encode(learned, table, zone)
+        learned = self._trained_for("encode_debug()")
+        encoded = self._encode(learned, df)
         ids = encoded.flat("input_ids")
         spelled = learned.spellings.take(ids)
-        spelled[ids == self.vocab["<|ROW|>"]] = "<|unk|>"
+        spelled[ids == learned.vocab["<|ROW|>"]] = "<|unk|>"
         if "values" in encoded.columns:
             vals = encoded.flat("values")
             carried = ~np.isnan(vals)
             spelled[carried] += np.char.mod("(%.3f)", vals[carried]).astype(object)
-        ends = np.cumsum(encoded.tokens_by_row())
-        ends[encoded.last_rows()] -= 1  # A patient's <|eos|> opens the next one's first row.
-        lists = pa.LargeListArray.from_arrays(np.append(0, ends), pa.array(spelled, pa.string()))
-        places = np.argsort(_table.sorted_order(table))
+        lists = pa.LargeListArray.from_arrays(
+            encoded.debug_offsets(), pa.array(spelled, pa.string())
+        )
+        places = np.argsort(encoded.given_order())
         return df.with_columns(pl.Series("tokens", lists.take(places)))
 
     # ---- Reading tokens ----
 
     def decode_token(self, token_id: int) -> str:
+        if self._learned and token_id in self._learned.ivocab:
+            return self._learned.ivocab[token_id]
         if self._learned and 0 <= token_id < self._learned.n_ids:
             return str(self._learned.spellings[int(token_id)])
         if self.has_bpe_classes:
@@ -274,18 +333,20 @@ class DBTokenizer:
 
     def decode(self, ids: Sequence[int]) -> list[str]:
         array = _arrays.flat_ids(ids)
-        if self._learned and np.all((array >= 0) & (array < self._learned.n_ids)):
-            return list(self._learned.spellings.take(array))
+        learned = self._current()
+        if learned and np.all((array >= 0) & (array < learned.n_ids)):
+            return list(learned.spellings.take(array))
         return list(map(self.decode_token, array.tolist()))
 
     def classify_token_ids(self, ids: Sequence[int]) -> list[str]:
         """The kind of each token, such as "class", "concept" or "Q". An unknown id is "bpe"."""
-        kinds = self._learned.kinds if self._learned else np.array(["bpe"], dtype=object)
+        learned = self._current()
+        kinds = learned.kinds if learned else np.array(["bpe"], dtype=object)
         return list(kinds.take(np.clip(_arrays.flat_ids(ids), -1, len(kinds) - 1)))
 
     def get_numeric_context(self, ids: Sequence[int]) -> list[Record | None]:
         """For each token, the record that gives its bin, level or value a meaning, or None."""
-        learned = self._trained_for("get_numeric_context")
+        learned = self._trained_for("get_numeric_context()")
         records = _core.stream_contexts(learned.tokenizer._handle, _arrays.flat_ids(ids))
         return list(learned.contexts.take(np.frombuffer(records, np.int64)))
 
@@ -297,7 +358,7 @@ class DBTokenizer:
         start_patient_id: int = 0,
     ) -> pl.DataFrame:
         """The five columns that the tokens spell. Each clock starts at `reference_time`."""
-        learned = self._trained_for("decode_to_dataframe")
+        learned = self._trained_for("decode_to_dataframe()")
         events = learned.tokenizer.decode_events(_arrays.flat_ids(ids), vals, start=reference_time)
         return pl.DataFrame(events).select(
             (pl.col("history") + start_patient_id).alias("id"),
@@ -318,17 +379,29 @@ class DBTokenizer:
     # ---- Files ----
 
     def save(self, path: StrPath) -> None:
-        """Write one file, PATH.json, which every part of evtok reads."""
-        self._trained_for("save").tokenizer.save(_file_of(path))
+        """Write PATH.json, which every part of evtok reads. It never holds a birth date.
+
+        With `compat` and a local path, dbtoken loads it too, and with BPE there is also PATH.bpe.
+        """
+        learned, name = self._trained_for("save()"), _file_of(path)
+        arguments = inspect.signature(DBTokenizer).parameters
+        if "://" not in name and _files.suits_dbtoken(learned, arguments):
+            _files.save(learned, Path(name))
+        else:
+            learned.tokenizer.save(name)
+        print(f"Saved: {mask_uris(name)}")
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
         """Load what save() wrote, or dbtoken, or the tokenizer of a `stream` dataset's folder."""
-        name = os.fsdecode(path)
+        name = os.path.expanduser(os.fsdecode(path))
         # dbtoken replaces what follows the last dot, where save() adds to it.
         candidates = [_file_of(name), os.path.splitext(name)[0] + ".json", name]
         found = next((each for each in candidates if Path(each).exists()), candidates[0])
-        return cls.from_tokenizer(Tokenizer.load(found))
+        self = cls.from_tokenizer(Tokenizer.load(found))
+        self._births = _files.births_in(Path(found))
+        print(f"Loaded: {mask_uris(found)}")
+        return self
 
     @classmethod
     def from_tokenizer(cls, tokenizer: Tokenizer) -> Self:
@@ -341,5 +414,35 @@ class DBTokenizer:
         known = inspect.signature(DBTokenizer).parameters
         arguments = _options.from_spec(spec["tokenizer"])
         self = cls(**{name: value for name, value in arguments.items() if name in known})
-        self._learned = learned
+        self._adopt(learned)
         return self
+
+    # ---- Copies ----
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle may be kept or shared, so it holds no patient's data."""
+        self._current()
+        return vars(self) | {"_births": {}, "_last_table": None, "_bpe_cache": None}
+
+    def __copy__(self) -> Self:
+        return _rebuild(*_in_memory(self)[1])  # type: ignore[return-value]
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return _rebuild(*copy.deepcopy(_in_memory(self)[1], memo))  # type: ignore[return-value]
+
+
+def _rebuild(cls: type[DBTokenizer], state: dict[str, Any]) -> DBTokenizer:
+    self = cls.__new__(cls)
+    vars(self).update(state)
+    return self
+
+
+def _in_memory(tokenizer: DBTokenizer) -> tuple[Any, Any]:
+    """How to make a copy that stays in memory, and so may have the birth dates."""
+    return _rebuild, (
+        type(tokenizer),
+        tokenizer.__getstate__() | {"_births": dict(tokenizer._births)},
+    )
+
+
+ForkingPickler.register(DBTokenizer, _in_memory)  # For the workers of a pool or a DataLoader.

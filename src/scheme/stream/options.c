@@ -140,7 +140,9 @@ static evtok_status read_period(reader *self, evt_period *out, const evt_node *n
 static evtok_status check_period(reader *self, const evt_node *node) {
     const evt_stream_options *options = self->options;
     evt_period ignored;
-    EVT_TRY(read_period(self, &ignored, node));
+    evt_node named = *node; /* A message should name the option, and not the state. */
+    named.key = evt_str_of("milestone_per_state");
+    EVT_TRY(read_period(self, &ignored, &named));
     bool reached = evt_str_is(node->key, options->initial_state) ||
                    evt_node_get(options->transitions, node->key.data);
     if (reached || options->compat) return EVTOK_OK;
