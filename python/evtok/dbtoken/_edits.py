@@ -84,6 +84,8 @@ def apply(learned: Learned, options: Mapping[str, Any]) -> Learned:
         return learned
     stored = json.loads(learned.tokenizer.to_json())
     stored["spec"]["tokenizer"].update(options)
+    for key in ("copy_of", "ancestors", "first_new_ids"):
+        stored.pop(key, None)  # Its ids may no longer mean what they did to those tokenizers.
     for name in edited:
         _WRITERS[name](stored, learned)
     text = json.dumps(stored, indent=2, default=lambda array: array.tolist())
