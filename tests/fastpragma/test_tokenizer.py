@@ -142,3 +142,9 @@ def test_ids_and_categories_may_have_128_bits():
     source = events(uid=wide, ts=[1, 2], cats={"c": wide})
     rows = Tokenizer().fit([source]).encode_source(source).collect()
     assert rows.select("uid", "value", "val_id").rows() == [(2**100, str(2**100), 3)] * 2
+
+
+def test_a_source_with_no_fields_has_no_tokens(people, tokenizer):
+    assert tokenizer.encode_source(events(uid=[1], ts=[1])).collect().shape == (0, 9)
+    bare = tokenizer._tokenize(profile(uid=[1]), "2024-01-01").collect()
+    assert bare.equals(tokenizer._tokenize(people, "2024-01-01").collect().clear())

@@ -204,7 +204,7 @@ def test_the_stand_in_for_tiktoken(tmp_path, monkeypatch):
         assert call(ours.bpe) == call(theirs.bpe)
 
 
-@pytest.mark.parametrize("options", [{}, {"clip_min": 5, "percentiles": [1, 30, 50, 90]}])
+@pytest.mark.parametrize("options", [{}, {"clip_min": 5, "percentiles": [1, 10, 50, 90, 99]}])
 def test_the_analysis_of_distributions(options):
     frame = generated(8).filter(pl.col("numeric_value").is_not_nan(), pl.col("class") == "lab")
     ours, theirs = (

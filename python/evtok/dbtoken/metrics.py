@@ -13,7 +13,7 @@ from evtok import _arrays, _core
 from evtok._tokenizer import Tokenizer
 from evtok.dbtoken.tokenizer import DBTokenizer
 
-__all__ = ["LN2", "bits_per_row"]
+__all__ = ["bits_per_row"]
 
 LN2 = math.log(2)
 

@@ -204,12 +204,12 @@ class DBTokenizer:
         """The same as an evtok.Tokenizer, for builds."""
         return self._trained_for("using `tokenizer`").tokenizer
 
-    vocab = _LearnedDict[str, int]()
-    ivocab = _LearnedDict[int, str]()
-    class_text_modes = _LearnedDict[str, str]()
-    pair_text_modes = _LearnedDict[tuple[str, str], str]()
-    numeric_params = _LearnedDict[tuple[str, str | None], Record]()
-    time_delta_params = _LearnedDict[str, Record]()
+    vocab: _LearnedDict[str, int] = _LearnedDict()
+    ivocab: _LearnedDict[int, str] = _LearnedDict()
+    class_text_modes: _LearnedDict[str, str] = _LearnedDict()
+    pair_text_modes: _LearnedDict[tuple[str, str], str] = _LearnedDict()
+    numeric_params: _LearnedDict[tuple[str, str | None], Record] = _LearnedDict()
+    time_delta_params: _LearnedDict[str, Record] = _LearnedDict()
 
     @property
     def concept_token_meta(self) -> dict[str, tuple[str, str, bool]]:

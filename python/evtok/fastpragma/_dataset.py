@@ -14,11 +14,16 @@ import polars as pl
 import evtok
 from evtok.fastpragma._folder import OutFolder
 from evtok.fastpragma._source import DataSource, as_list
-from evtok.fastpragma._spec import AS_WRITTEN, long_output, make_spec, require_times
+from evtok.fastpragma._spec import (
+    AS_WRITTEN,
+    long_output,
+    make_spec,
+    require_times,
+    with_stand_in_field,
+)
 from evtok.fastpragma._times import EPOCH, EvalTime
 from evtok.fastpragma._tokenizer import Tokenizer
 
-STAND_IN_FIELD = "__evtok_field__"
 ROLES = ["cats", "conts", "signed_conts", "texts", "lifelong"]
 SUMMARY_SCHEMA = {
     "i": pl.Int64,
@@ -45,17 +50,6 @@ def _listed(sources: Iterable[DataSource]) -> Any:
 
 def _bpe_size(tokenizer: Tokenizer) -> int | str:
     return tokenizer.n_vals - len(tokenizer.val_vocab) or "none"
-
-
-def _without_fields(source: DataSource) -> DataSource:
-    """Only ids and times are read for a summary, but a spec must have some field."""
-    return DataSource(
-        source.df.with_columns(pl.lit(True).alias(STAND_IN_FIELD)),
-        cats=[STAND_IN_FIELD],
-        time_col=source.time_col,
-        entity_col=source.entity_col,
-        name=source.name,
-    )
 
 
 @contextlib.contextmanager
@@ -182,7 +176,8 @@ class PRAGMADataset:
 
         If there is a tokenizer, the sizes of its vocabularies are printed.
         """
-        bare = [_without_fields(source) for source in self.sources]
+        # Only ids and times are read for a summary.
+        bare = [with_stand_in_field(source, source.df) for source in self.sources]
         found = evtok.summary(make_spec(bare, self.engine) | AS_WRITTEN)["sources"] if bare else []
         rows = [
             {

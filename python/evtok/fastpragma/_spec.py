@@ -10,6 +10,7 @@ from evtok.fastpragma._times import EPOCH, EvalTime, as_times, spell_time
 
 Spec = dict[str, Any]
 
+STAND_IN_FIELD = "__evtok_field__"
 STAND_IN_TIME = "__evtok_time__"
 AS_WRITTEN = {"normalize": False}  # To fastpragma, "a" and "a " are two values.
 
@@ -18,6 +19,17 @@ def require_times(sources: Sequence[DataSource]) -> None:
     for source in sources:
         if not source.is_profile and source.time_col is None:
             raise ValueError(f"{source.name}: events require time_col")
+
+
+def with_stand_in_field(source: DataSource, frame: pl.LazyFrame | pl.DataFrame) -> DataSource:
+    """The ids and times of `frame`, as `source` names them. A spec must have some field."""
+    return DataSource(
+        frame.with_columns(pl.lit(True).alias(STAND_IN_FIELD)),
+        cats=[STAND_IN_FIELD],
+        time_col=source.time_col,
+        entity_col=source.entity_col,
+        name=source.name,
+    )
 
 
 def _unique_names(sources: Sequence[DataSource]) -> list[str]:

@@ -14,7 +14,14 @@ from numpy.typing import NDArray
 import evtok
 from evtok.fastpragma import _bpe
 from evtok.fastpragma._source import DataSource, as_list
-from evtok.fastpragma._spec import AS_WRITTEN, Spec, long_output, make_spec, require_times
+from evtok.fastpragma._spec import (
+    AS_WRITTEN,
+    Spec,
+    long_output,
+    make_spec,
+    require_times,
+    with_stand_in_field,
+)
 from evtok.fastpragma._times import EvalTime, as_seconds
 
 CONTROL_TOKENS = ["[PAD]", "[MASK]", "[UNK]", "[USR]", "[EVT]"]
@@ -165,6 +172,10 @@ class Tokenizer:
 
     def _encode(self, src: DataSource, eval_time: EvalTime | None) -> pl.LazyFrame:
         require_times([src])
+        if not (src.cats or src.conts or src.texts or src.lifelong):
+            example = with_stand_in_field(src, src.df.head(1))  # For the columns and their types.
+            example.is_profile = src.is_profile
+            return self._encode(example, eval_time).clear()
         spec = make_spec([src])
         spec["output"] = long_output("9999-12-31" if eval_time is None else eval_time, 1)
         tables = {source["name"]: source.pop("data") for source in spec["sources"]}
