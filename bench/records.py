@@ -10,6 +10,7 @@ import pyarrow as pa
 from bench.payments import CHUNK_ROWS, SPAN, START, cumulative, write_once
 
 CLASSES = ["lab", "vital", "dose", "score"]
+PARTS = {"class": "class", "text": "text_value", "number": "numeric_value"}
 GROUPS = 2_000
 ROWS_PER_PATIENT = 200
 ROWS_PER_VISIT = 4
@@ -48,7 +49,6 @@ def generate(folder: Path, rows: int) -> Path:
 
 
 def write_spec(path: Path, data: Path) -> Path:
-    parts = {"class": "class", "text": "text_value", "number": "numeric_value"}
-    source = {"path": str(data), "time": "time", "long": parts}
+    source = {"path": str(data), "time": "time", "long": PARTS}
     path.write_text(json.dumps({"scheme": "stream", "entity": "id", "sources": [source]}))
     return path

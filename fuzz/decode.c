@@ -13,7 +13,7 @@
     "{scheme: stream, entity: id, sources: [{name: s, time: time, long: {class: class, text: " \
     "text_value, value: numeric_value}}], tokenizer: {n_bins: 3, level_threshold: 2, "         \
     "final_vocab_size: 540, text_mode_overrides: {note: bpe}, concept_splitters: {drug: /}, "  \
-    "time_scales: [3600], milestone_per_state: {default: week}, " options "}}"
+    "milestone_per_state: {default: week}, " options "}}"
 
 #define KVT                                                                                    \
     "{entity: id, sources: [{name: s, time: time, categorical: class, signed: numeric_value, " \
@@ -21,12 +21,13 @@
     "[text_value, note]}], tokenizer: {num_buckets: 3, cardinality_threshold: 2, min_freq: 1}}"
 
 static const char *const spec_texts[] = {
-    STREAM("num_seq: factored"),
-    STREAM("num_seq: fused, fuse_class_to_concept: true"),
-    STREAM("num_type: continuous, distributions: {gamma: [lab]}"),
-    STREAM("num_type: continuous, num_seq: fused, compat: true"),
-    STREAM("namespace_concepts_by_class: true, num_seq: fused"),
+    STREAM("time_scales: [3600], num_seq: factored"),
+    STREAM("time_scales: [3600], num_seq: fused, fuse_class_to_concept: true"),
+    STREAM("time_scales: [3600], num_type: continuous, distributions: {gamma: [lab]}"),
+    STREAM("time_scales: [3600], num_type: continuous, num_seq: fused, compat: true"),
+    STREAM("time_scales: [3600], namespace_concepts_by_class: true, num_seq: fused"),
     KVT,
+    STREAM("gap_edges: [1min, 1h]"),
 };
 
 static evtok_tokenizer *fit(const char *spec_text) {

@@ -513,6 +513,20 @@ EVTOK_API evtok_status evtok_stream_decode_rows(struct ArrowSchema *schema,
                                                 const evtok_sequence *rows, const int64_t *starts,
                                                 int64_t n_rows, evtok_error *error);
 
+/* The same as a table of MEDS data: `subject_id`, `time`, `code`, `numeric_value` and `text_value`.
+ * `subjects` has the id of each row; with NULL, that is its position. */
+EVTOK_API evtok_status evtok_stream_decode_meds(struct ArrowSchema *schema,
+                                                struct ArrowArray *events,
+                                                const evtok_tokenizer *tokenizer,
+                                                const evtok_sequence *rows, const int64_t *starts,
+                                                const int64_t *subjects, int64_t n_rows,
+                                                evtok_error *error);
+
+/* For each token, the microseconds that its history's gaps add up to, its own included. A
+ * continuous tokenizer needs the values, unless it has `gap_edges`. */
+EVTOK_API evtok_status evtok_stream_elapsed(int64_t *elapsed, const evtok_tokenizer *tokenizer,
+                                            const evtok_sequence *sequence, evtok_error *error);
+
 /* For each token, the record that gives its number a meaning: a position in the tokenizer's
  * "groups", which those of its "gaps" and then of its "fallbacks" follow; or -1. */
 EVTOK_API evtok_status evtok_stream_contexts(int64_t *records, const evtok_tokenizer *tokenizer,
@@ -567,6 +581,57 @@ typedef struct {
 /* A number to the value that a token carries, and back. */
 EVTOK_API double evtok_scale(const evtok_scaling *scaling, double number, int clip);
 EVTOK_API double evtok_unscale(const evtok_scaling *scaling, double scaled);
+
+/* ---- Generating sequences of the `stream` scheme ---- */
+
+/* Follows the rows that a model extends. One thread uses it at a time, and the tokenizer must
+ * outlive it. */
+typedef struct evtok_generation evtok_generation;
+
+EVTOK_API evtok_status evtok_generation_new(evtok_generation **out,
+                                            const evtok_tokenizer *tokenizer, evtok_error *error);
+
+/* When a row has gone far enough. */
+typedef struct {
+    size_t struct_size;
+    int64_t prompt_length;  /* The tokens of each row, with its padding, that were given. */
+    const char *horizon;    /* A length of time, such as "30d". NULL: none. */
+    const int64_t *outcome; /* Any of these ids. */
+    int64_t n_outcome;
+    /* For each prompt, the microseconds from its last event to the time of prediction, in which
+     * nothing is known to have happened; or -1. The horizon runs from that time, and the next fact
+     * must come after it. Each prompt has equally many rows, one after another. May be NULL. */
+    const int64_t *waited;
+    int64_t n_waited;
+} evtok_goal;
+#define EVTOK_GOAL_INIT EVTOK_SIZED_(evtok_goal)
+
+/* Copy a goal, and forget all rows. A new generation has none. */
+EVTOK_API evtok_status evtok_generation_aim(evtok_generation *generation, const evtok_goal *goal,
+                                            evtok_error *error);
+
+/* Take the whole rows as they are now. Of one that begins as it did at the last call, only the
+ * rest is read. Padding is passed over, and values are not needed. */
+EVTOK_API evtok_status evtok_generation_follow(evtok_generation *generation,
+                                               const evtok_sequence *rows, int64_t n_rows,
+                                               evtok_error *error);
+
+/* Write `width` bytes for each of those rows: 1 for an id that can come next, and else 0. `width`
+ * is at least the size of the vocabulary. */
+EVTOK_API evtok_status evtok_generation_allowed(uint8_t *mask, int64_t width,
+                                                evtok_generation *generation, evtok_error *error);
+
+typedef enum {
+    EVTOK_NOT_ENDED = 0,
+    EVTOK_AT_OUTCOME = 1,
+    EVTOK_AT_HORIZON = 2, /* Past it: an outcome at the very horizon still counts. */
+    EVTOK_AT_EOS = 3
+} evtok_ending;
+
+/* What one of those rows met first. */
+EVTOK_API evtok_ending evtok_generation_ending(const evtok_generation *generation, int64_t row);
+
+EVTOK_API void evtok_generation_free(evtok_generation *generation);
 
 /* ---- Byte-pair encoding, on its own ---- */
 

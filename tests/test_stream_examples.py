@@ -1,6 +1,7 @@
 """The `stream` specs in examples/, checked against DuckDB's reading of the same files."""
 
 import json
+import statistics
 from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
@@ -11,7 +12,9 @@ import pyarrow.parquet as pq
 import pytest
 import yaml
 
+import evtok as package
 from evtok import Tokenizer
+from tests.stream.test_gap_edges import ETHOS
 from tests.support.command import ROOT
 
 EXAMPLES = ROOT / "examples"
@@ -115,6 +118,23 @@ def test_meds_has_no_word_in_training_so_every_word_is_unknown(meds):
         with tokens as (select split, unnest(input_ids) as id from histories)
         select split, count(*) from tokens
         where id not in (select id from tokens where split = 'train') group by split""")
+
+
+def test_meds_with_fixed_intervals_decodes_to_near_the_true_end(shared_data, meds_rows, tmp_path):
+    source = {"path": shared_data / "mimic-iv-demo-meds", "format": "meds"}
+    spec = {"scheme": "stream", "sources": [source], "tokenizer": {"gap_edges": ETHOS}}
+    dataset = package.build(spec, tmp_path / "out")
+    rows = pq.read_table(sorted((tmp_path / "out" / "data").glob("*/*.parquet")))
+    spans = dict(
+        duckdb.sql(f"""select subject_id, epoch(max(time) - min(time)) from {meds_rows}
+            where code != 'MEDS_BIRTH' group by all""").fetchall()
+    )
+    decoded = zip(
+        rows["entity_id"].to_pylist(), dataset.tokenizer.elapsed(rows["input_ids"]), strict=True
+    )
+    errors = [abs(seconds[-1] / spans[subject] - 1) for subject, seconds in decoded]
+    assert len(errors) == 100
+    assert statistics.median(errors) < 0.05
 
 
 def test_meds_states_the_age_at_the_first_event(meds, meds_rows):

@@ -1,5 +1,7 @@
 #include "sequence.h"
 
+#include <stdlib.h>
+
 #include "scheme/stream/model.h"
 #include "text/calendar.h"
 
@@ -70,6 +72,46 @@ static int64_t count_facts(const evtok_tokenizer *tokenizer, const evtok_sequenc
     return facts;
 }
 
+/* Whatever came before, some token can come next, and time never runs back within a history. */
+static void check_generation(const evtok_tokenizer *tokenizer, const evtok_sequence *sequence) {
+    const evt_stream_model *model = tokenizer->model;
+    evtok_error error;
+    evtok_generation *generation;
+    REQUIRE_OK(&error, evtok_generation_new(&generation, tokenizer, &error));
+    evtok_goal goal = EVTOK_GOAL_INIT;
+    goal.prompt_length = sequence->count / 2;
+    goal.horizon = "1d";
+    goal.waited = &(int64_t){sequence->count * EVT_DAY};
+    goal.n_waited = 1;
+    (void)evtok_generation_aim(generation, &goal, &error); /* Some tokenizers have no clock. */
+    uint8_t *mask = malloc((size_t)model->n_ids);
+    REQUIRE(mask);
+    for (evtok_sequence row = {.ids = sequence->ids}; row.count <= sequence->count; row.count++) {
+        REQUIRE_OK(&error, evtok_generation_follow(generation, &row, 1, &error));
+        REQUIRE_OK(&error, evtok_generation_allowed(mask, model->n_ids, generation, &error));
+        REQUIRE(memchr(mask, 1, (size_t)model->n_ids));
+    }
+    free(mask);
+    evtok_generation_free(generation);
+
+    int64_t elapsed[MAX_IDS];
+    if (evtok_stream_elapsed(elapsed, tokenizer, sequence, &error) != EVTOK_OK) return;
+    for (int64_t i = 1; i < sequence->count; i++)
+        REQUIRE(elapsed[i] >= elapsed[i - 1] ||
+                sequence->ids[i] == model->single_ids[EVT_TOKEN_SOS]);
+}
+
+static void check_meds(const evtok_tokenizer *tokenizer, const evtok_sequence *row, int64_t start) {
+    evtok_error error;
+    struct ArrowSchema schema;
+    struct ArrowArray events;
+    REQUIRE_OK(&error,
+               evtok_stream_decode_meds(&schema, &events, tokenizer, row, &start, NULL, 1, &error));
+    check_texts(events.children[2]); /* The codes. */
+    schema.release(&schema);
+    events.release(&events);
+}
+
 void check_sequence(const evtok_tokenizer *tokenizer, const evtok_sequence *sequence,
                     int64_t start) {
     static const double bits[MAX_IDS];
@@ -84,6 +126,8 @@ void check_sequence(const evtok_tokenizer *tokenizer, const evtok_sequence *sequ
     schema.release(&schema);
     events.release(&events);
     check_rows(tokenizer, sequence, start);
+    check_meds(tokenizer, sequence, start);
+    check_generation(tokenizer, sequence);
 
     evtok_predictions said = {bits, sequence->values, sequence->values, sequence->count, facts % 2};
     evtok_bits totals = {0};

@@ -147,7 +147,7 @@ def is_table(at: Any) -> bool:
     return at is not None and not single
 
 
-def _duration(name: str, value: Any) -> str | None:
+def duration(name: str, value: Any) -> str | None:
     if isinstance(value, np.timedelta64):
         value = value.astype("timedelta64[us]").item()
     if isinstance(value, datetime.timedelta):
@@ -183,7 +183,7 @@ def settle(split: str, options: Mapping[str, Any]) -> dict[str, Any]:
         "since": _time("since", options.get("since")),
         "until": _time("until", options.get("until")),
         "at": None if is_table(at) else _time("at", at),
-        "lag": _duration("lag", options.get("lag")),
+        "lag": duration("lag", options.get("lag")),
         **{name: _number(name, options) for name in _NUMBERS},
         "seed": whole("seed", options.get("seed", 0)),
         "masking": _masking(options.get("masking")),

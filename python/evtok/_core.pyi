@@ -16,6 +16,7 @@ BucketsHandle = NewType("BucketsHandle", object)
 CancelHandle = NewType("CancelHandle", object)
 MemoryPoolHandle = NewType("MemoryPoolHandle", object)
 DatasetHandle = NewType("DatasetHandle", object)
+GenerationHandle = NewType("GenerationHandle", object)
 LoaderHandle = NewType("LoaderHandle", object)
 SamplerHandle = NewType("SamplerHandle", object)
 SpecHandle = NewType("SpecHandle", object)
@@ -135,8 +136,29 @@ def stream_decode(
     tokenizer: TokenizerHandle, ids: Array, values: Array, start: int, /
 ) -> tuple[object, object]: ...
 def stream_decode_rows(
-    tokenizer: TokenizerHandle, ids: Array, values: Array, lengths: Array, starts: Array, /
+    tokenizer: TokenizerHandle,
+    ids: Array,
+    values: Array,
+    lengths: Array,
+    starts: Array,
+    meds_subjects: Array | None,
+    /,
 ) -> tuple[object, object]: ...
+def stream_elapsed(
+    tokenizer: TokenizerHandle, ids: Array, values: Array, lengths: Array, /
+) -> bytearray: ...
+def generation_new(tokenizer: TokenizerHandle, /) -> GenerationHandle: ...
+def generation_aim(
+    generation: GenerationHandle,
+    prompt_length: int,
+    horizon: str | None,
+    outcome: Array,
+    waited: Array,
+    /,
+) -> None: ...
+def generation_follow(
+    generation: GenerationHandle, ids: Array, lengths: Array | None, mask: Array, /
+) -> bytearray: ...
 def stream_contexts(tokenizer: TokenizerHandle, ids: Array, /) -> bytearray: ...
 def stream_score(
     tokenizer: TokenizerHandle,

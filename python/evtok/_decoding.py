@@ -1,4 +1,4 @@
-"""The arguments of Tokenizer.decode_events(), as the library takes them."""
+"""The arguments of Tokenizer.decode_events() and elapsed(), as the library takes them."""
 
 from __future__ import annotations
 
@@ -41,13 +41,60 @@ def _starts(start: Any, n_rows: int) -> NDArray[np.int64]:
     return np.array([_microseconds(time) for time in start], np.int64)
 
 
-def decode_events(tokenizer: _core.TokenizerHandle, ids: Any, values: Any, start: Any) -> pa.Table:
+def _subjects(given: Any, n_rows: int) -> NDArray[np.int64]:
+    if given is None:
+        return np.arange(n_rows, dtype=np.int64)
+    try:
+        subjects = pa.array(np.ravel(given)).cast(pa.int64())
+    except (pa.ArrowException, OverflowError) as error:
+        raise SpecError(f"`subject_ids` must be 64-bit integers, as in MEDS ({error})") from None
+    if len(subjects) != n_rows or subjects.null_count:
+        raise SpecError(f"`subject_ids` must have one id for each of the {n_rows} histories")
+    return np.asarray(subjects)
+
+
+def _with_values(ids: Any, values: Any) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any] | None]:
     tokens, lengths = _arrays.rows_of_ids(ids)
-    numbers, their_lengths = _arrays.rows(values, np.float64)
-    if lengths is None:
+    numbers, theirs = _arrays.rows(values, np.float64)
+    if lengths is not None and theirs is not None and not np.array_equal(lengths, theirs):
+        raise SpecError("there must be one value for each id, row by row")
+    return tokens, numbers, lengths
+
+
+def decode_events(
+    tokenizer: _core.TokenizerHandle,
+    ids: Any,
+    values: Any,
+    start: Any,
+    format: str | None,
+    subject_ids: Any,
+) -> pa.Table:
+    if format not in (None, "meds"):
+        raise SpecError(f"`format` must be None or 'meds', and not {format!r}")
+    if subject_ids is not None and format is None:
+        raise SpecError("`subject_ids` are for format='meds'; set that too")
+    tokens, numbers, lengths = _with_values(ids, values)
+    if lengths is None and format is None:
         origin = int(_starts(start, 1)[0])
         return _frames.table_from(_core.stream_decode(tokenizer, tokens, numbers, origin))
-    if their_lengths is not None and not np.array_equal(lengths, their_lengths):
-        raise SpecError("there must be one value for each id, row by row")
+    if lengths is None:
+        firsts = np.flatnonzero(tokens == _core.tokenizer_special_id(tokenizer, 2))
+        lengths = np.diff(np.union1d(firsts, [0, len(tokens)]))
+    subjects = _subjects(subject_ids, len(lengths)) if format else None
     starts = _starts(start, len(lengths))
-    return _frames.table_from(_core.stream_decode_rows(tokenizer, tokens, numbers, lengths, starts))
+    return _frames.table_from(
+        _core.stream_decode_rows(tokenizer, tokens, numbers, lengths, starts, subjects)
+    )
+
+
+def elapsed(tokenizer: _core.TokenizerHandle, ids: Any, values: Any) -> Any:
+    tokens, numbers, lengths = _with_values(ids, values)
+    rows = np.array([len(tokens)], np.int64) if lengths is None else lengths
+    seconds = np.frombuffer(_core.stream_elapsed(tokenizer, tokens, numbers, rows), np.int64) / 1e6
+    if getattr(ids, "ndim", 0) > 1:
+        return seconds.reshape(tuple(ids.shape))
+    if lengths is None:
+        return seconds
+    if len(set(lengths)) == 1:
+        return seconds.reshape(len(lengths), lengths[0])
+    return np.split(seconds, np.cumsum(lengths))[:-1]

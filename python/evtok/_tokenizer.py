@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import datetime
 import json
+import threading
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from evtok import _core, _spec
 from evtok._backend import Backend, StrPath
@@ -15,7 +16,9 @@ from evtok._columns import Wanted, wanted_by_table
 from evtok.errors import SpecError
 
 if TYPE_CHECKING:
+    import numpy as np
     import pyarrow as pa
+    from numpy.typing import NDArray
 
 
 def _with_only_view(spec: Mapping[str, Any], view: str) -> dict[str, Any]:
@@ -69,6 +72,7 @@ class Tokenizer:
     def __init__(self, handle: _core.TokenizerHandle) -> None:
         self._handle = handle
         self._stored = _Entries(handle)
+        self._of_thread = threading.local()
 
     @classmethod
     def _load(cls, path: StrPath, backend: Backend) -> Tokenizer:
@@ -246,17 +250,49 @@ class Tokenizer:
             rows, lambda schema, array: _core.tokenizer_decode(self._handle, schema, array, JSON)
         )
 
-    def decode_events(self, ids: Any, values: Any = None, *, start: Any = None) -> pa.Table:
+    def decode_events(
+        self,
+        ids: Any,
+        values: Any = None,
+        *,
+        start: Any = None,
+        format: Literal["meds"] | None = None,
+        subject_ids: Any = None,
+    ) -> pa.Table:
         """The events that token ids of the `stream` scheme spell. Any ids are safe.
 
         The columns are `history`, `time`, `class`, `text`, `number` and `word`. Each row of a
         matrix or a column of lists is one history, which ends at its first <|eos|>. In a flat
         sequence, each <|sos|> begins one. A history's clock starts at `start`: one time, or one
         for each row. A time is in UTC unless it has a zone; the default is 1970.
+
+        With format="meds" it is a table of MEDS data, whose subjects are the `subject_ids`, one
+        for each history, or else count from 0.
         """
         from evtok import _decoding
 
-        return _decoding.decode_events(self._handle, ids, values, start)
+        return _decoding.decode_events(self._handle, ids, values, start, format, subject_ids)
+
+    def elapsed(self, ids: Any, values: Any = None) -> Any:
+        """The seconds that have passed at each token of `stream`, by decode_events()'s clock.
+
+        It is a NumPy array of the shape of `ids`, or a list of arrays for rows of unlike lengths.
+        """
+        from evtok import _decoding
+
+        return _decoding.elapsed(self._handle, ids, values)
+
+    def allowed_next(self, ids: Any) -> NDArray[np.bool_]:
+        """For each row of `stream` ids, which tokens can come next, as a row of booleans by id.
+
+        Give the whole rows at each step: only what they gained since the last call is read.
+        """
+        if not hasattr(self._of_thread, "generation"):
+            from evtok._generation import Generation
+
+            self._of_thread.generation = Generation(self)
+        allowed: NDArray[np.bool_] = self._of_thread.generation.allowed(ids)
+        return allowed
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Tokenizer):

@@ -18,6 +18,7 @@ int evt_py_add_signals(PyObject *module);
 int evt_py_add_bucketizer(PyObject *module);
 int evt_py_add_buckets(PyObject *module);
 int evt_py_add_dataset(PyObject *module);
+int evt_py_add_generation(PyObject *module);
 int evt_py_add_loader(PyObject *module);
 int evt_py_add_memory(PyObject *module);
 int evt_py_add_options(PyObject *module);
@@ -59,6 +60,11 @@ int evt_py_to_tokenizer(PyObject *capsule, void *out);
 int evt_py_to_dataset(PyObject *capsule, void *out);
 int evt_py_to_schema(PyObject *capsule, void *out);
 int evt_py_to_array(PyObject *capsule, void *out);
+
+/* ---- stream.c ---- */
+
+/* Cut a sequence into rows of these int64 lengths. The caller frees them with PyMem_Free(). */
+evtok_sequence *evt_py_cut_rows(evtok_sequence rest, const Py_buffer *lengths);
 
 /* ---- bpe.c ---- */
 

@@ -54,8 +54,7 @@ static PyObject *stream_decode(PyObject *Py_UNUSED(module), PyObject *arguments)
     return result;
 }
 
-/* Cut a sequence into rows of these lengths. The caller frees them with PyMem_Free(). */
-static evtok_sequence *cut_rows(evtok_sequence rest, const Py_buffer *lengths) {
+evtok_sequence *evt_py_cut_rows(evtok_sequence rest, const Py_buffer *lengths) {
     evtok_sequence *rows = PyMem_Calloc((size_t)count_of(lengths), sizeof *rows);
     if (!rows) return (evtok_sequence *)PyErr_NoMemory();
     for (int64_t i = 0; i < count_of(lengths); i++) {
@@ -75,24 +74,28 @@ static evtok_sequence *cut_rows(evtok_sequence rest, const Py_buffer *lengths) {
 static PyObject *stream_decode_rows(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const evtok_tokenizer *tokenizer = NULL;
     held_sequence held;
-    Py_buffer lengths, starts;
-    if (!PyArg_ParseTuple(arguments, "O&y*y*y*y*", evt_py_to_tokenizer, &tokenizer, &held.ids,
-                          &held.values, &lengths, &starts))
+    Py_buffer lengths, starts, subjects;
+    if (!PyArg_ParseTuple(arguments, "O&y*y*y*y*z*", evt_py_to_tokenizer, &tokenizer, &held.ids,
+                          &held.values, &lengths, &starts, &subjects))
         return NULL;
     PyObject *result = NULL;
     evtok_sequence *rows = NULL;
-    if (starts.len != lengths.len) {
-        evt_py_raise(EVTOK_USAGE, &(evtok_error){"there must be one start for each row"});
+    if (starts.len != lengths.len || (subjects.obj && subjects.len != lengths.len)) {
+        evt_py_raise(EVTOK_USAGE,
+                     &(evtok_error){"there must be one start and subject for each row"});
     } else if (open_sequence(&held)) {
-        rows = cut_rows(held.sequence, &lengths);
+        rows = evt_py_cut_rows(held.sequence, &lengths);
     }
     if (rows) {
         struct ArrowSchema schema;
         struct ArrowArray events;
         evtok_error error;
         PyThreadState *thread = PyEval_SaveThread();
-        evtok_status status = evtok_stream_decode_rows(&schema, &events, tokenizer, rows,
-                                                       starts.buf, count_of(&lengths), &error);
+        evtok_status status =
+            subjects.obj ? evtok_stream_decode_meds(&schema, &events, tokenizer, rows, starts.buf,
+                                                    subjects.buf, count_of(&lengths), &error)
+                         : evtok_stream_decode_rows(&schema, &events, tokenizer, rows, starts.buf,
+                                                    count_of(&lengths), &error);
         PyEval_RestoreThread(thread);
         result = evt_py_batch_result(status, &schema, &events, &error);
     }
@@ -100,6 +103,36 @@ static PyObject *stream_decode_rows(PyObject *Py_UNUSED(module), PyObject *argum
     close_sequence(&held);
     PyBuffer_Release(&lengths);
     PyBuffer_Release(&starts);
+    PyBuffer_Release(&subjects);
+    return result;
+}
+
+static PyObject *stream_elapsed(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const evtok_tokenizer *tokenizer = NULL;
+    held_sequence held;
+    Py_buffer lengths;
+    if (!PyArg_ParseTuple(arguments, "O&y*y*y*", evt_py_to_tokenizer, &tokenizer, &held.ids,
+                          &held.values, &lengths))
+        return NULL;
+    evtok_sequence *rows = open_sequence(&held) ? evt_py_cut_rows(held.sequence, &lengths) : NULL;
+    PyObject *result = rows ? PyByteArray_FromStringAndSize(NULL, held.ids.len) : NULL;
+    if (result) {
+        int64_t *elapsed = (int64_t *)PyByteArray_AsString(result);
+        evtok_error error;
+        evtok_status status = EVTOK_OK;
+        PyThreadState *thread = PyEval_SaveThread();
+        for (int64_t i = 0; status == EVTOK_OK && i < count_of(&lengths);
+             elapsed += rows[i++].count)
+            status = evtok_stream_elapsed(elapsed, tokenizer, &rows[i], &error);
+        PyEval_RestoreThread(thread);
+        if (status != EVTOK_OK) {
+            Py_CLEAR(result);
+            evt_py_raise(status, &error);
+        }
+    }
+    PyMem_Free(rows);
+    close_sequence(&held);
+    PyBuffer_Release(&lengths);
     return result;
 }
 
@@ -213,6 +246,7 @@ static PyObject *unscale(PyObject *Py_UNUSED(module), PyObject *arguments) {
 static PyMethodDef functions[] = {
     {"stream_decode", stream_decode, METH_VARARGS, NULL},
     {"stream_decode_rows", stream_decode_rows, METH_VARARGS, NULL},
+    {"stream_elapsed", stream_elapsed, METH_VARARGS, NULL},
     {"stream_contexts", stream_contexts, METH_VARARGS, NULL},
     {"stream_score", stream_score, METH_VARARGS, NULL},
     {"take_list", take_list, METH_VARARGS, NULL},

@@ -32,8 +32,7 @@ void evt_field_ids_shift(evt_field_ids *ids, int64_t by) {
     }
 }
 
-/* Sort the spans, and make one of any that touch. */
-static evtok_status join_spans(evt_context *ctx, evt_field_ids *ids) {
+evtok_status evt_field_ids_join(evt_context *ctx, evt_field_ids *ids) {
     evt_keyed *spans = ids->spans.data;
     size_t count = EVT_N_ITEMS(ids->spans), kept = 0;
     evt_buffer spare = {0};
@@ -53,7 +52,7 @@ static evtok_status join_spans(evt_context *ctx, evt_field_ids *ids) {
 }
 
 evtok_status evt_store_field_ids(evt_context *ctx, evt_json *json, evt_field_ids *ids) {
-    EVT_TRY(join_spans(ctx, ids));
+    EVT_TRY(evt_field_ids_join(ctx, ids));
     evt_json_key(json, EVT_FIELD_IDS_ENTRY);
     evt_json_open(json, '{');
     for (size_t field = 0, at = 0; field < ids->fields.count; field++) {
@@ -102,7 +101,7 @@ evtok_status evt_load_field_ids(evt_context *ctx, evt_field_ids *ids, const evt_
     const evt_node *fields;
     EVT_TRY(evt_node_need(ctx, &fields, root, EVT_FIELD_IDS_ENTRY, EVT_MAP));
     EVT_TRY(evt_json_each(ctx, fields, 0, read_field, ids));
-    return join_spans(ctx, ids);
+    return evt_field_ids_join(ctx, ids);
 }
 
 bool evt_field_has_id(const evt_field_ids *ids, uint32_t field, int32_t id) {
@@ -123,6 +122,15 @@ size_t evt_field_ids_count(const evt_field_ids *ids, evt_str field, evt_id_test 
             count += !test || test(state, (int32_t)id);
     }
     return count;
+}
+
+void evt_field_mark_ids(const evt_field_ids *ids, uint32_t field, uint8_t *mask) {
+    size_t count = EVT_N_ITEMS(ids->spans);
+    for (size_t at = evt_search_keyed(ids->spans.data, count, key_of(field, 0));
+         at < count && ids->spans.data[at].key >> 32 == field; at++) {
+        uint32_t first = (uint32_t)ids->spans.data[at].key;
+        memset(mask + first, 1, ids->spans.data[at].value + 1 - first);
+    }
 }
 
 void evt_field_ids_free(evt_field_ids *ids) {

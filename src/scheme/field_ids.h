@@ -27,11 +27,15 @@ evtok_status evt_field_ids_add_all(evt_context *ctx, evt_field_ids *ids,
 /* Add a number to every id so far. */
 void evt_field_ids_shift(evt_field_ids *ids, int64_t by);
 
+/* Sort the spans, and make one of any that touch. Storing and loading do so themselves. */
+evtok_status evt_field_ids_join(evt_context *ctx, evt_field_ids *ids);
+
 evtok_status evt_store_field_ids(evt_context *ctx, evt_json *json, evt_field_ids *ids);
 evtok_status evt_load_field_ids(evt_context *ctx, evt_field_ids *ids, const evt_node *root);
 
-/* Of those that were loaded. */
+/* These two need joined spans. The second sets the byte of each of the field's ids to 1. */
 bool evt_field_has_id(const evt_field_ids *ids, uint32_t field, int32_t id);
+void evt_field_mark_ids(const evt_field_ids *ids, uint32_t field, uint8_t *mask);
 
 /* How many of a field's loaded ids pass the test, which may be NULL. */
 typedef bool (*evt_id_test)(const void *state, int32_t id);

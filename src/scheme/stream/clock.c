@@ -4,6 +4,17 @@
 
 #define HOUR (3600 * EVT_SECOND)
 
+evt_index_range evt_milestones_of(evt_period period) {
+    static const evt_index_range ranges[EVT_PERIODS] = {
+        [EVT_EVERY_WEEK] = {1, EVT_MAX_MILESTONE},
+        [EVT_EVERY_MONTH] = {1, 12},
+        [EVT_EVERY_DAY] = {1, 7},
+        [EVT_EVERY_12_HOURS] = {0, 1},
+        [EVT_EVERY_8_HOURS] = {0, 2},
+    };
+    return ranges[period];
+}
+
 /* From 0 for Monday. 1970 began on a Thursday. */
 static int64_t weekday_of(int64_t day) {
     return evt_floor_mod(day + 3, 7);

@@ -12,6 +12,13 @@ typedef struct {
     int64_t epoch; /* Equal for times within one period. */
 } evt_milestone;
 
+typedef struct {
+    uint32_t first, last;
+} evt_index_range;
+
+/* The indices that a period's tokens have. */
+evt_index_range evt_milestones_of(evt_period period);
+
 evt_milestone evt_milestone_at(const evt_stream_options *options, evt_period period, int64_t local);
 
 /* From 0 to EVT_MAX_AGE, or else -1. */

@@ -22,6 +22,11 @@ evtok_status evt_coding_fit(evt_context *ctx, evt_coding *out, bool *sound, evt_
 /* The level or the bin of a number that is not NaN. */
 size_t evt_coding_index(const evt_coding *coding, const evt_stream_options *options, double number);
 
+/* How many levels or bins it has. */
+static inline size_t evt_coding_size(const evt_coding *coding) {
+    return coding->points.count + (coding->kind == EVT_BINS);
+}
+
 /* The number that a level or a bin stands for. An index past the last is the last. */
 double evt_coding_number(const evt_coding *coding, size_t index);
 

@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "arrow/export.h"
-#include "base/utf8.h"
-#include "scheme/stream/walk.h"
+#include "scheme/stream/elapsed.h"
+#include "scheme/stream/meds_rows.h"
 
 /* The last moment of the year 9999. A model's gaps may add up to anything. */
 #define LAST_TIME (2932897 * EVT_DAY - 1)
@@ -26,19 +26,16 @@ typedef struct {
     int64_t history, clock;
     int64_t time; /* Of the open fact, like `number`. */
     double number;
+
+    bool as_meds;
+    const int64_t *subjects; /* For each history. NULL: its position. */
+    size_t first_row;        /* Of the history. */
+    bool is_timed;           /* It has had a gap or an age. */
 } decoder;
 
-/* Bytes that spell no character, as BPE tokens in a row can, become U+FFFD. */
 static evtok_status add_text(decoder *self, size_t column, evt_str text, bool valid) {
-    evt_context *ctx = self->walk.ctx;
-    evt_buffer *bytes = &self->rows.columns[column].values;
-    while (text.size > 0) {
-        size_t size = evt_utf8_valid_size(text), used = size + (size < text.size);
-        EVT_TRY(evt_buffer_append(ctx, bytes, text.data, size));
-        if (used > size) EVT_TRY(evt_buffer_append(ctx, bytes, "\xef\xbf\xbd", 3));
-        text = (evt_str){text.data + used, text.size - used};
-    }
-    return evt_rows_set_valid(ctx, &self->rows, column, valid);
+    EVT_TRY(evt_append_mended(self->walk.ctx, &self->rows.columns[column].values, text));
+    return evt_rows_set_valid(self->walk.ctx, &self->rows, column, valid);
 }
 
 static evtok_status add_value(decoder *self, size_t column, const void *value) {
@@ -48,38 +45,47 @@ static evtok_status add_value(decoder *self, size_t column, const void *value) {
 static evtok_status close_fact(decoder *self) {
     const evt_walk *walk = &self->walk;
     if (!walk->in_fact) return EVTOK_OK;
+    if (self->as_meds) {
+        int64_t subject = self->subjects ? self->subjects[self->history] : self->history;
+        return evt_meds_add_fact(&self->rows, walk, subject, self->time, self->number);
+    }
     EVT_TRY(add_value(self, HISTORY, &self->history));
     EVT_TRY(add_value(self, TIME, &self->time));
     EVT_TRY(add_text(self, CLASS, walk->class_name, walk->class_name.data != NULL));
-    EVT_TRY(add_text(self, TEXT, (evt_str){walk->text.data, walk->text.size}, walk->has_text));
+    EVT_TRY(add_text(self, TEXT, evt_walk_text(walk), walk->has_text));
     EVT_TRY(add_value(self, NUMBER, &self->number));
     EVT_TRY(evt_rows_set_valid(walk->ctx, &self->rows, NUMBER, !isnan(self->number)));
     EVT_TRY(add_text(self, WORD, (evt_str){walk->word.data, walk->word.size}, walk->word.size > 0));
     return evt_rows_end_row(walk->ctx, &self->rows);
 }
 
-/* NaN if the token has none, or is of the wrong kind for its group. */
-static double number_of(const evt_step *step, double value) {
-    const evt_coding *coding = step->coding;
+/* BPE has no token for an empty text. So a number after a bare class may be of that text's group.
+ */
+static evtok_status find_number(decoder *self, double *out, evt_step *step, double value) {
+    evt_walk *walk = &self->walk;
     evt_token_kind kind = step->token.kind;
-    if (!coding) return NAN;
-    if (evt_token_has_bin(kind) || evt_token_has_level(kind)) {
-        bool fits = coding->kind == (evt_token_has_bin(kind) ? EVT_BINS : EVT_LEVELS);
-        return fits ? evt_coding_number(coding, step->token.index) : NAN;
-    }
-    return coding->kind == EVT_SCALING ? evtok_unscale(&coding->scaling, value) : NAN;
+    *out = evt_number_of_step(walk->model, step, value);
+    bool is_number = kind == EVT_TOKEN_BIN || kind == EVT_TOKEN_LEVEL || kind == EVT_TOKEN_NUM;
+    if (!isnan(*out) || !is_number || walk->has_text) return EVTOK_OK;
+    const evt_stream_group *group;
+    EVT_TRY(evt_stream_find_group(walk->ctx, &group, walk->model, &walk->room, walk->class_index,
+                                  evt_str_of("")));
+    step->coding = group ? &group->coding : NULL;
+    *out = evt_number_of_step(walk->model, step, value);
+    return EVTOK_OK;
 }
 
-static void pass_time(decoder *self, double seconds) {
-    double gap = nearbyint(seconds * EVT_SECOND);
-    if (!(gap > 0)) return;
-    bool fits = gap < (double)(LAST_TIME - self->clock) && (int64_t)gap < LAST_TIME - self->clock;
-    self->clock = fits ? self->clock + (int64_t)gap : LAST_TIME;
+/* An age comes with no gap before it only at the first timed fact. So all before it is static. */
+static evtok_status end_static_facts(decoder *self) {
+    EVT_TRY(close_fact(self));
+    self->walk.in_fact = false;
+    evt_meds_make_static(&self->rows, self->first_row);
+    return EVTOK_OK;
 }
 
 static evtok_status take(decoder *self, int64_t id, double value) {
-    const evt_stream_options *options = self->walk.model->options;
     evt_token_kind kind = evt_stream_token_of(self->walk.model, id).kind;
+    if (self->as_meds && kind == EVT_TOKEN_AGE && !self->is_timed) EVT_TRY(end_static_facts(self));
     if (evt_token_ends_fact(kind)) {
         EVT_TRY(close_fact(self));
         self->time = self->clock;
@@ -87,14 +93,16 @@ static evtok_status take(decoder *self, int64_t id, double value) {
     }
     evt_step step;
     EVT_TRY(evt_walk_step(&self->walk, &step, id));
-    /* A model may give a value for every token. Where numbers are factored, only <|NUM|> has one.
-     */
-    bool carries = kind == EVT_TOKEN_NUM || (options->fused && !evt_token_spells_text(kind));
-    double number = number_of(&step, carries ? value : NAN);
-    if (step.fixed_band > 0) number = self->walk.model->gap_lengths[step.fixed_band - 1];
-    if (step.of_gap) pass_time(self, number);
+    self->is_timed |= step.of_gap || kind == EVT_TOKEN_AGE;
+    if (step.of_gap) {
+        self->clock += evt_time_of_step(self->walk.model, &step, value);
+        if (self->clock > LAST_TIME) self->clock = LAST_TIME;
+        return EVTOK_OK;
+    }
+    double number;
+    EVT_TRY(find_number(self, &number, &step, value));
     /* A further piece makes another text, which the number so far does not belong to. */
-    if (evt_token_has_piece(kind) || (!step.of_gap && !isnan(number))) self->number = number;
+    if (evt_token_has_piece(kind) || !isnan(number)) self->number = number;
     return EVTOK_OK;
 }
 
@@ -106,6 +114,8 @@ static evt_token_kind kind_at(const decoder *self, const evtok_sequence *sequenc
 static evtok_status add_history(decoder *self, const evtok_sequence *sequence, int64_t first,
                                 int64_t end, int64_t start) {
     self->clock = start;
+    self->first_row = self->rows.count;
+    self->is_timed = self->walk.model->options->compat; /* There an age may come with no gap. */
     for (int64_t at = first; at < end; at++)
         EVT_TRY(take(self, sequence->ids[at], sequence->values ? sequence->values[at] : NAN));
     /* This closes the last fact, and leaves the walk with no open fact or gap. */
@@ -161,7 +171,7 @@ static evtok_status decode_rows(evt_context *ctx, decoder *self, const evtok_tok
     if (n_rows < 0 || (n_rows > 0 && (!rows || !starts)))
         return EVT_FAIL(ctx, EVTOK_USAGE,
                         "rows need their starts, and a count that is not negative");
-    EVT_TRY(evt_rows_begin(ctx, &self->rows, &SCHEMA));
+    EVT_TRY(evt_rows_begin(ctx, &self->rows, self->as_meds ? &evt_meds_schema : &SCHEMA));
     for (; self->history < n_rows; self->history++)
         EVT_TRY(add_row(self, &rows[self->history], starts[self->history]));
     return EVTOK_OK;
@@ -172,7 +182,9 @@ static evtok_status finish(evt_context *ctx, decoder *self, evtok_status status,
                            evtok_error *error) {
     *schema = (struct ArrowSchema){0};
     *events = (struct ArrowArray){0};
-    if (status == EVTOK_OK) status = evt_export_rows(ctx, schema, events, &self->rows);
+    if (status == EVTOK_OK)
+        status =
+            (self->as_meds ? evt_meds_export : evt_export_rows)(ctx, schema, events, &self->rows);
     evt_rows_free(&self->rows);
     evt_walk_free(&self->walk);
     return evt_context_end(ctx, status, error);
@@ -192,6 +204,16 @@ evtok_status evtok_stream_decode_rows(struct ArrowSchema *schema, struct ArrowAr
                                       const int64_t *starts, int64_t n_rows, evtok_error *error) {
     evt_context ctx = {0};
     decoder self = {0};
+    evtok_status status = decode_rows(&ctx, &self, tokenizer, rows, starts, n_rows);
+    return finish(&ctx, &self, status, schema, events, error);
+}
+
+evtok_status evtok_stream_decode_meds(struct ArrowSchema *schema, struct ArrowArray *events,
+                                      const evtok_tokenizer *tokenizer, const evtok_sequence *rows,
+                                      const int64_t *starts, const int64_t *subjects,
+                                      int64_t n_rows, evtok_error *error) {
+    evt_context ctx = {0};
+    decoder self = {.as_meds = true, .subjects = subjects};
     evtok_status status = decode_rows(&ctx, &self, tokenizer, rows, starts, n_rows);
     return finish(&ctx, &self, status, schema, events, error);
 }

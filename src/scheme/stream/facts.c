@@ -79,13 +79,6 @@ static const evt_slot *text_slot_of_field(const evt_slot *slot) {
     return slot->purpose == EVT_AS_CATEGORY || slot->purpose == EVT_AS_TEXT ? slot : slot->by;
 }
 
-static evt_str class_of_code(evt_str code) {
-    for (size_t i = 0; i + 1 < code.size; i++) {
-        if (code.data[i] == '/' && code.data[i + 1] == '/') return (evt_str){code.data, i};
-    }
-    return code;
-}
-
 bool evt_stream_is_birth(const evt_row *row, const evt_layouts *layouts,
                          const evt_stream_options *options) {
     const evt_layout *layout = &layouts->sources[evt_row_source(row)];
@@ -93,7 +86,7 @@ bool evt_stream_is_birth(const evt_row *row, const evt_layouts *layouts,
     long_slots parts = slots_of(layout);
     evt_str name =
         parts.name ? text_of(layouts, row, parts.name) : evt_str_of(layout->source->name);
-    if (parts.coded) return evt_str_is(class_of_code(name), MEDS_BIRTH);
+    if (parts.coded) return evt_str_is(evt_class_of_code(name), MEDS_BIRTH);
     return evt_str_is(name, options->birth_class) &&
            evt_str_is(text_of(layouts, row, parts.text), options->birth_text);
 }
@@ -112,7 +105,7 @@ static evtok_status plan_long(evt_context *ctx, evt_fact_reader *self, const evt
     plan->first_code = reserve_codes(self, plan->key);
     for (size_t code = 0; code < count; code++) {
         evt_str name = names ? evt_dictionary_value(names, code) : evt_str_of(layout->source->name);
-        if (plan->parts.coded) name = class_of_code(name);
+        if (plan->parts.coded) name = evt_class_of_code(name);
         EVT_TRY(evt_table_add(ctx, &self->classes, name, &plan->classes[code]));
     }
     /* Births must be found even if their code did not fit the dictionary. */
@@ -217,7 +210,8 @@ static uint32_t class_of(const evt_fact_reader *self, const evt_row *row) {
     const struct evt_fact_plan *plan = &self->plans[evt_row_source(row)];
     uint32_t code = plan->parts.name ? evt_row_code(row, plan->parts.name->column) : 0;
     if (code != EVT_CODE_UNSEEN) return plan->classes[code];
-    return evt_table_find(&self->classes, class_of_code(evt_row_carried(row, plan->parts.name)));
+    return evt_table_find(&self->classes,
+                          evt_class_of_code(evt_row_carried(row, plan->parts.name)));
 }
 
 static bool is_birth(const evt_fact_reader *self, const evt_row *row, uint32_t class_index) {
@@ -271,7 +265,7 @@ evt_fact_names evt_fact_names_of(const evt_fact_reader *reader, const evt_row *r
     if (fact->class_index != EVT_ABSENT)
         return (evt_fact_names){evt_table_key(&reader->classes, fact->class_index), text,
                                 reader->rules[fact->class_index]};
-    evt_str name = class_of_code(text);
+    evt_str name = evt_class_of_code(text);
     return (evt_fact_names){name, text, evt_stream_rule_for(reader->options, name, (evt_str){0})};
 }
 

@@ -20,6 +20,14 @@ typedef struct {
 /* What the sources allow a class: a text at all, and one from a column that is not of concepts. */
 enum { EVT_MAY_HAVE_TEXTS = 1, EVT_MAY_HAVE_FREE = 2 };
 
+/* What precedes its first `//`, or all of it. */
+static inline evt_str evt_class_of_code(evt_str code) {
+    for (size_t i = 0; i + 1 < code.size; i++) {
+        if (code.data[i] == '/' && code.data[i + 1] == '/') return (evt_str){code.data, i};
+    }
+    return code;
+}
+
 /* The classes of one read. Their numbers follow its dictionaries, so nothing written has them. */
 typedef struct {
     const evt_layouts *layouts;

@@ -210,7 +210,7 @@ static evtok_status find_fused(loader *self, evt_stream_group *group, evt_str cl
     const evt_stream_options *options = self->model->options;
     const evt_coding *coding = &group->coding;
     if (!options->fused || !text.data || coding->kind == EVT_SCALING) return EVTOK_OK;
-    size_t count = coding->points.count + (coding->kind == EVT_BINS);
+    size_t count = evt_coding_size(coding);
     int32_t *ids = make(self, count, sizeof *ids);
     if (!ids) return EVTOK_NO_MEMORY;
     evt_stream_token token = evt_fused_token(options, class_name, text, coding->kind, 0);

@@ -59,6 +59,11 @@ static inline bool evt_stream_is_bpe(const evt_stream_model *model, int64_t id) 
            id - model->bpe_offset < evtok_bpe_size(model->bpe);
 }
 
+/* For a BPE token: whether encoding does without it. */
+static inline bool evt_stream_is_unseen(const evt_stream_model *model, int32_t id) {
+    return model->unseen && model->unseen[id - model->bpe_offset];
+}
+
 /* *id is EVT_NO_ID if there is no such token. `room` is working space. */
 evtok_status evt_stream_find_id(evt_context *ctx, int32_t *id, const evt_stream_model *model,
                                 evt_buffer *room, evt_stream_token token);

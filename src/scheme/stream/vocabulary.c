@@ -38,17 +38,10 @@ static evtok_status add_range(evt_vocabulary *self, evt_stream_token token, int6
 }
 
 static evtok_status add_milestones(evt_vocabulary *self) {
-    static const uint32_t ranges[EVT_PERIODS][2] = {
-        [EVT_EVERY_WEEK] = {1, EVT_MAX_MILESTONE},
-        [EVT_EVERY_MONTH] = {1, 12},
-        [EVT_EVERY_DAY] = {1, 7},
-        [EVT_EVERY_12_HOURS] = {0, 1},
-        [EVT_EVERY_8_HOURS] = {0, 2},
-    };
     for (evt_period period = EVT_EVERY_WEEK; period < EVT_PERIODS; period++) {
-        evt_stream_token first = {EVT_TOKEN_MILESTONE, ranges[period][0],
+        evt_stream_token first = {EVT_TOKEN_MILESTONE, evt_milestones_of(period).first,
                                   .name = evt_str_of(evt_period_name(period))};
-        EVT_TRY(add_range(self, first, ranges[period][1]));
+        EVT_TRY(add_range(self, first, evt_milestones_of(period).last));
     }
     return EVTOK_OK;
 }

@@ -1,5 +1,9 @@
 #include "scheme/stream/walk.h"
 
+#include <math.h>
+
+#include "base/utf8.h"
+
 evtok_status evt_walk_begin(evt_walk *walk, evt_context *ctx, const evtok_tokenizer *tokenizer,
                             const evtok_sequence *sequence) {
     *walk = (evt_walk){.ctx = ctx, .class_index = EVT_ABSENT};
@@ -24,7 +28,7 @@ static void next_fact(evt_walk *self, evt_stream_token token) {
     self->class_index = EVT_ABSENT;
     self->delimiter = (evt_str){0};
     self->text.size = self->word.size = 0;
-    self->has_text = self->in_word = false;
+    self->has_text = self->in_word = self->text_is_free = false;
     if (!self->class_name.data) return;
     self->class_index = evt_table_find(&self->model->classes, token.name);
     self->delimiter =
@@ -41,6 +45,7 @@ static evtok_status add_piece(evt_walk *self, evt_str piece) {
 
 static evtok_status add_bytes(evt_walk *self, evt_str bytes) {
     self->has_text |= !self->in_word;
+    self->text_is_free |= !self->in_word;
     return evt_buffer_append(self->ctx, self->in_word ? &self->word : &self->text, bytes.data,
                              bytes.size);
 }
@@ -48,9 +53,8 @@ static evtok_status add_bytes(evt_walk *self, evt_str bytes) {
 /* A token of text can carry a number only as a scaled value. */
 static evtok_status refer_to_group(evt_walk *self, evt_step *step, bool any_kind) {
     const evt_stream_group *group;
-    evt_str text = self->has_text ? (evt_str){self->text.data, self->text.size} : (evt_str){0};
     EVT_TRY(evt_stream_find_group(self->ctx, &group, self->model, &self->room, self->class_index,
-                                  text));
+                                  evt_walk_text(self)));
     if (!group || (!any_kind && group->coding.kind != EVT_SCALING)) return EVTOK_OK;
     step->coding = &group->coding;
     step->record = group - self->model->groups;
@@ -105,22 +109,56 @@ static evtok_status follow_text(evt_walk *self, evt_step *step, int64_t id) {
     return refer_to_group(self, step, evt_token_has_bin(kind) || evt_token_has_level(kind));
 }
 
-evtok_status evt_walk_step(evt_walk *walk, evt_step *step, int64_t id) {
+/* These leave an open fact or gap as it is. */
+static bool is_aside(evt_token_kind kind) {
+    return kind == EVT_TOKEN_AGE || kind == EVT_TOKEN_MILESTONE || kind == EVT_TOKEN_NONE;
+}
+
+void evt_walk_time_step(evt_walk *walk, evt_step *step, int64_t id) {
     *step = (evt_step){evt_stream_token_of(walk->model, id), .record = -1};
     evt_token_kind kind = step->token.kind;
-    if (kind == EVT_TOKEN_AGE || kind == EVT_TOKEN_MILESTONE || kind == EVT_TOKEN_NONE)
-        return EVTOK_OK;
+    if (is_aside(kind)) return;
     bool after_gap = walk->gap_is_open;
     walk->gap_is_open = false;
-    if (evt_token_ends_fact(kind)) next_fact(walk, step->token);
     if (kind == EVT_TOKEN_GAP || kind == EVT_TOKEN_GAP_BIN) {
         open_gap(walk, step);
     } else if (after_gap && (kind == EVT_TOKEN_BIN || kind == EVT_TOKEN_NUM)) {
         refer_to_gap(walk, step);
-    } else if (kind == EVT_TOKEN_BIN || kind == EVT_TOKEN_NUM || kind == EVT_TOKEN_LEVEL) {
-        return refer_to_number(walk, step);
     }
+}
+
+evtok_status evt_walk_step(evt_walk *walk, evt_step *step, int64_t id) {
+    evt_walk_time_step(walk, step, id);
+    evt_token_kind kind = step->token.kind;
+    if (step->of_gap || is_aside(kind)) return EVTOK_OK;
+    if (evt_token_ends_fact(kind)) next_fact(walk, step->token);
+    if (kind == EVT_TOKEN_BIN || kind == EVT_TOKEN_NUM || kind == EVT_TOKEN_LEVEL)
+        return refer_to_number(walk, step);
     return follow_text(walk, step, id);
+}
+
+double evt_number_of_step(const evt_stream_model *model, const evt_step *step, double value) {
+    const evt_coding *coding = step->coding;
+    evt_token_kind kind = step->token.kind;
+    if (!coding) return NAN;
+    if (evt_token_has_bin(kind) || evt_token_has_level(kind)) {
+        bool fits = coding->kind == (evt_token_has_bin(kind) ? EVT_BINS : EVT_LEVELS);
+        return fits ? evt_coding_number(coding, step->token.index) : NAN;
+    }
+    /* A model may give a value for every token. Where numbers are factored, only <|NUM|> has one.
+     */
+    bool carries = kind == EVT_TOKEN_NUM || (model->options->fused && !evt_token_spells_text(kind));
+    return carries && coding->kind == EVT_SCALING ? evtok_unscale(&coding->scaling, value) : NAN;
+}
+
+evtok_status evt_append_mended(evt_context *ctx, evt_buffer *out, evt_str text) {
+    while (text.size > 0) {
+        size_t size = evt_utf8_valid_size(text), used = size + (size < text.size);
+        EVT_TRY(evt_buffer_append(ctx, out, text.data, size));
+        if (used > size) EVT_TRY(evt_buffer_append(ctx, out, "\xef\xbf\xbd", 3));
+        text = (evt_str){text.data + used, text.size - used};
+    }
+    return EVTOK_OK;
 }
 
 evtok_status evtok_stream_contexts(int64_t *records, const evtok_tokenizer *tokenizer,

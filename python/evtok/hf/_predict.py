@@ -1,0 +1,172 @@
+"""The probability of an outcome, as the share of sampled futures that have it."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import torch
+from numpy.typing import NDArray
+
+from evtok._batches import Batch
+from evtok._call import warn
+from evtok._dataset import Dataset
+from evtok._generation import ENDINGS
+from evtok._tokenizer import Tokenizer
+from evtok.errors import DataError, SpecError
+from evtok.hf._generation import Horizon, LogitsProcessor, Outcome, StoppingRule, outcome_ids
+
+ROWS_AT_ONCE = 256
+
+# Transformers samples among the 50 likeliest tokens by default, and a rare outcome is seldom one.
+PLAIN_SAMPLING = {"do_sample": True, "num_beams": 1, "top_k": 0, "top_p": 1.0, "temperature": 1.0}
+
+
+class Predictions(NamedTuple):
+    """Both tables have a row for each label that has a history in the split, in their order."""
+
+    table: pa.Table  # As meds-evaluation takes it, which allows no other columns.
+    endings: pa.Table  # `label_row`, and how many samples ended in each way.
+
+
+def _lengths(model: Any, max_length: int | None, max_new_tokens: int | None) -> tuple[int, int]:
+    """The prompt and its future share the model's context."""
+    context = getattr(model.config.get_text_config(), "max_position_embeddings", None)
+    if context is None and (max_length is None or max_new_tokens is None):
+        raise SpecError(
+            "the model states no context length; give `max_length` and `max_new_tokens`"
+        )
+    if max_new_tokens is None:
+        max_new_tokens = context // 2 if max_length is None else context - max_length
+    if max_length is None:
+        max_length = context - max_new_tokens
+    if min(max_length, max_new_tokens) < 1 or max_length + max_new_tokens > (context or np.inf):
+        raise SpecError(
+            f"`max_length` ({max_length}) and `max_new_tokens` ({max_new_tokens}) must be "
+            f"positive, and together fit in the model's context of {context} tokens"
+        )
+    return max_length, max_new_tokens
+
+
+def _times(batch: Batch, name: str) -> NDArray[np.datetime64]:
+    return np.asarray(batch[name]).view("datetime64[us]")
+
+
+def _count_endings(
+    model: Any, tokenizer: Tokenizer, batch: Batch, goal: dict[str, Any], sampling: dict[str, Any]
+) -> NDArray[np.int64]:
+    """For each label, a count for each of ENDINGS."""
+    padding_first = np.argsort(batch["attention_mask"], axis=1, kind="stable")
+    prompts, mask = (
+        torch.from_numpy(np.take_along_axis(batch[name], padding_first, 1)).to(model.device)
+        for name in ("input_ids", "attention_mask")
+    )
+    waited = _times(batch, "prediction_time") - _times(batch, "last_event_time")
+    rule = StoppingRule(tokenizer, prompts.shape[1], waited=waited, **goal)
+    futures = model.generate(
+        input_ids=prompts,
+        attention_mask=mask.long(),
+        logits_processor=[LogitsProcessor(tokenizer, rule)],
+        stopping_criteria=[rule],
+        pad_token_id=tokenizer.pad_id,
+        eos_token_id=tokenizer.eos_id,
+        return_dict_in_generate=False,
+        **sampling,
+    )
+    endings = rule.endings(futures).reshape(len(prompts), -1)
+    return np.stack([np.sum(endings == name, axis=1) for name in ENDINGS], axis=1)
+
+
+def _as_booleans(labels: NDArray[Any]) -> NDArray[np.bool_]:
+    if labels.dtype.kind not in "biuf" or not np.isin(labels, (0, 1)).all():
+        raise DataError("the labels must be booleans, or 0 and 1")
+    return labels.astype(np.bool_)
+
+
+def predict(
+    model: Any,
+    dataset: Dataset,
+    labels: Any,
+    *,
+    outcome: Outcome,
+    horizon: Horizon,
+    split: str = "all",
+    samples: int = 20,
+    max_length: int | None = None,
+    max_new_tokens: int | None = None,
+    batch_size: int | None = None,
+    label_columns: Sequence[str] | None = None,
+    **sampling: Any,
+) -> Predictions:
+    """For each label, the share of `samples` futures with the outcome within the horizon.
+
+    A prompt is the latest `max_length` tokens that were known at the label's time. `outcome` is
+    ids, or patterns as for Tokenizer.ids(). `batch_size` counts labels. Other keywords, such as
+    `temperature`, go to the model's generate().
+    """
+    tokenizer = dataset.tokenizer
+    goal = {"horizon": horizon, "outcome": outcome_ids(tokenizer, outcome)}
+    if not goal["outcome"] or horizon is None or samples < 1:
+        raise SpecError("a prediction needs an outcome, a horizon, and at least one sample")
+    max_length, max_new_tokens = _lengths(model, max_length, max_new_tokens)
+    sampling = PLAIN_SAMPLING | sampling
+    sampling |= {"max_new_tokens": max_new_tokens, "num_return_sequences": samples}
+    batches = dataset.batches(
+        split,
+        labels=labels,
+        label_columns=label_columns,
+        batch_size=max(1, ROWS_AT_ONCE // samples) if batch_size is None else batch_size,
+        max_length=max_length,
+        shuffle=False,
+    )
+    counts = batches.counts()
+    if counts["samples"] == 0:
+        raise DataError(f"no label has a history in the split '{split}' by its time")
+    if left_out := counts["labels_with_no_history"]:
+        warn(f"labels with no row, for they have no history: {left_out:,}")
+
+    parts, was_training = [], model.training
+    model.eval()
+    try:
+        for batch in batches:
+            truth = _as_booleans(batch["labels"])
+            endings = _count_endings(model, tokenizer, batch, goal, sampling)
+            parts.append(
+                (
+                    batch["label_rows"],
+                    batch["entity_ids"],
+                    _times(batch, "prediction_time"),
+                    truth,
+                    endings,
+                )
+            )
+    finally:
+        model.train(was_training)
+    return _tables(*(np.concatenate(each) for each in zip(*parts, strict=True)))
+
+
+def _tables(
+    rows: NDArray[Any],
+    entities: NDArray[Any],
+    times: NDArray[Any],
+    truth: NDArray[Any],
+    endings: NDArray[Any],
+) -> Predictions:
+    counts = dict(zip(ENDINGS, endings.T, strict=True))
+    if unfinished := counts["unfinished"].sum():
+        warn(
+            f"{unfinished:,} of {endings.sum():,} samples met neither the outcome nor the horizon "
+            "within `max_new_tokens`. They count as no outcome, so probabilities are too low"
+        )
+    probability = counts["outcome"] / endings.sum(axis=1)
+    table = {
+        "subject_id": entities,
+        "prediction_time": times,
+        "boolean_value": truth,
+        "predicted_boolean_value": probability > 0.5,
+        "predicted_boolean_probability": probability.astype(np.float32),
+    }
+    order = np.argsort(rows)
+    return Predictions(
+        pa.table(table).take(order), pa.table({"label_row": rows, **counts}).take(order)
+    )
