@@ -44,6 +44,8 @@ CASES: dict[str, Callable[[Settings], Report]] = {
     "bpe": bpe_cases.speed,
     "fastpragma": fastpragma_cases.speed,
     "serving": serving_cases.speed,
+    "serving-batch": serving_cases.batch,
+    "history": serving_cases.history,
     "dbtoken": stream_cases.speed,
     "stream-memory": stream_cases.memory,
     "generation": generation_cases.speed,

@@ -220,7 +220,10 @@ def test_parquet_row_groups_tile_the_file(tmp_path):
         for chunk in chunks:
             assert (chunk.dictionary_page_offset or chunk.data_page_offset) == position
             position += chunk.total_compressed_size
-    assert position + metadata.serialized_size + 8 == path.stat().st_size
+            assert chunk.has_offset_index
+    # Between the last page and the footer, each chunk's index lists its one page in a few bytes.
+    indexes = path.stat().st_size - 8 - metadata.serialized_size - position
+    assert 10 <= indexes / (len(groups) * metadata.num_columns) <= 16
 
 
 def test_arrow_buffers_are_aligned_and_used_in_place(tmp_path):

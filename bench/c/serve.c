@@ -1,9 +1,11 @@
-/* Time evtok_tokenizer_encode() on one history, which is in memory before the clock starts.
+/* Time serving one history, which is in memory before the clock starts.
  *
- * Usage: serve TOKENIZER SOURCE ROWS CALLS [NAME FORMAT VALUES BYTES]...
+ * Usage: serve TOKENIZER SOURCE ROWS CALLS AT [NAME FORMAT VALUES BYTES]...
  *
+ * With "-" for AT it encodes the row, and with a time it makes the batch as of then.
  * Each column is its name, its Arrow format and two files that hold its buffers; BYTES is "-"
- * unless the column holds strings. Prints each column of the result on a line, then the seconds. */
+ * unless the column holds strings. Prints each column of the row, or the batch's tokens, on a line,
+ * then the seconds of CPU time. */
 #include <evtok.h>
 
 #include <inttypes.h>
@@ -13,7 +15,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { MAX_COLUMNS = 16, BUFFER_WORDS = 4096, FIRST_COLUMN = 5, COLUMN_ARGUMENTS = 4 };
+enum { MAX_COLUMNS = 16, BUFFER_WORDS = 4096, FIRST_COLUMN = 6, COLUMN_ARGUMENTS = 4 };
 
 typedef struct {
     const char *name;
@@ -25,7 +27,7 @@ typedef struct {
 } column;
 
 typedef struct {
-    const char *source;
+    const char *source, *at;
     int64_t n_rows;
     int64_t n_columns;
     column columns[MAX_COLUMNS];
@@ -102,6 +104,7 @@ static bool read_buffer(column *one, int index, const char *path) {
 static bool read_table(table *self, int argc, char **argv) {
     if (argc <= FIRST_COLUMN || (argc - FIRST_COLUMN) % COLUMN_ARGUMENTS != 0) return false;
     self->source = argv[2];
+    self->at = strcmp(argv[5], "-") == 0 ? NULL : argv[5];
     self->n_rows = strtoll(argv[3], NULL, 10);
     for (int at = FIRST_COLUMN; at < argc; at += COLUMN_ARGUMENTS) {
         if (self->n_columns == MAX_COLUMNS) return false;
@@ -126,6 +129,21 @@ static void print_column(const struct ArrowSchema *field, const struct ArrowArra
     printf("\n");
 }
 
+static evtok_status serve_batch(const evtok_tokenizer *tokenizer, const char *at,
+                                const evtok_options *options, bool print, evtok_error *error) {
+    evtok_batching batching = {.struct_size = sizeof batching, .at = at};
+    evtok_batch *batch = NULL;
+    evtok_status status = evtok_tokenizer_batch(&batch, tokenizer, NULL, &batching, options, error);
+    if (status == EVTOK_OK && print) {
+        const evtok_tensor *tokens = evtok_batch_tensor(batch, "event_tokens");
+        for (int64_t i = 0; i < tokens->shape[0] * tokens->shape[1]; i++)
+            printf("%" PRId64 " ", ((const int64_t *)tokens->data)[i]);
+        printf("\n");
+    }
+    evtok_batch_free(batch);
+    return status;
+}
+
 static evtok_status serve(const evtok_tokenizer *tokenizer, table *history, bool print,
                           evtok_error *error) {
     history->sent = false;
@@ -133,6 +151,7 @@ static evtok_status serve(const evtok_tokenizer *tokenizer, table *history, bool
                                       history};
     evtok_data data = {.source = history->source, .stream = &stream};
     evtok_options options = {.struct_size = sizeof options, .data = &data, .n_data = 1};
+    if (history->at) return serve_batch(tokenizer, history->at, &options, print, error);
     struct ArrowSchema schema;
     struct ArrowArray rows;
     evtok_status status = evtok_tokenizer_encode(&schema, &rows, tokenizer, NULL, &options, error);
@@ -145,15 +164,13 @@ static evtok_status serve(const evtok_tokenizer *tokenizer, table *history, bool
 }
 
 static double now(void) {
-    struct timespec moment = {0};
-    (void)timespec_get(&moment, TIME_UTC);
-    return (double)moment.tv_sec + (double)moment.tv_nsec / 1e9;
+    return (double)clock() / CLOCKS_PER_SEC;
 }
 
 int main(int argc, char **argv) {
     static table history;
     if (!read_table(&history, argc, argv)) {
-        (void)fprintf(stderr, "usage: serve TOKENIZER SOURCE ROWS CALLS "
+        (void)fprintf(stderr, "usage: serve TOKENIZER SOURCE ROWS CALLS AT "
                               "[NAME FORMAT VALUES BYTES]..., with files under 32 KiB\n");
         return 2;
     }

@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from evtok import _batching, _core
-from evtok._call import Call, warn
-from evtok._loader import Loader, Position
+from evtok._backend import Backend
+from evtok._call import Call, Options, warn
+from evtok._loader import MAKERS, Loader, Position
 from evtok.errors import SpecError
 
 if TYPE_CHECKING:
-    from evtok._backend import Backend
     from evtok._dataset import Dataset
     from evtok._labels import Asked
     from evtok._tokenizer import Tokenizer
@@ -20,17 +20,20 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Batch = dict[str, Any]
 _POSITION = ("epoch", "cursor", "block", "before")
+_EPOCH_OPTIONS = {"shuffle", "shuffle_groups", "epoch", "rank", "world_size", "prefetch", "cache"}
 _OTHER_BATCHES, _SAME_BATCHES, _OTHER_PLAN = range(3)  # An evtok_match.
 
 
-def load_asked(options: Mapping[str, Any], tokenizer: Tokenizer, backend: Backend) -> Asked | None:
+def load_asked(
+    options: Mapping[str, Any], tokenizer: Tokenizer, backend: Backend | None
+) -> Asked | None:
     """The tables among the options. Without any, pyarrow's readers need not be imported."""
     plain = options.get("labels") is None and options.get("entities") is None
     if plain and not _batching.is_table(options.get("at")):
         return None
     from evtok import _labels
 
-    return _labels.load(options, tokenizer._kept, backend)
+    return _labels.load(options, tokenizer._kept, backend or Backend())
 
 
 def arguments(settled: Mapping[str, Any], asked: Asked | None) -> tuple[Any, ...]:
@@ -65,6 +68,25 @@ def _as_keywords(batch: Batch) -> Batch:
         classes = labels.long().masked_fill(torch.from_numpy(rows < 0), -100)
         keywords["labels"] = labels.float() if labels.is_floating_point() else classes
     return keywords
+
+
+def serve(
+    tokenizer: Tokenizer,
+    call: Options,
+    tables: Mapping[str, Any],
+    spec: Mapping[str, Any] | None,
+    options: Mapping[str, Any],
+) -> Batch:
+    """Tokenizer.batch()."""
+    if of_epochs := options.keys() & _EPOCH_OPTIONS:
+        raise TypeError(f"batch() makes one batch, so it has no option '{min(of_epochs)}'")
+    settled = _batching.settle("all", options)
+    asked = load_asked(options, tokenizer, None)
+    call.threads = _batching.positive("threads", options.get("threads")) or 1
+    handle = tokenizer._prepare(call, tables, None, {}, spec)
+    batching = arguments(settled, asked)
+    batch, _ = _core.tokenizer_batch(tokenizer._handle, handle, batching, MAKERS, call)
+    return finish(batch, settled, asked)
 
 
 class Batches:

@@ -13,7 +13,7 @@ from evtok._call import Call
 Position = tuple[int, int, int, int]  # An evtok_position.
 
 # What the extension makes arrays with. The types are in the order of evtok_element.
-_MAKERS = (
+MAKERS = (
     np.ndarray,
     lambda strings: np.array(strings, object),
     *map(np.dtype, (np.bool_, np.int32, np.int64, np.float32, np.float64)),
@@ -42,7 +42,7 @@ class Loader:
         with self._lock:
             if self._handle is None:
                 raise SystemExit  # Only the interpreter's exit stops a loader that is in use.
-            return self._call.run(_core.loader_next, self._handle, _MAKERS)
+            return self._call.run(_core.loader_next, self._handle, MAKERS)
 
     def stop(self) -> None:
         self._call.cancel()

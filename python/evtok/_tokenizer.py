@@ -186,6 +186,15 @@ class Tokenizer:
     def _kept_columns(self) -> dict[str, Wanted]:
         return wanted_by_table(self._kept)
 
+    def _check_request(self, method: str, tables: Any, spec: Any) -> None:
+        if not isinstance(tables, Mapping):
+            example = [source["name"] for source in self._kept["sources"]] or ["events"]
+            raise SpecError(
+                f"give the tables by source, as in {method}({{{example[-1]!r}: table}})"
+            )
+        if spec is not None and not isinstance(spec, Mapping):
+            raise SpecError("`spec` must be a dict, such as a changed `tokenizer.spec`")
+
     def encode(
         self,
         tables: Mapping[str, Any],
@@ -204,11 +213,7 @@ class Tokenizer:
         and `eval_time` set the keys of those names. For the `features` scheme, the rows are
         those of `view`, or else of the first. More `threads` pay for large tables.
         """
-        if not isinstance(tables, Mapping):
-            example = [source["name"] for source in self._kept["sources"]] or ["events"]
-            raise SpecError(f"give the tables by source, as in encode({{{example[-1]!r}: table}})")
-        if spec is not None and not isinstance(spec, Mapping):
-            raise SpecError("`spec` must be a dict, such as a changed `tokenizer.spec`")
+        self._check_request("encode", tables, spec)
         given = {"layout": layout, "eval_time": eval_time}
         output = {key: value for key, value in given.items() if value is not None}
         if view is not None:
@@ -227,6 +232,20 @@ class Tokenizer:
     ) -> pa.Table:
         from evtok import _frames
 
+        handle = self._prepare(options, tables, until, output, spec)
+        return _frames.table_from(_core.tokenizer_encode(self._handle, handle, options))
+
+    def _prepare(
+        self,
+        options: Options,
+        tables: Mapping[str, Any],
+        until: Any,
+        output: dict[str, Any],
+        spec: Mapping[str, Any] | None,
+    ) -> _core.SpecHandle | None:
+        """Put a request's tables in the options, and return its spec unless it is the kept one."""
+        from evtok import _frames
+
         handle, columns = None, self._kept_columns
         if spec is not None or until is not None or output:
             changed, held = _spec.split(self._kept if spec is None else spec, str)
@@ -242,7 +261,27 @@ class Tokenizer:
             (name, _frames.export(_spec.HeldTable(name, data, columns.get(name, Wanted()))))
             for name, data in tables.items()
         )
-        return _frames.table_from(_core.tokenizer_encode(self._handle, handle, options))
+        return handle
+
+    def batch(
+        self,
+        tables: Mapping[str, Any],
+        *,
+        at: Any,
+        spec: Mapping[str, Any] | None = None,
+        **options: Any,
+    ) -> dict[str, Any]:
+        """The batch that `Dataset.batches("all", at=at, shuffle=False)` would give, with no files.
+
+        `tables` and `spec` are as for encode(). `at` is one time, a table of entities and times,
+        or None for whole histories. The options are those of Dataset.batches() that shape samples.
+        By default the batch has all samples; `entity_ids` says whose they are.
+        """
+        from evtok import _batches
+
+        self._check_request("batch", tables, spec)
+        call = Options()
+        return call.run(_batches.serve, self, call, tables, spec, {**options, "at": at})
 
     def decode(self, rows: Any) -> list[dict[str, Any]]:
         """Spell out a table in the history layout, as Dataset.tokens() does but for the split."""

@@ -55,6 +55,7 @@ PyObject *evt_py_wrap_dataset(evtok_dataset *dataset, PyObject *keep);
 PyObject *evt_py_borrow_tokenizer(const evtok_tokenizer *tokenizer, PyObject *keep);
 
 /* Converters for "O&". `out` points to a pointer to the handle. */
+int evt_py_to_spec_or_none(PyObject *capsule, void *out);
 int evt_py_to_spec(PyObject *capsule, void *out);
 int evt_py_to_tokenizer(PyObject *capsule, void *out);
 int evt_py_to_dataset(PyObject *capsule, void *out);

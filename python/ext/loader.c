@@ -177,6 +177,28 @@ static PyObject *batch_result(evtok_batch *batch, PyObject *makers) {
     return result;
 }
 
+static PyObject *tokenizer_batch(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const evtok_tokenizer *tokenizer = NULL;
+    const evtok_spec *spec = NULL;
+    batching how;
+    PyObject *makers = NULL, *settings = NULL;
+    if (!PyArg_ParseTuple(arguments, "O&O&O&O!O", evt_py_to_tokenizer, &tokenizer,
+                          evt_py_to_spec_or_none, &spec, to_batching, &how, &PyTuple_Type, &makers,
+                          &settings))
+        return NULL;
+    evt_py_options given;
+    if (!evt_py_options_open(&given, settings)) return NULL;
+
+    evtok_batch *batch = NULL;
+    evtok_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    evtok_status status =
+        evtok_tokenizer_batch(&batch, tokenizer, spec, &how.options, &given.options, &error);
+    PyEval_RestoreThread(thread);
+    evt_py_options_close(&given);
+    return batch ? batch_result(batch, makers) : evt_py_raise(status, &error);
+}
+
 /* ---- Loaders ---- */
 
 /* Its capsule has no destructor: a forked child has none of its threads, and must leave it be. */
@@ -237,6 +259,7 @@ static PyMethodDef functions[] = {
     {"sampler_checksum", sampler_checksum, METH_O, NULL},
     {"sampler_match", sampler_match, METH_VARARGS, NULL},
     {"sampler_count", sampler_count, METH_VARARGS, NULL},
+    {"tokenizer_batch", tokenizer_batch, METH_VARARGS, NULL},
     {"loader_start", loader_start, METH_VARARGS, NULL},
     {"loader_next", loader_next, METH_VARARGS, NULL},
     {"loader_free", loader_free, METH_O, NULL},

@@ -1,7 +1,7 @@
 /* Loading, saving and serving a tokenizer. */
 #include "ext.h"
 
-static int to_spec_or_none(PyObject *capsule, void *out) {
+int evt_py_to_spec_or_none(PyObject *capsule, void *out) {
     return capsule == Py_None || evt_py_to_spec(capsule, out);
 }
 
@@ -115,8 +115,8 @@ static PyObject *tokenizer_encode(PyObject *Py_UNUSED(module), PyObject *argumen
     const evtok_tokenizer *tokenizer = NULL;
     const evtok_spec *spec = NULL;
     PyObject *settings = NULL;
-    if (!PyArg_ParseTuple(arguments, "O&O&O", evt_py_to_tokenizer, &tokenizer, to_spec_or_none,
-                          &spec, &settings))
+    if (!PyArg_ParseTuple(arguments, "O&O&O", evt_py_to_tokenizer, &tokenizer,
+                          evt_py_to_spec_or_none, &spec, &settings))
         return NULL;
     evt_py_options given;
     if (!evt_py_options_open(&given, settings)) return NULL;

@@ -24,6 +24,12 @@
 
 typedef struct evt_memory evt_memory;
 
+/* Memory that small blocks are cut from in turn, and that is freed only as a whole. */
+typedef struct {
+    char *next;
+    size_t left;
+} evt_region;
+
 /* A finer code than the status, for the failures that a caller treats differently. */
 typedef enum {
     EVT_CAUSE_OTHER = 0,
@@ -37,6 +43,8 @@ typedef struct {
     const evtok_cancel *abandoned; /* Raised when another worker has failed. May be NULL. */
     evtok_error error;
     evt_error_cause cause; /* Of `error`. Setting a message resets it. */
+    /* For a short call on one thread. Nothing that is allocated while it is set may outlive it. */
+    evt_region *region;
 } evt_context;
 
 /* Set the message. The arguments may point into the old one, which is how a caller adds to it.

@@ -16,11 +16,12 @@
 #define MAP_FROM (256 * EVT_KIB)
 #endif
 
+#define LARGEST_IN_REGION (8 * EVT_KIB)
 #define HUGE_PAGE (2 * EVT_MIB)
 #define MAX_SIZE (SIZE_MAX / 4)
 
 typedef struct {
-    _Alignas(16) size_t size; /* With the header. */
+    _Alignas(16) size_t size; /* With the header. 0: it is part of a region. */
     evt_memory *memory;
 } header;
 
@@ -98,9 +99,22 @@ static bool is_made_to_fail(evt_memory *memory) {
     return memory && atomic_fetch_add(&memory->allocations, 1) + 1 == memory->fail_at;
 }
 
+/* NULL if the block is not for the region. Sanitizers would not see its bounds. */
+static void *cut_from(evt_region *region, size_t size) {
+    size_t total = (size + 2 * sizeof(header) - 1) / sizeof(header) * sizeof(header);
+    if (MAP_FROM == SIZE_MAX || total > evt_min(region->left, LARGEST_IN_REGION)) return NULL;
+    header *block = (header *)(void *)region->next;
+    region->next += total;
+    region->left -= total;
+    *block = (header){0};
+    return block + 1;
+}
+
 static void *allocate(evt_context *ctx, size_t count, size_t size, bool zeroed) {
     if (size > 0 && count > MAX_SIZE / size) return out_of_memory(ctx);
     if (is_made_to_fail(ctx->memory)) return out_of_memory(ctx);
+    void *cut = ctx->region ? cut_from(ctx->region, count * size) : NULL;
+    if (cut) return zeroed ? memset(cut, 0, count * size) : cut;
 
     size_t total = footprint(count * size + sizeof(header));
     if (evt_memory_reserve(ctx, total) != EVTOK_OK) return NULL;
@@ -159,6 +173,7 @@ void evt_free(void *data) {
     if (!data) return;
     header *block = (header *)data - 1;
     header facts = *block;
+    if (facts.size == 0) return;
     if (facts.size >= MAP_FROM) {
         unmap_pages(facts.memory, block, facts.size);
     } else {

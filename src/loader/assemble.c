@@ -62,8 +62,8 @@ void evtok_batch_free(evtok_batch *batch) {
     if (!batch) return;
     pooled_batch *self = (pooled_batch *)batch;
     evt_batch_pool *pool = self->pool;
-    if (pool->process != getpid()) {
-        /* After a fork, the lock may be held for ever by a thread that is not in this process. */
+    /* After a fork, the lock may be held for ever by a thread that is not in this process. */
+    if (!pool || pool->process != getpid()) {
         self->next = NULL;
         free_chain(self);
         return;
@@ -78,6 +78,7 @@ void evtok_batch_free(evtok_batch *batch) {
 
 /* NULL means EVTOK_NO_MEMORY. */
 static pooled_batch *take_batch(evt_context *ctx, evt_batch_pool *pool) {
+    if (!pool) return evt_alloc_zeroed(ctx, 1, sizeof(pooled_batch));
     pthread_mutex_lock(&pool->lock);
     pooled_batch *found = pool->kept;
     if (found) pool->kept = found->next;

@@ -14,10 +14,10 @@ void evt_batch_pool_close(evt_batch_pool *pool);
 /* The batch that one thread is assembling. Set the first two fields, and zero the rest. */
 typedef struct {
     const evt_epoch *epoch;
-    evt_batch_pool *pool;
-    evt_buffer samples; /* evt_sample[] */
-    evt_buffer planned; /* For each sample, a pointer to its evt_planned. */
-    evt_unit shape;     /* The last unit that was added. */
+    evt_batch_pool *pool; /* May be NULL. */
+    evt_buffer samples;   /* evt_sample[] */
+    evt_buffer planned;   /* For each sample, a pointer to its evt_planned. */
+    evt_unit shape;       /* The last unit that was added. */
     size_t n_units;
 } evt_assembly;
 

@@ -151,6 +151,11 @@ static evtok_status settle_format(evt_context *ctx, evtok_sampler *self,
 
 evtok_status evt_settle_batching(evt_context *ctx, evtok_sampler *sampler,
                                  const evtok_batching *batching) {
+    sampler->sampling = sampler->dataset->tokenizer->scheme->sampling;
+    if (!sampler->sampling) {
+        return EVT_FAIL(ctx, EVTOK_USAGE, "the scheme '%s' has no batches",
+                        sampler->dataset->manifest.scheme);
+    }
     EVT_TRY(check_ranges(ctx, batching));
     sampler->shuffled = !batching->unshuffled;
     sampler->block_groups =

@@ -29,7 +29,9 @@ typedef struct {
     evt_label_keys asked;
     evt_keyed *hashes; /* Of the entities that are asked for, rising. */
     history_location *locations;
+    const evt_rows *rows; /* If it is not NULL, it is searched as the only shard. */
     shard_search *shards;
+    size_t n_shards;
 } binder;
 
 typedef struct {
@@ -110,7 +112,7 @@ static evtok_status search_shard(evt_context *ctx, void *state, size_t task, siz
 }
 
 static evtok_status locate_histories(evt_context *ctx, binder *self, const evtok_options *options) {
-    size_t n_shards = self->sampler->dataset->manifest.n_shards;
+    size_t n_shards = self->n_shards;
     uint32_t count = self->asked.keys.count;
     self->locations = evt_alloc(ctx, count, sizeof *self->locations);
     self->hashes = evt_alloc(ctx, count, sizeof *self->hashes);
@@ -120,6 +122,12 @@ static evtok_status locate_histories(evt_context *ctx, binder *self, const evtok
         self->locations[i].group = NOWHERE;
         self->hashes[i] =
             (evt_keyed){evt_key_first_cell(evt_table_key(&self->asked.keys, i)).hash, i};
+    }
+    if (self->rows) {
+        search own = {.result = self->shards};
+        evtok_status status = search_rows(ctx, self, &own, self->rows, 0);
+        evt_arena_free(&own.arena);
+        return status;
     }
     evt_buffer spare = {0};
     evtok_status status = evt_sort_keyed(ctx, self->hashes, count, &spare);
@@ -178,7 +186,7 @@ static evtok_status keep_entities_in_split(evt_context *ctx, const binder *self)
         sampler->no_entity += self->locations[i].group == NOWHERE;
         sampler->other_splits += self->locations[i].group == ELSEWHERE;
     }
-    for (size_t i = 0; i < sampler->dataset->manifest.n_shards; i++) {
+    for (size_t i = 0; i < self->n_shards; i++) {
         const evt_buffer *found = &self->shards[i].found.bytes;
         EVT_TRY(evt_buffer_append(ctx, &sampler->labels.bytes, found->data, found->size));
     }
@@ -203,15 +211,24 @@ static evtok_status bind_all(evt_context *ctx, binder *self, struct ArrowArraySt
     return EVTOK_OK;
 }
 
+static evtok_status finish(binder *self, evtok_status status) {
+    for (size_t i = 0; self->shards && i < self->n_shards; i++)
+        evt_buffer_free(&self->shards[i].found.bytes);
+    evt_table_free(&self->asked.keys);
+    evt_free(self->hashes);
+    evt_free(self->locations);
+    evt_free(self->shards);
+    return status;
+}
+
 evtok_status evt_bind_labels(evt_context *ctx, evtok_sampler *sampler,
                              struct ArrowArrayStream *table, const evtok_options *options) {
-    binder self = {.sampler = sampler};
-    evtok_status status = bind_all(ctx, &self, table, options);
-    for (size_t i = 0; self.shards && i < sampler->dataset->manifest.n_shards; i++)
-        evt_buffer_free(&self.shards[i].found.bytes);
-    evt_table_free(&self.asked.keys);
-    evt_free(self.hashes);
-    evt_free(self.locations);
-    evt_free(self.shards);
-    return status;
+    binder self = {sampler, .n_shards = sampler->dataset->manifest.n_shards};
+    return finish(&self, bind_all(ctx, &self, table, options));
+}
+
+evtok_status evt_bind_labels_to_rows(evt_context *ctx, evtok_sampler *sampler,
+                                     struct ArrowArrayStream *table, const evt_rows *rows) {
+    binder self = {sampler, .rows = rows, .n_shards = 1};
+    return finish(&self, bind_all(ctx, &self, table, NULL));
 }

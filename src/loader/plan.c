@@ -90,8 +90,12 @@ uint64_t evt_history_draws(const evt_epoch *epoch, const evt_rows *rows, size_t 
 
 /* ---- Samples ---- */
 
+static const evt_rows *rows_of(const planner *self, uint32_t group) {
+    return self->sampler->served ? self->sampler->served : &self->held[group % self->n_held].rows;
+}
+
 static evtok_status add_history(planner *self, const evt_window_rules *rules, evt_planned pattern) {
-    const evt_rows *rows = &self->held[pattern.group % self->n_held].rows;
+    const evt_rows *rows = rows_of(self, pattern.group);
     size_t before = self->found.bytes.size, row = pattern.window.row;
     if (row >= rows->count)
         return EVT_FAIL(self->ctx, EVTOK_INVALID, "a shard has changed while it was being read");
@@ -115,12 +119,12 @@ static evtok_status add_group(planner *self, const evt_group_place *place, uint3
     const evtok_sampler *sampler = self->sampler;
     EVT_TRY(evt_check_cancel(self->ctx));
     evt_held_group *held = &self->held[group % self->n_held];
-    if (!self->has_samples)
+    if (!self->has_samples && !sampler->served)
         EVT_TRY(evt_dataset_hold_group(self->ctx, held, sampler->dataset, &sampler->outlined,
                                        place->shard, place->group));
     for (size_t i = place->first_label; i < place->end_label; i++)
         EVT_TRY(add_label(self, group, i));
-    for (uint32_t row = 0; !sampler->listed && row < held->rows.count; row++)
+    for (uint32_t row = 0; !sampler->listed && row < rows_of(self, group)->count; row++)
         EVT_TRY(add_history(self, &sampler->windows,
                             (evt_planned){.window = {.row = row}, .group = group}));
     return EVTOK_OK;

@@ -125,11 +125,6 @@ static evtok_status make(evt_context *ctx, evtok_sampler *self, const evtok_batc
                          const evtok_options *options) {
     evtok_batching batching;
     EVT_TRY(evt_take_struct(ctx, &batching, sizeof batching, given, "EVTOK_BATCHING_INIT"));
-    self->sampling = self->dataset->tokenizer->scheme->sampling;
-    if (!self->sampling) {
-        return EVT_FAIL(ctx, EVTOK_USAGE, "the scheme '%s' has no batches",
-                        self->dataset->manifest.scheme);
-    }
     EVT_TRY(find_split(ctx, self, batching.split ? batching.split : "train"));
     if (batching.view) EVT_TRY(evt_dataset_view(ctx, &self->view, self->dataset, batching.view));
     EVT_TRY(evt_settle_batching(ctx, self, &batching));

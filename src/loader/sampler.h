@@ -25,6 +25,7 @@ struct evtok_sampler {
     const evt_sampling *sampling;
     /* The columns that filling a batch reads, and the fewer that planning reads. */
     evt_schema whole, outlined;
+    const evt_rows *served; /* In serving: its one row group. */
     size_t split, view;
     bool all_splits; /* `split` is then the one that ends last, or any if they go by entity. */
     /* evt_group_place[]: the split's row groups; with labels, only those that have any. */
@@ -65,6 +66,10 @@ evtok_status evt_settle_batching(evt_context *ctx, evtok_sampler *sampler,
  * row groups that have one. */
 evtok_status evt_bind_labels(evt_context *ctx, evtok_sampler *sampler,
                              struct ArrowArrayStream *table, const evtok_options *options);
+
+/* The same where the sampler's one row group is `rows`, and its dataset has no shard. */
+evtok_status evt_bind_labels_to_rows(evt_context *ctx, evtok_sampler *sampler,
+                                     struct ArrowArrayStream *table, const evt_rows *rows);
 
 static inline bool evt_sampler_takes_split(const evtok_sampler *sampler, size_t split) {
     return split == sampler->split ||

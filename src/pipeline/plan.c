@@ -48,7 +48,7 @@ static evtok_status choose_tokenizer(evt_context *ctx, evt_build *build) {
         build->tokenizer = build->owned[0];
         build->origin = EVT_TOKENIZER_FROZEN;
     }
-    if (!build->tokenizer || build->tokenizer->spec == spec) return EVTOK_OK;
+    if (!build->tokenizer || build->adapted || build->tokenizer->spec == spec) return EVTOK_OK;
     return evt_tokenizer_adapt(ctx, &build->tokenizer, &build->owned[1], spec);
 }
 

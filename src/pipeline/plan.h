@@ -29,6 +29,7 @@ typedef struct {
     evt_encode_result result;
 
     const evtok_tokenizer *tokenizer; /* NULL until it is fitted. */
+    bool adapted;                     /* The tokenizer is known to suit the spec. */
     evt_tokenizer_origin origin;
     evtok_tokenizer *owned[2];
 

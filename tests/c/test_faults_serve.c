@@ -1,13 +1,15 @@
 /* Each allocation and each call to a stream fails in turn, while rows in memory are encoded. */
 #include "base/hash.h"
 #include "pipeline/build.h"
+#include "pipeline/serve.h"
 #include "support/faults.h"
 #include "support/shop_scene.h"
 
 typedef struct {
     shop_scene scene;
     const evtok_spec *spec;
-    uint64_t checksum; /* Of the last rows that were served. */
+    const evtok_batching *batching; /* NULL: rows are served, and no batch. */
+    uint64_t checksum;              /* Of the last rows that were served. */
     uint64_t wanted;
 } trial;
 
@@ -24,6 +26,17 @@ static uint64_t hash_column(const struct ArrowSchema *layout, const struct Arrow
     return list ? hash_column(layout->children[0], array->children[0], seed) : seed;
 }
 
+static evtok_status serve_batch(evt_context *ctx, trial *self, const evtok_options *options) {
+    evtok_batch *batch = NULL;
+    EVT_TRY(evt_serve_batch(ctx, &batch, self->scene.dataset->tokenizer, self->spec, self->batching,
+                            options));
+    const evtok_tensor *ends = evtok_batch_tensor(batch, "cu_seqlens");
+    assert_true(ends->shape[0] > SHOP_ENTITIES);
+    self->checksum = evt_hash(ends->data, (size_t)ends->shape[0] * sizeof(int32_t), 0);
+    evtok_batch_free(batch);
+    return EVTOK_OK;
+}
+
 static evtok_status serve(evt_context *ctx, void *state) {
     trial *self = state;
     struct ArrowArrayStream stream;
@@ -33,10 +46,12 @@ static evtok_status serve(evt_context *ctx, void *state) {
     options.n_data = 1;
     struct ArrowSchema schema = {0};
     struct ArrowArray rows = {0};
-    evtok_status status =
-        evt_build_table(ctx, &schema, &rows, self->scene.dataset->tokenizer, self->spec, &options);
+    evtok_status status = self->batching
+                              ? serve_batch(ctx, self, &options)
+                              : evt_build_table(ctx, &schema, &rows, self->scene.dataset->tokenizer,
+                                                self->spec, &options);
     stream.release(&stream);
-    if (status != EVTOK_OK) {
+    if (status != EVTOK_OK || self->batching) {
         assert_true(!schema.release && !rows.release);
         return status;
     }
@@ -54,8 +69,9 @@ static void check(void *state, evtok_status status) {
     if (status == EVTOK_OK) assert_int_equal(self->checksum, self->wanted);
 }
 
-static void sweep(shop_scheme scheme, const char *keys, bool with_spec) {
-    trial self = {0};
+static void sweep(shop_scheme scheme, const char *keys, bool with_spec,
+                  const evtok_batching *batching) {
+    trial self = {.batching = batching};
     shop_scene_begin(&self.scene, scheme, keys, 8);
     if (with_spec) self.spec = self.scene.spec;
     evt_context ctx = {0};
@@ -70,20 +86,32 @@ static void sweep(shop_scheme scheme, const char *keys, bool with_spec) {
 static void test_serving_with_a_tokenizer_alone(void **state) {
     (void)state;
     for (shop_scheme scheme = 0; scheme < SHOP_SCHEMES; scheme++)
-        sweep(scheme, "output: {format: arrow}", false);
+        sweep(scheme, "output: {format: arrow}", false, NULL);
 }
 
 static void test_serving_with_a_spec(void **state) {
     (void)state;
-    sweep(SHOP_KVT, "max_events: 4, min_events: 2, output: {layout: long}", true);
-    sweep(SHOP_STREAM, "max_events: 4, min_events: 2", true);
-    sweep(SHOP_FEATURES, "output: {format: arrow}", true);
+    sweep(SHOP_KVT, "max_events: 4, min_events: 2, output: {layout: long}", true, NULL);
+    sweep(SHOP_STREAM, "max_events: 4, min_events: 2", true, NULL);
+    sweep(SHOP_FEATURES, "output: {format: arrow}", true, NULL);
+}
+
+static void test_serving_a_batch(void **state) {
+    (void)state;
+    evtok_batching batching = EVTOK_BATCHING_INIT;
+    batching.at = "2100-01-01";
+    batching.event_timestamps = 1;
+    for (shop_scheme scheme = 0; scheme < SHOP_SCHEMES; scheme++) {
+        batching.close = scheme == SHOP_STREAM ? EVTOK_CLOSE_GAP : EVTOK_CLOSE_NONE;
+        sweep(scheme, "output: {format: arrow}", scheme == SHOP_STREAM, &batching);
+    }
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_serving_with_a_tokenizer_alone),
         cmocka_unit_test(test_serving_with_a_spec),
+        cmocka_unit_test(test_serving_a_batch),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
