@@ -10,6 +10,7 @@ import pytest
 import evtok
 from evtok._backend import Backend
 from tests.batches.data import build
+from tests.model.ids import mix
 
 EVENTS = 90_000  # So that the longer columns have several pages.
 
@@ -58,6 +59,16 @@ def test_a_picked_row_is_the_stored_one(tmp_path, monkeypatch, entities, keys):
         assert repr(found.to_pylist()) == repr(wanted.to_pylist())  # NaN equals itself as text.
     with pytest.raises(evtok.MissingEntityError):
         dataset.history(-2)
+
+
+def test_ids_whose_hashes_crowd_together_are_found(tmp_path):
+    """The search starts where evenly spread hashes would put an entity."""
+    ids = [number for number in range(12_000) if mix(number) >> 61 == 3 or number % 100 == 0]
+    events = {"data": {"id": ids, "at": ["2024-01-01"] * len(ids), "kind": ids}, "time": "at"}
+    dataset = build(
+        tmp_path / "out", {"entity": "id", "sources": [events | {"categorical": "kind"}]}
+    )
+    assert [dataset.history(n)["entity_id"][0].as_py() for n in ids[::25]] == ids[::25]
 
 
 def test_damage_to_another_row_is_found(tmp_path):

@@ -161,6 +161,8 @@ def _timed(
 def _entities(given: Any, ids: list[str], backend: Backend) -> pa.Table:
     if isinstance(given, Mapping | os.PathLike) or hasattr(given, "columns"):
         table = _table_of("entities", given, backend, [*ids, "run_id"])
+        if table.num_columns == 1:
+            return table
         return _with_runs(table, [_column("entities", table, ids, "entity")])
     if hasattr(given, "to_arrow"):  # A Polars series.
         given = given.to_arrow()

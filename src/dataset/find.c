@@ -49,7 +49,10 @@ static evtok_status try_picking(evt_context *ctx, search *self, bool *usable, ev
     evt_picker picker = {0};
     evtok_status status =
         evt_picker_open(ctx, &picker, usable, self->dataset, place.shard, place.group);
-    if (status != EVTOK_OK || !*usable || !evt_picker_find(&picker, &place.row, self->entity)) {
+    bool found = false;
+    if (status == EVTOK_OK && *usable)
+        status = evt_picker_find(ctx, &picker, &found, &place.row, self->entity);
+    if (status != EVTOK_OK || !found) {
         evt_picker_close(ctx, &picker);
         return status;
     }

@@ -1,5 +1,7 @@
 #include "dataset/picker.h"
 
+#include <math.h>
+
 #include "dataset/history.h"
 #include "dataset/ipc/borrow.h"
 #include "store/backend.h"
@@ -13,21 +15,6 @@ static bool may_pick(const evt_context *ctx, const evtok_dataset *dataset,
            evt_shard_has_byte_checksums(entry) && !evt_path_is_uri(dataset->path) &&
            entry->groups[group].counts.tokens < EVT_GIANT_GROUP_TOKENS &&
            (manifest->format == EVTOK_ARROW || evt_backend_of(ctx).decompress);
-}
-
-static const evt_rows *ids_of(const evt_picker *self) {
-    return self->borrowed.schema ? &self->borrowed : &self->ids;
-}
-
-static evtok_status read_ids(evt_context *ctx, evt_picker *self) {
-    const evtok_dataset *dataset = self->shard.dataset;
-    if (dataset->manifest.format == EVTOK_ARROW)
-        return evt_ipc_borrow(ctx, &self->borrowed, &dataset->schema, self->shard.bytes,
-                              self->group);
-    size_t count = (size_t)self->shard.entry->groups[self->group].counts.entities;
-    EVT_TRY(evt_rows_begin(ctx, &self->ids, &dataset->id_schema));
-    self->ids.count = count;
-    return evt_row_reader_read(ctx, &self->parquet, &self->ids, EVT_ENTITY_ID, 0, count);
 }
 
 evtok_status evt_picker_open(evt_context *ctx, evt_picker *out, bool *usable,
@@ -46,12 +33,15 @@ evtok_status evt_picker_open(evt_context *ctx, evt_picker *out, bool *usable,
     int64_t start = group > 0 ? entry->groups[group - 1].end : 0;
     evt_mapping_expect(file, (size_t)start, (size_t)(entry->groups[group].end - start));
     EVT_TRY(evt_shard_check_bytes(ctx, &out->shard, group));
-    return evt_shard_locate(ctx, read_ids(ctx, out), &out->shard, group);
+    if (dataset->manifest.format != EVTOK_ARROW) return EVTOK_OK;
+    return evt_shard_locate(ctx, evt_ipc_borrow(ctx, &out->borrowed, &dataset->schema, file, group),
+                            &out->shard, group);
 }
 
-bool evt_picker_find(const evt_picker *picker, size_t *row, evt_entity entity) {
-    const evt_rows *ids = ids_of(picker);
-    for (size_t low = 0, high = ids->count; low < high;) {
+/* If the entity is absent, *row is where it would be. */
+static bool search(const evt_rows *ids, size_t *row, evt_entity entity) {
+    size_t low = 0;
+    for (size_t high = ids->count; low < high;) {
         *row = low + (high - low) / 2;
         int order = evt_entity_compare(evt_history_entity(ids, *row), entity);
         if (order == 0) return true;
@@ -61,13 +51,48 @@ bool evt_picker_find(const evt_picker *picker, size_t *row, evt_entity entity) {
             high = *row;
         }
     }
+    *row = low;
     return false;
+}
+
+static evtok_status read_ids(evt_context *ctx, evt_picker *self, size_t first, size_t end) {
+    EVT_TRY(evt_rows_begin(ctx, &self->ids, &self->shard.dataset->id_schema));
+    self->first_id = first;
+    self->ids.count = end - first;
+    return evt_shard_locate(
+        ctx,
+        evt_row_reader_read(ctx, &self->parquet, &self->ids, EVT_ENTITY_ID, first, end - first),
+        &self->shard, self->group);
+}
+
+/* Hashes are spread evenly, so an entity's tells its row to within a few times the root of their
+ * number. Only where the ids around there leave it in doubt are all of them read. */
+evtok_status evt_picker_find(evt_context *ctx, evt_picker *picker, bool *found, size_t *row,
+                             evt_entity entity) {
+    if (picker->borrowed.schema) {
+        *found = search(&picker->borrowed, row, entity);
+        return EVTOK_OK;
+    }
+    const evt_group_entry *entry = &picker->shard.entry->groups[picker->group];
+    size_t count = (size_t)entry->counts.entities, margin = 64 + 2 * (size_t)sqrt((double)count);
+    double share = (double)(entity.hash - entry->first_hash) /
+                   ((double)(entry->last_hash - entry->first_hash) + 1);
+    size_t guess = (size_t)(fmin(share, 1) * (double)count);
+    size_t first = guess - evt_min(guess, margin), end = evt_min(guess + margin, count);
+    EVT_TRY(read_ids(ctx, picker, first, end));
+    *found = search(&picker->ids, row, entity);
+    if (!*found && ((*row == 0 && first > 0) || (first + *row == end && end < count))) {
+        EVT_TRY(read_ids(ctx, picker, 0, count));
+        *found = search(&picker->ids, row, entity);
+    }
+    *row += picker->first_id;
+    return EVTOK_OK;
 }
 
 static evtok_status read_row(evt_context *ctx, evt_rows *rows, evt_picker *self, size_t row) {
     if (self->borrowed.schema) return evt_rows_copy_row(ctx, rows, &self->borrowed, row);
     size_t count = 0;
-    const void *id = evt_rows_cell(&self->ids, EVT_ENTITY_ID, row, &count);
+    const void *id = evt_rows_cell(&self->ids, EVT_ENTITY_ID, row - self->first_id, &count);
     evt_values *ids = &rows->columns[EVT_ENTITY_ID];
     EVT_TRY(rows->schema->fields[EVT_ENTITY_ID].type == EVT_UTF8
                 ? evt_values_add_string(ctx, ids, (evt_str){id, count})
