@@ -31,7 +31,7 @@ def test_a_spec_that_cannot_be_meant_is_refused(tmp_path, spec, words):
     ("vocab", "schema", "words"),
     [
         ({"e": "x"}, {}, 'in event_vocab, "e"'),
-        ({"e": 0}, {"float_fields": ["a"]}, 'in feature_schema, "float_fields"'),
+        ({"e": 0}, {"float_fields": 7}, 'in feature_schema, "float_fields"'),
     ],
 )
 def test_a_fault_in_a_frozen_file_names_its_place(tmp_path, vocab, schema, words):
