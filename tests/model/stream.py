@@ -182,17 +182,25 @@ class Tokenizer:
         own = [len(some) > 1 and self.fit_numbers(some, "lognormal") for some in shares]
         return [fit or of_all for fit in own]
 
-    def interval_names(self):
-        return [f"delta_time_{low}-{high}" for low, high in pairwise([0, *self.gap_edges])]
+    def short_edges(self):
+        """Up to the first that is a unit."""
+        return self.gap_edges[: 1 + sum(edge < 86400 for edge in self.gap_edges)]
 
-    def multiples(self):
-        last = self.gap_edges[-1]
-        factors = [10**power for power in range(12) if last * 10**power < 10_000 * 365.2425 * 86400]
-        return [(f"delta_time_{last}" + (f"_x{n}" if n > 1 else ""), n * last) for n in factors]
+    def interval_names(self):
+        return [f"delta_time_{low}-{high}" for low, high in pairwise([0, *self.short_edges()])]
+
+    def units(self):
+        edges = self.gap_edges[len(self.short_edges()) - 1 :]
+        return [
+            (f"delta_time_{edge}" + (f"_x{10**power}" if power else ""), edge * 10**power)
+            for edge, end in pairwise([*edges, 10_000 * 365.2425 * 86400])
+            for power in range(12)
+            if edge * 10**power < end
+        ]
 
     def spell_by_edges(self, seconds):
         names = []
-        for name, length in reversed(self.multiples()):
+        for name, length in reversed(self.units()):
             count, seconds = divmod(seconds, length)
             names += [name] * int(count)
         interval = self.interval_names()[sum(edge <= seconds for edge in self.gap_edges)]
@@ -202,7 +210,7 @@ class Tokenizer:
         bins = [f"Q{i}" for i in range(self.n_bins + 1)]
         gaps = [f"delta_time_{band}" for band in range(len(self.time_scales) + 1)]
         if self.gap_edges:
-            gaps = self.interval_names() + [name for name, _ in self.multiples()]
+            gaps = self.interval_names() + [name for name, _ in self.units()]
         names = ["sos", "eos", "pad", "NUM", "ROW", *gaps, *bins]
         names += [f"L{i}" for i in range(self.level_threshold + 1)]
         names += [f"ms_{k}_{i}" for k, (a, b) in MILESTONES.items() for i in range(a, b + 1)]

@@ -117,7 +117,9 @@ def with_gap_edges(options, edges):
     return without_unreached_state(options | {"compat": False, "gap_edges": edges})
 
 
-WITH_GAP_EDGES = st.builds(with_gap_edges, OPTIONS, one_of([2], [900, 3600], [1, 7200, 604800]))
+WITH_GAP_EDGES = st.builds(
+    with_gap_edges, OPTIONS, one_of([2], [900, 3600], [7200, 86400, 200000, 2592000])
+)
 
 
 class Maker:

@@ -28,7 +28,8 @@ def test_a_gap_is_its_interval_and_a_long_one_is_counted_out(options):
     assert gap_tokens(tokenizer, 2 / 60) == ["0-5min"]
     assert gap_tokens(tokenizer, 1) == ["1h-2h"]
     assert gap_tokens(tokenizer, 180 * 24) == ["6mo"]
-    assert gap_tokens(tokenizer, 400 * 24) == ["6mo", "6mo", "1mo-3mo"]
+    assert gap_tokens(tokenizer, 400 * 24) == ["6mo", "6mo", "1mo", "1w", "3d"]
+    assert gap_tokens(tokenizer, 50) == ["1d", "1d", "2h-6h"]
     assert gap_tokens(tokenizer, 1980 * 24) == ["6mo_x10", "6mo"]
 
 

@@ -43,9 +43,14 @@ def tables_of(names, seed):
 
 
 def fitted(options, names, seed, folder):
-    tables = tables_of(names, seed)
-    sources = [{"name": name, "data": tables[name], **SOURCES[name]} for name in names]
-    return evtok.fit(stream_spec(*sources, tokenizer=options, timezone="America/New_York"))
+    """One in three is an extension, whose new ids follow all the old."""
+    tokenizer = None
+    for rows in [3, None] if seed % 3 == 0 and not options["compat"] else [None]:
+        tables = tables_of(names, seed)
+        sources = [{"name": name, "data": tables[name][:rows], **SOURCES[name]} for name in names]
+        spec = stream_spec(*sources, tokenizer=options, timezone="America/New_York")
+        tokenizer = evtok.fit(spec, extend=tokenizer)
+    return tokenizer
 
 
 def as_matrix(tokenizer, rows):
@@ -86,7 +91,8 @@ def stored_tokens(tokenizer):
     """Each id's entry, read from the tokenizer's file."""
     stored = json.loads(tokenizer.to_json())
     pieces = [base64.b64decode(line.split()[0]) for line in (stored["bpe"] or "").splitlines()]
-    return [{"kind": "bpe", "bytes": piece} for piece in pieces] + stored["tokens"]
+    listed, offset = stored["tokens"], stored.get("bpe_offset", 0)
+    return listed[:offset] + [{"kind": "bpe", "bytes": piece} for piece in pieces] + listed[offset:]
 
 
 def bytes_of(token):
@@ -182,6 +188,12 @@ def ids_of(tokenizer, text):
 def after(tokenizer, text, ending=""):
     allowed = tokenizer.allowed_next(ids_of(tokenizer, text))
     return {token for token, id_ in tokenizer.vocab().items() if allowed[id_] and ending in token}
+
+
+def test_a_long_gap_has_one_spelling():
+    tokenizer = evtok.fit(clinic_spec(gap_edges=["1h", "1d", "3d", "1w"]))
+    start = "<|sos|> <|RX|> RX//a <|delta_time_3d|> <|delta_time_3d|>"
+    assert after(tokenizer, start, "delta") == {"<|delta_time_0-1h|>", "<|delta_time_1h-1d|>"}
 
 
 def test_the_grammar_is_no_looser_than_encoding(clinic):

@@ -199,4 +199,4 @@ def test_the_zero_shot_example_learns_who_comes_back(tmp_path):
     splits = pl.DataFrame({"subject_id": range(40), "split": ["train"] * 37 + ["held_out"] * 3})
     splits.write_parquet(tmp_path / "metadata/subject_splits.parquet")
 
-    assert zero_shot.main(str(tmp_path), str(tmp_path / "out"), epochs=30)["roc_auc_score"] > 0.9
+    assert zero_shot.main(str(tmp_path), str(tmp_path / "out"), 30, 10)["roc_auc_score"] > 0.9

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-/* Multiples of the last edge, largest first, and then the interval that holds what is left. */
+/* Units, largest first, and then the interval that holds what is left. */
 static size_t spell_by_edges(const evt_stream_model *model, int64_t gap, int32_t *ids) {
     const evt_stream_options *options = model->options;
     size_t count = 0;

@@ -1,5 +1,5 @@
-/* The option `gap_edges`. Its bands are the intervals below the last edge, and then that edge
- * times 1, 10, 100 and so on, so that even a gap of centuries takes few tokens. */
+/* The option `gap_edges`. Its bands are the intervals between short edges, and then units: the long
+ * edges and their powers of ten, so that even a gap of centuries takes few tokens. */
 #ifndef EVT_SCHEME_STREAM_GAP_EDGES_H
 #define EVT_SCHEME_STREAM_GAP_EDGES_H
 

@@ -138,7 +138,7 @@ static void judge(const evtok_generation *self, generated_row *row, const evt_st
     if (row->clock > EVT_LONGEST_DURATION) row->clock = EVT_LONGEST_DURATION;
     /* Even the longest gap may decode as shorter than the silence. It then ends just after it. */
     evt_grammar_place place = row->grammar.place;
-    if (row->silent && (row->clock > 0 || (place != EVT_AT_BAND && place != EVT_AT_MULTIPLE))) {
+    if (row->silent && (row->clock > 0 || (place != EVT_AT_BAND && place != EVT_AT_UNIT))) {
         row->silent = false;
         if (row->clock <= 0) row->clock = 1;
     }

@@ -1,20 +1,30 @@
 #include "scheme/stream/grammar.h"
 
-/* Ten of one multiple of the last edge are written as the next. */
-#define MOST_REPEATS 9
+#include "text/duration.h"
 
 /* ---- Following ---- */
 
+/* What a gap, or the rest of one that is below `limit`, stays below if it starts with this unit. */
+static int64_t limit_from(const evt_stream_options *options, size_t band, int64_t limit) {
+    bool has_next = band + 1 < options->n_bands && options->band_starts[band + 1] < limit;
+    return has_next ? options->band_starts[band + 1] : limit;
+}
+
+static int64_t gap_limit(const evt_grammar *self) {
+    return self->place == EVT_AT_UNIT ? self->rest_below : EVT_LONGEST_DURATION + 1;
+}
+
 static void follow_gap(evt_grammar *self, const evt_step *step) {
-    bool is_multiple = step->fixed_band > self->walk.model->options->n_intervals;
-    if (is_multiple) {
-        bool again = self->place == EVT_AT_MULTIPLE && self->multiple == step->fixed_band - 1;
-        self->repeats = again ? self->repeats + 1 : 1;
-        self->multiple = step->fixed_band - 1;
-    }
-    bool is_open = self->walk.gap_is_open && step->coding;
-    self->place = is_multiple ? EVT_AT_MULTIPLE : is_open ? EVT_AT_BAND : EVT_AT_GAP;
+    const evt_stream_options *options = self->walk.model->options;
     self->had_gap = true;
+    if (step->fixed_band <= options->n_intervals) {
+        self->place = self->walk.gap_is_open && step->coding ? EVT_AT_BAND : EVT_AT_GAP;
+        return;
+    }
+    size_t band = step->fixed_band - 1;
+    int64_t rest = limit_from(options, band, gap_limit(self)) - options->band_starts[band];
+    self->rest_below = rest > 1 ? rest : 1;
+    self->place = EVT_AT_UNIT;
 }
 
 static void open_fact(evt_grammar *self, evt_stream_token token) {
@@ -113,24 +123,30 @@ static bool outlasts_silence(const choice *self, double seconds) {
     return seconds * EVT_SECOND > (double)self->silence;
 }
 
-/* Bands below `end`, after `repeats` of the last of them. */
-static void allow_edges(const choice *self, size_t end, size_t repeats) {
-    size_t n_intervals = self->options->n_intervals;
-    const double *lengths = self->model->gap_lengths;
-    bool any = false;
-    for (size_t band = 0; band < end; band++) {
-        size_t used = band + 1 == end ? repeats : 0;
-        double most = lengths[band];
-        /* With all the smaller ones after it, a multiple adds up to nearly ten of itself. */
-        if (band >= n_intervals) {
-            most *= (double)(MOST_REPEATS + 1 - used);
-            most += lengths[n_intervals - 1] - lengths[n_intervals];
-        }
-        if (used >= MOST_REPEATS || !outlasts_silence(self, most)) continue;
-        allow(self, self->model->gap_ids[band]);
-        any = true;
+/* The seconds that a gap decodes as. */
+static double decoded_length(const evt_stream_model *model, int64_t gap) {
+    const evt_stream_options *options = model->options;
+    double seconds = 0;
+    while (gap > 0) {
+        size_t band = evt_gap_band_of(options, gap);
+        seconds += model->gap_lengths[band];
+        gap = band < options->n_intervals ? 0 : gap - options->band_starts[band];
     }
-    if (!any) allow(self, self->model->gap_ids[n_intervals - 1]);
+    return seconds;
+}
+
+/* In a silence, only the bands that can still lead past its end; or else the longest. */
+static void allow_edges(const choice *self) {
+    const evt_stream_options *options = self->options;
+    int64_t limit = gap_limit(self->at);
+    bool silent = self->silence != EVT_NO_SILENCE;
+    if (limit <= 1 && !silent) return;
+    size_t last = evt_gap_band_of(options, limit - 1);
+    for (size_t band = 0; band <= last; band++) {
+        int64_t longest = limit_from(options, band, limit) - 1;
+        if (!silent || band == last || outlasts_silence(self, decoded_length(self->model, longest)))
+            allow(self, self->model->gap_ids[band]);
+    }
 }
 
 /* Allow those bins of a band that are long enough, and say whether any is. The longest gap that
@@ -154,7 +170,7 @@ static void allow_gaps(const choice *self) {
     const evt_stream_options *options = self->options;
     if (!self->mask || (!model->gaps && options->compat)) return;
     if (options->n_intervals > 0) {
-        allow_edges(self, options->n_bands, 0);
+        allow_edges(self);
         return;
     }
     for (size_t band = 0; band < options->n_bands; band++) {
@@ -337,8 +353,8 @@ static evtok_status allow_all(choice *self) {
         allow_single(self, EVT_TOKEN_NUM);
     } else if (at->place == EVT_AT_BAND) {
         allow_gap_bins(self, at->walk.band, self->model->bin_ids);
-    } else if (at->place == EVT_AT_MULTIPLE) {
-        allow_edges(self, at->multiple + 1, at->repeats);
+    } else if (at->place == EVT_AT_UNIT) {
+        allow_edges(self);
         if (!silent) allow_after_gap(self);
     } else if (silent) {
         allow_gaps(self);

@@ -10,8 +10,8 @@
 typedef enum {
     EVT_AT_NOTHING,
     EVT_AT_END,
-    EVT_AT_BAND,     /* Its bin or value must follow. */
-    EVT_AT_MULTIPLE, /* Of the last edge. More of the gap may follow. */
+    EVT_AT_BAND, /* Its bin or value must follow. */
+    EVT_AT_UNIT, /* Of `gap_edges`. More of the gap may follow. */
     EVT_AT_GAP,
     EVT_AT_MILESTONE,
     EVT_AT_AGE,
@@ -32,7 +32,7 @@ typedef struct {
     evt_utf8_state utf8;
     const evt_stream_rule *rule; /* Of the open fact's class. NULL if that is unknown. */
     size_t n_pieces;
-    size_t multiple, repeats; /* The band of the last, and how often it came. */
+    int64_t rest_below; /* After a unit: the rest of the gap is shorter than this. */
     bool had_gap;
     uint32_t next_age; /* The least that can be stated. */
     /* A window does not restate its state, so the period is known only once a fact has set it. */

@@ -155,7 +155,9 @@ static evtok_status observe_number(const observer *self, evt_seen_pair *pair,
 static evtok_status observe_gap(const observer *self, int64_t gap) {
     const evt_stream_options *options = self->fit->options;
     if (options->compat) gap -= gap % EVT_SECOND; /* dbtoken fits on whole seconds. */
-    if (options->n_intervals > 0) gap %= options->band_starts[options->n_intervals];
+    /* Only what the units leave of a gap is fitted. */
+    while (options->n_intervals > 0 && gap >= options->band_starts[options->n_intervals])
+        gap %= options->band_starts[evt_gap_band_of(options, gap)];
     if (gap == 0) return EVTOK_OK;
     evt_draw draw = draw_of(self, (double)gap / EVT_SECOND, 1);
     if (options->n_intervals > 0) {

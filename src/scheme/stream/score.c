@@ -96,7 +96,7 @@ static double number_bits(const evt_step *step, const target *at) {
     return density_bits(at);
 }
 
-/* A multiple of the last edge is exact, like a level, and so has no width. */
+/* A unit is exact, like a level, and so has no width. */
 static double interval_bits(const evt_stream_options *options, const evt_step *step) {
     if (step->fixed_band == 0 || step->fixed_band > options->n_intervals) return 0;
     const int64_t *end = &options->band_starts[step->fixed_band];
