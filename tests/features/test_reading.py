@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import random
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -160,6 +161,29 @@ def test_sizes_that_the_metadata_does_not_give_come_from_the_rows(tmp_path, name
     assert (
         dataset.tokenizer.sizes == pickle.loads(pickle.dumps(dataset.tokenizer)).sizes == expected
     )
+
+
+def random_json(draw, depth):
+    if depth == 0 or draw.random() < 0.3:
+        return draw.choice([None, True, -1, 0, 3, 2**31, 1.5, "", "a", "b", "[UNK]", "\0"])
+    items = [random_json(draw, depth - 1) for _ in range(draw.randrange(4))]
+    keys = ["id", "name", "0", "1", "-1", "categories", "reference_types", "categorical_fields"]
+    return draw.choice([items, {draw.choice(keys): item for item in items}])
+
+
+@pytest.mark.filterwarnings("ignore::evtok.EvtokWarning")
+def test_sizes_cover_the_rows_whatever_is_nested_in_the_metadata(tmp_path):
+    write_foreign(tmp_path, "{view}/{split}/{n}.parquet")
+    for path in [*tmp_path.glob("orders/*/*"), *tmp_path.glob("customers/*/*")]:
+        path.unlink()
+    highest, draw = highest_ids(tmp_path), random.Random(0)
+    for _ in range(60):
+        vocab = draw.choice([lambda v: [v], lambda v: {"a": [], "b": v}])(random_json(draw, 3))
+        schema = {"categorical_fields": [], "categories": {}, "float_fields": random_json(draw, 3)}
+        (tmp_path / "metadata/event_vocab.json").write_text(json.dumps(vocab))
+        (tmp_path / "metadata/feature_schema.json").write_text(json.dumps(schema))
+        sizes = evtok.open(tmp_path).tokenizer.sizes
+        assert all(sizes[name] > id_ for name, id_ in highest.items()), (vocab, schema)
 
 
 def test_metadata_in_another_form_leaves_ids_as_they_are(tmp_path):
