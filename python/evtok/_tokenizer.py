@@ -220,20 +220,14 @@ class Tokenizer:
             spec = _with_only_view(self._kept if spec is None else spec, view)
         options = Options()
         options.threads = _positive("threads", threads)
-        return options.run(self._encode, options, tables, until, output, spec)
 
-    def _encode(
-        self,
-        options: Options,
-        tables: Mapping[str, Any],
-        until: Any,
-        output: dict[str, Any],
-        spec: Mapping[str, Any] | None,
-    ) -> pa.Table:
-        from evtok import _frames
+        def work() -> pa.Table:
+            from evtok import _frames
 
-        handle = self._prepare(options, tables, until, output, spec)
-        return _frames.table_from(_core.tokenizer_encode(self._handle, handle, options))
+            handle = self._prepare(options, tables, until, output, spec)
+            return _frames.table_from(_core.tokenizer_encode(self._handle, handle, options))
+
+        return options.run(work)
 
     def _prepare(
         self,

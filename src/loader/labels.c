@@ -31,7 +31,7 @@ typedef struct {
     history_location *locations;
     const evt_rows *rows; /* If it is not NULL, it is searched as the only shard. */
     shard_search *shards;
-    size_t n_shards;
+    size_t n_shards, threads;
 } binder;
 
 typedef struct {
@@ -111,7 +111,7 @@ static evtok_status search_shard(evt_context *ctx, void *state, size_t task, siz
     return status;
 }
 
-static evtok_status locate_histories(evt_context *ctx, binder *self, const evtok_options *options) {
+static evtok_status locate_histories(evt_context *ctx, binder *self) {
     size_t n_shards = self->n_shards;
     uint32_t count = self->asked.keys.count;
     self->locations = evt_alloc(ctx, count, sizeof *self->locations);
@@ -135,8 +135,8 @@ static evtok_status locate_histories(evt_context *ctx, binder *self, const evtok
     EVT_TRY(status);
     for (size_t i = evt_sampler_groups(self->sampler); i-- > 0;)
         self->shards[self->sampler->groups.data[i].shard].first_group = i;
-    return evt_job_run(ctx, &(evt_job){count > 0 ? n_shards : 0, (size_t)options->threads,
-                                       search_shard, .state = self});
+    return evt_job_run(
+        ctx, &(evt_job){count > 0 ? n_shards : 0, self->threads, search_shard, .state = self});
 }
 
 static int compare_labels(const void *first, const void *second) {
@@ -196,11 +196,10 @@ static evtok_status keep_entities_in_split(evt_context *ctx, const binder *self)
     return EVTOK_OK;
 }
 
-static evtok_status bind_all(evt_context *ctx, binder *self, struct ArrowArrayStream *table,
-                             const evtok_options *options) {
+static evtok_status bind_all(evt_context *ctx, binder *self, struct ArrowArrayStream *table) {
     evtok_sampler *sampler = self->sampler;
     EVT_TRY(evt_read_label_table(ctx, &self->asked, sampler, table));
-    EVT_TRY(locate_histories(ctx, self, options));
+    EVT_TRY(locate_histories(ctx, self));
     if (sampler->labelled) {
         sampler->far = evt_count_far_labels(sampler);
         keep_labels_in_split(self);
@@ -223,12 +222,13 @@ static evtok_status finish(binder *self, evtok_status status) {
 
 evtok_status evt_bind_labels(evt_context *ctx, evtok_sampler *sampler,
                              struct ArrowArrayStream *table, const evtok_options *options) {
-    binder self = {sampler, .n_shards = sampler->dataset->manifest.n_shards};
-    return finish(&self, bind_all(ctx, &self, table, options));
+    binder self = {sampler, .n_shards = sampler->dataset->manifest.n_shards,
+                   .threads = (size_t)options->threads};
+    return finish(&self, bind_all(ctx, &self, table));
 }
 
 evtok_status evt_bind_labels_to_rows(evt_context *ctx, evtok_sampler *sampler,
                                      struct ArrowArrayStream *table, const evt_rows *rows) {
     binder self = {sampler, .rows = rows, .n_shards = 1};
-    return finish(&self, bind_all(ctx, &self, table, NULL));
+    return finish(&self, bind_all(ctx, &self, table));
 }

@@ -149,11 +149,12 @@ static void add_group(evt_thrift *thrift, const evt_schema *schema, const evt_wr
     evt_thrift_end(thrift);
 }
 
-static void add_offset_index(evt_thrift *thrift, const evt_parquet_page *pages, size_t count,
-                             int64_t group_start) {
+static void add_offset_index(evt_thrift *thrift, const evt_parquet_group *group, size_t first,
+                             size_t count, int64_t group_start) {
     evt_thrift_begin(thrift, EVT_THRIFT_ITEM);
     evt_thrift_list(thrift, 1, EVT_THRIFT_STRUCT, count);
-    for (size_t i = 0; i < count; i++) {
+    const evt_parquet_page *pages = group->pages.data;
+    for (size_t i = first; i < first + count; i++) {
         evt_thrift_begin(thrift, EVT_THRIFT_ITEM); /* PageLocation */
         evt_thrift_i64(thrift, 1, group_start + (int64_t)pages[i].start);
         evt_thrift_i32(thrift, 2, (int32_t)pages[i].size);
@@ -175,13 +176,11 @@ evtok_status evt_parquet_write_group(evt_context *ctx, evt_output *output,
     evt_written_chunk *written = EVT_EXTEND(ctx, footer->chunks, schema->count);
     if (!written) return EVTOK_NO_MEMORY;
     evt_text text = {.ctx = ctx, .buffer = footer->indexes};
-    const evt_parquet_page *pages = group->pages.data;
     int64_t group_start = evt_output_size(output), start = group_start;
     for (size_t i = 0, page = 0; i < schema->count; i++) {
         const evt_parquet_chunk *chunk = &group->chunks[i];
         size_t before = text.buffer.size;
-        add_offset_index(&(evt_thrift){.text = &text}, pages ? pages + page : NULL, chunk->n_pages,
-                         group_start);
+        add_offset_index(&(evt_thrift){.text = &text}, group, page, chunk->n_pages, group_start);
         written[i] = (evt_written_chunk){*chunk, start, (int64_t)group->n_rows, before,
                                          text.buffer.size - before};
         page += chunk->n_pages;
