@@ -130,10 +130,11 @@ def _name(name: str, value: Any) -> str | None:
 
 
 def _time(name: str, value: Any) -> str | None:
-    if hasattr(value, "as_py"):  # A pyarrow scalar, such as the latest time of a column.
-        value = value.as_py()
     if value is None:
         return None
+    # A pyarrow scalar, such as the latest time of a column. A null one must not mean no cut-off.
+    if hasattr(value, "as_py") and value.is_valid:
+        value = value.as_py()
     if not isinstance(value, str | numbers.Number | datetime.date | np.datetime64):
         raise TypeError(f"`{name}` must be a datetime, a string or Unix seconds; it is {value!r}")
     return str(plain(value))

@@ -158,6 +158,15 @@ def _timed(
     return table, [_column(option, table, names, role) for role, names in roles.items()]
 
 
+def _refuse_bare_times(at: Any) -> None:
+    listed = isinstance(at, list | tuple) and not all(map(_batching.is_table, at))
+    if listed or hasattr(at, "dtype") or isinstance(at, pa.Array | pa.ChunkedArray):
+        raise SpecError(
+            "`at` is one time, or a table that says whose each time is, such as "
+            "{'entity_id': ids, 'time': times}"
+        )
+
+
 def _entities(given: Any, ids: list[str], backend: Backend) -> pa.Table:
     if isinstance(given, Mapping | os.PathLike) or hasattr(given, "columns"):
         table = _table_of("entities", given, backend, [*ids, "run_id"])
@@ -187,6 +196,7 @@ def load(options: Mapping[str, Any], spec: Mapping[str, Any], backend: Backend) 
         table, (*keys, value) = _timed("labels", options, ids, backend)
         found = {"labels": _with_runs(table, keys), "values": _values_of(table, value)}
     if _batching.is_table(options.get("at")):
+        _refuse_bare_times(options["at"])
         found["at"] = _with_runs(*_timed("at", options, ids, backend))
     if options.get("entities") is not None:
         found["entities"] = _entities(options["entities"], ids, backend)

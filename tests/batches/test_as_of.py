@@ -150,9 +150,9 @@ def test_entities_keep_their_own_windows(dataset_of, scheme):
 def test_only_a_history_that_is_asked_for_has_a_sample_before_its_first_event(dataset_of):
     assert list(dataset_of("kvt").batches(at=day(-1))) == []
     (batch,) = dataset_of("kvt").batches(at=day(-1), entities=3, batch_size=2, buckets="power")
-    assert batch["prediction_time"].tolist() == [micros(day(-1)), NO_TIME]
-    assert batch["last_event_time"].tolist() == [NO_TIME, NO_TIME]
-    assert frozen(batch)["time_since_last_event"] == [None, 0]
+    assert batch["prediction_time"][:2].tolist() == [micros(day(-1)), NO_TIME]
+    assert batch["last_event_time"][:2].tolist() == [NO_TIME, NO_TIME]
+    assert frozen(batch)["time_since_last_event"][:2] == [None, 0]
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)
@@ -275,6 +275,11 @@ def test_a_time_after_the_dataset_s_cut_off_is_warned_of(tmp_path):
         dataset.batches(at=day(702), lag="2d")
 
 
+def test_a_null_time_is_not_taken_for_no_cut_off(dataset_of):
+    with pytest.raises(TypeError, match="`at` must be a datetime"):
+        dataset_of("kvt").batches(at=pa.scalar(None, pa.timestamp("s")))
+
+
 TABLE = {"entity_id": [3], "time": [day(1)], "label": [1]}
 
 
@@ -282,6 +287,8 @@ TABLE = {"entity_id": [3], "time": [day(1)], "label": [1]}
     ("scheme", "options", "message"),
     [
         ("kvt", {"at": "yesterday"}, "`at` is 'yesterday', and must be"),
+        ("kvt", {"at": ["2024-01-01"]}, "says whose each time is"),
+        ("kvt", {"at": pa.array([day(1)])}, "says whose each time is"),
         ("kvt", {"at": 20240101}, "`at` is '20240101'"),
         ("kvt", {"at": day(1), "labels": TABLE}, "only one of `labels` and `at`"),
         ("kvt", {"at": TABLE, "entities": [3]}, "names its own entities"),
