@@ -6,6 +6,7 @@ Usage: python -m examples.training.loan_default trans.asc loan.asc
 
 import sys
 import tempfile
+from typing import Any
 
 import polars as pl
 import torch
@@ -84,7 +85,7 @@ def main(
     spec = {"entity": "account_id", "sources": [source], "min_events": 0, "fit_until": first}
     dataset = evtok.build(spec | {"tokenizer": {"num_buckets": 16}}, folder)
     as_of = {"at": loans.select("account_id", prediction_time="date"), "inclusive": False}
-    samples = {**as_of, "batch_size": 16, "max_events": 128}
+    samples: dict[str, Any] = {**as_of, "batch_size": 16, "max_events": 128}
 
     model = Model(dataset.tokenizer.sizes["key_ids"], dataset.tokenizer.sizes["val_ids"])
     pretraining = BatchDataset(dataset, "all", targets="masked", **samples)
