@@ -129,7 +129,15 @@ void evt_field_mark_ids(const evt_field_ids *ids, uint32_t field, uint8_t *mask)
     for (size_t at = evt_search_keyed(ids->spans.data, count, key_of(field, 0));
          at < count && ids->spans.data[at].key >> 32 == field; at++) {
         uint32_t first = (uint32_t)ids->spans.data[at].key;
-        memset(mask + first, 1, ids->spans.data[at].value + 1 - first);
+        size_t size = ids->spans.data[at].value + 1 - first;
+        /* A group's fused bins are a span of about ten, for which a call costs more than two
+         * stores. */
+        if (size >= 8 && size <= 16) {
+            memset(mask + first, 1, 8);
+            memset(mask + first + size - 8, 1, 8);
+        } else {
+            memset(mask + first, 1, size);
+        }
     }
 }
 
