@@ -17,6 +17,7 @@ from bench import (
     json_cases,
     kvt_cases,
     loader_cases,
+    meds_cases,
     serving_cases,
     shape_cases,
     step_cases,
@@ -47,6 +48,7 @@ CASES: dict[str, Callable[[Settings], Report]] = {
     "serving-batch": serving_cases.batch,
     "history": serving_cases.history,
     "dbtoken": stream_cases.speed,
+    "cocoa": meds_cases.beside_cocoa,
     "stream-memory": stream_cases.memory,
     "generation": generation_cases.speed,
     "features": features_cases.speed,
@@ -61,6 +63,7 @@ CASES: dict[str, Callable[[Settings], Report]] = {
     **stream_shape_cases.CASES,
 }
 ONLY_BY_NAME = {"kvt-huge"}
+MEDS_DEMO = ROOT.parent / "shared" / "data" / "mimic-iv-demo-meds"  # Where the tests look too.
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -81,6 +84,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--cache", type=Path, default=ROOT / "build" / "bench", help="a folder for generated data"
     )
+    parser.add_argument(
+        "--meds", type=Path, metavar="FOLDER", help="the MIMIC-IV demo in MEDS, for the case cocoa"
+    )
     parser.add_argument("--plot", type=Path, metavar="FILE", help="draw the speeds, as SVG")
     arguments = parser.parse_args()
     for name in arguments.cases:
@@ -99,10 +105,12 @@ def main() -> None:
     cache.mkdir(parents=True, exist_ok=True)
     print(f"{os.cpu_count()} cores; median wall time and highest RSS of {arguments.runs} runs")
     reports = {}
-    for name in arguments.cases or [name for name in CASES if name not in ONLY_BY_NAME]:
+    meds = arguments.meds or (MEDS_DEMO if MEDS_DEMO.is_dir() else None)
+    left_out = ONLY_BY_NAME if meds else {*ONLY_BY_NAME, "cocoa"}
+    for name in arguments.cases or [name for name in CASES if name not in left_out]:
         with tempfile.TemporaryDirectory(dir=cache) as scratch:
             sizes = arguments.events, arguments.runs
-            settings = Settings(evtok, cache, Path(scratch), *sizes, growth=not arguments.no_growth)
+            settings = Settings(evtok, cache, Path(scratch), *sizes, not arguments.no_growth, meds)
             try:
                 reports[name] = CASES[name](settings)
             except BenchError as error:

@@ -27,6 +27,7 @@ class Settings:
     events: int
     runs: int
     growth: bool = True  # Whether the cases under a cap also build ten times the size.
+    meds: Path | None = None  # A real MEDS dataset.
 
 
 @dataclass(frozen=True)

@@ -127,6 +127,9 @@ def test_a_build_with_its_tokenizer_writes_the_stored_rows(project, golden):
     assert found.keys() == stored.keys()
     for part, table in stored.items():
         assert_same_rows(found[part], table)
+    if "gap" in again.manifest["splits"]["train"]["fields"]:
+        for split in again.manifest["splits"].values():
+            del split["fields"]["age"]  # In format 1, stream did not count ages.
     for key in "splits", "sources":
         assert again.manifest[key] == golden.manifest[key]
 

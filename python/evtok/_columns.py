@@ -11,6 +11,7 @@ from typing import Any
 DEFAULT_ENTITY = "entity_id"
 # A source with one of these has runs, and no entity column.
 EVENT_KEYS = ("run", "type", "cause", "references", "attributes")
+NO_COLUMNS = ("const", "split", "list")  # Keys whose values name no column.
 ROLE_KEYS = (
     "entity",
     "time",
@@ -68,7 +69,7 @@ def _loosely_named(name: str, columns: set[str]) -> set[str]:
 def _names(value: Any) -> Iterator[str]:
     """In a role, an expression or a side of a lookup."""
     if isinstance(value, Mapping):
-        yield from _names([item for key, item in value.items() if key != "const"])
+        yield from _names([item for key, item in value.items() if key not in NO_COLUMNS])
     elif isinstance(value, list):
         for item in value:
             yield from _names(item)
@@ -94,6 +95,12 @@ def lookups_of(source: Mapping[str, Any]) -> list[Any]:
     given = source.get("lookup")
     entries = given if isinstance(given, list) else [given]
     return [entry for entry in entries if isinstance(entry, Mapping)]
+
+
+def parents_of(spec: Mapping[str, Any]) -> Any:
+    """The option `parents`, or None."""
+    options = spec.get("tokenizer")
+    return options.get("parents") if isinstance(options, Mapping) else None
 
 
 def _entity_of(source: Mapping[str, Any], spec: Mapping[str, Any]) -> Any:
@@ -151,6 +158,9 @@ def wanted_by_table(spec: Mapping[str, Any]) -> dict[str, Wanted]:
     if isinstance(splits := spec.get("splits"), Mapping):
         entity = splits.get("entity") or _key_of_splits(spec)
         uses.append((splits, _of_lookup(splits, entity, splits.get("column") or "split")))
+    if isinstance(parents := parents_of(spec), Mapping):
+        code, parent = parents.get("code") or "code", parents.get("parent") or "parent_codes"
+        uses.append((parents, _of_lookup(parents, code, parent)))
 
     wanted: dict[str, Wanted] = {}
     for table, columns in uses:

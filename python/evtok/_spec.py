@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from evtok import _core
-from evtok._columns import Wanted, lookups_of, wanted_by_table
+from evtok._columns import Wanted, lookups_of, parents_of, wanted_by_table
 from evtok.errors import SpecError
 
 
@@ -49,7 +49,7 @@ def parse(spec: Mapping[str, Any]) -> "_core.SpecHandle":
 
 @dataclass(frozen=True)
 class HeldTable:
-    """The `data` of a source, of a lookup or of the splits."""
+    """The `data` of a source, of a lookup, of the splits or of the parents."""
 
     name: str
     data: Any
@@ -87,6 +87,8 @@ def _entries(spec: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str]]:
     # A number is the share of a split that happens to be called `data`.
     if isinstance(splits, dict) and not isinstance(splits.get("data"), numbers.Number):
         yield splits, "splits"
+    if isinstance(parents := parents_of(spec), dict):
+        yield parents, "parents"
 
 
 def _take_tables(spec: dict[str, Any], uri_of: Callable[[str], str]) -> dict[str, Any]:
@@ -128,6 +130,11 @@ def split(
     for source in bare["sources"]:
         if "lookup" in source:
             source["lookup"] = _copy(source["lookup"])
+    parents = parents_of(bare)
+    if isinstance(parents, os.PathLike | list | str) and parents != "pieces":
+        parents = {"path": parents}
+    if parents is not None:
+        bare["tokenizer"]["parents"] = _copy(parents)
     tables = _take_tables(bare, uri_of)
     bare = plain(bare)
     wanted = wanted_by_table(bare)

@@ -70,3 +70,11 @@ size_t evt_str_distance(evt_str a, evt_str b) {
     }
     return rows[n % 3][m];
 }
+
+size_t evt_str_find(evt_str text, evt_str part) {
+    for (size_t at = 0; at + part.size <= text.size; at++) {
+        if (text.data[at] == part.data[0] && memcmp(text.data + at, part.data, part.size) == 0)
+            return at;
+    }
+    return text.size;
+}

@@ -90,6 +90,13 @@ static inline size_t evt_blank_size(evt_str text) {
     return text.data[2] == '\x89' || text.data[2] == '\xaf' ? 3 : 0;
 }
 
+static inline bool evt_str_starts_with(evt_str text, evt_str prefix) {
+    return text.size >= prefix.size && evt_str_equal((evt_str){text.data, prefix.size}, prefix);
+}
+
+/* Where `part`, which is not empty, first occurs in the text; or else the text's size. */
+size_t evt_str_find(evt_str text, evt_str part);
+
 /* Order by bytes, which for UTF-8 is the order of code points. */
 int evt_str_compare(evt_str a, evt_str b);
 

@@ -159,6 +159,15 @@ static void write_rates(evt_text *text, const evt_manifest *manifest, const char
     evt_grid_write(&grid, text);
 }
 
+static bool any_backed_off(const evt_manifest *manifest) {
+    for (size_t i = 0; i < manifest->n_splits; i++) {
+        for (size_t field = 0; field < manifest->n_fields; field++) {
+            if (manifest->splits[i].field_counts[field].backed_off > 0) return true;
+        }
+    }
+    return false;
+}
+
 static void write_unseen(evt_text *text, const evt_manifest *manifest) {
     static const char *const TITLES[] = {"split", "tokens", "share"};
     evt_grid grid = begin_table(text, "Tokens that train lacks", sizeof TITLES / sizeof *TITLES);
@@ -242,6 +251,8 @@ void evt_info_write_tables(evt_text *text, const evt_manifest *manifest) {
     write_cells(text, manifest);
     write_rates(text, manifest, "Missing values", evt_missing_rate);
     write_rates(text, manifest, "Unknown values", evt_unknown_rate);
+    if (any_backed_off(manifest))
+        write_rates(text, manifest, "Values that took an ancestor", evt_back_off_rate);
     if (manifest->counts_unseen) write_unseen(text, manifest);
     if (manifest->n_views == 0) write_lengths(text, manifest);
     for (size_t i = 0; i < manifest->n_views; i++)

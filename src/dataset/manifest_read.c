@@ -76,7 +76,10 @@ static evtok_status read_counts(evt_context *ctx, evt_field_counts *out, const e
     EVT_TRY(evt_need_count(ctx, &out->cells, field, "cells"));
     EVT_TRY(evt_need_count(ctx, &out->missing, field, "missing"));
     EVT_TRY(evt_need_count(ctx, &out->unknown, field, "unknown"));
-    if (out->missing > out->cells || out->unknown > out->cells) {
+    out->backed_off = 0;
+    if (evt_node_get(field, "backed_off"))
+        EVT_TRY(evt_need_count(ctx, &out->backed_off, field, "backed_off"));
+    if (out->missing > out->cells || out->unknown > out->cells - out->backed_off) {
         return evt_entry_refuse(ctx, field, "has more missing or unknown cells than cells");
     }
     const evt_node *node = NULL;

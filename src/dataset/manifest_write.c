@@ -51,6 +51,7 @@ static void put_field_counts(evt_json *json, const char *field, const evt_field_
     evt_json_put_int(json, "cells", counts->cells);
     evt_json_put_int(json, "missing", counts->missing);
     evt_json_put_int(json, "unknown", counts->unknown);
+    if (counts->backed_off > 0) evt_json_put_int(json, "backed_off", counts->backed_off);
     evt_json_key(json, "unknown_rate");
     evt_json_double(json,
                     counts->cells > 0 ? (double)counts->unknown / (double)counts->cells : 0.0);

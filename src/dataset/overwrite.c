@@ -168,6 +168,7 @@ static evtok_status refuse_inputs(evt_context *ctx, output_folder *output) {
     for (size_t i = 0; i < spec->n_sources; i++)
         EVT_TRY(refuse_source(ctx, output, &spec->sources[i]));
     if (spec->splits.table) EVT_TRY(refuse_source(ctx, output, spec->splits.table->table));
+    if (spec->parents) EVT_TRY(refuse_source(ctx, output, spec->parents->table));
     return spec->folder ? refuse_input(ctx, output, NULL, spec->folder) : EVTOK_OK;
 }
 

@@ -2,7 +2,6 @@
 
 #include "group/periods.h"
 #include "group/repeats.h"
-#include "group/ties.h"
 
 /* Only a giant history makes this many, and the next step needs the memory of the one before. */
 #define MANY_ROWS 200000
@@ -259,6 +258,53 @@ static evtok_status shorten_histories(evt_context *ctx, const grouping *self) {
     return EVTOK_OK;
 }
 
+/* ---- The scheme's order of ties ---- */
+
+static evtok_status sort_ties_of_histories(evt_context *ctx, const grouping *self) {
+    evt_histories *out = self->out;
+    evt_row *rows = out->rows.data;
+    for (const evt_history *history = out->list; history < out->list + out->count; history++) {
+        rows += history->profile != NULL;
+        EVT_TRY(evt_sort_ties(ctx, &out->ties, self->rules, rows, history->n_events));
+        rows += history->n_events;
+    }
+    return EVTOK_OK;
+}
+
+/* Whether a history may be cut between two events that share a time. */
+static bool cuts_within_ties(const evt_history_rules *rules) {
+    return rules->max_events != INT64_MAX || (rules->splits && rules->splits->kind == EVT_BY_LAST);
+}
+
+/* Which rows such a cut keeps must not depend on the files' order either. So all rows are put in
+ * blocks once beforehand, and their order there becomes the sorter's. */
+static evtok_status sort_ties_before_cutting(evt_context *ctx, const grouping *self) {
+    evt_histories *out = self->out;
+    const evt_sorter *sorter = self->sorter;
+    const uint32_t *ends = sorter->ends.data;
+    size_t n_entities = EVT_N_ITEMS(sorter->ends), firsts[EVT_MAX_SOURCES];
+    if (n_entities == 0) return EVTOK_OK;
+    uint32_t count = ends[n_entities - 1];
+    uint32_t *places = evt_buffer_reuse(ctx, &out->places.bytes, sorter->count * sizeof *places);
+    evt_row *rows = evt_buffer_reuse(ctx, &out->rows, count * sizeof *rows);
+    uint32_t *numbers = evt_buffer_reuse(ctx, &out->entities, count * sizeof *numbers);
+    if (!places || !rows || !numbers) return EVTOK_NO_MEMORY;
+    reset_places(self, places);
+    place_entity(self, &(entity_rows){sorter->order, .count = count}, rows, places);
+    EVT_TRY(move_cells(ctx, self));
+
+    /* `numbers` leads back from a row's place, counted through all blocks, to its number. */
+    for (size_t i = 0, first = 0; i < out->n_blocks; first += out->blocks[i++].count)
+        firsts[i] = first;
+    for (uint32_t i = 0; i < count; i++)
+        numbers[firsts[evt_row_source(&rows[i])] + rows[i].index] = sorter->order[i];
+    for (size_t i = 0, start = 0; i < n_entities; start = ends[i++])
+        EVT_TRY(evt_sort_ties(ctx, &out->ties, self->rules, rows + start, ends[i] - start));
+    for (uint32_t i = 0; i < count; i++)
+        sorter->order[i] = numbers[firsts[evt_row_source(&rows[i])] + rows[i].index];
+    return EVTOK_OK;
+}
+
 evtok_status evt_group_slices(evt_context *ctx, evt_histories *histories, const evt_slice *slices,
                               size_t n_slices, evt_range range, const evt_history_rules *rules,
                               evt_row_counter *row_counter) {
@@ -279,12 +325,14 @@ evtok_status evt_group_slices(evt_context *ctx, evt_histories *histories, const 
     }
     grouping self = {
         histories, sorter, slices, n_slices, rules, row_counter, .has_ids = sorter->ids != NULL};
+    if (rules->tie_order && cuts_within_ties(rules)) EVT_TRY(sort_ties_before_cutting(ctx, &self));
     EVT_TRY(choose_entities(ctx, &self));
     if (self.too_long) EVT_TRY(shorten_histories(ctx, &self));
     histories->n_rows = sorter->count;
     EVT_TRY(make_histories(ctx, &self));
     if (giant) evt_sorter_free(sorter);
     EVT_TRY(move_cells(ctx, &self));
+    if (rules->tie_order && !cuts_within_ties(rules)) EVT_TRY(sort_ties_of_histories(ctx, &self));
     bool cuts_profiles = evt_splits_in_time(rules) || rules->ends_at_last_event;
     for (size_t i = 0; cuts_profiles && i < histories->count; i++)
         evt_cut_profile(rules, &histories->list[i]);
@@ -297,6 +345,7 @@ void evt_histories_free(evt_histories *histories) {
         evt_block_free(&histories->blocks[i]);
     evt_free(histories->blocks);
     evt_sorter_free(&histories->sorter);
+    evt_tie_sorter_free(&histories->ties);
     evt_buffer_free(&histories->entities);
     evt_buffer_free(&histories->places.bytes);
     evt_buffer_free(&histories->rows);

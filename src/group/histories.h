@@ -2,8 +2,7 @@
 #ifndef EVT_GROUP_HISTORIES_H
 #define EVT_GROUP_HISTORIES_H
 
-#include "group/history.h"
-#include "group/sort.h"
+#include "group/ties.h"
 
 /* Zeroed at first. It keeps its memory from one grouping to the next. */
 typedef struct {
@@ -14,6 +13,7 @@ typedef struct {
     size_t n_rows; /* That were grouped, with those that were left out. */
 
     evt_sorter sorter;
+    evt_tie_sorter ties;
     evt_buffer entities, rows, histories;
     EVT_BUFFER_OF(uint32_t) places;
 } evt_histories;

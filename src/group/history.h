@@ -16,6 +16,16 @@ typedef struct {
     size_t split;
 } evt_history;
 
+/* A scheme's own order for the rows that share an entity and a time. Each worker has a state. */
+typedef struct {
+    /* The dictionaries are complete. `*state` is destroyed also after a failure, unless NULL. */
+    evtok_status (*create)(evt_context *ctx, void **state, const evt_layouts *layouts,
+                           const void *options);
+    void (*destroy)(void *state);
+    /* A stable sort of two or more. Rows of the profile must stay together. */
+    evtok_status (*sort)(evt_context *ctx, void *state, evt_row *rows, size_t count);
+} evt_tie_order;
+
 /* Which rows make a history. */
 typedef struct {
     const evt_layouts *layouts;
@@ -27,6 +37,8 @@ typedef struct {
     const evt_splits *splits; /* NULL: every history is in the first. */
     /* Optional: the events that `max_events` neither counts nor drops. */
     bool (*is_pinned)(const evt_row *event, const evt_layouts *layouts, const void *options);
+    /* Optional. The events of a history are then not in the order of their blocks. */
+    const evt_tie_order *tie_order;
     const void *options;
 
     /* Fitting sees the first split's histories as they were at `fit_until`, so that `min_events`

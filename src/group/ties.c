@@ -34,3 +34,27 @@ evtok_status evt_order_ties(evt_context *ctx, evt_sorter *sorter, const evt_slic
     }
     return EVTOK_OK;
 }
+
+evtok_status evt_sort_ties(evt_context *ctx, evt_tie_sorter *sorter, const evt_history_rules *rules,
+                           evt_row *rows, size_t count) {
+    for (size_t start = 0, end = 1; start < count; start = end++) {
+        int64_t time = evt_row_time(&rows[start]);
+        while (end < count && evt_row_time(&rows[end]) == time)
+            end++;
+        if (end - start == 1) continue;
+        if (!sorter->state) {
+            sorter->order = rules->tie_order;
+            evtok_status status =
+                sorter->order->create(ctx, &sorter->state, rules->layouts, rules->options);
+            if (status != EVTOK_OK) evt_tie_sorter_free(sorter);
+            EVT_TRY(status);
+        }
+        EVT_TRY(sorter->order->sort(ctx, sorter->state, rows + start, end - start));
+    }
+    return EVTOK_OK;
+}
+
+void evt_tie_sorter_free(evt_tie_sorter *sorter) {
+    if (sorter->state) sorter->order->destroy(sorter->state);
+    sorter->state = NULL;
+}

@@ -28,6 +28,19 @@ static void set_rules(evt_inputs *self, const evtok_tokenizer *tokenizer) {
     if (encoding->adjust_rules) encoding->adjust_rules(&self->rules);
 }
 
+static evtok_status settle_parents(evt_context *ctx, const evt_inputs *self,
+                                   const evtok_tokenizer *tokenizer) {
+    const evt_join *parents = &self->layouts.parents;
+    if (parents->lookup) return evt_hierarchy_seal(ctx, parents->hierarchy);
+    if (!tokenizer || !tokenizer->needs_parents) return EVTOK_OK;
+    return EVT_FAIL(ctx, EVTOK_USAGE,
+                    "the tokenizer backs off by the table '%s', which it does not hold; %s, or fit "
+                    "with `public: true` under `parents` if the table tells nothing of the data",
+                    tokenizer->spec->parents->table->name,
+                    self->serving ? "give that table beside the events"
+                                  : "give `parents` under `tokenizer`, as in fitting");
+}
+
 evtok_status evt_inputs_open(evt_context *ctx, evt_inputs *inputs, const evtok_tokenizer *tokenizer,
                              evt_scratch *scratch) {
     inputs->settled = *inputs->spec;
@@ -51,6 +64,7 @@ evtok_status evt_inputs_open(evt_context *ctx, evt_inputs *inputs, const evtok_t
                                   evt_count_workers(ctx, inputs->options, INSPECTOR_SIZE)));
     }
     EVT_TRY(evt_check_joins(ctx, &inputs->layouts));
+    EVT_TRY(settle_parents(ctx, inputs, tokenizer ? tokenizer : inputs->parent));
     set_rules(inputs, tokenizer);
     if (inputs->serving) return EVTOK_OK;
     if (spec->splits.table && !inputs->layouts.splits.lookup) {

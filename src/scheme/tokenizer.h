@@ -17,7 +17,8 @@
 typedef struct {
     int64_t cells;
     int64_t missing;
-    int64_t unknown; /* Present, but not known to the tokenizer. */
+    int64_t unknown;    /* Present, but not known to the tokenizer. */
+    int64_t backed_off; /* Not known itself, and given the token of an ancestor. */
 } evt_field_counts;
 
 static inline double evt_missing_rate(const evt_field_counts *counts) {
@@ -28,12 +29,17 @@ static inline double evt_unknown_rate(const evt_field_counts *counts) {
     return evt_share(counts->unknown, counts->cells);
 }
 
+static inline double evt_back_off_rate(const evt_field_counts *counts) {
+    return evt_share(counts->backed_off, counts->cells);
+}
+
 static inline void evt_field_counts_add(evt_field_counts *total, const evt_field_counts *part,
                                         size_t count) {
     for (size_t i = 0; i < count; i++) {
         total[i].cells += part[i].cells;
         total[i].missing += part[i].missing;
         total[i].unknown += part[i].unknown;
+        total[i].backed_off += part[i].backed_off;
     }
 }
 
@@ -70,6 +76,7 @@ struct evtok_tokenizer {
     bool only_ids;      /* A sample is one sequence of ids with no more to it, as a text is. */
     size_t worker_size; /* Bytes that each worker's encoder may hold. */
     bool any_sources;   /* It is not bound to those that it was fitted on. */
+    bool needs_parents; /* It encodes by a table of parents, which it does not hold. */
     bool open_at_until; /* With an `until`, it leaves out the token that ends a history. */
 };
 
@@ -81,7 +88,7 @@ typedef struct {
     void (*model_free)(void *model);
     /* Optional. The file's entries that may be too large for a tree. `load` may get them unparsed,
      * and reads them with evt_json_each(). */
-    const char *large_entries[2];
+    const char *large_entries[3];
     /* Optional. Write the name and the size of each vocabulary that is not a whole column's. */
     void (*write_sizes)(evt_json *json, const evtok_tokenizer *tokenizer);
 

@@ -39,6 +39,17 @@ static evtok_status add_columns(evt_context *ctx, evt_table *columns, const evt_
     return EVTOK_OK;
 }
 
+/* The delimiter is a matter of how the table is stored, and may differ. */
+static evtok_status check_several(evt_context *ctx, const evtok_spec *spec,
+                                  const evt_declared *found, const evt_declared *wanted) {
+    if (found->several == wanted->several) return EVTOK_OK;
+    return evt_spec_fail(ctx, spec, found->column.line,
+                         "the tokenizer was fitted with %s in each cell of '%s'; declare it %s "
+                         "`split` or `list`, or fit a new tokenizer",
+                         wanted->several ? "several values" : "one value", wanted->column.name,
+                         wanted->several ? "with" : "without");
+}
+
 /* Stored rows tell a milestone by its declaration, so that can never be dropped. */
 static evtok_status check_none_missing(evt_context *ctx, const evtok_spec *spec, evt_table *columns,
                                        const evt_source *source, const evt_source *fitted,
@@ -49,7 +60,10 @@ static evtok_status check_none_missing(evt_context *ctx, const evtok_spec *spec,
         uint32_t index = evt_table_find(columns, evt_str_of(wanted->column.name));
         const evt_declared *found = index == EVT_ABSENT ? NULL : &source->declared[index];
         if (!found && may_drop && wanted->role != EVT_MILESTONE) continue;
-        if (found && found->role == wanted->role && !found->by.name == !wanted->by.name) continue;
+        if (found && found->role == wanted->role && !found->by.name == !wanted->by.name) {
+            EVT_TRY(check_several(ctx, spec, found, wanted));
+            continue;
+        }
         const char *by = found && found->by.name ? ", with no 'by'," : "";
         return evt_spec_fail(ctx, spec, found ? found->column.line : source->node->line,
                              "the tokenizer was fitted with the column '%s' under '%s'%s in the "

@@ -97,6 +97,10 @@ evtok_status evt_take_periods(evt_reading *reading, const evt_node *node);
 
 evtok_status evt_take_split_table(evt_reading *reading, const evt_node *node);
 
+/* The map under a scheme's option `parents`. If it names a table, that becomes the spec's. Its keys
+ * `pieces` and `public` are left to the scheme. */
+evtok_status evt_take_parents(evt_reading *reading, const evt_node *node);
+
 /* Keys of the source that is being read, which may be a lookup's table. */
 evtok_status evt_take_source_name(evt_reading *reading, const evt_node *node);
 evtok_status evt_take_paths(evt_reading *reading, const evt_node *node);
@@ -151,6 +155,9 @@ evtok_status evt_take_options(evt_reading *reading, const evt_node *node);
 
 /* Whether the scheme has a boolean option of that name, and it is true. */
 bool evt_option_is_set(const evtok_spec *spec, const char *name);
+
+/* Whether it is one of the added kinds, and is not given. */
+bool evt_option_is_absent(const evtok_spec *spec, const evt_option *option);
 
 void evt_write_option(evt_json *json, const evtok_spec *spec, const evt_option *option);
 

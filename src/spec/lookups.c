@@ -1,4 +1,5 @@
-/* Tables that are held in memory and looked up by key: `lookup`, and the user's own splits. */
+/* Tables that are held in memory and looked up by key: `lookup`, the user's own splits, and
+ * codes' parents. */
 #include "spec/keys.h"
 
 #include <inttypes.h>
@@ -45,6 +46,18 @@ static const evt_key SPLIT_KEYS[] = {
     {"where", evt_take_where},
     {"entity", NULL},
     {"column", NULL},
+};
+
+static const evt_key PARENTS_KEYS[] = {
+    {"name", evt_take_source_name},
+    {"path", evt_take_paths},
+    {"format", evt_take_format},
+    {"csv", evt_take_csv},
+    {"where", evt_take_where},
+    {"code", NULL},
+    {"parent", NULL},
+    {"public", NULL},
+    {"pieces", NULL},
 };
 
 static evtok_status read_table(evt_reading *reading, evt_lookup *lookup, const evt_node *node,
@@ -180,5 +193,31 @@ evtok_status evt_take_split_table(evt_reading *reading, const evt_node *node) {
         EVT_TRY(evt_take_name(reading, &pairs[1].there, evt_given(node, "column")));
     *lookup = (evt_lookup){lookup->table, &pairs[0], 1, &pairs[1], 1, false};
     reading->spec->splits.table = lookup;
+    return EVTOK_OK;
+}
+
+evtok_status evt_take_parents(evt_reading *reading, const evt_node *node) {
+    evt_lookup *lookup = evt_spec_alloc(reading, 1, sizeof *lookup);
+    evt_pair *pairs = evt_spec_alloc(reading, 2, sizeof *pairs);
+    if (!lookup || !pairs) return EVTOK_NO_MEMORY;
+    bool names_table = false;
+    for (size_t i = 0; i < node->count; i++)
+        names_table |= node->items[i].kind != EVT_NULL && !evt_str_is(node->items[i].key, "pieces");
+    evt_source *table = reading->source = evt_spec_alloc(reading, 1, sizeof *table);
+    if (!table) return EVTOK_NO_MEMORY;
+    /* A tokenizer keeps the name, so the default does not follow the path. */
+    *table = (evt_source){.name = "parents", .node = node};
+    EVT_TRY(evt_take_keys(reading, node, "'parents'", PARENTS_KEYS, EVT_COUNT_OF(PARENTS_KEYS)));
+    reading->source = NULL;
+    if (table->meds) return EVT_REFUSE(reading, node, "'parents' cannot be a MEDS dataset");
+    if (!names_table) return EVTOK_OK;
+    pairs[0].there = (evt_name){"code", node->line};
+    pairs[1].there = (evt_name){"parent_codes", node->line};
+    if (evt_given(node, "code"))
+        EVT_TRY(evt_take_name(reading, &pairs[0].there, evt_given(node, "code")));
+    if (evt_given(node, "parent"))
+        EVT_TRY(evt_take_name(reading, &pairs[1].there, evt_given(node, "parent")));
+    *lookup = (evt_lookup){table, pairs, 1, pairs, 2, false};
+    reading->spec->parents = lookup;
     return EVTOK_OK;
 }

@@ -4,15 +4,19 @@
 
 #include "spec/keys.h"
 
-/* A number that JSON would spell otherwise, such as 007, may be a name, and is kept as its text. */
-static void write_tree(evt_json *json, const evt_node *node) {
+/* A number that JSON would spell otherwise, such as 007, may be a name, and is kept as its text.
+ * So is `true`, except as the value of a key in an option that `has_flags`. */
+static void write_tree(evt_json *json, const evt_node *node, bool has_flags) {
     if (node->kind == EVT_LIST || node->kind == EVT_MAP) {
         evt_json_open_inline(json, node->kind == EVT_MAP ? '{' : '[');
         for (size_t i = 0; i < node->count; i++) {
             if (node->kind == EVT_MAP) evt_json_key_str(json, node->items[i].key);
-            write_tree(json, &node->items[i]);
+            write_tree(json, &node->items[i], has_flags);
         }
         evt_json_close(json, node->kind == EVT_MAP ? '}' : ']');
+    } else if (has_flags && node->kind == EVT_BOOL && node->key.data) {
+        bool flag = false;
+        evt_json_bool(json, evt_node_bool(node, &flag) && flag);
     } else if (node->kind == EVT_NULL ||
                (node->kind == EVT_NUMBER && evt_json_number_size(node->text) == node->text.size)) {
         evt_json_node(json, node);
@@ -21,9 +25,18 @@ static void write_tree(evt_json *json, const evt_node *node) {
     }
 }
 
+bool evt_option_is_absent(const evtok_spec *spec, const evt_option *option) {
+    const void *field = (const char *)spec->options + option->offset;
+    if (option->kind == EVT_OPTION_ADDED_INT) return *(const int64_t *)field == option->fallback;
+    return option->kind == EVT_OPTION_ADDED_TREE && !*(const evt_node *const *)field;
+}
+
 void evt_write_option(evt_json *json, const evtok_spec *spec, const evt_option *option) {
     const void *field = (const char *)spec->options + option->offset;
-    if (option->kind == EVT_OPTION_INT || option->kind == EVT_OPTION_LIMIT) {
+    if (evt_option_is_absent(spec, option)) {
+        evt_json_null(json);
+    } else if (option->kind == EVT_OPTION_INT || option->kind == EVT_OPTION_ADDED_INT ||
+               option->kind == EVT_OPTION_LIMIT) {
         evt_json_int(json, *(const int64_t *)field);
     } else if (option->kind == EVT_OPTION_MIN_FREQ) {
         evt_json_int(json, evt_min_freq(*(const int64_t *)field, spec->floor));
@@ -37,8 +50,9 @@ void evt_write_option(evt_json *json, const evtok_spec *spec, const evt_option *
         evt_json_string(json, evt_str_of(option->names[*(const int64_t *)field]));
     } else if (option->kind == EVT_OPTION_TEXT && *(const char *const *)field) {
         evt_json_string(json, evt_str_of(*(const char *const *)field));
-    } else if (option->kind == EVT_OPTION_TREE && *(const evt_node *const *)field) {
-        write_tree(json, *(const evt_node *const *)field);
+    } else if ((option->kind == EVT_OPTION_TREE || option->kind == EVT_OPTION_ADDED_TREE) &&
+               *(const evt_node *const *)field) {
+        write_tree(json, *(const evt_node *const *)field, option->kind == EVT_OPTION_ADDED_TREE);
     } else {
         evt_json_null(json);
     }
@@ -96,6 +110,7 @@ static evtok_status read_option(evt_reading *reading, void *field, const evt_opt
     case EVT_OPTION_FLOOR:
         return read_floor(reading, option, node);
     case EVT_OPTION_TREE:
+    case EVT_OPTION_ADDED_TREE:
         *(const evt_node **)field = node;
         return EVTOK_OK;
     default:

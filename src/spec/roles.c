@@ -120,6 +120,24 @@ static evtok_status read_grouped(evt_reading *reading, evt_declared *out, const 
     return by ? evt_take_name(reading, &out->by, by) : EVTOK_OK;
 }
 
+static evtok_status read_several(evt_reading *reading, evt_declared *out, const evt_node *node) {
+    static const evt_key keys[] = {{"column", NULL}, {"split", NULL}, {"list", NULL}};
+    EVT_TRY(evt_take_keys(reading, node, "a categorical column", keys, EVT_COUNT_OF(keys)));
+    const evt_node *column = evt_given(node, "column"), *split = evt_given(node, "split"),
+                   *list = evt_given(node, "list");
+    if (!column) {
+        return EVT_REFUSE(reading, node,
+                          "this needs a 'column', as in {column: codes, split: \";\"}");
+    }
+    EVT_TRY(evt_take_name(reading, &out->column, column));
+    if (list) EVT_TRY(evt_take_bool(reading, &out->several, list));
+    if (!split) return EVTOK_OK;
+    if (split->kind == EVT_BOOL)
+        return evt_refuse_value(reading, split, "a delimiter (for lists, write `list: true`)");
+    out->several = true;
+    return evt_take_text(reading, &out->split, split);
+}
+
 static evtok_status read_list(evt_reading *reading, role_list *list, evt_role role,
                               const evt_node *node) {
     const evt_node *items = node->kind == EVT_LIST ? node->items : node;
@@ -131,6 +149,10 @@ static evtok_status read_list(evt_reading *reading, role_list *list, evt_role ro
         list->items[i].role = role;
         if (items[i].kind == EVT_MAP && (role == EVT_NUMERIC || role == EVT_SIGNED)) {
             EVT_TRY(read_grouped(reading, &list->items[i], &items[i]));
+            continue;
+        }
+        if (items[i].kind == EVT_MAP && reading->spec->scheme->roles[role].may_be_several) {
+            EVT_TRY(read_several(reading, &list->items[i], &items[i]));
             continue;
         }
         /* As a list of one, so that a refusal names the role. */

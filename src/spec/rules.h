@@ -13,6 +13,10 @@ typedef enum {
     EVT_OPTION_CHOICE, /* An int64_t: the position among `names`, by default the first. */
     EVT_OPTION_TEXT,   /* A const char *: by default the first of `names`, or NULL. */
     EVT_OPTION_TREE,   /* A const evt_node *, or NULL, which the scheme reads itself. */
+    /* A tokenizer stores these two only where they are given, so that older ones keep their text.
+     * The `fallback` of the first stands for none. */
+    EVT_OPTION_ADDED_INT,
+    EVT_OPTION_ADDED_TREE,
     /* These came with the privacy floor, so a tokenizer that was fitted without one lacks them. */
     EVT_OPTION_MIN_FREQ, /* An int64_t, for evt_min_freq(). It is negative unless it is given. */
     EVT_OPTION_LIMIT,    /* An int64_t, which is INT64_MAX in such a tokenizer. */
@@ -38,10 +42,16 @@ typedef enum {
     EVT_AS_NUMBER,
     EVT_AS_CATEGORY,
     EVT_AS_TEXT,
+    EVT_AS_VALUES, /* The categories that one cell lists, packed as in text/packed_values.h. */
     EVT_AS_LEAVES, /* All values within a cell that may be nested, packed as one text. */
     EVT_AS_INDEX,  /* An exact int64 that is not negative; -1 if it is missing. */
     EVT_AS_SECONDS /* The row's time as a double. Plain numbers are then always read as seconds. */
 } evt_purpose;
+
+/* Whether a row holds the cell's own bytes, and a missing cell has none. */
+static inline bool evt_purpose_is_text(evt_purpose purpose) {
+    return purpose == EVT_AS_TEXT || purpose == EVT_AS_VALUES;
+}
 
 typedef struct {
     evt_purpose purpose; /* EVT_UNUSED: a spec cannot give a column this role. */
@@ -51,7 +61,8 @@ typedef struct {
     /* The scheme copes with a full dictionary, by reading such cells with evt_row_category(). For
      * a number, that is said of its `by`. */
     bool may_be_carried;
-    bool may_be_token; /* For a text: a whole cell may be one token, so it is normalized. */
+    bool may_be_token;   /* For a text: a whole cell may be one token, so it is normalized. */
+    bool may_be_several; /* For a category: the scheme copes with EVT_AS_VALUES. */
 } evt_role_rule;
 
 /* What rows are grouped by, and what goes into a split as a whole. */

@@ -50,9 +50,11 @@ static inline bool evt_role_is_field(evt_role role) {
 typedef struct {
     evt_name column;
     evt_role role;
-    evt_name by;      /* For a number: the column whose every value has bins of its own. */
-    const char *kind; /* For a reference. NULL: each value has its own path as its kind. */
-    bool coded;       /* For a text whose values repeat: rows may hold a code in its place. */
+    evt_name by;       /* For a number: the column whose every value has bins of its own. */
+    const char *kind;  /* For a reference. NULL: each value has its own path as its kind. */
+    bool coded;        /* For a text whose values repeat: rows may hold a code in its place. */
+    bool several;      /* For a category: a cell may list several values. */
+    const char *split; /* What a text of those is cut at. NULL: only lists have several. */
 } evt_declared;
 
 typedef enum {

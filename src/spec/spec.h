@@ -95,6 +95,8 @@ struct evtok_spec {
     const evt_scheme_rules *scheme;
     void *options; /* The scheme's struct, filled in. */
     evt_floor floor;
+    /* The table of codes' parents, or NULL. It takes a code, and then that code's parents. */
+    const evt_lookup *parents;
 
     evt_source *sources; /* As written. At most one is a profile. */
     size_t n_sources;

@@ -7,6 +7,7 @@ static void write_options(evt_json *json, const evtok_spec *spec) {
     for (size_t i = 0; i < spec->scheme->n_options; i++) {
         const evt_option *option = &spec->scheme->options[i];
         if (option->kind >= EVT_OPTION_MIN_FREQ && spec->floor.min_entities == 0) continue;
+        if (evt_option_is_absent(spec, option)) continue;
         evt_json_key(json, option->name);
         evt_write_option(json, spec, option);
     }
@@ -14,13 +15,20 @@ static void write_options(evt_json *json, const evtok_spec *spec) {
 }
 
 static void write_declared(evt_json *json, const evt_declared *declared) {
-    if (!declared->by.name) {
+    if (!declared->by.name && !declared->several) {
         evt_json_string(json, evt_str_of(declared->column.name));
         return;
     }
     evt_json_open(json, '{');
     evt_json_put_string(json, "column", declared->column.name);
-    evt_json_put_string(json, "by", declared->by.name);
+    if (declared->by.name) {
+        evt_json_put_string(json, "by", declared->by.name);
+    } else if (declared->split) {
+        evt_json_put_string(json, "split", declared->split);
+    } else {
+        evt_json_key(json, "list");
+        evt_json_bool(json, true);
+    }
     evt_json_close(json, '}');
 }
 

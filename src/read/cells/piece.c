@@ -150,6 +150,10 @@ static evtok_status refuse_container(evt_context *ctx, const evt_piece *piece, s
     const char *name = piece->file->layout->inputs[input].name;
     evt_place place = evt_file_place(piece->file, piece->numbers[row]);
     evt_json_entries entries = evt_json_entries_of(value);
+    if (!entries.keyed && evt_may_list_values(piece->file->layout, name)) {
+        return EVT_FAIL(ctx, EVTOK_INVALID, "%s, column '%s': this is a list; " EVT_LIST_ADVICE,
+                        place.text, name, name, name);
+    }
     if (!entries.keyed) {
         return EVT_FAIL(ctx, EVTOK_INVALID,
                         "%s, column '%s': a list can play no role; add it to `explode`, or name an "

@@ -3,6 +3,7 @@
 #include "read/convert/convert.h"
 
 #include "read/convert/placeholders.h"
+#include "read/shape/several.h"
 
 /* Free text stays as it is written, except that a cell of only blanks is missing. */
 static evtok_status normalize_texts(evt_context *ctx, evt_converter *self, const evt_slot *slot) {
@@ -19,6 +20,10 @@ static evtok_status normalize_texts(evt_context *ctx, evt_converter *self, const
 
 static evtok_status read_texts(evt_context *ctx, evt_converter *self, const evt_slot *slot,
                                evt_str *texts) {
+    if (slot->purpose == EVT_AS_VALUES) {
+        return evt_piece_fetch_several(ctx, self->piece, slot->use, slot->declared->split,
+                                       &self->kept, &self->cells, texts);
+    }
     EVT_TRY(evt_piece_fetch(ctx, self->piece, slot->use, &self->kept, &self->cells));
     bool has_blanks = evt_converter_has_empty_strings(self, slot);
     EVT_TRY(evt_converter_spell(ctx, self, slot->use, self->kept.rows));

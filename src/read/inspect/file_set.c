@@ -60,6 +60,7 @@ static evtok_status note_join(evt_context *ctx, evt_file_set *file_set, evt_join
 evtok_status evt_file_set_list_tables(evt_context *ctx, evt_file_set *file_set,
                                       evt_layouts *layouts) {
     EVT_TRY(note_join(ctx, file_set, &layouts->splits));
+    EVT_TRY(note_join(ctx, file_set, &layouts->parents));
     for (size_t i = 0; i < layouts->spec->n_sources; i++) {
         const evt_layout *layout = &layouts->sources[i];
         for (size_t j = 0; j < layout->source->n_lookups; j++)

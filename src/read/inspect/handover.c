@@ -17,6 +17,7 @@ void evt_file_set_save(evt_serializer *out, const evt_file_set *file_set) {
 static evtok_status take_table(evt_context *ctx, evt_file_set *file_set, evt_layouts *layouts,
                                evt_join *join, const evt_handover *handover) {
     bool needed = join == &layouts->splits ? handover->splits : handover->lookups;
+    needed |= join == &layouts->parents;
     uint64_t count;
     EVT_TRY(evt_deserialize_number(ctx, handover->in, &count));
     if (count == 0 || !needed) join->lookup = NULL;

@@ -178,13 +178,15 @@ static evtok_status bind_elsewhere(const binder *self, evt_input_binding *out, e
     return found.data ? bind_folder(self, out, name, found) : EVTOK_OK;
 }
 
-static bool only_gives_leaves(const evt_file *file, const evt_input_binding *input) {
+/* Whether the input is used, and only for that purpose. */
+static bool is_only_read_as(const evt_file *file, const evt_input_binding *input,
+                            evt_purpose purpose) {
     size_t index = (size_t)(input - file->inputs);
     bool used = false;
     for (const evt_use *use = file->layout->uses; use < file->layout->uses + file->layout->n_uses;
          use++) {
         if (use->term.kind != EVT_TERM_INPUT || use->term.index != index) continue;
-        if (use->purpose != EVT_AS_LEAVES) return false;
+        if (use->purpose != purpose) return false;
         used = true;
     }
     return used;
@@ -242,7 +244,15 @@ static evtok_status bind_input(const binder *self, size_t input) {
     if (!path) return EVTOK_NO_MEMORY;
     EVT_TRY(bind_name(self, out, name, path));
     if (evt_is_list_input(layout, input)) return check_list(self, out, name);
-    if (out->type.kind != EVT_KIND_OTHER || only_gives_leaves(self->file, out)) return EVTOK_OK;
+    if (out->type.kind != EVT_KIND_OTHER || is_only_read_as(self->file, out, EVT_AS_LEAVES))
+        return EVTOK_OK;
+    if (holds_lists(self, out) && is_only_read_as(self->file, out, EVT_AS_VALUES)) return EVTOK_OK;
+    if (holds_lists(self, out) && is_only_read_as(self->file, out, EVT_AS_CATEGORY) &&
+        evt_may_list_values(layout, name.name)) {
+        return evt_spec_fail(self->ctx, self->spec, name.line,
+                             "column '%s' of '%s' holds lists; " EVT_LIST_ADVICE, name.name,
+                             self->file->path, name.name, name.name);
+    }
     if (holds_lists(self, out)) {
         return evt_spec_fail(self->ctx, self->spec, name.line,
                              "column '%s' of '%s' holds lists, which can play no role; add it to "
@@ -269,7 +279,7 @@ static evtok_status check_takes(const binder *self, const evt_lookup *lookup) {
 }
 
 static bool can_serve(evt_kind kind, evt_purpose purpose) {
-    if (purpose == EVT_AS_LEAVES) return true;
+    if (purpose == EVT_AS_LEAVES || purpose == EVT_AS_VALUES) return true;
     if (purpose == EVT_AS_INDEX) purpose = EVT_AS_NUMBER;
     switch (kind) {
     case EVT_KIND_UUID:

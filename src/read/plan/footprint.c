@@ -54,7 +54,7 @@ void evt_estimate_footprint(evt_file *file, const evtok_table *table) {
     size_t rows = largest_group(file);
     file->row_size = 0;
     for (size_t use = 0; use < layout->n_uses; use++)
-        file->row_size += layout->uses[use].purpose == EVT_AS_TEXT ? TEXT_CELL_SIZE : 0;
+        file->row_size += evt_purpose_is_text(layout->uses[use].purpose) ? TEXT_CELL_SIZE : 0;
     file->reader_size = table || file->codec != EVTOK_CODEC_NONE ? DECODER_SIZE : 0;
     for (size_t i = 0; i < layout->n_inputs; i++) {
         bool measured = table && table->column_sizes && file->inputs[i].column != EVT_IN_PATH;

@@ -111,8 +111,10 @@ static evtok_status plan_table_uses(planner *self, const evt_lookup *lookup) {
     EVT_TRY(begin_layout(self, lookup->table, lookup->n_keys + lookup->n_takes));
     for (size_t i = 0; i < lookup->n_keys; i++)
         EVT_TRY(add_use(self, &use, lookup->keys[i].there, EVT_AS_ID));
-    for (size_t i = 0; i < lookup->n_takes; i++)
-        EVT_TRY(add_use(self, &use, lookup->takes[i].there, EVT_AS_TEXT));
+    for (size_t i = 0; i < lookup->n_takes; i++) {
+        bool several = lookup == self->layouts->spec->parents && i > 0;
+        EVT_TRY(add_use(self, &use, lookup->takes[i].there, several ? EVT_AS_VALUES : EVT_AS_TEXT));
+    }
     return end_layout(self);
 }
 
@@ -220,7 +222,8 @@ static evtok_status add_slot(planner *self, const evt_slot **out, const evt_decl
     evt_slot *slot = &self->layout->slots[self->layout->n_stored++];
     bool coded = declared->coded && !self->setting->plain_texts;
     *slot = (evt_slot){.declared = declared, .purpose = coded ? EVT_AS_CATEGORY : purpose};
-    if (slot->purpose == EVT_AS_CATEGORY || purpose == EVT_AS_LEAVES) {
+    /* Several values never enter their dictionary, which only says under whose name they count. */
+    if (slot->purpose == EVT_AS_CATEGORY || purpose == EVT_AS_LEAVES || purpose == EVT_AS_VALUES) {
         slot->dictionary = dictionary_for(self, declared);
         self->layouts->dictionaries[slot->dictionary].names |= declared->role == EVT_PART_CLASS;
     }
@@ -238,7 +241,7 @@ static evtok_status add_slot(planner *self, const evt_slot **out, const evt_decl
 
 static evt_cell_kind cell_kind_of(evt_purpose purpose) {
     if (purpose == EVT_AS_CATEGORY) return EVT_CODES;
-    return purpose == EVT_AS_TEXT || purpose == EVT_AS_LEAVES ? EVT_TEXTS : EVT_WORDS;
+    return evt_purpose_is_text(purpose) || purpose == EVT_AS_LEAVES ? EVT_TEXTS : EVT_WORDS;
 }
 
 static bool may_be_carried(const planner *self, const evt_slot *slot) {
@@ -282,6 +285,7 @@ static evtok_status plan_slots(planner *self) {
     for (size_t i = 0; i < layout->n_slots; i++) {
         const evt_slot *slot;
         evt_purpose purpose = self->layouts->spec->scheme->roles[declared[i].role].purpose;
+        if (declared[i].several) purpose = EVT_AS_VALUES;
         EVT_TRY(add_slot(self, &slot, &declared[i], declared[i].column, purpose));
     }
     for (size_t i = 0; i < layout->n_slots; i++) {
@@ -310,12 +314,23 @@ static evtok_status plan_source(planner *self, const evt_source *source) {
     evt_layout *layout = self->layout;
     EVT_TRY(begin_layout(self, source, SLOTS_PER_COLUMN * source->n_declared + 3));
     layout->exact_times = evt_takes_role(self->layouts->spec->scheme, EVT_SECONDS);
+    layout->takes_lists = self->layouts->spec->scheme->roles[EVT_CATEGORICAL].may_be_several;
     EVT_TRY(plan_joins(self));
     EVT_TRY(add_use(self, &layout->entity_use, source->entity, EVT_AS_ID));
     if (source->time.name) EVT_TRY(add_use(self, &layout->time_use, source->time, EVT_AS_TIME));
     EVT_TRY(plan_order(self, source));
     EVT_TRY(plan_slots(self));
     return end_layout(self);
+}
+
+static evtok_status plan_parents(const planner *self) {
+    const evt_lookup *lookup = self->layouts->spec->parents;
+    if (!lookup) return EVTOK_OK;
+    if (self->setting->given_only && !evt_find_given(self->setting->options, lookup->table->name))
+        return EVTOK_OK;
+    evt_join *join = &self->layouts->parents;
+    join->hierarchy = make(self, 1, sizeof *join->hierarchy);
+    return join->hierarchy ? plan_table(self, join, lookup) : EVTOK_NO_MEMORY;
 }
 
 evtok_status evt_layouts_make(evt_context *ctx, evt_layouts *layouts,
@@ -346,6 +361,7 @@ evtok_status evt_layouts_make(evt_context *ctx, evt_layouts *layouts,
     }
     for (size_t i = 0; i < layouts->n_dictionaries; i++)
         layouts->dictionaries[i].n_sharing = layouts->n_dictionaries;
+    EVT_TRY(plan_parents(&self));
     if (!spec->splits.table || setting->given_only) return EVTOK_OK;
     return plan_table(&self, &layouts->splits, spec->splits.table);
 }
@@ -356,10 +372,20 @@ bool evt_layouts_have_texts(const evt_layouts *layouts) {
            evt_spec_has_role(spec, EVT_PART_WORD) || evt_spec_has_role(spec, EVT_PART_VALUE);
 }
 
+bool evt_may_list_values(const evt_layout *layout, const char *column) {
+    for (size_t i = 0; layout->takes_lists && i < layout->source->n_declared; i++) {
+        const evt_declared *declared = &layout->source->declared[i];
+        if (strcmp(declared->column.name, column) == 0)
+            return declared->role == EVT_CATEGORICAL && !declared->several;
+    }
+    return false;
+}
+
 static void free_layout(evt_layout *layout);
 
 static void free_join(evt_join *join) {
     if (join->table) free_layout(join->table);
+    if (join->hierarchy) evt_hierarchy_free(join->hierarchy);
     evt_table_free(&join->rows);
     evt_buffer_free(&join->cells);
     evt_arena_free(&join->texts);
@@ -376,6 +402,7 @@ void evt_layouts_free(evt_layouts *layouts) {
     for (size_t i = 0; layouts->sources && i < layouts->spec->n_sources; i++)
         free_layout(&layouts->sources[i]);
     free_join(&layouts->splits);
+    free_join(&layouts->parents);
     for (size_t i = 0; i < layouts->n_dictionaries; i++) {
         evt_table_free(&layouts->dictionaries[i].values);
         pthread_rwlock_destroy(&layouts->dictionaries[i].lock);

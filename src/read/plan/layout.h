@@ -10,6 +10,7 @@
 #include "chunk/block.h"
 #include "read/plan/dictionary.h"
 #include "read/plan/entity.h"
+#include "read/plan/hierarchy.h"
 #include "read/plan/term.h"
 #include "spec/explode.h"
 #include "text/dates.h"
@@ -62,6 +63,7 @@ typedef struct {
     size_t size;                         /* The most memory that its rows take. */
     bool dropped;                        /* They did not fit the cap, and were only measured. */
     struct evt_split_table *split_table; /* For the table of splits: it takes the rows instead. */
+    evt_hierarchy *hierarchy;            /* Likewise for the table of parents. */
 } evt_join;
 
 typedef struct evt_layout {
@@ -76,6 +78,7 @@ typedef struct evt_layout {
     size_t n_uses;
     size_t entity_use, time_use;
     bool normalize;   /* Ids, keys and categories are normalized. See text/normalize.h. */
+    bool takes_lists; /* The scheme has categories with several values in a cell. */
     bool exact_times; /* Times are also kept as unrounded seconds, as for a simulation. */
 
     evt_slot *slots; /* In the order of the source's declared columns. */
@@ -96,6 +99,7 @@ typedef struct {
     evt_layout *sources;
     evt_block_shape *shapes; /* Of each source's blocks. */
     evt_join splits;         /* The user's table of splits, if its `lookup` is set. */
+    evt_join parents;        /* The same for the table of codes' parents. */
     evt_dictionary *dictionaries;
     size_t n_dictionaries;
     atomic_size_t dictionaries_size;   /* Of those that have a limit. */
@@ -123,6 +127,13 @@ void evt_layouts_free(evt_layouts *layouts);
 
 /* Whether any row holds a text. */
 bool evt_layouts_have_texts(const evt_layouts *layouts);
+
+/* For an error about a column of lists: whether declaring it as the advice says would do. That
+ * takes the column's name twice. */
+bool evt_may_list_values(const evt_layout *layout, const char *column);
+#define EVT_LIST_ADVICE                                                                          \
+    "declare it as {column: %s, list: true} for a token of each value, add it to `explode` for " \
+    "an event of each, or name an element, as in '%s[0]'"
 
 /* The table that the options give under that name, or NULL. */
 const evtok_data *evt_find_given(const evtok_options *options, const char *name);

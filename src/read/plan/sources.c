@@ -110,6 +110,7 @@ static bool is_table(const evt_lookup *lookup, const char *name, bool pathless) 
 
 static bool is_looked_up(const evtok_spec *spec, const char *name, bool pathless) {
     if (spec->splits.table && is_table(spec->splits.table, name, pathless)) return true;
+    if (spec->parents && is_table(spec->parents, name, pathless)) return true;
     for (const evt_source *source = spec->sources; source < spec->sources + spec->n_sources;
          source++) {
         for (size_t i = 0; i < source->n_lookups; i++) {

@@ -200,7 +200,8 @@ static evtok_status evaluate_whole(request asked, const evt_term *term, evt_vect
 evtok_status evt_piece_fetch(evt_context *ctx, evt_piece *piece, size_t use,
                              const evt_selection *selection, evt_vector *out) {
     const evt_use *used = &piece->file->layout->uses[use];
-    bool as_text = used->purpose == EVT_AS_CATEGORY || used->purpose == EVT_AS_TEXT;
+    bool as_text = used->purpose == EVT_AS_CATEGORY || used->purpose == EVT_AS_TEXT ||
+                   used->purpose == EVT_AS_VALUES;
     request asked = {
         ctx, piece, selection, used->purpose == EVT_AS_ID, as_text, .nan_is_word = as_text};
     asked.normalize_parts = asked.as_key || as_text;

@@ -6,8 +6,10 @@
 #include "base/utf8.h"
 #include "read/plan/key.h"
 #include "read/plan/term_type.h"
+#include "read/shape/several.h"
 #include "read/shape/split_table.h"
 #include "read/shape/table_rows.h"
+#include "text/packed_values.h"
 
 /* What a row takes in the table of keys beside its key, just as that has grown. */
 #define KEY_OVERHEAD 58
@@ -91,6 +93,22 @@ static evtok_status add_rows(evt_context *ctx, void *state, evt_table_rows *rows
     return EVTOK_OK;
 }
 
+static evtok_status add_parents(evt_context *ctx, void *hierarchy, evt_table_rows *rows) {
+    evt_str parents[EVT_VECTOR];
+    EVT_TRY(evt_piece_fetch_several(ctx, &rows->piece, rows->lookup->n_keys + 1, NULL, &rows->kept,
+                                    &rows->cells, parents));
+    EVT_TRY(evt_table_rows_take(ctx, rows, 0));
+    EVT_TRY(evt_piece_normalize(ctx, &rows->piece, &rows->cells));
+    for (size_t i = 0; i < rows->kept.count; i++) {
+        evt_parent_link link = {.child = rows->cells.texts[i]};
+        if (evt_utf8_valid_size(link.child) < link.child.size)
+            return evt_table_rows_refuse(ctx, rows, i, 0, "is not UTF-8 text");
+        while (link.child.size > 0 && evt_next_packed_value(&parents[i], &link.parent))
+            EVT_TRY(evt_hierarchy_add(ctx, hierarchy, link));
+    }
+    return EVTOK_OK;
+}
+
 evtok_status evt_join_load(evt_context *ctx, evt_join *join, const evt_file *file) {
     if (evt_file_is_empty(file)) return EVTOK_OK;
     if (join->split_table) return evt_split_table_load(ctx, join->split_table, file);
@@ -101,7 +119,9 @@ evtok_status evt_join_load(evt_context *ctx, evt_join *join, const evt_file *fil
         join->kinds[i] = evt_common_kind(join->kinds[i], kind);
     }
     loader self = {.join = join};
-    evtok_status status = evt_visit_table(ctx, lookup, file, add_rows, &self);
+    evtok_status status = join->hierarchy
+                              ? evt_visit_table(ctx, lookup, file, add_parents, join->hierarchy)
+                              : evt_visit_table(ctx, lookup, file, add_rows, &self);
     if (status != EVTOK_NO_MEMORY) return status;
     return EVT_FAIL(ctx, status, "holding the table '%s' in memory: %s", file->path,
                     ctx->error.message);

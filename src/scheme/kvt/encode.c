@@ -3,6 +3,7 @@
 #include "scheme/kvt/encode.h"
 
 #include "scheme/kvt/values.h"
+#include "text/packed_values.h"
 
 /* Where tokens go: the columns of keys, values and positions, in that order. A column that is not
  * laid out gets none. */
@@ -60,6 +61,25 @@ static evtok_status add_long_text(evt_context *ctx, const evt_kvt_worker *self,
         room.keys[i] = step->key_id;
         room.values[i] = model->bpe_offset + pieces[i];
         positions[i] = (int32_t)i;
+    }
+    return EVTOK_OK;
+}
+
+/* A token for each value, with rising positions. A cell with none is missing, as any category. */
+static evtok_status add_several(evt_context *ctx, const evt_kvt_worker *self,
+                                const evt_kvt_step *step, evt_str cell, token_list *list) {
+    const evt_kvt_model *model = self->encoder->model;
+    if (cell.size == 0)
+        return add_token(ctx, list, step->key_id, model->ids_by_code[EVT_CODE_MISSING]);
+    evt_field_counts *counts = evt_kvt_counts_of(self, step);
+    const evt_buffer *positions = &list->columns[2].values;
+    evt_str value;
+    for (int32_t position = 0; evt_next_packed_value(&cell, &value); position++) {
+        int32_t id = evt_kvt_cell_id(model, value);
+        EVT_TRY(add_token(ctx, list, step->key_id, id));
+        ((int32_t *)((char *)positions->data + positions->size))[-1] = position;
+        counts->cells += position > 0;
+        counts->unknown += evt_kvt_is_unknown(model, id);
     }
     return EVTOK_OK;
 }
@@ -124,6 +144,10 @@ static evtok_status add_fields(evt_context *ctx, const evt_kvt_worker *self, con
     for (size_t s = 0; s < program->n_steps; s++) {
         const evt_kvt_step *step = &program->steps[s];
         if (program->skip_missing && evt_kvt_is_missing(step, row)) continue;
+        if (step->kind == EVT_KVT_SEVERAL) {
+            EVT_TRY(add_several(ctx, self, step, evt_row_text(row, step->column), list));
+            continue;
+        }
         EVT_TRY(step->kind == EVT_KVT_LONG_TEXT
                     ? add_long_text(ctx, self, step, evt_row_text(row, step->column), list)
                     : add_token(ctx, list, step->key_id, ids[s]));
@@ -230,7 +254,7 @@ evtok_status evt_kvt_add_histories(evt_context *ctx, const evt_kvt_worker *worke
     if (!events) return EVTOK_NO_MEMORY;
     int64_t *tokens = events + count, *of_events = tokens + count, *of_profile = of_events + count;
 
-    if (!worker->encoder->has_long_text)
+    if (!worker->encoder->has_positions)
         EVT_TRY(evt_rows_declare(ctx, rows, EVT_KVT_VAL_POS, EVT_CYCLE, &(int32_t){0}, 1));
     EVT_TRY(find_values(ctx, worker, histories, count));
     if (sole) EVT_TRY(add_sole_events(ctx, worker, histories, count, rows));

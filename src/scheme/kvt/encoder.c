@@ -21,7 +21,7 @@ static evtok_status map_dictionaries(evt_context *ctx, evt_kvt_encoder *self,
         int32_t *ids = evt_arena_alloc(ctx, &self->arena, n_codes, sizeof *ids);
         if (!ids) return EVTOK_NO_MEMORY;
         for (size_t code = 0; code < n_codes; code++)
-            ids[code] = evt_kvt_value_id(self->model, evt_dictionary_value(dictionary, code));
+            ids[code] = evt_kvt_cell_id(self->model, evt_dictionary_value(dictionary, code));
         ids[EVT_CODE_UNSEEN] = EVT_KVT_UNK;
         self->ids_by_code[i] = ids;
     }
@@ -78,10 +78,10 @@ static evtok_status add_steps(evt_context *ctx, evt_kvt_encoder *self, evt_kvt_p
     EVT_TRY(start_step(ctx, step, self, kinds[role], slot, name));
     if (role == EVT_CATEGORICAL) step->ids_by_code = self->ids_by_code[slot->dictionary];
     if (slot->by) EVT_TRY(map_groups(ctx, self, step));
-    if (role == EVT_TEXTUAL && !step->listed && self->model->bpe) {
-        step->kind = EVT_KVT_LONG_TEXT;
+    if (slot->declared->several || (role == EVT_TEXTUAL && !step->listed && self->model->bpe)) {
+        step->kind = role == EVT_TEXTUAL ? EVT_KVT_LONG_TEXT : EVT_KVT_SEVERAL;
         program->varies = true;
-        self->has_long_text = true;
+        self->has_positions = true;
     }
     if (role != EVT_SIGNED) return EVTOK_OK;
     const char *sign = evt_arena_printf(ctx, &self->arena, "%s" EVT_KVT_SIGN_SUFFIX, name);
@@ -219,8 +219,11 @@ size_t evt_kvt_expansion(const evtok_tokenizer *tokenizer, const evt_layouts *la
     for (size_t i = 0; i < layouts->spec->n_sources; i++) {
         const evt_layout *layout = &layouts->sources[i];
         size_t tokens = layout->n_slots;
-        for (size_t s = 0; s < layout->n_slots; s++)
+        for (size_t s = 0; s < layout->n_slots; s++) {
             tokens += layout->slots[s].declared->role == EVT_SIGNED;
+            /* Each of several values takes two bytes or more. */
+            if (layout->slots[s].declared->several) most = evt_max(most, TOKEN_SIZE / 2);
+        }
         size_t token_size = TOKEN_SIZE + (layout->source->profile ? sizeof(int64_t) : 0);
         size_t size = tokens * token_size + EVENT_SIZE + HISTORY_SIZE;
         most = evt_max(most, (size + layout->shape->row_size - 1) / layout->shape->row_size);

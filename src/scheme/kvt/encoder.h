@@ -7,6 +7,7 @@
 
 typedef enum {
     EVT_KVT_CATEGORY,
+    EVT_KVT_SEVERAL, /* Categories, in one cell. */
     EVT_KVT_NUMBER,
     EVT_KVT_MAGNITUDE,
     EVT_KVT_SIGN,
@@ -31,7 +32,7 @@ typedef struct {
 
 static inline bool evt_kvt_is_missing(const evt_kvt_step *step, const evt_row *row) {
     if (step->slot->purpose == EVT_AS_NUMBER) return isnan(evt_row_number(row, step->column));
-    if (step->slot->purpose == EVT_AS_TEXT) return evt_row_text(row, step->column).size == 0;
+    if (evt_purpose_is_text(step->slot->purpose)) return evt_row_text(row, step->column).size == 0;
     return evt_row_code(row, step->column) == EVT_CODE_MISSING;
 }
 
@@ -42,7 +43,8 @@ typedef struct {
     size_t first_field; /* How many steps and milestones the sources before it have. */
     int32_t *key_ids;   /* For each step. */
     bool skip_missing;
-    bool varies; /* With that, or with a long text, its events differ in length. */
+    bool varies; /* With that, a long text or several values in a cell, its events differ in length.
+                  */
 } evt_kvt_program;
 
 /* What a worker keeps from one call to the next. */
@@ -68,7 +70,7 @@ typedef struct {
     evt_kvt_program *programs; /* For each source. */
     /* Set if there is one source of events, and all its events have the same keys. */
     const evt_kvt_program *sole_program;
-    bool has_long_text;          /* Without one, every position is 0. */
+    bool has_positions; /* Some cell can take several tokens. Otherwise every position is 0. */
     const int32_t **ids_by_code; /* For each dictionary. */
     int32_t signs[EVT_SIGNS];
 

@@ -237,7 +237,8 @@ static evtok_status write_vocabularies(evt_context *ctx, finisher *self, evt_jso
     EVT_TRY(write_categories(ctx, self, json));
     if (!parent) write_buckets(self, json);
     EVT_TRY(write_texts(ctx, self, json));
-    self->bpe_offset = parent && parent->bpe ? parent->bpe_offset : self->next_id;
+    self->bpe_offset =
+        parent && (parent->bpe || parent->n_hashes > 0) ? parent->bpe_offset : self->next_id;
     evt_json_close(json, '}');
     return EVTOK_OK;
 }
@@ -265,6 +266,15 @@ static evtok_status add_retained_ids(evt_context *ctx, finisher *self, evt_str k
     return EVTOK_OK;
 }
 
+static int64_t first_hash_id(const finisher *self) {
+    return self->bpe_offset + (self->bpe ? evtok_bpe_size(self->bpe) : 0);
+}
+
+static evtok_status add_hash_ids(evt_context *ctx, finisher *self, evt_str name) {
+    return evt_field_ids_add(ctx, &self->field_ids, name, first_hash_id(self),
+                             first_hash_id(self) + self->fit->options->hash_buckets);
+}
+
 static evtok_status add_text_ids(evt_context *ctx, finisher *self, evt_str name) {
     uint32_t key = evt_table_find(&self->fit->keys, name);
     if (self->bpe && !is_looked_up(self, key)) {
@@ -277,7 +287,7 @@ static evtok_status add_text_ids(evt_context *ctx, finisher *self, evt_str name)
         if (text.entities >= evt_kvt_floor(self->fit))
             EVT_TRY(add_field_value(ctx, self, name, text.value));
     }
-    return EVTOK_OK;
+    return is_looked_up(self, key) ? add_hash_ids(ctx, self, name) : EVTOK_OK;
 }
 
 static evtok_status add_slot_ids(evt_context *ctx, finisher *self, const evt_slot *slot) {
@@ -285,8 +295,10 @@ static evtok_status add_slot_ids(evt_context *ctx, finisher *self, const evt_slo
     if (slot->purpose == EVT_AS_TEXT) return add_text_ids(ctx, self, name);
     if (slot->purpose == EVT_AS_TIME)
         return add_field_value(ctx, self, evt_str_of(EVT_KVT_MILESTONE_KEY), name);
-    if (slot->purpose == EVT_AS_CATEGORY)
-        return add_retained_ids(ctx, self, name, slot->dictionary);
+    if (slot->declared->role == EVT_CATEGORICAL) {
+        EVT_TRY(add_retained_ids(ctx, self, name, slot->dictionary));
+        return add_hash_ids(ctx, self, name);
+    }
     EVT_TRY(evt_field_ids_add(ctx, &self->field_ids, name, self->first_bucket,
                               self->first_bucket + self->fit->options->num_buckets + 1));
     if (slot->declared->role != EVT_SIGNED) return EVTOK_OK;
@@ -320,6 +332,7 @@ static evtok_status write_bpe(const finisher *self, evt_json *json) {
     evt_json_put_int(json, "cardinality_threshold", options->cardinality_threshold);
     evt_json_put_int(json, "bpe_vocab_size", options->bpe_vocab_size);
     evt_json_put_int(json, "bpe_offset", self->bpe_offset);
+    if (options->hash_buckets > 0) evt_json_put_int(json, "hash_offset", first_hash_id(self));
     evt_store_unseen(json, &self->unseen);
     return evt_store_bpe(json, self->bpe);
 }

@@ -10,6 +10,7 @@
 #include "scheme/kvt/time_features.h"
 #include "scheme/kvt/triples.h"
 #include "text/number.h"
+#include "text/packed_values.h"
 
 void evt_kvt_add_long_columns(evt_schema *schema) {
     static const evt_field fields[EVT_LONG_COLUMNS] = {
@@ -102,7 +103,7 @@ static evtok_status declare_columns(evt_context *ctx, const evt_kvt_encoder *enc
     for (size_t i = 0; i < sizeof in_runs / sizeof *in_runs; i++)
         columns[in_runs[i]].form = EVT_RUNS;
     columns[EVT_LONG_VALUE].form = EVT_CODED;
-    if (encoder->has_long_text) return EVTOK_OK;
+    if (encoder->has_positions) return EVTOK_OK;
     return evt_rows_declare(ctx, out, EVT_LONG_VAL_POS, EVT_CYCLE, &(int64_t){0}, 1);
 }
 
@@ -156,9 +157,22 @@ static evtok_status index_text(flattener *self, uint32_t *index, const evt_kvt_s
     return EVTOK_OK;
 }
 
+/* The row of each of several values has that value's text. */
+static evtok_status add_several(flattener *self, size_t field, evt_str cell, tokens *from) {
+    evt_values *column = &self->out->columns[EVT_LONG_VALUE];
+    for (evt_str value; evt_next_packed_value(&cell, &value); from->done++) {
+        self->fields[self->out->count] = (uint32_t)field;
+        self->values[self->out->count++] = (uint32_t)evt_values_count(column, EVT_UTF8);
+        EVT_TRY(evt_values_add_string(self->ctx, column, value));
+    }
+    return EVTOK_OK;
+}
+
 /* Add a row for each of a field's tokens. */
 static inline evtok_status add_field(flattener *self, const evt_kvt_step *step, size_t field,
                                      const evt_row *row, tokens *from) {
+    if (step->kind == EVT_KVT_SEVERAL && !evt_kvt_is_missing(step, row))
+        return add_several(self, field, evt_row_text(row, step->column), from);
     uint32_t index = 0;
     EVT_TRY(index_text(self, &index, step, (uint32_t)field, row));
     do {
@@ -285,7 +299,7 @@ static evtok_status begin_tokens(flattener *self, evt_kvt_tokens added) {
         return EVT_FAIL(self->ctx, EVTOK_INVALID,
                         "a row group exceeds 2^31 tokens; set max_events");
     EVT_TRY(add_widened(self->ctx, &columns[EVT_LONG_VAL_ID], added.values, added.count));
-    if (self->encoder->has_long_text)
+    if (self->encoder->has_positions)
         EVT_TRY(add_widened(self->ctx, &columns[EVT_LONG_VAL_POS], added.positions, added.count));
     evt_buffer *values = &columns[EVT_LONG_VALUE].map, *fields = &columns[EVT_LONG_KEY].map;
     size_t size = added.count * sizeof(uint32_t);

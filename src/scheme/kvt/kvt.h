@@ -14,6 +14,7 @@ typedef struct {
     int64_t max_values_per_key;
     int64_t sample_size;
     int64_t bpe_vocab_size;
+    int64_t hash_buckets;
     bool compat;
 } evt_kvt_options;
 

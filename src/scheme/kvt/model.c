@@ -3,14 +3,20 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "scheme/hash_buckets.h"
 #include "scheme/unseen_text.h"
 
 #define FIRST_BUCKET "<bucket_0>"
 
+/* The values that an extension adds come after the ids of BPE and of the hash buckets. */
+static int32_t end_of_gap(const evt_kvt_model *model) {
+    return model->bpe_end + model->n_hashes;
+}
+
 static int32_t id_of_string(const evt_kvt_model *model, uint32_t index) {
     int32_t id = EVT_KVT_FIRST_VALUE + (int32_t)index;
     if (id >= model->first_bucket) id += (int32_t)model->num_buckets + 1;
-    return id < model->bpe_offset ? id : id + (model->bpe_end - model->bpe_offset);
+    return id < model->bpe_offset ? id : id + (end_of_gap(model) - model->bpe_offset);
 }
 
 int32_t evt_kvt_value_id(const evt_kvt_model *model, evt_str value) {
@@ -18,13 +24,19 @@ int32_t evt_kvt_value_id(const evt_kvt_model *model, evt_str value) {
     return index == EVT_ABSENT ? EVT_KVT_UNK : id_of_string(model, index);
 }
 
+int32_t evt_kvt_cell_id(const evt_kvt_model *model, evt_str value) {
+    int32_t id = evt_kvt_value_id(model, value);
+    if (id != EVT_KVT_UNK || model->n_hashes == 0 || value.size == 0) return id;
+    return model->hash_offset + (int32_t)evt_hash_bucket_of(value, (size_t)model->n_hashes);
+}
+
 bool evt_kvt_value_text(const evt_kvt_model *model, int32_t id, evt_str *text) {
-    if (id >= model->n_values) return false;
+    if (id >= model->n_values || evt_kvt_is_hash(model, id)) return false;
     if (evt_kvt_is_bpe(model, id)) {
         text->data = evtok_bpe_token(&text->size, model->bpe, id - model->bpe_offset);
         return text->data != NULL;
     }
-    if (id >= model->bpe_end) id -= model->bpe_end - model->bpe_offset;
+    if (id >= end_of_gap(model)) id -= end_of_gap(model) - model->bpe_offset;
     int32_t after_buckets = model->first_bucket + (int32_t)model->num_buckets + 1;
     if (id < EVT_KVT_FIRST_VALUE || (id >= model->first_bucket && id < after_buckets)) return false;
     if (id >= after_buckets) id -= after_buckets - model->first_bucket;
@@ -221,7 +233,7 @@ static evtok_status load_vocabularies(evt_context *ctx, evt_kvt_model *model,
     evtok_status status = order_by_id(ctx, &keys, root, "key_vocab", (id_gap){0}, &arena);
     if (status == EVTOK_OK)
         status = order_by_id(ctx, &values, root, "val_vocab",
-                             (id_gap){model->bpe_offset, model->bpe_end}, &arena);
+                             (id_gap){model->bpe_offset, end_of_gap(model)}, &arena);
     if (status == EVTOK_OK) status = load_keys(ctx, model, &keys);
     if (status == EVTOK_OK) status = load_values(ctx, model, &values);
     evt_arena_free(&arena);
@@ -253,6 +265,27 @@ static evtok_status place_bpe(evt_context *ctx, evt_kvt_model *model, const evt_
     model->bpe_end = (int32_t)(offset + size);
     model->n_values = (int32_t)((int64_t)values->count + size);
     return EVTOK_OK;
+}
+
+static evtok_status place_hashes(evt_context *ctx, evt_kvt_model *model, const evt_node *root,
+                                 int64_t count) {
+    int64_t offset = model->bpe_end;
+    if (count > 0) EVT_TRY(evt_node_need_count(ctx, &offset, root, "hash_offset"));
+    if (offset != model->bpe_end || model->n_values + count > INT32_MAX)
+        return refuse(ctx, root, "the ids of the hash buckets must follow those of BPE");
+    model->hash_offset = (int32_t)offset;
+    model->n_hashes = (int32_t)count;
+    model->n_values += model->n_hashes;
+    return EVTOK_OK;
+}
+
+static void find_several(evt_kvt_model *model, const evtok_spec *spec) {
+    for (const evt_source *at = spec->sources; at < spec->sources + spec->n_sources; at++) {
+        for (size_t i = 0; i < at->n_declared; i++) {
+            uint32_t key = evt_table_find(&model->keys, evt_str_of(at->declared[i].column.name));
+            if (key != EVT_ABSENT) model->key_facts[key].has_several |= at->declared[i].several;
+        }
+    }
 }
 
 bool evt_kvt_describe_foreign(evt_json *json, const evt_node *root) {
@@ -298,8 +331,10 @@ evtok_status evt_kvt_load(evt_context *ctx, evtok_tokenizer *tokenizer, const ev
     model->groups_fall_back = tokenizer->spec->floor.min_entities > 0;
     EVT_TRY(load_bpe(ctx, model, root));
     EVT_TRY(place_bpe(ctx, model, root, tokenizer->lineage.ancestors.names.count > 0));
+    EVT_TRY(place_hashes(ctx, model, root, options->hash_buckets));
     EVT_TRY(load_vocabularies(ctx, model, root));
     EVT_TRY(load_key_facts(ctx, model, root));
+    find_several(model, tokenizer->spec);
     EVT_TRY(evt_load_unseen(ctx, &model->unseen, &model->arena, root, model->bpe));
 
     tokenizer->fields = model->key_names;
@@ -307,7 +342,8 @@ evtok_status evt_kvt_load(evt_context *ctx, evtok_tokenizer *tokenizer, const ev
     tokenizer->special_ids[EVTOK_UNKNOWN_TOKEN] = EVT_KVT_UNK;
     tokenizer->special_ids[EVTOK_MASK_TOKEN] = EVT_KVT_MASK;
     tokenizer->n_fields = model->keys.count;
-    tokenizer->categories = &model->strings;
+    /* A hash needs the very values that a frozen dictionary would forget. */
+    if (model->n_hashes == 0) tokenizer->categories = &model->strings;
     tokenizer->worker_size = model->bpe ? EVT_BPE_ENCODER_SIZE : 0;
     tokenizer->any_sources = options->compat;
     write_headline(tokenizer, model);

@@ -12,6 +12,7 @@ typedef struct {
     evt_table groups;       /* For a number with a `by`: the values that have cuts, */
     evt_sorted *group_cuts; /* and those cuts, which may be fewer. */
     bool low_cardinality;
+    bool has_several; /* Some source has several values in its cells. */
 } evt_kvt_key;
 
 typedef struct {
@@ -32,6 +33,7 @@ typedef struct {
     evtok_bpe *bpe;     /* May be NULL. Its ids follow all but those of later extensions. */
     const bool *unseen; /* For each of its own ids. May be NULL. */
     int32_t bpe_offset, bpe_end, n_values;
+    int32_t hash_offset, n_hashes; /* The ids of `hash_buckets`, which follow those. */
 } evt_kvt_model;
 
 static inline bool evt_kvt_is_bpe(const evt_kvt_model *model, int32_t id) {
@@ -46,6 +48,18 @@ static inline const evt_kvt_key *evt_kvt_find_key(const evt_kvt_model *model, ev
 
 /* EVT_KVT_UNK for a string that has no id. */
 int32_t evt_kvt_value_id(const evt_kvt_model *model, evt_str value);
+
+/* The same for a cell, which takes a hash bucket instead if there are any and it is not empty. */
+int32_t evt_kvt_cell_id(const evt_kvt_model *model, evt_str value);
+
+static inline bool evt_kvt_is_hash(const evt_kvt_model *model, int32_t id) {
+    return (uint32_t)(id - model->hash_offset) < (uint32_t)model->n_hashes;
+}
+
+/* Whether a value with this id is outside the vocabulary. */
+static inline bool evt_kvt_is_unknown(const evt_kvt_model *model, int32_t id) {
+    return (id == EVT_KVT_UNK) | evt_kvt_is_hash(model, id);
+}
 
 /* The data that an id stands for; false for a control token or a bucket. For BPE it is bytes. */
 bool evt_kvt_value_text(const evt_kvt_model *model, int32_t id, evt_str *text);

@@ -14,6 +14,12 @@ evt_short_text evt_kvt_bucket(size_t bucket) {
     return name;
 }
 
+evt_short_text evt_kvt_hash_bucket(size_t bucket) {
+    evt_short_text name;
+    (void)snprintf(name.text, sizeof name.text, "<hash_%zu>", bucket);
+    return name;
+}
+
 const char *evt_kvt_sign_label(evt_sign sign) {
     static const char *const labels[] = {"negative", "zero", "positive", "unknown"};
     return labels[sign];

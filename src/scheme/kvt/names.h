@@ -22,6 +22,7 @@ static inline evt_sign evt_sign_of(double value) {
 
 const char *evt_kvt_control(size_t id);
 evt_short_text evt_kvt_bucket(size_t bucket);
+evt_short_text evt_kvt_hash_bucket(size_t bucket);
 const char *evt_kvt_sign_label(evt_sign sign);
 
 /* Whether the text is a control token's, after any number of backslashes. Data that is gets one

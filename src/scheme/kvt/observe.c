@@ -3,6 +3,7 @@
 
 #include "arrow/vector.h"
 #include "scheme/kvt/fit.h"
+#include "text/packed_values.h"
 
 /* A flush takes a lock and looks at every group, so it waits for this many cells. */
 #define FLUSH_AFTER 131072
@@ -147,6 +148,22 @@ static evtok_status count_carried(evt_context *ctx, const observer *self, const 
     return EVTOK_OK;
 }
 
+/* Several values in a cell have no codes, and are counted as those that are carried. */
+static evtok_status count_several(evt_context *ctx, const observer *self, const evt_slot *slot,
+                                  bool skip_missing) {
+    const evt_str *cells = self->rows->block->columns[slot->column];
+    for (size_t i = 0; i < self->rows->count; i++) {
+        evt_str cell = cells[self->rows->rows[i]], value = evt_str_of("");
+        if (!evt_next_packed_value(&cell, &value) && skip_missing) continue;
+        do {
+            EVT_TRY(evt_spilling_counts_add(ctx, self->fit->carried, self->worker,
+                                            (uint32_t)slot->dictionary, value,
+                                            entity_of(self->rows, i)));
+        } while (evt_next_packed_value(&cell, &value));
+    }
+    return EVTOK_OK;
+}
+
 static evtok_status cover_codes(evt_context *ctx, evt_kvt_code_counts *counts, size_t n_codes) {
     EVT_TRY(evt_buffer_pad(ctx, &counts->cells.bytes, n_codes * sizeof(int64_t)));
     return evt_entity_sets_cover(ctx, &counts->entities, n_codes);
@@ -243,6 +260,8 @@ evtok_status evt_kvt_observe(evt_context *ctx, void *state, size_t worker,
         evt_kvt_slot_key key = fit->slot_keys[layout->index][s];
         if (slot->purpose == EVT_AS_CATEGORY)
             EVT_TRY(count_codes(ctx, &self, slot, layout->source->skip_missing));
+        if (slot->purpose == EVT_AS_VALUES)
+            EVT_TRY(count_several(ctx, &self, slot, layout->source->skip_missing));
         if (slot->purpose == EVT_AS_NUMBER) EVT_TRY(sample_numbers(ctx, &self, slot, key));
         if (slot->purpose == EVT_AS_TEXT) EVT_TRY(sample_texts(ctx, &self, slot, key));
     }

@@ -1,4 +1,5 @@
 /* The scheme's table, its options, its rules for specs and its columns. */
+#include "scheme/hash_buckets.h"
 #include "scheme/kvt/encode.h"
 #include "scheme/kvt/long.h"
 #include "scheme/kvt/model.h"
@@ -15,6 +16,7 @@ static const evt_option options[] = {
      NULL},
     {"bpe_vocab_size", EVT_OPTION_INT, offsetof(evt_kvt_options, bpe_vocab_size), 4096, 1, 10000000,
      NULL},
+    EVT_HASH_BUCKETS_OPTION(offsetof(evt_kvt_options, hash_buckets)),
     {"compat", EVT_OPTION_BOOL, offsetof(evt_kvt_options, compat), false, 0, 1, NULL},
 };
 
@@ -58,6 +60,10 @@ static evtok_status check_long_entity(evt_context *ctx, const evtok_spec *spec) 
 static evtok_status check(evt_context *ctx, evtok_spec *spec) {
     const evt_kvt_options *chosen = spec->options;
     if (chosen->min_freq <= 1 || chosen->compat) evt_lower_default_floor(&spec->floor);
+    if (chosen->compat && chosen->hash_buckets > 0) {
+        return evt_spec_fail(ctx, spec, evt_node_get(spec->root, "tokenizer")->line,
+                             "fastpragma has no 'hash_buckets'; leave 'compat' out");
+    }
     if (spec->n_sources == 0) return EVTOK_OK; /* Another tool's tokenizer declares none. */
     if (spec->output.long_layout) EVT_TRY(check_long_entity(ctx, spec));
     size_t declared = 0;
@@ -140,7 +146,7 @@ static evtok_status encode(evt_context *ctx, void *state, const evt_history *his
 static const char *const extra_keys[] = {"layout: long", NULL};
 
 static const evt_role_rule roles[EVT_ROLES] = {
-    [EVT_CATEGORICAL] = {EVT_AS_CATEGORY, .may_be_carried = true},
+    [EVT_CATEGORICAL] = {EVT_AS_CATEGORY, .may_be_carried = true, .may_be_several = true},
     [EVT_NUMERIC] = {EVT_AS_NUMBER},
     [EVT_SIGNED] = {EVT_AS_NUMBER},
     [EVT_TEXTUAL] = {EVT_AS_TEXT},

@@ -19,6 +19,7 @@ static evt_short_text time_text(const printer *self, int64_t time) {
 
 /* The spelling of a value that is not data. */
 static evt_short_text control_name(const evt_kvt_model *model, int32_t id) {
+    if (evt_kvt_is_hash(model, id)) return evt_kvt_hash_bucket((size_t)(id - model->hash_offset));
     if (id >= EVT_KVT_FIRST_VALUE) return evt_kvt_bucket((size_t)(id - model->first_bucket));
     evt_short_text name;
     (void)snprintf(name.text, sizeof name.text, "%s", evt_kvt_control((size_t)id));

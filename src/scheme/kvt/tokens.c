@@ -26,6 +26,10 @@ static evtok_status list_values(evt_context *ctx, evt_token_list *list,
         EVT_TRY(evt_list_token(ctx, list, model->first_bucket + (int32_t)bucket,
                                evt_str_of(name.text)));
     }
+    for (int32_t bucket = 0; bucket < model->n_hashes; bucket++) {
+        evt_short_text name = evt_kvt_hash_bucket((size_t)bucket);
+        EVT_TRY(evt_list_token(ctx, list, model->hash_offset + bucket, evt_str_of(name.text)));
+    }
     for (int32_t id = 0; id < model->n_values; id++) {
         evt_str bytes;
         if (evt_kvt_value_text(model, id, &bytes)) EVT_TRY(evt_list_token(ctx, list, id, bytes));

@@ -17,7 +17,7 @@ typedef struct {
     evt_field_counts *counts;
 } column;
 
-static void encode_category(const evt_kvt_step *step, column out) {
+static void encode_category(const evt_kvt_model *model, const evt_kvt_step *step, column out) {
     const uint32_t *codes = (const uint32_t *)out.block->columns[step->column] + out.first;
     const int32_t *ids_by_code = step->ids_by_code;
     int64_t missing = 0, unknown = 0;
@@ -28,6 +28,8 @@ static void encode_category(const evt_kvt_step *step, column out) {
         out.ids[i * out.stride] = id;
         unknown += id == EVT_KVT_UNK;
     }
+    for (size_t i = 0; model->n_hashes > 0 && i < out.count; i++)
+        unknown += evt_kvt_is_hash(model, out.ids[i * out.stride]);
     out.counts->missing += missing;
     out.counts->unknown += unknown - (ids_by_code[EVT_CODE_MISSING] == EVT_KVT_UNK ? missing : 0);
 }
@@ -37,8 +39,8 @@ static void encode_carried(const evt_kvt_model *model, const evt_kvt_step *step,
     const evt_str *texts = (const evt_str *)out.block->columns[step->slot->carried] + out.first;
     for (size_t i = 0; i < out.count; i++) {
         if (texts[i].size == 0) continue;
-        out.ids[i * out.stride] = evt_kvt_value_id(model, texts[i]);
-        out.counts->unknown -= out.ids[i * out.stride] != EVT_KVT_UNK;
+        out.ids[i * out.stride] = evt_kvt_cell_id(model, texts[i]);
+        out.counts->unknown -= !evt_kvt_is_unknown(model, out.ids[i * out.stride]);
     }
 }
 
@@ -114,23 +116,23 @@ static void encode_text(const evt_kvt_model *model, const evt_kvt_step *step, co
     const evt_str *texts = (const evt_str *)out.block->columns[step->column] + out.first;
     for (size_t i = 0; i < out.count; i++) {
         out.counts->missing += texts[i].size == 0;
-        if (step->kind == EVT_KVT_LONG_TEXT) continue;
+        if (step->kind != EVT_KVT_SHORT_TEXT) continue;
         evt_str text = texts[i].data ? texts[i] : evt_str_of("");
-        int32_t id = step->listed ? evt_kvt_value_id(model, text) : EVT_KVT_UNK;
+        int32_t id = step->listed ? evt_kvt_cell_id(model, text) : EVT_KVT_UNK;
         out.ids[i * out.stride] = id;
-        out.counts->unknown += text.size > 0 && id == EVT_KVT_UNK;
+        out.counts->unknown += text.size > 0 && evt_kvt_is_unknown(model, id);
     }
 }
 
 static void encode_column(const evt_kvt_encoder *self, const evt_kvt_step *step, column out) {
     out.counts->cells += (int64_t)out.count;
     if (step->kind == EVT_KVT_CATEGORY) {
-        encode_category(step, out);
+        encode_category(self->model, step, out);
         if (step->slot->carried > 0 && evt_block_has_column(out.block, step->slot->carried))
             encode_carried(self->model, step, out);
     } else if (step->kind == EVT_KVT_SIGN) {
         encode_sign(self, step, out);
-    } else if (step->slot->purpose == EVT_AS_TEXT) {
+    } else if (evt_purpose_is_text(step->slot->purpose)) {
         encode_text(self->model, step, out);
     } else if (step->cuts_by_code) {
         encode_grouped(self->model, step, out);

@@ -94,8 +94,13 @@ static evtok_status visit_field(row_walk *self, size_t at, size_t count) {
         evt_spec_has_role(self->spec, EVT_MILESTONE))
         field.time = &self->milestone_times[at];
 
+    evt_short_text hash;
     if (field.is_data) {
         info.spelling = evt_text_str(&self->joined);
+    } else if (evt_kvt_is_hash(model, id)) {
+        hash = evt_kvt_hash_bucket((size_t)(id - model->hash_offset));
+        info.kind = EVT_VISIT_CONTROL;
+        info.spelling = evt_str_of(hash.text);
     } else if (id < model->first_bucket) {
         info.kind = EVT_VISIT_CONTROL;
         info.spelling =
@@ -113,10 +118,19 @@ static evtok_status visit_field(row_walk *self, size_t at, size_t count) {
     return self->visitor->value(self->joined.ctx, self->visitor, &info);
 }
 
+/* Whether a token goes on with the text before it, and is not one of several values. */
+static bool continues_text(const row_walk *self, size_t at) {
+    int32_t key = self->tokens.keys[at] - EVT_KVT_FIRST_KEY, id = self->tokens.values[at];
+    if (self->tokens.positions[at] == 0) return false;
+    const evt_kvt_model *model = self->model;
+    /* One name can be a text in one source, and have several values in another. */
+    return evt_kvt_is_bpe(model, id) || key < 0 || !model->key_facts[key].has_several;
+}
+
 static evtok_status visit_fields(row_walk *self, size_t event, size_t at, size_t end) {
     while (at < end) {
         size_t next = at + 1;
-        while (next < self->tokens.count && self->tokens.positions[next] > 0)
+        while (next < self->tokens.count && continues_text(self, next))
             next++;
         EVT_TRY(visit_field(self, at, next - at));
         at = next;

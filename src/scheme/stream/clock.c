@@ -57,5 +57,6 @@ int evt_age_at(const evt_stream_options *options, int64_t local_birth, int64_t l
     /* dbtoken's years have no leap days. */
     int64_t age = options->compat ? evt_floor_div(local - local_birth, 365 * EVT_DAY)
                                   : birthdays_between(local_birth, local);
+    if (options->max_age >= 0 && age > options->max_age) age = options->max_age;
     return age >= 0 && age <= EVT_MAX_AGE ? (int)age : -1;
 }

@@ -21,7 +21,11 @@ evt_index_range evt_milestones_of(evt_period period);
 
 evt_milestone evt_milestone_at(const evt_stream_options *options, evt_period period, int64_t local);
 
-/* From 0 to EVT_MAX_AGE, or else -1. */
+static inline int evt_top_age(const evt_stream_options *options) {
+    return options->max_age >= 0 ? (int)options->max_age : EVT_MAX_AGE;
+}
+
+/* From 0 to the top age, or else -1. Under a `max_age`, that is also the age of anyone older. */
 int evt_age_at(const evt_stream_options *options, int64_t local_birth, int64_t local);
 
 #endif

@@ -22,12 +22,13 @@ typedef struct {
     evt_buffer *ids, *values;
     evt_field_counts *field_counts;
 
-    int64_t birth;       /* On the wall clock. */
-    int64_t ages_since;  /* An age before the birth row would tell of that later event. */
-    int64_t time, local; /* Of the last fact that had one. */
-    int age;             /* The last that was stated, or -1. */
-    evt_period period;   /* Of the current state's milestones. */
-    int64_t epoch;       /* Of the last milestone. */
+    int64_t birth;              /* On the wall clock. */
+    int64_t ages_since;         /* An age before the birth row would tell of that later event. */
+    int64_t time, local;        /* Of the last fact that had one. */
+    int age;                    /* The last that was stated, or -1. */
+    bool has_ages, has_odd_age; /* Some fact has an age, and some one that is out of range. */
+    evt_period period;          /* Of the current state's milestones. */
+    int64_t epoch;              /* Of the last milestone. */
 } writer;
 
 /* There is room for it. */
@@ -95,9 +96,11 @@ static evtok_status advance(writer *self, int64_t time) {
         EVT_TRY(put_gap(self, gap));
         put_milestone(self);
     }
-    if (self->birth == EVT_NO_TIME || time < self->ages_since) return EVTOK_OK;
+    if (self->birth == EVT_NO_TIME) return EVTOK_OK;
     int age = evt_age_at(self->options, self->birth, local);
-    if (age < 0 || age == self->age) return EVTOK_OK;
+    self->has_ages = true;
+    self->has_odd_age |= age < 0;
+    if (age < 0 || time < self->ages_since || age == self->age) return EVTOK_OK;
     put(self, self->model->age_ids[age]);
     self->age = age;
     return EVTOK_OK;
@@ -111,7 +114,8 @@ static evtok_status put_number(const writer *self, const evt_phrase *phrase, dou
         self->field_counts[EVT_STREAM_NUMBERS].unknown++;
         return EVTOK_OK;
     }
-    fused &= phrase->has_concept && !phrase->unknown_text && !group->is_fallback;
+    fused &=
+        phrase->has_concept && !phrase->unknown_text && !phrase->cut_short && !group->is_fallback;
     if (fused && group->coding.kind == EVT_SCALING)
         return carry_scaled(self, &group->coding, number);
     if (!fused || !group->fused_ids) return put_factored(self, &group->coding, number);
@@ -140,6 +144,7 @@ static void count_fact(evt_field_counts *field_counts, const evt_fact *fact,
     field_counts[EVT_STREAM_CLASSES].unknown += phrase->unknown_class && !phrase->missing_class;
     field_counts[EVT_STREAM_TEXTS].cells += phrase->has_text;
     field_counts[EVT_STREAM_TEXTS].unknown += phrase->unknown_text;
+    field_counts[EVT_STREAM_TEXTS].backed_off += phrase->backed_off;
     field_counts[EVT_STREAM_NUMBERS].cells += !isnan(fact->number);
 }
 
@@ -203,6 +208,8 @@ static evtok_status put_history(writer *self, const evt_history *history, evt_ro
         offsets[i + 1] = (int32_t)((self->ids->size - start) / sizeof(int32_t));
     }
     evt_date_static_events(self->model, times, count);
+    self->field_counts[EVT_STREAM_AGES].cells += self->has_ages;
+    self->field_counts[EVT_STREAM_AGES].unknown += self->has_odd_age;
     return self->options->continuous ? carry(self, NAN) : EVTOK_OK;
 }
 

@@ -1,11 +1,16 @@
 #include "scheme/stream/encoder.h"
 
+#include "scheme/hash_buckets.h"
+#include "scheme/stream/back_off.h"
+
 evtok_status evt_stream_encoder_new(evt_context *ctx, void **out,
                                     const evt_encoder_setting *setting) {
     size_t n_workers = setting->n_workers;
     evt_stream_encoder *self = *out = evt_alloc_zeroed(ctx, 1, sizeof *self);
     if (!self) return EVTOK_NO_MEMORY;
     self->model = setting->tokenizer->model;
+    self->parents = setting->tokenizer->needs_parents ? setting->layouts->parents.hierarchy
+                                                      : &self->model->parents;
     EVT_TRY(evt_fact_reader_make(ctx, &self->reader, setting->layouts, self->model->options));
     self->workers = evt_alloc_zeroed(ctx, n_workers, sizeof *self->workers);
     if (!self->workers) return EVTOK_NO_MEMORY;
@@ -52,6 +57,7 @@ evtok_status evt_stream_add_bpe(evt_context *ctx, const evt_stream_model *model,
 typedef struct {
     evt_context *ctx;
     const evt_stream_model *model;
+    const evt_hierarchy *parents;
     evt_stream_worker *own;
     evt_str class_name;
     evt_phrase *phrase;
@@ -72,16 +78,63 @@ static evtok_status add_class(const composer *self) {
     return add_id(self, id == EVT_NO_ID ? self->model->single_ids[EVT_TOKEN_UNKNOWN_CLASS] : id);
 }
 
+static evt_piece_cursor pieces_of(const composer *self, evt_str text) {
+    return (evt_piece_cursor){self->model->options, self->phrase->rule, self->class_name,
+                              .rest = text};
+}
+
+/* Without a splitter, a concept is one piece however it came about. */
+static evt_piece_cursor begin_pieces(const composer *self, evt_ancestor concept) {
+    return pieces_of(self, self->phrase->rule->splits ? concept.whole : concept.text);
+}
+
+static bool next_piece(evt_piece_cursor *pieces, evt_ancestor concept, evt_stream_token *token) {
+    bool ended = !evt_is_whole(concept) && pieces->used > 0 &&
+                 pieces->used - pieces->rule->delimiter.size >= concept.text.size;
+    return !ended && evt_next_piece(pieces, token);
+}
+
+static evtok_status is_known(const composer *self, bool *out, evt_ancestor concept) {
+    evt_piece_cursor pieces = begin_pieces(self, concept);
+    int32_t id = 0;
+    for (evt_stream_token token; id != EVT_NO_ID && next_piece(&pieces, concept, &token);)
+        EVT_TRY(find_id(self, &id, token));
+    *out = id != EVT_NO_ID;
+    return EVTOK_OK;
+}
+
+/* Replace a concept that lacks a token by its nearest ancestor that has them all, if any does. */
+static evtok_status back_off(const composer *self, evt_ancestor *concept) {
+    bool known;
+    EVT_TRY(is_known(self, &known, *concept));
+    if (known) return EVTOK_OK;
+    evt_ancestry ancestry;
+    evt_trace_ancestry(&ancestry, pieces_of(self, concept->text), self->parents);
+    for (size_t i = 1; !known && i < ancestry.count; i++) {
+        EVT_TRY(is_known(self, &known, ancestry.items[i]));
+        if (known) *concept = ancestry.items[i];
+    }
+    self->phrase->backed_off = known;
+    self->phrase->cut_short = self->phrase->rule->splits && !evt_is_whole(*concept);
+    return EVTOK_OK;
+}
+
+static int32_t stand_in_for(const evt_stream_model *model, evt_str piece) {
+    size_t n_buckets = (size_t)model->options->hash_buckets;
+    return n_buckets > 0 ? model->hash_ids[evt_hash_bucket_of(piece, n_buckets)]
+                         : model->single_ids[EVT_TOKEN_UNKNOWN_CONCEPT];
+}
+
 /* An unknown piece leaves its neighbours as they are, and a class that was fused to it too. */
-static evtok_status add_concept(const composer *self, const evt_stream_rule *rule, evt_str text) {
-    evt_piece_cursor pieces = {self->model->options, rule, self->class_name, .rest = text};
-    for (evt_stream_token token; evt_next_piece(&pieces, &token);) {
+static evtok_status add_concept(const composer *self, evt_ancestor concept) {
+    evt_piece_cursor pieces = begin_pieces(self, concept);
+    for (evt_stream_token token; next_piece(&pieces, concept, &token);) {
         int32_t id;
         EVT_TRY(find_id(self, &id, token));
         if (id == EVT_NO_ID) {
             if (token.kind == EVT_TOKEN_CLASS_CONCEPT) EVT_TRY(add_class(self));
             self->phrase->unknown_text = true;
-            id = self->model->single_ids[EVT_TOKEN_UNKNOWN_CONCEPT];
+            id = stand_in_for(self->model, token.piece);
         }
         EVT_TRY(add_id(self, id));
     }
@@ -99,11 +152,15 @@ static evtok_status compose(const composer *self, evt_str text, bool declared) {
     phrase->concept_mode = mode == EVT_MODE_CONCEPT || !model->bpe;
     phrase->has_concept = phrase->concept_mode && text.data;
     phrase->missing_class = self->class_name.size == 0;
-    EVT_TRY(evt_stream_find_group(self->ctx, &phrase->group, model, &self->own->room, known, text));
+    evt_ancestor concept = {text, text};
+    if (phrase->has_concept && model->options->parents) EVT_TRY(back_off(self, &concept));
+    /* A number goes by the text that the tokens spell, since only that can be decoded. */
+    EVT_TRY(evt_stream_find_group(self->ctx, &phrase->group, model, &self->own->room, known,
+                                  concept.text));
     if (!phrase->group) phrase->group = evt_stream_fallback_of(model, known);
 
     if (!phrase->has_concept || !model->options->fuse_class) EVT_TRY(add_class(self));
-    if (phrase->has_concept) return add_concept(self, rule, text);
+    if (phrase->has_concept) return add_concept(self, concept);
     if (text.size == 0) return EVTOK_OK;
     return evt_stream_add_bpe(self->ctx, model, self->own, text, &self->own->ids.bytes,
                               &phrase->unknown_text);
@@ -119,7 +176,7 @@ static evtok_status learn(evt_context *ctx, uint32_t *index, const evt_stream_en
         EVT_TRY(evt_fact_cache_reset(ctx, &own->cache, &encoder->reader));
     }
     evt_phrase phrase = {.start = (uint32_t)(EVT_N_ITEMS(own->ids)), .rule = names->rule};
-    composer self = {ctx, encoder->model, own, names->class_name, &phrase};
+    composer self = {ctx, encoder->model, encoder->parents, own, names->class_name, &phrase};
     EVT_TRY(compose(&self, names->text, declared));
     phrase.count = (uint32_t)(EVT_N_ITEMS(own->ids)) - phrase.start;
     EVT_TRY(EVT_APPEND(ctx, own->phrases, phrase));

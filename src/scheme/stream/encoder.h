@@ -13,6 +13,8 @@ typedef struct {
     bool has_text, concept_mode;
     bool has_concept; /* Its last id is a piece of a concept. */
     bool missing_class, unknown_class, unknown_text;
+    bool backed_off; /* Its ids are those of an ancestor. */
+    bool cut_short;  /* They are the first pieces of a code, with which no number is fused. */
 } evt_phrase;
 
 typedef struct {
@@ -26,6 +28,7 @@ typedef struct {
 
 typedef struct {
     const evt_stream_model *model;
+    const evt_hierarchy *parents; /* May be NULL. */
     evt_fact_reader reader;
     size_t cache_size; /* Of the phrases that a worker remembers. */
     evt_stream_worker *workers;

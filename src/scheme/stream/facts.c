@@ -3,9 +3,13 @@
 #include <math.h>
 
 #include "text/number.h"
+#include "text/packed_values.h"
 
 #define CACHED_FACTS 32768
 #define CACHED_FOR_COLUMN 32
+
+/* A reader's place in a wide row is a field, below the offset of the next value in its cell. */
+#define FIELD_BITS 32
 
 static const char MEDS_BIRTH[] = "MEDS_BIRTH";
 
@@ -18,7 +22,7 @@ typedef struct {
 
 /* What reading needs of a wide source's slot, close together. No field is in the column 0. */
 typedef struct {
-    uint32_t class_index, number_column, code_column, text_column;
+    uint32_t class_index, number_column, code_column, text_column, values_column;
     size_t first_code;
     const evt_slot *text;
 } wide_field;
@@ -59,7 +63,7 @@ static inline evt_str text_of(const evt_layouts *layouts, const evt_row *row,
 /* Facts are told apart by the cells of one slot, or by nothing if it is NULL. Set aside codes for
  * them, and return the first. */
 static size_t reserve_codes(evt_fact_reader *self, const evt_slot *slot) {
-    if (slot && slot->purpose == EVT_AS_TEXT) return 0;
+    if (slot && evt_purpose_is_text(slot->purpose)) return 0;
     size_t first = self->n_codes;
     self->n_codes +=
         slot ? evt_dictionary_codes(&self->layouts->dictionaries[slot->dictionary]) : 1;
@@ -76,7 +80,7 @@ static size_t code_of(const evt_row *row, const evt_slot *slot, size_t first) {
 }
 
 static const evt_slot *text_slot_of_field(const evt_slot *slot) {
-    return slot->purpose == EVT_AS_CATEGORY || slot->purpose == EVT_AS_TEXT ? slot : slot->by;
+    return slot->purpose == EVT_AS_CATEGORY || evt_purpose_is_text(slot->purpose) ? slot : slot->by;
 }
 
 bool evt_stream_is_birth(const evt_row *row, const evt_layouts *layouts,
@@ -125,7 +129,8 @@ static evtok_status plan_wide(evt_context *ctx, evt_fact_reader *self, const evt
         *field = (wide_field){.first_code = reserve_codes(self, text), .text = text};
         if (slot->purpose == EVT_AS_NUMBER) field->number_column = slot->column;
         if (slot->purpose == EVT_AS_TEXT) field->text_column = slot->column;
-        if (text && text->purpose != EVT_AS_TEXT) field->code_column = text->column;
+        if (slot->purpose == EVT_AS_VALUES) field->values_column = slot->column;
+        if (text && text->purpose == EVT_AS_CATEGORY) field->code_column = text->column;
         evt_str name = evt_str_of(slot->declared->column.name);
         EVT_TRY(evt_table_add(ctx, &self->classes, name, &field->class_index));
     }
@@ -226,6 +231,7 @@ static size_t read_long(const evt_fact_reader *self, const evt_row *row, evt_fac
     if (is_birth(self, row, out->class_index)) return 0;
     out->declared = !parts->text;
     out->text_slot = plan->text;
+    out->value = NULL;
     out->code = code_of(row, plan->key, plan->first_code);
     out->number = parts->number ? evt_row_number(row, parts->number->column) : NAN;
     out->word =
@@ -240,7 +246,10 @@ static size_t read_long(const evt_fact_reader *self, const evt_row *row, evt_fac
 /* False if the cell is missing. */
 static inline bool read_field(const wide_field *field, const evt_row *row, evt_fact *out) {
     uint32_t code = field->code_column ? evt_row_code(row, field->code_column) : EVT_CODE_MISSING;
-    *out = (evt_fact){field->class_index, !field->text_column, field->text,
+    *out = (evt_fact){field->class_index,
+                      !field->text_column,
+                      field->text,
+                      NULL,
                       field->number_column ? evt_row_number(row, field->number_column) : NAN,
                       .code = code_after(field->first_code, code)};
     if (field->number_column) return !isnan(out->number);
@@ -248,20 +257,39 @@ static inline bool read_field(const wide_field *field, const evt_row *row, evt_f
     return code != EVT_CODE_MISSING;
 }
 
+/* Read at most `room` of a cell's values, from *offset on. That is 0 again after the last. */
+static size_t read_values(const wide_field *field, const evt_row *row, size_t *offset,
+                          evt_fact *out, size_t room) {
+    evt_str cell = evt_row_text(row, field->values_column);
+    size_t count = 0;
+    for (; count < room && *offset < cell.size; count++) {
+        const char *value = cell.data + *offset;
+        out[count] = (evt_fact){field->class_index, true, field->text, value, .number = NAN};
+        *offset += evt_packed_value_at(value).size + 1;
+    }
+    if (*offset == cell.size) *offset = 0;
+    return count;
+}
+
 size_t evt_read_facts(const evt_fact_reader *reader, const evt_row *row, size_t *next,
                       evt_fact out[EVT_FACTS_AT_ONCE]) {
     const struct evt_fact_plan *plan = &reader->plans[evt_row_source(row)];
     if (!plan->fields) return (*next)++ == 0 ? read_long(reader, row, out) : 0;
-    size_t count = 0, at = *next;
-    for (; at < plan->n_fields && count < EVT_FACTS_AT_ONCE; at++)
-        count += read_field(&plan->fields[at], row, &out[count]);
-    *next = at;
+    size_t count = 0, at = (uint32_t)*next, offset = *next >> FIELD_BITS;
+    for (; at < plan->n_fields && count < EVT_FACTS_AT_ONCE; at += offset == 0) {
+        const wide_field *field = &plan->fields[at];
+        count += field->values_column
+                     ? read_values(field, row, &offset, &out[count], EVT_FACTS_AT_ONCE - count)
+                     : read_field(field, row, &out[count]);
+    }
+    *next = offset << FIELD_BITS | at;
     return count;
 }
 
 evt_fact_names evt_fact_names_of(const evt_fact_reader *reader, const evt_row *row,
                                  const evt_fact *fact) {
-    evt_str text = text_of(reader->layouts, row, fact->text_slot);
+    evt_str text = fact->value ? evt_packed_value_at(fact->value)
+                               : text_of(reader->layouts, row, fact->text_slot);
     if (fact->class_index != EVT_ABSENT)
         return (evt_fact_names){evt_table_key(&reader->classes, fact->class_index), text,
                                 reader->rules[fact->class_index]};

@@ -1,5 +1,6 @@
 /* Rows as facts: a class, perhaps with a text, and a number or a word. A long source's row is
- * one fact, and a wide source's has one for each field that is not missing. */
+ * one fact, and a wide source's has one for each field that is not missing, or for each of
+ * the values in its cell. */
 #ifndef EVT_SCHEME_STREAM_FACTS_H
 #define EVT_SCHEME_STREAM_FACTS_H
 
@@ -10,6 +11,7 @@ typedef struct {
     uint32_t class_index; /* EVT_ABSENT for a class that only codes outside the dictionary have. */
     bool declared;        /* Its column is one of concepts, or it has none for texts. */
     const evt_slot *text_slot; /* For evt_fact_names_of(). */
+    const char *value;         /* Likewise: where it starts in a cell of several, or NULL. */
     double number;             /* NaN: none. */
     evt_str word;              /* Empty: none. Never beside a number. */
     /* Facts of one class that share this have the same text, from the same column. It is made from
@@ -19,14 +21,6 @@ typedef struct {
 
 /* What the sources allow a class: a text at all, and one from a column that is not of concepts. */
 enum { EVT_MAY_HAVE_TEXTS = 1, EVT_MAY_HAVE_FREE = 2 };
-
-/* What precedes its first `//`, or all of it. */
-static inline evt_str evt_class_of_code(evt_str code) {
-    for (size_t i = 0; i + 1 < code.size; i++) {
-        if (code.data[i] == '/' && code.data[i + 1] == '/') return (evt_str){code.data, i};
-    }
-    return code;
-}
 
 /* The classes of one read. Their numbers follow its dictionaries, so nothing written has them. */
 typedef struct {

@@ -1,4 +1,5 @@
 /* From what the workers saw to the entries of the stored tokenizer. */
+#include "scheme/stream/back_off.h"
 #include "scheme/stream/choice.h"
 #include "scheme/stream/gap_edges.h"
 #include "scheme/stream/numbers.h"
@@ -383,6 +384,8 @@ static evtok_status finish(evt_context *ctx, finisher *self, evt_json *json) {
     store_rule(json, EVT_STREAM_OPEN_AT_UNTIL, !parent || parent->open_at_until);
     EVT_TRY(store_field_ids(ctx, self, json));
     evt_store_held_back(json, &self->held);
+    if (self->fit->options->back_off.is_public)
+        evt_store_parents(json, evt_stream_hierarchy(self->fit));
     EVT_TRY(evt_stream_write_stored(json, &self->stored));
     return evt_vocabulary_write(tokens, json);
 }

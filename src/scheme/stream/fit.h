@@ -63,6 +63,12 @@ static inline size_t evt_stream_floor(const evt_stream_fit *fit) {
     return (size_t)fit->setting.floor->min_entities;
 }
 
+/* The table that codes back off by, or NULL. A public one stays as it is in an extension. */
+static inline const evt_hierarchy *evt_stream_hierarchy(const evt_stream_fit *fit) {
+    if (fit->parent && fit->options->back_off.is_public) return &fit->parent->parents;
+    return fit->setting.layouts->parents.hierarchy;
+}
+
 /* Move a worker's tallies to the counts, and forget its pairs. Not within a history. */
 evtok_status evt_stream_pass_tallies_on(evt_context *ctx, evt_stream_fit *fit, size_t worker);
 

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "scheme/stream/back_off.h"
 #include "scheme/stream/facts.h"
 #include "scheme/stream/stored.h"
 #include "scheme/unseen_text.h"
@@ -137,6 +138,7 @@ static evtok_status load_tokens(loader *self) {
 /* Where encoding looks for a token that follows from the options. */
 static int32_t *place_of(evt_stream_model *model, evt_stream_token token) {
     const evt_stream_options *options = model->options;
+    if (evt_is_hash_token(token)) return &model->hash_ids[token.index];
     if (token.kind < EVT_TOKEN_BIN) return &model->single_ids[token.kind];
     if (token.kind == EVT_TOKEN_BIN) return &model->bin_ids[token.index];
     if (token.kind == EVT_TOKEN_LEVEL) return &model->level_ids[token.index];
@@ -161,6 +163,8 @@ static evtok_status make_places(const loader *self) {
     model->bin_ids = make(self, n_bins, sizeof(int32_t));
     model->level_ids = make(self, (size_t)options->level_threshold + 1, sizeof(int32_t));
     model->gap_ids = make(self, options->n_bands, sizeof(int32_t));
+    model->hash_ids = make(self, (size_t)options->hash_buckets, sizeof(int32_t));
+    if (!model->hash_ids) return EVTOK_NO_MEMORY;
     if (!model->bin_ids || !model->level_ids || !model->gap_ids) return EVTOK_NO_MEMORY;
     if (!evt_fuses_gap_bins(options)) return EVTOK_OK;
     model->gap_bin_ids = make(self, options->n_bands * n_bins, sizeof(int32_t));
@@ -182,6 +186,8 @@ static evtok_status find_controls(loader *self) {
         }
         *place_of(model, evt_token_of_key(key)) = model->first_listed + (int32_t)index;
     }
+    for (int age = evt_top_age(model->options); age < EVT_MAX_AGE; age++)
+        model->age_ids[age + 1] = model->age_ids[age];
     for (int kind = EVT_TOKEN_UNKNOWN_CLASS; model->options->compat && kind <= EVT_TOKEN_WORD;
          kind++)
         model->single_ids[kind] = model->single_ids[EVT_TOKEN_ROW];
@@ -328,12 +334,14 @@ static evtok_status load(loader *self) {
     EVT_TRY(load_classes(self));
     EVT_TRY(load_groups(self));
     EVT_TRY(load_fallbacks(self));
+    if (self->model->options->back_off.is_public)
+        EVT_TRY(evt_load_parents(self->ctx, &self->model->parents, self->root));
     return load_gaps(self);
 }
 
 static void describe(evtok_tokenizer *tokenizer, const evt_stream_model *model) {
-    static const char *const fields[EVT_STREAM_COUNTED_FIELDS] = {"class", "text", "number", "word",
-                                                                  "gap"};
+    static const char *const fields[EVT_STREAM_COUNTED_FIELDS] = {"class", "text", "number",
+                                                                  "word",  "gap",  "age"};
     tokenizer->fields = fields;
     tokenizer->special_ids[EVTOK_PAD_TOKEN] = model->single_ids[EVT_TOKEN_PAD];
     tokenizer->special_ids[EVTOK_START_TOKEN] = model->single_ids[EVT_TOKEN_SOS];
@@ -342,6 +350,7 @@ static void describe(evtok_tokenizer *tokenizer, const evt_stream_model *model) 
         tokenizer->special_ids[EVTOK_UNKNOWN_TOKEN] = model->single_ids[EVT_TOKEN_UNKNOWN_CONCEPT];
     tokenizer->only_ids = !model->options->continuous;
     tokenizer->n_fields = EVT_STREAM_COUNTED_FIELDS;
+    tokenizer->needs_parents = tokenizer->spec->parents && !model->options->back_off.is_public;
     tokenizer->worker_size = 3 * evt_facts_to_cache(tokenizer->spec) * EVT_PHRASE_SIZE +
                              (model->bpe ? EVT_BPE_ENCODER_SIZE : 0);
     tokenizer->any_sources = true; /* It knows classes, and not columns. */
@@ -372,6 +381,7 @@ evtok_status evt_stream_load(evt_context *ctx, evtok_tokenizer *tokenizer, const
 void evt_stream_model_free(void *state) {
     evt_stream_model *model = state;
     evtok_bpe_free(model->bpe);
+    evt_hierarchy_free(&model->parents);
     evt_table_free(&model->tokens);
     evt_table_free(&model->classes);
     evt_table_free(&model->group_keys);

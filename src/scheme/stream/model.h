@@ -4,6 +4,7 @@
 #define EVT_SCHEME_STREAM_MODEL_H
 
 #include "bpe/bpe.h"
+#include "read/plan/hierarchy.h"
 #include "scheme/stream/clock.h"
 #include "scheme/stream/stream.h"
 #include "scheme/stream/token.h"
@@ -38,6 +39,7 @@ typedef struct {
     evt_stream_group *groups;
     evt_stream_group *fallbacks;
     uint32_t *fallback_places; /* For each class: the index of its own plus 1, or 0. May be NULL. */
+    evt_hierarchy parents;     /* Empty unless the table is public. */
     evt_coding *gaps;          /* For each band. NULL if training saw none. */
     const double *gap_lengths; /* With `gap_edges`, in place of those: each band's seconds. */
 
@@ -46,7 +48,8 @@ typedef struct {
     int32_t single_ids[EVT_TOKEN_BIN];
     int32_t *bin_ids, *level_ids, *gap_ids;
     int32_t *gap_bin_ids; /* For each band, for each bin. NULL unless they are fused. */
-    int32_t age_ids[EVT_MAX_AGE + 1];
+    int32_t *hash_ids;
+    int32_t age_ids[EVT_MAX_AGE + 1]; /* Any above the top age have its id. */
     int32_t milestone_ids[EVT_PERIODS][EVT_MAX_MILESTONE + 1];
 } evt_stream_model;
 

@@ -1,6 +1,7 @@
 /* Gathering statistics from training histories. */
 #include <math.h>
 
+#include "scheme/stream/back_off.h"
 #include "scheme/stream/fit.h"
 
 /* A flush takes a lock, and looks at every large sample, so it waits for this many facts. */
@@ -55,6 +56,46 @@ static evtok_status link_concept(const observer *self, const evt_fact_names *nam
     return EVTOK_OK;
 }
 
+/* A fact counts once for a piece that its concept and an ancestor share. */
+static void drop_repeated_links(evt_stream_seen *seen, size_t first, size_t added) {
+    uint32_t *links = seen->links.data;
+    size_t kept = added;
+    for (size_t i = added; i < EVT_N_ITEMS(seen->links); i++) {
+        size_t same = first;
+        while (same < kept && links[same] != links[i])
+            same++;
+        if (same == kept) links[kept++] = links[i];
+    }
+    seen->links.bytes.size = kept * sizeof *links;
+}
+
+static evtok_status link_text(const observer *self, evt_subject_kind kind,
+                              const evt_fact_names *names) {
+    return kind == EVT_OF_CONCEPT ? link_concept(self, names)
+                                  : link_tally(self, kind, names->class_name, names->text);
+}
+
+/* A fact counts for each of its text's ancestors too, which are then chosen as any concept is. */
+static evtok_status link_ancestry(const observer *self, evt_subject_kind kind,
+                                  const evt_fact_names *names) {
+    const evt_stream_fit *fit = self->fit;
+    size_t first = EVT_N_ITEMS(self->seen->links);
+    EVT_TRY(link_text(self, kind, names));
+    if (!fit->options->parents) return EVTOK_OK;
+    size_t added = EVT_N_ITEMS(self->seen->links);
+    evt_ancestry ancestry;
+    evt_piece_cursor concept = {fit->options, names->rule, names->class_name, .rest = names->text};
+    evt_trace_ancestry(&ancestry, concept, evt_stream_hierarchy(fit));
+    for (size_t i = 1; i < ancestry.count; i++) {
+        /* Under a splitter, the first pieces of a code have been counted with it. */
+        if (names->rule->splits && !evt_is_whole(ancestry.items[i])) continue;
+        evt_fact_names ancestor = {names->class_name, ancestry.items[i].text, names->rule};
+        EVT_TRY(link_text(self, kind, &ancestor));
+    }
+    drop_repeated_links(self->seen, first, added);
+    return EVTOK_OK;
+}
+
 /* Whether the class's number of texts decides its mode, and they are still few. */
 static bool is_open(const observer *self, uint32_t class_index) {
     return class_index != EVT_ABSENT && self->fit->reader.traits[class_index] & EVT_MAY_HAVE_FREE &&
@@ -68,9 +109,10 @@ static evtok_status add_pair(const observer *self, const evt_fact *fact,
     evt_seen_pair pair = {(uint32_t)EVT_N_ITEMS(seen->links), .own.tally = EVT_ABSENT,
                           .of_class.tally = EVT_ABSENT};
     EVT_TRY(link_tally(self, EVT_OF_CLASS, names->class_name, (evt_str){0}));
-    if (names->text.data && mode == EVT_MODE_CONCEPT) EVT_TRY(link_concept(self, names));
+    if (names->text.data && mode == EVT_MODE_CONCEPT)
+        EVT_TRY(link_ancestry(self, EVT_OF_CONCEPT, names));
     if (names->text.data && mode != EVT_MODE_BPE && is_open(self, fact->class_index))
-        EVT_TRY(link_tally(self, EVT_OF_OPEN_TEXT, names->class_name, names->text));
+        EVT_TRY(link_ancestry(self, EVT_OF_OPEN_TEXT, names));
     pair.count = (uint32_t)EVT_N_ITEMS(seen->links) - pair.first;
     return EVT_APPEND(self->ctx, seen->pairs, pair);
 }

@@ -108,6 +108,25 @@ static evtok_status read_splitter(reader *self, const evt_node *node) {
     return add_rule(self, rule);
 }
 
+/* Pieces are counted for each class, so each of these needs one. A code's prefix can give it. */
+static evtok_status read_splitters_by_prefix(reader *self, const evt_node *list) {
+    evt_code_splitters *all = &self->options->by_prefix;
+    EVT_TRY(evt_take_code_splitters(&self->reading, all, list));
+    for (size_t i = 0; i < all->count; i++) {
+        evt_code_splitter *splitter = &all->items[i];
+        evt_str name = evt_class_of_code(splitter->prefix);
+        if (!splitter->class_name.data && name.size == splitter->prefix.size) {
+            return EVT_REFUSE(&self->reading, &list->items[i],
+                              "this splitter needs a 'class', or a 'prefix' that starts with one, "
+                              "as LAB// does");
+        }
+        if (!splitter->class_name.data) splitter->class_name = name;
+        EVT_TRY(
+            add_rule(self, (evt_stream_rule){.class_name = splitter->class_name, .splits = true}));
+    }
+    return EVTOK_OK;
+}
+
 static evtok_status read_distribution(reader *self, const evt_node *node) {
     const char *names[EVT_DISTRIBUTIONS];
     evtok_distribution found = EVTOK_IDENTITY;
@@ -177,7 +196,12 @@ static evtok_status read_each(reader *self, const evt_node *map, const char *wan
 static evtok_status read_rules(reader *self) {
     evt_stream_options *options = self->options;
     EVT_TRY(read_overrides(self, options->overrides));
-    EVT_TRY(read_each(self, options->splitters, "a map from classes to splitters", read_splitter));
+    if (options->splitters && options->splitters->kind == EVT_LIST) {
+        EVT_TRY(read_splitters_by_prefix(self, options->splitters));
+    } else {
+        EVT_TRY(read_each(self, options->splitters, "a map from classes to splitters, or a list",
+                          read_splitter));
+    }
     EVT_TRY(read_each(self, options->distributions, "a map from distributions to classes",
                       read_distribution));
     EVT_TRY(read_each(self, options->milestones, "a map from states to periods", check_period));
@@ -308,6 +332,9 @@ static evtok_status check_values(reader *self) {
     if (options->continuous_clip_min > options->continuous_clip_max)
         return EVT_REFUSE(&self->reading, node,
                           "'continuous_clip_min' is above 'continuous_clip_max'");
+    if (options->compat && options->hash_buckets > 0)
+        return EVT_REFUSE(&self->reading, node,
+                          "dbtoken has no 'hash_buckets'; leave 'compat' out");
     if (!options->split_pattern) return EVTOK_OK;
     evt_splitter *splitter = NULL;
     evtok_status status =
@@ -323,5 +350,7 @@ evtok_status evt_stream_complete_options(evt_context *ctx, evtok_spec *spec) {
     EVT_TRY(status);
     EVT_TRY(read_bands(&self));
     EVT_TRY(read_bpe_sample(&self, self.options->bpe_sample));
+    EVT_TRY(evt_stream_take_parents(&self.reading, self.options));
+    EVT_TRY(evt_stream_take_tie_order(&self.reading, self.options));
     return check_values(&self);
 }

@@ -2,7 +2,7 @@
 #ifndef EVT_SCHEME_STREAM_OPTIONS_H
 #define EVT_SCHEME_STREAM_OPTIONS_H
 
-#include "spec/spec.h"
+#include "scheme/stream/splitter.h"
 #include "stats/scaling.h"
 
 typedef enum { EVT_MODE_AUTO = 0, EVT_MODE_BPE, EVT_MODE_CONCEPT } evt_text_mode;
@@ -46,6 +46,8 @@ typedef struct {
     /* As given. */
     int64_t default_mode, mode_threshold, continuous, fused, n_bins, level_threshold;
     int64_t final_vocab_size, bpe_seed, shift_start, sample_size, max_values;
+    int64_t hash_buckets;
+    int64_t max_age;  /* Negative: none. */
     int64_t min_freq; /* For evt_min_freq(). */
     double bin_clip_min, bin_clip_max, continuous_clip_min, continuous_clip_max;
     bool fuse_class, namespaced, clip_values, compat;
@@ -53,8 +55,20 @@ typedef struct {
     const char *split_pattern, *initial_state, *birth_class, *birth_text;
     const evt_node *overrides, *splitters, *distributions, *bpe_sample;
     const evt_node *time_scales, *time_scale_names, *gap_edges, *transitions, *milestones;
+    const evt_node *parents, *tie_order;
 
     /* Made from those. */
+    evt_code_splitters by_prefix; /* Where `splitters` is a list. Each names its class. */
+    struct {
+        bool by_pieces, is_public;
+        evt_code_splitters splitters; /* For the classes that have no concept splitter. */
+    } back_off;
+    struct {
+        const evt_node *classes;
+        size_t n_classes;
+        size_t others; /* The place among those of all that are not listed. */
+        bool codes;
+    } ties;
     evt_stream_rule *rules; /* By class, then text. */
     size_t n_rules;
     bool has_bpe_texts; /* An override sends some text to BPE. */
@@ -74,6 +88,10 @@ typedef struct {
 
 /* Check the options that are trees, and fill in what is made from them. */
 evtok_status evt_stream_complete_options(evt_context *ctx, evtok_spec *spec);
+
+/* Parts of that, in code_options.c. */
+evtok_status evt_stream_take_parents(evt_reading *reading, evt_stream_options *options);
+evtok_status evt_stream_take_tie_order(evt_reading *reading, evt_stream_options *options);
 
 /* Sort the rules, and make one of those with the same subject. Returns how many are left. */
 size_t evt_stream_merge_rules(evt_stream_rule *rules, size_t count);

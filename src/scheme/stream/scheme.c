@@ -1,4 +1,6 @@
 /* The scheme's table, its options and its columns. */
+#include "scheme/hash_buckets.h"
+#include "scheme/stream/back_off.h"
 #include "scheme/stream/encoder.h"
 #include "scheme/stream/row.h"
 #include "spec/keys.h"
@@ -16,6 +18,9 @@ static const evt_option OPTIONS[] = {
     {"text_mode_overrides", EVT_OPTION_TREE, .offset = AT(overrides)},
     {"text_mode_threshold", EVT_OPTION_INT, AT(mode_threshold), 64, 0, 1000000000, NULL},
     {"concept_splitters", EVT_OPTION_TREE, .offset = AT(splitters)},
+    {"parents", EVT_OPTION_ADDED_TREE, .offset = AT(parents)},
+    EVT_HASH_BUCKETS_OPTION(AT(hash_buckets)),
+    {"tie_order", EVT_OPTION_ADDED_TREE, .offset = AT(tie_order)},
     {"fuse_class_to_concept", EVT_OPTION_BOOL, AT(fuse_class), .fallback = false},
     {"namespace_concepts_by_class", EVT_OPTION_BOOL, AT(namespaced), .fallback = false},
     {"num_type", EVT_OPTION_CHOICE, AT(continuous), .names = NUM_TYPES},
@@ -34,7 +39,7 @@ static const evt_option OPTIONS[] = {
     {"bpe_training_seed", EVT_OPTION_INT, AT(bpe_seed), 42, 0, INT64_MAX, NULL},
     {"time_scales", EVT_OPTION_TREE, .offset = AT(time_scales)},
     {"time_scale_names", EVT_OPTION_TREE, .offset = AT(time_scale_names)},
-    {"gap_edges", EVT_OPTION_TREE, .offset = AT(gap_edges)},
+    {"gap_edges", EVT_OPTION_ADDED_TREE, .offset = AT(gap_edges)},
     {"state_transitions", EVT_OPTION_TREE, .offset = AT(transitions)},
     {"initial_state", EVT_OPTION_TEXT, AT(initial_state), .names = INITIAL_STATE},
     {"milestone_per_state", EVT_OPTION_TREE, .offset = AT(milestones)},
@@ -42,6 +47,7 @@ static const evt_option OPTIONS[] = {
     {"birth_date_class", EVT_OPTION_TEXT, AT(birth_class), .names = BIRTH_CLASS},
     {"birth_date_text_value", EVT_OPTION_TEXT, AT(birth_text), .names = BIRTH_TEXT},
     {"keep_birth", EVT_OPTION_BOOL, AT(keep_birth), .fallback = false},
+    {"max_age", EVT_OPTION_ADDED_INT, AT(max_age), -1, 0, EVT_MAX_AGE, NULL},
     {"min_freq", EVT_OPTION_MIN_FREQ, AT(min_freq), .min = 0, INT64_MAX, NULL},
     EVT_FLOOR_OPTION,
     {"max_values_per_key", EVT_OPTION_LIMIT, AT(max_values), 100000, 0, INT64_MAX, NULL},
@@ -92,7 +98,9 @@ static bool is_pinned(const evt_row *row, const evt_layouts *layouts, const void
 }
 
 static void adjust_rules(evt_history_rules *rules) {
+    const evt_stream_options *options = rules->options;
     rules->is_pinned = is_pinned;
+    if (options->tie_order) rules->tie_order = &evt_stream_tie_order;
 }
 
 static void add_columns(const evtok_tokenizer *tokenizer, evt_schema *schema) {
@@ -124,9 +132,21 @@ static void add_columns(const evtok_tokenizer *tokenizer, evt_schema *schema) {
                     .group = 2, .in_outline = true, .doc = "The date of birth, if it is known."};
 }
 
+static void warn_of_ages(const evt_stream_options *fitted, evt_field_counts ages,
+                         const evtok_options *options) {
+    if (ages.unknown == 0 || fitted->compat) return;
+    evt_warn(options, "%s of %s %s %s an age out of range, which gives no token: %s",
+             evt_count(ages.unknown).text, evt_count(ages.cells).text,
+             ages.cells == 1 ? "history" : "histories", ages.unknown == 1 ? "has" : "have",
+             fitted->max_age >= 0 ? "an event is before the birth; check the dates of birth"
+                                  : "below 0, or above 120; check the dates of birth, or set "
+                                    "`max_age` to give anyone older the top age");
+}
+
 static void warn(const void *encoder, const evt_field_counts *field_counts,
                  const evtok_options *options) {
     const evt_stream_model *model = ((const evt_stream_encoder *)encoder)->model;
+    warn_of_ages(model->options, field_counts[EVT_STREAM_AGES], options);
     if (field_counts[EVT_STREAM_NUMBERS].unknown > 0) {
         evt_warn(options,
                  "numbers that got no token: %s; training saw none for their class and text, or "
@@ -154,13 +174,16 @@ static size_t expansion(const evtok_tokenizer *tokenizer, const evt_layouts *lay
     for (size_t i = 0; i < layouts->spec->n_sources; i++) {
         const evt_layout *layout = &layouts->sources[i];
         size_t bytes = sizeof(int64_t) + sizeof(int32_t) + token * (timing + 3 * layout->n_slots);
+        /* Each of several values in a cell takes two bytes or more, and gives two tokens. */
+        for (size_t s = 0; s < layout->n_slots; s++)
+            most = evt_max(most, layout->slots[s].declared->several ? token : 0);
         most = evt_max(most, (bytes + layout->shape->row_size - 1) / layout->shape->row_size);
     }
     return most;
 }
 
 static const evt_role_rule roles[EVT_ROLES] = {
-    [EVT_CATEGORICAL] = {EVT_AS_CATEGORY, .may_be_carried = true},
+    [EVT_CATEGORICAL] = {EVT_AS_CATEGORY, .may_be_carried = true, .may_be_several = true},
     [EVT_NUMERIC] = {EVT_AS_NUMBER, .may_be_carried = true},
     [EVT_SIGNED] = {EVT_AS_NUMBER, .may_be_carried = true},
     [EVT_TEXTUAL] = {EVT_AS_TEXT, .may_be_token = true},
@@ -194,7 +217,7 @@ static const evt_scheme_encoding encoding = {
 static const evt_scheme_loading loading = {
     .load = evt_stream_load,
     .model_free = evt_stream_model_free,
-    .large_entries = {"tokens", "groups"},
+    .large_entries = {"tokens", "groups", EVT_STREAM_PARENTS},
     .describe_foreign = evt_stream_describe_foreign,
     .import = evt_stream_import,
 };

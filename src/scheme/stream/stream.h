@@ -6,6 +6,7 @@
 
 extern const evt_scheme evt_stream_scheme;
 extern const evt_sampling evt_stream_sampling;
+extern const evt_tie_order evt_stream_tie_order;
 
 /* The columns after the common ones. Only a continuous tokenizer has the last. */
 enum {
@@ -22,6 +23,7 @@ enum {
     EVT_STREAM_NUMBERS,
     EVT_STREAM_WORDS,
     EVT_STREAM_GAPS,
+    EVT_STREAM_AGES, /* A cell is a history, and is unknown if any age is out of range. */
     EVT_STREAM_COUNTED_FIELDS
 };
 

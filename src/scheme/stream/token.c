@@ -101,6 +101,11 @@ void evt_token_spell(evt_text *text, evt_stream_token token) {
         [EVT_TOKEN_GAP_BIN] = {"delta_time_", "_Q"},
         [EVT_TOKEN_CLASS] = {"", NULL},
     };
+    if (evt_is_hash_token(token)) {
+        add_index(text, "<|hash_", token.index);
+        evt_text_put(text, "|>");
+        return;
+    }
     if (token.kind >= EVT_TOKEN_CONCEPT) {
         spell_piece(text, token);
         return;
@@ -113,7 +118,9 @@ void evt_token_spell(evt_text *text, evt_stream_token token) {
     evt_text_put(text, "|>");
 }
 
-static bool has_index(evt_token_kind kind) {
+static bool has_index(evt_stream_token token) {
+    evt_token_kind kind = token.kind;
+    if (evt_is_hash_token(token)) return true;
     return evt_token_has_bin(kind) || evt_token_has_level(kind) || kind == EVT_TOKEN_AGE ||
            kind == EVT_TOKEN_MILESTONE;
 }
@@ -131,7 +138,7 @@ void evt_token_write(evt_json *json, evt_stream_token token, evt_str spelling) {
     evt_json_put_string(json, "kind", KIND_NAMES[token.kind]);
     put_text(json, "name", token.name);
     put_text(json, "piece", token.piece);
-    if (has_index(token.kind)) evt_json_put_int(json, "index", token.index);
+    if (has_index(token)) evt_json_put_int(json, "index", token.index);
     evt_json_close(json, '}');
 }
 
@@ -152,49 +159,42 @@ evtok_status evt_token_read(evt_context *ctx, evt_stream_token *token, evt_str *
     EVT_TRY(read_text(ctx, &kind, map, "kind"));
     while (token->kind < EVT_TOKEN_BPE && !evt_str_is(kind, KIND_NAMES[token->kind]))
         token->kind++;
-    if (has_index(token->kind)) EVT_TRY(evt_node_need_count(ctx, &index, map, "index"));
+    if (evt_node_get(map, "name")) EVT_TRY(read_text(ctx, &token->name, map, "name"));
+    if (has_index(*token)) EVT_TRY(evt_node_need_count(ctx, &index, map, "index"));
     if (token->kind == EVT_TOKEN_BPE || index > INT32_MAX)
         return EVT_FAIL(ctx, EVTOK_INVALID, "line %u: there is no such kind of token", map->line);
     token->index = (uint32_t)index;
     if (evt_token_has_piece(token->kind)) EVT_TRY(read_text(ctx, &token->piece, map, "piece"));
-    return evt_node_get(map, "name") ? read_text(ctx, &token->name, map, "name") : EVTOK_OK;
+    return EVTOK_OK;
 }
 
 /* ---- Concepts ---- */
 
-/* The text's size if the delimiter is not in it. */
-static size_t find_delimiter(evt_str text, evt_str delimiter) {
-    for (size_t at = 0; at + delimiter.size <= text.size; at++) {
-        if (text.data[at] == delimiter.data[0] &&
-            memcmp(text.data + at, delimiter.data, delimiter.size) == 0) {
-            return at;
-        }
-    }
-    return text.size;
-}
-
-static size_t size_of_characters(evt_str text, int64_t count) {
-    size_t at = 0;
-    for (; at < text.size; at++) {
-        bool starts_character = (text.data[at] & 0xc0) != 0x80;
-        if (starts_character && count-- == 0) break;
-    }
-    return at;
+static evt_str take_piece_by_prefix(evt_piece_cursor *self) {
+    evt_str code = {self->rest.data - self->used, self->used + self->rest.size};
+    if (self->taken == 0)
+        self->splitter = evt_code_splitter_for(&self->options->by_prefix, self->class_name, code);
+    evt_str piece = {self->rest.data, evt_piece_end(self->splitter, code, self->used) - self->used};
+    self->done = piece.size == self->rest.size;
+    return piece;
 }
 
 static evt_str take_piece(evt_piece_cursor *self) {
     const evt_stream_rule *rule = self->rule;
     evt_str piece = self->rest;
-    if (rule->delimiter.size > 0) {
-        piece.size = find_delimiter(self->rest, rule->delimiter);
+    if (rule->splits && self->options->by_prefix.count > 0) {
+        piece = take_piece_by_prefix(self);
+    } else if (rule->delimiter.size > 0) {
+        piece.size = evt_str_find(self->rest, rule->delimiter);
         self->done = piece.size == self->rest.size;
     } else if (self->taken < rule->n_widths) {
-        piece.size = size_of_characters(self->rest, rule->widths[self->taken]);
+        piece.size = evt_size_of_characters(self->rest, rule->widths[self->taken]);
     } else {
         self->done = true;
     }
     size_t used = self->done ? piece.size : piece.size + rule->delimiter.size;
     self->rest = (evt_str){piece.data + used, self->rest.size - used};
+    self->used += used;
     return piece;
 }
 

@@ -39,6 +39,16 @@ typedef struct {
     evt_str piece;  /* Of a concept. NULL data: none. */
 } evt_stream_token;
 
+/* A hash bucket stands wherever <|unk|> may, and so it is of that kind, with a name and an index.
+ */
+static inline evt_stream_token evt_hash_token(uint32_t bucket) {
+    return (evt_stream_token){EVT_TOKEN_UNKNOWN_CONCEPT, bucket, .name = evt_str_of("hash")};
+}
+
+static inline bool evt_is_hash_token(evt_stream_token token) {
+    return token.kind == EVT_TOKEN_UNKNOWN_CONCEPT && token.name.data;
+}
+
 static inline bool evt_token_opens_fact(evt_token_kind kind) {
     return kind == EVT_TOKEN_CLASS || kind == EVT_TOKEN_UNKNOWN_CLASS ||
            (kind >= EVT_TOKEN_CLASS_CONCEPT && kind <= EVT_TOKEN_CLASS_CONCEPT_LEVEL);
@@ -87,7 +97,8 @@ typedef struct {
     const evt_stream_rule *rule;
     evt_str class_name;
     evt_str rest;
-    size_t taken;
+    size_t taken, used; /* Pieces, and bytes. */
+    const evt_code_splitter *splitter;
     bool done;
 } evt_piece_cursor;
 

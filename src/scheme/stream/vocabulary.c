@@ -65,7 +65,7 @@ evtok_status evt_vocabulary_add_controls(evt_vocabulary *self) {
     EVT_TRY(add_range(self, (evt_stream_token){.kind = EVT_TOKEN_BIN}, options->n_bins));
     EVT_TRY(add_range(self, (evt_stream_token){.kind = EVT_TOKEN_LEVEL}, options->level_threshold));
     EVT_TRY(add_milestones(self));
-    EVT_TRY(add_range(self, (evt_stream_token){.kind = EVT_TOKEN_AGE}, EVT_MAX_AGE));
+    EVT_TRY(add_range(self, (evt_stream_token){.kind = EVT_TOKEN_AGE}, evt_top_age(options)));
     return add_one(self, EVT_TOKEN_ROW);
 }
 
@@ -78,7 +78,8 @@ evtok_status evt_vocabulary_add_fallbacks(evt_vocabulary *self) {
     if (self->options->compat) return EVTOK_OK;
     EVT_TRY(add_one(self, EVT_TOKEN_UNKNOWN_CLASS));
     EVT_TRY(add_one(self, EVT_TOKEN_UNKNOWN_CONCEPT));
-    return add_one(self, EVT_TOKEN_WORD);
+    EVT_TRY(add_one(self, EVT_TOKEN_WORD));
+    return add_range(self, evt_hash_token(0), self->options->hash_buckets - 1);
 }
 
 evtok_status evt_vocabulary_add_fused(evt_vocabulary *self, evt_str class_name, evt_str text,
