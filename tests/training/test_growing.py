@@ -62,7 +62,7 @@ def test_logits_are_equal_after_the_tables_have_grown(tmp_path, scheme):
         "batch_size": 8,
         "max_length": next_token.LENGTH,
         "shuffle": False,
-        "targets": "none",
+        "targets": None,
     }
     pairs = zip(
         BatchDataset(old, "train", **options), BatchDataset(again, "train", **options), strict=True

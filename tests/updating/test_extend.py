@@ -9,6 +9,8 @@ import pytest
 import yaml
 
 import evtok
+import evtok.dbtoken
+import evtok.fastpragma
 from tests.support.command import ROOT
 from tests.support.project import events
 from tests.updating.months import month, sales, spec_of
@@ -219,6 +221,16 @@ def test_a_first_long_text_brings_bpe_after_the_old_ids(scheme):
         ]
     wanted = Counter(month(2)["note"].to_pylist() + month(2)["product"].to_pylist()[3:])
     assert not wanted - Counter(texts)
+
+
+def test_the_drop_ins_number_alike_or_refuse():
+    *_, new = generations("kvt compat", 2)
+    again = evtok.fastpragma.Tokenizer.from_dict(stored(new)).to_dict()
+    assert evtok.Tokenizer.from_json(json.dumps(again)).vocab() == new.vocab()
+    plain = evtok.fit(spec_of(sales(month(0), categorical=["product"]), scheme="stream"))
+    late = evtok.fit(spec_of(sales(month(1), text=["note"]), scheme="stream"), extend=plain)
+    with pytest.raises(ValueError, match="an extension added them"):
+        evtok.dbtoken.DBTokenizer.from_tokenizer(late)
 
 
 # ---- kvt ----

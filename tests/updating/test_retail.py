@@ -1,5 +1,6 @@
 """Online Retail, month by month."""
 
+import pytest
 import yaml
 
 import evtok
@@ -8,6 +9,7 @@ from tests.support.command import ROOT
 MONTHS = ["2010-12", *(f"2011-{number:02}" for number in range(1, 13))]
 
 
+@pytest.mark.filterwarnings("ignore::evtok.EvtokWarning")
 def test_no_old_id_changes_and_little_is_unknown(shared_data, tmp_path):
     spec = yaml.safe_load((ROOT / "examples" / "online-retail.yaml").read_text())
     tokenizer, vocab = None, {}

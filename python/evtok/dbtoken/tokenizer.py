@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import datetime
 import inspect
+import json
 import math
 import os
 from collections.abc import Mapping, Sequence
@@ -410,6 +411,8 @@ class DBTokenizer:
         spec = learned.stored["spec"]
         if spec["scheme"] != "stream":
             raise ValueError(f"this is a tokenizer of the scheme '{spec['scheme']}', not 'stream'")
+        if learned.stored["bpe"] and "bpe_offset" in json.loads(tokenizer.to_json()):
+            raise ValueError("dbtoken numbers BPE's tokens first, but an extension added them here")
         # An option that dbtoken lacks still acts, since the tokenizer itself does the encoding.
         known = inspect.signature(DBTokenizer).parameters
         arguments = _options.from_spec(spec["tokenizer"])
