@@ -119,7 +119,7 @@ size_t evt_field_ids_count(const evt_field_ids *ids, evt_str field, evt_id_test 
     for (size_t at = evt_search_keyed(ids->spans.data, n_spans, key_of(index, 0));
          at < n_spans && ids->spans.data[at].key >> 32 == index; at++) {
         for (uint32_t id = (uint32_t)ids->spans.data[at].key; id <= ids->spans.data[at].value; id++)
-            count += !test || test(state, (int32_t)id);
+            count += test(state, (int32_t)id);
     }
     return count;
 }

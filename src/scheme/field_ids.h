@@ -37,7 +37,7 @@ evtok_status evt_load_field_ids(evt_context *ctx, evt_field_ids *ids, const evt_
 bool evt_field_has_id(const evt_field_ids *ids, uint32_t field, int32_t id);
 void evt_field_mark_ids(const evt_field_ids *ids, uint32_t field, uint8_t *mask);
 
-/* How many of a field's loaded ids pass the test, which may be NULL. */
+/* How many of a field's loaded ids pass the test. */
 typedef bool (*evt_id_test)(const void *state, int32_t id);
 size_t evt_field_ids_count(const evt_field_ids *ids, evt_str field, evt_id_test test,
                            const void *state);

@@ -50,7 +50,8 @@ static evtok_status check_several(evt_context *ctx, const evtok_spec *spec,
                          wanted->several ? "with" : "without");
 }
 
-/* Stored rows tell a milestone by its declaration, so that can never be dropped. */
+/* Stored rows need the declaration of a milestone, or of several values, so those are never
+ * dropped. */
 static evtok_status check_none_missing(evt_context *ctx, const evtok_spec *spec, evt_table *columns,
                                        const evt_source *source, const evt_source *fitted,
                                        bool may_drop) {
@@ -59,7 +60,7 @@ static evtok_status check_none_missing(evt_context *ctx, const evtok_spec *spec,
         const evt_declared *wanted = &fitted->declared[i];
         uint32_t index = evt_table_find(columns, evt_str_of(wanted->column.name));
         const evt_declared *found = index == EVT_ABSENT ? NULL : &source->declared[index];
-        if (!found && may_drop && wanted->role != EVT_MILESTONE) continue;
+        if (!found && may_drop && wanted->role != EVT_MILESTONE && !wanted->several) continue;
         if (found && found->role == wanted->role && !found->by.name == !wanted->by.name) {
             EVT_TRY(check_several(ctx, spec, found, wanted));
             continue;

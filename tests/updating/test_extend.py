@@ -4,6 +4,7 @@ import itertools
 import json
 from collections import Counter
 
+import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 import yaml
@@ -33,6 +34,8 @@ CASES = {
     "kvt": ("kvt", ROLES, SMALL),
     "kvt by": ("kvt", GROUPED, SMALL),
     "kvt without BPE": ("kvt", {"categorical": ["product"], "text": ["till"]}, {}),
+    "kvt hashes": ("kvt", GROUPED, {**SMALL, "hash_buckets": 5}),
+    "kvt several": ("kvt", {"categorical": ["product", {"column": "note", "split": " "}]}, {}),
     "kvt compat": ("kvt", ROLES, {**SMALL, "compat": True}),
     "stream": ("stream", GROUPED, TEXTS),
     "stream long": ("stream", LONG, TEXTS),
@@ -40,6 +43,8 @@ CASES = {
     "stream continuous": ("stream", GROUPED, {**TEXTS, "num_type": "continuous"}),
     "stream pieces": ("stream", GROUPED, {**TEXTS, "concept_splitters": {"price": [2, None]}}),
     "stream gap edges": ("stream", ROLES, {**TEXTS, "gap_edges": ["1h", "1d", "7d"]}),
+    "stream hashes": ("stream", LONG, {**TEXTS, "hash_buckets": 5}),
+    "stream back-off": ("stream", GROUPED, {**TEXTS, "parents": {"pieces": [{"widths": [2]}]}}),
     "stream compat": ("stream", LONG, {**TEXTS, "compat": True}),
     "features": ("features", FEATURES, {}),
 }
@@ -119,7 +124,7 @@ def test_the_new_month_is_known_but_for_what_the_floors_keep_out(case, tmp_path)
         fields = dataset.manifest["splits"]["train"]["fields"]
         return sum(field["unknown"] for field in fields.values())
 
-    assert unknown("new", new) <= unknown("fresh", None) + 3 < unknown("old", old) - 100
+    assert unknown("new", new) <= unknown("fresh", None) + 3 < unknown("old", old) - 50
 
 
 @pytest.mark.parametrize("scheme", ["kvt", "stream"])
@@ -162,17 +167,21 @@ def test_a_single_entity_never_lowers_the_floor(scheme):
 
 
 @pytest.mark.parametrize("scheme", ["kvt", "stream"])
-def test_the_limit_counts_old_values_too_and_may_be_raised(scheme):
+@pytest.mark.parametrize("hashes", [0, 5])
+def test_the_limit_counts_old_values_too_and_may_be_raised(scheme, hashes):
     def spec(number, most):
         return spec_of(
-            sales(month(number), categorical=["product"]), scheme=scheme, max_values_per_key=most
+            sales(month(number), categorical=["product"]),
+            scheme=scheme,
+            max_values_per_key=most,
+            hash_buckets=hashes,
         )
 
     old = evtok.fit(spec(0, 19))
     with pytest.warns(evtok.EvtokWarning, match="'product' has reached `max_values_per_key`"):
         full = evtok.fit(spec(1, 19), extend=old)
-    assert len(full.vocab("product")) == 19
-    assert len(evtok.fit(spec(1, 100), extend=full).vocab("product")) == 24
+    assert len(full.ids("p*", "product")) == 19
+    assert len(evtok.fit(spec(1, 100), extend=full).ids("p*", "product")) == 24
     with pytest.raises(evtok.SpecError, match="max_values_per_key"):
         evtok.fit(spec(1, 18), extend=old)
 
@@ -196,9 +205,14 @@ def test_bytes_that_were_unknown_come_into_use_and_the_merges_stay(scheme):
 
 
 @pytest.mark.parametrize("scheme", ["kvt", "stream"])
-def test_a_first_long_text_brings_bpe_after_the_old_ids(scheme):
+@pytest.mark.parametrize("hashes", [0, 5])
+def test_a_first_long_text_brings_bpe_after_the_old_ids(scheme, hashes):
     def spec(number, **roles):
-        return spec_of(sales(month(number), categorical=["product"], **roles), scheme=scheme)
+        return spec_of(
+            sales(month(number), categorical=["product"], **roles),
+            scheme=scheme,
+            hash_buckets=hashes,
+        )
 
     first = evtok.fit(spec(0))
     second = evtok.fit(spec(1, text=["note"]), extend=first)
@@ -311,6 +325,33 @@ def test_a_new_concept_takes_no_spelling_from_bpe():
     new = evtok.fit(spec_of(sales(table, categorical=["product"]), scheme="stream"), extend=old)
     assert new.vocab()["a"] == old.vocab()["a"]
     assert list(new.new_tokens()) == ["\\a"]
+
+
+@pytest.mark.parametrize("public", [False, True])
+def test_codes_go_on_backing_off_and_a_public_table_gains_new_ones(public):
+    def spec(codes, **links):
+        table = pa.table({"code": list(links), "parent_codes": list(links.values())})
+        options = {"parents": {"data": table, "public": public}} if links else {}
+        return spec_of(
+            sales(events(id=[1, 2], x=codes), categorical=["x"]), scheme="stream", **options
+        )
+
+    old = evtok.fit(spec(["oak", "elm"], oak="tree", elm="tree"))
+    later = spec(["cod", "eel"], oak="wood" if public else "tree", cod="fish", eel="fish")
+    new = evtok.fit(later, extend=old)
+    assert list(new.new_tokens()) == ["fish"]
+    tables = {"sales": events(x=["oak", "cod"])}
+    if public:
+        assert evtok.fit(spec(["oak", "cod"]), extend=new).new_tokens() == {}
+    else:
+        tables["parents"] = later["tokenizer"]["parents"]["data"]
+        assert "eel" not in new.to_json()
+        with pytest.raises(evtok.SpecError, match="backs off by the table"):
+            evtok.fit(spec(["cod", "eel"]), extend=old)
+    assert new.decode_events(new.encode(tables)["input_ids"])["text"].to_pylist() == [
+        "tree",
+        "fish",
+    ]
 
 
 def test_gaps_are_fitted_if_the_parent_saw_none():

@@ -68,6 +68,10 @@ static evtok_status offer_coded(evt_context *ctx, finisher *self, uint32_t index
     return evt_check_cancel(ctx);
 }
 
+static bool is_string(const void *model, int32_t id) {
+    return evt_kvt_value_text(model, id, &(evt_str){0}) && !evt_kvt_is_bpe(model, id);
+}
+
 static evtok_status offer_all(evt_context *ctx, finisher *self) {
     const evt_kvt_fit *fit = self->fit;
     self->retained = evt_alloc_zeroed(ctx, count_fields(fit), sizeof *self->retained);
@@ -80,7 +84,7 @@ static evtok_status offer_all(evt_context *ctx, finisher *self) {
         if (fit->parent) {
             evt_leave_room(&self->retained[i],
                            evt_field_ids_count(&fit->setting.parent->field_ids,
-                                               name_of_field(fit, i), NULL, NULL));
+                                               name_of_field(fit, i), is_string, fit->parent));
         }
         if (is_category) EVT_TRY(offer_coded(ctx, self, i));
     }
@@ -209,6 +213,8 @@ static void write_old_values(finisher *self, evt_json *json) {
         evt_str data;
         if (evt_kvt_is_bpe(parent, (int32_t)self->next_id)) {
             self->next_id = parent->bpe_end;
+        } else if (evt_kvt_is_hash(parent, (int32_t)self->next_id)) {
+            self->next_id += parent->n_hashes;
         } else if (evt_kvt_value_text(parent, (int32_t)self->next_id, &data)) {
             write_data(self, json, data);
         } else {
@@ -237,8 +243,7 @@ static evtok_status write_vocabularies(evt_context *ctx, finisher *self, evt_jso
     EVT_TRY(write_categories(ctx, self, json));
     if (!parent) write_buckets(self, json);
     EVT_TRY(write_texts(ctx, self, json));
-    self->bpe_offset =
-        parent && (parent->bpe || parent->n_hashes > 0) ? parent->bpe_offset : self->next_id;
+    self->bpe_offset = parent && parent->bpe ? parent->bpe_offset : self->next_id;
     evt_json_close(json, '}');
     return EVTOK_OK;
 }
@@ -267,6 +272,7 @@ static evtok_status add_retained_ids(evt_context *ctx, finisher *self, evt_str k
 }
 
 static int64_t first_hash_id(const finisher *self) {
+    if (self->fit->parent) return self->fit->parent->hash_offset;
     return self->bpe_offset + (self->bpe ? evtok_bpe_size(self->bpe) : 0);
 }
 

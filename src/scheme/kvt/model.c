@@ -8,15 +8,23 @@
 
 #define FIRST_BUCKET "<bucket_0>"
 
-/* The values that an extension adds come after the ids of BPE and of the hash buckets. */
-static int32_t end_of_gap(const evt_kvt_model *model) {
-    return model->bpe_end + model->n_hashes;
+/* The place of an id among those that are in no gap, or -1. */
+static int64_t place_of_id(int64_t id, const evt_kvt_gap *gaps) {
+    for (size_t i = EVT_KVT_GAPS; i-- > 0;) {
+        if (id < gaps[i].first) continue;
+        if (id - gaps[i].first < gaps[i].size) return -1;
+        id -= gaps[i].size;
+    }
+    return id;
 }
 
 static int32_t id_of_string(const evt_kvt_model *model, uint32_t index) {
     int32_t id = EVT_KVT_FIRST_VALUE + (int32_t)index;
     if (id >= model->first_bucket) id += (int32_t)model->num_buckets + 1;
-    return id < model->bpe_offset ? id : id + (end_of_gap(model) - model->bpe_offset);
+    for (size_t i = 0; i < EVT_KVT_GAPS; i++) {
+        if (id >= model->gaps[i].first) id += (int32_t)model->gaps[i].size;
+    }
+    return id;
 }
 
 int32_t evt_kvt_value_id(const evt_kvt_model *model, evt_str value) {
@@ -36,7 +44,7 @@ bool evt_kvt_value_text(const evt_kvt_model *model, int32_t id, evt_str *text) {
         text->data = evtok_bpe_token(&text->size, model->bpe, id - model->bpe_offset);
         return text->data != NULL;
     }
-    if (id >= end_of_gap(model)) id -= end_of_gap(model) - model->bpe_offset;
+    id = (int32_t)place_of_id(id, model->gaps);
     int32_t after_buckets = model->first_bucket + (int32_t)model->num_buckets + 1;
     if (id < EVT_KVT_FIRST_VALUE || (id >= model->first_bucket && id < after_buckets)) return false;
     if (id >= after_buckets) id -= after_buckets - model->first_bucket;
@@ -64,26 +72,20 @@ static evtok_status refuse_id(evt_context *ctx, const evt_node *entry) {
     return refuse(ctx, entry, "a vocabulary's ids must run from 0, each used once");
 }
 
-/* The ids that a vocabulary passes over: those of BPE, once an extension has added more. */
-typedef struct {
-    int64_t first, end;
-} id_gap;
-
 /* An entry's place in the order of the ids, or -1 if it can have none. */
-static int64_t place_of(const evt_node *entry, id_gap gap) {
+static int64_t place_of(const evt_node *entry, const evt_kvt_gap *gaps) {
     int64_t id;
-    if (!evt_node_int(entry, &id) || (id >= gap.first && id < gap.end)) return -1;
-    return id < gap.first ? id : id - (gap.end - gap.first);
+    return evt_node_int(entry, &id) ? place_of_id(id, gaps) : -1;
 }
 
 typedef struct {
-    id_gap gap;
+    const evt_kvt_gap *gaps;
     bool in_order;
 } order_check;
 
 static evtok_status note_order(evt_context *ctx, void *state, const evt_node *entry, size_t index) {
     order_check *self = state;
-    int64_t place = place_of(entry, self->gap);
+    int64_t place = place_of(entry, self->gaps);
     self->in_order &= (uint64_t)place == index;
     return place < 0 ? refuse_id(ctx, entry) : EVTOK_OK;
 }
@@ -91,9 +93,9 @@ static evtok_status note_order(evt_context *ctx, void *state, const evt_node *en
 /* A vocabulary with its entries in the order of their ids. evtok writes them so, and such a one
  * needs no tree. */
 static evtok_status order_by_id(evt_context *ctx, evt_node *out, const evt_node *root,
-                                const char *name, id_gap gap, evt_arena *arena) {
+                                const char *name, const evt_kvt_gap *gaps, evt_arena *arena) {
     const evt_node *map;
-    order_check check = {gap, true};
+    order_check check = {gaps, true};
     EVT_TRY(evt_node_need(ctx, &map, root, name, EVT_MAP));
     EVT_TRY(evt_json_each(ctx, map, 0, note_order, &check));
     *out = *map;
@@ -102,7 +104,7 @@ static evtok_status order_by_id(evt_context *ctx, evt_node *out, const evt_node 
     evt_node *entries = evt_arena_alloc(ctx, arena, out->count, sizeof *entries);
     if (!entries) return EVTOK_NO_MEMORY;
     for (const evt_node *entry = out->items; entry < out->items + out->count; entry++) {
-        uint64_t place = (uint64_t)place_of(entry, gap);
+        uint64_t place = (uint64_t)place_of(entry, gaps);
         if (place >= out->count || entries[place].kind != EVT_NULL) return refuse_id(ctx, entry);
         entries[place] = *entry;
     }
@@ -143,7 +145,7 @@ static evtok_status load_value(evt_context *ctx, void *state, const evt_node *en
 static evtok_status load_values(evt_context *ctx, evt_kvt_model *model, const evt_node *values) {
     EVT_TRY(evt_json_each(ctx, values, 0, load_value, model));
     if (model->first_bucket == 0 ||
-        (size_t)model->first_bucket + model->num_buckets >= (size_t)model->bpe_offset)
+        (size_t)model->first_bucket + model->num_buckets >= (size_t)model->gaps[0].first)
         return refuse(ctx, values, "the values do not hold the buckets");
 
     size_t n_codes = EVT_FIRST_CODE + (size_t)model->strings.count;
@@ -230,10 +232,10 @@ static evtok_status load_vocabularies(evt_context *ctx, evt_kvt_model *model,
                                       const evt_node *root) {
     evt_arena arena = {0};
     evt_node keys, values;
-    evtok_status status = order_by_id(ctx, &keys, root, "key_vocab", (id_gap){0}, &arena);
+    evtok_status status =
+        order_by_id(ctx, &keys, root, "key_vocab", (evt_kvt_gap[EVT_KVT_GAPS]){0}, &arena);
     if (status == EVTOK_OK)
-        status = order_by_id(ctx, &values, root, "val_vocab",
-                             (id_gap){model->bpe_offset, end_of_gap(model)}, &arena);
+        status = order_by_id(ctx, &values, root, "val_vocab", model->gaps, &arena);
     if (status == EVTOK_OK) status = load_keys(ctx, model, &keys);
     if (status == EVTOK_OK) status = load_values(ctx, model, &values);
     evt_arena_free(&arena);
@@ -253,29 +255,50 @@ static evtok_status load_bpe(evt_context *ctx, evt_kvt_model *model, const evt_n
                                                       : EVTOK_OK;
 }
 
-static evtok_status place_bpe(evt_context *ctx, evt_kvt_model *model, const evt_node *root,
-                              bool extended) {
-    const evt_node *values;
-    EVT_TRY(evt_node_need(ctx, &values, root, "val_vocab", EVT_MAP));
-    if (values->count > INT32_MAX / 2) return refuse(ctx, values, "too many values");
-    int64_t offset = (int64_t)values->count, size = model->bpe ? evtok_bpe_size(model->bpe) : 0;
-    if (extended) EVT_TRY(evt_node_need_count(ctx, &offset, root, "bpe_offset"));
-    if (offset > (int64_t)values->count) return refuse_id(ctx, values);
-    model->bpe_offset = (int32_t)offset;
-    model->bpe_end = (int32_t)(offset + size);
-    model->n_values = (int32_t)((int64_t)values->count + size);
+static evtok_status note_highest(evt_context *ctx, void *highest, const evt_node *entry,
+                                 size_t index) {
+    (void)index;
+    int64_t id;
+    if (!evt_node_int(entry, &id)) return refuse_id(ctx, entry);
+    if (id > *(int64_t *)highest) *(int64_t *)highest = id;
     return EVTOK_OK;
 }
 
-static evtok_status place_hashes(evt_context *ctx, evt_kvt_model *model, const evt_node *root,
-                                 int64_t count) {
-    int64_t offset = model->bpe_end;
-    if (count > 0) EVT_TRY(evt_node_need_count(ctx, &offset, root, "hash_offset"));
-    if (offset != model->bpe_end || model->n_values + count > INT32_MAX)
-        return refuse(ctx, root, "the ids of the hash buckets must follow those of BPE");
-    model->hash_offset = (int32_t)offset;
-    model->n_hashes = (int32_t)count;
-    model->n_values += model->n_hashes;
+/* The stored offset counts only where the values or the hash buckets leave BPE no other place.
+ * Files of fastpragma may lack it. */
+static evtok_status find_bpe_offset(evt_context *ctx, int64_t *out, const evt_node *root,
+                                    const evt_node *values, bool has_hashes) {
+    int64_t stored, highest = 0;
+    *out = (int64_t)values->count;
+    if (!evt_node_int(evt_node_get(root, "bpe_offset"), &stored) || stored == *out) return EVTOK_OK;
+    if (!has_hashes) EVT_TRY(evt_json_each(ctx, values, 0, note_highest, &highest));
+    if (has_hashes || highest >= *out) *out = stored;
+    return EVTOK_OK;
+}
+
+static evtok_status place_gaps(evt_context *ctx, evt_kvt_model *model, const evt_node *root,
+                               int64_t n_hashes) {
+    const evt_node *values;
+    EVT_TRY(evt_node_need(ctx, &values, root, "val_vocab", EVT_MAP));
+    int64_t count = (int64_t)values->count;
+    evt_kvt_gap bpe = {.size = model->bpe ? evtok_bpe_size(model->bpe) : 0},
+                hashes = {.size = n_hashes};
+    int64_t total = count + bpe.size + hashes.size;
+    if (total >= INT32_MAX) return refuse(ctx, values, "too many values");
+    bpe.first = hashes.first = total;
+    if (model->bpe) EVT_TRY(find_bpe_offset(ctx, &bpe.first, root, values, n_hashes > 0));
+    if (n_hashes > 0) EVT_TRY(evt_node_need_count(ctx, &hashes.first, root, "hash_offset"));
+    evt_kvt_gap *gaps = model->gaps;
+    gaps[0] = bpe.first < hashes.first ? bpe : hashes;
+    gaps[1] = bpe.first < hashes.first ? hashes : bpe;
+    if (gaps[0].first < 0 || gaps[1].first > total - gaps[1].size ||
+        gaps[0].first > gaps[1].first - gaps[0].size)
+        return refuse_id(ctx, values);
+    model->bpe_offset = (int32_t)bpe.first;
+    model->bpe_end = (int32_t)(bpe.first + bpe.size);
+    model->hash_offset = (int32_t)hashes.first;
+    model->n_hashes = (int32_t)n_hashes;
+    model->n_values = (int32_t)total;
     return EVTOK_OK;
 }
 
@@ -330,8 +353,7 @@ evtok_status evt_kvt_load(evt_context *ctx, evtok_tokenizer *tokenizer, const ev
     model->num_buckets = (size_t)options->num_buckets;
     model->groups_fall_back = tokenizer->spec->floor.min_entities > 0;
     EVT_TRY(load_bpe(ctx, model, root));
-    EVT_TRY(place_bpe(ctx, model, root, tokenizer->lineage.ancestors.names.count > 0));
-    EVT_TRY(place_hashes(ctx, model, root, options->hash_buckets));
+    EVT_TRY(place_gaps(ctx, model, root, options->hash_buckets));
     EVT_TRY(load_vocabularies(ctx, model, root));
     EVT_TRY(load_key_facts(ctx, model, root));
     find_several(model, tokenizer->spec);

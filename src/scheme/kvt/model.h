@@ -15,6 +15,14 @@ typedef struct {
     bool has_several; /* Some source has several values in its cells. */
 } evt_kvt_key;
 
+/* Ids that the stored vocabulary passes over. */
+typedef struct {
+    int64_t first, size;
+} evt_kvt_gap;
+
+/* Those of BPE and of the hash buckets. After a first fit they are the last. */
+#define EVT_KVT_GAPS 2
+
 typedef struct {
     evt_arena arena;
     size_t num_buckets;
@@ -33,7 +41,8 @@ typedef struct {
     evtok_bpe *bpe;     /* May be NULL. Its ids follow all but those of later extensions. */
     const bool *unseen; /* For each of its own ids. May be NULL. */
     int32_t bpe_offset, bpe_end, n_values;
-    int32_t hash_offset, n_hashes; /* The ids of `hash_buckets`, which follow those. */
+    int32_t hash_offset, n_hashes;  /* The ids of `hash_buckets`. */
+    evt_kvt_gap gaps[EVT_KVT_GAPS]; /* Rising. */
 } evt_kvt_model;
 
 static inline bool evt_kvt_is_bpe(const evt_kvt_model *model, int32_t id) {

@@ -50,6 +50,9 @@ static evtok_status set_up(evt_context *ctx, evt_stream_fit *fit) {
                      options->max_values == INT64_MAX;
     EVT_TRY(evt_fact_reader_make(ctx, &fit->reader, setting->layouts, options));
     EVT_TRY(find_old_modes(ctx, fit));
+    if (fit->parent && options->back_off.is_public)
+        EVT_TRY(evt_inherit_hierarchy(ctx, &fit->joined, fit->parent,
+                                      setting->layouts->parents.hierarchy));
     return make_workers(ctx, fit);
 }
 
@@ -80,6 +83,7 @@ void evt_stream_fit_free(void *state) {
     }
     evt_free(fit->seen);
     evt_free(fit->old_modes);
+    evt_hierarchy_free(&fit->joined);
     evt_spilling_counts_free(fit->class_counts);
     evt_spilling_counts_free(fit->counts);
     evt_groups_free(&fit->groups);

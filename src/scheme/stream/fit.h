@@ -48,6 +48,7 @@ typedef struct {
     evt_fit_setting setting;
     const evt_stream_options *options;
     const evt_stream_model *parent; /* May be NULL. */
+    evt_hierarchy joined; /* Its public table of codes, with the codes that the spec's adds. */
     evt_fact_reader reader;
     evt_text_mode *old_modes; /* For each of its classes: evt_old_mode(). */
     evt_stream_seen *seen;
@@ -63,9 +64,9 @@ static inline size_t evt_stream_floor(const evt_stream_fit *fit) {
     return (size_t)fit->setting.floor->min_entities;
 }
 
-/* The table that codes back off by, or NULL. A public one stays as it is in an extension. */
+/* The table that codes back off by, or NULL.  */
 static inline const evt_hierarchy *evt_stream_hierarchy(const evt_stream_fit *fit) {
-    if (fit->parent && fit->options->back_off.is_public) return &fit->parent->parents;
+    if (fit->parent && fit->options->back_off.is_public) return &fit->joined;
     return fit->setting.layouts->parents.hierarchy;
 }
 

@@ -65,6 +65,18 @@ evtok_status evt_has_old_coding(evt_context *ctx, bool *out, const evt_old_class
     return !group && evt_has_old_fallback(of) ? spells(ctx, out, of, room, text) : EVTOK_OK;
 }
 
+evtok_status evt_inherit_hierarchy(evt_context *ctx, evt_hierarchy *out,
+                                   const evt_stream_model *parent, const evt_hierarchy *given) {
+    const evt_hierarchy *old = &parent->parents;
+    for (size_t i = 0; i < EVT_N_ITEMS(old->links); i++)
+        EVT_TRY(evt_hierarchy_add(ctx, out, old->links.data[i]));
+    for (size_t i = 0; given && i < EVT_N_ITEMS(given->links); i++) {
+        if (!evt_hierarchy_parent(old, given->links.data[i].child, 0))
+            EVT_TRY(evt_hierarchy_add(ctx, out, given->links.data[i]));
+    }
+    return evt_hierarchy_seal(ctx, out);
+}
+
 evtok_status evt_inherit_tokens(evt_vocabulary *tokens, const evt_stream_model *parent) {
     for (uint32_t i = 0; i < parent->tokens.count; i++)
         EVT_TRY(evt_vocabulary_add(tokens, evt_token_of_key(evt_table_key(&parent->tokens, i))));

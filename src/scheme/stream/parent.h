@@ -32,6 +32,11 @@ evtok_status evt_has_old_token(evt_context *ctx, bool *out, const evt_old_class 
 evtok_status evt_has_old_coding(evt_context *ctx, bool *out, const evt_old_class *of,
                                 evt_buffer *room, evt_str text);
 
+/* Fill an empty table with the parent's public one, and with the codes that only `given` has
+ * parents for. That may be NULL. */
+evtok_status evt_inherit_hierarchy(evt_context *ctx, evt_hierarchy *out,
+                                   const evt_stream_model *parent, const evt_hierarchy *given);
+
 /* Begin an empty vocabulary with the parent's tokens. */
 evtok_status evt_inherit_tokens(evt_vocabulary *tokens, const evt_stream_model *parent);
 

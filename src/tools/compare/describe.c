@@ -189,12 +189,7 @@ static void write_field(evt_json *json, const evt_field_drift *field) {
     evt_json_open(json, '{');
     evt_json_key(json, "name");
     evt_json_string(json, field->name);
-    evt_json_key(json, "within");
-    if (field->within.size > 0) {
-        evt_json_string(json, field->within);
-    } else {
-        evt_json_null(json);
-    }
+    evt_json_put_string(json, "within", field->within.data);
     put_double(json, "psi", field->psi);
     put_bool(json, "at_least", field->at_least);
     put_bool(json, "significant", field->significant);
