@@ -1,5 +1,6 @@
 #include "scheme/extension.h"
 
+#include "scheme/scheme.h"
 #include "spec/keys.h"
 
 #define LIMIT_OPTION "max_values_per_key"
@@ -75,6 +76,38 @@ evtok_status evt_extended_spec(evt_context *ctx, evtok_spec *spec, evt_arena *ar
     spec->sources = sources;
     spec->n_sources = count;
     return EVTOK_OK;
+}
+
+void evt_store_lineage(evt_json *json, const evtok_tokenizer *parent) {
+    evt_schema schema;
+    evt_tokenizer_schema(parent, EVT_ID_STRING, &schema);
+    int64_t n_values = 0;
+    evt_json_key(json, EVT_FIRST_NEW_IDS_KEY);
+    evt_json_open_inline(json, '{');
+    for (const evt_field *field = schema.fields; field < schema.fields + schema.count; field++) {
+        if (field->n_ids > 0) evt_json_put_int(json, field->name, field->n_ids);
+        if (field->token_ids) n_values = field->n_ids;
+    }
+    const evt_scheme_loading *loading = parent->scheme->loading;
+    if (loading->write_sizes) loading->write_sizes(json, parent);
+    evt_json_close(json, '}');
+
+    const evt_named_sizes *older = &parent->lineage.ancestors;
+    evt_json_key(json, EVT_ANCESTORS_KEY);
+    evt_json_open(json, '{');
+    for (uint32_t i = 0; i < older->names.count; i++) {
+        evt_json_key_str(json, evt_table_key(&older->names, i));
+        evt_json_int(json, older->sizes.data[i]);
+    }
+    evt_json_put_int(json, parent->lineage.identity.text, n_values);
+    evt_json_close(json, '}');
+}
+
+int evtok_tokenizer_descends_from(const evtok_tokenizer *tokenizer,
+                                  const evtok_tokenizer *ancestor) {
+    evt_str wanted = evt_str_of(ancestor->lineage.identity.text);
+    return evt_str_is(wanted, tokenizer->lineage.identity.text) ||
+           evt_table_find(&tokenizer->lineage.ancestors.names, wanted) != EVT_ABSENT;
 }
 
 bool evt_parent_lists(const evtok_tokenizer *parent, evt_str field, int32_t id) {

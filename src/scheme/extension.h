@@ -16,6 +16,9 @@ evtok_status evt_extending_spec(evt_context *ctx, evtok_spec *out, evt_arena *ar
 evtok_status evt_extended_spec(evt_context *ctx, evtok_spec *spec, evt_arena *arena,
                                const evtok_tokenizer *parent);
 
+/* Write the lineage of a tokenizer that extends `parent`. */
+void evt_store_lineage(evt_json *json, const evtok_tokenizer *parent);
+
 /* Whether the parent gave a value with this id to the field. One that does not record its fields'
  * ids is taken to have. */
 bool evt_parent_lists(const evtok_tokenizer *parent, evt_str field, int32_t id);

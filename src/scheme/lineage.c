@@ -1,10 +1,5 @@
 #include "scheme/lineage.h"
 
-#include "scheme/scheme.h"
-
-#define ANCESTORS_KEY "ancestors"
-#define FIRST_NEW_IDS_KEY "first_new_ids"
-
 static evtok_status load_sizes(evt_context *ctx, evt_named_sizes *out, const evt_node *root,
                                const char *key) {
     const evt_node *map;
@@ -32,8 +27,8 @@ evtok_status evt_load_lineage(evt_context *ctx, evt_lineage *out, const evt_node
             return EVT_FAIL(ctx, EVTOK_INVALID, "line %u: this must be a checksum", original->line);
         evt_str_copy(out->identity.text, original->text);
     }
-    EVT_TRY(load_sizes(ctx, &out->ancestors, root, ANCESTORS_KEY));
-    return load_sizes(ctx, &out->first_new_ids, root, FIRST_NEW_IDS_KEY);
+    EVT_TRY(load_sizes(ctx, &out->ancestors, root, EVT_ANCESTORS_KEY));
+    return load_sizes(ctx, &out->first_new_ids, root, EVT_FIRST_NEW_IDS_KEY);
 }
 
 static void free_sizes(evt_named_sizes *sizes) {
@@ -46,41 +41,9 @@ void evt_lineage_free(evt_lineage *lineage) {
     free_sizes(&lineage->first_new_ids);
 }
 
-void evt_store_lineage(evt_json *json, const evtok_tokenizer *parent) {
-    evt_schema schema;
-    evt_tokenizer_schema(parent, EVT_ID_STRING, &schema);
-    int64_t n_values = 0;
-    evt_json_key(json, FIRST_NEW_IDS_KEY);
-    evt_json_open_inline(json, '{');
-    for (const evt_field *field = schema.fields; field < schema.fields + schema.count; field++) {
-        if (field->n_ids > 0) evt_json_put_int(json, field->name, field->n_ids);
-        if (field->token_ids) n_values = field->n_ids;
-    }
-    const evt_scheme_loading *loading = parent->scheme->loading;
-    if (loading->write_sizes) loading->write_sizes(json, parent);
-    evt_json_close(json, '}');
-
-    const evt_named_sizes *older = &parent->lineage.ancestors;
-    evt_json_key(json, ANCESTORS_KEY);
-    evt_json_open(json, '{');
-    for (uint32_t i = 0; i < older->names.count; i++) {
-        evt_json_key_str(json, evt_table_key(&older->names, i));
-        evt_json_int(json, older->sizes.data[i]);
-    }
-    evt_json_put_int(json, parent->lineage.identity.text, n_values);
-    evt_json_close(json, '}');
-}
-
 int64_t evt_first_new_id(const evt_lineage *lineage, const char *vocabulary) {
     uint32_t count = lineage->ancestors.names.count;
     if (!vocabulary) return count > 0 ? lineage->ancestors.sizes.data[count - 1] : 0;
     uint32_t index = evt_table_find(&lineage->first_new_ids.names, evt_str_of(vocabulary));
     return index == EVT_ABSENT ? 0 : lineage->first_new_ids.sizes.data[index];
-}
-
-int evtok_tokenizer_descends_from(const evtok_tokenizer *tokenizer,
-                                  const evtok_tokenizer *ancestor) {
-    evt_str wanted = evt_str_of(ancestor->lineage.identity.text);
-    return evt_str_is(wanted, tokenizer->lineage.identity.text) ||
-           evt_table_find(&tokenizer->lineage.ancestors.names, wanted) != EVT_ABSENT;
 }

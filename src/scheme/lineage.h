@@ -6,6 +6,8 @@
 #include "text/json.h"
 
 #define EVT_COPY_OF_KEY "copy_of"
+#define EVT_ANCESTORS_KEY "ancestors"
+#define EVT_FIRST_NEW_IDS_KEY "first_new_ids"
 
 /* Names, each with the size of a vocabulary. */
 typedef struct {
@@ -25,9 +27,6 @@ typedef struct {
 evtok_status evt_load_lineage(evt_context *ctx, evt_lineage *out, const evt_node *root,
                               uint64_t checksum);
 void evt_lineage_free(evt_lineage *lineage);
-
-/* Write the entries of a tokenizer that extends `parent`. */
-void evt_store_lineage(evt_json *json, const evtok_tokenizer *parent);
 
 /* The size that a vocabulary had before the last extension; with NULL, that of the values. It is 0
  * if there was no such vocabulary, or no extension. */

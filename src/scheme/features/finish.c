@@ -106,7 +106,8 @@ static void write_map(writer *self, const evt_id_map *old, size_t start, size_t 
     int64_t next_id = old->limit;
     for (size_t i = start; i < end; i++) {
         evt_str name = self->entries.data[i].name;
-        if (evt_id_of(old, name) == EVT_NO_FEATURE) write_name(self, name, next_id++, controls);
+        if (evt_table_find(&old->names, name) == EVT_ABSENT)
+            write_name(self, name, next_id++, controls);
     }
     evt_json_close(self->json, '}');
 }

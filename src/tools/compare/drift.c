@@ -89,7 +89,7 @@ static bool is_larger(const evt_field_drift *field, const evt_change *a, const e
 static evtok_status list_changes(evt_context *ctx, evt_field_drift *field, evt_direction direction,
                                  evt_arena *arena, const evt_change *changes, size_t count) {
     evt_changes *list = &field->changes[direction];
-    evt_change largest[EVT_LISTED_CHANGES + 1];
+    evt_change largest[EVT_LISTED_CHANGES + 1] = {0};
     for (const evt_change *change = changes; change < changes + count; change++) {
         if (direction_of(field, change) != direction) continue;
         size_t at = list->count;
