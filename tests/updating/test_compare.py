@@ -175,6 +175,14 @@ def test_a_few_rows_do_not_drift(tmp_path):
     assert "may be chance" in str(comparison)
 
 
+@pytest.mark.parametrize("rows", [3, 8, 30])
+def test_a_few_numbers_beside_many_do_not_drift(tmp_path, rows):
+    dataset = build(tmp_path / "out", draws(0, rows=600), "features")
+    for start in range(T0, T0 + 10 * rows, rows):
+        found = evtok.compare(dataset, period_a=(start, start + rows), period_b=(T0 + 300, None))
+        assert not field(found, "price")["significant"]
+
+
 def test_a_sample_says_that_it_is_one(tmp_path):
     dataset = build(tmp_path / "out", draws(0), "kvt", output={"shards": 6})
     side = evtok.compare(dataset, dataset, sample=20000)["a"]

@@ -9,6 +9,9 @@
  */
 #define RANGES 10
 
+/* With fewer of a side's numbers to a range, the ranges would form around them and show drift. */
+#define LEAST_PER_RANGE 10
+
 /* A bin, or some numbers that are close together. */
 typedef struct {
     int64_t counts[EVT_SIDES];
@@ -142,12 +145,17 @@ static evtok_status add_range(evt_context *ctx, evt_changes *ranges, evt_arena *
     return text.data ? EVTOK_OK : EVTOK_NO_MEMORY;
 }
 
-/* Each side weighs the same, so that numbers which only one side has get ranges too. */
+/* How many ranges the numbers would fill. Each side weighs the same, so that numbers which only one
+ * side has get ranges too. */
 static double weight_of(const piece *part, const piece *all) {
-    size_t n_sides = (size_t)(all->counts[0] > 0) + (all->counts[1] > 0);
-    return (evt_share(part->counts[0], all->counts[0]) +
-            evt_share(part->counts[1], all->counts[1])) *
-           RANGES / (double)n_sides;
+    double shares = 0, n_sides = 0, n_ranges = RANGES;
+    for (size_t side = 0; side < EVT_SIDES; side++) {
+        if (all->counts[side] == 0) continue;
+        shares += evt_share(part->counts[side], all->counts[side]);
+        n_sides++;
+        n_ranges = fmin(n_ranges, ceil((double)all->counts[side] / LEAST_PER_RANGE));
+    }
+    return shares / n_sides * n_ranges;
 }
 
 static evtok_status join_pieces(evt_context *ctx, evt_changes *ranges, evt_arena *arena,
