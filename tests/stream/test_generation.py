@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 import meds
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -19,13 +20,33 @@ from tests.stream.helpers import BIRTH, START, row, stream_spec, table
 
 pytestmark = pytest.mark.filterwarnings("ignore::evtok.EvtokWarning")
 
+PARENTS = pa.table(
+    {
+        "code": ["lab//glu", "drug//a/b", "a/b", "b/a", "glu", "b"],
+        "parent_codes": [["lab//hb"], ["ATC/A"], ["a"], ["hb"], ["hb"], ["a"]],
+    }
+)
+RICHER = st.fixed_dictionaries(
+    {},
+    optional={
+        "hash_buckets": cases.one_of(1, 3),
+        "max_age": cases.one_of(0, 40),
+        "tie_order": st.just(["drug", "lab"]),
+        "parents": cases.one_of("pieces", "table"),
+        "concept_splitters": st.just([{"prefix": "drug//", "delimiter": "/", "widths": [1]}]),
+    },
+)
 CODES = {"time": "time", "long": {"code": "code", "number": "numeric_value", "word": "word"}}
 TIMING = {"time_delta", "time_delta_fused", "milestone", "age"}
 LAST_SECOND = 253402300800  # Of the year 9999, where decoded times stop.
 SOURCES = cases.SOURCES | {"codes": CODES}
 
 
-OPTIONS = cases.OPTIONS | cases.WITH_GAP_EDGES
+def combined(options, richer):
+    return options if options["compat"] else options | richer
+
+
+OPTIONS = st.builds(combined, cases.OPTIONS | cases.WITH_GAP_EDGES, RICHER)
 NAMES = cases.one_of(
     ["codes"], ["codes"], ["events"], ["results"], ["visits", "people"], [*SOURCES]
 )
@@ -44,6 +65,9 @@ def tables_of(names, seed):
 
 def fitted(options, names, seed, folder):
     """One in three is an extension, whose new ids follow all the old."""
+    if options.get("parents") == "table":
+        pq.write_table(PARENTS, folder / "codes.parquet")
+        options = options | {"parents": {"path": str(folder / "codes.parquet"), "public": True}}
     tokenizer = None
     for rows in [3, None] if seed % 3 == 0 and not options["compat"] else [None]:
         tables = tables_of(names, seed)

@@ -194,7 +194,8 @@ static void allow_milestones(const choice *self) {
 /* dbtoken counts an age by the wall clock, which can go back. */
 static void allow_ages(const choice *self) {
     if (!self->mask || !self->all->has_ages) return;
-    for (uint32_t age = self->options->compat ? 0 : self->at->next_age; age <= EVT_MAX_AGE; age++)
+    int64_t top = self->options->max_age >= 0 ? self->options->max_age : EVT_MAX_AGE;
+    for (uint32_t age = self->options->compat ? 0 : self->at->next_age; age <= top; age++)
         allow(self, self->model->age_ids[age]);
 }
 
@@ -237,8 +238,10 @@ static evtok_status allow_numbers(const choice *self) {
     const evt_stream_group *group;
     if (!self->mask) return EVTOK_OK;
     EVT_TRY(find_group(self, &group, evt_walk_text(&self->at->walk)));
+    /* A concept that was cut short for its ancestor has no fused token. */
     bool fused = self->options->fused && self->at->place == EVT_AT_PIECE && group &&
-                 (group->fused_ids || group->coding.kind == EVT_SCALING);
+                 (group->fused_ids || group->coding.kind == EVT_SCALING) &&
+                 !(self->options->parents && self->at->rule->splits);
     if (!group) group = evt_stream_fallback_of(self->model, self->at->walk.class_index);
     if (!fused) allow_coded(self, group);
     return EVTOK_OK;
@@ -271,7 +274,7 @@ static evtok_status allow_piece(choice *self) {
     self->sets |= EVT_SET_UNKNOWN_CONCEPTS;
     if (at->place == EVT_AT_CLASS && self->options->fuse_class) return EVTOK_OK;
     bool splits = at->rule ? at->rule->splits : self->all->has_splitters;
-    bool whole_codes = self->all->only_codes && !splits;
+    bool whole_codes = self->all->only_codes && !splits && !self->options->parents;
     if (!whole_codes) self->sets |= EVT_SET_CONCEPTS;
     if (!at->rule) self->sets |= EVT_SET_CLASSLESS_CONCEPTS;
     if (!self->mask || !at->rule) return EVTOK_OK;
@@ -303,7 +306,7 @@ static evtok_status allow_after_piece(choice *self) {
     bool lacks_pieces = by_widths && self->at->n_pieces <= rule->n_widths;
     if (by_widths ? lacks_pieces : rule ? rule->splits : self->all->has_splitters)
         EVT_TRY(allow_piece(self));
-    return lacks_pieces ? EVTOK_OK : allow_after_text(self);
+    return lacks_pieces && !self->options->parents ? EVTOK_OK : allow_after_text(self);
 }
 
 static evtok_status allow_after_spelling(choice *self) {

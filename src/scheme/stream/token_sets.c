@@ -106,7 +106,11 @@ static evtok_status sort_token(evt_token_sets *self, int32_t id) {
                 self->sets[id] |= (uint16_t)(1U << state);
         }
     }
-    if (token.kind == EVT_TOKEN_UNKNOWN_CONCEPT) self->sets[id] = EVT_SET_UNKNOWN_CONCEPTS;
+    /* Hash buckets take the place of <|unk|>. */
+    if (token.kind == EVT_TOKEN_UNKNOWN_CONCEPT &&
+        evt_is_hash_token(token) == (model->options->hash_buckets > 0)) {
+        self->sets[id] = EVT_SET_UNKNOWN_CONCEPTS;
+    }
     /* A vocabulary lists some bins that no group has, so fused tokens are found by their groups. */
     if (evt_token_opens_fact(token.kind) && !evt_token_has_bin(token.kind) &&
         !evt_token_has_level(token.kind)) {
