@@ -61,7 +61,9 @@ static void check_rows(const evtok_tokenizer *tokenizer, const evtok_sequence *r
 
 static int64_t count_facts(const evtok_tokenizer *tokenizer, const evtok_sequence *sequence) {
     const evt_stream_model *model = tokenizer->model;
-    int64_t n_records = (int64_t)(model->group_keys.count + model->options->n_bands);
+    /* Each class may have a fallback. */
+    int64_t n_records =
+        (int64_t)(model->group_keys.count + model->options->n_bands + model->classes.count);
     int64_t records[MAX_IDS], facts = 0;
     evtok_error error;
     REQUIRE_OK(&error, evtok_stream_contexts(records, tokenizer, sequence, &error));
