@@ -235,9 +235,9 @@ static void describe_columns(evtok_dataset *dataset, evt_id_type id_type) {
 
 static void describe_input(toy_dataset *toy) {
     static const evt_field_counts field_counts[3][TOY_FIELDS] = {
-        {{80, 0, 0}, {80, 20, 0}, {80, 0, 0}, {40, 40, 0}},
+        {{80, 0, 0, 0}, {80, 20, 0, 0}, {80, 0, 0, 0}, {40, 40, 0, 0}},
         {{0}},
-        {{40, 0, 1}, {40, 1, 10}, {40, 0, 4}, {20, 0, 20}},
+        {{40, 0, 1, 0}, {40, 1, 10, 0}, {40, 0, 4, 0}, {20, 0, 20, 0}},
     };
     memcpy(toy->field_counts, field_counts, sizeof field_counts);
     toy->cells[0] = (evt_cell_count){"age", EVT_CELL_BAD_NUMBER, 2};
