@@ -1,9 +1,10 @@
 /* In place of libFuzzer: TARGET FOLDER gives the target each file of the folder, once. */
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "fuzz.h"
-#include "store/listing.h"
+#include "store/file.h"
 
 /* From a copy of just that size, so that a sanitizer sees a read past its end. */
 static void replay(evt_context *ctx, const char *path) {
@@ -18,16 +19,16 @@ static void replay(evt_context *ctx, const char *path) {
     evt_buffer_free(&file);
 }
 
+/* The library's own listing would pass over tokenizers and specs, since they are no data. */
 int main(int argc, char **argv) {
     REQUIRE(argc == 2);
     evt_context ctx = {0};
-    evt_arena arena = {0};
-    evt_buffer found = {0};
-    REQUIRE_OK(&ctx.error, evt_list_matches(&ctx, &found, &arena, NULL, argv[1]));
-    const evt_file_info *files = found.data;
-    for (size_t i = 0; i < found.size / sizeof *files; i++)
-        replay(&ctx, files[i].path);
-    evt_buffer_free(&found);
-    evt_arena_free(&arena);
+    char pattern[4096];
+    glob_t found;
+    REQUIRE((size_t)snprintf(pattern, sizeof pattern, "%s/*", argv[1]) < sizeof pattern);
+    REQUIRE(glob(pattern, 0, NULL, &found) == 0);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        replay(&ctx, found.gl_pathv[i]);
+    globfree(&found);
     return 0;
 }
