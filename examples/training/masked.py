@@ -51,9 +51,9 @@ class Model(nn.Module):  # type: ignore[misc]
 
     def masked_loss(self, batch: Batch) -> Tensor:
         logits = self.value_head(self(batch)[0][batch["mlm_mask"]])
-        targets = batch["event_labels"][batch["mlm_mask"]]
-        # A filler's one target is padding, which is not worth learning.
-        return nn.functional.cross_entropy(logits, targets, ignore_index=0, reduction="sum")
+        return nn.functional.cross_entropy(
+            logits, batch["event_labels"][batch["mlm_mask"]], reduction="sum"
+        )
 
     def label_loss(self, batch: Batch) -> Tensor:
         logits = self.label_head(self(batch)[1])[:, 0]

@@ -22,12 +22,19 @@ __all__ = ["BatchDataset", "DataLoader"]
 # A loop that stops within this many steps is a peek, or Lightning's sanity check.
 _PEEK_STEPS = 2
 _MOST_LOCAL_RANKS = 256
+_KVT_PAD = 0
 
 
 def _converted(array: Any) -> Any:
     if not isinstance(array, np.ndarray):
         return array
     return torch.from_numpy(array) if array.ndim and array.dtype.kind in "biuf" else array.tolist()
+
+
+def _give_pad_target(batch: Batch) -> None:
+    """The first token of a filler is padding, and becomes its own target."""
+    if batch["filler"] and "mlm_mask" in batch:
+        batch["mlm_mask"][0], batch["event_labels"][0] = True, _KVT_PAD
 
 
 class _Keywords(dict[str, Any]):
@@ -104,11 +111,20 @@ class BatchDataset(data.IterableDataset):  # type: ignore[misc]
     Each loop gives a whole epoch, but the first after load_state_dict() gives the rest of one.
     `rank` and `world_size` default to those of torch.distributed. Give a DataLoader
     `batch_size=None`, or use the one of this module.
+
+    `filler_target` gives a masked filler the one target [PAD], which `n_targets` leaves out. It is
+    for a model that takes the mean of its losses, since the mean of none is NaN.
     """
 
     def __init__(
-        self, dataset: Dataset, split: str = "train", **options: Unpack[BatchOptions]
+        self,
+        dataset: Dataset,
+        split: str = "train",
+        *,
+        filler_target: bool = False,
+        **options: Unpack[BatchOptions],
     ) -> None:
+        self._filler_target = filler_target
         self._given = {
             key: value for key, value in options.items() if key in ("rank", "world_size")
         }
@@ -172,6 +188,8 @@ class BatchDataset(data.IterableDataset):  # type: ignore[misc]
                 keywords.position = position
                 yield keywords
             else:
+                if self._filler_target:
+                    _give_pad_target(batch)
                 tensors = {name: _converted(array) for name, array in batch.items()}
                 yield tensors | {"position": position}
 

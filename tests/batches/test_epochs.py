@@ -168,12 +168,11 @@ def test_five_batches_give_two_ranks_three_steps_each(dataset_of):
     ]
     filler = ranks[1][-1]
     assert filler.keys() == ranks[0][0].keys()
-    # Its one target is padding, and is not counted.
-    assert [filler[name].tolist() for name in ("event_labels", "mlm_mask", "n_targets")] == [
-        [0],
-        [True],
+    assert (filler["event_labels"].tolist(), filler["mlm_mask"].any(), filler["n_targets"]) == (
+        [-100],
+        False,
         0,
-    ]
+    )
 
 
 def test_epochs_and_seeds_shuffle_anew_and_a_pickle_keeps_the_place(dataset_of):

@@ -32,7 +32,7 @@ def train_rank(rank, port, dataset, folder):
     for batch in evtok.torch.DataLoader(evtok.torch.BatchDataset(dataset, batch_size=2)):
         result = model(batch)
         loss = torch.nn.functional.cross_entropy(
-            result["logits"], result["labels"], ignore_index=0, reduction="sum"
+            result["logits"], result["labels"], reduction="sum"
         )
         optimizer.zero_grad()
         (loss / max(batch["n_targets"], 1)).backward()
@@ -85,9 +85,20 @@ SHAPES = [
 
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
 def test_every_shape_and_its_filler_give_a_finite_loss(ten, shape):
-    (filler,) = evtok.torch.BatchDataset(ten, rank=999, world_size=1000, **shape)
+    (filler,) = evtok.torch.BatchDataset(
+        ten, filler_target=True, rank=999, world_size=1000, **shape
+    )
     batches = [*evtok.torch.BatchDataset(ten, **shape), filler]
     assert all(map(math.isfinite, losses_of_training(pragma(ten), batches)))
+
+
+def test_a_filler_teaches_the_model_nothing_by_default(ten):
+    model = pragma(ten)
+    (filler,) = evtok.torch.BatchDataset(ten, rank=999, world_size=1000)
+    model(filler)["loss"].backward()
+    gradients = [weights.grad for weights in model.parameters() if weights.grad is not None]
+    assert gradients
+    assert not any(gradient.any() for gradient in gradients)
 
 
 def test_the_padding_of_a_bucket_changes_no_samples_embedding(ten):

@@ -49,6 +49,16 @@ def test_the_masked_example_beats_a_unigram_model_at_both_tasks(tmp_path):
     assert all(loss < 0.7 * unigram for loss, unigram in masked.main(str(tmp_path / "out")))
 
 
+def test_a_filler_adds_to_a_summed_loss_only_if_it_is_given_a_target(ten):
+    model = masked.Model(ten.tokenizer.sizes["key_ids"], ten.tokenizer.sizes["val_ids"])
+    share = {"rank": 999, "world_size": 1000}
+    (plain,), (given,) = BatchDataset(ten, **share), BatchDataset(ten, filler_target=True, **share)
+    assert (model.masked_loss(plain), plain["n_targets"], given["n_targets"]) == (0, 0, 0)
+    assert given["event_labels"][given["mlm_mask"]].tolist() == [0]
+    (real,), (same,) = BatchDataset(ten), BatchDataset(ten, filler_target=True)
+    assert torch.equal(real["event_labels"], same["event_labels"])
+
+
 @pytest.mark.parametrize("days", [[-1, 2000], [-1, -1]], ids=["one", "all"])
 def test_the_masked_example_takes_samples_with_no_event(ten, days):
     torch.manual_seed(0)

@@ -308,15 +308,13 @@ static void fill_rest(const filler *self) {
 }
 
 /* The mean of no losses is NaN, which is what fastpragma's model makes of a batch with no target.
- * So if the draws chose none, one token is taken. A filler has only padding to offer, and that
- * target is not counted. */
+ * So if the draws chose none, one token is taken. A filler has no true value, and gets none. */
 static void ensure_target(const filler *self) {
     evt_filling *batch = self->batch;
     const evtok_masking *rates = &batch->masking;
     bool wanted = batch->targets == EVTOK_TARGETS_MASKED && rates->unknown < 1 &&
                   rates->token + rates->event + rates->key > 0;
     if (!wanted || batch->n_targets > 0) return;
-    if (batch->n_samples == 0) evt_kvt_mask_token(&self->masker, 0, EVT_KVT_PAD);
     for (size_t i = 0, event = 0; i < batch->n_samples && batch->n_targets == 0; i++) {
         const evt_sample *sample = &batch->samples[i];
         evt_window window = sample->window;
@@ -327,7 +325,7 @@ static void ensure_target(const filler *self) {
             size_t at = start + (sample->key % count + step) % count;
             /* The draws may have put this [UNK] in the place of the true value. */
             if (self->masker.tokens[at][1] == EVT_KVT_UNK) continue;
-            evt_kvt_mask_token(&self->masker, at, self->masker.tokens[at][1]);
+            evt_kvt_mask_token(&self->masker, at);
             batch->n_targets = 1;
         }
     }

@@ -36,8 +36,8 @@ int64_t evt_kvt_mask(const evt_kvt_masker *masker, const evtok_masking *rates, u
     return targets;
 }
 
-void evt_kvt_mask_token(const evt_kvt_masker *masker, size_t token, int64_t label) {
+void evt_kvt_mask_token(const evt_kvt_masker *masker, size_t token) {
+    masker->labels[token] = masker->tokens[token][1];
     masker->tokens[token][1] = EVT_KVT_MASK;
-    masker->labels[token] = label;
     masker->mask[token] = true;
 }

@@ -18,7 +18,7 @@ typedef struct {
 int64_t evt_kvt_mask(const evt_kvt_masker *masker, const evtok_masking *rates, uint64_t key,
                      size_t first_event, size_t end_event);
 
-/* Hide the value of one token, and make `label` its target. */
-void evt_kvt_mask_token(const evt_kvt_masker *masker, size_t token, int64_t label);
+/* Hide the value of one token, and make it the target. */
+void evt_kvt_mask_token(const evt_kvt_masker *masker, size_t token);
 
 #endif
