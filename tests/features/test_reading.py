@@ -147,9 +147,12 @@ def test_other_forms_of_vocabulary_give_the_same_names_and_sizes(tmp_path, vocab
         ("event_vocab", {"special": by_id(VOCAB)[:2], "tokens": by_id(VOCAB)[2:]}),
         ("event_vocab", by_id(VOCAB)[1:]),
         ("event_vocab", 7),
+        ("event_vocab", {"version": 1, "size": 400}),
+        ("event_vocab", {"pad_id": 0, "unk_id": 1}),
+        ("event_vocab", {"about": {"version": 1, "size": 400}}),
         ("feature_schema", {"fields": SCHEMA}),
     ],
-    ids=["two lists", "ids from 1", "no vocabulary", "other keys"],
+    ids=["two lists", "ids from 1", "no vocabulary", "facts", "controls", "nested", "other keys"],
 )
 def test_sizes_that_the_metadata_does_not_give_come_from_the_rows(tmp_path, name, content):
     write_foreign(tmp_path)
@@ -161,6 +164,18 @@ def test_sizes_that_the_metadata_does_not_give_come_from_the_rows(tmp_path, name
     assert (
         dataset.tokenizer.sizes == pickle.loads(pickle.dumps(dataset.tokenizer)).sizes == expected
     )
+
+
+def test_one_id_beyond_a_vocabulary_is_damage_and_is_told_at_once(tmp_path):
+    def damaged(table):
+        cells = [[99, *cell[1:]] for cell in table["event_types"].to_pylist()]
+        return with_column(table, "event_types", pa.array(cells))
+
+    with pytest.warns(evtok.EvtokWarning, match="the id 99 in 'event_types'"):
+        dataset = evtok.open(write_foreign(tmp_path, change=damaged))
+    assert dataset.tokenizer.vocab() == VOCAB
+    with pytest.raises(evtok.DataError, match="outside the range"):
+        dataset.verify()
 
 
 def random_json(draw, depth):
@@ -243,6 +258,7 @@ def test_verify_checks_every_rule_of_offsets(tmp_path, group, damage, words):
         ("float_values", lambda cell: list(map(str, cell)), "not of the type"),
     ],
 )
+@pytest.mark.filterwarnings("ignore::evtok.EvtokWarning")
 def test_verify_checks_the_other_columns(tmp_path, name, damage, words):
     write_foreign(
         tmp_path,
