@@ -24,6 +24,12 @@ WHOLE = pl.concat([frame(BORN), VISITS])
 NOTES = frame(row("note", "hi hi", at=1), row("note", None), row("lab", "hb", 13, at=2))
 
 
+@pytest.mark.parametrize("method", ["train", "encode"])
+def test_another_kind_of_frame_is_told_how_to_become_one(method):
+    with pytest.raises(TypeError, match="a Polars DataFrame is needed"):
+        getattr(trained(WHOLE), method)(WHOLE.to_pandas())
+
+
 # ---- Birth dates ----
 
 

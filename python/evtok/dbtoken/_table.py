@@ -23,6 +23,8 @@ def _ids(kind: pl.DataType) -> pl.Expr:
 
 
 def require_columns(frame: pl.DataFrame) -> None:
+    if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        raise TypeError("a Polars DataFrame is needed; convert yours, as with polars.from_pandas()")
     if missing := [name for name in COLUMNS if name not in frame.columns]:
         raise ValueError(f"the DataFrame is missing required columns: {', '.join(missing)}")
 
