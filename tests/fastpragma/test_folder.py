@@ -1,5 +1,7 @@
 """`out_path`: the user's files stay, and the tokenizer in hand always suits the shards."""
 
+import contextlib
+import json
 import uuid
 from pathlib import Path
 
@@ -120,6 +122,83 @@ def test_what_another_tool_left_in_the_way_is_kept_apart(tmp_path, fit_first):
     assert_suits(dataset.tokenizer, tmp_path)
     (kept,) = (tmp_path / ".evtok-replaced").iterdir()
     assert contents(kept) == {f"{name}.old": text for name, text in theirs.items()}
+
+
+def test_a_fit_that_equals_another_tools_moves_none_of_its_files(tmp_path):
+    (tmp_path / "shard_id=7").mkdir()
+    pl.DataFrame({"uid": [99]}).write_parquet(tmp_path / "shard_id=7/00000000.parquet")
+    (tmp_path / "tokenizer.json").write_text(json.dumps(Tokenizer().fit([SOURCE]).to_dict()))
+    theirs = contents(tmp_path)
+    dataset_in(tmp_path).fit_tokenizer()
+    assert contents(tmp_path) == theirs
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_stale_shards_come_back_over_nothing_that_took_their_place(tmp_path, fails):
+    dataset_in(tmp_path).write_kv(LATE, 2)
+    dataset = dataset_in(tmp_path)
+    with pytest.warns(evtok.EvtokWarning, match="call write_kv"):
+        dataset.fit_tokenizer(num_buckets=10)
+    mine = {"tokenizer.json": b'{"mine": 1}', "manifest.json": b'{"mine": 2}'}
+    for name, text in mine.items():
+        (tmp_path / name).write_bytes(text)
+    if fails:
+        dataset.events = [events(uid=[1, 1, 1], ts=[1, 2, 2**62], conts={"n": [1, 2, 3]})]
+    outcome = pytest.raises(ValueError, match="ts") if fails else contextlib.nullcontext()
+    with pytest.warns(evtok.EvtokWarning, match="evtok-replaced"), outcome:
+        dataset.write_kv(LATE, 2)
+    assert set(mine.values()) <= set(contents(tmp_path).values())
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_a_dataset_of_another_kind_is_left_whole(tmp_path, shared):
+    source = {"data": SOURCE.df, "entity": "uid", "time": "ts", "time_format": "s", "numeric": "n"}
+    evtok.build({"sources": [source]}, tmp_path)
+    if shared:
+        (tmp_path / ".gitkeep").touch()
+    before, dataset = contents(tmp_path), dataset_in(tmp_path)
+    for call in (dataset.fit_tokenizer, lambda: dataset.write_kv(LATE, 2)):
+        with pytest.raises(evtok.SpecError, match="choose another `out_path`"):
+            call()
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("fit_first", [False, True])
+def test_what_the_release_wrote_over_evtoks_shards_is_not_deleted(tmp_path, fit_first):
+    dataset_in(tmp_path).write_kv(LATE, 1)
+    theirs = {"shard_id=0/00000000.parquet": b"theirs", "tokenizer.json": b'{"key_vocab": {}}'}
+    for name, text in theirs.items():
+        (tmp_path / name).write_bytes(text)
+    dataset = dataset_in(tmp_path)
+    with pytest.warns(evtok.EvtokWarning, match="evtok-replaced"):
+        if fit_first:
+            dataset.fit_tokenizer()
+        dataset.write_kv(LATE, 2)
+    assert_suits(dataset.tokenizer, tmp_path)
+    assert set(theirs.values()) <= set(contents(tmp_path).values())
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_a_write_mends_a_dataset_that_lost_its_tokenizer(tmp_path, shared):
+    if shared:
+        (tmp_path / ".gitkeep").touch()
+    dataset = dataset_in(tmp_path)
+    dataset.write_kv(LATE, 4)
+    (tmp_path / "tokenizer.json").unlink()
+    dataset.write_kv(LATE, 2)
+    assert_suits(dataset.tokenizer, tmp_path)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_source_in_a_shards_folder_stays_there(tmp_path):
+    path = tmp_path / "shard_id=0/visits.parquet"
+    path.parent.mkdir()
+    SOURCE.df.collect().write_parquet(path)
+    source = DataSource.from_file(path, conts=["n"], time_col="ts", entity_col="uid")
+    dataset = PRAGMADataset(None, [source], "uid", tmp_path)
+    dataset.fit_tokenizer()
+    dataset.write_kv(LATE, 2)
+    assert pl.read_parquet(path, hive_partitioning=False).equals(SOURCE.df.collect())
 
 
 def test_an_edited_card_is_not_lost(tmp_path):

@@ -55,12 +55,15 @@ def _bpe_size(tokenizer: Tokenizer) -> int | str:
 @contextlib.contextmanager
 def _warnings_name_drop_future() -> Iterator[None]:
     """The library's advice on later events names a key of the spec, which the caller never sees."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", evtok.EvtokWarning)
-        yield
-    for warning in caught:
-        message = str(warning.message).replace("set `until`", "pass drop_future=True")
-        warnings.warn(message, warning.category, stacklevel=4)
+    caught: list[warnings.WarningMessage] = []
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", evtok.EvtokWarning)
+            yield
+    finally:  # A write that fails may already have moved files, and must say so.
+        for warning in caught:
+            message = str(warning.message).replace("set `until`", "pass drop_future=True")
+            warnings.warn(message, warning.category, stacklevel=4)
 
 
 class PRAGMADataset:

@@ -2,10 +2,11 @@
 
 import contextlib
 import datetime
+import json
 import os
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,8 @@ REPLACED = ".evtok-replaced"  # Other files that were in the way. They stay for 
 SUFFIX = ".old"  # So that no glob for shards finds a file that was set aside.
 
 _CARD_MARK = b"This dataset was built with evtok."
-_SHARD = re.compile(r"shard_id=\d+/[^/]+\.parquet")
+# As Polars names a shard, and evtok, which adds a mark of the build at a URI.
+_SHARD = re.compile(r"shard_id=\d+/[0-9a-f]+(-evtok-[0-9a-f]+)?\.parquet")
 
 
 class OutFolder:
@@ -74,15 +76,41 @@ class OutFolder:
 
     # ---- Whose they are ----
 
-    def _dataset(self, names: set[str]) -> evtok.Dataset | None:
+    def _own(self, names: set[str]) -> list[str]:
+        """The files of evtok's dataset here. It need not open: a write may be meant to mend it."""
         if MANIFEST not in names or b'"evtok-dataset"' not in self._start_of(MANIFEST):
-            return None
-        return evtok.open(self._path, **self._access)
+            return []
+        try:
+            with self._backend.open_file(self._at(MANIFEST)) as file:
+                shards = _shards_of(json.loads(bytes(file.read())))
+        except (ValueError, KeyError, TypeError):
+            return [MANIFEST]
+        if not all(map(_SHARD.fullmatch, shards)):
+            raise evtok.SpecError(
+                f"'{self._backend.redact(self._path)}' holds a dataset that write_kv did not "
+                "write, and would lose it; choose another `out_path`, or move that dataset"
+            )
+        # The release gives its shards the same names, and may have written here since.
+        return [MANIFEST] if self._has_other_tokenizer(names) else [MANIFEST, *shards, TOKENIZER]
+
+    def _holds(self, tokenizer: Tokenizer) -> bool:
+        """Whether its `tokenizer.json`, evtok's or the release's, gives the same tokens."""
+        try:
+            stored = evtok.Tokenizer.load(self._at(TOKENIZER), **self._access)
+        except (evtok.DataError, evtok.SpecError):
+            return False
+        return (
+            stored.spec["scheme"] == "kvt"
+            and Tokenizer()._adopt(stored).to_dict() == tokenizer.to_dict()
+        )
+
+    def _has_other_tokenizer(self, names: set[str]) -> bool:
+        return TOKENIZER in names and b'"evtok-tokenizer"' not in self._start_of(TOKENIZER)
 
     def _strangers(self, names: set[str], own: Iterable[str]) -> list[str]:
         """Files that a reader would take for part of the dataset, such as the release's."""
         found = [name for name in sorted(names.difference(own)) if _SHARD.fullmatch(name)]
-        if TOKENIZER in names and b'"evtok-tokenizer"' not in self._start_of(TOKENIZER):
+        if self._has_other_tokenizer(names):
             found.append(TOKENIZER)
         return found
 
@@ -106,6 +134,9 @@ class OutFolder:
             for name in names
             if name.startswith(f"{STALE}/") and name.endswith(SUFFIX)
         }
+        # Their places may have been taken since. Only evtok's own later fit is written over.
+        taken = names.intersection(stale)
+        self._keep_apart(sorted(taken if self._has_other_tokenizer(names) else taken - {TOKENIZER}))
         for name in sorted(stale, key=lambda name: (name != TOKENIZER, name == MANIFEST)):
             self._move(stale[name], name)
         return names.difference(stale.values()).union(stale)
@@ -114,12 +145,13 @@ class OutFolder:
 
     def save_tokenizer(self, tokenizer: Tokenizer) -> None:
         names = self._restore()
-        dataset = self._dataset(names)
-        own = _files_of(dataset)
+        own = self._own(names)
+        if TOKENIZER in names and self._holds(tokenizer):
+            return
         self._keep_apart(self._strangers(names, own))
-        if dataset is not None:
-            if _same_tokens(dataset, tokenizer):
-                return
+        if own == [MANIFEST]:
+            self._remove(MANIFEST)
+        elif own:
             for name in filter(names.__contains__, own):
                 self._move(name, f"{STALE}/{name}{SUFFIX}")
             self._warn(
@@ -135,7 +167,9 @@ class OutFolder:
         def build_in(path: str) -> evtok.Dataset:
             return evtok.build(spec, path, tokenizer=tokenizer, overwrite=True, **self._access)
 
-        if TOKENIZER not in self._strangers(self._restore(), ()):
+        names = self._restore()
+        self._own(names)  # It refuses a dataset of another kind, before any work is done.
+        if not self._has_other_tokenizer(names):
             # The library replaces a whole folder in one step, and refuses at once if that would
             # lose something. Any other fault of the spec comes up again below.
             with contextlib.suppress(evtok.SpecError):
@@ -147,32 +181,21 @@ class OutFolder:
     def _take_in(self, staged: evtok.Dataset) -> None:
         """File by file. The old shards go before their tokenizer, and the new come after theirs."""
         names = self._names()
-        own = _files_of(self._dataset(names))
+        own = self._own(names)
         strangers = self._strangers(names, own)
         if own and CARD in names and _CARD_MARK in self._start_of(CARD):
-            strangers.append(
-                CARD
-            )  # It describes the old shards, but the user may have added to it.
+            # It describes the old shards, but the user may have added to it.
+            strangers.append(CARD)
         self._keep_apart(strangers)
         for name in filter(names.difference(strangers).__contains__, own):
             self._remove(name)
         self._remove(f"{STAGE}/{CARD}")
-        for name in reversed(_files_of(staged)):
+        for name in [TOKENIZER, *_shards_of(staged.manifest), MANIFEST]:
             if name == MANIFEST and name in names and not own:
                 self._remove(f"{STAGE}/{name}")  # The user has a file of that name.
             else:
                 self._move(f"{STAGE}/{name}", name)
 
 
-def _files_of(dataset: evtok.Dataset | None) -> list[str]:
-    if dataset is None:
-        return []
-    return [MANIFEST, *(shard["path"] for shard in dataset.manifest["shards"]), TOKENIZER]
-
-
-def _same_tokens(dataset: evtok.Dataset, tokenizer: Tokenizer) -> bool:
-    stored = dataset.tokenizer
-    return (
-        stored.spec["scheme"] == "kvt"
-        and Tokenizer()._adopt(stored).to_dict() == tokenizer.to_dict()
-    )
+def _shards_of(manifest: Mapping[str, Any]) -> list[str]:
+    return [shard["path"] for shard in manifest["shards"]]
