@@ -23,6 +23,7 @@ from bench import (
     step_cases,
     stream_cases,
     stream_shape_cases,
+    update_cases,
     window_cases,
 )
 from bench.measure import ROOT, BenchError, Settings
@@ -56,6 +57,8 @@ CASES: dict[str, Callable[[Settings], Report]] = {
     "loader": loader_cases.speed,
     "loader-peer": loader_cases.beside_fastpragma,
     "windows": window_cases.growth,
+    "update-kvt": update_cases.kvt,
+    "update-stream": update_cases.stream,
     "json-read": json_cases.read,
     "cluster-tasks": cluster_cases.tasks,
     "cluster-spark": cluster_cases.beside_spark_sql,

@@ -113,44 +113,93 @@ static evtok_status connect_to(evtok_cluster *cluster, const evt_cli_arguments *
     return status;
 }
 
-static evtok_status check_build_flags(const evt_cli_arguments *arguments, evtok_error *error) {
-    if (!output_of(arguments)) {
+/* What the commands that write a dataset load before they start. */
+typedef struct {
+    evtok_spec *spec;
+    evtok_tokenizer *tokenizer;
+    evtok_cluster cluster;
+    evtok_options options;
+} writing;
+
+/* `spec` is NULL for an erasure. It is ended also after a failure. */
+static evtok_status begin_writing(writing *self, const char *spec,
+                                  const evt_cli_arguments *arguments, const evtok_options *options,
+                                  evtok_error *error) {
+    const char *saved = arguments->flags[EVT_FLAG_TOKENIZER];
+    bool on_cluster = arguments->flags[EVT_FLAG_SCHEDULER] != NULL;
+    *self = (writing){.cluster = EVTOK_CLUSTER_INIT, .options = *options};
+    if (spec && !output_of(arguments)) {
         return evt_cli_fail_usage(error, "a dataset is a folder, and cannot go to standard output; "
                                          "for a folder named '-', write './-'");
     }
-    if (arguments->flags[EVT_FLAG_TASKS] && !arguments->flags[EVT_FLAG_SCHEDULER])
+    if (arguments->flags[EVT_FLAG_TASKS] && !on_cluster)
         return evt_cli_fail_usage(error, "--tasks divides a build on a cluster; give --scheduler");
-    return EVTOK_OK;
+    evtok_status status = spec ? load_spec(&self->spec, spec, options, error) : EVTOK_OK;
+    if (status == EVTOK_OK && saved)
+        status = evtok_tokenizer_load(&self->tokenizer, saved, options, error);
+    if (status == EVTOK_OK && on_cluster) status = connect_to(&self->cluster, arguments, error);
+    self->options.cluster = on_cluster ? &self->cluster : NULL;
+    self->options.tokenizer = self->tokenizer;
+    self->options.overwrite = arguments->flags[EVT_FLAG_OVERWRITE] != NULL;
+    return status;
+}
+
+/* `summary` may be NULL. JSON is a result, which --quiet does not hold back. */
+static void end_writing(writing *self, char *summary, const evt_cli_arguments *arguments) {
+    if (summary && (!is_quiet(arguments) || style_of(arguments) == EVTOK_JSON))
+        evt_cli_print(self->options.user_data, summary);
+    evtok_text_free(summary);
+    evtok_tokenizer_free(self->tokenizer);
+    evtok_spec_free(self->spec);
 }
 
 evtok_status evt_cli_build(const evt_cli_arguments *arguments, const evtok_options *options,
                            evtok_error *error) {
     const char *output = arguments->flags[EVT_FLAG_OUTPUT];
-    const char *saved = arguments->flags[EVT_FLAG_TOKENIZER];
     double start = evt_cli_seconds();
-    evtok_spec *spec = NULL;
-    evtok_tokenizer *tokenizer = NULL;
-
-    evtok_status status = check_build_flags(arguments, error);
-    if (status == EVTOK_OK) status = load_spec(&spec, arguments->operands[0], options, error);
-    if (status == EVTOK_OK && saved) {
-        status = evtok_tokenizer_load(&tokenizer, saved, options, error);
-    }
-    evtok_cluster cluster = EVTOK_CLUSTER_INIT;
-    bool on_cluster = arguments->flags[EVT_FLAG_SCHEDULER] != NULL;
-    if (status == EVTOK_OK && on_cluster) status = connect_to(&cluster, arguments, error);
-    if (status == EVTOK_OK) {
-        evtok_options build_options = *options;
-        build_options.cluster = on_cluster ? &cluster : NULL;
-        build_options.tokenizer = tokenizer;
-        build_options.overwrite = arguments->flags[EVT_FLAG_OVERWRITE] != NULL;
-        status = evtok_build(spec, output, &build_options, error);
-    }
-    evtok_tokenizer_free(tokenizer);
-    evtok_spec_free(spec);
+    writing job;
+    evtok_status status = begin_writing(&job, arguments->operands[0], arguments, options, error);
+    if (status == EVTOK_OK) status = evtok_build(job.spec, output, &job.options, error);
+    end_writing(&job, NULL, arguments);
 
     if (status != EVTOK_OK || is_quiet(arguments)) return status;
     return print_build_summary(output, evt_cli_seconds() - start, options, error);
+}
+
+evtok_status evt_cli_append(const evt_cli_arguments *arguments, const evtok_options *options,
+                            evtok_error *error) {
+    writing job;
+    char *summary = NULL;
+    evtok_status status = begin_writing(&job, arguments->operands[0], arguments, options, error);
+    if (status == EVTOK_OK) {
+        status = evtok_append(&summary, job.spec, arguments->flags[EVT_FLAG_OUTPUT],
+                              style_of(arguments), &job.options, error);
+    }
+    end_writing(&job, summary, arguments);
+    return status;
+}
+
+evtok_status evt_cli_erase(const evt_cli_arguments *arguments, const evtok_options *options,
+                           evtok_error *error) {
+    evtok_erasure erasure = EVTOK_ERASURE_INIT;
+    erasure.ids = arguments->operands + 1;
+    erasure.n_ids = (int64_t)arguments->n_operands - 1;
+    erasure.file = arguments->flags[EVT_FLAG_FROM];
+    erasure.kind = arguments->flags[EVT_FLAG_KIND];
+    erasure.run = arguments->flags[EVT_FLAG_RUN];
+    if (erasure.n_ids == 0 && !erasure.file)
+        return evt_cli_fail_usage(error,
+                                  "erase needs an ID, or --from FILE; see 'evtok help erase'");
+
+    writing job;
+    char *summary = NULL;
+    evtok_status status = begin_writing(&job, NULL, arguments, options, error);
+    if (status == EVTOK_OK) {
+        status = evtok_erase(&summary, arguments->operands[0], &erasure, style_of(arguments),
+                             &job.options, error);
+    }
+    end_writing(&job, summary, arguments);
+    return status;
 }
 
 static void print_growth(const evtok_tokenizer *tokenizer, const evtok_tokenizer *parent) {

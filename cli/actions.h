@@ -10,6 +10,8 @@ typedef evtok_status evt_cli_action(const evt_cli_arguments *arguments,
 
 evt_cli_action evt_cli_init;
 evt_cli_action evt_cli_build;
+evt_cli_action evt_cli_append;
+evt_cli_action evt_cli_erase;
 evt_cli_action evt_cli_fit;
 evt_cli_action evt_cli_summary;
 evt_cli_action evt_cli_info;

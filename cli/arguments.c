@@ -87,7 +87,10 @@ static evtok_status take_flag(parser *p, const char *word) {
 }
 
 static evtok_status take_operand(parser *p, const char *word) {
-    size_t at = p->command->operands[0].repeated ? 0 : p->arguments->n_operands;
+    size_t at = 0;
+    while (at < p->arguments->n_operands && at < EVT_CLI_MAX_OPERANDS &&
+           !p->command->operands[at].repeated)
+        at++;
     if (at == EVT_CLI_MAX_OPERANDS || !p->command->operands[at].name) {
         return evt_cli_fail_usage(p->error, "unexpected argument '%s'; see 'evtok help %s'", word,
                                   p->command->name);

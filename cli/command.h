@@ -16,6 +16,8 @@ typedef enum {
     EVT_FLAG_ENCODING,
     EVT_FLAG_VIEW,
     EVT_FLAG_RUN,
+    EVT_FLAG_KIND,
+    EVT_FLAG_FROM,
     EVT_FLAG_SAMPLE,
     EVT_FLAG_AT,
     EVT_FLAG_PERIOD_A,
@@ -56,7 +58,7 @@ typedef struct {
     const char *name; /* NULL: the command has no further operand. */
     const char *help;
     bool optional;
-    bool repeated; /* It takes all the operands. Only the first can. */
+    bool repeated; /* It takes all the operands that are left. Only the last can. */
 } evt_cli_operand;
 
 typedef struct {

@@ -33,6 +33,32 @@ static const evt_cli_flag extend_flag = {
     .value = "OLD",
     .help = "add to this tokenizer (or dataset's); keep its ids",
 };
+static const evt_cli_flag stored_flag = {
+    .id = EVT_FLAG_OUTPUT,
+    .letter = 'o',
+    .name = "--output",
+    .value = "OUT",
+    .required = true,
+    .help = "the folder of the dataset to add to",
+};
+static const evt_cli_flag extended_flag = {
+    .id = EVT_FLAG_TOKENIZER,
+    .name = "--tokenizer",
+    .value = "FILE",
+    .help = "one that 'evtok fit --extend' made of the dataset's",
+};
+static const evt_cli_flag from_flag = {
+    .id = EVT_FLAG_FROM,
+    .name = "--from",
+    .value = "FILE",
+    .help = "a text file with more ids, one on each line",
+};
+static const evt_cli_flag kind_flag = {
+    .id = EVT_FLAG_KIND,
+    .name = "--kind",
+    .value = "NAME",
+    .help = "the kind of reference that the ids are, in features",
+};
 static const evt_cli_flag overwrite_flag = {
     .id = EVT_FLAG_OVERWRITE,
     .name = "--overwrite",
@@ -229,6 +255,38 @@ static const evt_cli_command build = {
     .run = evt_cli_build,
 };
 
+static const evt_cli_command append = {
+    .name = "append",
+    .summary = "add new events and entities to a dataset",
+    .description =
+        "Read the spec's files that the dataset does not have yet, and merge their events\n"
+        "into its histories, late ones too. New profiles replace the stored ones. Only the\n"
+        "shards that change are written, and readers see the old dataset or the new one.\n",
+    .examples = "  evtok append spec.yaml -o out\n"
+                "  evtok append july.yaml -o out --tokenizer extended.json\n",
+    .operands = {{.name = "SPEC", .help = spec_help}},
+    .flags = {&stored_flag, &extended_flag, &json_flag, &threads_flag, &memory_flag, &tmp_flag,
+              &scheduler_flag, &tasks_flag, &quiet_flag, &help_flag},
+    .run = evt_cli_append,
+};
+
+static const evt_cli_command erase = {
+    .name = "erase",
+    .summary = "remove entities from a dataset",
+    .description =
+        "Take entities out of every file of a dataset, and list the ids that it does not\n"
+        "have. Only the shards that held them are written, and readers see the old dataset\n"
+        "or the new one. Put '--' before an id that starts with a dash.\n",
+    .examples = "  evtok erase out 1042 A7731\n"
+                "  evtok erase out --from requests.txt\n"
+                "  evtok erase out 7 --kind refs.customer_id\n",
+    .operands = {{.name = "DATASET", .help = dataset_help},
+                 {.name = "ID", .help = "an entity's id", .optional = true, .repeated = true}},
+    .flags = {&from_flag, &kind_flag, &run_flag, &json_flag, &threads_flag, &memory_flag,
+              &scheduler_flag, &tasks_flag, &quiet_flag, &help_flag},
+    .run = evt_cli_erase,
+};
+
 static const evt_cli_command fit = {
     .name = "fit",
     .summary = "fit a tokenizer, and write no dataset",
@@ -326,8 +384,8 @@ static const evt_cli_command compare = {
     .run = evt_cli_compare,
 };
 
-const evt_cli_command *const evt_cli_commands[] = {&init, &build,  &fit,    &summary, &info,
-                                                   &show, &verify, &report, &compare, NULL};
+const evt_cli_command *const evt_cli_commands[] = {
+    &init, &build, &append, &erase, &fit, &summary, &info, &show, &verify, &report, &compare, NULL};
 
 const evt_cli_command *evt_cli_find_command(const char *name, evtok_error *error) {
     const char *names[EVT_CLI_MOST_NAMES] = {"--help", "--version"};

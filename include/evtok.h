@@ -388,6 +388,32 @@ EVTOK_API evtok_status evtok_tokenizer_extend(evtok_tokenizer **out, const evtok
 EVTOK_API evtok_status evtok_build(const evtok_spec *spec, const char *path,
                                    const evtok_options *options, evtok_error *error);
 
+/* Add the spec's sources to the dataset in `path`, but for the inputs that it has already. The
+ * options' tokenizer, if any, is the dataset's or was extended from it, and becomes the dataset's.
+ * This commits as a build does. `summary` says what was added, and may be NULL. */
+EVTOK_API evtok_status evtok_append(char **summary, const evtok_spec *spec, const char *path,
+                                    evtok_style style, const evtok_options *options,
+                                    evtok_error *error);
+
+/* Which entities to erase. */
+typedef struct {
+    size_t struct_size;
+    const char *const *ids;
+    int64_t n_ids;
+    const char *file; /* A text file with more ids, one on each line. May be NULL. */
+    /* Only in a dataset with views: the kind of reference that the ids are, and the one run to
+     * erase them in. With no kind, each id must be of just one. With no run, it is all runs. */
+    const char *kind;
+    const char *run;
+} evtok_erasure;
+#define EVTOK_ERASURE_INIT EVTOK_SIZED_(evtok_erasure)
+
+/* Remove entities from the dataset in `path`, and commit as a build does. An id that is not there
+ * is no failure: it gets a warning, and `summary`, which may be NULL, lists it. */
+EVTOK_API evtok_status evtok_erase(char **summary, const char *path, const evtok_erasure *erasure,
+                                   evtok_style style, const evtok_options *options,
+                                   evtok_error *error);
+
 /* Make one attempt at a task of a cluster's round. Its attempt id is never 0. The options' threads,
  * memory and tmp count where the build sets none. A task that outlives its build stops and removes
  * what it wrote. */

@@ -8,6 +8,7 @@ from evtok._dataset import Dataset, open
 from evtok._pipeline import build, fit, init, summary
 from evtok._progress import Progress
 from evtok._tokenizer import Tokenizer
+from evtok._updating import append, erase
 from evtok.bpe import BPE
 from evtok.errors import (
     CancelledError,
@@ -51,8 +52,10 @@ __all__ = [
     "SpecError",
     "StorageError",
     "Tokenizer",
+    "append",
     "build",
     "compare",
+    "erase",
     "fit",
     "init",
     "open",

@@ -33,7 +33,7 @@ T = TypeVar("T")
 TEXT, BRIEF, JSON = range(3)
 
 REPORT_EVERY = 0.1  # Seconds.
-_KEYWORDS = {"overwrite": "overwrite=True", "memory": "`memory`", "tmp": "`tmp`"}
+_KEYWORDS = {"overwrite": "overwrite=True", "memory": "`memory`", "tmp": "`tmp`", "kind": "`kind`"}
 _FLAG = re.compile(rf"(?<![^ ])--({'|'.join(_KEYWORDS)})\b")
 _ADVISED_CAP = re.compile(r"(?<= )--memory (\d+[MG])\b")
 _PACKAGE = os.path.dirname(__file__) + os.sep

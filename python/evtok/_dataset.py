@@ -30,7 +30,7 @@ Id = str | SupportsIndex
 COUNTS = ("entities", "events", "tokens")
 
 
-def _id_text(entity: Id | None) -> str | None:
+def id_text(entity: Id | None) -> str | None:
     if hasattr(entity, "as_py"):  # A pyarrow scalar, such as a cell of `entity_id`.
         entity = entity.as_py()  # type: ignore[union-attr]
     if entity is None or isinstance(entity, str):
@@ -39,7 +39,7 @@ def _id_text(entity: Id | None) -> str | None:
 
 
 def _key(entity: Id | None, view: str | None, run: Id | None) -> tuple[str | None, ...]:
-    return _id_text(entity), view, _id_text(run)
+    return id_text(entity), view, id_text(run)
 
 
 def _html_row(tag: str, *cells: str) -> str:
@@ -133,7 +133,7 @@ class Dataset:
         """What the codes of a run stand for, in the columns `code`, `kind` and `value`."""
         from evtok import _frames
 
-        return _frames.table_from(self._look_up(_core.dataset_entities, _id_text(run)))
+        return _frames.table_from(self._look_up(_core.dataset_entities, id_text(run)))
 
     def batches(self, split: str = "train", **options: Unpack[BatchOptions]) -> Batches:
         """Training batches, made ahead on threads. docs/batches.md has the options and the arrays.

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Mapping
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from evtok import _core, _spec
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Spec: TypeAlias = StrPath | Mapping[str, Any]
+Writer: TypeAlias = "Callable[[_core.SpecHandle, bytes, Call], None]"  # It builds, or appends.
 
 
 def _is_missing(path: StrPath, call: Call) -> bool:
@@ -137,16 +138,23 @@ def build(
     backend = Backend(storage_options, fs_options, credential_provider, filesystem)
     call = Call(backend, threads=threads, memory=memory, tmp=tmp)
     call.overwrite = overwrite
+    with running_on(executor, tasks, call):
+        return run_build(spec, out, tokenizer, call, progress)
+
+
+@contextmanager
+def running_on(executor: Executor | None, tasks: int | None, call: Call) -> Iterator[None]:
     if executor is None:
         if tasks is not None:
             raise SpecError("`tasks` needs an `executor` to run them; `threads` is for one process")
-        return run_build(spec, out, tokenizer, call, progress)
+        yield
+        return
     from evtok._cluster import Cluster
     from evtok._executor import ExecutorScheduler
 
     with closing(ExecutorScheduler(executor)) as scheduler:
-        call.cluster = Cluster(backend, scheduler, tasks)
-        return run_build(spec, out, tokenizer, call, progress)
+        call.cluster = Cluster(call.backend, scheduler, tasks)
+        yield
 
 
 def run_build(
@@ -155,11 +163,12 @@ def run_build(
     tokenizer: Tokenizer | StrPath | None,
     call: Call,
     progress: ProgressArgument,
+    write: Writer = _core.build,
 ) -> Dataset:
     backend = call.backend
     call.tokenizer = _handle_of(tokenizer, backend)
     with signals_deferred():
-        _run(lambda handle: _core.build(handle, call.path(out), call), spec, call, progress)
+        _run(lambda handle: write(handle, call.path(out), call), spec, call, progress)
     return Dataset(backend.uri_of(out), backend)
 
 

@@ -1,27 +1,27 @@
-"""Building on Spark."""
+"""Building, appending and erasing on Spark."""
 
 from __future__ import annotations
 
 import contextlib
-import functools
 import os
 import re
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from evtok import _spec
+from evtok import _core, _spec
 from evtok._backend import Backend, StrPath
 from evtok._call import Call
 from evtok._cluster import Cluster
-from evtok._dataset import Dataset
+from evtok._dataset import Dataset, Id
 from evtok._pipeline import Spec, run_build
 from evtok._progress import ProgressArgument
 from evtok._spark import SparkScheduler
 from evtok._tokenizer import Tokenizer
+from evtok._updating import Ids, run_erase
 from evtok.errors import MissingFileError, SpecError
 
-__all__ = ["build"]
+__all__ = ["append", "build", "erase"]
 
 
 class _FrameCall(Call):
@@ -114,17 +114,33 @@ def _write(spark: Any, table: _spec.HeldTable, folder: str) -> None:
     frame.write.parquet(_for_hadoop(spark, folder))
 
 
-def _build_from_frames(
+def _call_on(
+    spark: Any, tasks: int | None, copies: Mapping[str, str], backend: Backend, **resources: Any
+) -> Call:
+    call = _FrameCall(backend, **resources)
+    call.copies = copies
+    call.cluster = Cluster(backend, SparkScheduler(spark), tasks)
+    return call
+
+
+def _with_frames(
     spark: Any,
-    spec: Mapping[str, Any],
-    folder: Callable[[], str],
+    spec: Spec,
+    out: StrPath,
+    staging: StrPath | None,
+    backend: Backend,
     run: Callable[[Spec, Mapping[str, str]], Dataset],
 ) -> Dataset:
+    """Call `run` with the spec, in which a copy's path stands for each DataFrame."""
+    _check_session(spark)
+    if not isinstance(spec, Mapping):
+        return run(spec, {})
     bare, tables = _spec.split(spec, str)
     if not tables:
         return run(spec, {})
     _check_frames(bare, tables)
-    staged = folder()
+    place = None if staging is None else backend.uri_of(staging)
+    staged = _name_folder(backend.uri_of(out), place)
     paths = {table.name: f"{staged}/{i}" for i, table in enumerate(tables)}
     bare = _spec.with_paths(bare, paths)
     # A fault in the spec, the options or the output shows now, and not after Spark's work.
@@ -163,18 +179,54 @@ def build(
     Each step is divided into `tasks`, by default two for each of the cluster's cores. `threads`,
     `memory` and `tmp` are each task's.
     """
-    _check_session(spark)
     backend = Backend(storage_options, fs_options, credential_provider, filesystem)
 
     def run(spec: Spec, copies: Mapping[str, str]) -> Dataset:
-        call = _FrameCall(backend, threads=threads, memory=memory, tmp=tmp)
-        call.copies = copies
+        call = _call_on(spark, tasks, copies, backend, threads=threads, memory=memory, tmp=tmp)
         call.overwrite = overwrite
-        call.cluster = Cluster(backend, SparkScheduler(spark), tasks)
         return run_build(spec, out, tokenizer, call, progress)
 
-    if not isinstance(spec, Mapping):
-        return run(spec, {})
-    place = None if staging is None else backend.uri_of(staging)
-    folder = functools.partial(_name_folder, backend.uri_of(out), place)
-    return _build_from_frames(spark, spec, folder, run)
+    return _with_frames(spark, spec, out, staging, backend, run)
+
+
+def append(
+    spec: Spec,
+    out: StrPath,
+    spark: Any,
+    *,
+    tasks: int | None = None,
+    staging: StrPath | None = None,
+    tokenizer: Tokenizer | StrPath | None = None,
+    threads: int | None = None,
+    memory: int | str | None = None,
+    tmp: StrPath | None = None,
+    progress: ProgressArgument = None,
+    **storage: Any,
+) -> Dataset:
+    """evtok.append() with the executors of `spark`. The arguments are those of build()."""
+    backend = Backend(**storage)
+
+    def run(spec: Spec, copies: Mapping[str, str]) -> Dataset:
+        call = _call_on(spark, tasks, copies, backend, threads=threads, memory=memory, tmp=tmp)
+        return run_build(spec, out, tokenizer, call, progress, _core.append)
+
+    return _with_frames(spark, spec, out, staging, backend, run)
+
+
+def erase(
+    out: StrPath,
+    ids: Ids,
+    spark: Any,
+    *,
+    kind: str | None = None,
+    run: Id | None = None,
+    tasks: int | None = None,
+    threads: int | None = None,
+    memory: int | str | None = None,
+    progress: ProgressArgument = None,
+    **storage: Any,
+) -> dict[str, Any]:
+    """evtok.erase() with the executors of `spark`. The further arguments are those of build()."""
+    _check_session(spark)
+    call = _call_on(spark, tasks, {}, Backend(**storage), threads=threads, memory=memory)
+    return run_erase(out, ids, kind, run, call, progress)

@@ -60,6 +60,20 @@ static PyObject *spec_parse(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return status == EVTOK_OK ? evt_py_wrap_spec(spec) : evt_py_raise(status, &error);
 }
 
+/* Those of a tuple of bytes, which they borrow from. The caller frees the array with PyMem_Free().
+ * NULL means that an exception is set. */
+static const char **strings_of(PyObject *tuple) {
+    Py_ssize_t count = PyTuple_Size(tuple);
+    const char **strings = (const char **)PyMem_Calloc((size_t)count + 1, sizeof *strings);
+    if (!strings) PyErr_NoMemory();
+    for (Py_ssize_t i = 0; strings && i < count; i++) {
+        if (PyArg_Parse(PyTuple_GetItem(tuple, i), "y", &strings[i])) continue;
+        PyMem_Free((void *)strings);
+        return NULL;
+    }
+    return strings;
+}
+
 static PyObject *draft_from(const char *const *paths, Py_ssize_t count,
                             const evtok_draft_options *draft_options, PyObject *settings) {
     evt_py_options given;
@@ -84,14 +98,9 @@ static PyObject *spec_draft(PyObject *Py_UNUSED(module), PyObject *arguments) {
         return NULL;
     }
     if (output != Py_None && !PyArg_Parse(output, "y", &draft_options.output)) return NULL;
-    Py_ssize_t count = PyTuple_Size(tuple);
-    const char **paths = (const char **)PyMem_Calloc((size_t)count + 1, sizeof *paths);
-    if (!paths) return PyErr_NoMemory();
-
-    bool valid = true;
-    for (Py_ssize_t i = 0; valid && i < count; i++)
-        valid = PyArg_Parse(PyTuple_GetItem(tuple, i), "y", &paths[i]);
-    PyObject *text = valid ? draft_from(paths, count, &draft_options, settings) : NULL;
+    const char **paths = strings_of(tuple);
+    PyObject *text =
+        paths ? draft_from(paths, PyTuple_Size(tuple), &draft_options, settings) : NULL;
     PyMem_Free((void *)paths);
     return text;
 }
@@ -150,6 +159,50 @@ static PyObject *build(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return evt_py_none_result(status, &error);
 }
 
+static PyObject *append(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const evtok_spec *spec = NULL;
+    const char *path = NULL;
+    PyObject *settings = NULL;
+    if (!PyArg_ParseTuple(arguments, "O&yO", evt_py_to_spec, &spec, &path, &settings)) return NULL;
+    evt_py_options given;
+    if (!evt_py_options_open(&given, settings)) return NULL;
+
+    evtok_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    evtok_status status = evtok_append(NULL, spec, path, EVTOK_JSON, &given.options, &error);
+    PyEval_RestoreThread(thread);
+    evt_py_options_close(&given);
+    return evt_py_none_result(status, &error);
+}
+
+static PyObject *erase_with(const char *path, const evtok_erasure *erasure, PyObject *settings) {
+    evt_py_options given;
+    if (!evt_py_options_open(&given, settings)) return NULL;
+
+    char *text = NULL;
+    evtok_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    evtok_status status = evtok_erase(&text, path, erasure, EVTOK_JSON, &given.options, &error);
+    PyEval_RestoreThread(thread);
+    evt_py_options_close(&given);
+    return evt_py_text_result(status, text, &error);
+}
+
+static PyObject *erase(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const char *path = NULL;
+    PyObject *tuple = NULL, *settings = NULL;
+    evtok_erasure erasure = EVTOK_ERASURE_INIT;
+    if (!PyArg_ParseTuple(arguments, "yO!zzO", &path, &PyTuple_Type, &tuple, &erasure.kind,
+                          &erasure.run, &settings)) {
+        return NULL;
+    }
+    erasure.ids = strings_of(tuple);
+    erasure.n_ids = PyTuple_Size(tuple);
+    PyObject *text = erasure.ids ? erase_with(path, &erasure, settings) : NULL;
+    PyMem_Free((void *)erasure.ids);
+    return text;
+}
+
 static PyObject *task_run(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const char *round = NULL;
     long long index = 0;
@@ -176,6 +229,8 @@ static PyMethodDef functions[] = {
     {"spec_summarize", spec_summarize, METH_VARARGS, NULL},
     {"fit", fit, METH_VARARGS, NULL},
     {"build", build, METH_VARARGS, NULL},
+    {"append", append, METH_VARARGS, NULL},
+    {"erase", erase, METH_VARARGS, NULL},
     {"task_run", task_run, METH_VARARGS, NULL},
     {0},
 };

@@ -57,6 +57,10 @@ typedef struct {
     size_t run_column;  /* Strings: an id is unique only within its run. */
     size_t code_column; /* Integers: they order the rows, in place of the hashes of the ids. */
 
+    /* With codes, an event is in several rows. These lists have the codes that each event names,
+     * and the number that tells it from the others of its run. */
+    size_t references_column, seq_column;
+
     /* The columns that files and callers have first. The others follow in their own order. */
     const size_t *leading;
     size_t n_leading;

@@ -1,11 +1,7 @@
 /* Checking a dataset's files against the sizes and checksums in its manifest. */
 #include "base/hash.h"
 #include "dataset/dataset.h"
-#include "store/backend.h"
 #include "store/file.h"
-#include "store/path.h"
-
-#define READ_SIZE (256 * EVT_KIB)
 
 /* A span of a file that has a checksum of its own. */
 typedef struct {
@@ -27,39 +23,6 @@ evtok_status evt_check_file_size(evt_context *ctx, const char *noun, const char 
                     evt_count(info.size).text, evt_count(size).text);
 }
 
-static evtok_status hash_range(evt_context *ctx, uint64_t *out, evt_input *input, byte_range range,
-                               void *room) {
-    evt_checksum checksum;
-    evt_checksum_begin(&checksum);
-    for (int64_t at = range.start; at < range.end; at += (int64_t)READ_SIZE) {
-        size_t got = 0;
-        EVT_TRY(evt_check_cancel(ctx));
-        EVT_TRY(
-            evt_input_read(ctx, input, room, evt_min(READ_SIZE, (size_t)(range.end - at)), &got));
-        evt_checksum_add(&checksum, room, got);
-    }
-    *out = evt_checksum_value(&checksum);
-    return EVTOK_OK;
-}
-
-static evtok_status read_range(evt_context *ctx, uint64_t *out, const char *path,
-                               byte_range range) {
-    void *room = evt_alloc(ctx, READ_SIZE, 1);
-    if (!room) return EVTOK_NO_MEMORY;
-    evt_input *input = NULL;
-    evtok_status status = evt_input_open(ctx, &input, path, EVTOK_CODEC_NONE);
-    if (status == EVTOK_OK && range.start > 0) {
-        /* A backend that cannot seek has to read its way there. */
-        bool can_seek = !evt_path_is_uri(path) || evt_backend_of(ctx).seek_input;
-        status = can_seek ? evt_input_seek(ctx, input, range.start)
-                          : hash_range(ctx, out, input, (byte_range){.end = range.start}, room);
-    }
-    if (status == EVTOK_OK) status = hash_range(ctx, out, input, range, room);
-    evt_input_close(input);
-    evt_free(room);
-    return status;
-}
-
 static evtok_status check_range(evt_context *ctx, const char *noun, const char *path,
                                 evt_mapping file, byte_range range) {
     uint64_t found = 0;
@@ -69,7 +32,7 @@ static evtok_status check_range(evt_context *ctx, const char *noun, const char *
         size_t start = evt_min((size_t)range.start, end);
         found = evt_hash(file.data + start, end - start, 0);
     } else {
-        EVT_TRY(read_range(ctx, &found, path, range));
+        EVT_TRY(evt_file_hash(ctx, &found, path, (int64_t[]){range.start, range.end}, 1));
     }
     if (found == range.checksum) return EVTOK_OK;
     return EVT_FAIL(ctx, EVTOK_INVALID,

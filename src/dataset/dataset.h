@@ -82,6 +82,9 @@ evtok_status evt_dataset_hold_group(evt_context *ctx, evt_held_group *out,
 /* Unmap it. With `keep_memory`, buffers that it has read into stay for the next. */
 void evt_held_group_release(evt_held_group *held, bool keep_memory);
 
+/* About the memory for reading a shard, and for holding its largest row group so many times. */
+size_t evt_shard_cost(const evtok_dataset *dataset, size_t index, size_t copies);
+
 /* A shard's open file. Several threads may read from it at once. */
 typedef struct {
     const evtok_dataset *dataset;
@@ -115,7 +118,16 @@ evtok_status evt_shard_check_bytes(evt_context *ctx, const evt_shard *shard, siz
  * rules of the schema, and against the manifest's counts, hash range and checksum. */
 evtok_status evt_shard_read(evt_context *ctx, evt_rows *rows, const evt_shard *shard, size_t group);
 
-/* The same for the ids alone, which no checksum covers. */
+/* The same, for a caller that writes the rows again. Columns that have a pattern are laid out from
+ * that, and not decoded. In the long layout `flat` gets the rows as they are stored. */
+evtok_status evt_shard_read_to_copy(evt_context *ctx, evt_rows *rows, evt_rows *flat,
+                                    const evt_shard *shard, size_t group);
+
+/* The same for the first columns alone, which no checksum covers. `schema` has at least the ids. */
+evtok_status evt_shard_read_heads(evt_context *ctx, evt_rows *rows, const evt_shard *shard,
+                                  size_t group, const evt_schema *schema);
+
+/* That for the dataset's `id_schema`. */
 evtok_status evt_shard_read_ids(evt_context *ctx, evt_rows *rows, const evt_shard *shard,
                                 size_t group);
 

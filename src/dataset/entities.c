@@ -5,9 +5,17 @@
 #include "arrow/export.h"
 #include "store/file.h"
 
+#define BEFORE_RUN EVT_METADATA_FOLDER "/runs/"
+#define AFTER_RUN "/entity_lookup.jsonl"
+
 char *evt_lookup_path(evt_context *ctx, evt_arena *arena, evt_str run) {
-    return evt_arena_printf(ctx, arena, EVT_METADATA_FOLDER "/runs/%.*s/entity_lookup.jsonl",
-                            (int)run.size, run.data);
+    return evt_arena_printf(ctx, arena, BEFORE_RUN "%.*s" AFTER_RUN, (int)run.size, run.data);
+}
+
+evt_str evt_lookup_run(const char *path) {
+    if (strncmp(path, BEFORE_RUN, strlen(BEFORE_RUN)) != 0) return (evt_str){0};
+    evt_str run = {path + strlen(BEFORE_RUN), strcspn(path + strlen(BEFORE_RUN), "/")};
+    return strcmp(run.data + run.size, AFTER_RUN) == 0 ? run : (evt_str){0};
 }
 
 void evt_run_entities_free(evt_run_entities *entities) {
@@ -21,18 +29,26 @@ static evtok_status keep(evt_context *ctx, evt_str *out, evt_arena *arena, evt_s
     return out->data ? EVTOK_OK : EVTOK_NO_MEMORY;
 }
 
-static evtok_status add_line(evt_context *ctx, evt_run_entities *out, evt_arena *nodes,
-                             evt_str line) {
+evtok_status evt_parse_lookup_line(evt_context *ctx, evt_coded_entity *out, evt_arena *arena,
+                                   evt_str line) {
     const evt_node *root, *kind;
-    evt_arena_reset(nodes);
-    EVT_TRY(evt_json_parse(ctx, &root, nodes, line));
+    EVT_TRY(evt_json_parse(ctx, &root, arena, line));
     EVT_TRY(evt_node_need(ctx, &kind, root, "kind", EVT_STRING));
     const evt_node *value = evt_node_get(root, "value");
-    evt_coded_entity entity;
-    if (!value || value->text.size == 0 || !evt_node_int(evt_node_get(root, "code"), &entity.code))
+    if (!value || value->text.size == 0 || !evt_node_int(evt_node_get(root, "code"), &out->code))
         return EVT_FAIL(ctx, EVTOK_INVALID, "it lacks a code or a value");
-    EVT_TRY(keep(ctx, &entity.kind, &out->arena, kind->text));
-    EVT_TRY(keep(ctx, &entity.value, &out->arena, value->text));
+    out->kind = kind->text;
+    out->value = value->text;
+    return EVTOK_OK;
+}
+
+static evtok_status add_line(evt_context *ctx, evt_run_entities *out, evt_arena *nodes,
+                             evt_str line) {
+    evt_coded_entity entity;
+    evt_arena_reset(nodes);
+    EVT_TRY(evt_parse_lookup_line(ctx, &entity, nodes, line));
+    EVT_TRY(keep(ctx, &entity.kind, &out->arena, entity.kind));
+    EVT_TRY(keep(ctx, &entity.value, &out->arena, entity.value));
     return EVT_APPEND(ctx, out->list, entity);
 }
 

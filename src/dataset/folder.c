@@ -78,15 +78,29 @@ static evtok_status refuse_absent(evt_context *ctx, const char *folder) {
     return EVT_FAIL(ctx, EVTOK_NOT_FOUND, "'%s' is not a dataset: %s", folder, reason);
 }
 
-evtok_status evt_manifest_load(evt_context *ctx, evt_manifest *out, evt_arena *arena,
-                               evt_buffer *stored, const char *folder) {
+static evtok_status find_manifest(evt_context *ctx, const char **path, evt_arena *arena,
+                                  const char *folder) {
     if (!*folder) return refuse_absent(ctx, folder);
     EVT_TRY(evt_refuse_credentials(ctx, folder));
-    const char *path = evt_path_join(ctx, arena, folder, EVT_MANIFEST_FILE);
-    if (!path) return EVTOK_NO_MEMORY;
+    *path = evt_path_join(ctx, arena, folder, EVT_MANIFEST_FILE);
+    if (!*path) return EVTOK_NO_MEMORY;
     evt_file_info info;
-    EVT_TRY(evt_file_stat(ctx, &info, path));
-    if (info.kind != EVT_FILE) return refuse_absent(ctx, folder);
+    EVT_TRY(evt_file_stat(ctx, &info, *path));
+    return info.kind == EVT_FILE ? EVTOK_OK : refuse_absent(ctx, folder);
+}
+
+evtok_status evt_dataset_require(evt_context *ctx, const char *folder) {
+    evt_arena arena = {0};
+    const char *path;
+    evtok_status status = find_manifest(ctx, &path, &arena, folder);
+    evt_arena_free(&arena);
+    return status;
+}
+
+evtok_status evt_manifest_load(evt_context *ctx, evt_manifest *out, evt_arena *arena,
+                               evt_buffer *stored, const char *folder) {
+    const char *path = NULL;
+    EVT_TRY(find_manifest(ctx, &path, arena, folder));
     EVT_TRY(evt_file_read(ctx, stored, path));
     evtok_status status =
         evt_manifest_parse(ctx, out, arena, (evt_str){stored->data, stored->size});

@@ -86,6 +86,13 @@ static void write_rows_line(evt_text *text, const evt_manifest *manifest) {
     evt_text_put(text, "\n");
 }
 
+static void write_erased_line(evt_text *text, const evt_manifest *manifest) {
+    if (manifest->erased.entities == 0 && manifest->erased.events == 0) return;
+    evt_text_put(text, "Erased:    ");
+    evt_text_add_counted(text, manifest->erased.entities, "history and ", "histories and ");
+    evt_text_add_counted(text, manifest->erased.events, "event\n", "events\n");
+}
+
 /* The fields with the highest unknown rates, worst first. Returns how many there are. */
 static size_t find_worst(size_t worst[WORST_FIELDS], const evt_field_counts *field_counts,
                          size_t n_fields) {
@@ -147,6 +154,7 @@ static void write_brief(evt_text *text, const evtok_dataset *dataset) {
     write_tokenizer(text, dataset->tokenizer);
     if (dataset->tokenizer->held_back.fields.count > 0) write_floor(text, dataset->tokenizer);
     if (!manifest->foreign) write_rows_line(text, manifest);
+    write_erased_line(text, manifest);
     for (size_t i = 0; i < manifest->n_splits; i++) {
         write_unknown_line(text, manifest, &manifest->splits[i]);
     }
@@ -172,6 +180,7 @@ static void write_page(evt_text *text, const evtok_dataset *dataset) {
     write_tokenizer(text, dataset->tokenizer);
     write_floor(text, dataset->tokenizer);
     if (!manifest->foreign) write_settings(text, manifest);
+    write_erased_line(text, manifest);
     evt_info_write_tables(text, manifest);
     evt_info_write_held_back(text, dataset->tokenizer);
 }

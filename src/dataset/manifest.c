@@ -16,6 +16,11 @@ void evt_counts_add(evt_counts *sum, evt_counts part) {
     sum->tokens = add_saturating(sum->tokens, part.tokens);
 }
 
+evt_counts evt_counts_less(evt_counts whole, evt_counts part) {
+    return (evt_counts){whole.entities - part.entities, whole.events - part.events,
+                        whole.tokens - part.tokens};
+}
+
 bool evt_counts_equal(evt_counts a, evt_counts b) {
     return a.entities == b.entities && a.events == b.events && a.tokens == b.tokens;
 }
@@ -40,6 +45,10 @@ evt_counts evt_manifest_counts(const evt_manifest *manifest) {
         evt_counts_add(&sum, manifest->splits[i].counts);
     }
     return sum;
+}
+
+int evt_file_entry_order(const void *a, const void *b) {
+    return strcmp(((const evt_file_entry *)a)->path, ((const evt_file_entry *)b)->path);
 }
 
 const char *evt_table_format_name(evtok_table_format format) {
@@ -133,7 +142,7 @@ void evt_manifest_sum_views(evt_manifest *manifest) {
     }
 }
 
-static evt_counts counts_of_row(const evt_rows *rows, size_t row) {
+evt_counts evt_counts_of_row(const evt_rows *rows, size_t row) {
     return (evt_counts){1, evt_history_int(rows, EVT_LENGTH, row),
                         evt_history_int(rows, EVT_N_TOKENS, row)};
 }
@@ -147,7 +156,7 @@ static size_t length_bin(int64_t length) {
 
 void evt_split_entry_add(evt_split_entry *split, const evt_rows *rows) {
     for (size_t row = 0; row < rows->count; row++) {
-        evt_counts counts = counts_of_row(rows, row);
+        evt_counts counts = evt_counts_of_row(rows, row);
         widen_lengths(split, counts.events, counts.events);
         split->lengths.bins[length_bin(counts.events)]++;
         evt_counts_add(&split->counts, counts);
@@ -161,7 +170,23 @@ void evt_group_entry_of(evt_group_entry *out, const evt_rows *rows) {
         .last_hash = evt_history_key(rows, rows->count - 1).hash,
     };
     for (size_t row = 0; row < rows->count; row++) {
-        evt_counts_add(&out->counts, counts_of_row(rows, row));
+        evt_counts_add(&out->counts, evt_counts_of_row(rows, row));
+    }
+}
+
+/* Shards that an append or an erasure has kept may have wider steps than their neighbours. */
+static void keep_ranges_in_order(evt_manifest *manifest) {
+    uint64_t last[EVT_MAX_SPLITS] = {0}, first[EVT_MAX_SPLITS];
+    memset(first, 0xff, sizeof first);
+    for (size_t i = 0; i < manifest->n_shards; i++) {
+        const evt_shard_entry *shard = &manifest->shards[i];
+        for (evt_group_entry *at = shard->groups; at < shard->groups + shard->n_groups; at++)
+            last[shard->split] = at->last_hash = evt_max(at->last_hash, last[shard->split]);
+    }
+    for (size_t i = manifest->n_shards; i-- > 0;) {
+        const evt_shard_entry *shard = &manifest->shards[i];
+        for (evt_group_entry *at = shard->groups + shard->n_groups; at-- > shard->groups;)
+            first[shard->split] = at->first_hash = evt_min(at->first_hash, first[shard->split]);
     }
 }
 
@@ -181,4 +206,5 @@ void evt_manifest_widen_ranges(evt_manifest *manifest) {
             shard->groups[group].last_hash |= within_step;
         }
     }
+    if (!manifest->views) keep_ranges_in_order(manifest);
 }

@@ -2,8 +2,10 @@
 #ifndef EVT_DATASET_MANIFEST_H
 #define EVT_DATASET_MANIFEST_H
 
+#include "dataset/patterns.h"
 #include "read/convert/row_counter.h"
 #include "read/convert/row_counts.h"
+#include "read/inspect/digest.h"
 #include "scheme/tokenizer.h"
 #include "store/stage.h"
 
@@ -77,6 +79,17 @@ typedef struct {
     uint64_t checksum;
 } evt_file_entry;
 
+/* By path, for qsort() and bsearch(). */
+int evt_file_entry_order(const void *a, const void *b);
+
+/* What an append must know of the builds and appends before it. Format 1 has none of it. */
+typedef struct {
+    const char *zone_name; /* NULL in format 1. */
+    int64_t min_events, max_events;
+    evt_input_digest *inputs; /* In the order in which they were added. */
+    size_t n_inputs;
+} evt_provenance;
+
 /* It owns nothing: whoever fills it in keeps what it points to. */
 typedef struct {
     const char *scheme;
@@ -100,6 +113,9 @@ typedef struct {
     size_t n_sources;
     evt_shard_entry *shards; /* By split, then by hash. None is empty. */
     size_t n_shards;
+    evt_patterns patterns;
+    evt_provenance provenance;
+    evt_counts erased; /* What all erasures have taken from the dataset's counts. */
 
     /* Only in a dataset with views. Its shards are by view, then split, run and code. */
     evt_view_entry *views; /* Empty ones too. The dataset's splits count each event once. */
@@ -112,8 +128,10 @@ typedef struct {
 
 /* Sums stop at INT64_MAX. */
 void evt_counts_add(evt_counts *sum, evt_counts part);
+evt_counts evt_counts_less(evt_counts whole, evt_counts part);
 bool evt_counts_equal(evt_counts a, evt_counts b);
 
+evt_counts evt_counts_of_row(const evt_rows *rows, size_t row);
 evt_counts evt_shard_counts(const evt_shard_entry *shard);
 evt_counts evt_view_counts(const evt_view_entry *view);
 evt_counts evt_manifest_counts(const evt_manifest *manifest);
@@ -151,6 +169,9 @@ void evt_group_entry_of(evt_group_entry *out, const evt_rows *rows);
 /* Widen the row groups' hash ranges so that they name no entity. The splits have their counts. */
 void evt_manifest_widen_ranges(evt_manifest *manifest);
 
+/* The three counts, as entries of an open map. */
+void evt_put_counts(evt_json *json, evt_counts counts);
+
 /* The text of manifest.json, and that of the card. */
 void evt_manifest_write(evt_text *text, const evt_manifest *manifest);
 void evt_card_write(evt_text *text, const evt_manifest *manifest, const evt_schema *schema,
@@ -165,6 +186,9 @@ evtok_status evt_manifest_parse(evt_context *ctx, evt_manifest *out, evt_arena *
  * If there is none, EVTOK_NOT_FOUND. */
 evtok_status evt_manifest_load(evt_context *ctx, evt_manifest *out, evt_arena *arena,
                                evt_buffer *stored, const char *folder);
+
+/* Just that failure, without reading the manifest. */
+evtok_status evt_dataset_require(evt_context *ctx, const char *folder);
 
 /* The part of parsing that looks at how the entries fit together. */
 evtok_status evt_manifest_check(evt_context *ctx, const evt_manifest *manifest);

@@ -1,5 +1,6 @@
 /* A manifest from JSON. */
 #include "dataset/manifest_entry.h"
+#include "dataset/manifest_updates.h"
 #include "scheme/tokenizer_file.h"
 #include "store/object_store.h"
 
@@ -394,6 +395,7 @@ evtok_status evt_manifest_parse(evt_context *ctx, evt_manifest *out, evt_arena *
     if (evt_node_get(root, "unseen_tokens")) EVT_TRY(read_unseen(ctx, out, root));
     if (evt_node_get(root, "views")) EVT_TRY(read_views(&p, root));
     EVT_TRY(read_sources(&p, root));
+    EVT_TRY(evt_manifest_read_updates(ctx, out, arena, root));
     EVT_TRY(read_shards(&p, root));
     EVT_TRY(evt_manifest_check(ctx, out));
     return check_totals(ctx, out, root);

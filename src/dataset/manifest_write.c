@@ -1,5 +1,5 @@
 /* A manifest as JSON. */
-#include "dataset/manifest.h"
+#include "dataset/manifest_updates.h"
 #include "store/object_store.h"
 
 /* The years 0 to 9999, which are those that can be read back. */
@@ -10,7 +10,7 @@ static void put_hex(evt_json *json, const char *key, uint64_t value) {
     evt_json_put_string(json, key, evt_hex(value).text);
 }
 
-static void put_counts(evt_json *json, evt_counts counts) {
+void evt_put_counts(evt_json *json, evt_counts counts) {
     evt_json_put_int(json, "entities", counts.entities);
     evt_json_put_int(json, "events", counts.events);
     evt_json_put_int(json, "tokens", counts.tokens);
@@ -76,7 +76,7 @@ static void put_period(evt_json *json, evt_split_kind kind, const evt_split_entr
 static void put_split(evt_json *json, const evt_manifest *manifest, const evt_split_entry *split) {
     evt_json_key(json, split->name);
     evt_json_open(json, '{');
-    put_counts(json, split->counts);
+    evt_put_counts(json, split->counts);
     if (manifest->split_kind != EVT_BY_ENTITY) put_period(json, manifest->split_kind, split);
     put_lengths(json, &split->lengths);
     evt_json_key(json, "fields");
@@ -138,7 +138,7 @@ static void write_source(evt_json *json, const evt_row_counts *source) {
 static void write_group(evt_json *json, const evt_group_entry *group,
                         const evt_shard_entry *shard) {
     evt_json_open_inline(json, '{');
-    put_counts(json, group->counts);
+    evt_put_counts(json, group->counts);
     if (shard->run) {
         evt_json_put_int(json, "first_code", (int64_t)group->first_hash);
         evt_json_put_int(json, "last_code", (int64_t)group->last_hash);
@@ -161,7 +161,7 @@ static void write_shard(evt_json *json, const evt_manifest *manifest,
     evt_json_put_int(json, "bytes", shard->size);
     put_hex(json, evt_shard_has_byte_checksums(shard) ? "footer_checksum" : "checksum",
             shard->checksum);
-    put_counts(json, evt_shard_counts(shard));
+    evt_put_counts(json, evt_shard_counts(shard));
     evt_json_key(json, "row_groups");
     evt_json_open(json, '[');
     for (size_t i = 0; i < shard->n_groups; i++)
@@ -180,7 +180,7 @@ static void put_view(evt_json *json, const evt_manifest *manifest, const evt_vie
     for (size_t i = 0; i < manifest->n_splits; i++) {
         evt_json_key(json, manifest->splits[i].name);
         evt_json_open_inline(json, '{');
-        put_counts(json, entry->splits[i].counts);
+        evt_put_counts(json, entry->splits[i].counts);
         put_lengths(json, &entry->splits[i].lengths);
         evt_json_close(json, '}');
     }
@@ -233,7 +233,7 @@ static void put_head(evt_json *json, const evt_manifest *manifest) {
     put_hex(json, "tokenizer_checksum", manifest->tokenizer_checksum);
     if (manifest->card_checksum != 0) put_hex(json, "card_checksum", manifest->card_checksum);
     if (manifest->commit) evt_json_put_string(json, EVT_COMMIT_KEY, manifest->commit);
-    put_counts(json, evt_manifest_counts(manifest));
+    evt_put_counts(json, evt_manifest_counts(manifest));
 }
 
 void evt_manifest_write(evt_text *text, const evt_manifest *manifest) {
@@ -256,6 +256,8 @@ void evt_manifest_write(evt_text *text, const evt_manifest *manifest) {
     for (size_t i = 0; i < manifest->n_sources; i++)
         write_source(&json, &manifest->sources[i]);
     evt_json_close(&json, ']');
+
+    evt_manifest_write_updates(&json, manifest);
 
     evt_json_key(&json, "shards");
     evt_json_open(&json, '[');

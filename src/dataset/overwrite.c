@@ -177,6 +177,7 @@ evtok_status evt_dataset_stage(evt_context *ctx, evt_stage **out, const char *pa
     const evt_stage_rules rules = {options->overwrite ? evt_dataset_may_replace : evt_dataset_keep,
                                    evt_manifest_list, options};
     EVT_TRY(evt_stage_begin(ctx, out, path, &rules));
+    if (!spec) return EVTOK_OK;
     output_folder output = {spec, .given = path};
     evtok_status status = refuse_inputs(ctx, &output);
     evt_arena_free(&output.arena);

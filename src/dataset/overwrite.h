@@ -14,7 +14,8 @@ evtok_status evt_dataset_may_replace(evt_context *ctx, const char *path);
 evtok_status evt_refuse_edited_card(evt_context *ctx, evt_arena *arena, const char *path,
                                     const evt_manifest *manifest);
 
-/* evt_stage_begin() for a build of `spec`, which must have none of its inputs within `path`. */
+/* evt_stage_begin() for a build of `spec`, which must have none of its inputs within `path`.
+ * An erasure has NULL for it. */
 evtok_status evt_dataset_stage(evt_context *ctx, evt_stage **out, const char *path,
                                const evtok_spec *spec, const evtok_options *options);
 

@@ -254,10 +254,31 @@ evtok_status evt_shard_read(evt_context *ctx, evt_rows *rows, const evt_shard *s
     return evt_shard_locate(ctx, status, shard, group);
 }
 
+evtok_status evt_shard_read_to_copy(evt_context *ctx, evt_rows *rows, evt_rows *flat,
+                                    const evt_shard *shard, size_t group) {
+    const evtok_dataset *dataset = shard->dataset;
+    const evt_patterns *patterns = &dataset->manifest.patterns;
+    EVT_TRY(as_damage(evt_shard_check_bytes(ctx, shard, group)));
+    if (dataset->manifest.long_entity) return read_long(ctx, rows, flat, shard, group);
+    evt_schema decoded = dataset->schema;
+    decoded.unread = evt_patterns_columns(patterns, &decoded);
+    evtok_status status = import_group(ctx, rows, shard, group, &decoded);
+    if (status == EVTOK_OK)
+        status = evt_shard_locate(ctx, check_group(ctx, rows, rows, shard, group), shard, group);
+    rows->schema = &dataset->schema;
+    EVT_TRY(status);
+    return evt_shard_locate(ctx, evt_patterns_lay_out(ctx, patterns, rows), shard, group);
+}
+
 evtok_status evt_shard_read_ids(evt_context *ctx, evt_rows *rows, const evt_shard *shard,
                                 size_t group) {
+    return evt_shard_read_heads(ctx, rows, shard, group, &shard->dataset->id_schema);
+}
+
+evtok_status evt_shard_read_heads(evt_context *ctx, evt_rows *rows, const evt_shard *shard,
+                                  size_t group, const evt_schema *schema) {
     if (shard->dataset->manifest.long_entity) return evt_shard_read(ctx, rows, shard, group);
-    EVT_TRY(import_group(ctx, rows, shard, group, &shard->dataset->id_schema));
+    EVT_TRY(import_group(ctx, rows, shard, group, schema));
     evtok_status status = evt_histories_check_ids(ctx, rows, !shard->dataset->manifest.foreign);
     if (status == EVTOK_OK) status = check_extent(ctx, rows, shard, group);
     return evt_shard_locate(ctx, status, shard, group);

@@ -63,6 +63,9 @@ static evtok_status walk_shard(evt_context *ctx, shard_walk *walk, evt_split_ent
         EVT_TRY(evt_shard_read(ctx, &walk->rows, &walk->shard, group));
         if (!walk->shard.dataset->manifest.foreign) EVT_TRY(check_seam(ctx, walk, group));
         EVT_TRY(check_period(ctx, walk, group, found));
+        const evt_patterns *patterns = &walk->shard.dataset->manifest.patterns;
+        EVT_TRY(evt_shard_locate(ctx, evt_patterns_check(ctx, patterns, &walk->rows), &walk->shard,
+                                 group));
         evt_split_entry_add(found, &walk->rows);
         meter->done += (int64_t)walk->rows.count;
         meter->rows += (int64_t)walk->rows.count;
@@ -104,18 +107,21 @@ static double estimate_size(const evt_schema *schema, evt_counts counts) {
     return size;
 }
 
-/* A row group is held twice: as the backend's batch, and as rows. */
-static size_t shard_cost(const void *state, size_t task) {
-    const evtok_dataset *dataset = ((const verifier *)state)->dataset;
-    const evt_shard_entry *shard = &dataset->manifest.shards[task];
-    const double ceiling = (double)(SIZE_MAX / 8);
+size_t evt_shard_cost(const evtok_dataset *dataset, size_t index, size_t copies) {
+    const evt_shard_entry *shard = &dataset->manifest.shards[index];
+    const double ceiling = (double)(SIZE_MAX / 4 / copies);
     double largest = 0;
     for (size_t i = 0; i < shard->n_groups; i++) {
         double size = estimate_size(&dataset->schema, shard->groups[i].counts);
         if (dataset->manifest.long_entity) size *= LONG_FACTOR;
         if (size > largest) largest = size;
     }
-    return READER_ALLOWANCE + 2 * (size_t)(largest < ceiling ? largest : ceiling);
+    return READER_ALLOWANCE + copies * (size_t)(largest < ceiling ? largest : ceiling);
+}
+
+/* A row group is held twice: as the backend's batch, and as rows. */
+static size_t shard_cost(const void *state, size_t task) {
+    return evt_shard_cost(((const verifier *)state)->dataset, task, 2);
 }
 
 static evtok_status check_lengths(evt_context *ctx, const verifier *verify, size_t n_workers) {

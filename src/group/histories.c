@@ -50,18 +50,32 @@ static evtok_status refuse_second_profile(evt_context *ctx, const grouping *self
                     evt_file_set_place(self->rules->file_set, self->sorter->origins[rows[1]]).text);
 }
 
+static bool is_known_profile(const grouping *self, uint32_t row) {
+    const evt_stored_histories *stored = self->rules->stored;
+    return stored && self->sorter->origins[row] < stored->first_new_profile;
+}
+
+static void drop_first_row(entity_rows *entity) {
+    entity->rows++;
+    entity->count--;
+}
+
 /* A profile has no time, and so sorts among the static rows. Put it before them. */
 static evtok_status find_profile(evt_context *ctx, const grouping *self, entity_rows *entity) {
     uint32_t *rows = entity->rows;
     for (size_t at = 0; at < entity->count && self->sorter->times[rows[at]] == EVT_NO_TIME; at++) {
         if (!source_of(self, rows[at])->profile) continue;
-        if (at + 1 < entity->count && source_of(self, rows[at + 1])->profile)
-            return refuse_second_profile(ctx, self, rows + at);
         uint32_t profile = rows[at];
+        bool has_another = at + 1 < entity->count && source_of(self, rows[at + 1])->profile;
+        if (has_another && !is_known_profile(self, profile))
+            return refuse_second_profile(ctx, self, rows + at);
         memmove(rows + 1, rows, at * sizeof *rows);
         rows[0] = profile;
-        entity->has_profile = true;
-        break;
+        entity->has_profile = !has_another;
+        if (entity->has_profile) break;
+        drop_first_row(entity); /* That of a later input counts. */
+        rows++;
+        at--;
     }
     return EVTOK_OK;
 }
@@ -77,10 +91,10 @@ static void note_unmatched(const grouping *self, const entity_rows *entity) {
 }
 
 /* Leave the entity the rows of its history, and say whether it has one. */
-static bool cut_entity(const grouping *self, entity_rows *entity) {
+static bool cut_entity(const grouping *self, entity_rows *entity, const evt_history_rules *rules) {
     const uint32_t *events = entity->rows + entity->has_profile;
     uint32_t count = entity->count - entity->has_profile;
-    evt_cut cut = evt_cut_events(self->rules, self->sorter, events, count, entity->has_profile);
+    evt_cut cut = evt_cut_events(rules, self->sorter, events, count, entity->has_profile);
     if (cut.verdict == EVT_CUT_TOO_SHORT) {
         count_left_out(self, entity->rows, entity->count, EVT_LEFT_MIN_EVENTS);
     } else if (self->rules->fitting && entity->split == 0) {
@@ -91,8 +105,29 @@ static bool cut_entity(const grouping *self, entity_rows *entity) {
     return cut.verdict == EVT_CUT_KEPT;
 }
 
+/* In an append: find the entity's split in the dataset, and take away a profile that adds nothing.
+ * That may leave it no rows. */
+static evtok_status meet_stored(evt_context *ctx, size_t *split, const grouping *self,
+                                entity_rows *entity) {
+    const evt_history_rules *rules = self->rules;
+    const evt_stored_histories *stored = rules->stored;
+    bool known = entity->has_profile && is_known_profile(self, entity->rows[0]);
+    bool alone = known && entity->count == 1 && !rules->partial;
+    if (!alone) {
+        EVT_TRY(stored->find(ctx, split, stored->state, rules->worker,
+                             evt_sorter_entity(self->sorter, entity->rows[0]), rules->period));
+    }
+    if (alone || (known && *split != EVT_NO_SPLIT && !stored->needs_profiles)) {
+        drop_first_row(entity);
+        entity->has_profile = false;
+    }
+    return EVTOK_OK;
+}
+
 static evtok_status choose_entities(evt_context *ctx, grouping *self) {
     const evt_history_rules *rules = self->rules;
+    evt_history_rules for_stored = *rules; /* What is added to a history may be of any length. */
+    for_stored.min_events = 0;
     const uint32_t *ends = self->sorter->ends.data;
     size_t count = EVT_N_ITEMS(self->sorter->ends), kept = 0;
     entity_rows *entities = evt_buffer_reuse(ctx, &self->out->entities, count * sizeof *entities);
@@ -102,8 +137,12 @@ static evtok_status choose_entities(evt_context *ctx, grouping *self) {
     for (uint32_t i = 0, start = 0; i < count; start = ends[i++]) {
         entity_rows entity = {.rows = self->sorter->order + start, .count = ends[i] - start};
         EVT_TRY(find_profile(ctx, self, &entity));
-        size_t split = rules->period;
-        if (rules->splits && !evt_splits_in_time(rules))
+        size_t stored_split = EVT_NO_SPLIT;
+        if (rules->stored) EVT_TRY(meet_stored(ctx, &stored_split, self, &entity));
+        if (entity.count == 0) continue;
+        bool is_stored = stored_split != EVT_NO_SPLIT;
+        size_t split = is_stored ? stored_split : rules->period;
+        if (!is_stored && rules->splits && !evt_splits_in_time(rules))
             split = evt_next_split(rules->splits, &cursor,
                                    evt_sorter_entity(self->sorter, entity.rows[0]));
         if (rules->matches_profiles && rules->period == 0 && split != EVT_NO_SPLIT)
@@ -111,7 +150,7 @@ static evtok_status choose_entities(evt_context *ctx, grouping *self) {
         entity.split = (uint16_t)split;
         if (split == EVT_NO_SPLIT) {
             count_left_out(self, entity.rows, entity.count, EVT_LEFT_NO_SPLIT);
-        } else if (cut_entity(self, &entity)) {
+        } else if (cut_entity(self, &entity, is_stored ? &for_stored : rules)) {
             entities[kept++] = entity;
             self->too_long |= entity.count - entity.has_profile > rules->max_events;
         }

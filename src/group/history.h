@@ -16,6 +16,22 @@ typedef struct {
     size_t split;
 } evt_history;
 
+/* The cell of a profile's row that has the role `birth`, or else EVT_NO_TIME. */
+int64_t evt_birth_in_profile(const evt_layouts *layouts, const evt_row *profile);
+
+/* In an append: the histories that the dataset has already. */
+typedef struct {
+    /* Set *split to the one that has the entity, or to EVT_NO_SPLIT. Under splits in time, only
+     * `period` is looked at. Each worker asks for entities mostly in their order. */
+    evtok_status (*find)(evt_context *ctx, size_t *split, void *state, size_t worker,
+                         evt_entity entity, size_t period);
+    void *state;
+    /* Profiles with a lower origin are from inputs that the dataset knows. They are read again for
+     * the entities that had no event then, and replace nothing. */
+    uint64_t first_new_profile;
+    bool needs_profiles; /* New events need their entity's profile, for its date of birth. */
+} evt_stored_histories;
+
 /* A scheme's own order for the rows that share an entity and a time. Each worker has a state. */
 typedef struct {
     /* The dictionaries are complete. `*state` is destroyed also after a failure, unless NULL. */
@@ -45,6 +61,10 @@ typedef struct {
      * and `max_events` tell it nothing of later events. */
     bool fitting;
     size_t period; /* Under splits in time: the split whose histories are made. */
+
+    const evt_stored_histories *stored; /* NULL but in an append. */
+    size_t worker;                      /* Who asks `stored`. */
+    bool partial;                       /* An entity may have more rows than are being grouped. */
 } evt_history_rules;
 
 #endif

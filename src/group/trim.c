@@ -58,6 +58,7 @@ static evtok_status trim(evt_context *ctx, trimmer *self) {
     /* A history that is short now may grow yet. */
     evt_history_rules rules = *grouper->rules;
     rules.min_events = 0;
+    rules.partial = true;
     rules.matches_profiles = false;
     EVT_TRY(list_held(ctx, self));
     EVT_TRY(evt_group_slices(ctx, &grouper->histories, grouper->slices.data,

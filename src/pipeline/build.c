@@ -19,24 +19,60 @@ evtok_status evt_build_context(evt_context *ctx, evt_memory *memory, evtok_optio
     return EVTOK_OK;
 }
 
-evtok_status evt_build_dataset(evt_context *ctx, const evtok_spec *spec, const char *path,
-                               const evtok_options *options) {
-    evt_build build = {.path = path};
+evtok_status evt_write_dataset(evt_context *ctx, const evtok_spec *spec, const char *path,
+                               evt_update *update, const evtok_options *options) {
+    evt_build build = {.path = path, .update = update};
     evt_build_init(&build, EVT_GOAL_DATASET, spec, options);
     return evt_build_end(ctx, &build, evt_run_plan(ctx, &build, NULL));
+}
+
+/* A build, or with `update` an append or an erasure. */
+static evtok_status write_anywhere(evt_context *ctx, evt_memory *memory, const evtok_spec *spec,
+                                   const char *path, evt_update *update,
+                                   const evtok_options *options) {
+    evtok_options requested, chosen;
+    EVT_TRY(evt_context_begin_alone(ctx, &requested, options));
+    EVT_TRY(evt_build_context(ctx, memory, &chosen, options));
+    return requested.cluster ? evt_build_on_cluster(ctx, spec, path, update, &requested)
+                             : evt_write_dataset(ctx, spec, path, update, &chosen);
 }
 
 evtok_status evtok_build(const evtok_spec *spec, const char *path, const evtok_options *options,
                          evtok_error *error) {
     evt_context ctx;
     evt_memory memory = {0};
-    evtok_options requested, chosen;
-    evtok_status status = evt_context_begin_alone(&ctx, &requested, options);
-    if (status == EVTOK_OK) status = evt_build_context(&ctx, &memory, &chosen, options);
-    if (status == EVTOK_OK) {
-        status = requested.cluster ? evt_build_on_cluster(&ctx, spec, path, &requested)
-                                   : evt_build_dataset(&ctx, spec, path, &chosen);
-    }
+    return evt_context_end(&ctx, write_anywhere(&ctx, &memory, spec, path, NULL, options), error);
+}
+
+static evtok_status update_dataset(evt_context *ctx, evt_memory *memory, char **summary,
+                                   const evtok_spec *spec, evt_update *update,
+                                   const evtok_options *options) {
+    evtok_status status = write_anywhere(ctx, memory, spec, update->path, update, options);
+    bool wanted = summary && status == EVTOK_OK;
+    if (summary) *summary = wanted ? update->summary : NULL;
+    if (!wanted) evt_free(update->summary);
+    return status;
+}
+
+evtok_status evtok_append(char **summary, const evtok_spec *spec, const char *path,
+                          evtok_style style, const evtok_options *options, evtok_error *error) {
+    evt_context ctx;
+    evt_memory memory = {0};
+    evt_update update = {path, .style = style};
+    evtok_status status = update_dataset(&ctx, &memory, summary, spec, &update, options);
+    return evt_context_end(&ctx, status, error);
+}
+
+evtok_status evtok_erase(char **summary, const char *path, const evtok_erasure *erasure,
+                         evtok_style style, const evtok_options *options, evtok_error *error) {
+    evt_context ctx = {0};
+    evt_memory memory = {0};
+    evtok_erasure request;
+    evt_update update = {path, &request, .style = style};
+    if (summary) *summary = NULL;
+    evtok_status status =
+        evt_take_struct(&ctx, &request, sizeof request, erasure, "EVTOK_ERASURE_INIT");
+    if (status == EVTOK_OK) status = update_dataset(&ctx, &memory, summary, NULL, &update, options);
     return evt_context_end(&ctx, status, error);
 }
 

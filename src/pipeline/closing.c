@@ -1,7 +1,5 @@
 #include "pipeline/closing.h"
 
-#include <stdlib.h>
-
 static evt_manifest begin_manifest(const evt_encode_result *result, evt_tokenizer_origin origin) {
     const evt_inputs *inputs = result->inputs;
     const evtok_spec *spec = inputs->spec;
@@ -29,6 +27,7 @@ static evt_manifest begin_manifest(const evt_encode_result *result, evt_tokenize
         .n_sources = spec->n_sources,
         .shards = result->shards.data,
         .n_shards = EVT_N_ITEMS(result->shards),
+        .patterns = result->patterns,
         .views = result->views,
         .n_views = spec->n_views,
         .split_by_entity = spec->splits.by_entity};
@@ -54,30 +53,20 @@ static void warn_of_empty_parts(const evt_manifest *manifest, const evt_inputs *
     }
 }
 
-static int compare_shards(const void *a, const void *b) {
-    const evt_shard_entry *first = a, *second = b;
-    if (first->view_index != second->view_index)
-        return first->view_index < second->view_index ? -1 : 1;
-    if (first->split != second->split) return first->split < second->split ? -1 : 1;
-    int order = first->run ? strcmp(first->run, second->run) : 0;
-    if (order != 0) return order;
-    return (first->groups[0].first_hash > second->groups[0].first_hash) -
-           (first->groups[0].first_hash < second->groups[0].first_hash);
-}
-
 evtok_status evt_close_dataset(evt_context *ctx, evt_encode_result *result,
                                evt_tokenizer_origin origin, const char *folder) {
     evt_inputs *inputs = result->inputs;
     evt_manifest manifest = begin_manifest(result, origin);
     if (manifest.n_shards == 0)
         return evt_fail_empty(ctx, &inputs->row_counter, "write", "no row is left");
-    qsort(manifest.shards, manifest.n_shards, sizeof *manifest.shards, compare_shards);
+    evt_sort_shards(manifest.shards, manifest.n_shards);
     evt_manifest_widen_ranges(&manifest);
     if (manifest.views) evt_manifest_sum_views(&manifest);
     evt_unseen_tokens_finish(&result->unseen, &manifest);
     warn_of_empty_parts(&manifest, inputs);
     EVT_TRY(evt_row_counter_close(ctx, &inputs->row_counter, &manifest.sources));
+    EVT_TRY(evt_inputs_record(ctx, &manifest.provenance, &result->arena, inputs));
     if (manifest.views)
-        EVT_TRY(evt_write_metadata(ctx, &(evt_metadata){result, origin, folder, &manifest}));
+        EVT_TRY(evt_write_metadata(ctx, &(evt_metadata){result, origin, folder, &manifest, NULL}));
     return evt_dataset_write_files(ctx, folder, &manifest, result->tokenizer);
 }

@@ -12,6 +12,25 @@ typedef struct {
     evt_writer *writers; /* For each worker. */
 } encoding;
 
+/* Fill the columns that evt_add_profile_columns() has added. */
+static evtok_status note_profiles(evt_context *ctx, const evt_inputs *inputs,
+                                  const evt_history *histories, size_t count, evt_writer *writer) {
+    evt_encoded *out;
+    EVT_TRY(writer->rows_for(ctx, writer, &out, (evt_destination){.split = histories->split}));
+    evt_values *columns = out->rows.columns + out->rows.schema->count - 2;
+    for (const evt_history *history = histories; history < histories + count; history++) {
+        int64_t profile = EVT_NO_PROFILE, birth = EVT_NO_TIME;
+        if (history->profile) {
+            bool known = evt_row_origin(history->profile) < inputs->rules.stored->first_new_profile;
+            profile = known ? EVT_KNOWN_PROFILE : EVT_NEW_PROFILE;
+            birth = evt_birth_in_profile(&inputs->layouts, history->profile);
+        }
+        EVT_TRY(evt_buffer_append(ctx, &columns[0].values, &profile, sizeof profile));
+        EVT_TRY(evt_buffer_append(ctx, &columns[1].values, &birth, sizeof birth));
+    }
+    return EVTOK_OK;
+}
+
 static evtok_status encode_histories(evt_context *ctx, void *state, size_t worker,
                                      const evt_histories *histories, evt_row_counter *row_counter,
                                      bool low_memory) {
@@ -28,6 +47,8 @@ static evtok_status encode_histories(evt_context *ctx, void *state, size_t worke
         while (end < histories->count && list[end].split == list[start].split)
             end++;
         EVT_TRY(scheme->encode(ctx, self->result->encoder, list + start, end - start, writer));
+        if (evt_rows_await_merging(self->result->inputs))
+            EVT_TRY(note_profiles(ctx, self->result->inputs, list + start, end - start, writer));
         if (self->result->splits) evt_result_add_times(self->result, list + start, end - start);
     }
     return EVTOK_OK;

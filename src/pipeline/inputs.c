@@ -94,7 +94,30 @@ evtok_status evt_inputs_probe_dates(evt_context *ctx, evt_inputs *inputs) {
                                evt_count_workers(ctx, inputs->options, each));
 }
 
+evtok_status evt_inputs_digest(evt_context *ctx, evt_inputs *inputs) {
+    inputs->digests = evt_alloc(ctx, inputs->file_set.n_files, sizeof *inputs->digests);
+    if (!inputs->digests) return EVTOK_NO_MEMORY;
+    return evt_digest_files(ctx, inputs->digests, &inputs->file_set);
+}
+
+evtok_status evt_inputs_record(evt_context *ctx, evt_provenance *provenance, evt_arena *arena,
+                               const evt_inputs *inputs) {
+    const evtok_spec *spec = inputs->spec;
+    size_t count = provenance->n_inputs;
+    evt_input_digest *all =
+        evt_arena_alloc(ctx, arena, count + inputs->file_set.n_files, sizeof *all);
+    if (!all) return EVTOK_NO_MEMORY;
+    if (count > 0) memcpy(all, provenance->inputs, count * sizeof *all);
+    for (size_t i = 0; i < inputs->file_set.n_files; i++) {
+        if (!evt_digest_is_empty(&inputs->digests[i])) all[count++] = inputs->digests[i];
+    }
+    *provenance = (evt_provenance){spec->zone_name, spec->limits.min_events,
+                                   spec->limits.max_events, all, count};
+    return EVTOK_OK;
+}
+
 void evt_inputs_free(evt_inputs *inputs) {
+    evt_free(inputs->digests);
     evt_splits_free(&inputs->splits);
     evt_row_counter_free(&inputs->row_counter);
     evt_file_set_free(&inputs->file_set);

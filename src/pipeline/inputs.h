@@ -3,16 +3,18 @@
 #ifndef EVT_PIPELINE_INPUTS_H
 #define EVT_PIPELINE_INPUTS_H
 
+#include "dataset/manifest.h"
 #include "read/inspect/handover.h"
 #include "scheme/scheme.h"
 
-/* Set the first five fields and zero the rest. */
+/* Set the first six fields and zero the rest. */
 typedef struct {
     const evtok_spec *spec;
     const evtok_options *options;
     bool serving; /* Only tables that are given are read, and there are no splits. */
     const evt_handover *handover;  /* For a task of a cluster, in place of inspecting. Else NULL. */
     const evtok_tokenizer *parent; /* The one that the fit extends, or NULL. */
+    const evt_manifest *stored;    /* Of the dataset that an append adds to. Else NULL. */
 
     evtok_spec settled; /* The spec with its final cut-offs. Opening points `spec` to this. */
     evt_layouts layouts;
@@ -20,7 +22,9 @@ typedef struct {
     evt_splits splits;
     evt_history_rules rules;
     evt_row_counter row_counter;
-    bool blamed; /* A step that ran out of memory has said why itself. */
+    evt_input_digest *digests; /* For each file, once they are taken. Else NULL. */
+    bool all_known;            /* An append has found no input that is new. */
+    bool blamed;               /* A step that ran out of memory has said why itself. */
 } evt_inputs;
 
 /* Find and inspect every file. `tokenizer` is NULL if one is yet to be fitted. The inputs are freed
@@ -31,6 +35,13 @@ void evt_inputs_free(evt_inputs *inputs);
 
 /* Decide which columns of times are dates, from their cells. */
 evtok_status evt_inputs_probe_dates(evt_context *ctx, evt_inputs *inputs);
+
+/* Take the digests of the files. The read then takes those of tables in memory. */
+evtok_status evt_inputs_digest(evt_context *ctx, evt_inputs *inputs);
+
+/* After the read: put the spec's rules in `provenance`, and add the digests that are not empty. */
+evtok_status evt_inputs_record(evt_context *ctx, evt_provenance *provenance, evt_arena *arena,
+                               const evt_inputs *inputs);
 
 /* Whether the scheme's unit has files of its own, for each view. Otherwise units share shards. */
 static inline bool evt_units_have_files(const evt_inputs *inputs) {

@@ -7,8 +7,6 @@
 #include "store/local.h"
 #include "store/path.h"
 
-#define CHUNK_SIZE (256 * EVT_KIB)
-
 static evtok_status resolve(evt_context *ctx, const char **path, evt_arena *arena) {
     return evt_path_is_uri(*path) ? EVTOK_OK : evt_local_resolve(ctx, path, arena, *path);
 }
@@ -50,10 +48,15 @@ static evtok_status add_file(evt_context *ctx, const evt_metadata *self, const c
 /* ---- The record of the splits ---- */
 
 static void put_runs(evt_json *json, const evt_metadata *self) {
-    const evt_inputs *inputs = self->result->inputs;
+    const evt_node *earlier = evt_node_get(self->earlier, "runs");
     evt_json_key(json, "runs");
     evt_json_open(json, '{');
-    for (size_t i = 0; i < self->result->n_runs; i++) {
+    for (size_t i = 0; earlier && i < earlier->count; i++) {
+        evt_json_key_str(json, earlier->items[i].key);
+        evt_json_node(json, &earlier->items[i]);
+    }
+    for (size_t i = 0; self->result && i < self->result->n_runs; i++) {
+        const evt_inputs *inputs = self->result->inputs;
         evt_json_key_str(json, self->result->runs[i]);
         if (inputs->spec->splits.by_entity) {
             evt_json_null(json);
@@ -70,12 +73,13 @@ static void put_runs(evt_json *json, const evt_metadata *self) {
 
 /* Of a tokenizer that was given, they are not known. */
 static void put_fitted_runs(evt_json *json, const evt_metadata *self) {
-    const evt_inputs *inputs = self->result->inputs;
     evt_json_key(json, "fitted_runs");
     if (self->origin != EVT_TOKENIZER_FITTED) {
-        evt_json_null(json);
+        const evt_node *earlier = evt_node_get(self->earlier, "fitted_runs");
+        evt_json_node(json, earlier ? earlier : &(evt_node){.kind = EVT_NULL});
         return;
     }
+    const evt_inputs *inputs = self->result->inputs;
     evt_json_open(json, '[');
     for (size_t i = 0; i < self->result->n_runs; i++) {
         if (inputs->spec->splits.by_entity ||
@@ -102,17 +106,19 @@ static void put_shards(evt_json *json, const evt_manifest *manifest) {
     evt_json_close(json, ']');
 }
 
-static evtok_status write_splits(evt_context *ctx, const evt_metadata *self) {
+evtok_status evt_write_splits(evt_context *ctx, evt_file_entry *out, const evt_metadata *metadata) {
     evt_text text = {.ctx = ctx};
     evt_json json = {.text = &text};
     evt_json_open(&json, '{');
-    evt_json_put_unsigned(&json, "seed", self->manifest->seed);
-    put_runs(&json, self);
-    put_fitted_runs(&json, self);
-    put_shards(&json, self->manifest);
+    evt_json_put_unsigned(&json, "seed", metadata->manifest->seed);
+    put_runs(&json, metadata);
+    put_fitted_runs(&json, metadata);
+    put_shards(&json, metadata->manifest);
     evt_json_close(&json, '}');
     evtok_status status = text.status;
-    if (status == EVTOK_OK) status = add_file(ctx, self, EVT_SPLITS_FILE, evt_text_str(&text));
+    if (status == EVTOK_OK)
+        status = evt_dataset_write_file(ctx, out, metadata->folder, EVT_SPLITS_FILE,
+                                        evt_text_str(&text));
     evt_text_free(&text);
     return status;
 }
@@ -123,18 +129,12 @@ typedef struct {
     const evt_metadata *metadata;
     size_t n_own; /* The first of its files, sorted, are evtok's. */
     EVT_BUFFER_OF(evt_file_info) listed;
-    evt_buffer chunk;
-    evt_input *input;
     evt_output *output;
 } copier;
 
-static int compare_files(const void *a, const void *b) {
-    return strcmp(((const evt_file_entry *)a)->path, ((const evt_file_entry *)b)->path);
-}
-
 static size_t sort_files(evt_buffer *files) {
     size_t count = files->size / sizeof(evt_file_entry);
-    qsort(files->data, count, sizeof(evt_file_entry), compare_files);
+    qsort(files->data, count, sizeof(evt_file_entry), evt_file_entry_order);
     return count;
 }
 
@@ -142,12 +142,7 @@ static size_t sort_files(evt_buffer *files) {
 static evtok_status pour(evt_context *ctx, copier *self, const evt_file_info *from,
                          const char *to) {
     EVT_TRY(evt_output_open(ctx, &self->output, to));
-    if (from->size > 0) EVT_TRY(evt_input_open(ctx, &self->input, from->path, EVTOK_CODEC_NONE));
-    for (size_t got = CHUNK_SIZE; self->input && got == CHUNK_SIZE;) {
-        EVT_TRY(evt_check_cancel(ctx));
-        EVT_TRY(evt_input_read(ctx, self->input, self->chunk.data, CHUNK_SIZE, &got));
-        EVT_TRY(evt_output_write(ctx, self->output, self->chunk.data, got));
-    }
+    if (from->size > 0) EVT_TRY(evt_output_pour(ctx, self->output, from->path));
     return evt_output_finish(ctx, self->output);
 }
 
@@ -160,7 +155,8 @@ static evtok_status copy_file(evt_context *ctx, copier *self, const evt_file_inf
         entry.path ? evt_path_join(ctx, &metadata->result->arena, metadata->folder, entry.path)
                    : NULL;
     if (!to) return EVTOK_NO_MEMORY;
-    if (bsearch(&entry, metadata->result->files.data, self->n_own, sizeof entry, compare_files)) {
+    if (bsearch(&entry, metadata->result->files.data, self->n_own, sizeof entry,
+                evt_file_entry_order)) {
         if (metadata->origin != EVT_TOKENIZER_FROZEN)
             evt_warn(metadata->result->inputs->options,
                      "'%s' was not copied, as the dataset has its own", from->path);
@@ -173,9 +169,7 @@ static evtok_status copy_file(evt_context *ctx, copier *self, const evt_file_inf
     if (status == EVTOK_OK)
         entry = (evt_file_entry){entry.path, evt_output_size(self->output),
                                  evt_output_checksum(self->output)};
-    evt_input_close(self->input);
     evt_output_free(self->output);
-    self->input = NULL;
     self->output = NULL;
     return status == EVTOK_OK ? EVT_APPEND(ctx, metadata->result->files, entry) : status;
 }
@@ -184,7 +178,7 @@ static evtok_status copy_folder(evt_context *ctx, copier *self) {
     const evtok_spec *spec = self->metadata->result->inputs->spec;
     const char *folder =
         evt_path_join(ctx, &self->metadata->result->arena, spec->folder, spec->output.metadata);
-    if (!folder || !evt_buffer_reuse(ctx, &self->chunk, CHUNK_SIZE)) return EVTOK_NO_MEMORY;
+    if (!folder) return EVTOK_NO_MEMORY;
     size_t prefix;
     EVT_TRY(
         evt_list_below(ctx, &self->listed.bytes, &prefix, &self->metadata->result->arena, folder));
@@ -206,12 +200,13 @@ evtok_status evt_write_metadata(evt_context *ctx, const evt_metadata *metadata) 
                                             EVT_METADATA_FOLDER "/%s", tokenizer->files[i].name);
         EVT_TRY(add_file(ctx, metadata, path, tokenizer->files[i].text));
     }
-    EVT_TRY(write_splits(ctx, metadata));
+    evt_file_entry splits;
+    EVT_TRY(evt_write_splits(ctx, &splits, metadata));
+    EVT_TRY(EVT_APPEND(ctx, metadata->result->files, splits));
     copier self = {metadata, .n_own = sort_files(&metadata->result->files.bytes)};
     evtok_status status =
         metadata->result->inputs->spec->output.metadata ? copy_folder(ctx, &self) : EVTOK_OK;
     evt_buffer_free(&self.listed.bytes);
-    evt_buffer_free(&self.chunk);
     metadata->manifest->n_files = sort_files(&metadata->result->files.bytes);
     metadata->manifest->files = metadata->result->files.data;
     return status;

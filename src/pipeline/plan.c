@@ -4,6 +4,9 @@
 #include "group/doubts.h"
 #include "pipeline/encode.h"
 #include "pipeline/times.h"
+#include "pipeline/update/closing.h"
+#include "pipeline/update/jobs.h"
+#include "pipeline/update/new_inputs.h"
 #include "read/convert/placeholders.h"
 #include "scheme/tokenizer_file.h"
 
@@ -14,6 +17,7 @@ void evt_build_init(evt_build *build, evt_goal goal, const evtok_spec *spec,
     build->inputs.options = options;
     build->inputs.serving = goal == EVT_GOAL_TABLE;
     if (goal == EVT_GOAL_DATASET) build->tokenizer = options->tokenizer;
+    if (build->update) evt_update_take_options(build->update, &build->inputs);
 }
 
 evtok_status evt_build_end(evt_context *ctx, evt_build *build, evtok_status status) {
@@ -28,9 +32,11 @@ evtok_status evt_build_end(evt_context *ctx, evt_build *build, evtok_status stat
     evt_inputs_free(&build->inputs);
     evtok_tokenizer_free(build->owned[0]);
     evtok_tokenizer_free(build->owned[1]);
+    if (build->update) evt_update_free(ctx, build->update);
     if (!build->stage) return status;
     if (status == EVTOK_OK) status = evt_check_cancel(ctx);
-    if (status == EVTOK_OK) status = evt_stage_commit(ctx, build->stage);
+    if (status == EVTOK_OK && (!build->update || build->update->changed))
+        status = evt_stage_commit(ctx, build->stage);
     evt_stage_free(build->stage);
     return status;
 }
@@ -56,17 +62,30 @@ static evtok_status claim_path(evt_context *ctx, evt_build *build) {
     const evt_inputs *inputs = &build->inputs;
     EVT_TRY(evt_dataset_stage(ctx, &build->stage, build->path, inputs->spec, inputs->options));
     build->folder = evt_stage_folder(build->stage);
-    return inputs->spec->output.metadata ? evt_check_metadata(ctx, inputs->spec, build->folder)
-                                         : EVTOK_OK;
+    if (!inputs->spec || !inputs->spec->output.metadata) return EVTOK_OK;
+    return evt_check_metadata(ctx, inputs->spec, build->folder);
+}
+
+/* The dataset is opened under the claim, so that no other build's commit is lost. */
+static evtok_status open_stored(evt_context *ctx, evt_build *build) {
+    if (build->path) {
+        EVT_TRY(evt_dataset_require(ctx, build->path));
+        EVT_TRY(claim_path(ctx, build));
+    }
+    EVT_TRY(evt_update_open(ctx, build->update, &build->inputs));
+    build->tokenizer = build->update->options.tokenizer;
+    return EVTOK_OK;
 }
 
 evtok_status evt_build_open(evt_context *ctx, evt_build *build) {
-    EVT_TRY(choose_tokenizer(ctx, build));
-    if (build->path) EVT_TRY(claim_path(ctx, build));
+    EVT_TRY(build->update ? open_stored(ctx, build) : choose_tokenizer(ctx, build));
+    if (build->path && !build->stage) EVT_TRY(claim_path(ctx, build));
+    if (!build->inputs.spec) return EVTOK_OK;
     const char *tmp = build->inputs.options->tmp;
     if (!tmp && build->stage) tmp = evt_stage_scratch_folder(build->stage);
     if (!build->inputs.serving) EVT_TRY(evt_scratch_new(ctx, &build->partitions.scratch, tmp));
     EVT_TRY(evt_inputs_open(ctx, &build->inputs, build->tokenizer, build->partitions.scratch));
+    if (build->update) return evt_update_join(ctx, build->update, &build->inputs);
     return needs_fitting(build) ? evt_check_can_fit(ctx, &build->inputs) : EVTOK_OK;
 }
 
@@ -140,6 +159,11 @@ static evtok_status encode(evt_context *ctx, evt_build *build) {
 evtok_status evt_run_step(evt_context *ctx, evt_build *build, evt_plan_step step,
                           const evt_parts *share) {
     if (step == EVT_STEP_ENCODE) return encode(ctx, build);
+    if (step == EVT_STEP_REWRITE) {
+        evt_rewrite *rewrite = &build->update->rewrite;
+        return evt_run_jobs(ctx, rewrite, 0, EVT_N_ITEMS(rewrite->jobs), build->folder,
+                            build->inputs.options);
+    }
     bool fitting = step != EVT_STEP_READ || evt_fits_while_reading(build);
     if (fitting) EVT_TRY(evt_need_fitter(ctx, build));
     if (step == EVT_STEP_FIT) return evt_fitter_scan(ctx, &build->fitter, &build->partitions);
@@ -156,13 +180,48 @@ static evtok_status run(evt_context *ctx, evt_build *build, evt_executor *execut
     return evt_run_step(ctx, build, step, NULL);
 }
 
-evtok_status evt_run_plan(evt_context *ctx, evt_build *build, evt_executor *executor) {
+static evtok_status read_inputs(evt_context *ctx, evt_build *build, evt_executor *executor) {
     evt_inputs *inputs = &build->inputs;
-    EVT_TRY(evt_build_open(ctx, build));
-    EVT_TRY(settle_dates(ctx, build));
+    evt_update *update = build->update;
+    if (build->goal == EVT_GOAL_DATASET) EVT_TRY(evt_inputs_digest(ctx, inputs));
+    if (update) EVT_TRY(evt_choose_new_files(ctx, update, inputs));
+    if (inputs->all_known) return EVTOK_OK;
     EVT_TRY(run(ctx, build, executor, EVT_STEP_READ));
+    if (update) EVT_TRY(evt_check_new_tables(ctx, update, inputs));
+    if (inputs->all_known) return EVTOK_OK;
     evt_row_counter_warn(&inputs->row_counter, &inputs->file_set, inputs->options);
     evt_warn_of_placeholders(&inputs->row_counter, &inputs->file_set, inputs->options);
+    return EVTOK_OK;
+}
+
+static evtok_status encode_inputs(evt_context *ctx, evt_build *build, evt_executor *executor) {
+    evt_inputs *inputs = &build->inputs;
+    EVT_TRY(
+        evt_result_make(ctx, &build->result, inputs, build->tokenizer, evt_count_shards(inputs)));
+    if (inputs->all_known) return EVTOK_OK;
+    if (evt_rows_await_merging(inputs))
+        EVT_TRY(evt_stage_aside_folder(ctx, &build->folder, build->stage));
+    EVT_TRY(run(ctx, build, executor, EVT_STEP_ENCODE));
+    evt_warn_of_doubts(&inputs->row_counter, &inputs->file_set, inputs->options);
+    return evt_result_warn(ctx, &build->result);
+}
+
+/* `result` is an append's, and else NULL. */
+static evtok_status update_stored(evt_context *ctx, evt_build *build, evt_executor *executor,
+                                  evt_encode_result *result) {
+    evt_update *update = build->update;
+    EVT_TRY(result ? evt_update_plan_append(ctx, update, result, build->folder)
+                   : evt_update_plan_erasure(ctx, update));
+    build->folder = evt_stage_folder(build->stage);
+    if (EVT_N_ITEMS(update->rewrite.jobs) > 0) EVT_TRY(run(ctx, build, executor, EVT_STEP_REWRITE));
+    return evt_close_update(ctx, update, result, build->stage);
+}
+
+evtok_status evt_run_plan(evt_context *ctx, evt_build *build, evt_executor *executor) {
+    EVT_TRY(evt_build_open(ctx, build));
+    if (!build->inputs.spec) return update_stored(ctx, build, executor, NULL);
+    EVT_TRY(settle_dates(ctx, build));
+    EVT_TRY(read_inputs(ctx, build, executor));
 
     for (bool observed = evt_fits_while_reading(build); needs_fitting(build); observed = false) {
         if (!observed) EVT_TRY(run(ctx, build, executor, EVT_STEP_FIT));
@@ -170,11 +229,8 @@ evtok_status evt_run_plan(evt_context *ctx, evt_build *build, evt_executor *exec
     }
     if (build->goal == EVT_GOAL_ROWS || build->goal == EVT_GOAL_TOKENIZER) return EVTOK_OK;
 
-    EVT_TRY(
-        evt_result_make(ctx, &build->result, inputs, build->tokenizer, evt_count_shards(inputs)));
-    EVT_TRY(run(ctx, build, executor, EVT_STEP_ENCODE));
-    evt_warn_of_doubts(&inputs->row_counter, &inputs->file_set, inputs->options);
-    EVT_TRY(evt_result_warn(ctx, &build->result));
+    EVT_TRY(encode_inputs(ctx, build, executor));
     if (build->goal == EVT_GOAL_TABLE) return EVTOK_OK;
+    if (build->update) return update_stored(ctx, build, executor, &build->result);
     return evt_close_dataset(ctx, &build->result, build->origin, build->folder);
 }

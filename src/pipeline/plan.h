@@ -1,6 +1,8 @@
 /* The plan that every build, fit, summary and served request follows:
  *
- *     open the inputs, read, (fit, merge)..., encode, close
+ *     open the inputs, read, (fit, merge)..., encode, (rewrite), close
+ *
+ * An append fits nothing, and rewrites; an erasure only rewrites.
  *
  * An executor decides only where the steps between opening and closing run. */
 #ifndef EVT_PIPELINE_PLAN_H
@@ -8,6 +10,7 @@
 
 #include "pipeline/closing.h"
 #include "pipeline/read.h"
+#include "pipeline/update/update.h"
 #include "store/stage.h"
 
 /* How far the plan goes. */
@@ -17,7 +20,8 @@ typedef enum {
     EVT_STEP_READ,  /* Files to chunks. Usually also the first pass of fitting. */
     EVT_STEP_FIT,   /* A pass of fitting over whole histories. */
     EVT_STEP_MERGE, /* The end of a pass: the statistics become the tokenizer, or need another. */
-    EVT_STEP_ENCODE
+    EVT_STEP_ENCODE,
+    EVT_STEP_REWRITE /* Of the stored shards that an append or an erasure changes. */
 } evt_plan_step;
 
 /* The state of one plan. Each step is handed only the parts that it needs. */
@@ -38,9 +42,12 @@ typedef struct {
     evt_stage *stage;
     const char *folder;
     evt_rows *table;
+    evt_update
+        *update; /* Set before evt_build_init() if the dataset exists. It outlives the build. */
 } evt_build;
 
-/* Set up a zeroed build. `options` outlive it, and may give its tokenizer. */
+/* Set up a zeroed build. `options` outlive it, and may give its tokenizer. An erasure has no spec.
+ */
 void evt_build_init(evt_build *build, evt_goal goal, const evtok_spec *spec,
                     const evtok_options *options);
 

@@ -47,6 +47,8 @@ static evtok_status read_piece(evt_context *ctx, reading *self, size_t worker) {
         if (own->piece.count == 0) return EVTOK_OK;
         size_t first = block->count;
         EVT_TRY(evt_convert(ctx, own->converter, &own->piece, block));
+        if (self->inputs->digests && own->piece.file->given)
+            EVT_TRY(evt_digest_rows(ctx, &own->piece, &own->converter->cells));
         if (self->fitter) EVT_TRY(evt_fitter_observe_rows(ctx, self->fitter, worker, block, first));
         if (evt_block_is_full(ctx, block)) EVT_TRY(store_block(ctx, self, worker, block));
         self->meter.rows += (int64_t)own->piece.count;
@@ -105,6 +107,10 @@ static evtok_status read_all(evt_context *ctx, reading *self, const evt_parts *s
         if (converter)
             evt_row_counter_add(&inputs->row_counter, evt_converter_row_counter(converter));
         evt_weights_move(&self->partitions->weights, &self->readers[i].weights);
+    }
+    for (size_t i = 0; inputs->digests && i < inputs->file_set.n_files; i++) {
+        const evt_given_table *given = inputs->file_set.files[i].given;
+        if (given) inputs->digests[i].checksum = given->digest;
     }
     return EVTOK_OK;
 }

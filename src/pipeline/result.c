@@ -2,25 +2,48 @@
 
 #include <stdlib.h>
 
+#include "dataset/entities.h"
 #include "group/periods.h"
+
+static evtok_status refuse_stored_runs(evt_context *ctx, evt_encode_result *self) {
+    const evt_manifest *stored = self->inputs->stored;
+    for (size_t i = 0; i < stored->n_files; i++) {
+        evt_str run = evt_lookup_run(stored->files[i].path);
+        if (!run.data || !bsearch(&run, self->runs, self->n_runs, sizeof run, evt_str_order))
+            continue;
+        return EVT_FAIL(ctx, EVTOK_USAGE,
+                        "cannot append to the run '%.*s', which the dataset has: its codes and "
+                        "chunks cover all of its events; give the new ones a run of their own, or "
+                        "build again",
+                        evt_str_shown(run), run.data);
+    }
+    self->first_run = evt_next_shard_number(stored->shards, stored->n_shards);
+    return EVTOK_OK;
+}
 
 static evtok_status list_runs(evt_context *ctx, evt_encode_result *self) {
     const evt_splits *splits = self->inputs->rules.splits;
     const evt_table *names = &self->inputs->layouts.shared[EVT_RUN]->values;
     self->runs = evt_arena_alloc(ctx, &self->arena, names->count, sizeof *self->runs);
     if (!self->runs) return EVTOK_NO_MEMORY;
-    for (uint32_t i = 0; i < names->count; i++) {
+    /* An append that has met only known tables has their names, but takes none of their rows. */
+    for (uint32_t i = 0; !self->inputs->all_known && i < names->count; i++) {
         evt_str name = evt_table_key(names, i);
         if (splits && evt_split_of(splits, evt_entity_of_text(name)) == EVT_NO_SPLIT) continue;
         self->runs[self->n_runs++] = name;
     }
     qsort(self->runs, self->n_runs, sizeof *self->runs, evt_str_order);
-    return EVTOK_OK;
+    return self->inputs->stored ? refuse_stored_runs(ctx, self) : EVTOK_OK;
 }
 
 size_t evt_result_run_number(const evt_encode_result *result, evt_str run) {
     const evt_str *listed = bsearch(&run, result->runs, result->n_runs, sizeof run, evt_str_order);
-    return (size_t)(listed - result->runs);
+    return result->first_run + (size_t)(listed - result->runs);
+}
+
+void evt_add_profile_columns(evt_schema *schema) {
+    schema->fields[schema->count++] = (evt_field){.name = "added_profile", .type = EVT_INT64};
+    schema->fields[schema->count++] = (evt_field){.name = "added_birth", .type = EVT_INT64};
 }
 
 /* Called while the schema is still that of histories. */
@@ -70,6 +93,7 @@ evtok_status evt_result_make(evt_context *ctx, evt_encode_result *result, evt_in
 
     evt_tokenizer_schema(tokenizer, inputs->file_set.id_type, &result->schema);
     if (!inputs->serving) EVT_TRY(prepare_manifest(ctx, result));
+    if (evt_rows_await_merging(inputs)) evt_add_profile_columns(&result->schema);
     if (inputs->spec->output.long_layout) EVT_TRY(use_long_layout(ctx, result));
 
     evt_encoder_setting setting = {.tokenizer = tokenizer,
@@ -149,12 +173,19 @@ void evt_result_add_times(evt_encode_result *result, const evt_history *historie
     pthread_mutex_unlock(&result->lock);
 }
 
+evtok_status evt_result_add_patterns(evt_context *ctx, evt_encode_result *result,
+                                     const evt_rows *rows) {
+    evt_patterns declared;
+    evt_patterns_of(&declared, rows);
+    pthread_mutex_lock(&result->lock);
+    evtok_status status = evt_patterns_meet(ctx, &result->patterns, &result->arena, &declared);
+    pthread_mutex_unlock(&result->lock);
+    return status;
+}
+
 static evtok_status copy_shard(evt_context *ctx, evt_encode_result *self, evt_shard_entry shard) {
     evt_arena *arena = &self->arena;
-    evt_group_entry *groups = evt_arena_alloc(ctx, arena, shard.n_groups, sizeof *groups);
-    shard.path = evt_arena_copy(ctx, arena, evt_str_of(shard.path));
-    if (!groups || !shard.path) return EVTOK_NO_MEMORY;
-    shard.groups = memcpy(groups, shard.groups, shard.n_groups * sizeof *groups);
+    EVT_TRY(evt_shard_entry_own(ctx, &shard, arena));
     if (shard.run) {
         shard.run = evt_arena_copy(ctx, arena, evt_str_of(shard.run));
         if (!shard.run) return EVTOK_NO_MEMORY;

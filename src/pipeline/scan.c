@@ -19,6 +19,7 @@ typedef struct scanning scanning;
 typedef struct {
     scanning *all;
     size_t index;
+    evt_history_rules rules;
     evt_row_counter row_counter;
     evt_grouper grouper;
 } scanner;
@@ -28,7 +29,6 @@ struct scanning {
     const evt_scan *scan;
     const evt_shard_range *ranges;
     size_t n_ranges;
-    evt_history_rules rules;
     evt_keyed *order; /* Its values are the ranges' indices, in the order in which they start. */
     scanner *scanners;
     size_t n_workers;
@@ -161,8 +161,6 @@ static evtok_status run_task(evt_context *ctx, void *state, size_t task, size_t 
 static evtok_status run(evt_context *ctx, scanning *self) {
     const evt_scan *scan = self->scan;
     const evt_inputs *inputs = scan->inputs;
-    self->rules = inputs->rules;
-    self->rules.fitting = scan->fitting;
     EVT_TRY(count_workers(ctx, self));
     EVT_TRY(order_ranges(ctx, self));
     self->scanners = evt_alloc_zeroed(ctx, self->n_workers, sizeof *self->scanners);
@@ -171,8 +169,11 @@ static evtok_status run(evt_context *ctx, scanning *self) {
         scanner *own = &self->scanners[i];
         own->all = self;
         own->index = i;
+        own->rules = inputs->rules;
+        own->rules.fitting = scan->fitting;
+        own->rules.worker = i;
         own->grouper =
-            (evt_grouper){scan->partitions->store, &self->rules, .row_counter = &own->row_counter};
+            (evt_grouper){scan->partitions->store, &own->rules, .row_counter = &own->row_counter};
         EVT_TRY(evt_row_counter_make(ctx, &own->row_counter, &inputs->layouts));
     }
     evt_job job = {.n_tasks = self->n_ranges,

@@ -10,6 +10,7 @@ evtok_status evt_row_group_pack(evt_context *ctx, evt_row_group *group, evt_enco
     evt_group_entry_of(&group->entry, histories);
     evt_result_add_histories(result, destination, histories);
     evt_unseen_tokens_add(&result->unseen, destination.split, rows);
+    if (!spec->output.long_layout) EVT_TRY(evt_result_add_patterns(ctx, result, rows));
     if (!group->packed) EVT_TRY(evt_packed_new(ctx, &group->packed, spec->output.format));
     return evt_packed_fill(ctx, group->packed, rows);
 }
@@ -20,21 +21,26 @@ void evt_row_group_free(evt_row_group *group) {
     group->packed = NULL;
 }
 
+evtok_status evt_shard_file_create(evt_context *ctx, evt_shard_file *file, const char *folder,
+                                   const char *name, evtok_table_format format,
+                                   const evt_schema *schema) {
+    const char *path = name ? evt_place_shard(ctx, &file->names, folder, &name) : NULL;
+    if (!path) return EVTOK_NO_MEMORY;
+    file->entry = (evt_shard_entry){.path = name, .view = EVT_DEFAULT_VIEW};
+    return evt_shard_writer_open(ctx, &file->writer, path, format, schema);
+}
+
 evtok_status evt_shard_file_open(evt_context *ctx, evt_shard_file *file,
                                  const evt_encode_result *result, const char *folder,
                                  const char *name, evt_destination destination) {
     const evtok_spec *spec = result->inputs->spec;
-    const char *path = name ? evt_place_shard(ctx, &file->names, folder, &name) : NULL;
-    if (!path) return EVTOK_NO_MEMORY;
-    file->entry =
-        (evt_shard_entry){.path = name, .view = EVT_DEFAULT_VIEW, .split = destination.split};
-    if (destination.run.data) {
-        file->entry.view = spec->views[destination.view].name;
-        file->entry.view_index = destination.view;
-        file->entry.run = evt_arena_copy(ctx, &file->names, destination.run);
-        if (!file->entry.run) return EVTOK_NO_MEMORY;
-    }
-    return evt_shard_writer_open(ctx, &file->writer, path, spec->output.format, &result->schema);
+    EVT_TRY(evt_shard_file_create(ctx, file, folder, name, spec->output.format, &result->schema));
+    file->entry.split = destination.split;
+    if (!destination.run.data) return EVTOK_OK;
+    file->entry.view = spec->views[destination.view].name;
+    file->entry.view_index = destination.view;
+    file->entry.run = evt_arena_copy(ctx, &file->names, destination.run);
+    return file->entry.run ? EVTOK_OK : EVTOK_NO_MEMORY;
 }
 
 evtok_status evt_shard_file_append(evt_context *ctx, evt_shard_file *file,
@@ -44,14 +50,18 @@ evtok_status evt_shard_file_append(evt_context *ctx, evt_shard_file *file,
     return evt_buffer_append(ctx, &file->groups, &entry, sizeof entry);
 }
 
+evtok_status evt_shard_file_finish(evt_context *ctx, evt_shard_file *file) {
+    evt_shard_entry *entry = &file->entry;
+    entry->groups = file->groups.data;
+    entry->n_groups = file->groups.size / sizeof *entry->groups;
+    return evt_shard_writer_finish(ctx, file->writer, &entry->size, &entry->checksum);
+}
+
 evtok_status evt_shard_file_close(evt_context *ctx, evt_shard_file *file,
                                   evt_encode_result *result) {
     if (!file->writer) return EVTOK_OK;
-    evt_shard_entry *entry = &file->entry;
-    EVT_TRY(evt_shard_writer_finish(ctx, file->writer, &entry->size, &entry->checksum));
-    entry->groups = file->groups.data;
-    entry->n_groups = file->groups.size / sizeof *entry->groups;
-    EVT_TRY(evt_result_add_shard(ctx, result, *entry));
+    EVT_TRY(evt_shard_file_finish(ctx, file));
+    EVT_TRY(evt_result_add_shard(ctx, result, file->entry));
     evt_shard_file_free(file);
     return EVTOK_OK;
 }

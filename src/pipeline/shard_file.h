@@ -29,12 +29,20 @@ typedef struct {
     evt_arena names;
 } evt_shard_file;
 
-/* `name` is within `folder`, and lives in the file's `names`. NULL means EVTOK_NO_MEMORY. */
+/* `name` is within `folder`, and lives as long as the file. NULL means EVTOK_NO_MEMORY. */
+evtok_status evt_shard_file_create(evt_context *ctx, evt_shard_file *file, const char *folder,
+                                   const char *name, evtok_table_format format,
+                                   const evt_schema *schema);
+
+/* The same for the result's rows, with the destination in the file's entry. */
 evtok_status evt_shard_file_open(evt_context *ctx, evt_shard_file *file,
                                  const evt_encode_result *result, const char *folder,
                                  const char *name, evt_destination destination);
 evtok_status evt_shard_file_append(evt_context *ctx, evt_shard_file *file,
                                    const evt_row_group *group);
+
+/* Write its end, and complete its entry. */
+evtok_status evt_shard_file_finish(evt_context *ctx, evt_shard_file *file);
 
 /* If it is open: finish it, and list it in the result. */
 evtok_status evt_shard_file_close(evt_context *ctx, evt_shard_file *file,

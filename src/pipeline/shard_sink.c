@@ -43,10 +43,8 @@ static const char *name_file(evt_context *ctx, evt_arena *arena, const evt_input
                              uint32_t number, size_t split) {
     const char *name = inputs->splits.list[split].name;
     const char *suffix = evt_table_format_name(inputs->spec->output.format);
-    if (!inputs->spec->output.long_layout) {
-        return evt_arena_printf(ctx, arena, "%s/%s/part-%05u.%s", EVT_DEFAULT_VIEW, name, number,
-                                suffix);
-    }
+    if (!inputs->spec->output.long_layout)
+        return evt_shard_name(ctx, arena, name, number, inputs->spec->output.format);
     bool several = inputs->splits.count > 1;
     return evt_arena_printf(ctx, arena, "%s%sshard_id=%u/00000000.%s", several ? name : "",
                             several ? "/" : "", number, suffix);

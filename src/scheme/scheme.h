@@ -4,6 +4,7 @@
 
 #include "scheme/encoding.h"
 #include "scheme/fitting.h"
+#include "scheme/merging.h"
 #include "scheme/samples.h"
 #include "scheme/token_visitor.h"
 
@@ -15,6 +16,7 @@ typedef struct evt_scheme {
     const evt_scheme_loading *loading;   /* Those entries to a model: see tokenizer.h. */
     const evt_scheme_columns *columns;   /* The model to the schema of a row: see tokenizer.h. */
     const evt_scheme_encoding *encoding; /* Histories to rows. */
+    const evt_scheme_merging *merging;   /* Optional. Stored rows and new ones to one, to append. */
     const evt_scheme_display *display;   /* Rows to text: see token_visitor.h. */
     const evt_sampling *sampling;        /* Optional. Rows to batches. The report needs it too. */
 } evt_scheme;

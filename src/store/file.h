@@ -43,6 +43,9 @@ evtok_status evt_output_open(evt_context *ctx, evt_output **out, const char *pat
 void evt_output_mark_temporary(evt_output *output);
 evtok_status evt_output_write(evt_context *ctx, evt_output *output, const void *data, size_t size);
 
+/* Write all that the file at `from` holds. */
+evtok_status evt_output_pour(evt_context *ctx, evt_output *output, const char *from);
+
 /* Bytes written so far. */
 int64_t evt_output_size(const evt_output *output);
 
@@ -61,13 +64,22 @@ evtok_status evt_file_read(evt_context *ctx, evt_buffer *out, const char *path);
 /* The same, but it stops after `most` bytes. */
 evtok_status evt_file_read_start(evt_context *ctx, evt_buffer *out, const char *path, size_t most);
 
+/* The XXH64 of some spans of a file, end to end. `spans` has the start and the end of each, rising.
+ */
+evtok_status evt_file_hash(evt_context *ctx, uint64_t *out, const char *path, const int64_t *spans,
+                           size_t n_spans);
+
 /* Create or replace a file in one step, durably. */
 evtok_status evt_file_replace(evt_context *ctx, const char *path, evt_str contents);
 
 /* Within one disk or object store. The folders above `to` are created. */
 evtok_status evt_file_move(evt_context *ctx, const char *from, const char *to);
 
-/* The same for a file in an object store whose size is known, which saves a request. */
+/* Give a local file a second name, or where the file system cannot, a copy. The folders above `to`
+ * are created. */
+evtok_status evt_file_link(evt_context *ctx, const char *from, const char *to);
+
+/* evt_file_move() for a file in an object store whose size is known, which saves a request. */
 evtok_status evt_object_move(evt_context *ctx, const evt_file_info *file, const char *to);
 
 /* With all that is below it. That nothing is there is no failure. */

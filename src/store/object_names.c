@@ -54,6 +54,13 @@ const char *evt_place_shard(evt_context *ctx, evt_arena *arena, const char *fold
     return *name ? evt_arena_printf(ctx, arena, "%.*s/%s", dataset_size, folder, *name) : NULL;
 }
 
+const char *evt_unplaced_name(evt_context *ctx, evt_arena *arena, const char *name) {
+    const char *id = id_in_shard(name);
+    if (!id) return name;
+    int size = (int)((size_t)(id - name) - strlen(MARK));
+    return evt_arena_printf(ctx, arena, "%.*s%s", size, name, strrchr(name, '.'));
+}
+
 bool evt_is_staging(const char *name) {
     return strncmp(name, EVT_STAGING_FOLDER "/", sizeof EVT_STAGING_FOLDER) == 0;
 }

@@ -28,6 +28,9 @@ evt_nonce evt_commit_of(const char *folder);
 const char *evt_place_shard(evt_context *ctx, evt_arena *arena, const char *folder,
                             const char **name);
 
+/* A shard's name without what evt_place_shard() has added to it. NULL means EVTOK_NO_MEMORY. */
+const char *evt_unplaced_name(evt_context *ctx, evt_arena *arena, const char *name);
+
 /* ---- For readers ---- */
 
 /* Whether a path below a dataset is in the staging folder. */

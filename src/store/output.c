@@ -106,6 +106,22 @@ evtok_status evt_output_write(evt_context *ctx, evt_output *output, const void *
     return EVTOK_OK;
 }
 
+evtok_status evt_output_pour(evt_context *ctx, evt_output *output, const char *from) {
+    const size_t step = 4 * BUFFER_SIZE;
+    evt_input *input = NULL;
+    void *room = evt_alloc(ctx, step, 1);
+    evtok_status status =
+        room ? evt_input_open(ctx, &input, from, EVTOK_CODEC_NONE) : EVTOK_NO_MEMORY;
+    for (size_t got = step; status == EVTOK_OK && got == step;) {
+        status = evt_check_cancel(ctx);
+        if (status == EVTOK_OK) status = evt_input_read(ctx, input, room, step, &got);
+        if (status == EVTOK_OK) status = evt_output_write(ctx, output, room, got);
+    }
+    evt_input_close(input);
+    evt_free(room);
+    return status;
+}
+
 int64_t evt_output_size(const evt_output *output) {
     return output->written + (int64_t)output->buffered;
 }

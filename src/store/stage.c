@@ -253,6 +253,11 @@ evtok_status evt_stage_work_folder(evt_context *ctx, const char **out, evt_stage
     return *out ? EVTOK_OK : EVTOK_NO_MEMORY;
 }
 
+evtok_status evt_stage_aside_folder(evt_context *ctx, const char **out, evt_stage *stage) {
+    *out = evt_arena_printf(ctx, &stage->arena, "%s.work/aside", evt_stage_folder(stage));
+    return *out ? EVTOK_OK : EVTOK_NO_MEMORY;
+}
+
 void evt_stage_clear_work(evt_context *ctx, const char *folder, evt_manifest_reader read) {
     evt_arena arena = {0};
     if (evt_path_is_uri(folder)) (void)evt_object_store_clear_work(ctx, folder, read);
@@ -260,6 +265,13 @@ void evt_stage_clear_work(evt_context *ctx, const char *folder, evt_manifest_rea
     const char *parent = evt_path_parent(ctx, &arena, folder);
     if (parent && !evt_path_is_uri(folder)) (void)rmdir(parent); /* Unless a later build uses it. */
     evt_arena_free(&arena);
+}
+
+evtok_status evt_stage_keep(evt_context *ctx, evt_stage *stage, const char *name) {
+    if (stage->remote) return EVTOK_OK; /* There a file stays for as long as it is listed. */
+    const char *from = evt_path_join(ctx, &stage->arena, stage->target, name);
+    const char *to = evt_path_join(ctx, &stage->arena, stage->fresh, name);
+    return from && to ? evt_file_link(ctx, from, to) : EVTOK_NO_MEMORY;
 }
 
 /* ---- Committing ---- */

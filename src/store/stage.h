@@ -25,8 +25,14 @@ const char *evt_stage_scratch_folder(const evt_stage *stage);
  * work in. It goes with the stage, and is no part of what is committed. */
 evtok_status evt_stage_work_folder(evt_context *ctx, const char **out, evt_stage *stage);
 
+/* Name a folder within that, for shards that are not to be committed. */
+evtok_status evt_stage_aside_folder(evt_context *ctx, const char **out, evt_stage *stage);
+
 /* For a process that has written there since the stage was freed. */
 void evt_stage_clear_work(evt_context *ctx, const char *folder, evt_manifest_reader read);
+
+/* Have a file of the dataset that is there now stay, as it is, in the one that is committed. */
+evtok_status evt_stage_keep(evt_context *ctx, evt_stage *stage, const char *name);
 
 evtok_status evt_stage_commit(evt_context *ctx, evt_stage *stage);
 

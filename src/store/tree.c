@@ -1,6 +1,8 @@
 /* Moving files and removing folders, wherever they are. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "store/file.h"
 #include "store/local.h"
@@ -44,6 +46,17 @@ evtok_status evt_file_move(evt_context *ctx, const char *from, const char *to) {
     }
     EVT_TRY(evt_local_make_parents(ctx, to));
     return rename(from, to) == 0 ? EVTOK_OK : evt_local_fail(ctx, errno, "move", from);
+}
+
+evtok_status evt_file_link(evt_context *ctx, const char *from, const char *to) {
+    EVT_TRY(evt_local_make_parents(ctx, to));
+    if (linkat(AT_FDCWD, from, AT_FDCWD, to, AT_SYMLINK_FOLLOW) == 0) return EVTOK_OK;
+    evt_output *output = NULL;
+    evtok_status status = evt_output_open(ctx, &output, to);
+    if (status == EVTOK_OK) status = evt_output_pour(ctx, output, from);
+    if (status == EVTOK_OK) status = evt_output_finish(ctx, output);
+    evt_output_free(output);
+    return status;
 }
 
 evtok_status evt_folder_remove(evt_context *ctx, const char *path) {

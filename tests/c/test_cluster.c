@@ -91,7 +91,7 @@ static evtok_status build_in_rounds(evt_context *ctx, project *self) {
     options.cluster = &self->cluster;
     ctx->backend = &storing_backend;
     self->n_rounds = 0;
-    return evt_build_on_cluster(ctx, self->spec, sandbox_path(self->box, "out"), &options);
+    return evt_build_on_cluster(ctx, self->spec, sandbox_path(self->box, "out"), NULL, &options);
 }
 
 static void test_rounds_give_the_local_bytes(void **state) {

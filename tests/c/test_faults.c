@@ -1,5 +1,6 @@
 /* Each allocation and each backend call fails in turn, under every scheme: while a dataset is
- * replaced on a disk or in a bucket, and while it is opened, verified and loaded. */
+ * replaced, appended to or erased from, on a disk or in a bucket, and while it is opened, verified
+ * and loaded. */
 #include <stdio.h>
 
 #include "loader/loader.h"
@@ -49,6 +50,8 @@ typedef struct {
     char out[TEXT_SIZE];
     evtok_spec *earlier, *later;
     evtok_dataset *dataset; /* The earlier one, as it was. */
+    uint64_t found,
+        changed; /* The checksums of the last that was checked, and of an updated one. */
 } scene;
 
 static void write_inputs(scene *self) {
@@ -137,6 +140,7 @@ static int check_whole(scene *self) {
     }
     assert_ok(&ctx, evt_dataset_check_foreign(&ctx, self->out, manifest, NULL));
     int format = (int)manifest->format;
+    self->found = evt_manifest_checksum(manifest);
     evtok_dataset_free(dataset);
     return format;
 }
@@ -158,6 +162,41 @@ static evtok_status replace_with_saved_tokenizer(evt_context *ctx, scene *self) 
     evtok_options options = self->options;
     options.tokenizer = self->dataset->tokenizer;
     return evt_build_dataset(ctx, self->later, self->out, &options);
+}
+
+/* ---- Updating ---- */
+
+#define NEW_LOG "in/log3.csv.gz"
+
+static evtok_status update(evt_context *ctx, scene *self, const evtok_erasure *erasure) {
+    evt_update change = {self->out, erasure, .style = EVTOK_JSON};
+    evtok_status status =
+        evt_write_dataset(ctx, erasure ? NULL : self->earlier, self->out, &change, &self->options);
+    evtok_text_free(change.summary);
+    return status;
+}
+
+static evtok_status append(evt_context *ctx, scene *self) {
+    sandbox_write(self->box, NEW_LOG,
+                  FLAKY_GZIP_MARK "id,at,kind\n1,2023-11-01,k1\n2,2023-11-19,k0\n");
+    return update(ctx, self, NULL);
+}
+
+static evtok_status erase(evt_context *ctx, scene *self) {
+    static const char *const ids[] = {"2", "0", "nobody"};
+    const evtok_erasure erasure = {sizeof erasure, ids, .n_ids = EVT_COUNT_OF(ids)};
+    return update(ctx, self, &erasure);
+}
+
+static void check_update_and_restore(scene *self, evtok_status status) {
+    assert_int_equal(check_whole(self), EVTOK_ARROW);
+    bool is_earlier = self->found == evt_manifest_checksum(&self->dataset->manifest);
+    if (!is_earlier && !self->changed) self->changed = self->found;
+    if (!is_earlier) assert_int_equal(self->found, self->changed);
+    if (status == EVTOK_OK || !self->in_bucket) assert_int_equal(is_earlier, status != EVTOK_OK);
+    assert_string_equal(sandbox_names(self->box, "."), "in out");
+    (void)remove(sandbox_path(self->box, NEW_LOG));
+    if (!is_earlier) build_earlier(self);
 }
 
 /* ---- Reading ---- */
@@ -209,7 +248,11 @@ static evtok_status attempt(evt_context *ctx, void *state) {
 
 static void check(void *state, evtok_status status) {
     trial *self = state;
-    if (self->act != open_verify_and_load) check_and_restore(&self->scene, status);
+    if (self->act == append || self->act == erase) {
+        check_update_and_restore(&self->scene, status);
+    } else if (self->act != open_verify_and_load) {
+        check_and_restore(&self->scene, status);
+    }
 }
 
 static void sweep(const char *keys, const char *output, bool in_bucket, action act) {
@@ -236,6 +279,18 @@ static void test_replacing_a_dataset_in_a_bucket(void **state) {
     sweep_schemes(true, replace_with_saved_tokenizer);
 }
 
+static void test_appending(void **state) {
+    (void)state;
+    sweep(specs[0], "output: {format: arrow}", false, append);
+    sweep(specs[1], "output: {format: arrow}", true, append);
+}
+
+static void test_erasing(void **state) {
+    (void)state;
+    sweep(specs[0], "output: {format: arrow}", true, erase);
+    sweep(specs[2], "output: {format: arrow}", false, erase);
+}
+
 static void test_reading_a_dataset_on_a_disk(void **state) {
     (void)state;
     sweep_schemes(false, open_verify_and_load);
@@ -251,6 +306,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_replacing_a_dataset_on_a_disk),
         cmocka_unit_test(test_replacing_a_dataset_in_a_bucket),
+        cmocka_unit_test(test_appending),
+        cmocka_unit_test(test_erasing),
         cmocka_unit_test(test_reading_a_dataset_on_a_disk),
         cmocka_unit_test(test_reading_a_dataset_in_a_bucket),
     };

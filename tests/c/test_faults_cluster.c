@@ -32,7 +32,7 @@ static evtok_status drive(evt_context *ctx, void *state) {
     trial *self = state;
     evtok_options options = self->scene.options;
     options.cluster = &self->cluster;
-    evtok_status status = evt_build_on_cluster(ctx, self->scene.spec, self->out, &options);
+    evtok_status status = evt_build_on_cluster(ctx, self->scene.spec, self->out, NULL, &options);
     assert_int_equal(self->count, 0);
     return status;
 }

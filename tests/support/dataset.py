@@ -1,16 +1,25 @@
 """Reading a dataset with pyarrow, by docs/formats.md alone."""
 
 import json
+import re
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import xxhash
 
+INPUTS = re.compile(rb'"inputs": \[.*?\]', re.DOTALL)
+
+
+def content_of(path):
+    """A manifest's digests of the inputs are left out, so that equal rows in other files agree."""
+    data = path.read_bytes()
+    return INPUTS.sub(b"", data, count=1) if path.name == "manifest.json" else data
+
 
 def snapshot(folder):
     """A digest of every file below the folder, by its relative path."""
     return {
-        str(path.relative_to(folder)): xxhash.xxh3_128_hexdigest(path.read_bytes())
+        str(path.relative_to(folder)): xxhash.xxh3_128_hexdigest(content_of(path))
         for path in folder.rglob("*")
         if path.is_file()
     }

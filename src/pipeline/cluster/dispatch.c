@@ -31,7 +31,7 @@ static evtok_status write_round(evt_context *ctx, evt_dispatch *self, const char
     if (status == EVTOK_OK) status = assign(ctx, state, &tasks);
     round->numbers.n_tasks = EVT_N_ITEMS(tasks.offsets);
     EVT_TRY(evt_catalog_finish(&tasks, &round->numbers.tasks_index, status));
-    return evt_round_write(ctx, round, &self->build->inputs, path);
+    return evt_round_write(ctx, round, self->build, path);
 }
 
 evtok_status evt_dispatch_round(evt_context *ctx, evt_dispatch *dispatch, evt_round_kind kind,

@@ -3,6 +3,7 @@
 #include "base/machine.h"
 #include "pipeline/cluster/exchange.h"
 #include "pipeline/cluster/result_serialize.h"
+#include "pipeline/update/jobs.h"
 #include "scheme/tokenizer_file.h"
 #include "store/object_store.h"
 #include "store/path.h"
@@ -29,12 +30,22 @@ static evtok_status list_files(evt_context *ctx, evt_round *round, const evt_fil
     return evt_catalog_finish(&files, &round->numbers.files_index, EVTOK_OK);
 }
 
-static evtok_status read_sources(evt_context *ctx, driver *self, evt_build *build) {
-    evt_round *round = &self->dispatch.round;
+/* Before the first round. */
+static evtok_status prepare_folder(evt_context *ctx, evt_round *round, evt_build *build) {
+    const evtok_tokenizer *given = build->inputs.spec ? build->inputs.options->tokenizer : NULL;
     EVT_TRY(evt_stage_work_folder(ctx, &round->folder, build->stage));
-    EVT_TRY(list_files(ctx, round, &build->inputs.file_set));
-    if (self->options.tokenizer)
-        EVT_TRY(evt_round_put_tokenizer(ctx, round, self->options.tokenizer));
+    if (build->update) {
+        round->numbers.first_new_profile = build->update->histories.first_new_profile;
+        EVT_TRY(evt_folder_canonical(ctx, &round->dataset, &round->arena, build->path));
+        /* It may have gained the rules for a source's dates. */
+        if (given) given = build->tokenizer;
+    }
+    round->numbers.tokenizer_is_given = given != NULL;
+    return given ? evt_round_put_tokenizer(ctx, round, given) : EVTOK_OK;
+}
+
+static evtok_status read_sources(evt_context *ctx, driver *self, evt_build *build) {
+    EVT_TRY(list_files(ctx, &self->dispatch.round, &build->inputs.file_set));
     return evt_exchange_read(ctx, &self->exchange, &self->observers.bytes);
 }
 
@@ -125,12 +136,48 @@ static evtok_status adopt(evt_context *ctx, void *state, evt_deserializer *in) {
     return EVTOK_OK;
 }
 
+/* ---- Rewriting ---- */
+
+static evtok_status assign_jobs(evt_context *ctx, void *state, evt_catalog *tasks) {
+    (void)ctx;
+    const evt_dispatch *dispatch = state;
+    size_t count = EVT_N_ITEMS(dispatch->build->update->rewrite.jobs);
+    size_t n_tasks = evt_min((size_t)dispatch->cluster.n_tasks, count);
+    for (size_t task = 0; task < n_tasks; task++) {
+        uint64_t jobs[] = {task * count / n_tasks, (task + 1) * count / n_tasks};
+        evt_serialize(evt_catalog_add(tasks), jobs, sizeof jobs);
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status adopt_rewritten(evt_context *ctx, void *state, evt_deserializer *in) {
+    driver *self = state;
+    evt_rewrite *rewrite = &self->dispatch.build->update->rewrite;
+    uint64_t attempt_id = self->dispatch.attempt_ids.data[self->n_adopted++];
+    size_t next = EVT_N_ITEMS(rewrite->written);
+    EVT_TRY(evt_outcomes_add_saved(ctx, rewrite, in));
+    for (; next < EVT_N_ITEMS(rewrite->written); next++) {
+        const char *name = rewrite->written.data[next].entry.path;
+        if (!evt_is_placed_shard(name)) EVT_TRY(move_in(ctx, &self->dispatch, attempt_id, name));
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status rewrite_shards(evt_context *ctx, driver *self) {
+    evt_dispatch *dispatch = &self->dispatch;
+    EVT_TRY(evt_dispatch_round(ctx, dispatch, EVT_ROUND_REWRITE, assign_jobs, dispatch));
+    self->n_adopted = 0;
+    return evt_dispatch_collect(ctx, dispatch, adopt_rewritten, self);
+}
+
 /* ---- The steps ---- */
 
 /* Run the step's rounds, and bring the build to where running it here would have. */
 static evtok_status run_step(evt_context *ctx, evt_executor *executor, evt_build *build,
                              evt_plan_step step) {
     driver *self = (driver *)executor;
+    if (!self->dispatch.round.folder) EVT_TRY(prepare_folder(ctx, &self->dispatch.round, build));
+    if (step == EVT_STEP_REWRITE) return rewrite_shards(ctx, self);
     if (step == EVT_STEP_READ) return read_sources(ctx, self, build);
     if (step == EVT_STEP_MERGE) return merge(ctx, self, build);
     evt_round_kind kind = step == EVT_STEP_FIT ? EVT_ROUND_FIT : EVT_ROUND_ENCODE;
@@ -163,19 +210,20 @@ static evtok_status describe(evt_context *ctx, evt_round *round, const evtok_spe
     round->numbers.threads = (uint64_t)requested->threads;
     round->numbers.memory = (uint64_t)requested->memory;
     round->tmp = requested->tmp ? requested->tmp : "";
+    round->origin = round->spec_folder = round->dataset = "";
+    if (!spec) return EVTOK_OK;
     round->origin = spec->origin;
     round->spec_text = spec->text;
-    round->numbers.tokenizer_is_given = requested->tokenizer != NULL;
     return evt_folder_canonical(ctx, &round->spec_folder, &round->arena,
                                 spec->folder ? spec->folder : ".");
 }
 
 evtok_status evt_build_on_cluster(evt_context *ctx, const evtok_spec *spec, const char *path,
-                                  const evtok_options *requested) {
+                                  evt_update *update, const evtok_options *requested) {
     driver self = {{run_step}, .options = *requested};
     self.options.threads = (int64_t)evt_default_threads(evt_machine_measure());
     self.options.tmp = NULL; /* That folder is the workers'. */
-    evt_build build = {.path = path};
+    evt_build build = {.path = path, .update = update};
     evt_round *round = &self.dispatch.round;
     self.dispatch.build = &build;
     self.exchange.dispatch = &self.dispatch;

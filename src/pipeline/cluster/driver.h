@@ -4,8 +4,9 @@
 
 #include "pipeline/plan.h"
 
-/* `requested` are the caller's options without their defaults, which are the workers' to choose. */
+/* `requested` are the caller's options without their defaults, which are the workers' to choose.
+ * `update` is NULL for a build. */
 evtok_status evt_build_on_cluster(evt_context *ctx, const evtok_spec *spec, const char *path,
-                                  const evtok_options *requested);
+                                  evt_update *update, const evtok_options *requested);
 
 #endif

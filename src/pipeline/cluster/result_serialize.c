@@ -31,32 +31,16 @@ static evtok_status take_file(evt_context *ctx, evt_file_entry *file, evt_arena 
 }
 
 static void save_shard(evt_serializer *out, const evt_shard_entry *shard) {
-    save_file(out, (evt_file_entry){shard->path, shard->size, shard->checksum});
-    uint64_t numbers[] = {shard->view_index, shard->split, shard->n_groups};
-    evt_serialize(out, numbers, sizeof numbers);
-    evt_serialize(out, shard->groups, shard->n_groups * sizeof *shard->groups);
+    evt_shard_entry_save(out, shard);
     if (shard->run) evt_serialize_str(out, evt_str_of(shard->run));
 }
 
 static evtok_status add_shard(evt_context *ctx, evt_encode_result *self, evt_deserializer *in) {
     const evtok_spec *spec = self->inputs->spec;
-    evt_file_entry file;
-    uint64_t numbers[3];
-    EVT_TRY(take_file(ctx, &file, &self->arena, in));
-    EVT_TRY(evt_deserialize(ctx, in, numbers, sizeof numbers));
-    evt_shard_entry shard = {.path = file.path,
-                             .view = EVT_DEFAULT_VIEW,
-                             .view_index = numbers[0],
-                             .split = numbers[1],
-                             .size = file.size,
-                             .checksum = file.checksum,
-                             .n_groups = numbers[2]};
-    if (shard.view_index >= evt_max(spec->n_views, 1) || shard.split >= self->n_splits ||
-        shard.n_groups == 0)
+    evt_shard_entry shard;
+    EVT_TRY(evt_shard_entry_take(ctx, &shard, &self->arena, in));
+    if (shard.view_index >= evt_max(spec->n_views, 1) || shard.split >= self->n_splits)
         return evt_deserializer_refuse(ctx, in);
-    shard.groups = evt_arena_alloc(ctx, &self->arena, shard.n_groups, sizeof *shard.groups);
-    if (!shard.groups) return EVTOK_NO_MEMORY;
-    EVT_TRY(evt_deserialize(ctx, in, shard.groups, shard.n_groups * sizeof *shard.groups));
     if (evt_units_have_files(self->inputs)) {
         shard.view = spec->views[shard.view_index].name;
         EVT_TRY(evt_deserialize_name(ctx, in, &self->arena, &shard.run));
@@ -93,6 +77,7 @@ void evt_result_save(evt_serializer *out, const evt_encode_result *result) {
     evt_serialize(out, result->leaders, 2 * evt_result_floor(result) * sizeof *result->leaders);
     save_losses(out, result);
     evt_unseen_tokens_save(out, &result->unseen);
+    evt_patterns_save(out, &result->patterns);
     evt_serialize(out, result->field_counts,
                   result->n_counted_fields * sizeof *result->field_counts);
     for (size_t split = 0; split < result->n_splits; split++) {
@@ -138,6 +123,7 @@ evtok_status evt_result_add_saved(evt_context *ctx, evt_encode_result *result,
     }
     EVT_TRY(add_losses(ctx, result, in));
     EVT_TRY(evt_unseen_tokens_add_saved(ctx, &result->unseen, in));
+    EVT_TRY(evt_patterns_meet_saved(ctx, &result->patterns, &result->arena, in));
     EVT_TRY(add_counts(ctx, result, in));
     uint64_t left;
     EVT_TRY(evt_deserialize_number(ctx, in, &left));

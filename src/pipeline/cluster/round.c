@@ -4,6 +4,7 @@
 #include "base/parallel.h"
 #include "dataset/manifest.h"
 #include "pipeline/times.h"
+#include "pipeline/update/jobs.h"
 #include "scheme/tokenizer_file.h"
 #include "spec/parse.h"
 #include "store/path.h"
@@ -16,7 +17,7 @@
 
 const char *evt_round_name(evt_round_kind kind) {
     static const char *const names[] = {"survey", "read",  "shuffle", "fit",
-                                        "sum",    "merge", "encode"};
+                                        "sum",    "merge", "encode",  "rewrite"};
     return names[kind];
 }
 
@@ -44,8 +45,9 @@ evtok_status evt_dictionaries_add_saved(evt_context *ctx, evt_layouts *layouts, 
 
 /* ---- The round's file ---- */
 
-evtok_status evt_round_write(evt_context *ctx, const evt_round *round, const evt_inputs *inputs,
+evtok_status evt_round_write(evt_context *ctx, const evt_round *round, const evt_build *build,
                              const char *path) {
+    const evt_inputs *inputs = &build->inputs;
     evt_serializer out;
     evt_serializer_create(ctx, &out, path);
     evt_serialize_number(&out, KIND_OF_MACHINE);
@@ -55,7 +57,12 @@ evtok_status evt_round_write(evt_context *ctx, const evt_round *round, const evt
     evt_serialize_str(&out, evt_str_of(round->origin));
     evt_serialize_str(&out, evt_str_of(round->spec_folder));
     evt_serialize_str(&out, round->spec_text);
+    evt_serialize_str(&out, evt_str_of(round->dataset));
     evt_serialize_buffer(&out, &round->passes.bytes);
+    if (round->numbers.kind == EVT_ROUND_REWRITE) {
+        evt_jobs_save(&out, &build->update->rewrite);
+        return evt_serializer_finish(&out, EVTOK_OK);
+    }
 
     evt_file_set_save(&out, &inputs->file_set);
     evt_date_rules_save(&out, &inputs->layouts);
@@ -95,6 +102,7 @@ static evtok_status take_round(evt_context *ctx, evt_round *round, evt_deseriali
     EVT_TRY(evt_deserialize_name(ctx, in, &round->arena, &round->origin));
     EVT_TRY(evt_deserialize_name(ctx, in, &round->arena, &round->spec_folder));
     EVT_TRY(take_text(ctx, &round->spec_text, &round->arena, in));
+    EVT_TRY(evt_deserialize_name(ctx, in, &round->arena, &round->dataset));
     EVT_TRY(evt_deserialize_buffer(ctx, in, &round->passes.bytes));
     return round->numbers.kind < EVT_ROUND_KINDS ? EVTOK_OK : evt_deserializer_refuse(ctx, in);
 }
@@ -151,15 +159,29 @@ evtok_status evt_round_get_tokenizer(evt_context *ctx, const evtok_tokenizer **o
 evtok_status evt_round_begin_build(evt_context *ctx, evt_round *round, evt_build *build,
                                    const evtok_options *options) {
     evt_spec_setting setting = evt_known_schemes(round->origin, round->spec_folder);
-    EVT_TRY(evt_spec_from_text(ctx, &round->spec, round->spec_text, &setting));
+    if (round->spec_text.size > 0 || !build->update)
+        EVT_TRY(evt_spec_from_text(ctx, &round->spec, round->spec_text, &setting));
     evt_build_init(build, EVT_GOAL_DATASET, round->spec, options);
     return EVTOK_OK;
+}
+
+static evtok_status open_rewrite(evt_context *ctx, evt_build *build, evt_deserializer *in) {
+    evt_update *update = build->update;
+    EVT_TRY(evt_update_open(ctx, update, &build->inputs));
+    const evtok_tokenizer *tokenizer = update->options.tokenizer;
+    if (build->inputs.spec) evt_settle_cut_offs(&update->spec, tokenizer, false);
+    EVT_TRY(
+        evt_rewrite_begin(ctx, &update->rewrite, update->stored, tokenizer, build->inputs.spec));
+    return evt_jobs_take(ctx, &update->rewrite, in);
 }
 
 evtok_status evt_round_open_build(evt_context *ctx, const evt_round *round, evt_build *build,
                                   evt_deserializer *in) {
     evt_inputs *inputs = &build->inputs;
     uint64_t kind = round->numbers.kind;
+    if (kind == EVT_ROUND_REWRITE) return open_rewrite(ctx, build, in);
+    if (build->update)
+        build->update->histories.first_new_profile = round->numbers.first_new_profile;
     evt_handover handover = {in, .lookups = kind == EVT_ROUND_READ,
                              .splits = kind != EVT_ROUND_SURVEY && kind != EVT_ROUND_SHUFFLE};
     inputs->handover = &handover;

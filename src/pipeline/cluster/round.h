@@ -27,6 +27,7 @@ typedef enum {
     EVT_ROUND_SUM, /* Adding up some tasks' statistics, so that the merge has few to read. */
     EVT_ROUND_MERGE,
     EVT_ROUND_ENCODE,
+    EVT_ROUND_REWRITE,
     EVT_ROUND_KINDS
 } evt_round_kind;
 
@@ -41,7 +42,8 @@ typedef struct {
     uint64_t tasks_per_machine;
     uint64_t tasks_index, files_index; /* Of those two catalogs. */
     uint64_t tokenizer_checksum;       /* Once there is one. */
-    uint64_t tokenizer_is_given;       /* By the user. */
+    uint64_t tokenizer_is_given;       /* By the user, or by an append's dataset. */
+    uint64_t first_new_profile;        /* As in evt_stored_histories. */
 } evt_round_numbers;
 
 /* Zeroed means empty. */
@@ -50,7 +52,8 @@ typedef struct {
     evt_round_numbers numbers;
     const char *tmp;
     const char *origin, *spec_folder;
-    evt_str spec_text;
+    evt_str spec_text;   /* Empty in an erasure. */
+    const char *dataset; /* The one that an append or an erasure changes. Empty in a build. */
     /* For each pass of the fit that has ended: the attempt id that has the sum of all it saw. */
     EVT_BUFFER_OF(uint64_t) passes;
 
@@ -60,8 +63,8 @@ typedef struct {
     evt_arena arena;
 } evt_round;
 
-/* The round is followed by what the driver knows of the inputs. */
-evtok_status evt_round_write(evt_context *ctx, const evt_round *round, const evt_inputs *inputs,
+/* The round is followed by what the driver knows of the inputs, or by the jobs of a rewrite. */
+evtok_status evt_round_write(evt_context *ctx, const evt_round *round, const evt_build *build,
                              const char *path);
 
 /* `in` stays open for evt_round_open_build(), and is closed by the caller. */
@@ -81,7 +84,8 @@ evtok_status evt_round_get_tokenizer(evt_context *ctx, const evtok_tokenizer **o
 evtok_status evt_round_begin_build(evt_context *ctx, evt_round *round, evt_build *build,
                                    const evtok_options *options);
 
-/* After that, in a task: open the build with the driver's inputs, but for their files. */
+/* After that, in a task: open the build with the driver's inputs, but for their files. A task that
+ * rewrites gets the jobs instead. */
 evtok_status evt_round_open_build(evt_context *ctx, const evt_round *round, evt_build *build,
                                   evt_deserializer *in);
 

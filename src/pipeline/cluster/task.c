@@ -9,6 +9,7 @@
 #include "pipeline/build.h"
 #include "pipeline/cluster/exchange.h"
 #include "pipeline/cluster/result_serialize.h"
+#include "pipeline/update/jobs.h"
 #include "read/plan/origin.h"
 #include "store/path.h"
 
@@ -20,6 +21,7 @@ typedef struct {
     uint64_t attempt_id;
     evt_round round;
     evt_build build;
+    evt_update update;
     evt_deserializer in; /* The round, and then the task's assignment. */
     evt_serializer notes;
     EVT_BUFFER_OF(uint64_t) observers; /* The attempt ids whose statistics it adds up. */
@@ -186,14 +188,29 @@ static evtok_status run_encode(evt_context *ctx, task *self) {
     return EVTOK_OK;
 }
 
+static evtok_status run_rewrite(evt_context *ctx, task *self) {
+    evt_rewrite *rewrite = &self->update.rewrite;
+    uint64_t jobs[2];
+    EVT_TRY(evt_deserialize(ctx, &self->in, jobs, sizeof jobs));
+    if (jobs[0] > jobs[1] || jobs[1] > EVT_N_ITEMS(rewrite->jobs))
+        return evt_deserializer_refuse(ctx, &self->in);
+    const char *folder = own_path(ctx, self, "");
+    if (!folder) return EVTOK_NO_MEMORY;
+    EVT_TRY(evt_run_jobs(ctx, rewrite, jobs[0], jobs[1], folder, &self->options));
+    evt_outcomes_save(&self->notes, rewrite, jobs[0], jobs[1]);
+    return EVTOK_OK;
+}
+
 static evtok_status run(evt_context *ctx, task *self) {
     static evtok_status (*const kinds[])(evt_context *, task *) = {
-        run_survey, run_read, run_shuffle, run_fit, run_sum, run_merge, run_encode};
+        run_survey, run_read, run_shuffle, run_fit, run_sum, run_merge, run_encode, run_rewrite};
     evt_round *round = &self->round;
     evt_build *build = &self->build;
     if (round->numbers.tokenizer_is_given)
         EVT_TRY(
             evt_round_get_tokenizer(ctx, &self->options.tokenizer, round, self->given.tokenizer));
+    self->update.path = round->dataset;
+    if (*round->dataset) build->update = &self->update;
     EVT_TRY(evt_round_begin_build(ctx, round, build, &self->options));
     EVT_TRY(evt_round_open_build(ctx, round, build, &self->in));
     build->inputs.file_set.find_place = find_place;

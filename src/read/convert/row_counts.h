@@ -16,6 +16,7 @@ typedef enum {
     EVT_LEFT_MIN_EVENTS,
     EVT_LEFT_MAX_EVENTS,
     EVT_LEFT_NO_VIEW,
+    EVT_LEFT_REPLACED,
     EVT_REASONS
 } evt_reason;
 

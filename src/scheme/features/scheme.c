@@ -69,6 +69,8 @@ static void add_columns(const evtok_tokenizer *tokenizer, evt_schema *schema) {
     schema->count = evt_offsets_column(EVT_FEATURE_GROUPS);
     schema->run_column = EVT_FEATURES_RUN;
     schema->code_column = EVT_FEATURES_CODE;
+    schema->references_column = evt_values_column(EVT_REFERENCES);
+    schema->seq_column = EVT_FEATURES_SEQ;
     schema->leading = leading;
     schema->n_leading = EVT_COUNT_OF(leading);
     schema->lenient = true;

@@ -93,19 +93,11 @@ static int compare_steps(const void *a, const void *b) {
     return evt_str_compare(((const evt_kvt_step *)a)->name, ((const evt_kvt_step *)b)->name);
 }
 
-/* By name, since the data may have fewer sources than the tokenizer, or in another order. */
-static int32_t find_source(const evtok_spec *kept, const char *name) {
-    int32_t position = 0;
-    for (size_t i = 0; i < kept->n_sources && strcmp(kept->sources[i].name, name) != 0; i++)
-        position += !kept->sources[i].profile;
-    return position;
-}
-
 static evtok_status make_program(evt_context *ctx, evt_kvt_encoder *self, const evtok_spec *kept,
                                  const evt_layout *layout) {
     evt_kvt_program *program = &self->programs[layout->index];
     program->varies = program->skip_missing = layout->source->skip_missing;
-    program->source = find_source(kept, layout->source->name);
+    program->source = evt_event_source_index(kept, layout->source->name);
     program->steps = evt_arena_alloc(ctx, &self->arena, 2 * layout->n_slots, sizeof(evt_kvt_step));
     program->milestones = evt_arena_alloc(ctx, &self->arena, layout->n_slots, sizeof(evt_kvt_step));
     if (!program->steps || !program->milestones) return EVTOK_NO_MEMORY;

@@ -106,6 +106,12 @@ static evtok_status advance(writer *self, int64_t time) {
     return EVTOK_OK;
 }
 
+static void enter_state(writer *self, const evt_stream_rule *rule) {
+    if (!rule->changes_state) return;
+    self->period = rule->period;
+    self->epoch = NO_EPOCH;
+}
+
 static evtok_status put_number(const writer *self, const evt_phrase *phrase, double number) {
     const evt_stream_group *group = phrase->group;
     bool fused = self->options->fused && phrase->concept_mode;
@@ -155,11 +161,7 @@ static evtok_status put_fact(writer *self, const evt_row *row, const evt_fact *f
     const evt_phrase *phrase = self->own->phrases.data + index;
     EVT_TRY(reserve(self, phrase->count + self->options->most_gap_tokens + MOST_EXTRA));
     if (evt_row_time(row) != self->time) EVT_TRY(advance(self, evt_row_time(row)));
-    const evt_stream_rule *rule = phrase->rule;
-    if (rule->changes_state) {
-        self->period = rule->period;
-        self->epoch = NO_EPOCH;
-    }
+    enter_state(self, phrase->rule);
     const int32_t *ids = self->own->ids.data + phrase->start;
     for (uint32_t i = 0; i < phrase->count; i++)
         put(self, ids[i]);
@@ -184,60 +186,94 @@ static evtok_status put_single(const writer *self, evt_token_kind kind) {
     return EVTOK_OK;
 }
 
-static evtok_status put_history(writer *self, const evt_history *history, evt_rows *rows) {
-    size_t first = history->profile != NULL, count = first + history->n_events;
-    int64_t *times = evt_buffer_extend(self->ctx, &rows->columns[EVT_STREAM_TIMES].values,
-                                       count * sizeof *times);
-    int32_t *offsets = evt_buffer_extend(self->ctx, &rows->columns[EVT_STREAM_EVENT_OFFSETS].values,
-                                         (count + 1) * sizeof *offsets);
-    if (!times || !offsets) return EVTOK_NO_MEMORY;
-    size_t start = self->ids->size;
+/* The lists with an entry for each event of the open row. */
+typedef struct {
+    int64_t *times;
+    int32_t *offsets, *sources; /* The last may be NULL. */
+    size_t count, start;
+    bool ends;
+} event_lists;
+
+static evtok_status begin_row(const writer *self, event_lists *lists, evt_rows *rows,
+                              const evtok_spec *spec, size_t sources_column, size_t count) {
+    evt_values *columns = rows->columns;
     /* At a cut-off no history has ended, whether or not the tables hold later events: those that a
      * service has at that time hold none. */
-    const evtok_spec *spec = self->encoder->reader.layouts->spec;
     bool cut_off = spec->limits.until != INT64_MAX || spec->splits.kind != EVT_BY_ENTITY;
-    bool ends = !cut_off || !self->model->open_at_until;
-    offsets[0] = 0;
-    EVT_TRY(put_single(self, EVT_TOKEN_SOS));
-    for (size_t i = 0; i < count; i++) {
-        const evt_row *row = i < first ? history->profile : &history->events[i - first];
-        times[i] = evt_row_time(row);
-        EVT_TRY(put_event(self, row));
-        if (ends && i + 1 == count) EVT_TRY(put_single(self, EVT_TOKEN_EOS));
-        /* Closing the row refuses one that is too long for this. */
-        offsets[i + 1] = (int32_t)((self->ids->size - start) / sizeof(int32_t));
+    *lists = (event_lists){
+        evt_buffer_extend(self->ctx, &columns[EVT_STREAM_TIMES].values, count * sizeof(int64_t)),
+        evt_buffer_extend(self->ctx, &columns[EVT_STREAM_EVENT_OFFSETS].values,
+                          (count + 1) * sizeof(int32_t)),
+        .count = count, .start = self->ids->size, .ends = !cut_off || !self->model->open_at_until};
+    if (sources_column)
+        lists->sources =
+            evt_buffer_extend(self->ctx, &columns[sources_column].values, count * sizeof(int32_t));
+    if (!lists->times || !lists->offsets || (sources_column && !lists->sources))
+        return EVTOK_NO_MEMORY;
+    lists->offsets[0] = 0;
+    return put_single(self, EVT_TOKEN_SOS);
+}
+
+static inline evtok_status end_event(const writer *self, const event_lists *lists, size_t i,
+                                     int64_t time, int32_t source) {
+    if (lists->ends && i + 1 == lists->count) EVT_TRY(put_single(self, EVT_TOKEN_EOS));
+    lists->times[i] = time;
+    if (lists->sources) lists->sources[i] = source;
+    /* Closing the row refuses one that is too long for this. */
+    lists->offsets[i + 1] = (int32_t)((self->ids->size - lists->start) / sizeof(int32_t));
+    return EVTOK_OK;
+}
+
+static evtok_status end_row(const writer *self, const event_lists *lists, evt_rows *rows,
+                            int64_t birth) {
+    if (self->options->keep_birth && birth != EVT_NO_TIME) {
+        evt_buffer *births = &rows->columns[evt_stream_birth_column(self->model)].values;
+        EVT_TRY(evt_buffer_append(self->ctx, births, &birth, sizeof birth));
     }
-    evt_date_static_events(self->model, times, count);
     self->field_counts[EVT_STREAM_AGES].cells += self->has_ages;
     self->field_counts[EVT_STREAM_AGES].unknown += self->has_odd_age;
-    return self->options->continuous ? carry(self, NAN) : EVTOK_OK;
+    evt_date_static_events(self->model, lists->times, lists->count);
+    /* With no end token, the last may have its value already. */
+    bool lacks_values = self->values->size / sizeof(double) < self->ids->size / sizeof(int32_t);
+    return self->options->continuous && lacks_values ? carry(self, NAN) : EVTOK_OK;
+}
+
+static writer writer_for(evt_context *ctx, evt_rows *rows, const evt_stream_model *model,
+                         const evt_zone *zone, evt_birth birth, evt_field_counts *field_counts) {
+    return (writer){.ctx = ctx,
+                    .model = model,
+                    .options = model->options,
+                    .zone = zone,
+                    .ids = &rows->columns[EVT_STREAM_INPUT_IDS].values,
+                    .values = &rows->columns[EVT_STREAM_VALUES].values,
+                    .field_counts = field_counts,
+                    .birth = birth.time == EVT_NO_TIME ? birth.time
+                                                       : evt_zone_to_local(zone, birth.time),
+                    .ages_since = model->no_age_before_birth ? birth.known_since : EVT_NO_TIME,
+                    .time = EVT_NO_TIME,
+                    .age = -1,
+                    .period = model->options->initial_period,
+                    .epoch = NO_EPOCH};
 }
 
 static evtok_status encode_history(evt_context *ctx, const evt_stream_encoder *encoder,
                                    size_t worker, const evt_history *history, evt_rows *rows,
                                    evt_field_counts *field_counts) {
-    const evt_zone *zone = encoder->reader.layouts->spec->zone;
+    const evtok_spec *spec = encoder->reader.layouts->spec;
     evt_birth birth = evt_read_birth(&encoder->reader, history);
-    writer self = {
-        .ctx = ctx,
-        .encoder = encoder,
-        .model = encoder->model,
-        .options = encoder->model->options,
-        .zone = zone,
-        .own = &encoder->workers[worker],
-        .ids = &rows->columns[EVT_STREAM_INPUT_IDS].values,
-        .values = &rows->columns[EVT_STREAM_VALUES].values,
-        .field_counts = field_counts,
-        .birth = birth.time == EVT_NO_TIME ? birth.time : evt_zone_to_local(zone, birth.time),
-        .ages_since = encoder->model->no_age_before_birth ? birth.known_since : EVT_NO_TIME,
-        .time = EVT_NO_TIME,
-        .age = -1,
-        .period = encoder->model->options->initial_period,
-        .epoch = NO_EPOCH};
-    if (self.options->keep_birth && birth.time != EVT_NO_TIME)
-        EVT_TRY(evt_buffer_append(ctx, &rows->columns[evt_stream_birth_column(self.model)].values,
-                                  &birth.time, sizeof birth.time));
-    return put_history(&self, history, rows);
+    writer self = writer_for(ctx, rows, encoder->model, spec->zone, birth, field_counts);
+    self.encoder = encoder;
+    self.own = &encoder->workers[worker];
+    size_t first = history->profile != NULL, count = first + history->n_events;
+    event_lists lists;
+    EVT_TRY(begin_row(&self, &lists, rows, spec, encoder->sources_column, count));
+    for (size_t i = 0; i < count; i++) {
+        const evt_row *row = i < first ? history->profile : &history->events[i - first];
+        EVT_TRY(put_event(&self, row));
+        EVT_TRY(
+            end_event(&self, &lists, i, evt_row_time(row), encoder->sources[evt_row_source(row)]));
+    }
+    return end_row(&self, &lists, rows, birth.time);
 }
 
 evtok_status evt_stream_encode(evt_context *ctx, void *state, const evt_history *histories,
@@ -260,4 +296,41 @@ evtok_status evt_stream_encode(evt_context *ctx, void *state, const evt_history 
         EVT_TRY(evt_add_histories(ctx, rows, history, 1, &sizes));
     }
     return EVTOK_OK;
+}
+
+/* ---- Events that have been encoded before ---- */
+
+static void follow_states(writer *self, const evt_stream_event *event) {
+    for (uint32_t i = 0; i < event->count; i++) {
+        evt_stream_token token = evt_stream_token_of(self->model, event->ids[i]);
+        if (!evt_token_opens_fact(token.kind) || !token.name.data) continue;
+        enter_state(self, evt_stream_rule_for(self->options, token.name, (evt_str){0}));
+    }
+}
+
+static evtok_status put_encoded(writer *self, const evt_stream_event *event) {
+    EVT_TRY(reserve(self, event->count + self->options->most_gap_tokens + MOST_EXTRA));
+    if (event->time != self->time) EVT_TRY(advance(self, event->time));
+    if (self->options->transitions) follow_states(self, event);
+    EVT_TRY(evt_buffer_append(self->ctx, self->ids, event->ids, event->count * sizeof(int32_t)));
+    if (!event->values) return EVTOK_OK;
+    EVT_TRY(carry(self, NAN));
+    size_t size = event->count * sizeof *event->values;
+    memcpy((char *)self->values->data + self->values->size - size, event->values, size);
+    return EVTOK_OK;
+}
+
+evtok_status evt_stream_put_events(evt_context *ctx, evt_rows *rows, const evt_row_merge *merge,
+                                   evt_birth birth, const evt_stream_event *events, size_t count) {
+    const evtok_tokenizer *tokenizer = merge->tokenizer;
+    writer self =
+        writer_for(ctx, rows, tokenizer->model, merge->spec->zone, birth, merge->field_counts);
+    event_lists lists;
+    EVT_TRY(
+        begin_row(&self, &lists, rows, merge->spec, evt_stream_sources_column(tokenizer), count));
+    for (size_t i = 0; i < count; i++) {
+        if (events[i].count > 0) EVT_TRY(put_encoded(&self, &events[i]));
+        EVT_TRY(end_event(&self, &lists, i, events[i].time, events[i].source));
+    }
+    return end_row(&self, &lists, rows, birth.time);
 }

@@ -2,6 +2,21 @@
 
 #include "scheme/hash_buckets.h"
 #include "scheme/stream/back_off.h"
+#include "scheme/stream/row.h"
+
+static evtok_status number_sources(evt_context *ctx, evt_stream_encoder *self,
+                                   const evtok_tokenizer *tokenizer) {
+    const evtok_spec *spec = self->reader.layouts->spec;
+    self->sources_column = evt_stream_sources_column(tokenizer);
+    self->sources = evt_arena_alloc(ctx, &self->reader.arena, spec->n_sources, sizeof(int32_t));
+    if (!self->sources) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < spec->n_sources; i++) {
+        self->sources[i] = spec->sources[i].profile
+                               ? EVT_STREAM_PROFILE
+                               : evt_event_source_index(tokenizer->spec, spec->sources[i].name);
+    }
+    return EVTOK_OK;
+}
 
 evtok_status evt_stream_encoder_new(evt_context *ctx, void **out,
                                     const evt_encoder_setting *setting) {
@@ -12,6 +27,7 @@ evtok_status evt_stream_encoder_new(evt_context *ctx, void **out,
     self->parents = setting->tokenizer->needs_parents ? setting->layouts->parents.hierarchy
                                                       : &self->model->parents;
     EVT_TRY(evt_fact_reader_make(ctx, &self->reader, setting->layouts, self->model->options));
+    EVT_TRY(number_sources(ctx, self, setting->tokenizer));
     self->workers = evt_alloc_zeroed(ctx, n_workers, sizeof *self->workers);
     if (!self->workers) return EVTOK_NO_MEMORY;
     self->n_workers = n_workers;

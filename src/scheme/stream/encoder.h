@@ -31,6 +31,8 @@ typedef struct {
     const evt_hierarchy *parents; /* May be NULL. */
     evt_fact_reader reader;
     size_t cache_size; /* Of the phrases that a worker remembers. */
+    size_t sources_column;
+    int32_t *sources; /* What that column has for each source of the read. */
     evt_stream_worker *workers;
     size_t n_workers;
 } evt_stream_encoder;
@@ -45,5 +47,19 @@ evtok_status evt_stream_find_phrase(evt_context *ctx, uint32_t *index,
 evtok_status evt_stream_add_bpe(evt_context *ctx, const evt_stream_model *model,
                                 evt_stream_worker *own, evt_str text, evt_buffer *ids,
                                 bool *unknown);
+
+/* An event that has been encoded, less the tokens that depend on those before it. */
+typedef struct {
+    int64_t time; /* EVT_NO_TIME for a static one. */
+    const int32_t *ids;
+    const double *values; /* May be NULL. */
+    uint32_t count;
+    int32_t source;
+} evt_stream_event;
+
+/* Append to the open row what encoding gives for a history of these events, of which there is at
+ * least one. The cells of the gaps and ages are counted. */
+evtok_status evt_stream_put_events(evt_context *ctx, evt_rows *rows, const evt_row_merge *merge,
+                                   evt_birth birth, const evt_stream_event *events, size_t count);
 
 #endif

@@ -297,17 +297,10 @@ evt_fact_names evt_fact_names_of(const evt_fact_reader *reader, const evt_row *r
     return (evt_fact_names){name, text, evt_stream_rule_for(reader->options, name, (evt_str){0})};
 }
 
-static int64_t birth_in_profile(const evt_layouts *layouts, const evt_row *profile) {
-    const evt_layout *layout = &layouts->sources[evt_row_source(profile)];
-    for (const evt_slot *slot = layout->slots; slot < layout->slots + layout->n_slots; slot++) {
-        if (slot->declared->role == EVT_BIRTH) return evt_row_int(profile, slot->column);
-    }
-    return EVT_NO_TIME;
-}
-
 evt_birth evt_read_birth(const evt_fact_reader *reader, const evt_history *history) {
     const evt_layouts *layouts = reader->layouts;
-    int64_t birth = history->profile ? birth_in_profile(layouts, history->profile) : EVT_NO_TIME;
+    int64_t birth =
+        history->profile ? evt_birth_in_profile(layouts, history->profile) : EVT_NO_TIME;
     bool has_birth_rows =
         reader->birth_class != EVT_ABSENT || reader->meds_birth_class != EVT_ABSENT;
     if (birth != EVT_NO_TIME || !has_birth_rows) return (evt_birth){birth, EVT_NO_TIME};

@@ -17,6 +17,18 @@ static inline size_t evt_stream_birth_column(const evt_stream_model *model) {
     return model->options->continuous ? EVT_STREAM_VALUES + 1 : EVT_STREAM_VALUES;
 }
 
+/* A profile's entry in the column `sources`. */
+#define EVT_STREAM_PROFILE (-1)
+
+/* The last column, or 0 if rows have none: with one source, and under a tokenizer that was fitted
+ * in format 1. Its copy in a dataset may have a later version, so that goes by a rule which it
+ * lacks. */
+static inline size_t evt_stream_sources_column(const evtok_tokenizer *tokenizer) {
+    const evt_stream_model *model = tokenizer->model;
+    if (!model->static_in_1900 || tokenizer->spec->n_sources < 2) return 0;
+    return evt_stream_birth_column(model) + model->options->keep_birth;
+}
+
 static inline evt_stream_row evt_stream_row_of(const evt_stream_model *model, const evt_rows *rows,
                                                size_t row) {
     evt_stream_row out = {.model = model};

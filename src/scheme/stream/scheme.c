@@ -126,10 +126,15 @@ static void add_columns(const evtok_tokenizer *tokenizer, evt_schema *schema) {
         (evt_field){"values", EVT_FLOAT64, EVT_IN_GROUP, .group = 1,
                     .doc = "The scaled number that each token carries, or NaN."};
     schema->count = evt_stream_birth_column(model);
-    if (!model->options->keep_birth) return;
+    if (model->options->keep_birth) {
+        fields[schema->count++] = (evt_field){
+            "birth",    EVT_TIMESTAMP,      EVT_IN_GROUP,
+            .group = 2, .in_outline = true, .doc = "The date of birth, if it is known."};
+    }
+    if (!evt_stream_sources_column(tokenizer)) return;
     fields[schema->count++] =
-        (evt_field){"birth",    EVT_TIMESTAMP,      EVT_IN_GROUP,
-                    .group = 2, .in_outline = true, .doc = "The date of birth, if it is known."};
+        (evt_field){"sources", EVT_INT32, EVT_PER_EVENT,
+                    .doc = "Each event's source among those of events, or -1 for the profile."};
 }
 
 static void warn_of_ages(const evt_stream_options *fitted, evt_field_counts ages,
@@ -238,6 +243,7 @@ const evt_scheme evt_stream_scheme = {
               check, .unit = &evt_entities, .roles = roles},
     .fitting = &fitting,
     .encoding = &encoding,
+    .merging = &evt_stream_merging,
     .loading = &loading,
     .columns = &columns,
     .display = &display,

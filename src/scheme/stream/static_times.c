@@ -29,3 +29,11 @@ size_t evt_count_static_events(const evt_stream_model *model, const int64_t *tim
     }
     return low;
 }
+
+void evt_undate_static_events(const evt_stream_model *model, int64_t *times, size_t count) {
+    size_t n_static = evt_count_static_events(model, times, count);
+    for (size_t i = 0; i < n_static; i++)
+        times[i] = EVT_NO_TIME;
+    for (size_t i = n_static; model->static_in_1900 && i < count && times[i] == YEAR_1900 + 1; i++)
+        times[i]--;
+}

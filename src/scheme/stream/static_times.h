@@ -13,4 +13,7 @@ void evt_date_static_events(const evt_stream_model *model, int64_t *times, size_
 /* How many of a stored history's first events are static. */
 size_t evt_count_static_events(const evt_stream_model *model, const int64_t *times, size_t count);
 
+/* Undo evt_date_static_events(). */
+void evt_undate_static_events(const evt_stream_model *model, int64_t *times, size_t count);
+
 #endif

@@ -6,6 +6,7 @@
 
 extern const evt_scheme evt_stream_scheme;
 extern const evt_sampling evt_stream_sampling;
+extern const evt_scheme_merging evt_stream_merging;
 extern const evt_tie_order evt_stream_tie_order;
 
 /* The columns after the common ones. Only a continuous tokenizer has the last. */

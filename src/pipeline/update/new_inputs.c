@@ -1,0 +1,167 @@
+#include "pipeline/update/new_inputs.h"
+
+#include <stdlib.h>
+
+#include "base/keyed.h"
+#include "pipeline/update/refusals.h"
+
+#define UNKNOWN SIZE_MAX
+
+/* The dataset's inputs. */
+typedef struct {
+    const evt_provenance *provenance;
+    evt_keyed *by_checksum; /* Its values are their indices. */
+    bool *met;              /* For each: whether the spec names it again. */
+    evt_buffer spare;
+} known_inputs;
+
+static evtok_status known_make(evt_context *ctx, known_inputs *self, const evt_update *update) {
+    const evt_provenance *provenance = &update->stored->manifest.provenance;
+    *self = (known_inputs){.provenance = provenance};
+    self->by_checksum = evt_alloc(ctx, provenance->n_inputs, sizeof *self->by_checksum);
+    self->met = evt_alloc_zeroed(ctx, provenance->n_inputs, sizeof *self->met);
+    if (!self->by_checksum || !self->met) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < provenance->n_inputs; i++)
+        self->by_checksum[i] = (evt_keyed){provenance->inputs[i].checksum, i};
+    return evt_sort_keyed(ctx, self->by_checksum, provenance->n_inputs, &self->spare);
+}
+
+static void known_free(known_inputs *self) {
+    evt_free(self->by_checksum);
+    evt_free(self->met);
+    evt_buffer_free(&self->spare);
+}
+
+/* The index of the dataset's input with this digest, or UNKNOWN. */
+static size_t meet(const known_inputs *self, const evt_input_digest *digest) {
+    size_t count = self->provenance->n_inputs, found = UNKNOWN;
+    for (size_t at = evt_search_keyed(self->by_checksum, count, digest->checksum);
+         at < count && self->by_checksum[at].key == digest->checksum; at++) {
+        const evt_input_digest *known = &self->provenance->inputs[self->by_checksum[at].value];
+        if (known->size != digest->size || strcmp(known->source, digest->source) != 0) continue;
+        found = self->by_checksum[at].value;
+        self->met[found] = true;
+    }
+    return found;
+}
+
+/* A new file may hold the rows of a known one that is no longer there. */
+static evtok_status refuse_changed(evt_context *ctx, const known_inputs *self, const evt_file *file,
+                                   const evt_input_digest *digest) {
+    for (size_t i = 0; !file->layout->source->profile && i < self->provenance->n_inputs; i++) {
+        const evt_input_digest *earlier = &self->provenance->inputs[i];
+        if (self->met[i] || strcmp(earlier->source, digest->source) != 0) continue;
+        if (file->snapshot && earlier->size > 0) {
+            return EVT_FAIL(ctx, EVTOK_USAGE,
+                            "the table of the source '%s' has lost a file that was added, as after "
+                            "a compaction, so its new files may hold the same rows; build again",
+                            digest->source);
+        }
+        bool alike;
+        EVT_TRY(evt_file_starts_like(ctx, &alike, file, digest, earlier));
+        if (!alike) continue;
+        return EVT_FAIL(ctx, EVTOK_USAGE,
+                        "'%s' starts like a file that was added, but has %s since, so those rows "
+                        "would be added twice; put the new rows in a file of their own",
+                        file->path, digest->size > earlier->size ? "grown" : "changed");
+    }
+    return EVTOK_OK;
+}
+
+/* An input, and the index that it has in the dataset. */
+typedef struct {
+    evt_file file;
+    evt_input_digest digest;
+    size_t known;
+} input;
+
+static int compare_inputs(const void *a, const void *b) {
+    const input *first = a, *second = b;
+    if (first->file.layout != second->file.layout)
+        return first->file.layout < second->file.layout ? -1 : 1;
+    if (first->known != second->known) return first->known < second->known ? -1 : 1;
+    return (first->file.index > second->file.index) - (first->file.index < second->file.index);
+}
+
+static evtok_status choose(evt_context *ctx, evt_update *update, evt_inputs *inputs,
+                           const known_inputs *known, input *all) {
+    evt_file_set *set = &inputs->file_set;
+    size_t count = set->n_files;
+    for (size_t i = 0; i < count; i++)
+        all[i] = (input){set->files[i], inputs->digests[i], meet(known, &inputs->digests[i])};
+    qsort(all, count, sizeof *all, compare_inputs);
+    set->n_files = 0;
+    for (input *next = all; next < all + count; next++) {
+        bool profile = next->file.layout->source->profile;
+        if (next->known != UNKNOWN) {
+            update->n_known++;
+            if (!profile) continue;
+            next->digest.checksum = 0;
+            update->n_known_profiles++;
+            update->histories.first_new_profile = (set->n_files + 1) << next->file.layout->row_bits;
+        } else if (!evt_digest_is_empty(&next->digest)) {
+            EVT_TRY(refuse_changed(ctx, known, &next->file, &next->digest));
+            update->n_new++;
+            update->has_new_profiles |= profile;
+        }
+        next->file.index = set->n_files;
+        inputs->digests[set->n_files] = next->digest;
+        set->files[set->n_files++] = next->file;
+    }
+    return EVTOK_OK;
+}
+
+evtok_status evt_choose_new_files(evt_context *ctx, evt_update *update, evt_inputs *inputs) {
+    known_inputs known;
+    input *all = NULL;
+    evtok_status status = known_make(ctx, &known, update);
+    if (status == EVTOK_OK) {
+        all = evt_alloc(ctx, inputs->file_set.n_files, sizeof *all);
+        status = all ? choose(ctx, update, inputs, &known, all) : EVTOK_NO_MEMORY;
+    }
+    inputs->all_known = update->n_new == 0 && inputs->file_set.n_given == 0;
+    evt_free(all);
+    known_free(&known);
+    return evt_refuse_append(ctx, status, update->path);
+}
+
+static evtok_status forget_read(evt_context *ctx, evt_inputs *inputs) {
+    inputs->all_known = true;
+    evt_row_counter_free(&inputs->row_counter);
+    return evt_row_counter_make(ctx, &inputs->row_counter, &inputs->layouts);
+}
+
+static evtok_status check_tables(evt_context *ctx, evt_update *update, evt_inputs *inputs,
+                                 const known_inputs *known) {
+    const char *repeated = NULL;
+    for (size_t i = 0; i < inputs->file_set.n_files; i++) {
+        const evt_file *file = &inputs->file_set.files[i];
+        evt_input_digest *digest = &inputs->digests[i];
+        if (!file->given || evt_digest_is_empty(digest)) continue;
+        bool profile = file->layout->source->profile;
+        if (meet(known, digest) == UNKNOWN) {
+            update->n_new++;
+            update->has_new_profiles |= profile;
+            continue;
+        }
+        update->n_known++;
+        digest->checksum = 0;
+        update->n_known_profiles += profile;
+        if (profile) update->histories.first_new_profile = (i + 1) << file->layout->row_bits;
+        if (!profile) repeated = digest->source;
+    }
+    if (update->n_new == 0) return forget_read(ctx, inputs);
+    if (!repeated) return EVTOK_OK;
+    return EVT_FAIL(ctx, EVTOK_USAGE,
+                    "it has the table of the source '%s' already, but not the other inputs; leave "
+                    "that source out of the spec",
+                    repeated);
+}
+
+evtok_status evt_check_new_tables(evt_context *ctx, evt_update *update, evt_inputs *inputs) {
+    known_inputs known;
+    evtok_status status = known_make(ctx, &known, update);
+    if (status == EVTOK_OK) status = check_tables(ctx, update, inputs, &known);
+    known_free(&known);
+    return evt_refuse_append(ctx, status, update->path);
+}

@@ -1,0 +1,22 @@
+/* Merging two rows of one entity. An event's tokens depend on no other event. */
+#include "scheme/kvt/kvt.h"
+
+static evt_row_events timeline_of(evt_row_at at) {
+    evt_row_events line = {0};
+    line.times = evt_rows_cell(at.rows, EVT_KVT_TIMES, at.row, &line.end);
+    line.sources = evt_rows_cell(at.rows, EVT_KVT_SOURCES, at.row, &line.end);
+    return line;
+}
+
+evtok_status evt_kvt_merge(evt_context *ctx, evt_rows *rows, evt_row_merge *merge) {
+    size_t profile_tokens;
+    evt_rows_cell(merge->stored.rows, EVT_KVT_PROFILE_KEY_IDS, merge->stored.row, &profile_tokens);
+    merge->had_profile = profile_tokens > 0;
+    EVT_TRY(evt_merge_events(ctx, merge, timeline_of(merge->stored), timeline_of(merge->added)));
+    for (size_t i = 0; i < EVT_N_ITEMS(merge->spans); i++) {
+        evt_event_span span = merge->spans.data[i];
+        EVT_TRY(evt_splice_events(ctx, rows, span.added ? merge->added : merge->stored, span.first,
+                                  span.end));
+    }
+    return evt_splice_end(ctx, rows, evt_takes_added_profile(merge) ? merge->added : merge->stored);
+}

@@ -1,0 +1,83 @@
+#include "scheme/merging.h"
+
+#include "text/calendar.h"
+
+int32_t evt_event_source_index(const evtok_spec *kept, const char *name) {
+    int32_t position = 0;
+    for (size_t i = 0; i < kept->n_sources && strcmp(kept->sources[i].name, name) != 0; i++)
+        position += !kept->sources[i].profile;
+    return position;
+}
+
+const evt_source *evt_event_source_at(const evtok_spec *kept, size_t index) {
+    for (size_t i = 0; i < kept->n_sources; i++) {
+        if (!kept->sources[i].profile && index-- == 0) return &kept->sources[i];
+    }
+    return NULL;
+}
+
+static int32_t source_of(const evt_row_events *line) {
+    return line->sources ? line->sources[line->first] : 0;
+}
+
+static int64_t count_unpinned(const evt_row_events *line) {
+    size_t count = line->end - line->first;
+    for (size_t i = line->first; line->pinned && i < line->end; i++)
+        count -= line->pinned[i];
+    return (int64_t)count;
+}
+
+/* A stored row does not have the cells that would order the two. */
+static evtok_status check_tie(evt_context *ctx, evt_row_merge *merge, const evt_row_events *added) {
+    merge->tied++;
+    const evt_source *kept = evt_event_source_at(merge->tokenizer->spec, (size_t)source_of(added));
+    const evt_source *source = kept ? evt_spec_source(merge->spec, kept->name) : NULL;
+    if (!source || !source->seq.name) return EVTOK_OK;
+    int64_t time = added->times[added->first];
+    return EVT_FAIL(
+        ctx, EVTOK_INVALID,
+        "gets an event of the source '%s' at the time of a stored one (%s), whose `seq` "
+        "was not kept; leave `seq` out to put the new one last, or build again",
+        source->name, time == EVT_NO_TIME ? "static" : evt_time_text(time).text);
+}
+
+static evtok_status added_is_next(evt_context *ctx, bool *out, evt_row_merge *merge,
+                                  const evt_row_events *stored, const evt_row_events *added) {
+    *out = stored->first == stored->end;
+    if (*out || added->first == added->end) return EVTOK_OK;
+    int64_t old_time = stored->times[stored->first], new_time = added->times[added->first];
+    *out = new_time != old_time ? new_time < old_time : source_of(added) < source_of(stored);
+    bool tied = new_time == old_time && source_of(added) == source_of(stored);
+    return tied ? check_tie(ctx, merge, added) : EVTOK_OK;
+}
+
+evtok_status evt_merge_events(evt_context *ctx, evt_row_merge *merge, evt_row_events stored,
+                              evt_row_events added) {
+    int64_t excess =
+        count_unpinned(&stored) + count_unpinned(&added) - merge->spec->limits.max_events;
+    evt_event_span *last = NULL;
+    merge->spans.bytes.size = 0;
+    while (stored.first < stored.end || added.first < added.end) {
+        bool is_added;
+        EVT_TRY(added_is_next(ctx, &is_added, merge, &stored, &added));
+        evt_row_events *line = is_added ? &added : &stored;
+        if (excess > 0 && !(line->pinned && line->pinned[line->first])) {
+            merge->trimmed[source_of(line)]++;
+            excess--;
+        } else if (last && last->added == is_added && last->end == line->first) {
+            last->end++;
+        } else {
+            last = EVT_EXTEND(ctx, merge->spans, 1);
+            if (!last) return EVTOK_NO_MEMORY;
+            *last = (evt_event_span){is_added, line->first, line->first + 1};
+        }
+        line->first++;
+    }
+    return EVTOK_OK;
+}
+
+void evt_row_merge_free(evt_row_merge *merge) {
+    evt_buffer_free(&merge->spans.bytes);
+    for (size_t i = 0; i < sizeof merge->rooms / sizeof *merge->rooms; i++)
+        evt_buffer_free(&merge->rooms[i]);
+}
