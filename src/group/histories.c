@@ -299,6 +299,7 @@ static evtok_status shorten_histories(evt_context *ctx, const grouping *self) {
 
 /* ---- The scheme's order of ties ---- */
 
+/* Fitting is spared this: a scheme with such an order must fit alike in any. */
 static evtok_status sort_ties_of_histories(evt_context *ctx, const grouping *self) {
     evt_histories *out = self->out;
     evt_row *rows = out->rows.data;
@@ -371,7 +372,8 @@ evtok_status evt_group_slices(evt_context *ctx, evt_histories *histories, const 
     EVT_TRY(make_histories(ctx, &self));
     if (giant) evt_sorter_free(sorter);
     EVT_TRY(move_cells(ctx, &self));
-    if (rules->tie_order && !cuts_within_ties(rules)) EVT_TRY(sort_ties_of_histories(ctx, &self));
+    if (rules->tie_order && !cuts_within_ties(rules) && !rules->fitting)
+        EVT_TRY(sort_ties_of_histories(ctx, &self));
     bool cuts_profiles = evt_splits_in_time(rules) || rules->ends_at_last_event;
     for (size_t i = 0; cuts_profiles && i < histories->count; i++)
         evt_cut_profile(rules, &histories->list[i]);

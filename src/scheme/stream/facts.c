@@ -211,7 +211,7 @@ evtok_status evt_fact_cache_reset(evt_context *ctx, evt_fact_cache *cache,
     return cache->entries ? EVTOK_OK : EVTOK_NO_MEMORY;
 }
 
-static uint32_t class_of(const evt_fact_reader *self, const evt_row *row) {
+static inline uint32_t class_of(const evt_fact_reader *self, const evt_row *row) {
     const struct evt_fact_plan *plan = &self->plans[evt_row_source(row)];
     uint32_t code = plan->parts.name ? evt_row_code(row, plan->parts.name->column) : 0;
     if (code != EVT_CODE_UNSEEN) return plan->classes[code];

@@ -19,15 +19,23 @@ typedef struct {
     const evt_row *row;
 } observer;
 
+/* What a value is sampled by. Under `tie_order` the rows of one instant come in any order, so the
+ * time and the value stand in for the place. */
+static uint64_t seed_of(const observer *self, uint64_t value) {
+    if (!self->fit->options->tie_order) return evt_mix(self->place);
+    return evt_mix(evt_mix(self->entity + (uint64_t)self->previous) ^ value);
+}
+
 static evt_draw draw_of(const observer *self, double number, uint64_t salt) {
-    return evt_draw_of(evt_mix(evt_mix(self->place) ^ salt), evt_fingerprint_of(self->entity),
-                       number);
+    return evt_draw_of(evt_mix(seed_of(self, evt_load_word(&number)) ^ salt),
+                       evt_fingerprint_of(self->entity), number);
 }
 
 static evtok_status sample_text(const observer *self, size_t group, evt_str text, uint64_t salt) {
     uint64_t seed = evt_mix((uint64_t)self->fit->options->bpe_seed);
+    uint64_t value = self->fit->options->tie_order ? evt_hash(text.data, text.size, 0) : 0;
     return evt_text_reservoirs_add(self->ctx, self->fit->texts, self->worker, group,
-                                   evt_mix(evt_mix(self->place) ^ (seed + salt)), text,
+                                   evt_mix(seed_of(self, value) ^ (seed + salt)), text,
                                    evt_fingerprint_of(self->entity));
 }
 

@@ -34,6 +34,12 @@ struct sorter {
     evt_arena arena;
     uint32_t *class_ranks; /* From 1, like the next. */
     uint32_t **text_ranks; /* For each dictionary, for each code. NULL unless codes count. */
+    /* For each source that is long with a `code`: that column, and the key of each of its codes.
+     * The key is 0 until a row has shown it. */
+    struct coded_keys {
+        uint32_t column;
+        uint64_t *keys;
+    } *by_code;
     evt_buffer keys, spare, rows, tied;
 };
 
@@ -177,6 +183,32 @@ static uint64_t key_of_row(const sorter *self, const evt_row *row) {
     return key | self->text_ranks[slot->dictionary][evt_row_code(row, slot->column)];
 }
 
+static uint64_t remembered_key(const sorter *self, const evt_row *row) {
+    const struct coded_keys *coded = &self->by_code[evt_row_source(row)];
+    uint32_t code = coded->keys ? evt_row_code(row, coded->column) : EVT_CODE_UNSEEN;
+    if (code == EVT_CODE_UNSEEN) return key_of_row(self, row);
+    if (coded->keys[code] == 0) coded->keys[code] = key_of_row(self, row);
+    return coded->keys[code];
+}
+
+static evtok_status make_room_for_keys(evt_context *ctx, sorter *self) {
+    const evt_layouts *layouts = self->reader.layouts;
+    size_t n_sources = layouts->spec->n_sources;
+    self->by_code = evt_arena_alloc(ctx, &self->arena, n_sources, sizeof *self->by_code);
+    if (!self->by_code) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < n_sources; i++) {
+        const evt_layout *layout = &layouts->sources[i];
+        for (const evt_slot *slot = layout->slots; slot < layout->slots + layout->n_slots; slot++) {
+            if (slot->declared->role != EVT_PART_CODE) continue;
+            size_t n_codes = evt_dictionary_codes(&layouts->dictionaries[slot->dictionary]);
+            self->by_code[i] = (struct coded_keys){
+                slot->column, evt_arena_alloc(ctx, &self->arena, n_codes, sizeof(uint64_t))};
+            if (!self->by_code[i].keys) return EVTOK_NO_MEMORY;
+        }
+    }
+    return EVTOK_OK;
+}
+
 /* ---- The scheme's part in grouping ---- */
 
 static evtok_status sort(evt_context *ctx, void *state, evt_row *rows, size_t count) {
@@ -185,7 +217,7 @@ static evtok_status sort(evt_context *ctx, void *state, evt_row *rows, size_t co
     evt_row *given = evt_buffer_reuse(ctx, &self->rows, count * sizeof *given);
     if (!keys || !given) return EVTOK_NO_MEMORY;
     for (size_t i = 0; i < count; i++) {
-        keys[i] = (evt_keyed){key_of_row(self, &rows[i]), i};
+        keys[i] = (evt_keyed){remembered_key(self, &rows[i]), i};
         if (keys[i].key == UNRANKED) return sort_by_rule(ctx, self, rows, count);
         given[i] = rows[i];
     }
@@ -211,7 +243,7 @@ static evtok_status create(evt_context *ctx, void **out, const evt_layouts *layo
     EVT_TRY(rank_classes(ctx, self));
     if (self->options->ties.codes) EVT_TRY(rank_texts(ctx, self));
     evt_buffer_free(&self->spare);
-    return EVTOK_OK;
+    return make_room_for_keys(ctx, self);
 }
 
 static void destroy(void *state) {
