@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "spec/keys.h"
 #include "text/duration.h"
 
 /* The longest duration has 18 digits in microseconds. */

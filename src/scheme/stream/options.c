@@ -2,7 +2,6 @@
 #include "scheme/stream/options.h"
 
 #include "bpe/bpe.h"
-#include "scheme/stream/gap_edges.h"
 #include "spec/keys.h"
 #include "text/normalize.h"
 #include "text/number.h"

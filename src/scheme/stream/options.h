@@ -89,7 +89,8 @@ typedef struct {
 /* Check the options that are trees, and fill in what is made from them. */
 evtok_status evt_stream_complete_options(evt_context *ctx, evtok_spec *spec);
 
-/* Parts of that, in code_options.c. */
+/* Parts of that, in gap_edges.c and code_options.c. */
+evtok_status evt_read_gap_edges(evt_reading *reading, evt_stream_options *options);
 evtok_status evt_stream_take_parents(evt_reading *reading, evt_stream_options *options);
 evtok_status evt_stream_take_tie_order(evt_reading *reading, evt_stream_options *options);
 
