@@ -111,6 +111,26 @@ def test_a_code_takes_its_longest_start_that_has_a_token(project):
     assert "60.00%" in project.evtok.run("info", "out").stdout.partition("took an ancestor")[2]
 
 
+@pytest.mark.parametrize("tasks", [None, 3])
+@pytest.mark.parametrize(
+    ("parents", "idle"),
+    [({"pieces": "//"}, False), ({"pieces": "."}, True), ("DX//1//a", False), ("1//a", True)],
+    ids=str,
+)
+def test_parents_that_fit_no_code_are_warned_of(tmp_path, recwarn, parents, idle, tasks):
+    events, table = tmp_path / "events.parquet", tmp_path / "parents.parquet"
+    pq.write_table(coded((1, "DX//1//a"), *((entity, "RX") for entity in range(9))), events)
+    if isinstance(parents, str):
+        pq.write_table(pa.table({"code": [parents], "parent_codes": ["p"]}), table)
+        parents = table
+    spec = stream_spec(CODED | {"path": events}, tokenizer={"parents": parents})
+    with ThreadPoolExecutor(1) as pool:
+        package.build(
+            spec, tmp_path / "out", **({"executor": pool, "tasks": tasks} if tasks else {})
+        )
+    assert any("`parents` gives no" in str(each.message) for each in recwarn) == idle
+
+
 def test_a_code_in_pieces_stops_before_the_first_that_is_unknown(project):
     dataset = fit_and_test(project, DIABETES, UNSEEN, concept_splitters=ICD, parents="pieces")
     assert texts(dataset) == [

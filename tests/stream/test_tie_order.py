@@ -33,6 +33,13 @@ def test_classes_go_by_the_list_and_then_by_name(project, order, expected):
     assert served["input_ids"].to_pylist() == [dataset.rows()["1"]["input_ids"]]
 
 
+def test_a_misspelled_class_is_warned_of(project):
+    order = ["MEDS_BIRTH", "in", "*", "Out"]
+    dataset = build(project, stream_spec(tokenizer={"tie_order": order}), events=table(*TIED))
+    assert dataset.messages.count("`tie_order`") == 1
+    assert "names the class 'Out'" in dataset.messages
+
+
 @pytest.mark.parametrize(
     ("order", "naming"), [(["a", "a"], "'a' twice"), (True, "codes: true"), ({"code": 1}, "codes")]
 )

@@ -11,8 +11,6 @@
 /* A reader's place in a wide row is a field, below the offset of the next value in its cell. */
 #define FIELD_BITS 32
 
-static const char MEDS_BIRTH[] = "MEDS_BIRTH";
-
 /* The slots of a long source. Any may be NULL. */
 typedef struct {
     const evt_slot *name; /* The class, or the code that starts with it. */
@@ -90,7 +88,7 @@ bool evt_stream_is_birth(const evt_row *row, const evt_layouts *layouts,
     long_slots parts = slots_of(layout);
     evt_str name =
         parts.name ? text_of(layouts, row, parts.name) : evt_str_of(layout->source->name);
-    if (parts.coded) return evt_str_is(evt_class_of_code(name), MEDS_BIRTH);
+    if (parts.coded) return evt_str_is(evt_class_of_code(name), EVT_MEDS_BIRTH);
     return evt_str_is(name, options->birth_class) &&
            evt_str_is(text_of(layouts, row, parts.text), options->birth_text);
 }
@@ -114,7 +112,7 @@ static evtok_status plan_long(evt_context *ctx, evt_fact_reader *self, const evt
     }
     /* Births must be found even if their code did not fit the dictionary. */
     uint32_t birth;
-    return parts->coded ? evt_table_add(ctx, &self->classes, evt_str_of(MEDS_BIRTH), &birth)
+    return parts->coded ? evt_table_add(ctx, &self->classes, evt_str_of(EVT_MEDS_BIRTH), &birth)
                         : EVTOK_OK;
 }
 
@@ -185,7 +183,7 @@ evtok_status evt_fact_reader_make(evt_context *ctx, evt_fact_reader *reader,
     for (uint32_t i = 0; i < classes->count; i++)
         reader->rules[i] = evt_stream_rule_for(options, evt_table_key(classes, i), (evt_str){0});
     reader->birth_class = evt_table_find(classes, evt_str_of(options->birth_class));
-    reader->meds_birth_class = evt_table_find(classes, evt_str_of(MEDS_BIRTH));
+    reader->meds_birth_class = evt_table_find(classes, evt_str_of(EVT_MEDS_BIRTH));
     return EVTOK_OK;
 }
 

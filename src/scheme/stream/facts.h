@@ -7,6 +7,9 @@
 #include "group/history.h"
 #include "scheme/stream/options.h"
 
+/* The class of a birth row, where a source has `code`. */
+#define EVT_MEDS_BIRTH "MEDS_BIRTH"
+
 typedef struct {
     uint32_t class_index; /* EVT_ABSENT for a class that only codes outside the dictionary have. */
     bool declared;        /* Its column is one of concepts, or it has none for texts. */

@@ -315,6 +315,25 @@ static void warn_of_rules(const finisher *self) {
     }
 }
 
+/* An extension keeps these options as they were fitted, so it has nothing to mend. */
+static void warn_of_idle_options(const finisher *self) {
+    const evt_stream_fit *fit = self->fit;
+    if (fit->parent) return;
+    for (size_t i = 0; i < fit->options->ties.n_classes; i++) {
+        evt_str name = fit->options->ties.classes[i].text;
+        if (i == fit->options->ties.others || evt_str_is(name, EVT_MEDS_BIRTH)) continue;
+        if (evt_table_find(&self->choice.places, name) != EVT_ABSENT) continue;
+        evt_warn(fit->setting.options,
+                 "`tie_order` names the class '%.*s', which training never saw, or too seldom "
+                 "for a token",
+                 evt_str_shown(name), name.data);
+    }
+    if (!fit->options->parents || fit->seen->has_ancestors) return;
+    evt_warn(fit->setting.options,
+             "`parents` gives no concept in training an ancestor; a table must spell whole codes "
+             "as the events do, and `pieces` must have their delimiter or prefix");
+}
+
 static void warn_of_gaps(const finisher *self) {
     if (self->stored.n_gaps > 0 || self->stored.n_gap_lengths > 0) return;
     evt_warn(self->fit->setting.options, "%s, so gaps will have no value",
@@ -378,6 +397,7 @@ static evtok_status finish(evt_context *ctx, finisher *self, evt_json *json) {
     if (needs_bpe(self)) EVT_TRY(train_bpe(ctx, self, tokens->keys.count));
     warn_of_classes(self, tokens->keys.count);
     warn_of_rules(self);
+    warn_of_idle_options(self);
     if (parent) EVT_TRY(evt_inherit_entries(ctx, &self->stored, &self->arena, parent));
     warn_of_gaps(self);
     store_rule(json, EVT_STREAM_STATIC_IN_1900, !parent || parent->static_in_1900);

@@ -144,6 +144,7 @@ evtok_status evt_stream_add_up(evt_context *ctx, evt_stream_fit *fit) {
         EVT_TRY(evt_text_reservoirs_flush(ctx, fit->texts, worker));
         EVT_TRY(evt_stream_pass_tallies_on(ctx, fit, worker));
         free_pairs(&fit->seen[worker]);
+        fit->seen->has_ancestors |= fit->seen[worker].has_ancestors;
         if (worker > 0) EVT_TRY(merge_modes(ctx, fit, &fit->seen[worker]));
     }
     return evt_groups_add_up(ctx, &fit->groups);

@@ -28,6 +28,7 @@ typedef struct {
 typedef struct {
     evt_seen_class *classes;
     evt_table open_texts; /* Those that `distinct` counts, by evt_fact_key(). */
+    bool has_ancestors;   /* Some concept has. */
 
     /* When these outgrow their memory, the tallies go to the fit's counts, and all start again. */
     evt_tallies tallies;

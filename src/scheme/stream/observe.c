@@ -94,6 +94,7 @@ static evtok_status link_ancestry(const observer *self, evt_subject_kind kind,
     evt_ancestry ancestry;
     evt_piece_cursor concept = {fit->options, names->rule, names->class_name, .rest = names->text};
     evt_trace_ancestry(&ancestry, concept, evt_stream_hierarchy(fit));
+    self->seen->has_ancestors |= ancestry.count > 1;
     for (size_t i = 1; i < ancestry.count; i++) {
         /* Under a splitter, the first pieces of a code have been counted with it. */
         if (names->rule->splits && !evt_is_whole(ancestry.items[i])) continue;

@@ -10,6 +10,7 @@ evtok_status evt_stream_fit_save(evt_context *ctx, void *state, evt_serializer *
     EVT_TRY(evt_stream_add_up(ctx, fit));
     for (uint32_t i = 0; i < fit->reader.n_named; i++)
         evt_serialize_number(out, fit->seen->classes[i].has_texts);
+    evt_serialize_number(out, fit->seen->has_ancestors);
     evt_serialize_number(out, fit->seen->open_texts.count);
     for (uint32_t i = 0; i < fit->seen->open_texts.count; i++)
         evt_serialize_str(out, evt_table_key(&fit->seen->open_texts, i));
@@ -21,11 +22,13 @@ evtok_status evt_stream_fit_save(evt_context *ctx, void *state, evt_serializer *
 
 evtok_status evt_stream_fit_add(evt_context *ctx, void *state, evt_deserializer *in) {
     evt_stream_fit *fit = state;
-    uint64_t has_texts, left;
+    uint64_t has_texts, has_ancestors, left;
     for (uint32_t i = 0; i < fit->reader.n_named; i++) {
         EVT_TRY(evt_deserialize_number(ctx, in, &has_texts));
         fit->seen->classes[i].has_texts |= has_texts != 0;
     }
+    EVT_TRY(evt_deserialize_number(ctx, in, &has_ancestors));
+    fit->seen->has_ancestors |= has_ancestors != 0;
     EVT_TRY(evt_deserialize_number(ctx, in, &left));
     for (evt_str key; left > 0; left--) {
         EVT_TRY(evt_deserialize_str(ctx, in, &key));
