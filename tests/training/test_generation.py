@@ -147,6 +147,35 @@ def test_the_probability_is_the_models_own(dataset):
     assert model.training
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [{"min_p": 0.9}, {"typical_p": 0.1}, {"epsilon_cutoff": 0.4}, {"repetition_penalty": 9.0}],
+    ids=str,
+)
+def test_a_checkpoints_settings_do_not_bend_the_odds(dataset, settings):
+    model = with_odds(dataset.tokenizer, {TEN_DAYS: 1e-4, DEATH: 10, "<|RX|>": 30})
+    model.generation_config = transformers.GenerationConfig(do_sample=True, **settings)
+    asked = {"outcome": DEATH, "horizon": "3d", "samples": 400, "max_new_tokens": 2}
+    table, _ = evtok.hf.predict(model, dataset, labels_at(9), **asked)
+    assert table["predicted_boolean_probability"][0].as_py() == pytest.approx(0.25, abs=0.07)
+
+
+@pytest.mark.parametrize(
+    ("options", "facts"),
+    [
+        ({}, ["<|RX|> RX//a", "<|RX|> <|unk|>", "<|LAB|> <|unk|>"]),
+        ({"hash_buckets": 1}, ["<|RX|> RX//a", "<|RX|> <|hash_0|>", "<|LAB|> <|hash_0|>"]),
+        ({"fuse_class_to_concept": True}, ["<|RX:RX//a|>", "<|RX|> <|unk|>", "<|LAB:LAB//hb|>"]),
+    ],
+    ids=["plain", "hashed", "fused"],
+)
+def test_a_pattern_of_a_whole_class_takes_its_rare_codes(options, facts):
+    tokenizer = evtok.fit(clinic_spec(**options))
+    rule = evtok.hf.StoppingRule(tokenizer, 1, outcome="RX//*")
+    rows = [ids_of(tokenizer, f"<|sos|> {fact}") for fact in facts]
+    assert rule.endings(rows).tolist() == ["outcome", "outcome", "unfinished"]
+
+
 def test_the_table_is_what_meds_evaluation_scores(dataset):
     model = with_odds(dataset.tokenizer, {"<|eos|>": 1})
     labels = labels_at(40, 5, 1, 0, 2, subjects=[3, 0, 99, 3, 1])
@@ -170,6 +199,9 @@ def test_the_table_is_what_meds_evaluation_scores(dataset):
         ({"outcome": "LAB//x*"}, "no token matches"),
         ({"outcome": [10**6]}, "ids are from 0"),
         ({"outcome": []}, "needs an outcome"),
+        ({"outcome": None}, "ids or patterns"),
+        ({"outcome": [4.5]}, "ids or patterns"),
+        ({"samples": 2.5}, "`samples` must be"),
         ({"horizon": "1M"}, "no length of time"),
         ({"max_length": 100, "max_new_tokens": 100}, "context of 128"),
         ({"labels": labels_at(1).set_column(2, "label", pa.array([2]))}, "booleans"),

@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Iterable
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -18,11 +19,26 @@ Outcome = str | int | Iterable[str | int]
 Horizon = str | float | datetime.timedelta
 
 
+def _ids_of_pattern(tokenizer: Tokenizer, pattern: str) -> list[int]:
+    """A rare code has no token but its class's, so "LAB//*" stands for <|LAB|> too."""
+    name, _, rest = pattern.partition("//")
+    whole_class = tokenizer.vocab().get(f"<|{name}|>") if rest == "*" else None
+    if whole_class is None:
+        return tokenizer.ids(pattern)
+    # Where the class is fused to its codes, their tokens start with its name.
+    return [whole_class, *tokenizer._tokens(None, f"<|{name}:{name}*").values()]
+
+
 def outcome_ids(tokenizer: Tokenizer, outcome: Outcome) -> list[int]:
     given: Any = outcome.tolist() if hasattr(outcome, "tolist") else outcome
     found: list[int] = []
-    for each in [given] if isinstance(given, str | int) else given:
-        found += tokenizer.ids(each) if isinstance(each, str) else [int(each)]
+    for each in given if isinstance(given, Iterable) and not isinstance(given, str) else [given]:
+        if isinstance(each, str):
+            found += _ids_of_pattern(tokenizer, each)
+        elif isinstance(each, Integral):
+            found.append(int(each))
+        else:
+            raise SpecError(f"an outcome is ids or patterns of tokens, and not {each!r}")
     return found
 
 

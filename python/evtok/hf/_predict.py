@@ -1,6 +1,7 @@
 """The probability of an outcome, as the share of sampled futures that have it."""
 
 from collections.abc import Sequence
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +20,24 @@ from evtok.hf._generation import Horizon, LogitsProcessor, Outcome, StoppingRule
 ROWS_AT_ONCE = 256
 
 # Transformers samples among the 50 likeliest tokens by default, and a rare outcome is seldom one.
-PLAIN_SAMPLING = {"do_sample": True, "num_beams": 1, "top_k": 0, "top_p": 1.0, "temperature": 1.0}
+# A checkpoint's generation_config may bend the model's odds further.
+PLAIN_SAMPLING = {
+    "do_sample": True,
+    "num_beams": 1,
+    "temperature": 1.0,
+    "top_k": 0,
+    "top_p": 1.0,
+    "top_h": None,
+    "min_p": None,
+    "typical_p": 1.0,
+    "epsilon_cutoff": 0.0,
+    "eta_cutoff": 0.0,
+    "repetition_penalty": 1.0,
+    "no_repeat_ngram_size": 0,
+    "min_length": 0,
+    "min_new_tokens": None,
+    "forced_eos_token_id": None,
+}
 
 
 class Predictions(NamedTuple):
@@ -106,8 +124,10 @@ def predict(
     """
     tokenizer = dataset.tokenizer
     goal = {"horizon": horizon, "outcome": outcome_ids(tokenizer, outcome)}
-    if not goal["outcome"] or horizon is None or samples < 1:
-        raise SpecError("a prediction needs an outcome, a horizon, and at least one sample")
+    if not goal["outcome"] or horizon is None:
+        raise SpecError("a prediction needs an outcome and a horizon")
+    if not isinstance(samples, Integral) or samples < 1:
+        raise SpecError(f"`samples` must be a positive integer, and not {samples!r}")
     max_length, max_new_tokens = _lengths(model, max_length, max_new_tokens)
     sampling = PLAIN_SAMPLING | sampling
     sampling |= {"max_new_tokens": max_new_tokens, "num_return_sequences": samples}
