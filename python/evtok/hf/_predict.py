@@ -49,7 +49,7 @@ class Predictions(NamedTuple):
 
 def _lengths(model: Any, max_length: int | None, max_new_tokens: int | None) -> tuple[int, int]:
     """The prompt and its future share the model's context."""
-    context = getattr(model.config.get_text_config(), "max_position_embeddings", None)
+    context: Any = getattr(model.config.get_text_config(), "max_position_embeddings", None)
     if context is None and (max_length is None or max_new_tokens is None):
         raise SpecError(
             "the model states no context length; give `max_length` and `max_new_tokens`"
