@@ -1,10 +1,10 @@
-/* Reading single rows of Parquet. The input is read as a file, which may fail. It is then taken as
- * the numbers of some rows, which are written, and must be read back. Pages are stored as they are,
- * so that a changed byte reaches their decoders. */
+/* Reading rows of Parquet, one or all. The input is read as a file, which may fail. It is then
+ * taken as the numbers of some rows, which are written, and must be read back. Pages are stored as
+ * they are, so that a changed byte reaches their decoders. */
 #include <stdio.h>
 
 #include "dataset/parquet/container.h"
-#include "dataset/parquet/row_reader.h"
+#include "dataset/parquet/group_reader.h"
 #include "store/mapping.h"
 #include "support/fuzz.h"
 
@@ -56,6 +56,19 @@ static void read_row(evt_context *ctx, evt_str file, size_t row, const evt_rows 
     evt_row_reader_free(&reader);
 }
 
+static void read_group(evt_context *ctx, evt_str file, size_t count, const evt_rows *wanted) {
+    evt_row_reader reader = {0};
+    evt_rows rows = {0};
+    REQUIRE_OK(&ctx->error, evt_rows_begin(ctx, &rows, &schema));
+    bool read = evt_row_reader_open(&reader, file, 0, COLUMNS) &&
+                accepted(&ctx->error, evt_read_whole_group(ctx, &rows, &reader, count));
+    REQUIRE(read || !wanted);
+    for (size_t i = 0; wanted && i < count * COLUMNS; i++)
+        REQUIRE_SAME(cell_of(&rows, i % COLUMNS, i / COLUMNS),
+                     cell_of(wanted, i % COLUMNS, i / COLUMNS));
+    evt_rows_free(&rows);
+}
+
 static evtok_status add_row(evt_context *ctx, evt_rows *rows, evt_str *input) {
     evt_values *columns = rows->columns;
     int64_t count = (int64_t)take_bits(input, 1), time = 0;
@@ -93,6 +106,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     evt_str input = {(const char *)data, size};
     for (size_t row = 0; row < 3; row++)
         read_row(&ctx, input, row, NULL);
+    read_group(&ctx, input, 3, NULL);
 
     /* So few rows that no page is large enough for the frames that evtok codes by itself. */
     evt_rows rows = {0};
@@ -112,6 +126,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         read_row(&ctx, (evt_str){file.data, file.size}, row, &rows);
         read_row(&ctx, (evt_str){copy.data, copy.size}, row, NULL);
     }
+    read_group(&ctx, (evt_str){file.data, file.size}, rows.count, &rows);
+    read_group(&ctx, (evt_str){copy.data, copy.size}, rows.count, NULL);
     evt_buffer_free(&copy);
     evt_unmap(&file);
     evt_rows_free(&rows);

@@ -250,8 +250,8 @@ typedef struct {
     evtok_status (*open_lake_file)(void *state, evtok_table *table, const char *path,
                                    const char *snapshot, evtok_error *error);
 
-    /* Unpack a Zstandard frame to exactly `unpacked_size` bytes. Without this callback, fetching
-     * one history from Parquet decodes its whole row group. */
+    /* Unpack one or more Zstandard frames to exactly `unpacked_size` bytes. Without this callback,
+     * fetching one history from Parquet decodes its whole row group, and a loader is slower. */
     evtok_status (*decompress)(void *state, void *out, size_t unpacked_size, const void *frame,
                                size_t size, evtok_error *error);
 } evtok_backend;
@@ -992,8 +992,11 @@ typedef enum {
     EVTOK_WINDOW_AUTO = 0,
     EVTOK_RANDOM = 1,
     EVTOK_SLIDING = 2,
-    EVTOK_LATEST = 3
+    EVTOK_LATEST = 3,
+    EVTOK_PROPORTIONAL = 4 /* Random windows, as many as the history is long. */
 } evtok_window;
+
+typedef enum { EVTOK_PAD_RIGHT = 0, EVTOK_PAD_LEFT = 1 } evtok_padding_side;
 
 typedef enum {
     EVTOK_NO_BUCKETS = 0,
@@ -1052,8 +1055,9 @@ typedef struct {
      * runs. It is read at once, and stays the caller's to release. */
     struct ArrowArrayStream *labels;
 
-    int64_t unshuffled;     /* Non-zero: the dataset's order, and every epoch alike. */
-    int64_t shuffle_groups; /* Row groups whose samples are mixed. 0: 8. */
+    int64_t unshuffled; /* Non-zero: the dataset's order, and every epoch alike. */
+    int64_t
+        shuffle_groups; /* Row groups whose samples are mixed. 0: from 2 to 8, by their sizes. */
     uint64_t seed;
 
     int64_t format; /* An evtok_batch_format. */
@@ -1068,6 +1072,12 @@ typedef struct {
     int64_t exclusive;        /* Non-zero: an event at the very cut-off is outside. */
     int64_t close;            /* An evtok_closing. */
     int64_t event_timestamps; /* Non-zero: batches have the array of that name. */
+
+    int64_t crops;           /* Random windows of each history, side by side in one batch. */
+    int64_t min_crop_events; /* The fewest events in a crop. 0: half of the most. */
+    double event_dropout;    /* The chance that an event within a window is left out. */
+    int64_t padding_side;    /* An evtok_padding_side. */
+    int64_t cache; /* Bytes of decoded histories to keep for later epochs. 0: 256 MiB; -1: none. */
 } evtok_batching;
 #define EVTOK_BATCHING_INIT EVTOK_SIZED_(evtok_batching)
 
@@ -1078,6 +1088,12 @@ typedef struct evtok_sampler evtok_sampler;
 EVTOK_API evtok_status evtok_sampler_new(evtok_sampler **out, const evtok_dataset *dataset,
                                          const evtok_batching *batching,
                                          const evtok_options *options, evtok_error *error);
+
+/* A sampler over several others, which must outlive it. They have the same options, but for the
+ * split, the view, the seed, the windows and the times. One of their tokenizers descends from all.
+ * An epoch is as long as theirs together, and each weight gives one its share of that. */
+EVTOK_API evtok_status evtok_sampler_mix(evtok_sampler **out, const evtok_sampler *const *samplers,
+                                         const double *weights, int64_t count, evtok_error *error);
 
 /* Samplers with one checksum give the same batches. */
 EVTOK_API uint64_t evtok_sampler_checksum(const evtok_sampler *sampler);
@@ -1096,13 +1112,27 @@ EVTOK_API evtok_match evtok_sampler_match(const evtok_sampler *sampler, uint64_t
 EVTOK_API evtok_status evtok_sampler_count(char **text, const evtok_sampler *sampler, int64_t epoch,
                                            const evtok_options *options, evtok_error *error);
 
+/* The number of batches in each epoch, over all ranks. It reads no more than a loader does before
+ * its first batch, and a sampler does that only once. */
+EVTOK_API evtok_status evtok_sampler_length(int64_t *batches, const evtok_sampler *sampler,
+                                            const evtok_options *options, evtok_error *error);
+
 EVTOK_API void evtok_sampler_free(evtok_sampler *sampler);
 
-/* A place in the sequence of batches that all ranks share. To start an epoch, zero the rest. */
+/* A stretch of an epoch that had one number of ranks, and the `cursor` at its end. */
+typedef struct {
+    int64_t world_size, cursor;
+} evtok_phase;
+
+#define EVTOK_MOST_PHASES 64
+
+/* Which of an epoch's batches have been taken. To start an epoch, zero the rest. */
 typedef struct {
     int64_t epoch;
-    int64_t cursor;        /* The epoch's batches that have been taken. */
-    int64_t block, before; /* Where planning may start, so that nothing is read again. */
+    int64_t cursor;     /* How many, by all ranks together. */
+    int64_t world_size; /* The ranks that took the last of them. 0: those that go on. */
+    int64_t n_earlier;  /* How often that number has changed in this epoch. */
+    evtok_phase earlier[EVTOK_MOST_PHASES];
 } evtok_position;
 
 /* Who reads. Steps go to the `n_workers` loaders of a rank in turn. */

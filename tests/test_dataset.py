@@ -1,6 +1,7 @@
 """What a build writes: shards that other tools read, and a manifest that describes them."""
 
 import duckdb
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -90,7 +91,10 @@ def assert_describes_shard(entry, path, split):
         end = (last.dictionary_page_offset or last.data_page_offset) + last.total_compressed_size
         table = file.read_row_group(i)
         ids = table["entity_id"].to_pylist()
+        steps = [np.diff(offsets) for offsets in table["event_offsets"].to_pylist()]
         assert group == counts_of(table) | {
+            "event_peak": max(map(max, steps)),
+            "profile_peak": max(map(len, table["profile_key_ids"].to_pylist())),
             "first_hash": f"{hash_of(str(ids[0])) // step * step:016x}",
             "last_hash": f"{hash_of(str(ids[-1])) // step * step + step - 1:016x}",
             "end": end,

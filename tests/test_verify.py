@@ -70,6 +70,7 @@ EDITS = {
     "shard dropped": lambda manifest: manifest["shards"].pop(),
     "accounting": lambda manifest: manifest["sources"][0].update(rows_read=1000),
     "checksum": lambda manifest: manifest.update(checksum="0" * 16),
+    "peak": lambda manifest: manifest["shards"][0]["row_groups"][0].update(event_peak=0),
     "end of a row group": lambda manifest: manifest["shards"][0]["row_groups"][0].update(end=9),
     "end past the file": lambda manifest: manifest["shards"][0]["row_groups"][0].update(end=2**40),
     "newer version": lambda manifest: manifest.update(format_version=999),

@@ -5,6 +5,7 @@ import typing as _typing
 from evtok import _core
 from evtok._compare import Comparison, compare
 from evtok._dataset import Dataset, open
+from evtok._mix import Mix, mix
 from evtok._pipeline import build, fit, init, summary
 from evtok._progress import Progress
 from evtok._tokenizer import Tokenizer
@@ -48,6 +49,7 @@ __all__ = [
     "MemoryCapError",
     "MissingEntityError",
     "MissingFileError",
+    "Mix",
     "Progress",
     "SpecError",
     "StorageError",
@@ -58,6 +60,7 @@ __all__ = [
     "erase",
     "fit",
     "init",
+    "mix",
     "open",
     "summary",
 ]

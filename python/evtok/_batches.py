@@ -6,10 +6,12 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from evtok import _batching, _core
+from evtok import _batching, _core, _position
 from evtok._backend import Backend
 from evtok._call import Call, Options, warn
-from evtok._loader import MAKERS, Loader, Position
+from evtok._loader import MAKERS, Loader
+from evtok._mix import Mix
+from evtok._position import Position, start_of
 from evtok.errors import SpecError
 
 if TYPE_CHECKING:
@@ -19,9 +21,9 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Batch = dict[str, Any]
-_POSITION = ("epoch", "cursor", "block", "before")
 _EPOCH_OPTIONS = {"shuffle", "shuffle_groups", "epoch", "rank", "world_size", "prefetch", "cache"}
-_OTHER_BATCHES, _SAME_BATCHES, _OTHER_PLAN = range(3)  # An evtok_match.
+_STATE_KEYS = {"dataset", "options", "checksum", "epoch", "cursor"}  # Of every release.
+_OTHER_BATCHES, _SAME_BATCHES = range(2)  # Of evtok_match.
 
 
 def load_asked(
@@ -36,8 +38,8 @@ def load_asked(
     return _labels.load(options, tokenizer._kept, backend or Backend())
 
 
-def arguments(settled: Mapping[str, Any], asked: Asked | None) -> tuple[Any, ...]:
-    return _batching.arguments(settled, asked.streams() if asked else (None, None, None))
+def arguments(settled: Mapping[str, Any], asked: Asked | None, cache: int = 0) -> tuple[Any, ...]:
+    return _batching.arguments(settled, asked.streams() if asked else (None, None, None), cache)
 
 
 def finish(batch: Batch, settled: Mapping[str, Any], asked: Asked | None) -> Batch:
@@ -92,28 +94,42 @@ def serve(
 class Batches:
     """Each `for` loop gives the rest of the current epoch, as dicts of NumPy arrays.
 
-    It comes from Dataset.batches(). After an epoch's last batch it moves on to the next epoch.
+    It comes from Dataset.batches() or Mix.batches(). After an epoch's last batch it moves on to
+    the next epoch.
     """
 
-    def __init__(self, dataset: Dataset, split: str, options: Mapping[str, Any]) -> None:
+    def __init__(self, dataset: Dataset | Mix, split: str, options: Mapping[str, Any]) -> None:
         self._dataset = dataset
+        self._parts = dataset.datasets if isinstance(dataset, Mix) else [dataset]
+        # One backend reads them all, and any reads local files.
+        self._backend = max(self._parts, key=lambda part: "://" in part._uri)._backend
         self._options = _batching.settle(split, options)
-        self._asked = load_asked(options, dataset.tokenizer, dataset._backend)
+        if isinstance(dataset, Mix):
+            self._options["weights"] = list(dataset.weights)  # So that a state names them.
+        self._asked = load_asked(options, dataset.tokenizer, self._backend)
         self._threads = _batching.positive("threads", options.get("threads"))
         self._prefetch = _batching.positive("prefetch", options.get("prefetch")) or 0
+        self._cache = _batching.cache_size(options.get("cache"))
         self.rank, self.world_size = _batching.share(options)
-        self._position: Position = (_batching.whole("epoch", options.get("epoch", 0)), 0, 0, 0)
-        self._counts: tuple[int, dict[str, int]] | None = None
+        self._position = start_of(_batching.whole("epoch", options.get("epoch", 0)))
+        self._n_batches: int | None = None
+        self._counts: tuple[int, dict[str, Any]] | None = None
         self._reader: object = None  # The loop that may move the position.
         self._sampler = self._new_sampler()
 
     def _call(self) -> Call:
-        return Call(self._dataset._backend, threads=self._threads)
+        return Call(self._backend, threads=self._threads)
+
+    def _sampler_of(self, dataset: Dataset) -> _core.SamplerHandle:
+        call, handle = self._call(), dataset._handle
+        batching = arguments(self._options, self._asked, self._cache)
+        return call.run_at_length(lambda: _core.sampler_new(handle, batching, call), False)
 
     def _new_sampler(self) -> _core.SamplerHandle:
-        call, handle = self._call(), self._dataset._handle
-        batching = arguments(self._options, self._asked)
-        return call.run_at_length(lambda: _core.sampler_new(handle, batching, call), False)
+        if not isinstance(self._dataset, Mix):
+            return self._sampler_of(self._dataset)
+        parts = tuple(zip(map(self._sampler_of, self._parts), self._dataset.weights, strict=True))
+        return self._call().run(_core.sampler_mix, parts)
 
     def _read(
         self, start: Position, worker: int = 0, n_workers: int = 1
@@ -140,17 +156,21 @@ class Batches:
             self._position = position
             yield batch
         if self._reader is reader:
-            self._position = (epoch + 1, 0, 0, 0)
+            self._position = start_of(epoch + 1)
 
     def __len__(self) -> int:
         """The steps of a whole epoch, which are the same for every epoch and every rank."""
-        counts = self._counts[1] if self._counts else self.counts()
-        return -(-counts["batches"] // self.world_size)
+        if self._n_batches is None:
+            call = self._call()
+            self._n_batches = call.run_at_length(
+                lambda: _core.sampler_length(self._sampler, call), False
+            )
+        return -(-self._n_batches // self.world_size)
 
     def __bool__(self) -> bool:
         return True  # Or else a test of truth would plan an epoch.
 
-    def counts(self) -> dict[str, int]:
+    def counts(self) -> dict[str, Any]:
         """What the current epoch holds over all ranks, what is cut, and what became of labels."""
         epoch, call = self.epoch, self._call()
         if self._counts is None or self._counts[0] != epoch:
@@ -167,17 +187,17 @@ class Batches:
     def set_epoch(self, epoch: int) -> None:
         """Go to the start of an epoch. For the current one it does nothing, so a resume holds."""
         if epoch != self.epoch:
-            self._move((_batching.whole("epoch", epoch), 0, 0, 0))
+            self._move(start_of(_batching.whole("epoch", epoch)))
 
     def _move(self, position: Position) -> None:
         self._position, self._reader = position, None
 
     def _state_at(self, position: Position) -> dict[str, Any]:
         return {
-            "dataset": self._dataset.manifest["checksum"],
+            "dataset": " ".join(part.manifest["checksum"] for part in self._parts),
             "options": json.loads(json.dumps(self._options)),
             "checksum": f"{_core.sampler_checksum(self._sampler):016x}",
-            **dict(zip(_POSITION, position, strict=True)),
+            **_position.to_state(position),
         }
 
     def state_dict(self) -> dict[str, Any]:
@@ -189,7 +209,7 @@ class Batches:
         if not isinstance(state, Mapping):
             raise TypeError(f"the state must be the dict from state_dict(); it is {state!r}")
         own = self.state_dict()
-        if missing := own.keys() - state.keys():
+        if missing := _STATE_KEYS - state.keys():
             raise SpecError(f"this is no state of batches: it lacks '{min(missing)}'")
         if state["dataset"] != own["dataset"]:
             raise SpecError("the state is of another dataset, or of this one before it was rebuilt")
@@ -213,14 +233,16 @@ class Batches:
             raise SpecError(
                 f"the state is of other batches: {', '.join(changed) or f'the {tables} differ'}"
             )
-        epoch, cursor, block, before = (_batching.whole(name, state[name]) for name in _POSITION)
-        if match == _OTHER_PLAN and cursor > 0:
+        if match == _SAME_BATCHES:
+            self._move(_position.from_state(state))
+            return
+        epoch = _batching.whole("epoch", state["epoch"])
+        if _batching.whole("cursor", state["cursor"]) > 0:
             warn(
                 "an earlier release saved this state, and put samples into batches in another way; "
                 f"epoch {epoch} starts again, so that none is missed"
             )
-            cursor = block = before = 0
-        self._move((epoch, cursor, block, before))
+        self._move(start_of(epoch))
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_sampler": None, "_reader": None}

@@ -9,6 +9,7 @@ from typing import Any, Literal, TypedDict
 
 import numpy as np
 
+from evtok import _core
 from evtok._call import _positive
 from evtok._spec import plain
 from evtok.errors import SpecError
@@ -25,7 +26,7 @@ class BatchOptions(TypedDict, total=False):
     buckets: Literal["two_bit", "power"] | None
     min_length: int | None
 
-    window: Literal["latest", "random", "sliding"] | None
+    window: Literal["latest", "random", "sliding", "proportional"] | None
     stride: int | None
     max_length: int | None
     max_events: int | None
@@ -34,6 +35,11 @@ class BatchOptions(TypedDict, total=False):
     max_milestones: int | None
     since: Time | None
     until: Time | None
+
+    crops: int | None
+    min_crop_events: int | None
+    event_dropout: float
+    padding_side: Literal["right", "left"]
 
     at: Any
     entities: Any
@@ -57,6 +63,7 @@ class BatchOptions(TypedDict, total=False):
     world_size: int
     threads: int | None
     prefetch: int | None
+    cache: int | str | None
 
 
 # The integers of evtok_batching, in its order. A choice is its position, and the first by default.
@@ -65,7 +72,7 @@ _NUMBERS: dict[str, tuple[Any, ...] | None] = {
     "max_tokens": None,
     "buckets": (None, "two_bit", "power"),
     "min_length": None,
-    "window": (None, "random", "sliding", "latest"),
+    "window": (None, "random", "sliding", "latest", "proportional"),
     "stride": None,
     "max_length": None,
     "max_events": None,
@@ -79,6 +86,9 @@ _NUMBERS: dict[str, tuple[Any, ...] | None] = {
     "inclusive": (True, False),
     "close": (False, True, "gap"),
     "event_timestamps": (False, True),
+    "crops": None,
+    "min_crop_events": None,
+    "padding_side": ("right", "left"),
 }
 _MASKING = {"token": 0.15, "event": 0.1, "key": 0.1, "unknown": 0.05}
 
@@ -111,6 +121,19 @@ def share(options: Mapping[str, Any]) -> tuple[int, int]:
     if rank >= world_size:
         raise SpecError(f"`rank` is {rank}, and must be below `world_size`, {world_size}")
     return rank, world_size
+
+
+def cache_size(value: Any) -> int:
+    """As evtok_batching has it, where 0 is the default and -1 is none."""
+    if value is None:
+        return 0
+    return (_core.size_parse(value) if isinstance(value, str) else whole("cache", value)) or -1
+
+
+def _chance(name: str, value: Any) -> float:
+    if value is not None and not isinstance(value, numbers.Real):
+        raise TypeError(f"`{name}` must be a number; it is {value!r}")
+    return float(value or 0)
 
 
 def _number(name: str, options: Mapping[str, Any]) -> Any:
@@ -186,12 +209,15 @@ def settle(split: str, options: Mapping[str, Any]) -> dict[str, Any]:
         "at": None if is_table(at) else _time("at", at),
         "lag": duration("lag", options.get("lag")),
         **{name: _number(name, options) for name in _NUMBERS},
+        "event_dropout": _chance("event_dropout", options.get("event_dropout")),
         "seed": whole("seed", options.get("seed", 0)),
         "masking": _masking(options.get("masking")),
     }
 
 
-def arguments(settled: Mapping[str, Any], streams: tuple[object, ...]) -> tuple[Any, ...]:
+def arguments(
+    settled: Mapping[str, Any], streams: tuple[object, ...], cache: int
+) -> tuple[Any, ...]:
     """An evtok_batching, for the extension. `streams` are the labels, `at` and `entities`."""
     texts = tuple(settled[name] for name in ("split", "view", "since", "until", "at", "lag"))
     integers = tuple(
@@ -200,4 +226,4 @@ def arguments(settled: Mapping[str, Any], streams: tuple[object, ...]) -> tuple[
     )
     masking = settled["masking"]
     rates = None if masking is None else tuple(masking.values())
-    return texts, integers, settled["seed"], rates, streams
+    return texts, integers, settled["seed"], rates, streams, settled["event_dropout"], cache

@@ -9,8 +9,7 @@ import numpy as np
 
 from evtok import _core
 from evtok._call import Call
-
-Position = tuple[int, int, int, int]  # An evtok_position.
+from evtok._position import Position
 
 # What the extension makes arrays with. The types are in the order of evtok_element.
 MAKERS = (

@@ -14,7 +14,8 @@ from evtok import _batching
 from evtok._batches import Batch, Batches
 from evtok._batching import BatchOptions
 from evtok._dataset import Dataset
-from evtok._loader import Position
+from evtok._mix import Mix
+from evtok._position import MOST_PHASES, Position, start_of
 from evtok.errors import SpecError
 
 __all__ = ["BatchDataset", "DataLoader"]
@@ -68,7 +69,9 @@ class _SharedStart:
     """
 
     def __init__(self) -> None:
-        self._positions = torch.zeros(_MOST_LOCAL_RANKS, 4, dtype=torch.int64).share_memory_()
+        # A row has a position's length, and then the position.
+        shape = _MOST_LOCAL_RANKS, 1 + len(start_of(0)) + 2 * MOST_PHASES
+        self._positions = torch.zeros(shape, dtype=torch.int64).share_memory_()
         self._claims = torch.zeros(_MOST_LOCAL_RANKS, dtype=torch.int64).share_memory_()
         self.row: int | None = None  # None until the process has a rank.
 
@@ -79,12 +82,12 @@ class _SharedStart:
 
     def put(self, position: Position) -> None:
         rows = slice(None) if self.row is None else self.row
-        self._positions[rows] = torch.tensor(position)
+        self._positions[rows, : 1 + len(position)] = torch.tensor((len(position), *position))
         self._claims[rows] = 0
 
     def get(self) -> Position:
-        epoch, cursor, block, before = self._positions[self.row or 0].tolist()
-        return epoch, cursor, block, before
+        length, *numbers = self._positions[self.row or 0].tolist()
+        return tuple(numbers[:length])
 
     def is_claimed(self) -> bool:
         return bool(self._claims[self.row or 0])
@@ -95,7 +98,7 @@ class _SharedStart:
         if not self.is_claimed():
             self._claims[self.row or 0] = mark
         position = self.get()
-        return position if self._claims[self.row or 0] == mark else (position[0], 0, 0, 0)
+        return position if self._claims[self.row or 0] == mark else start_of(position[0])
 
 
 class _WorkerPlace(NamedTuple):
@@ -118,7 +121,7 @@ class BatchDataset(data.IterableDataset):  # type: ignore[misc]
 
     def __init__(
         self,
-        dataset: Dataset,
+        dataset: Dataset | Mix,
         split: str = "train",
         *,
         filler_target: bool = False,
@@ -155,12 +158,12 @@ class BatchDataset(data.IterableDataset):  # type: ignore[misc]
 
     def _begin_loop(self) -> None:
         self._find_rank()
-        epoch, cursor, _, _ = self._batches._position
+        epoch, cursor = self._batches._position[:2]
         start, self._next_start = self._next_start, None
         if start is None or start[0] != epoch:
             # After a longer loop that was left early, the same epoch would repeat its batches.
             peeked = cursor - self._first_cursor <= _PEEK_STEPS * self._batches.world_size
-            start = (epoch if peeked else epoch + 1, 0, 0, 0)
+            start = start_of(epoch if peeked else epoch + 1)
         self._batches._move(start)
         self._first_cursor = start[1]
         self._shared.put(start)
@@ -211,7 +214,7 @@ class BatchDataset(data.IterableDataset):  # type: ignore[misc]
         self._find_rank()
         return len(self._batches)
 
-    def counts(self) -> dict[str, int]:
+    def counts(self) -> dict[str, Any]:
         """As Batches.counts()."""
         return self._batches.counts()
 
@@ -231,7 +234,7 @@ class BatchDataset(data.IterableDataset):  # type: ignore[misc]
             )
         if epoch != self.epoch or self._next_start is None or self._shared.is_claimed():
             self._batches.set_epoch(epoch)
-            self._start_next_at((self.epoch, 0, 0, 0))
+            self._start_next_at(start_of(self.epoch))
 
     def state_dict(self, batch: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """The place after `batch`, or after the last one that was taken."""
@@ -307,6 +310,7 @@ class DataLoader(data.DataLoader):  # type: ignore[misc]
             yield from super().__iter__()
             return
         self.dataset._begin_loop()
+        len(self.dataset)  # Forked workers then have the count of batches, and need not make it.
         self.dataset._followed = True
         try:
             steps = super().__iter__()  # Each worker takes its copy of the dataset here.

@@ -26,12 +26,27 @@ static int to_int64(PyObject *number, void *out) {
 
 /* `numbers` has the integers, in the order of the struct. */
 static bool read_numbers(evtok_batching *out, PyObject *numbers) {
-    int64_t *fields[] = {&out->batch_size,         &out->max_tokens,     &out->buckets,
-                         &out->min_length,         &out->window,         &out->stride,
-                         &out->max_length,         &out->max_events,     &out->max_event_tokens,
-                         &out->max_profile_tokens, &out->max_milestones, &out->targets,
-                         &out->unshuffled,         &out->shuffle_groups, &out->format,
-                         &out->exclusive,          &out->close,          &out->event_timestamps};
+    int64_t *fields[] = {&out->batch_size,
+                         &out->max_tokens,
+                         &out->buckets,
+                         &out->min_length,
+                         &out->window,
+                         &out->stride,
+                         &out->max_length,
+                         &out->max_events,
+                         &out->max_event_tokens,
+                         &out->max_profile_tokens,
+                         &out->max_milestones,
+                         &out->targets,
+                         &out->unshuffled,
+                         &out->shuffle_groups,
+                         &out->format,
+                         &out->exclusive,
+                         &out->close,
+                         &out->event_timestamps,
+                         &out->crops,
+                         &out->min_crop_events,
+                         &out->padding_side};
     for (size_t i = 0; i < sizeof fields / sizeof(void *); i++) {
         PyObject *number = PyTuple_GetItem(numbers, (Py_ssize_t)i);
         if (!number || !to_int64(number, fields[i])) return false;
@@ -58,10 +73,11 @@ static int to_batching(PyObject *given, void *result) {
     unsigned long long seed = 0;
     PyObject *numbers = NULL, *rates = NULL;
     *out = (evtok_batching)EVTOK_BATCHING_INIT;
-    if (!PyArg_ParseTuple(given, "(zzzzzz)OKO(O&O&O&)", &out->split, &out->view, &out->since,
+    if (!PyArg_ParseTuple(given, "(zzzzzz)OKO(O&O&O&)dO&", &out->split, &out->view, &out->since,
                           &out->until, &out->at, &out->lag, &numbers, &seed, &rates,
                           to_stream_or_none, &out->labels, to_stream_or_none, &out->at_table,
-                          to_stream_or_none, &out->entities) ||
+                          to_stream_or_none, &out->entities, &out->event_dropout, to_int64,
+                          &out->cache) ||
         !read_numbers(out, numbers))
         return 0;
     out->seed = seed;
@@ -69,6 +85,14 @@ static int to_batching(PyObject *given, void *result) {
     out->masking = masking;
     return PyArg_ParseTuple(rates, "dddd", &masking->token, &masking->event, &masking->key,
                             &masking->unknown);
+}
+
+/* Takes over the sampler, and keeps alive what it borrows from. */
+static PyObject *sampler_result(evtok_sampler *sampler, PyObject *lender) {
+    PyObject *capsule = PyCapsule_New(sampler, SAMPLER, free_sampler);
+    if (!capsule) evtok_sampler_free(sampler);
+    if (capsule) PyCapsule_SetContext(capsule, Py_NewRef(lender));
+    return capsule;
 }
 
 static PyObject *sampler_new(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -89,10 +113,32 @@ static PyObject *sampler_new(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyEval_RestoreThread(thread);
     evt_py_options_close(&given);
     if (status != EVTOK_OK) return evt_py_raise(status, &error);
-    PyObject *capsule = PyCapsule_New(sampler, SAMPLER, free_sampler);
-    if (!capsule) evtok_sampler_free(sampler);
-    if (capsule) PyCapsule_SetContext(capsule, Py_NewRef(PyTuple_GetItem(arguments, 0)));
-    return capsule;
+    return sampler_result(sampler, PyTuple_GetItem(arguments, 0));
+}
+
+static PyObject *mix_of(PyObject *parts, const evtok_sampler **samplers, double *weights) {
+    for (Py_ssize_t i = 0; i < PyTuple_Size(parts); i++) {
+        if (!PyArg_ParseTuple(PyTuple_GetItem(parts, i), "O&d", to_sampler, &samplers[i],
+                              &weights[i]))
+            return NULL;
+    }
+    evtok_sampler *mix = NULL;
+    evtok_error error;
+    evtok_status status = evtok_sampler_mix(&mix, samplers, weights, PyTuple_Size(parts), &error);
+    return status == EVTOK_OK ? sampler_result(mix, parts) : evt_py_raise(status, &error);
+}
+
+/* `parts` is a tuple of pairs: a sampler and its weight. */
+static PyObject *sampler_mix(PyObject *Py_UNUSED(module), PyObject *parts) {
+    Py_ssize_t count = PyTuple_Size(parts);
+    if (count < 0) return NULL;
+    const evtok_sampler **samplers =
+        (const evtok_sampler **)PyMem_Calloc((size_t)count, sizeof(void *));
+    double *weights = PyMem_Calloc((size_t)count, sizeof *weights);
+    PyObject *result = samplers && weights ? mix_of(parts, samplers, weights) : PyErr_NoMemory();
+    PyMem_Free((void *)samplers);
+    PyMem_Free(weights);
+    return result;
 }
 
 static PyObject *sampler_checksum(PyObject *Py_UNUSED(module), PyObject *capsule) {
@@ -124,6 +170,52 @@ static PyObject *sampler_count(PyObject *Py_UNUSED(module), PyObject *arguments)
     PyEval_RestoreThread(thread);
     evt_py_options_close(&given);
     return evt_py_text_result(status, text, &error);
+}
+
+static PyObject *sampler_length(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const evtok_sampler *sampler = NULL;
+    PyObject *settings = NULL;
+    if (!PyArg_ParseTuple(arguments, "O&O", to_sampler, &sampler, &settings)) return NULL;
+    evt_py_options given;
+    if (!evt_py_options_open(&given, settings)) return NULL;
+
+    int64_t batches = 0;
+    evtok_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    evtok_status status = evtok_sampler_length(&batches, sampler, &given.options, &error);
+    PyEval_RestoreThread(thread);
+    evt_py_options_close(&given);
+    return status == EVTOK_OK ? PyLong_FromLongLong(batches) : evt_py_raise(status, &error);
+}
+
+/* ---- Positions, which are the tuples of evtok._position ---- */
+
+static int to_position(PyObject *given, void *result) {
+    evtok_position *out = result;
+    Py_ssize_t size = PyTuple_Size(given);
+    int64_t *first[] = {&out->epoch, &out->cursor, &out->world_size};
+    /* The library refuses a position with too many phases. */
+    *out = (evtok_position){.n_earlier = (size - 3) / 2};
+    for (Py_ssize_t i = 0; i < size && i < 3 + 2 * EVTOK_MOST_PHASES; i++) {
+        int64_t *field = i < 3   ? first[i]
+                         : i % 2 ? &out->earlier[(i - 3) / 2].world_size
+                                 : &out->earlier[(i - 3) / 2].cursor;
+        if (!to_int64(PyTuple_GetItem(given, i), field)) return 0;
+    }
+    return size >= 0;
+}
+
+static PyObject *tuple_of(const evtok_position *at) {
+    const int64_t first[] = {at->epoch, at->cursor, at->world_size};
+    Py_ssize_t size = 3 + 2 * (Py_ssize_t)at->n_earlier;
+    PyObject *tuple = PyTuple_New(size);
+    for (Py_ssize_t i = 0; tuple && i < size; i++) {
+        PyObject *number = PyLong_FromLongLong(i < 3   ? first[i]
+                                               : i % 2 ? at->earlier[(i - 3) / 2].world_size
+                                                       : at->earlier[(i - 3) / 2].cursor);
+        if (!number || PyTuple_SetItem(tuple, i, number) < 0) Py_CLEAR(tuple);
+    }
+    return tuple;
 }
 
 /* ---- Batches ---- */
@@ -169,10 +261,7 @@ static PyObject *batch_result(evtok_batch *batch, PyObject *makers) {
         Py_XDECREF(array);
     }
     PyObject *result = NULL;
-    if (arrays)
-        result = Py_BuildValue("N(LLLL)", arrays, (long long)batch->next.epoch,
-                               (long long)batch->next.cursor, (long long)batch->next.block,
-                               (long long)batch->next.before);
+    if (arrays) result = Py_BuildValue("NN", arrays, tuple_of(&batch->next));
     Py_XDECREF(memory);
     return result;
 }
@@ -204,15 +293,15 @@ static PyObject *tokenizer_batch(PyObject *Py_UNUSED(module), PyObject *argument
 /* Its capsule has no destructor: a forked child has none of its threads, and must leave it be. */
 static PyObject *loader_start(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const evtok_sampler *sampler = NULL;
-    long long who[5], at[4];
+    evtok_share share = EVTOK_SHARE_INIT;
     PyObject *settings = NULL;
-    if (!PyArg_ParseTuple(arguments, "O&(LLLLL)(LLLL)O", to_sampler, &sampler, &who[0], &who[1],
-                          &who[2], &who[3], &who[4], &at[0], &at[1], &at[2], &at[3], &settings))
+    if (!PyArg_ParseTuple(arguments, "O&(O&O&O&O&O&)O&O", to_sampler, &sampler, to_int64,
+                          &share.rank, to_int64, &share.world_size, to_int64, &share.worker,
+                          to_int64, &share.n_workers, to_int64, &share.prefetch, to_position,
+                          &share.start, &settings))
         return NULL;
     evt_py_options given;
     if (!evt_py_options_open(&given, settings)) return NULL;
-    evtok_share share = {
-        sizeof share, who[0], who[1], who[2], who[3], who[4], {at[0], at[1], at[2], at[3]}};
 
     evtok_loader *loader = NULL;
     evtok_error error;
@@ -256,10 +345,12 @@ static PyObject *loader_free(PyObject *Py_UNUSED(module), PyObject *capsule) {
 
 static PyMethodDef functions[] = {
     {"sampler_new", sampler_new, METH_VARARGS, NULL},
+    {"sampler_mix", sampler_mix, METH_O, NULL},
     {"sampler_checksum", sampler_checksum, METH_O, NULL},
     {"sampler_match", sampler_match, METH_VARARGS, NULL},
     {"sampler_count", sampler_count, METH_VARARGS, NULL},
     {"tokenizer_batch", tokenizer_batch, METH_VARARGS, NULL},
+    {"sampler_length", sampler_length, METH_VARARGS, NULL},
     {"loader_start", loader_start, METH_VARARGS, NULL},
     {"loader_next", loader_next, METH_VARARGS, NULL},
     {"loader_free", loader_free, METH_O, NULL},

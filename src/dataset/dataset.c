@@ -48,7 +48,8 @@ evtok_status evt_dataset_set_schemas(evt_context *ctx, evtok_dataset *dataset) {
         return EVT_FAIL(ctx, EVTOK_INVALID, "the %s of '%s' does not suit its scheme",
                         EVT_MANIFEST_FILE, dataset->path);
     }
-    dataset->id_schema = *schema;
+    dataset->id_schema = dataset->size_schema = *schema;
+    dataset->size_schema.unread = ~(UINT32_C(1) << EVT_LENGTH | UINT32_C(1) << EVT_N_TOKENS);
     dataset->id_schema.count = 1 + evt_max(schema->run_column, schema->code_column);
     return evt_manifest_schema(ctx, &dataset->stored_schema, manifest, dataset->tokenizer);
 }

@@ -16,6 +16,7 @@ struct evtok_dataset {
     evt_schema schema;        /* Of the history layout, which is what reading gives. */
     evt_schema stored_schema; /* Of the shards. */
     evt_schema id_schema;     /* The columns of `schema` up to its last key column. */
+    evt_schema size_schema;   /* `schema`, with all but `length` and `n_tokens` unread. */
 };
 
 /* Open a dataset that evtok wrote. Without a manifest, it is EVTOK_NOT_FOUND. */
@@ -130,6 +131,12 @@ evtok_status evt_shard_read_heads(evt_context *ctx, evt_rows *rows, const evt_sh
 /* That for the dataset's `id_schema`. */
 evtok_status evt_shard_read_ids(evt_context *ctx, evt_rows *rows, const evt_shard *shard,
                                 size_t group);
+
+/* Hold only a row group's `length` and `n_tokens`, in the history layout. Their sums are checked
+ * against the manifest. `file` is zeroed at first, stays open for the shard's next group, and must
+ * be closed in the end. */
+evtok_status evt_dataset_hold_sizes(evt_context *ctx, evt_held_group *out, evt_shard *file,
+                                    const evtok_dataset *dataset, size_t shard, size_t group);
 
 /* If `status` is EVTOK_INVALID, put the file and the row group before the message. Returns it. */
 evtok_status evt_shard_locate(evt_context *ctx, evtok_status status, const evt_shard *shard,

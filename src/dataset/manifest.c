@@ -109,11 +109,19 @@ static int64_t rounding_unit(int64_t length) {
     return unit;
 }
 
+static int64_t rounded_up(int64_t length) {
+    int64_t unit = rounding_unit(length);
+    return add_saturating(length, (unit - length % unit) % unit);
+}
+
 evt_lengths evt_lengths_rounded(evt_lengths lengths) {
-    int64_t unit = rounding_unit(lengths.max);
     lengths.min -= lengths.min % rounding_unit(lengths.min);
-    lengths.max = add_saturating(lengths.max, (unit - lengths.max % unit) % unit);
+    lengths.max = rounded_up(lengths.max);
     return lengths;
+}
+
+evt_peaks evt_peaks_rounded(evt_peaks peaks) {
+    return (evt_peaks){peaks.known, rounded_up(peaks.event), rounded_up(peaks.profile)};
 }
 
 /* Call this before the counts take in the new histories. */

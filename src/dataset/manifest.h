@@ -6,7 +6,7 @@
 #include "read/convert/row_counter.h"
 #include "read/convert/row_counts.h"
 #include "read/inspect/digest.h"
-#include "scheme/tokenizer.h"
+#include "scheme/samples.h"
 #include "store/stage.h"
 
 #define EVT_SPLITS_FILE EVT_METADATA_FOLDER "/split_manifest.json"
@@ -24,6 +24,7 @@ typedef struct {
      * checksum is of those. In format 1, `end` is 0 and the checksum is evt_rows_checksum(). */
     int64_t end;
     uint64_t checksum;
+    evt_peaks peaks; /* Rounded up. Format 1 and the long layout have none. */
 } evt_group_entry;
 
 typedef struct {
@@ -153,6 +154,9 @@ uint64_t evt_manifest_checksum(const evt_manifest *manifest);
 /* The same with `min` rounded down and `max` up, to two significant digits. The exact ones would
  * each describe a single history. */
 evt_lengths evt_lengths_rounded(evt_lengths lengths);
+
+/* The same for the most tokens of an event and of a profile. */
+evt_peaks evt_peaks_rounded(evt_peaks peaks);
 
 /* Add the counts and lengths of `part` to those of `split`. Field counts are left alone. */
 void evt_split_entry_merge(evt_split_entry *split, const evt_split_entry *part);

@@ -307,6 +307,13 @@ static evtok_status read_extent(evt_context *ctx, evt_group_entry *out, const ev
     return EVTOK_OK;
 }
 
+static evtok_status read_peaks(evt_context *ctx, evt_peaks *out, const evt_node *group) {
+    *out = (evt_peaks){.known = evt_node_get(group, "event_peak") != NULL};
+    if (!out->known) return EVTOK_OK;
+    EVT_TRY(evt_need_count(ctx, &out->event, group, "event_peak"));
+    return evt_need_count(ctx, &out->profile, group, "profile_peak");
+}
+
 static evtok_status read_groups(const parser *p, evt_shard_entry *out, const evt_node *shard) {
     const evt_node *list = NULL;
     EVT_TRY(evt_need_maps(p->ctx, &list, shard, "row_groups", EVT_LIST));
@@ -318,6 +325,7 @@ static evtok_status read_groups(const parser *p, evt_shard_entry *out, const evt
     for (size_t i = 0; i < list->count; i++) {
         evt_group_entry *group = &out->groups[i];
         EVT_TRY(evt_need_counts(p->ctx, &group->counts, &list->items[i]));
+        EVT_TRY(read_peaks(p->ctx, &group->peaks, &list->items[i]));
         EVT_TRY(read_extent(p->ctx, group, &list->items[i], out));
         EVT_TRY(evt_need_hex(p->ctx, &group->checksum, &list->items[i], "checksum"));
         if (!of_bytes) continue;

@@ -139,6 +139,10 @@ static void write_group(evt_json *json, const evt_group_entry *group,
                         const evt_shard_entry *shard) {
     evt_json_open_inline(json, '{');
     evt_put_counts(json, group->counts);
+    if (group->peaks.known) {
+        evt_json_put_int(json, "event_peak", group->peaks.event);
+        evt_json_put_int(json, "profile_peak", group->peaks.profile);
+    }
     if (shard->run) {
         evt_json_put_int(json, "first_code", (int64_t)group->first_hash);
         evt_json_put_int(json, "last_code", (int64_t)group->last_hash);

@@ -4,6 +4,7 @@
 #include "dataset/dataset.h"
 #include "dataset/history.h"
 #include "dataset/ipc/borrow.h"
+#include "dataset/parquet/group_reader.h"
 #include "store/backend.h"
 #include "store/path.h"
 
@@ -284,7 +285,7 @@ evtok_status evt_shard_read_heads(evt_context *ctx, evt_rows *rows, const evt_sh
     return evt_shard_locate(ctx, status, shard, group);
 }
 
-/* Fetch a row group and the footer from a URI once, both to check them and to decode them. If the
+/* Fetch a row group and the footer once, both to check them and to decode them. If the
  * backend lacks a callback for that, nothing is done. */
 static evtok_status fetch_group(evt_context *ctx, evt_shard *shard, size_t group, bool in_place) {
     const evt_shard_entry *entry = shard->entry;
@@ -298,6 +299,33 @@ static evtok_status fetch_group(evt_context *ctx, evt_shard *shard, size_t group
     return as_damage(evt_map_ranges(ctx, &shard->bytes, shard->path, entry->size, ranges));
 }
 
+/* Whether the library can decode a row group by itself, once it has the bytes. That is several
+ * times as quick, but a giant history takes less memory through the backend. */
+static bool may_decode(const evt_context *ctx, const evt_shard *shard, size_t group) {
+    const evt_manifest *manifest = &shard->dataset->manifest;
+    const evt_group_entry *entry = &shard->entry->groups[group];
+    return manifest->format == EVTOK_PARQUET && !manifest->long_entity &&
+           evt_shard_has_byte_checksums(shard->entry) && evt_backend_of(ctx).decompress &&
+           entry->counts.tokens < EVT_GIANT_GROUP_TOKENS &&
+           entry->counts.events < EVT_GIANT_GROUP_TOKENS;
+}
+
+/* Decode a row group, by the library if it can, and else by the backend. */
+static evtok_status decode_group(evt_context *ctx, evt_rows *rows, evt_shard *shard, size_t group,
+                                 const evt_schema *schema) {
+    evt_row_reader file = {0};
+    size_t stored[EVT_MAX_FIELDS], n_columns = evt_stored_columns(stored, schema);
+    if (shard->bytes.data && may_decode(ctx, shard, group) &&
+        evt_row_reader_open(&file, (evt_str){shard->bytes.data, shard->bytes.size}, group,
+                            n_columns)) {
+        EVT_TRY(evt_rows_begin(ctx, rows, schema));
+        size_t count = (size_t)shard->entry->groups[group].counts.entities;
+        return evt_shard_locate(ctx, evt_read_whole_group(ctx, rows, &file, count), shard, group);
+    }
+    if (!shard->table.handle) EVT_TRY(open_table(ctx, shard));
+    return import_group(ctx, rows, shard, group, schema);
+}
+
 static evtok_status hold_group(evt_context *ctx, evt_held_group *out, evt_shard *shard,
                                const evt_schema *schema, size_t group) {
     const evt_manifest *manifest = &shard->dataset->manifest;
@@ -305,7 +333,8 @@ static evtok_status hold_group(evt_context *ctx, evt_held_group *out, evt_shard 
     bool whole = !schema->unread || manifest->long_entity, local = !evt_path_is_uri(shard->path);
     if (local && in_place) EVT_TRY(as_damage(evt_map_file(ctx, &shard->bytes, shard->path)));
     if (evt_shard_has_byte_checksums(shard->entry) && (local || whole)) {
-        if (!local) EVT_TRY(fetch_group(ctx, shard, group, in_place));
+        if (!local || may_decode(ctx, shard, group))
+            EVT_TRY(fetch_group(ctx, shard, group, in_place));
         EVT_TRY(as_damage(evt_shard_check_footer(ctx, shard)));
     }
 
@@ -319,10 +348,12 @@ static evtok_status hold_group(evt_context *ctx, evt_held_group *out, evt_shard 
         out->mapping = shard->bytes;
         shard->bytes = (evt_mapping){0};
     } else {
-        EVT_TRY(open_table(ctx, shard));
-        if (manifest->long_entity) return evt_shard_read(ctx, &out->rows, shard, group);
+        if (manifest->long_entity) {
+            EVT_TRY(open_table(ctx, shard));
+            return evt_shard_read(ctx, &out->rows, shard, group);
+        }
         if (whole) EVT_TRY(as_damage(evt_shard_check_bytes(ctx, shard, group)));
-        EVT_TRY(import_group(ctx, &out->rows, shard, group, schema));
+        EVT_TRY(decode_group(ctx, &out->rows, shard, group, schema));
     }
     return evt_shard_locate(ctx, check_group(ctx, &out->rows, &out->rows, shard, group), shard,
                             group);
@@ -337,6 +368,49 @@ evtok_status evt_dataset_hold_group(evt_context *ctx, evt_held_group *out,
     if (status == EVTOK_OK) status = hold_group(ctx, out, &file, schema, group);
     evt_shard_close(ctx, &file);
     return status;
+}
+
+static evtok_status check_sizes(evt_context *ctx, const evt_rows *rows, evt_counts stated) {
+    evt_counts found = {0};
+    for (size_t row = 0; row < rows->count; row++) {
+        evt_counts own = {1, evt_history_int(rows, EVT_LENGTH, row),
+                          evt_history_int(rows, EVT_N_TOKENS, row)};
+        if ((uint64_t)(own.events | own.tokens) <= INT32_MAX) evt_counts_add(&found, own);
+    }
+    if ((int64_t)rows->count == stated.entities && evt_counts_equal(found, stated)) return EVTOK_OK;
+    return EVT_FAIL(ctx, EVTOK_INVALID, "the sizes of its histories are not the manifest's");
+}
+
+evtok_status evt_dataset_hold_sizes(evt_context *ctx, evt_held_group *out, evt_shard *file,
+                                    const evtok_dataset *dataset, size_t shard, size_t group) {
+    const evt_schema *schema = &dataset->size_schema;
+    bool is_arrow = dataset->manifest.format == EVTOK_ARROW;
+    evt_held_group_release(out, true);
+    if (file->entry != &dataset->manifest.shards[shard]) {
+        evt_shard_close(ctx, file);
+        EVT_TRY(find_file(ctx, file, dataset, shard));
+        bool maps =
+            !evt_path_is_uri(file->path) &&
+            (is_arrow || (may_decode(ctx, file, group) && evt_backend_of(ctx).open_parquet_bytes));
+        if (maps) EVT_TRY(as_damage(evt_map_file(ctx, &file->bytes, file->path)));
+        if (evt_shard_has_byte_checksums(file->entry))
+            EVT_TRY(as_damage(evt_shard_check_footer(ctx, file)));
+    }
+    if (is_arrow && file->bytes.data) {
+        evt_rows mapped;
+        EVT_TRY(evt_shard_locate(ctx, evt_ipc_borrow(ctx, &mapped, schema, file->bytes, group),
+                                 file, group));
+        EVT_TRY(evt_rows_begin(ctx, &out->rows, schema));
+        for (size_t i = EVT_LENGTH; i <= EVT_N_TOKENS; i++) {
+            evt_buffer sizes = mapped.columns[i].values;
+            EVT_TRY(evt_buffer_append(ctx, &out->rows.columns[i].values, sizes.data, sizes.size));
+        }
+        out->rows.count = mapped.count;
+    } else {
+        EVT_TRY(decode_group(ctx, &out->rows, file, group, schema));
+    }
+    return evt_shard_locate(ctx, check_sizes(ctx, &out->rows, file->entry->groups[group].counts),
+                            file, group);
 }
 
 void evt_held_group_release(evt_held_group *held, bool keep_memory) {

@@ -57,6 +57,17 @@ static evtok_status check_period(evt_context *ctx, const shard_walk *walk, size_
     return evt_shard_locate(ctx, status, &walk->shard, group);
 }
 
+static evtok_status check_peaks(evt_context *ctx, const shard_walk *walk, size_t group) {
+    evt_peaks stated = walk->shard.entry->groups[group].peaks;
+    if (!stated.known) return EVTOK_OK;
+    evt_peaks found = evt_peaks_of(walk->shard.dataset->tokenizer, &walk->rows);
+    if (found.known && found.event <= stated.event && found.profile <= stated.profile)
+        return EVTOK_OK;
+    evt_set_error(ctx,
+                  "its histories are not within the manifest's 'event_peak' and 'profile_peak'");
+    return evt_shard_locate(ctx, EVTOK_INVALID, &walk->shard, group);
+}
+
 static evtok_status walk_shard(evt_context *ctx, shard_walk *walk, evt_split_entry *found,
                                evt_meter *meter) {
     for (size_t group = 0; group < walk->shard.entry->n_groups; group++) {
@@ -66,6 +77,7 @@ static evtok_status walk_shard(evt_context *ctx, shard_walk *walk, evt_split_ent
         const evt_patterns *patterns = &walk->shard.dataset->manifest.patterns;
         EVT_TRY(evt_shard_locate(ctx, evt_patterns_check(ctx, patterns, &walk->rows), &walk->shard,
                                  group));
+        EVT_TRY(check_peaks(ctx, walk, group));
         evt_split_entry_add(found, &walk->rows);
         meter->done += (int64_t)walk->rows.count;
         meter->rows += (int64_t)walk->rows.count;

@@ -101,41 +101,49 @@ const evtok_tensor *evtok_batch_tensor(const evtok_batch *batch, const char *nam
 
 /* ---- Samples ---- */
 
-/* Check a window against the rows, since the plan came from an earlier read of the file that no
- * checksum covered. */
-static bool suits_rows(const evtok_sampler *sampler, const evt_window *window,
-                       const evt_rows *rows) {
-    if (window->row >= rows->count) return false;
-    evt_outline outline = evt_sampler_outline(sampler, rows, window->row);
-    return window->end <= outline.n_events && window->profile_tokens <= outline.profile_tokens &&
-           window->end_milestone <= outline.n_milestones;
+/* Windows of one history differ in their random draws, even where they have the same events. */
+static uint64_t key_of(const evt_shuffle_block *block, evt_sample_origin origin) {
+    const evt_planned *planned = origin.planned;
+    const evt_rows *rows = &block->held[planned->group]->rows;
+    uint64_t history = evt_history_draws(block->key, rows, planned->window.row);
+    return evt_mix(history + planned->window.first + ((uint64_t)planned->draw << 32)) ^
+           evt_mix((uint64_t)origin.label);
 }
 
-evtok_status evt_assembly_add(evt_context *ctx, evt_assembly *assembly, const evt_block_plan *plan,
-                              size_t unit, const evt_held_group *groups) {
-    const evtok_sampler *sampler = assembly->epoch->sampler;
+evtok_status evt_assembly_add(evt_context *ctx, evt_assembly *assembly,
+                              const evt_shuffle_block *block, const evt_plan *plan, size_t unit) {
+    bool packed = assembly->sampler->mode == EVT_PACKED;
     assembly->shape = plan->units.data[unit];
     for (size_t i = 0; i < assembly->shape.count; i++) {
-        const evt_planned *planned =
-            (const evt_planned *)plan->samples.data + assembly->shape.first + i;
-        evt_sample sample = {&groups[planned->group].rows, planned->window,
-                             .index = &groups[planned->group].index,
-                             .line = sampler->mode == EVT_BUCKETED ? i : assembly->n_units};
-        if (!suits_rows(sampler, &sample.window, sample.rows))
-            return EVT_FAIL(ctx, EVTOK_INVALID, "a shard has changed while it was being read");
-        int64_t label = sampler->labelled ? sampler->labels.data[planned->label].number : -1;
-        sample.key = evt_mix(evt_history_draws(assembly->epoch, sample.rows, sample.window.row) +
-                             sample.window.first) ^
-                     evt_mix((uint64_t)label);
+        const evt_planned *planned = plan->samples.data + assembly->shape.first + i;
+        const evt_held_group *held = block->held[planned->group];
+        evt_sample_origin origin = {planned, -1, block->part};
+        if (block->sampler->labelled)
+            origin.label = block->sampler->labels.data[planned->label].number;
+        evt_sample sample = {&held->rows, planned->window, &held->index, key_of(block, origin),
+                             .line = packed ? assembly->n_units
+                                            : assembly->samples.size / sizeof sample};
         EVT_TRY(evt_buffer_append(ctx, &assembly->samples, &sample, sizeof sample));
-        EVT_TRY(evt_buffer_append(ctx, &assembly->planned, (const void *)&planned, sizeof(void *)));
+        EVT_TRY(EVT_APPEND(ctx, assembly->origins, origin));
     }
     assembly->n_units++;
     return EVTOK_OK;
 }
 
+static evtok_status drop_events(evt_context *ctx, evt_assembly *assembly) {
+    const evtok_sampler *sampler = assembly->sampler;
+    evt_sample *samples = assembly->samples.data;
+    size_t count = sampler->event_dropout > 0 ? assembly->samples.size / sizeof *samples : 0;
+    if (count > 0)
+        EVT_TRY(evt_buffer_pad(ctx, &assembly->thinned.bytes, count * sizeof(evt_thinned)));
+    for (size_t i = 0; i < count; i++)
+        EVT_TRY(evt_drop_events(ctx, &samples[i], &assembly->thinned.data[i],
+                                sampler->dataset->tokenizer, sampler->event_dropout));
+    return EVTOK_OK;
+}
+
 static evt_filling filling_of(const evt_assembly *assembly, evt_tensors *tensors) {
-    const evtok_sampler *sampler = assembly->epoch->sampler;
+    const evtok_sampler *sampler = assembly->sampler;
     size_t count = assembly->samples.size / sizeof(evt_sample);
     evt_filling out = {assembly->samples.data,
                        count,
@@ -143,6 +151,7 @@ static evt_filling filling_of(const evt_assembly *assembly, evt_tensors *tensors
                        .n_lines = evt_max(count, 1),
                        .packed = sampler->mode == EVT_PACKED,
                        .bucketed = sampler->mode == EVT_BUCKETED,
+                       .pads_left = sampler->pads_left,
                        .targets = sampler->targets,
                        .masking = sampler->masking,
                        .event_timestamps = sampler->event_timestamps,
@@ -163,16 +172,24 @@ static evt_filling filling_of(const evt_assembly *assembly, evt_tensors *tensors
 
 typedef struct {
     void *entities;
+    bool has_texts; /* The entities are strings. */
     const char **runs;
     bool *mask, *filler;
     int32_t *ends;
-    int64_t *last_indices, *label_rows;
+    int64_t *last_indices, *label_rows, *parts;
     int64_t *longest, *n_targets, *cut_events, *cut_tokens;
 } common;
 
+/* A mix may have to give an integer as text. `room` then holds it. */
+static evt_str id_text(const evt_sample *sample, evt_short_text *room) {
+    if (sample->rows->schema->fields[EVT_ENTITY_ID].type == EVT_UTF8)
+        return evt_history_text(sample->rows, EVT_ENTITY_ID, sample->window.row);
+    return evt_entity_spell(evt_history_entity(sample->rows, sample->window.row), room);
+}
+
 static void declare_common(common *out, const evtok_sampler *sampler, const evt_filling *batch) {
     evt_tensors *tensors = batch->tensors;
-    bool texts = sampler->whole.fields[EVT_ENTITY_ID].type == EVT_UTF8;
+    bool texts = out->has_texts = sampler->whole.fields[EVT_ENTITY_ID].type == EVT_UTF8;
     evt_dimensions by_sample = evt_vector_of(batch->n_samples),
                    by_slot = evt_vector_of(batch->n_slots);
     evt_tensor_declare(tensors, (void *)&out->entities, "entity_ids",
@@ -181,8 +198,7 @@ static void declare_common(common *out, const evtok_sampler *sampler, const evt_
         evt_tensor_declare(tensors, (void *)&out->runs, "run_ids", EVTOK_STRING, by_sample);
     for (size_t i = 0; texts && i < batch->n_samples; i++) {
         const evt_sample *sample = &batch->samples[i];
-        tensors->spare +=
-            evt_history_text(sample->rows, EVT_ENTITY_ID, sample->window.row).size + 1;
+        tensors->spare += id_text(sample, &(evt_short_text){0}).size + 1;
         if (sampler->whole.run_column)
             tensors->spare += evt_history_run(sample->rows, sample->window.row).size + 1;
     }
@@ -193,6 +209,8 @@ static void declare_common(common *out, const evtok_sampler *sampler, const evt_
     if (sampler->labelled)
         evt_tensor_declare(tensors, (void *)&out->label_rows,
                            sampler->has_at ? "at_rows" : "label_rows", EVTOK_INT64, by_slot);
+    if (sampler->parts.data)
+        evt_tensor_declare(tensors, (void *)&out->parts, "dataset_index", EVTOK_INT64, by_slot);
     evt_tensor_declare(tensors, (void *)&out->longest, "max_seqlen", EVTOK_INT64, EVT_SCALAR);
     evt_tensor_declare(tensors, (void *)&out->n_targets, "n_targets", EVTOK_INT64, EVT_SCALAR);
     evt_tensor_declare(tensors, (void *)&out->cut_events, "cut_events", EVTOK_INT64, EVT_SCALAR);
@@ -200,8 +218,7 @@ static void declare_common(common *out, const evtok_sampler *sampler, const evt_
     evt_tensor_declare(tensors, (void *)&out->filler, "filler", EVTOK_BOOL, EVT_SCALAR);
 }
 
-static const char *put_text(char **room, const evt_sample *sample, size_t column) {
-    evt_str text = evt_history_text(sample->rows, column, sample->window.row);
+static const char *put_text(char **room, evt_str text) {
     char *start = *room;
     evt_str_copy(start, text);
     start[text.size] = '\0';
@@ -214,21 +231,21 @@ static void fill_ids(const common *arrays, const evt_filling *batch) {
         (char *)batch->tensors->memory.data + batch->tensors->memory.size - batch->tensors->spare;
     for (size_t i = 0; i < batch->n_samples; i++) {
         const evt_sample *sample = &batch->samples[i];
-        if (sample->rows->schema->fields[EVT_ENTITY_ID].type == EVT_UTF8) {
-            ((const char **)arrays->entities)[i] = put_text(&room, sample, EVT_ENTITY_ID);
+        if (arrays->has_texts) {
+            ((const char **)arrays->entities)[i] =
+                put_text(&room, id_text(sample, &(evt_short_text){0}));
         } else {
             ((int64_t *)arrays->entities)[i] =
                 evt_history_int(sample->rows, EVT_ENTITY_ID, sample->window.row);
         }
         if (arrays->runs)
-            arrays->runs[i] = put_text(&room, sample, sample->rows->schema->run_column);
+            arrays->runs[i] = put_text(&room, evt_history_run(sample->rows, sample->window.row));
     }
 }
 
 static void fill_slots(const common *arrays, const evt_assembly *assembly,
                        const evt_filling *batch) {
-    const evt_planned *const *planned = (const evt_planned *const *)assembly->planned.data;
-    const evt_label *labels = assembly->epoch->sampler->labels.data;
+    const evt_sample_origin *origins = assembly->origins.data;
     *arrays->longest = *arrays->cut_events = *arrays->cut_tokens = arrays->ends[0] = 0;
     for (size_t i = 0; i < batch->n_slots; i++) {
         bool real = i < batch->n_samples;
@@ -236,21 +253,22 @@ static void fill_slots(const common *arrays, const evt_assembly *assembly,
         arrays->mask[i] = real;
         arrays->ends[i + 1] = arrays->ends[i] + (int32_t)size;
         arrays->last_indices[i] = size > 0 ? (int64_t)batch->samples[i].start + size - 1 : -1;
-        if (arrays->label_rows)
-            arrays->label_rows[i] = real ? labels[planned[i]->label].number : -1;
+        if (arrays->label_rows) arrays->label_rows[i] = real ? origins[i].label : -1;
+        if (arrays->parts) arrays->parts[i] = real ? (int64_t)origins[i].part : -1;
         if (!real) continue;
         if (size > *arrays->longest) *arrays->longest = size;
-        *arrays->cut_events += planned[i]->cut_events;
-        *arrays->cut_tokens += planned[i]->cut_tokens;
+        *arrays->cut_events += origins[i].planned->cut_events;
+        *arrays->cut_tokens += origins[i].planned->cut_tokens;
     }
-    bool of_labels = arrays->label_rows && !assembly->epoch->sampler->has_at &&
-                     batch->targets == EVTOK_TARGETS_NONE;
+    bool of_labels =
+        arrays->label_rows && !assembly->sampler->has_at && batch->targets == EVTOK_TARGETS_NONE;
     *arrays->n_targets = of_labels ? (int64_t)batch->n_samples : batch->n_targets;
     *arrays->filler = batch->n_samples == 0;
 }
 
-static evtok_status fill(evt_context *ctx, pooled_batch *out, const evt_assembly *assembly) {
-    const evtok_sampler *sampler = assembly->epoch->sampler;
+static evtok_status fill(evt_context *ctx, pooled_batch *out, evt_assembly *assembly) {
+    const evtok_sampler *sampler = assembly->sampler;
+    EVT_TRY(drop_events(ctx, assembly));
     evt_filling batch = filling_of(assembly, &out->tensors);
     common arrays = {0};
     declare_common(&arrays, sampler, &batch);
@@ -267,22 +285,25 @@ static evtok_status fill(evt_context *ctx, pooled_batch *out, const evt_assembly
 }
 
 evtok_status evt_assembly_finish(evt_context *ctx, evtok_batch **out, evt_assembly *assembly,
-                                 evtok_position next) {
+                                 const evtok_position *next) {
     pooled_batch *made = take_batch(ctx, assembly->pool);
     evtok_status status = made ? fill(ctx, made, assembly) : EVTOK_NO_MEMORY;
-    assembly->samples.size = assembly->planned.size = assembly->n_units = 0;
+    assembly->samples.size = assembly->origins.bytes.size = assembly->n_units = 0;
     if (status != EVTOK_OK) {
         evtok_batch_free((evtok_batch *)made);
         return status;
     }
     evt_tensors *tensors = &made->tensors;
     made->batch = (evtok_batch){tensors->list, (int64_t)tensors->count, tensors->memory.data,
-                                tensors->memory.size, next};
+                                tensors->memory.size, *next};
     *out = &made->batch;
     return EVTOK_OK;
 }
 
 void evt_assembly_free(evt_assembly *assembly) {
     evt_buffer_free(&assembly->samples);
-    evt_buffer_free(&assembly->planned);
+    evt_buffer_free(&assembly->origins.bytes);
+    for (size_t i = 0; i < EVT_N_ITEMS(assembly->thinned); i++)
+        evt_thinned_free(&assembly->thinned.data[i]);
+    evt_buffer_free(&assembly->thinned.bytes);
 }

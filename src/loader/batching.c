@@ -1,10 +1,12 @@
 /* Checking the options of a sampler. */
+#include <math.h>
+
 #include "loader/as_of.h"
 #include "scheme/scheme.h"
 
 #define DEFAULT_ROWS 32
 #define DEFAULT_MIN_LENGTH 16
-#define DEFAULT_BLOCK_GROUPS 8
+#define MOST_CROPS 4096
 
 static evtok_status check_ranges(evt_context *ctx, const evtok_batching *given) {
     const struct {
@@ -15,7 +17,7 @@ static evtok_status check_ranges(evt_context *ctx, const evtok_batching *given) 
         {"max_tokens", given->max_tokens, INT32_MAX},
         {"buckets", given->buckets, EVTOK_POWER_BUCKETS},
         {"min_length", given->min_length, INT32_MAX},
-        {"window", given->window, EVTOK_LATEST},
+        {"window", given->window, EVTOK_PROPORTIONAL},
         {"stride", given->stride, INT32_MAX},
         {"max_length", given->max_length, INT32_MAX},
         {"max_events", given->max_events, INT32_MAX},
@@ -26,6 +28,9 @@ static evtok_status check_ranges(evt_context *ctx, const evtok_batching *given) 
         {"format", given->format, EVTOK_HF_KEYWORDS},
         {"close", given->close, EVTOK_CLOSE_GAP},
         {"shuffle_groups", given->shuffle_groups, INT32_MAX},
+        {"crops", given->crops, MOST_CROPS},
+        {"min_crop_events", given->min_crop_events, INT32_MAX},
+        {"padding_side", given->padding_side, EVTOK_PAD_LEFT},
     };
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
         if (numbers[i].value >= 0 && numbers[i].value <= numbers[i].most) continue;
@@ -70,8 +75,37 @@ static uint32_t limit_of(int64_t given) {
  * events: long histories get sliding windows. */
 static evtok_window window_of(const evtok_batching *given) {
     if (given->window != EVTOK_WINDOW_AUTO) return (evtok_window)given->window;
+    if (given->crops > 0) return EVTOK_RANDOM;
     bool one_window = given->max_length > 0 || given->max_events > 0 || evt_is_as_of(given);
     return given->max_tokens > 0 && !one_window ? EVTOK_SLIDING : EVTOK_LATEST;
+}
+
+/* A history's crops share a packed row or a bucket, so each gets its part of the budget. */
+static evtok_status settle_crops(evt_context *ctx, evtok_sampler *self,
+                                 const evtok_batching *given) {
+    evt_window_rules *rules = &self->windows;
+    size_t crops = (size_t)given->crops;
+    rules->crops = (uint32_t)crops;
+    rules->min_crop_events = (uint32_t)given->min_crop_events;
+    if (crops == 0)
+        return given->min_crop_events > 0 ? refuse(ctx, "`min_crop_events` is for `crops`")
+                                          : EVTOK_OK;
+    if (rules->kind != EVTOK_RANDOM)
+        return refuse(ctx, "`crops` are random windows; leave out `window`");
+    if (rules->min_crop_events > rules->events)
+        return refuse(ctx, "`min_crop_events` is above `max_events`");
+    if (self->budget > 0 && self->budget < crops)
+        return refuse(ctx,
+                      "a history's `crops` share a row, which has no room; raise `max_tokens`");
+    if (self->budget > 0) rules->length = (uint32_t)evt_min(rules->length, self->budget / crops);
+    size_t whole = (self->rows + crops - 1) / crops * crops;
+    if (self->mode == EVT_PACKED || whole == self->rows) return EVTOK_OK;
+    self->rows = whole;
+    if (given->batch_size == 0) return EVTOK_OK;
+    return EVT_FAIL(ctx, EVTOK_USAGE,
+                    "`batch_size` counts crops, and those of a history stay together; make it a "
+                    "multiple of `crops`, such as %zu",
+                    whole);
 }
 
 static evtok_status settle_windows(evt_context *ctx, evtok_sampler *self,
@@ -86,13 +120,14 @@ static evtok_status settle_windows(evt_context *ctx, evtok_sampler *self,
                                 limit_of(given->max_profile_tokens),
                                 .milestones = limit_of(given->max_milestones)};
     if (self->budget > 0 && self->budget < rules->length) rules->length = (uint32_t)self->budget;
+    EVT_TRY(settle_crops(ctx, self, given));
     if (given->stride > 0 && given->window != EVTOK_SLIDING)
         return refuse(ctx, "`stride` is for a sliding `window`");
-    if (given->labels && rules->kind != EVTOK_LATEST)
+    if (given->labels && rules->kind != EVTOK_LATEST && rules->crops == 0)
         return refuse(ctx, "a label has one sample, so its `window` is the latest");
-    if (given->at_table && rules->kind != EVTOK_LATEST)
+    if (given->at_table && rules->kind != EVTOK_LATEST && rules->crops == 0)
         return refuse(ctx, "each row of `at` has one sample, so its `window` is the latest");
-    if (rules->kind != EVTOK_LATEST && rules->length == EVT_NO_LIMIT &&
+    if (rules->kind != EVTOK_LATEST && rules->crops == 0 && rules->length == EVT_NO_LIMIT &&
         rules->events == EVT_NO_LIMIT)
         return refuse(ctx, "that `window` needs a size; set `max_length` or `max_events`");
     if (!self->sampling->cuts_events &&
@@ -136,6 +171,12 @@ static evtok_status settle_targets(evt_context *ctx, evtok_sampler *self,
 static evtok_status settle_format(evt_context *ctx, evtok_sampler *self,
                                   const evtok_batching *given) {
     self->format = (evtok_batch_format)given->format;
+    self->pads_left = given->padding_side == EVTOK_PAD_LEFT;
+    if (self->pads_left && !self->sampling->has_lines)
+        return EVT_FAIL(ctx, EVTOK_USAGE,
+                        "the scheme '%s' puts a batch's events end to end, with no padding; leave "
+                        "out `padding_side`",
+                        self->dataset->manifest.scheme);
     if (self->format == EVTOK_OWN_ARRAYS) return EVTOK_OK;
     if (!self->dataset->tokenizer->only_ids) {
         return refuse(ctx,
@@ -158,9 +199,10 @@ evtok_status evt_settle_batching(evt_context *ctx, evtok_sampler *sampler,
     }
     EVT_TRY(check_ranges(ctx, batching));
     sampler->shuffled = !batching->unshuffled;
-    sampler->block_groups =
-        batching->shuffle_groups > 0 ? (size_t)batching->shuffle_groups : DEFAULT_BLOCK_GROUPS;
     sampler->seed = batching->seed;
+    if (!(batching->event_dropout >= 0 && batching->event_dropout < 1))
+        return refuse(ctx, "`event_dropout` is a chance, from 0 to below 1");
+    sampler->event_dropout = fabs(batching->event_dropout); /* The checksum would tell -0 from 0. */
     EVT_TRY(settle_shapes(ctx, sampler, batching));
     EVT_TRY(settle_windows(ctx, sampler, batching));
     EVT_TRY(settle_targets(ctx, sampler, batching));

@@ -5,21 +5,21 @@
 #include "base/parallel.h"
 #include "loader/assemble.h"
 #include "loader/schedule.h"
-
-/* These limits keep the index of a unit from overflowing. */
-#define MOST_READERS (1 << 20)
-#define MOST_UNITS (INT64_C(1) << 48)
+#include "loader/share.h"
 
 /* Enough to keep one device busy, while leaving cores for the other ranks. */
 #define USUAL_THREADS 4
 
-#define MOST_PREFETCHED 4096
 #define CANCEL_POLL_US 20000
+
+/* A block is cached if its samples have at most one in this many of its events. */
+#define CACHED_SHARE 4
 
 typedef struct {
     evtok_loader *loader;
     pthread_t thread;
     evt_context ctx;
+    evt_loader_task task;
     evt_assembly assembly;
 } worker;
 
@@ -45,38 +45,63 @@ struct evtok_loader {
 
 /* ---- Workers ---- */
 
-static evtok_status fill(worker *self, const evt_loader_task *task, evtok_batch **out) {
-    const evt_shuffle_block *block = task->block;
-    for (size_t unit = task->first_unit; unit < task->end_unit; unit++) {
-        while (unit >= block->end_unit)
-            block = block->next;
-        EVT_TRY(evt_assembly_add(&self->ctx, &self->assembly, &block->plan,
-                                 unit - block->first_unit, block->groups));
+static evtok_status read_group(evt_context *ctx, evt_open_block *open, size_t group) {
+    const evtok_sampler *sampler = open->block.sampler;
+    open->held[group] = evt_group_cache_find(sampler->cache, open->groups[group]);
+    if (open->held[group]) return EVTOK_OK;
+    const evt_group_place *place = evt_shuffle_block_group(&open->block, group);
+    evt_held_group *held = &open->own[group];
+    open->held[group] = held;
+    EVT_TRY(evt_dataset_hold_group(ctx, held, sampler->dataset, &sampler->whole, place->shard,
+                                   place->group));
+    if (!sampler->sampling->index) return EVTOK_OK;
+    return sampler->sampling->index(ctx, &held->index, sampler->dataset->tokenizer, &held->rows);
+}
+
+static bool is_worth_caching(const evt_open_block *open) {
+    int64_t stored = 0, used = 0;
+    for (size_t i = 0; i < open->block.n_groups; i++) {
+        const evt_group_place *place = evt_shuffle_block_group(&open->block, i);
+        stored += evt_sampler_entry(open->block.sampler, place)->counts.events;
     }
-    return evt_assembly_finish(&self->ctx, out, &self->assembly, task->next);
+    for (size_t i = 0; i < EVT_N_ITEMS(open->plan.samples); i++)
+        used += open->plan.samples.data[i].window.end - open->plan.samples.data[i].window.first;
+    return used <= stored / CACHED_SHARE;
+}
+
+static evtok_status plan(evt_context *ctx, evt_open_block *open) {
+    evt_quota quota = evt_quota_of(&open->block);
+    EVT_TRY(evt_plan_make(ctx, &open->plan, &open->block, &quota));
+    if (!is_worth_caching(open)) return EVTOK_OK;
+    for (size_t i = 0; i < open->block.n_groups; i++) {
+        if (open->held[i] != &open->own[i]) continue;
+        EVT_TRY(evt_group_cache_offer(ctx, &open->held[i], open->block.sampler->cache,
+                                      open->groups[i], &open->own[i]));
+    }
+    return EVTOK_OK;
+}
+
+static evtok_status fill(worker *self, const evt_loader_task *task, evtok_batch **out) {
+    for (size_t i = 0; i < EVT_N_ITEMS(task->units); i++) {
+        const evt_open_block *open = task->units.data[i].block;
+        EVT_TRY(evt_assembly_add(&self->ctx, &self->assembly, &open->block, &open->plan,
+                                 task->units.data[i].unit));
+    }
+    return evt_assembly_finish(&self->ctx, out, &self->assembly, &task->next);
 }
 
 static evtok_status perform(worker *self, const evt_loader_task *task, evtok_batch **batch) {
-    const evt_epoch *epoch = self->assembly.epoch;
     EVT_TRY(evt_check_cancel(&self->ctx));
-    if (task->kind == EVT_FILL) return fill(self, task, batch);
-    if (task->kind == EVT_PLAN)
-        return evt_plan_block(&self->ctx, &task->block->plan, epoch, task->block->index);
-    const evt_group_place *place = evt_block_group(epoch, task->block->index, task->group);
-    const evtok_sampler *sampler = epoch->sampler;
-    evt_held_group *held = &task->block->groups[task->group];
-    EVT_TRY(evt_dataset_hold_group(&self->ctx, held, sampler->dataset, &sampler->whole,
-                                   place->shard, place->group));
-    if (!sampler->sampling->index) return EVTOK_OK;
-    return sampler->sampling->index(&self->ctx, &held->index, sampler->dataset->tokenizer,
-                                    &held->rows);
+    if (task->kind == EVT_COUNT) return evt_census_run(&self->ctx, task->counted, task->index);
+    if (task->kind == EVT_READ) return read_group(&self->ctx, task->block, task->index);
+    return task->kind == EVT_PLAN ? plan(&self->ctx, task->block) : fill(self, task, batch);
 }
 
 /* Note that a task is done. This and the next two functions need the lock. */
 static void finish_task(worker *self, const evt_loader_task *task, evtok_batch *batch) {
     evtok_loader *loader = self->loader;
     evt_schedule_finish(&loader->schedule, task);
-    if (batch) loader->ready[task->turn % loader->n_slots] = batch;
+    if (batch) loader->ready[task->index % loader->n_slots] = batch;
     while (loader->n_filled < loader->schedule.next_turn &&
            loader->ready[loader->n_filled % loader->n_slots])
         loader->n_filled++;
@@ -95,10 +120,12 @@ static void stop(evtok_loader *loader, evtok_status status, const evt_context *c
 
 static evtok_status run_next_task(worker *self) {
     evtok_loader *loader = self->loader;
-    evt_loader_task task;
+    evt_loader_task *task = &self->task;
     EVT_TRY(
-        evt_schedule_take(&self->ctx, &task, &loader->schedule, loader->n_taken + loader->n_slots));
-    if (task.kind == EVT_IDLE) {
+        evt_schedule_take(&self->ctx, task, &loader->schedule, loader->n_taken + loader->n_slots));
+    if (task->kind == EVT_IDLE) {
+        if (evt_schedule_ends_before(&loader->schedule, 0))
+            pthread_cond_signal(&loader->batch_ready);
         loader->n_idle++;
         pthread_cond_wait(&loader->work_ready, &loader->lock);
         loader->n_idle--;
@@ -108,10 +135,10 @@ static evtok_status run_next_task(worker *self) {
     if (loader->n_idle > 0) pthread_cond_signal(&loader->work_ready);
     evtok_batch *batch = NULL;
     pthread_mutex_unlock(&loader->lock);
-    evtok_status status = perform(self, &task, &batch);
+    evtok_status status = perform(self, task, &batch);
     pthread_mutex_lock(&loader->lock);
     EVT_TRY(status);
-    finish_task(self, &task, batch);
+    finish_task(self, task, batch);
     pthread_cond_signal(&loader->batch_ready);
     return EVTOK_OK;
 }
@@ -130,38 +157,14 @@ static void *work(void *state) {
 
 /* ---- Starting and stopping ---- */
 
-static evtok_status settle_share(evt_context *ctx, evtok_share *share,
-                                 const evtok_sampler *sampler) {
-    if (share->world_size == 0) share->world_size = 1;
-    if (share->n_workers == 0) share->n_workers = 1;
-    if (share->rank < 0 || share->rank >= share->world_size)
-        return EVT_FAIL(ctx, EVTOK_USAGE, "`rank` must be from 0 to `world_size` - 1");
-    if (share->worker < 0 || share->worker >= share->n_workers)
-        return EVT_FAIL(ctx, EVTOK_USAGE, "`worker` must be from 0 to `n_workers` - 1");
-    if (share->world_size > MOST_READERS / share->n_workers)
-        return EVT_FAIL(ctx, EVTOK_USAGE, "there cannot be over a million ranks and workers");
-    if (share->prefetch < 0 || share->prefetch > MOST_PREFETCHED)
-        return EVT_FAIL(ctx, EVTOK_USAGE, "`prefetch` must be from 1 to %d", MOST_PREFETCHED);
-    evtok_position at = share->start;
-    int64_t per_batch = (int64_t)evt_units_per_batch(sampler);
-    bool possible = at.epoch >= 0 && at.epoch < INT64_MAX && at.cursor >= 0 &&
-                    at.cursor <= MOST_UNITS / per_batch && at.block >= 0 &&
-                    at.block <= (int64_t)evt_sampler_blocks(sampler) && at.before >= 0 &&
-                    at.before <= at.cursor * per_batch && (at.block > 0 || at.before == 0);
-    return possible ? EVTOK_OK
-                    : EVT_FAIL(ctx, EVTOK_USAGE,
-                               "the position to start at is none that these batches have");
-}
-
 static evtok_status start(evt_context *ctx, evtok_loader *self, const evtok_sampler *sampler,
                           const evtok_share *share, size_t n_threads) {
     evt_schedule *schedule = &self->schedule;
     EVT_TRY(
         evt_take_struct(ctx, &schedule->share, sizeof schedule->share, share, "EVTOK_SHARE_INIT"));
-    EVT_TRY(settle_share(ctx, &schedule->share, sampler));
-    EVT_TRY(evt_epoch_make(ctx, &schedule->epoch, sampler, schedule->share.start.epoch));
+    EVT_TRY(evt_settle_share(ctx, &schedule->share));
+    schedule->sampler = sampler;
     schedule->n_threads = n_threads;
-    evt_schedule_begin(schedule);
 
     self->n_slots = schedule->share.prefetch > 0 ? (size_t)schedule->share.prefetch : 8 * n_threads;
     EVT_TRY(evt_batch_pool_new(ctx, &self->pool, self->n_slots + 2));
@@ -170,7 +173,7 @@ static evtok_status start(evt_context *ctx, evtok_loader *self, const evtok_samp
     if (!self->ready || !self->workers) return EVTOK_NO_MEMORY;
     for (; self->n_started < n_threads; self->n_started++) {
         worker *next = &self->workers[self->n_started];
-        *next = (worker){self, .ctx = *ctx, .assembly = {&schedule->epoch, .pool = self->pool}};
+        *next = (worker){self, .ctx = *ctx, .assembly = {sampler, .pool = self->pool}};
         next->ctx.abandoned = &self->stopping;
         if (pthread_create(&next->thread, NULL, work, next) != 0) break;
     }
@@ -214,6 +217,7 @@ void evtok_loader_free(evtok_loader *loader) {
     for (size_t i = 0; i < loader->n_started; i++) {
         pthread_join(loader->workers[i].thread, NULL);
         evt_assembly_free(&loader->workers[i].assembly);
+        evt_buffer_free(&loader->workers[i].task.units.bytes);
     }
     for (size_t i = 0; loader->ready && i < loader->n_slots; i++)
         evtok_batch_free(loader->ready[i]);

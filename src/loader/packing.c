@@ -120,3 +120,38 @@ evtok_status evt_pack(evt_context *ctx, size_t *order, evt_buffer *ends, const u
     evt_free(self.by_size);
     return status;
 }
+
+/* `latest` has the last free item of each size, and `before` the one before each item. `smaller`
+ * has union-find links from a size to the largest that has a free item, or to 0. */
+static evtok_status take_largest(evt_context *ctx, size_t *order, evt_buffer *ends, size_t *latest,
+                                 size_t *smaller, const size_t *before, size_t capacity) {
+    for (size_t placed = 0; skip_taken(smaller, capacity) > 0;) {
+        for (size_t gap = capacity, size; (size = skip_taken(smaller, gap)) > 0; gap -= size) {
+            if (order) order[placed] = latest[size];
+            placed++;
+            latest[size] = before[latest[size]];
+            if (latest[size] == NONE) smaller[size] = size - 1;
+        }
+        EVT_TRY(evt_buffer_append(ctx, ends, &placed, sizeof placed));
+    }
+    return EVTOK_OK;
+}
+
+evtok_status evt_pack_largest_first(evt_context *ctx, size_t *order, evt_buffer *ends,
+                                    const uint32_t *sizes, size_t count, size_t capacity) {
+    size_t *latest = evt_alloc(ctx, 2 * (capacity + 1) + count, sizeof *latest);
+    if (!latest) return EVTOK_NO_MEMORY;
+    size_t *smaller = latest + capacity + 1, *before = smaller + capacity + 1;
+    for (size_t size = 0; size <= capacity; size++)
+        latest[size] = NONE;
+    for (size_t i = 0; i < count; i++) {
+        before[i] = latest[sizes[i]];
+        latest[sizes[i]] = i;
+    }
+    smaller[0] = 0;
+    for (size_t size = 1; size <= capacity; size++)
+        smaller[size] = latest[size] == NONE ? smaller[size - 1] : size;
+    evtok_status status = take_largest(ctx, order, ends, latest, smaller, before, capacity);
+    evt_free(latest);
+    return status;
+}

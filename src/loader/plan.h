@@ -1,31 +1,10 @@
-/* Planning an epoch. Its row groups are shuffled and cut into blocks. Each block's samples are
- * shuffled and put into units: single samples, packed rows or buckets. A block's plan depends on no
- * other block, on no rank, and on no token's value.
- *
- * Training frameworks ask for an epoch's length once, so all epochs must have the same number of
- * units. With packing or buckets that number depends on the shuffle, so each block is held to a
- * quota. Such a block keeps its row groups in every epoch, and the blocks are shuffled instead. */
+/* Planning a shuffle block. Its histories are cut into items: an item is one sample, or the crops
+ * of one history, which stay together. The items are shuffled and put into units: single items,
+ * packed rows or buckets. A plan depends on no other block, on no rank, and on no token's value. */
 #ifndef EVT_LOADER_PLAN_H
 #define EVT_LOADER_PLAN_H
 
-#include "loader/sampler.h"
-
-typedef struct {
-    const evtok_sampler *sampler;
-    uint64_t key;   /* Hashed from the seed and, if the sampler shuffles, the epoch. */
-    size_t *order;  /* A permutation of the sampler's row groups, which is cut into blocks. */
-    size_t *blocks; /* A permutation of the blocks. */
-} evt_epoch;
-
-evtok_status evt_epoch_make(evt_context *ctx, evt_epoch *out, const evtok_sampler *sampler,
-                            int64_t number);
-void evt_epoch_free(evt_epoch *epoch);
-
-size_t evt_block_groups(const evt_epoch *epoch, size_t block);
-const evt_group_place *evt_block_group(const evt_epoch *epoch, size_t block, size_t group);
-
-/* The seed for the random choices about one history and its samples. */
-uint64_t evt_history_draws(const evt_epoch *epoch, const evt_rows *rows, size_t row);
+#include "loader/order.h"
 
 typedef struct {
     size_t first, count; /* Its samples. */
@@ -37,13 +16,23 @@ typedef struct {
     EVT_BUFFER_OF(evt_planned) samples;
     EVT_BUFFER_OF(evt_unit) units;
     int64_t empty; /* Histories, or labels, that have no sample. */
-} evt_block_plan;
+} evt_plan;
 
-evtok_status evt_plan_block(evt_context *ctx, evt_block_plan *out, const evt_epoch *epoch,
-                            size_t block);
-void evt_block_plan_free(evt_block_plan *plan);
+/* The number of units that a block has in every epoch. */
+typedef struct {
+    size_t units;
+    bool from_bounds; /* It was counted from bounds.h, and not by planning. */
+} evt_quota;
 
-static inline size_t evt_block_plan_units(const evt_block_plan *plan) {
+/* Find a quota by planning. The block's rows need only their outlines. */
+evtok_status evt_plan_trials(evt_context *ctx, evt_quota *out, const evt_shuffle_block *block);
+
+/* With a NULL quota, the plan has as many units as it needs. */
+evtok_status evt_plan_make(evt_context *ctx, evt_plan *out, const evt_shuffle_block *block,
+                           const evt_quota *quota);
+void evt_plan_free(evt_plan *plan);
+
+static inline size_t evt_plan_units(const evt_plan *plan) {
     return EVT_N_ITEMS(plan->units);
 }
 

@@ -24,8 +24,7 @@ evtok_status evt_request_begin(evt_context *ctx, evt_request *request,
 
 typedef struct {
     evt_held_group held; /* It borrows the rows. */
-    evt_epoch epoch;
-    evt_block_plan plan;
+    evt_plan plan;
     evt_assembly assembly;
 } answer;
 
@@ -44,16 +43,18 @@ static evtok_status make_batch(evt_context *ctx, evtok_batch **out, const evt_re
                                answer *self) {
     const evtok_sampler *sampler = &request->sampler;
     const evt_held_group *held = &self->held;
-    EVT_TRY(evt_epoch_make(ctx, &self->epoch, sampler, 0));
-    if (evt_sampler_groups(sampler) > 0) EVT_TRY(evt_plan_block(ctx, &self->plan, &self->epoch, 0));
-    EVT_TRY(check_size(ctx, request, evt_block_plan_units(&self->plan)));
+    const evt_shuffle_block block = {sampler, evt_epoch_key(sampler, 0),
+                                     .n_groups = evt_sampler_groups(sampler),
+                                     .groups = &(size_t){0}, .held = &held};
+    EVT_TRY(evt_plan_make(ctx, &self->plan, &block, NULL));
+    EVT_TRY(check_size(ctx, request, evt_plan_units(&self->plan)));
     if (sampler->sampling->index)
         EVT_TRY(sampler->sampling->index(ctx, &self->held.index, sampler->dataset->tokenizer,
                                          &held->rows));
-    for (size_t unit = 0; unit < evt_block_plan_units(&self->plan); unit++)
-        EVT_TRY(evt_assembly_add(ctx, &self->assembly, &self->plan, unit, held));
+    for (size_t unit = 0; unit < evt_plan_units(&self->plan); unit++)
+        EVT_TRY(evt_assembly_add(ctx, &self->assembly, &block, &self->plan, unit));
     ctx->region = NULL; /* The batch outlives the call. */
-    return evt_assembly_finish(ctx, out, &self->assembly, (evtok_position){0});
+    return evt_assembly_finish(ctx, out, &self->assembly, &(evtok_position){0});
 }
 
 evtok_status evt_request_answer(evt_context *ctx, evtok_batch **out, evt_request *request,
@@ -61,15 +62,13 @@ evtok_status evt_request_answer(evt_context *ctx, evtok_batch **out, evt_request
     evtok_sampler *sampler = &request->sampler;
     request->dataset.manifest.until = until;
     sampler->whole = *rows->schema;
-    sampler->served = rows;
     EVT_TRY(EVT_APPEND(ctx, sampler->groups, (evt_group_place){0}));
     if (sampler->listed)
         EVT_TRY(evt_bind_labels_to_rows(ctx, sampler, evt_table_of(&request->batching), rows));
-    answer self = {.held = {.rows = *rows}, .assembly = {.epoch = &self.epoch}};
+    answer self = {.held = {.rows = *rows}, .assembly = {.sampler = sampler}};
     evtok_status status = make_batch(ctx, out, request, &self);
     evt_assembly_free(&self.assembly);
-    evt_block_plan_free(&self.plan);
-    evt_epoch_free(&self.epoch);
+    evt_plan_free(&self.plan);
     evt_buffer_free(&self.held.index);
     return status;
 }

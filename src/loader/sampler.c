@@ -6,6 +6,15 @@
 #include "loader/label_warnings.h"
 #include "scheme/scheme.h"
 
+#define DEFAULT_CACHE (256 * EVT_MIB)
+
+/* What a shuffle block has by default. */
+#define FEWEST_SHUFFLE_GROUPS 2
+#define MOST_SHUFFLE_GROUPS 8
+#define SHUFFLED_HISTORIES 4096
+#define SHUFFLED_BATCHES 16
+#define SHUFFLED_ROWS 256
+
 evtok_status evt_batch_context(evt_context *ctx, evtok_options *options, const evtok_options *given,
                                const evtok_dataset *dataset) {
     EVT_TRY(evt_context_begin(ctx, options, given));
@@ -64,9 +73,27 @@ static void settle_schemas(evtok_sampler *self) {
     }
 }
 
+/* A rank decodes whole shuffle blocks, so they should be no larger than mixing needs. A row group
+ * whose histories go by their hashes is a random sample already. But each block's last packed row
+ * is part empty, and so is its last bucket of each shape. */
+static size_t default_shuffle_groups(const evtok_sampler *self) {
+    size_t count = evt_sampler_groups(self);
+    if (count <= MOST_SHUFFLE_GROUPS || self->dataset->manifest.n_views > 0 || self->listed ||
+        self->mode == EVT_BUCKETED)
+        return MOST_SHUFFLE_GROUPS;
+    evt_counts all = {0};
+    for (size_t i = 0; i < count; i++)
+        evt_counts_add(&all, evt_sampler_entry(self, self->groups.data + i)->counts);
+    size_t histories = evt_max(SHUFFLED_HISTORIES, SHUFFLED_BATCHES * self->rows);
+    size_t for_mixing = 1 + histories / evt_max((size_t)all.entities / count, 1);
+    size_t for_packing = 1 + SHUFFLED_ROWS * self->budget / evt_max((size_t)all.tokens / count, 1);
+    return evt_min(evt_max(evt_max(for_mixing, for_packing), FEWEST_SHUFFLE_GROUPS),
+                   MOST_SHUFFLE_GROUPS);
+}
+
 /* Saved loader states hold this checksum, so its inputs must never change. That is why EVTOK_LATEST
  * is hashed as 0. */
-static uint64_t checksum_of(const evtok_sampler *self, evtok_window window) {
+static uint64_t checksum_of(const evtok_sampler *self, evtok_window window, size_t shuffle_groups) {
     uint64_t kind = window == EVTOK_LATEST ? 0 : window;
     const evt_window_rules *rules = &self->windows;
     const uint64_t numbers[] = {self->split,
@@ -78,7 +105,7 @@ static uint64_t checksum_of(const evtok_sampler *self, evtok_window window) {
                                 self->min_length,
                                 self->targets,
                                 self->shuffled,
-                                self->block_groups,
+                                shuffle_groups,
                                 self->seed,
                                 self->labelled,
                                 kind,
@@ -103,22 +130,30 @@ static uint64_t checksum_of(const evtok_sampler *self, evtok_window window) {
     return evt_hash_as_of(self, hash);
 }
 
-/* Work out whether a state that the first release saved can be resumed. That release defaulted to
- * the latest window, had no quotas, and drew unshuffled random windows anew in each epoch. Each
- * difference moves samples between packed rows or buckets, and so makes its positions invalid. */
+/* The first release ordered an epoch in another way, and had other defaults. It had none of the
+ * later options, so no state of it matches a sampler that uses one. Those that change only how a
+ * sample's arrays are laid out are in no checksum. */
 static void settle_checksums(evtok_sampler *self, const evtok_batching *given) {
-    evtok_window window = self->windows.kind;
-    evtok_window first_window = given->window == EVTOK_WINDOW_AUTO ? EVTOK_LATEST : window;
-    self->checksum = checksum_of(self, window);
+    const evt_window_rules *rules = &self->windows;
+    uint64_t later[] = {rules->crops, rules->min_crop_events, 0};
+    memcpy(&later[2], &self->event_dropout, sizeof self->event_dropout);
+    self->checksum =
+        evt_hash(later, sizeof later, checksum_of(self, rules->kind, self->shuffle_groups));
     self->first_checksum =
-        window == first_window ? self->checksum : checksum_of(self, first_window);
-    self->has_first_plan = self->mode == EVT_FIXED ||
-                           (!self->shuffled && window == first_window && window != EVTOK_RANDOM);
-    /* It also kept room for milestones that are later than a window. */
-    bool resized = evt_spec_has_role(self->dataset->tokenizer->spec, EVT_MILESTONE) &&
-                   (self->mode != EVT_FIXED || window == EVTOK_SLIDING);
-    if (resized) self->has_first_plan = false;
-    if (self->mode != EVT_FIXED || resized) self->checksum = evt_mix(self->checksum);
+        checksum_of(self, given->window == EVTOK_WINDOW_AUTO ? EVTOK_LATEST : rules->kind,
+                    given->shuffle_groups > 0 ? self->shuffle_groups : MOST_SHUFFLE_GROUPS);
+    if (rules->crops > 0 || self->event_dropout > 0) self->first_checksum = self->checksum;
+}
+
+static evtok_status prepare_epochs(evt_context *ctx, evtok_sampler *self,
+                                   const evtok_batching *given) {
+    size_t count = evt_sampler_groups(self);
+    self->shuffle_groups =
+        given->shuffle_groups > 0 ? (size_t)given->shuffle_groups : default_shuffle_groups(self);
+    self->census = evt_alloc_zeroed(ctx, count, sizeof *self->census);
+    if (!self->census) return EVTOK_NO_MEMORY;
+    size_t cache = given->cache > 0 ? (size_t)given->cache : 0;
+    return evt_group_cache_new(ctx, &self->cache, count, given->cache == 0 ? DEFAULT_CACHE : cache);
 }
 
 static evtok_status make(evt_context *ctx, evtok_sampler *self, const evtok_batching *given,
@@ -132,6 +167,7 @@ static evtok_status make(evt_context *ctx, evtok_sampler *self, const evtok_batc
     EVT_TRY(list_groups(ctx, self));
     if (self->listed) EVT_TRY(evt_bind_labels(ctx, self, evt_table_of(&batching), options));
     EVT_TRY(evt_warn_of_labels(ctx, self, options));
+    EVT_TRY(prepare_epochs(ctx, self, &batching));
     settle_checksums(self, &batching);
     return EVTOK_OK;
 }
@@ -165,13 +201,15 @@ uint64_t evtok_sampler_checksum(const evtok_sampler *sampler) {
 
 evtok_match evtok_sampler_match(const evtok_sampler *sampler, uint64_t checksum) {
     if (checksum == sampler->checksum) return EVTOK_SAME_BATCHES;
-    if (checksum != sampler->first_checksum) return EVTOK_OTHER_BATCHES;
-    return sampler->has_first_plan ? EVTOK_SAME_BATCHES : EVTOK_OTHER_PLAN;
+    return checksum == sampler->first_checksum ? EVTOK_OTHER_PLAN : EVTOK_OTHER_BATCHES;
 }
 
 void evtok_sampler_free(evtok_sampler *sampler) {
     if (!sampler) return;
     evt_buffer_free(&sampler->groups.bytes);
     evt_buffer_free(&sampler->labels.bytes);
+    evt_buffer_free(&sampler->parts.bytes);
+    evt_free((void *)sampler->census);
+    evt_group_cache_free(sampler->cache);
     evt_free(sampler);
 }

@@ -3,6 +3,7 @@
 #define EVT_LOADER_SAMPLER_H
 
 #include "dataset/dataset.h"
+#include "loader/group_cache.h"
 #include "loader/windows.h"
 
 typedef enum { EVT_FIXED, EVT_BUCKETED, EVT_PACKED } evt_batch_mode;
@@ -20,12 +21,16 @@ typedef struct {
     size_t first_label, end_label;
 } evt_group_place;
 
+typedef struct {
+    const evtok_sampler *sampler;
+    double weight;
+} evt_mix_part;
+
 struct evtok_sampler {
     const evtok_dataset *dataset;
     const evt_sampling *sampling;
     /* The columns that filling a batch reads, and the fewer that planning reads. */
     evt_schema whole, outlined;
-    const evt_rows *served; /* In serving: its one row group. */
     size_t split, view;
     bool all_splits; /* `split` is then the one that ends last, or any if they go by entity. */
     /* evt_group_place[]: the split's row groups; with labels, only those that have any. */
@@ -40,11 +45,18 @@ struct evtok_sampler {
     evtok_targets targets;
     evtok_masking masking;
     evtok_batch_format format;
+    bool pads_left;
+    double event_dropout;
     bool shuffled;
-    size_t block_groups;
+    size_t shuffle_groups;
     uint64_t seed, checksum;
     uint64_t first_checksum; /* The checksum that the first release saved for the same options. */
-    bool has_first_plan; /* Whether that release's saved positions still mean the same batches. */
+
+    /* These two are all that changes once the sampler is made. */
+    atomic_size_t *census; /* See census.h. It has room for an entry for each row group. */
+    evt_group_cache *cache;
+
+    EVT_BUFFER_OF(evt_mix_part) parts; /* Only a mix has any, and it has no row groups. */
 
     bool event_timestamps;
     bool has_at;                     /* `at` was given, as a time or as a table. */
@@ -57,6 +69,11 @@ struct evtok_sampler {
 /* Like evtok_sampler_new(), but under the memory cap of `ctx`, and with checked options. */
 evtok_status evt_sampler_new(evt_context *ctx, evtok_sampler **out, const evtok_dataset *dataset,
                              const evtok_batching *batching, const evtok_options *options);
+
+/* Like evtok_sampler_mix(), but under the memory cap of `ctx`. */
+evtok_status evt_sampler_mix(evt_context *ctx, evtok_sampler **out,
+                             const evtok_sampler *const *samplers, const double *weights,
+                             int64_t count);
 
 /* Check the options, and fill in all that follows from them alone. */
 evtok_status evt_settle_batching(evt_context *ctx, evtok_sampler *sampler,
@@ -87,17 +104,31 @@ static inline size_t evt_sampler_groups(const evtok_sampler *sampler) {
 }
 
 static inline size_t evt_sampler_blocks(const evtok_sampler *sampler) {
-    return (evt_sampler_groups(sampler) + sampler->block_groups - 1) / sampler->block_groups;
+    return (evt_sampler_groups(sampler) + sampler->shuffle_groups - 1) / sampler->shuffle_groups;
 }
 
-/* A unit is a sample, a packed row or a bucket. A batch is this many consecutive units. */
+static inline const evt_group_entry *evt_sampler_entry(const evtok_sampler *sampler,
+                                                       const evt_group_place *place) {
+    return &sampler->dataset->manifest.shards[place->shard].groups[place->group];
+}
+
+/* A sampler that is no mix is its own one part. */
+static inline size_t evt_sampler_parts(const evtok_sampler *sampler) {
+    return evt_max(EVT_N_ITEMS(sampler->parts), 1);
+}
+
+static inline evt_mix_part evt_sampler_part(const evtok_sampler *sampler, size_t index) {
+    return sampler->parts.data ? sampler->parts.data[index] : (evt_mix_part){sampler, 1};
+}
+
+/* For items and units, see plan.h. A batch is so many consecutive units. */
+static inline size_t evt_samples_per_item(const evtok_sampler *sampler) {
+    return evt_max(sampler->windows.crops, 1);
+}
+
 static inline size_t evt_units_per_batch(const evtok_sampler *sampler) {
+    if (sampler->mode == EVT_FIXED) return sampler->rows / evt_samples_per_item(sampler);
     return sampler->mode == EVT_BUCKETED ? 1 : sampler->rows;
-}
-
-/* Whether a block's number of units would depend on the shuffle, and so needs a quota. */
-static inline bool evt_sampler_has_quotas(const evtok_sampler *sampler) {
-    return sampler->shuffled && sampler->mode != EVT_FIXED;
 }
 
 /* Begin a public call. It uses the dataset's backend if the options give none. */

@@ -1,200 +1,206 @@
 #include "loader/schedule.h"
 
-/* Blocks that are planned before any batch needs them. */
-#define PLANS_AHEAD 2
-
-static size_t per_batch(const evt_schedule *self) {
-    return evt_units_per_batch(self->epoch.sampler);
-}
-
-/* The index, in the epoch, of the batch that rank 0 takes in that turn's step. */
-static size_t step_start(const evt_schedule *self, size_t turn) {
-    const evtok_share *share = &self->share;
-    size_t step = turn * (size_t)share->n_workers + (size_t)share->worker;
-    return (size_t)share->start.cursor + step * (size_t)share->world_size;
-}
-
-static bool is_own(const evt_schedule *self, size_t unit) {
-    size_t batch = unit / per_batch(self), first = step_start(self, 0) + (size_t)self->share.rank;
-    return batch >= first &&
-           (batch - first) % (size_t)(self->share.world_size * self->share.n_workers) == 0;
-}
-
-void evt_schedule_begin(evt_schedule *schedule) {
-    schedule->next_block = (size_t)schedule->share.start.block;
-    schedule->n_placed_units = (size_t)schedule->share.start.before;
-    schedule->all_placed = schedule->next_block == evt_sampler_blocks(schedule->epoch.sampler);
-}
-
-bool evt_schedule_ends_before(const evt_schedule *schedule, size_t turn) {
-    return schedule->all_placed &&
-           step_start(schedule, turn) * per_batch(schedule) >= schedule->n_placed_units;
-}
+#include "loader/share.h"
 
 /* ---- Blocks ---- */
 
 /* The row groups' buffers are kept as spares, unless `ctx` is NULL. */
-static void free_block(evt_context *ctx, evt_schedule *self, evt_shuffle_block *block) {
-    for (size_t i = 0; block->groups && i < block->n_groups; i++) {
-        evt_held_group *held = &block->groups[i];
+static void free_block(evt_context *ctx, evt_schedule *self, evt_open_block *open) {
+    for (size_t i = 0; open->own && i < open->block.n_groups; i++) {
+        evt_held_group *held = &open->own[i];
         evt_held_group_release(held, true);
-        bool kept = ctx && held->rows.schema &&
-                    evt_buffer_append(ctx, &self->spares, held, sizeof *held) == EVTOK_OK;
+        bool kept = ctx && held->rows.schema && EVT_APPEND(ctx, self->spares, *held) == EVTOK_OK;
         if (!kept) evt_held_group_release(held, false);
     }
-    evt_block_plan_free(&block->plan);
-    evt_free(block->groups);
-    evt_free(block->states);
-    evt_free(block);
+    evt_plan_free(&open->plan);
+    evt_free(open->own);
+    evt_free((void *)open->held);
+    evt_free(open);
+}
+
+/* Turns that are not opened yet may still have units of a part's current block. */
+static bool is_done(const evt_schedule *self, const evt_open_block *open, size_t turn) {
+    return open->last_turn < turn &&
+           (self->n_opened == self->n_turns ||
+            open->end_unit < self->sequence.parts[open->block.part].end_unit);
 }
 
 void evt_schedule_retire(evt_context *ctx, evt_schedule *schedule, size_t turn) {
-    size_t needed = step_start(schedule, turn) * per_batch(schedule);
-    while (schedule->first && schedule->first->placed && schedule->first->end_unit <= needed) {
-        evt_shuffle_block *done = schedule->first;
-        schedule->first = done->next;
-        free_block(ctx, schedule, done);
+    schedule->last = NULL;
+    for (evt_open_block **link = &schedule->first; *link;) {
+        evt_open_block *open = *link;
+        if (is_done(schedule, open, turn)) {
+            *link = open->next;
+            free_block(ctx, schedule, open);
+        } else {
+            schedule->last = open;
+            link = &open->next;
+        }
     }
 }
 
 void evt_schedule_free(evt_schedule *schedule) {
-    for (evt_shuffle_block *next; schedule->first; schedule->first = next) {
+    for (evt_open_block *next; schedule->first; schedule->first = next) {
         next = schedule->first->next;
         free_block(NULL, schedule, schedule->first);
     }
-    for (size_t i = 0; i < schedule->spares.size / sizeof(evt_held_group); i++)
-        evt_held_group_release((evt_held_group *)schedule->spares.data + i, false);
-    evt_buffer_free(&schedule->spares);
-    evt_epoch_free(&schedule->epoch);
+    for (size_t i = 0; i < EVT_N_ITEMS(schedule->spares); i++)
+        evt_held_group_release(schedule->spares.data + i, false);
+    evt_buffer_free(&schedule->spares.bytes);
+    evt_sequence_free(&schedule->sequence);
 }
 
-static void place(evt_schedule *self, evt_shuffle_block *block) {
-    const evt_unit *units = block->plan.units.data;
-    const evt_planned *samples = block->plan.samples.data;
-    block->first_unit = self->n_placed_units;
-    block->end_unit = self->n_placed_units += evt_block_plan_units(&block->plan);
-    block->placed = true;
-    self->all_placed = block->index + 1 == evt_sampler_blocks(self->epoch.sampler);
-    for (size_t unit = 0; unit < evt_block_plan_units(&block->plan); unit++) {
-        if (!is_own(self, block->first_unit + unit)) continue;
-        for (size_t i = 0; i < units[unit].count; i++)
-            block->states[samples[units[unit].first + i].group] = EVT_WANTED;
-    }
+static bool has_unit(const evt_open_block *open, evt_part_unit at) {
+    return open->block.part == at.part && at.unit >= open->first_unit && at.unit < open->end_unit;
 }
 
-void evt_schedule_finish(evt_schedule *schedule, const evt_loader_task *task) {
-    if (task->kind == EVT_READ) task->block->states[task->group] = EVT_HELD;
-    if (task->kind != EVT_PLAN) return;
-    task->block->planned = true;
-    for (evt_shuffle_block *block = schedule->first; block && block->planned; block = block->next) {
-        if (!block->placed) place(schedule, block);
+/* NULL if it is not open. `likely` is tried first, unless it is NULL. */
+static evt_open_block *find_block(const evt_schedule *self, evt_open_block *likely,
+                                  evt_part_unit at) {
+    if (likely && has_unit(likely, at)) return likely;
+    evt_open_block *open = self->first;
+    while (open && !has_unit(open, at))
+        open = open->next;
+    return open;
+}
+
+static evtok_status open_block(evt_context *ctx, evt_schedule *self, evt_part_unit at) {
+    evt_part_walk *walk = &self->sequence.parts[at.part];
+    EVT_TRY(evt_part_walk_to(ctx, walk, at.unit));
+    evt_shuffle_block block = evt_shuffle_block_at(&walk->epoch, walk->place);
+    block.part = at.part;
+    evt_open_block *open = evt_alloc(ctx, 1, sizeof *open + block.n_groups * sizeof *block.groups);
+    if (!open) return EVTOK_NO_MEMORY;
+    *open = (evt_open_block){block, .first_unit = walk->first_unit, .end_unit = walk->end_unit,
+                             .first_turn = self->n_opened};
+    *(self->first ? &self->last->next : &self->first) = open;
+    self->last = open;
+    open->own = evt_alloc_zeroed(ctx, block.n_groups, sizeof *open->own);
+    open->held = (const evt_held_group **)evt_alloc(ctx, block.n_groups, sizeof(void *));
+    open->block.groups = memcpy(open->groups, block.groups, block.n_groups * sizeof *block.groups);
+    open->block.held = open->held;
+    return open->own && open->held ? EVTOK_OK : EVTOK_NO_MEMORY;
+}
+
+/* ---- Turns ---- */
+
+typedef struct {
+    size_t first, end;
+} span;
+
+/* A filler has none. */
+static span units_of(const evt_schedule *self, size_t turn) {
+    const evt_sequence *sequence = &self->sequence;
+    size_t per_batch = evt_units_per_batch(self->sampler);
+    size_t first = evt_share_batch(&self->share, sequence->n_batches, turn) * per_batch;
+    return (span){first, evt_min(first + per_batch, sequence->n_units)};
+}
+
+static evtok_status open_turn(evt_context *ctx, evt_schedule *self) {
+    span units = units_of(self, self->n_opened);
+    evt_open_block *open = self->last;
+    for (size_t unit = units.first; unit < units.end; unit++) {
+        evt_part_unit at = evt_sequence_at(&self->sequence, unit);
+        open = find_block(self, open, at);
+        if (!open) EVT_TRY(open_block(ctx, self, at));
+        if (!open) open = self->last;
+        open->last_turn = self->n_opened;
     }
+    self->n_opened++;
+    return EVTOK_OK;
+}
+
+/* Open the blocks of the next turn, and enough of later ones for each thread to have a read. */
+static evtok_status open_ahead(evt_context *ctx, evt_schedule *self) {
+    while (self->n_opened < self->n_turns) {
+        size_t groups_ahead = 0;
+        for (const evt_open_block *open = self->first; open; open = open->next)
+            groups_ahead += open->first_turn > self->next_turn ? open->block.n_groups : 0;
+        if (groups_ahead >= self->n_threads) break;
+        EVT_TRY(open_turn(ctx, self));
+    }
+    return EVTOK_OK;
 }
 
 /* ---- Tasks ---- */
 
-/* How many units must be placed before a turn is filled: enough to know whether another step
- * follows, which the batch's saved position has to say. */
-static size_t units_to_settle(const evt_schedule *self, size_t turn) {
-    return (step_start(self, turn) + (size_t)self->share.world_size) * per_batch(self) + 1;
+static evtok_status take_count(evt_context *ctx, evt_loader_task *out, evt_schedule *self) {
+    for (; self->part_counted < evt_sampler_parts(self->sampler); self->part_counted++) {
+        out->counted = evt_sampler_part(self->sampler, self->part_counted).sampler;
+        if (self->next_count < evt_census_tasks(out->counted)) {
+            out->kind = EVT_COUNT;
+            out->index = self->next_count++;
+            self->n_counting++;
+            return EVTOK_OK;
+        }
+        self->next_count = 0;
+    }
+    if (self->n_counting > 0) return EVTOK_OK;
+    EVT_TRY(evt_sequence_make(ctx, &self->sequence, self->sampler, self->share.start.epoch));
+    self->n_turns = evt_share_turns(&self->share, self->sequence.n_batches);
+    self->has_sequence = true;
+    return EVTOK_OK;
 }
 
-static bool is_held(const evt_shuffle_block *block) {
-    for (size_t i = 0; i < block->n_groups; i++) {
-        if (block->states[i] == EVT_WANTED || block->states[i] == EVT_READING) return false;
+static bool can_fill(const evt_schedule *self) {
+    for (const evt_open_block *open = self->first; open; open = open->next) {
+        if (open->first_turn <= self->next_turn && !open->is_planned) return false;
     }
-    return true;
+    return self->next_turn < self->n_opened;
 }
 
-/* The position to resume from after a turn. It is the same for all ranks, so any one may save
- * it. */
-static evtok_position position_after(const evt_schedule *self, size_t turn) {
-    size_t cursor = step_start(self, turn) + (size_t)self->share.world_size,
-           unit = cursor * per_batch(self);
-    int64_t epoch = self->share.start.epoch;
-    for (const evt_shuffle_block *block = self->first; block && block->placed;
-         block = block->next) {
-        if (block->end_unit <= unit) continue;
-        return (evtok_position){epoch, (int64_t)cursor, (int64_t)block->index,
-                                (int64_t)block->first_unit};
+static evtok_status take_fill(evt_context *ctx, evt_loader_task *out, evt_schedule *self) {
+    span units = units_of(self, self->next_turn);
+    evt_open_block *open = NULL;
+    out->units.bytes.size = 0;
+    for (size_t unit = units.first; unit < units.end; unit++) {
+        evt_part_unit at = evt_sequence_at(&self->sequence, unit);
+        open = find_block(self, open, at);
+        evt_picked_unit picked = {open, at.unit - open->first_unit};
+        EVT_TRY(EVT_APPEND(ctx, out->units, picked));
     }
-    return (evtok_position){.epoch = epoch + 1};
-}
-
-static bool take_fill(evt_loader_task *out, evt_schedule *self) {
-    size_t turn = self->next_turn;
-    if (evt_schedule_ends_before(self, turn)) return false;
-    if (!self->all_placed && self->n_placed_units < units_to_settle(self, turn)) return false;
-    size_t first = (step_start(self, turn) + (size_t)self->share.rank) * per_batch(self);
-    evt_loader_task task = {EVT_FILL, .turn = turn, .first_unit = first,
-                            .end_unit = evt_min(first + per_batch(self), self->n_placed_units)};
-    for (evt_shuffle_block *block = self->first;
-         block && block->placed && block->first_unit < task.end_unit; block = block->next) {
-        if (block->end_unit <= first) continue;
-        if (!is_held(block)) return false;
-        if (!task.block) task.block = block;
-    }
-    task.next = position_after(self, turn);
-    self->next_turn++;
-    *out = task;
-    return true;
+    out->kind = EVT_FILL;
+    out->index = self->next_turn++;
+    out->next = evt_share_after(&self->share, self->sequence.n_batches, out->index);
+    return EVTOK_OK;
 }
 
 static void take_spare(evt_schedule *self, evt_held_group *out) {
-    if (self->spares.size == 0) return;
-    self->spares.size -= sizeof *out;
-    memcpy(out, (const char *)self->spares.data + self->spares.size, sizeof *out);
+    if (self->spares.bytes.size == 0) return;
+    self->spares.bytes.size -= sizeof *out;
+    *out = self->spares.data[EVT_N_ITEMS(self->spares)];
 }
 
-/* Take a row group to read from the blocks of the next turn. With `ahead`, the following block
- * counts too. */
-static bool take_read(evt_loader_task *out, evt_schedule *self, bool ahead) {
-    size_t end =
-        (step_start(self, self->next_turn) + (size_t)self->share.rank + 1) * per_batch(self);
-    for (evt_shuffle_block *block = self->first; block && block->placed; block = block->next) {
-        if (block->first_unit >= end && !ahead) return false;
-        ahead &= block->first_unit < end;
-        for (size_t i = 0; i < block->n_groups; i++) {
-            if (block->states[i] != EVT_WANTED) continue;
-            block->states[i] = EVT_READING;
-            take_spare(self, &block->groups[i]);
-            *out = (evt_loader_task){EVT_READ, block, .group = i};
-            return true;
+static void take_read_or_plan(evt_loader_task *out, evt_schedule *self) {
+    for (evt_open_block *open = self->first; open; open = open->next) {
+        out->block = open;
+        if (open->n_begun < open->block.n_groups) {
+            out->kind = EVT_READ;
+            out->index = open->n_begun++;
+            take_spare(self, &open->own[out->index]);
+            return;
+        }
+        if (open->n_read == open->block.n_groups && !open->is_planning) {
+            out->kind = EVT_PLAN;
+            open->is_planning = true;
+            return;
         }
     }
-    return false;
-}
-
-static bool wants_plan(const evt_schedule *self) {
-    size_t needed = units_to_settle(self, self->next_turn), unplaced = 0, ahead = 0;
-    for (const evt_shuffle_block *block = self->first; block; block = block->next) {
-        unplaced += !block->placed;
-        ahead += !block->placed || block->first_unit >= needed;
-    }
-    if (self->next_block == evt_sampler_blocks(self->epoch.sampler)) return false;
-    return ahead < PLANS_AHEAD || (self->n_placed_units < needed && unplaced < self->n_threads);
-}
-
-static evtok_status take_plan(evt_context *ctx, evt_loader_task *out, evt_schedule *self) {
-    evt_shuffle_block *block = evt_alloc_zeroed(ctx, 1, sizeof *block);
-    if (!block) return EVTOK_NO_MEMORY;
-    *(self->first ? &self->last->next : &self->first) = block;
-    self->last = block;
-    block->index = self->next_block++;
-    block->n_groups = evt_block_groups(&self->epoch, block->index);
-    block->groups = evt_alloc_zeroed(ctx, block->n_groups, sizeof *block->groups);
-    block->states = evt_alloc_zeroed(ctx, block->n_groups, sizeof *block->states);
-    if (!block->groups || !block->states) return EVTOK_NO_MEMORY;
-    *out = (evt_loader_task){EVT_PLAN, .block = block};
-    return EVTOK_OK;
 }
 
 evtok_status evt_schedule_take(evt_context *ctx, evt_loader_task *out, evt_schedule *schedule,
                                size_t end_turn) {
-    *out = (evt_loader_task){0};
-    if (schedule->next_turn < end_turn && take_fill(out, schedule)) return EVTOK_OK;
-    if (take_read(out, schedule, false)) return EVTOK_OK;
-    if (wants_plan(schedule)) return take_plan(ctx, out, schedule);
-    take_read(out, schedule, true);
+    out->kind = EVT_IDLE;
+    if (!schedule->has_sequence) EVT_TRY(take_count(ctx, out, schedule));
+    if (!schedule->has_sequence) return EVTOK_OK;
+    EVT_TRY(open_ahead(ctx, schedule));
+    if (schedule->next_turn < end_turn && can_fill(schedule)) return take_fill(ctx, out, schedule);
+    take_read_or_plan(out, schedule);
     return EVTOK_OK;
+}
+
+void evt_schedule_finish(evt_schedule *schedule, const evt_loader_task *task) {
+    if (task->kind == EVT_COUNT) schedule->n_counting--;
+    if (task->kind == EVT_READ) task->block->n_read++;
+    if (task->kind == EVT_PLAN) task->block->is_planned = true;
 }

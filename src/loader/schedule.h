@@ -1,50 +1,57 @@
-/* Deciding what a loader's threads do next: plan a block, read a row group, or fill a batch. The
- * caller does the locking, and the work itself. */
+/* Deciding what a loader's threads do next: count, read a row group, plan a shuffle block, or fill
+ * a batch. The caller does the locking, and the work itself. */
 #ifndef EVT_LOADER_SCHEDULE_H
 #define EVT_LOADER_SCHEDULE_H
 
-#include "loader/plan.h"
+#include "loader/sequence.h"
 
-typedef enum { EVT_UNWANTED = 0, EVT_WANTED, EVT_READING, EVT_HELD } evt_group_state;
+/* A shuffle block that some of the loader's batches have units of. */
+typedef struct evt_open_block {
+    evt_shuffle_block block;
+    evt_plan plan;
+    evt_held_group *own;         /* Where its row groups are read to. */
+    const evt_held_group **held; /* Each is one of those, or is in the sampler's cache. */
 
-typedef struct evt_shuffle_block {
-    size_t index;
-    bool planned;
-    bool placed; /* All earlier blocks are planned too, so `first_unit` and `end_unit` are known. */
-    size_t first_unit, end_unit;
-    evt_block_plan plan;
-    size_t n_groups;
-    evt_held_group *groups;
-    evt_group_state *states;
-    struct evt_shuffle_block *next;
-} evt_shuffle_block;
+    size_t first_unit, end_unit; /* As the sequence counts them. */
+    size_t first_turn, last_turn;
+    size_t n_begun, n_read; /* Of its row groups. */
+    bool is_planning, is_planned;
+    struct evt_open_block *next;
+    size_t groups[]; /* Those of `block`, which outlives its evt_epoch. */
+} evt_open_block;
 
-/* In each training step, every rank takes one batch. A loader serves every `n_workers`-th step of
- * one rank, and numbers those from 0 as its turns. Set the first three fields, then call
- * evt_schedule_begin(). */
+/* Set the first three fields, and zero the rest. */
 typedef struct {
-    evt_epoch epoch;
+    const evtok_sampler *sampler;
     evtok_share share;
     size_t n_threads;
 
-    evt_shuffle_block *first, *last; /* The blocks that are still needed. */
-    size_t next_block, n_placed_units;
-    bool all_placed;
-    size_t next_turn;  /* The first turn that no thread has begun to fill. */
-    evt_buffer spares; /* evt_held_group[]: released row groups, whose buffers are reused. */
+    size_t part_counted, next_count, n_counting; /* How far the census is. */
+    bool has_sequence;                           /* The rest is set after the census. */
+    evt_sequence sequence;
+    size_t n_turns;
+    size_t n_opened;  /* The turns whose blocks have been opened. */
+    size_t next_turn; /* The first that no thread has begun to fill. */
+    evt_open_block *first, *last;
+    EVT_BUFFER_OF(evt_held_group) spares; /* Released row groups, whose buffers are reused. */
 } evt_schedule;
 
-void evt_schedule_begin(evt_schedule *schedule);
 void evt_schedule_free(evt_schedule *schedule);
 
-typedef enum { EVT_IDLE = 0, EVT_PLAN, EVT_READ, EVT_FILL } evt_loader_task_kind;
+typedef enum { EVT_IDLE = 0, EVT_COUNT, EVT_READ, EVT_PLAN, EVT_FILL } evt_loader_task_kind;
 
 typedef struct {
+    const evt_open_block *block;
+    size_t unit; /* In its plan. */
+} evt_picked_unit;
+
+/* Zeroed at first. It keeps its buffer from one task to the next. */
+typedef struct {
     evt_loader_task_kind kind;
-    evt_shuffle_block
-        *block; /* For EVT_FILL: the first block that has a unit of the batch, if any. */
-    size_t group;
-    size_t turn, first_unit, end_unit;
+    const evtok_sampler *counted;
+    evt_open_block *block;
+    size_t index; /* The census's task, the block's row group, or the turn. */
+    EVT_BUFFER_OF(evt_picked_unit) units;
     evtok_position next;
 } evt_loader_task;
 
@@ -54,7 +61,9 @@ evtok_status evt_schedule_take(evt_context *ctx, evt_loader_task *out, evt_sched
 void evt_schedule_finish(evt_schedule *schedule, const evt_loader_task *task);
 
 /* Whether the epoch is known to end before that turn. */
-bool evt_schedule_ends_before(const evt_schedule *schedule, size_t turn);
+static inline bool evt_schedule_ends_before(const evt_schedule *schedule, size_t turn) {
+    return schedule->has_sequence && turn >= schedule->n_turns;
+}
 
 /* Free the blocks that are not needed by `turn` or any later one. */
 void evt_schedule_retire(evt_context *ctx, evt_schedule *schedule, size_t turn);

@@ -1,6 +1,7 @@
 #include "loader/windows.h"
 
 #include "base/hash.h"
+#include "base/keyed.h"
 #include "dataset/periods.h"
 #include "scheme/scheme.h"
 
@@ -168,38 +169,106 @@ static evtok_status add(evt_context *ctx, evt_buffer *out, const cutter *self, e
     size_t end_milestone = known_milestones(self, events);
     size_t milestones = evt_min(end_milestone, self->milestones), size = size_of(self, events);
     size_t uncut = evt_events_size(outline, events.first, events.end, EVT_NO_LIMIT);
-    planned.window = (evt_window){.row = planned.window.row,
-                                  .first = (uint32_t)events.first,
-                                  .end = (uint32_t)events.end,
-                                  .event_tokens = size == uncut ? EVT_NO_LIMIT : self->event_tokens,
-                                  .profile_tokens = (uint32_t)self->profile,
-                                  .first_milestone = (uint32_t)(end_milestone - milestones),
-                                  .end_milestone = (uint32_t)end_milestone,
-                                  .first_target = (uint32_t)evt_max(events.first, self->own),
-                                  .has_context = evt_period_has_context(&self->rules->period),
-                                  .closes = closes(self, events),
-                                  .close = events.end == self->high ? (uint8_t)self->rules->close
-                                                                    : EVTOK_CLOSE_NONE,
-                                  .knows_birth = self->closing_age,
-                                  .now = time_of(self, events)};
+    planned.window = (evt_window){
+        .row = planned.window.row,
+        .first = (uint32_t)events.first,
+        .end = (uint32_t)events.end,
+        .event_tokens = size == uncut ? EVT_NO_LIMIT : self->event_tokens,
+        .profile_tokens = (uint32_t)self->profile,
+        .first_milestone = (uint32_t)(end_milestone - milestones),
+        .end_milestone = (uint32_t)end_milestone,
+        .first_target = (uint32_t)evt_min(evt_max(events.first, self->own), events.end),
+        .has_context = evt_period_has_context(&self->rules->period),
+        .closes = closes(self, events),
+        .close = events.end == self->high ? (uint8_t)self->rules->close : EVTOK_CLOSE_NONE,
+        .knows_birth = self->closing_age,
+        .now = time_of(self, events)};
     planned.size = (uint32_t)(overhead(self, events) + size);
     planned.cut_tokens = (uint32_t)(uncut - size + outline->profile_tokens - self->profile +
                                     end_milestone - milestones);
     return evt_buffer_append(ctx, out, &planned, sizeof planned);
 }
 
+/* About how many of these events a window holds. */
+static size_t width_in(const cutter *self, span events) {
+    size_t count = events.end - events.first, size = size_of(self, events);
+    size_t room = self->rules->length - overhead(self, (span){events.end, events.end});
+    size_t width = evt_min(self->rules->events, count);
+    if (size <= room) return width;
+    return evt_min(width, evt_max((size_t)((double)count * (double)room / (double)size), 1));
+}
+
 /* Draw a random window. It may overhang either end of the history, and is then clipped, so that
  * events near the ends are as likely to be included as any other. Under a limit on tokens that
- * holds only approximately. */
-static span draw_window(const cutter *self, uint64_t key) {
-    size_t count = self->high - self->own, size = size_of(self, (span){self->own, self->high});
-    size_t room = self->rules->length - overhead(self, (span){self->high, self->high});
-    size_t width = evt_min(self->rules->events, count);
-    if (size > room)
-        width = evt_min(width, evt_max((size_t)((double)count * (double)room / (double)size), 1));
-    size_t end = 1 + evt_mix(key) % (count + width - 1);
+ * holds only approximately. Of several windows, each is drawn from its own part of the places. */
+static span draw_window(const cutter *self, size_t width, uint64_t key, size_t index,
+                        size_t n_windows) {
+    size_t count = self->high - self->own, places = count + width - 1;
+    size_t end = 1 + (index * places + evt_mix(key) % places) / n_windows;
     span clipped = {self->own + end - evt_min(end, width), self->own + evt_min(end, count)};
     return with_context(self, grow(self, clipped, evt_mix(key + 1) & 1));
+}
+
+/* Draw a crop's length, and then its place. Even a history that fits a window has different ones.
+ */
+static span draw_crop(const cutter *self, span events, size_t width, uint64_t key) {
+    size_t least = self->rules->min_crop_events;
+    least = least > 0 ? evt_min(least, width) : (width + 1) / 2;
+    size_t length = least + evt_mix(key + 2) % (width - least + 1);
+    size_t first = events.first + evt_mix(key) % (events.end - events.first - length + 1);
+    return grow(self, (span){first, first + length}, evt_mix(key + 1) & 1);
+}
+
+size_t evt_proportional_windows(const evt_window_rules *rules, size_t events, size_t tokens) {
+    size_t by_events = (events + rules->events / 2) / rules->events;
+    size_t by_tokens = (tokens + rules->length / 2) / rules->length;
+    return evt_max(evt_min(evt_max(by_events, by_tokens), events), 1);
+}
+
+/* With no cut-off, these sizes are the history's `length` and `n_tokens`, as bounds.c needs. */
+static size_t count_windows(const cutter *self) {
+    const evt_outline *outline = self->outline;
+    if (self->rules->crops > 0) return self->rules->crops;
+    if (self->rules->kind != EVTOK_PROPORTIONAL) return 1;
+    span own = {self->own, self->high};
+    size_t tokens = outline->framed + outline->profile_tokens + size_of(self, own) +
+                    milestones_until(outline, self->rules->until.microseconds) + closes(self, own);
+    return evt_proportional_windows(self->rules, outline->n_static + own.end - own.first, tokens);
+}
+
+/* Give the first of a history's windows the events that none of them has. */
+static evtok_status count_cut_events(evt_context *ctx, const cutter *self, evt_planned *windows,
+                                     size_t count) {
+    evt_keyed *spans = evt_alloc(ctx, count, sizeof *spans);
+    if (!spans) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < count; i++)
+        spans[i] = (evt_keyed){windows[i].window.first, windows[i].window.end};
+    evt_buffer spare = {0};
+    evtok_status status = evt_sort_keyed(ctx, spans, count, &spare);
+    size_t cut = 0, reached = self->low;
+    for (size_t i = 0; i < count; i++) {
+        cut += spans[i].key - evt_min(spans[i].key, reached);
+        reached = evt_max(reached, spans[i].value);
+    }
+    windows->cut_events = (uint32_t)(cut + self->high - reached);
+    evt_buffer_free(&spare);
+    evt_free(spans);
+    return status;
+}
+
+/* `events` are those to draw from. */
+static evtok_status add_random(evt_context *ctx, evt_buffer *out, const cutter *self,
+                               evt_planned planned, span events, uint64_t key) {
+    size_t count = count_windows(self), width = width_in(self, events);
+    for (; planned.draw < count; planned.draw++, key = evt_mix(~key)) {
+        span drawn = events;
+        if (width > 0)
+            drawn = self->rules->crops > 0 ? draw_crop(self, events, width, key)
+                                           : draw_window(self, width, key, planned.draw, count);
+        EVT_TRY(add(ctx, out, self, planned, drawn));
+    }
+    return count_cut_events(ctx, self, (evt_planned *)((char *)out->data + out->size) - count,
+                            count);
 }
 
 static evtok_status add_sliding(evt_context *ctx, evt_buffer *out, const cutter *self,
@@ -273,7 +342,14 @@ evtok_status evt_cut_windows(evt_context *ctx, evt_buffer *out, const evt_outlin
                                  !(profile_suffices || stands_without_events(&self))))
         return EVTOK_OK;
     EVT_TRY(measure_closing(ctx, &self));
-    if (fits_whole(&self, all)) return add(ctx, out, &self, pattern, all);
+    if (rules->crops > 0) {
+        /* A crop that starts late may need one token more than the whole history does. */
+        if (overhead(&self, all) + size_of(&self, all) >= rules->length) make_room(&self);
+        span events = {profile_suffices ? self.low : self.own, self.high};
+        return add_random(ctx, out, &self, pattern, events, key + pattern.label);
+    }
+    if (fits_whole(&self, all) && count_windows(&self) == 1)
+        return add(ctx, out, &self, pattern, all);
 
     span capped = {all.end - evt_min(all.end - all.first, rules->events), all.end};
     if (rules->kind == EVTOK_LATEST && fits_whole(&self, capped)) {
@@ -284,8 +360,9 @@ evtok_status evt_cut_windows(evt_context *ctx, evt_buffer *out, const evt_outlin
     if (rules->kind == EVTOK_SLIDING && all.first < all.end)
         return has_context ? add_sliding_targets(ctx, out, self, pattern)
                            : add_sliding(ctx, out, &self, pattern);
-    span events = rules->kind == EVTOK_RANDOM && all.first < all.end ? draw_window(&self, key)
-                                                                     : grow(&self, all, true);
+    if (evt_windows_are_random(rules))
+        return add_random(ctx, out, &self, pattern, (span){self.own, self.high}, key);
+    span events = grow(&self, all, true);
     pattern.cut_events = (uint32_t)((all.end - all.first) - (events.end - events.first));
     return add(ctx, out, &self, pattern, events);
 }

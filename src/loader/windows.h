@@ -29,7 +29,16 @@ typedef struct {
     evt_split_period period;          /* Only its events are targets. */
     /* A history with at least this many static events is stored whether or not it has others. */
     size_t enough_static;
+    uint32_t crops, min_crop_events; /* 0: none. With crops, the `kind` is EVTOK_RANDOM. */
 } evt_window_rules;
+
+static inline bool evt_windows_are_random(const evt_window_rules *rules) {
+    return rules->kind == EVTOK_RANDOM || rules->kind == EVTOK_PROPORTIONAL;
+}
+
+/* How many windows EVTOK_PROPORTIONAL gives a history of that size: the nearest to as many as would
+ * hold it, and at least one. */
+size_t evt_proportional_windows(const evt_window_rules *rules, size_t events, size_t tokens);
 
 /* The smallest usable length: tokens for the start, the age, one event, and the end. */
 #define EVT_MIN_FRAMED_LENGTH 4
@@ -40,6 +49,7 @@ typedef struct {
     /* `cut_tokens` counts only cuts within the profile and the kept events. */
     uint32_t cut_events, cut_tokens;
     uint32_t group; /* Its row group's index in the block. */
+    uint32_t draw;  /* Its number among the random windows of its history. */
     size_t label;   /* An index in the sampler's labels, if there are any. */
 } evt_planned;
 

@@ -8,6 +8,8 @@ evtok_status evt_row_group_pack(evt_context *ctx, evt_row_group *group, evt_enco
     const evt_rows *rows = &group->encoded.rows;
     const evt_rows *histories = spec->output.long_layout ? &group->encoded.heads : rows;
     evt_group_entry_of(&group->entry, histories);
+    if (!spec->output.long_layout)
+        group->entry.peaks = evt_peaks_rounded(evt_peaks_of(result->tokenizer, rows));
     evt_result_add_histories(result, destination, histories);
     evt_unseen_tokens_add(&result->unseen, destination.split, rows);
     if (!spec->output.long_layout) EVT_TRY(evt_result_add_patterns(ctx, result, rows));

@@ -88,6 +88,7 @@ typedef struct {
     size_t length; /* Of a row. 0: that of the longest. */
     bool packed;   /* A row has any number of samples. */
     bool bucketed; /* Every size must come from a small set. */
+    bool pads_left;
     evtok_targets targets;
     evtok_masking masking;
     bool event_timestamps; /* The array of that name is wanted. */
@@ -109,6 +110,7 @@ typedef struct {
     bool framed;            /* As its outlines are. */
     bool cuts_events;       /* It has tokens within events, and profiles. */
     bool spare_slot;        /* A bucket has a slot beyond its rows, which owns the padding. */
+    bool has_lines;         /* Its samples lie in the rows of a matrix, which are padded. */
     uint32_t token_columns; /* A bit for each column that an outline does not need. */
     evt_outline (*outline)(const evtok_tokenizer *tokenizer, const evt_rows *rows, size_t row);
     /* Optional. Once for each row group that is read whole: append to `out` whatever `fill` would
@@ -116,8 +118,23 @@ typedef struct {
     evtok_status (*index)(evt_context *ctx, evt_buffer *out, const evtok_tokenizer *tokenizer,
                           const evt_rows *rows);
     evtok_status (*fill)(evt_context *ctx, const evtok_tokenizer *tokenizer, evt_filling *batch);
+    /* For a scheme whose events state the time since the one before. `copy` has an open row with
+     * only these events of the sample's history: rewrite its tokens to pass over the others. `fits`
+     * says whether the window is then no longer than it was. */
+    evtok_status (*bridge)(evt_context *ctx, bool *fits, evt_rows *copy,
+                           const evtok_tokenizer *tokenizer, const evt_sample *sample,
+                           const uint32_t *events, size_t count);
     const evt_closing *closing; /* May be NULL. */
 } evt_sampling;
+
+/* The most tokens that any event, and any profile with its milestones, has in some histories. */
+typedef struct {
+    bool known; /* Not if one of the histories has nothing to make a sample of. */
+    int64_t event, profile;
+} evt_peaks;
+
+/* The event offsets may be in the form EVT_STEPS, and the tokens of events in any. */
+evt_peaks evt_peaks_of(const evtok_tokenizer *tokenizer, const evt_rows *rows);
 
 /* For a list whose size is not that of a row: in a bucket, the next power of two. */
 static inline size_t evt_padded_size(const evt_filling *batch, size_t size) {

@@ -71,12 +71,11 @@ def test_any_ranks_and_workers_share_out_one_sequence(dataset_of, seed):
     ]
     ranks = [steps_of_rank(batches, n_workers) for batches in loaders]
     assert {len(steps) for steps in ranks} == {len(loaders[0])}
-    together = [batch for step in zip(*ranks, strict=True) for batch in step]
-    assert real(together[: len(alone)]) == real(alone)
-    assert all(
-        batch["filler"] and batch["n_targets"] == 0 == len(batch["entity_ids"])
-        for batch in together[len(alone) :]
-    )
+    assert [batch for steps in ranks for batch in real(steps)] == real(alone)
+    assert not any(batch["filler"] for steps in ranks for batch in steps[:-1])
+    fillers = [steps[-1] for steps in ranks if steps[-1]["filler"]]
+    assert len(fillers) == -len(alone) % world
+    assert all(batch["n_targets"] == 0 == len(batch["entity_ids"]) for batch in fillers)
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -104,17 +103,31 @@ def test_a_stop_at_any_step_resumes_into_the_unbroken_run(dataset_of, seed):
 def test_a_resume_may_have_other_ranks(dataset_of, seed):
     dataset, options, draw = random_case(dataset_of, seed)
     unbroken = real(dataset.batches(**options))
-    steps = draw.randint(0, (len(unbroken) - 1) // 3)
-    states = []
-    for rank in range(3):
-        before = dataset.batches(**options, rank=rank, world_size=3)
-        assert real(itertools.islice(before, steps)) == unbroken[rank : 3 * steps : 3]
-        states.append(before.state_dict())
-    assert states[0] == states[1] == states[2]
-    for rank in range(2):
-        after = dataset.batches(**options, rank=rank, world_size=2)
-        after.load_state_dict(states[0])
-        assert real(steps_of_rank(after, 2)) == unbroken[3 * steps + rank :: 2]
+    state, seen = dataset.batches(**options).state_dict(), []
+    while state["epoch"] == 0:
+        world, n_steps = draw.randint(1, 4), draw.randint(0, 1 + len(unbroken) // 8)
+        states = []
+        for rank in range(world):
+            batches = dataset.batches(**options, rank=rank, world_size=world, threads=1)
+            batches.load_state_dict(json.loads(json.dumps(state)))
+            of_workers = real(steps_of_rank(batches, 2)[:n_steps]) if rank == 1 else None
+            own = real(itertools.islice(batches, n_steps))
+            assert of_workers in (None, own)
+            seen += own
+            states.append(batches.state_dict())
+        state = states[0]
+        assert states == [state] * world
+    assert sorted(map(unbroken.index, seen)) == list(range(len(unbroken)))
+
+
+def test_the_ranks_may_change_only_so_often_in_an_epoch(dataset_of):
+    batches = dataset_of("kvt").batches(batch_size=1, window="sliding", max_events=1, threads=1)
+    for change in range(65):
+        batches.world_size = 1 + change % 2
+        next(iter(batches))
+    batches.world_size = 2
+    with pytest.raises(evtok.SpecError, match=r"changed 64 times.*go on with 1 ranks"):
+        next(iter(batches))
 
 
 WINDOWS = [{}, {"window": "latest"}, {"window": "random", "max_length": 24}]
@@ -221,7 +234,9 @@ def test_a_state_of_other_batches_is_refused(dataset_of):
     latest = dataset_of("kvt").batches(max_tokens=64, window="latest", shuffle=False).state_dict()
     with pytest.raises(evtok.SpecError, match="`window` was 'latest'"):
         dataset_of("kvt").batches(max_tokens=64, shuffle=False).load_state_dict(latest)
-    batches.load_state_dict(state | {"block": 99})
+    with pytest.raises(evtok.SpecError, match="no state of batches"):
+        batches.load_state_dict(state | {"phases": [3]})
+    batches.load_state_dict(state | {"cursor": 3, "world_size": 2})
     with pytest.raises(evtok.SpecError, match="position"):
         next(iter(batches))
 
@@ -300,5 +315,5 @@ def test_an_option_of_the_wrong_type_is_named(dataset_of, option):
 def test_a_missing_state_or_table_of_labels_is_named(dataset_of):
     with pytest.raises(TypeError, match="from state_dict"):
         dataset_of("kvt").batches().load_state_dict(None)
-    with pytest.raises(evtok.SpecError, match="`labels`; set that too"):
+    with pytest.raises(evtok.SpecError, match="`labels` or `at`; set that too"):
         dataset_of("kvt").batches(label_columns=["who", "when", "y"])

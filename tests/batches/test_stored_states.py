@@ -14,12 +14,6 @@ CASES = json.loads((GOLDEN / "states.json").read_text())
 pytestmark = pytest.mark.filterwarnings("error::evtok.EvtokWarning")
 
 
-def keeps_its_plan(case):
-    """Padded batches are planned as they were; so are unshuffled, latest windows of a set size."""
-    options = case["options"]
-    return "max_tokens" not in options or ("max_length" in options and not options["shuffle"])
-
-
 def batches_of(case, **more):
     return evtok.open(GOLDEN / case["dataset"]).batches(**case["options"], **more)
 
@@ -32,15 +26,8 @@ def test_a_state_between_epochs_starts_the_next(case):
     assert list(map(frozen, batches)) == list(map(frozen, batches_of(case, epoch=1)))
 
 
-@pytest.mark.parametrize("case", [case for case in CASES if keeps_its_plan(case)])
-def test_a_state_within_an_epoch_goes_on(case):
-    batches = batches_of(case)
-    batches.load_state_dict(case["within"])
-    assert [batch["entity_ids"].tolist() for batch in batches] == case["rest"]
-
-
-@pytest.mark.parametrize("case", [case for case in CASES if not keeps_its_plan(case)])
-def test_a_state_of_another_plan_starts_its_epoch_again(case):
+@pytest.mark.parametrize("case", CASES)
+def test_a_state_within_an_epoch_starts_that_epoch_again(case):
     batches = batches_of(case)
     with pytest.warns(evtok.EvtokWarning, match="epoch 1 starts again"):
         batches.load_state_dict(case["within"])
@@ -51,3 +38,5 @@ def test_a_state_of_another_plan_starts_its_epoch_again(case):
 def test_a_state_of_other_options_is_still_refused(case):
     with pytest.raises(evtok.SpecError, match="`seed` was 0"):
         batches_of(case, seed=1).load_state_dict(case["between"])
+    with pytest.raises(evtok.SpecError, match="of other batches"):
+        batches_of(case, event_dropout=0.5).load_state_dict(case["between"])

@@ -29,6 +29,8 @@ static const evtok_batching ways[] = {
     {sizeof *ways, .max_tokens = 90, .batch_size = 2, .window = EVTOK_SLIDING, .shuffle_groups = 2},
     {sizeof *ways, .max_tokens = 64, .buckets = EVTOK_TWO_BIT_BUCKETS, .window = EVTOK_RANDOM,
      .max_length = 9},
+    {sizeof *ways, .batch_size = 6, .crops = 3, .max_events = 4, .event_dropout = 0.4},
+    {sizeof *ways, .max_tokens = 200, .window = EVTOK_PROPORTIONAL, .max_length = 40},
 };
 
 static evtok_dataset *build(sandbox *box, const char *spec_text) {
@@ -75,16 +77,20 @@ typedef struct {
     evtok_share share;
     int64_t threads;
     uint64_t sum; /* Over the batches that are no fillers. */
+    bool mixes;   /* The sampler with itself. */
 } reading;
 
 static evtok_status read_all(evt_context *ctx, void *state) {
     reading *self = state;
     evtok_options options = {sizeof options, .threads = self->threads};
-    evtok_sampler *sampler;
+    evtok_sampler *sampler, *mix = NULL;
     evtok_loader *loader = NULL;
     evtok_status status = evt_sampler_new(ctx, &sampler, self->dataset, self->way, &options);
+    if (status == EVTOK_OK && self->mixes)
+        status = evt_sampler_mix(ctx, &mix, (const evtok_sampler *[]){sampler, sampler},
+                                 (double[]){3, 1}, 2);
     if (status == EVTOK_OK)
-        status = evt_loader_start(ctx, &loader, sampler, &self->share, &options);
+        status = evt_loader_start(ctx, &loader, mix ? mix : sampler, &self->share, &options);
     for (evtok_batch *batch; status == EVTOK_OK;) {
         status = evtok_loader_next(&batch, loader, &ctx->error);
         if (!batch) break;
@@ -93,6 +99,7 @@ static evtok_status read_all(evt_context *ctx, void *state) {
         evtok_batch_free(batch);
     }
     evtok_loader_free(loader);
+    evtok_sampler_free(mix);
     evtok_sampler_free(sampler);
     return status;
 }
@@ -102,7 +109,8 @@ static void test_threads_and_ranks_change_no_batch(void **state) {
     for (size_t scheme = 0; scheme < EVT_COUNT_OF(specs); scheme++) {
         evtok_dataset *dataset = build(*state, specs[scheme]);
         for (const evtok_batching *way = ways; way < ways + EVT_COUNT_OF(ways); way++) {
-            reading alone = {dataset, way, EVTOK_SHARE_INIT, .threads = 1}, shared = alone;
+            reading alone = {dataset, way, EVTOK_SHARE_INIT, 1, .mixes = way->crops > 0};
+            reading shared = alone;
             assert_ok(&ctx, read_all(&ctx, &alone));
             for (int64_t i = 0; i < 6; i++) {
                 shared.share =
@@ -121,6 +129,9 @@ static void test_each_failed_allocation_is_an_error_and_leaks_nothing(void **sta
         evtok_dataset *dataset = build(*state, specs[scheme]);
         evtok_share share = {sizeof share, .world_size = 9};
         sweep_allocations(read_all, &(reading){dataset, &ways[scheme], share, .threads = 1});
+        share.world_size = 99;
+        if (scheme == 1)
+            sweep_allocations(read_all, &(reading){dataset, &ways[3], share, 1, .mixes = true});
         evtok_dataset_free(dataset);
     }
 }
@@ -185,7 +196,8 @@ static void test_packing_places_each_item_once_and_overfills_no_bin(void **state
         for (size_t i = 0; i < count; i++)
             sizes[i] = (uint32_t)draw_between(&seed, 1, largest);
         evt_buffer ends = {0};
-        assert_ok(&ctx, evt_pack(&ctx, order, &ends, sizes, count, (size_t)capacity));
+        evt_packer *pack = count % 2 ? evt_pack : evt_pack_largest_first;
+        assert_ok(&ctx, pack(&ctx, order, &ends, sizes, count, (size_t)capacity));
         for (size_t bin = 0; bin < ends.size / sizeof(size_t); bin++) {
             int64_t filled = 0;
             for (; at < ((size_t *)ends.data)[bin]; seen[order[at++]] = true) {

@@ -200,3 +200,25 @@ def test_a_copy_still_reaches_its_persistent_workers(ten):
     batches = copy.deepcopy(evtok.torch.BatchDataset(ten, batch_size=1))
     loader = evtok.torch.DataLoader(batches, **PERSISTENT)
     assert [ids_of(loader), ids_of(loader)] == [epoch_of(ten, 0), epoch_of(ten, 1)]
+
+
+def test_workers_go_on_after_the_ranks_have_changed_twice(ten):
+    state, seen = ten.batches(batch_size=1).state_dict(), []
+    for world_size, n_steps in [(3, 1), (2, 1), (1, None)]:
+        for rank in range(world_size):
+            batches = evtok.torch.BatchDataset(ten, batch_size=1, rank=rank, world_size=world_size)
+            loader = evtok.torch.DataLoader(batches, num_workers=2 * (world_size == 1))
+            loader.load_state_dict(state)
+            seen += ids_of(itertools.islice(loader, n_steps))
+        state = loader.state_dict()
+    assert sorted(seen) == [[id] for id in range(10)]
+
+
+def test_a_mix_with_crops_and_dropout_reaches_workers(ten):
+    mix, options = evtok.mix([(ten, 3), (ten, 1)]), {"crops": 2, "event_dropout": 0.5}
+    batches = evtok.torch.BatchDataset(mix, batch_size=4, **options)
+    found = list(evtok.torch.DataLoader(batches, num_workers=2))
+    assert [batch["event_tokens"].tolist() for batch in found] == [
+        batch["event_tokens"].tolist() for batch in mix.batches(batch_size=4, **options)
+    ]
+    assert torch.cat([batch["dataset_index"] for batch in found]).bincount().tolist() == [30, 10]

@@ -20,6 +20,8 @@ pytestmark = pytest.mark.filterwarnings("ignore")  # Their advice on workers and
 
 PACKING = {"max_tokens": 512, "batch_size": 2, "shuffle_groups": 3}
 SHAPES = [PACKING, {"batch_size": 5, "max_length": 100}, {"max_tokens": 256, "buckets": "power"}]
+AUGMENTED = {"batch_size": 6, "max_length": 100, "crops": 2, "event_dropout": 0.2}
+ON_THE_LEFT = [shape | {"padding_side": "left"} for shape in (PACKING, AUGMENTED)]
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +52,7 @@ def tiny_model(dataset, kind="llama", maker=transformers.AutoModelForCausalLM, *
 
 
 @pytest.mark.parametrize("kind", ["llama", "gpt2"])
-@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("shape", SHAPES + ON_THE_LEFT)
 def test_each_sample_has_the_logits_and_the_loss_that_it_has_alone(dataset, kind, shape):
     model = tiny_model(dataset, kind)
     own, keywords = (next(iter(dataset.batches(format=f, **shape))) for f in (None, "hf"))

@@ -45,7 +45,8 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         """Go straight to the place, without making the batches before it."""
         dataset = train_dataloader.dataset
         dataset._find_rank()
-        start = int(self.state.epoch), num_batches * dataset._batches.world_size, 0, 0
+        ranks = dataset._batches.world_size
+        start = int(self.state.epoch), num_batches * ranks, ranks
         dataset.load_state_dict(dataset._batches._state_at(start))
         return train_dataloader
 

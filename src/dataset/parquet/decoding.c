@@ -89,6 +89,68 @@ bool evt_decode_levels(evt_page_slice *out, evt_str *page, size_t row) {
     return true;
 }
 
+/* The number of levels that each list has, which is 1 for an empty one. */
+static bool count_levels(int64_t *out, evt_str repetition, size_t count) {
+    size_t row = 0;
+    while (repetition.size > 0) {
+        run next;
+        if (!take_run(&next, &repetition, 1) || !next.repeats) return false;
+        bool starts = next.bytes.data[0] == 0;
+        if (starts ? next.count > count - row : row == 0) return false;
+        if (!starts) out[row - 1] += (int64_t)next.count;
+        for (size_t i = 0; starts && i < next.count; i++)
+            out[row++] = 1;
+    }
+    return row == count;
+}
+
+bool evt_decode_lengths(int64_t *out, evt_str *page, size_t count) {
+    evt_str repetition, definition;
+    if (!evt_decode_string(&repetition, page) || !evt_decode_string(&definition, page) ||
+        !count_levels(out, repetition, count))
+        return false;
+    run next = {0};
+    for (size_t row = 0; row < count; row++) {
+        if (next.count == 0 && (!take_run(&next, &definition, 1) || !next.repeats)) return false;
+        if ((size_t)out[row] > next.count) return false;
+        next.count -= (size_t)out[row];
+        if (next.bytes.data[0] == 0) out[row] = 0;
+    }
+    return true;
+}
+
+/* Eight indices are a whole number of bytes, and those of up to a byte fit one word. */
+static void unpack_narrow(uint16_t *out, evt_str packed, size_t count, unsigned bits) {
+    size_t done = 0;
+    for (size_t at = 0; done + 8 <= count && at + 8 <= packed.size; done += 8, at += bits) {
+        uint64_t word;
+        memcpy(&word, packed.data + at, sizeof word);
+        for (size_t i = 0; i < 8; i++, word >>= bits)
+            out[done + i] = (uint16_t)(word & ((1U << bits) - 1));
+    }
+    for (; done < count; done++)
+        out[done] = (uint16_t)unpack(packed, done, bits);
+}
+
+static void unpack_run(uint16_t *restrict out, run from, evt_page_slice slice, unsigned bits) {
+    const uint8_t *restrict bytes = (const uint8_t *)from.bytes.data;
+    if (from.repeats) {
+        uint16_t index = (uint16_t)unpack(from.bytes, 0, bits);
+        for (size_t i = 0; i < slice.count; i++)
+            out[i] = index;
+    } else if (bits == 16) {
+        memcpy(out, bytes + 2 * slice.first, 2 * slice.count);
+    } else if (bits == 8) {
+        for (size_t i = 0; i < slice.count; i++)
+            out[i] = bytes[slice.first + i];
+    } else if (bits < 8 && slice.first == 0) {
+        unpack_narrow(out, from.bytes, slice.count, bits);
+    } else {
+        for (size_t i = 0; i < slice.count; i++)
+            out[i] = (uint16_t)unpack(from.bytes, slice.first + i, bits);
+    }
+}
+
 bool evt_decode_indices(uint16_t *out, evt_str page, evt_page_slice slice) {
     evt_str width;
     if (!take(&width, &page, 1)) return false;
@@ -99,8 +161,8 @@ bool evt_decode_indices(uint16_t *out, evt_str page, evt_page_slice slice) {
         if (!take_run(&next, &page, bits)) return false;
         size_t skipped = evt_min(slice.first, next.count);
         size_t count = evt_min(next.count - skipped, slice.count);
-        for (size_t i = 0; i < count; i++)
-            *out++ = (uint16_t)unpack(next.bytes, next.repeats ? 0 : skipped + i, bits);
+        unpack_run(out, next, (evt_page_slice){skipped, count}, bits);
+        out += count;
         slice = (evt_page_slice){slice.first - skipped, slice.count - count};
     }
     return true;

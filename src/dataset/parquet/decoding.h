@@ -13,6 +13,9 @@ typedef struct {
 /* Take the levels off the front of a page of lists, and find the entries of its list `row`. */
 bool evt_decode_levels(evt_page_slice *out, evt_str *page, size_t row);
 
+/* Take the levels off a page of `count` lists, and find all of their lengths. */
+bool evt_decode_lengths(int64_t *out, evt_str *page, size_t count);
+
 /* PLAIN: take one string off the front. */
 bool evt_decode_string(evt_str *out, evt_str *page);
 

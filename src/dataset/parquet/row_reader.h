@@ -3,7 +3,7 @@
 #ifndef EVT_DATASET_PARQUET_ROW_READER_H
 #define EVT_DATASET_PARQUET_ROW_READER_H
 
-#include "arrow/rows.h"
+#include "dataset/parquet/page.h"
 
 typedef struct {
     bool compressed;
@@ -18,8 +18,8 @@ typedef struct {
     size_t n_chunks;
 
     /* Working space. */
-    evt_buffer page, indices;
-    EVT_BUFFER_OF(evt_str) words;
+    evt_buffer page, dictionary;
+    evt_page_space space;
 } evt_row_reader;
 
 /* Find a row group's chunks in a whole file. False unless it has `n_columns` of them, each with an

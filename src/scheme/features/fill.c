@@ -168,6 +168,7 @@ static evtok_status fill(evt_context *ctx, const evtok_tokenizer *tokenizer, evt
 
 const evt_sampling evt_features_sampling = {
     .targets = EVTOK_TARGETS_NEXT,
+    .has_lines = true,
     .token_columns = ~((1U << EVT_FEATURES_TYPES) - 1) & ~(1U << EVT_FEATURES_TIMES),
     .outline = outline_of,
     .fill = fill,

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-static size_t spell_gap(const evtok_tokenizer *tokenizer, int64_t last, int64_t now, int32_t *ids,
-                        double *value) {
+size_t evt_spell_gap_between(const evtok_tokenizer *tokenizer, int64_t last, int64_t now,
+                             int32_t *ids, double *value) {
     const evt_stream_model *model = tokenizer->model;
     const evt_zone *zone = tokenizer->spec->zone;
     *value = NAN;
@@ -17,7 +17,7 @@ static size_t spell_gap(const evtok_tokenizer *tokenizer, int64_t last, int64_t 
 
 static size_t gap_size(const evtok_tokenizer *tokenizer, int64_t last, int64_t now) {
     evt_closing_tokens tokens;
-    return spell_gap(tokenizer, last, now, tokens.gap, &tokens.value);
+    return evt_spell_gap_between(tokenizer, last, now, tokens.gap, &tokens.value);
 }
 
 static evtok_status refuse_ages(evt_context *ctx) {
@@ -42,8 +42,8 @@ evtok_status evt_close_sample(evt_context *ctx, evt_closing_tokens *out,
     const evt_stream_model *model = tokenizer->model;
     const evt_zone *zone = tokenizer->spec->zone;
     evt_window window = sample->window;
-    out->gap_size =
-        spell_gap(tokenizer, sample->last_event_time, window.now, out->gap, &out->value);
+    out->gap_size = evt_spell_gap_between(tokenizer, sample->last_event_time, window.now, out->gap,
+                                          &out->value);
     out->age = EVT_NO_ID;
     if (window.close != EVTOK_CLOSE_GAP_AND_AGE) return EVTOK_OK;
     if (!model->options->keep_birth && stated != EVT_NO_ID) return refuse_ages(ctx);

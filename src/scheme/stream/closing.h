@@ -7,6 +7,10 @@
 
 extern const evt_closing evt_stream_closing;
 
+/* As evt_spell_gap(), from a fact at `last`, which may be EVT_NO_TIME. It may have no token. */
+size_t evt_spell_gap_between(const evtok_tokenizer *tokenizer, int64_t last, int64_t now,
+                             int32_t *ids, double *value);
+
 typedef struct {
     int32_t gap[EVT_MAX_GAP_TOKENS];
     size_t gap_size;

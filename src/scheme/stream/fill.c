@@ -1,6 +1,7 @@
 /* Windows of sequences as a batch, with the next token as each one's target. */
 #include <math.h>
 
+#include "scheme/stream/bridge.h"
 #include "scheme/stream/closing.h"
 #include "scheme/stream/row.h"
 #include "scheme/stream/static_times.h"
@@ -283,13 +284,24 @@ static evtok_status fill(evt_context *ctx, const evtok_tokenizer *tokenizer, evt
     return status;
 }
 
+static evtok_status bridge(evt_context *ctx, bool *fits, evt_rows *copy,
+                           const evtok_tokenizer *tokenizer, const evt_sample *sample,
+                           const uint32_t *events, size_t count) {
+    sequence all = sequence_of(&(filler){.model = tokenizer->model}, sample);
+    int32_t age = last_age(sample, all.ids, evt_event_start(&all.outline, sample->window.first));
+    return evt_stream_bridge(ctx, fits, copy,
+                             &(evt_bridging){tokenizer, sample, &all.outline, age, events, count});
+}
+
 const evt_sampling evt_stream_sampling = {
     .targets = EVTOK_TARGETS_NEXT,
     .framed = true,
     .cuts_events = true,
+    .has_lines = true,
     .token_columns = 1U << EVT_STREAM_INPUT_IDS | 1U << EVT_STREAM_VALUES,
     .outline = outline_of,
     .index = index_ages,
     .fill = fill,
+    .bridge = bridge,
     .closing = &evt_stream_closing,
 };

@@ -1,6 +1,6 @@
 /* How much padding some ways of batching would have, from the loader's own plans for the first
  * epoch. */
-#include "loader/plan.h"
+#include "loader/census.h"
 #include "tools/report/sections.h"
 
 #define ROWS 32
@@ -59,7 +59,7 @@ static void close_batch(epoch_cost *self) {
     self->in_batch = self->longest = 0;
 }
 
-static void add_plan(epoch_cost *self, const evtok_sampler *sampler, const evt_block_plan *plan) {
+static void add_plan(epoch_cost *self, const evtok_sampler *sampler, const evt_plan *plan) {
     const evt_planned *samples = plan->samples.data;
     const evt_unit *units = plan->units.data;
     for (size_t i = 0; i < EVT_N_ITEMS(plan->samples); i++) {
@@ -70,19 +70,19 @@ static void add_plan(epoch_cost *self, const evtok_sampler *sampler, const evt_b
         if (samples[i].size > self->longest) self->longest = samples[i].size;
         if (++self->in_batch == (int64_t)sampler->rows) close_batch(self);
     }
-    for (size_t i = 0; i < evt_block_plan_units(plan); i++)
+    for (size_t i = 0; i < evt_plan_units(plan); i++)
         self->places += (int64_t)(units[i].rows * units[i].length);
-    self->units += (int64_t)evt_block_plan_units(plan);
+    self->units += (int64_t)evt_plan_units(plan);
 }
 
 static evtok_status plan_epoch(evt_context *ctx, epoch_cost *out, const evtok_sampler *sampler) {
     evt_epoch epoch;
     evtok_status status = evt_epoch_make(ctx, &epoch, sampler, 0);
     for (size_t block = 0; status == EVTOK_OK && block < evt_sampler_blocks(sampler); block++) {
-        evt_block_plan plan = {0};
-        status = evt_plan_block(ctx, &plan, &epoch, block);
+        evt_plan plan = {0};
+        status = evt_plan_from_outlines(ctx, &plan, evt_shuffle_block_at(&epoch, block));
         if (status == EVTOK_OK) add_plan(out, sampler, &plan);
-        evt_block_plan_free(&plan);
+        evt_plan_free(&plan);
     }
     close_batch(out);
     evt_epoch_free(&epoch);

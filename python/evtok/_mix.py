@@ -1,0 +1,62 @@
+"""Several datasets as one source of batches."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Unpack
+
+from evtok._dataset import Dataset
+from evtok.errors import SpecError
+
+if TYPE_CHECKING:
+    from evtok._batches import Batches
+    from evtok._batching import BatchOptions
+    from evtok._tokenizer import Tokenizer
+
+
+def _checked(part: object) -> tuple[Dataset, float]:
+    match part:
+        case (Dataset() as dataset, numbers.Real() as weight):
+            if not 0 < float(weight) < math.inf:
+                raise SpecError(f"the weight of '{dataset._name}' must be a number above 0")
+            return dataset, float(weight)
+    raise TypeError(f"a mix takes pairs of a Dataset, as from evtok.open(), and a weight: {part!r}")
+
+
+class Mix:
+    """Datasets whose samples are drawn by weight. It comes from evtok.mix()."""
+
+    def __init__(self, parts: Iterable[tuple[Dataset, float]]) -> None:
+        checked = [_checked(part) for part in parts]
+        if not checked:
+            raise SpecError("a mix needs at least one dataset")
+        self.datasets = [dataset for dataset, _ in checked]
+        self.weights = [weight for _, weight in checked]
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        """The one that descends from all the others, and so has the sizes for a model."""
+        youngest = self.datasets[0].tokenizer
+        for dataset in self.datasets:
+            if not youngest.descends_from(dataset.tokenizer):
+                youngest = dataset.tokenizer
+        return youngest
+
+    def batches(self, split: str = "train", **options: Unpack[BatchOptions]) -> Batches:
+        """As Dataset.batches(). The array `dataset_index` says where each sample is from."""
+        from evtok._batches import Batches
+
+        return Batches(self, split, options)
+
+    def __repr__(self) -> str:
+        parts = zip(self.datasets, self.weights, strict=True)
+        return (
+            f"<evtok.Mix: {', '.join(f'{weight:g} of {part._name!r}' for part, weight in parts)}>"
+        )
+
+
+def mix(parts: Iterable[tuple[Dataset, float]]) -> Mix:
+    """One source of batches, from (dataset, weight) pairs with a tokenizer or its ancestors."""
+    return Mix(parts)
