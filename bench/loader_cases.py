@@ -71,7 +71,6 @@ def speed(settings: Settings) -> Report:
         job(settings, "Arrow, masked", "masked", arrow),
         job(settings, "Arrow, packed to 4,096", "packed", arrow),
         job(settings, "Parquet, masked", "masked", parquet),
-        job(settings, "the same, one rank of 8", "rank", parquet),
         job(settings, "ten times the data", "masked", build(settings, 10 * settings.events)),
     ]
     runs = measure(jobs, settings.runs)

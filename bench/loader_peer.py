@@ -21,7 +21,6 @@ KINDS: dict[str, dict[str, Any]] = {
     "masked": PRAGMA,
     "packed": {"max_tokens": 4096},
     "plain": {"max_tokens": 65_536, "targets": None},
-    "rank": PRAGMA | {"rank": 3, "world_size": 8},
 }
 
 
