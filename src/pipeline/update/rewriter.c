@@ -83,6 +83,8 @@ static evtok_status write_group(evt_context *ctx, evt_rewriter *self) {
     const evt_rows *histories = manifest->long_entity ? &group->encoded.heads : rows;
     EVT_TRY(count_rows(ctx, &self->outcome->after, self, histories));
     evt_group_entry_of(&group->entry, histories);
+    if (!manifest->long_entity)
+        group->entry.peaks = evt_peaks_rounded(evt_peaks_of(self->all->tokenizer, rows));
     EVT_TRY(evt_patterns_declare(ctx, &self->all->patterns, rows));
     if (!group->packed) EVT_TRY(evt_packed_new(ctx, &group->packed, manifest->format));
     EVT_TRY(evt_packed_fill(ctx, group->packed, rows));
