@@ -1,4 +1,7 @@
-"""Every state that an append or an erasure in a bucket passes through is a whole dataset."""
+"""Every state that an append or an erasure in a bucket passes through is a whole dataset.
+
+The suite looks at some of them, and EVTOK_ALL_FAULTS=1 at all.
+"""
 
 import warnings
 
@@ -6,6 +9,7 @@ import pytest
 
 import evtok as package
 from tests.cloud.servers import Bucket, assert_same_dataset
+from tests.cloud.test_commit import ALL_FAULTS
 from tests.test_executor import Inline
 from tests.updating.support import Shop, quietly
 
@@ -50,8 +54,8 @@ def test_a_kill_at_any_request(shop, s3, change):
     assert_same_dataset(s3.files("out"), shop.out)
     assert len(before - shards_in(s3.files("out"))) <= 1
 
-    found = []
-    for number, state in enumerate(states):
+    found, states = [], list(states)
+    for number, state in enumerate(states if ALL_FAULTS else [*states[:-1:5], states[-1]]):
         bucket = Bucket(s3.store, f"{s3.name}-{number}")
         for name, data in state:
             bucket.put(name, data)

@@ -7,6 +7,7 @@ import os
 import random
 import shutil
 import signal
+import sys
 import time
 from collections import Counter
 from functools import partial
@@ -14,7 +15,10 @@ from functools import partial
 import pytest
 
 import evtok as package
+import evtok.dask
 from tests.support import cluster_specs
+from tests.support.cluster import local_client
+from tests.support.command import Command
 from tests.support.dataset import snapshot
 from tests.test_executor import Inline
 from tests.updating.support import Shop, manifest_of, quietly
@@ -123,3 +127,16 @@ def test_a_cluster_writes_the_same_files(tmp_path, scheme):
     assert executor.tasks["encode"] > 0
     assert executor.tasks["rewrite"] > 1
     assert cluster_specs.hidden(tmp_path) == []
+
+
+def test_on_dask(tmp_path):
+    shop = Shop(tmp_path, output={"shards": 3})
+    shop.add_day([*range(60)] * 2)
+    shop.build()
+    shop.add_day(range(55, 65))
+    with local_client(1, "forkserver") as client:
+        package.dask.append(shop.spec, shop.out, client)
+        shop.assert_as_built()
+        flags = ["--scheduler", client.scheduler.address]
+        told = Command([sys.executable, "-m", "evtok"]).json("erase", shop.out, 3, 99, *flags)
+    assert (told["erased"], told["not_found"]) == (1, ["99"])

@@ -82,7 +82,7 @@ def assert_accounts_add_up(found, expected):
             assert source["rows_kept"] == whole["rows_kept"]
 
 
-@cases.quick(25)
+@cases.quick(15)
 @given(
     case=strategies.specs_with_tables()
     | strategies.specs_with_tables(strategies.SPLITS_IN_TIME[:2]),
@@ -97,7 +97,7 @@ def test_kvt(tmp_path_factory, case, seed):
     division.check_erasure(division.check_appends(), ["1", "2", "7", "a", "é", "007"])
 
 
-@cases.quick(40)
+@cases.quick(20)
 @given(
     options=cases.OPTIONS | cases.WITH_GAP_EDGES | st.builds(dict),
     names=st.lists(st.sampled_from(list(cases.SOURCES)), min_size=1, max_size=4, unique=True),

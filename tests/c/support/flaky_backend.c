@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "dataset/ipc/borrow.h"
+#include "pipeline/result.h"
 #include "store/listing.h"
 #include "store/local.h"
 #include "support/arrow_view.h"
@@ -181,12 +182,13 @@ static void close_table(void *state, void *table) {
 }
 
 static void map_shard(table_handle *handle, const char *path) {
-    const evt_schema *schema = handle->backend->shard_schema;
+    evt_schema schema = *handle->backend->shard_schema;
+    if (strstr(path, "aside")) evt_add_profile_columns(&schema); /* An append's new rows. */
     evt_context ctx = {0};
     evt_rows inside;
     require(evt_map_file(&ctx, &handle->mapping, path) == EVTOK_OK);
-    require(evt_ipc_borrow(&ctx, &inside, schema, handle->mapping, 0) == EVTOK_OK);
-    evt_schema_outside(&handle->schema, schema);
+    require(evt_ipc_borrow(&ctx, &inside, &schema, handle->mapping, 0) == EVTOK_OK);
+    evt_schema_outside(&handle->schema, &schema);
     evt_rows_outside(&handle->rows, &handle->schema, &inside);
 }
 
