@@ -176,6 +176,18 @@ def test_a_pattern_of_a_whole_class_takes_its_rare_codes(options, facts):
     assert rule.endings(rows).tolist() == ["outcome", "outcome", "unfinished"]
 
 
+def test_a_prompt_ends_with_what_was_known_at_its_time(dataset):
+    model, inputs = llama(dataset.tokenizer), []
+    model.model.embed_tokens.register_forward_pre_hook(lambda _, given: inputs.append(given[0]))
+    asked = {"outcome": DEATH, "horizon": "1d", "samples": 1, "max_new_tokens": 1}
+    evtok.hf.predict(model, dataset, labels_at(1.5, 29), **asked)
+    short, long = sorted(inputs[0].tolist(), key=lambda ids: ids[0] != dataset.tokenizer.pad_id)
+    known = [id_ for id_ in short if id_ != dataset.tokenizer.pad_id]
+    assert short[-len(known) :] == known == long[: len(known)]
+    assert dataset.tokenizer.elapsed([short, long])[0][-1] == 86400
+    assert dataset.tokenizer.elapsed([short, long])[1][-1] == 2 * 86400
+
+
 def test_the_table_is_what_meds_evaluation_scores(dataset):
     model = with_odds(dataset.tokenizer, {"<|eos|>": 1})
     labels = labels_at(40, 5, 1, 0, 2, subjects=[3, 0, 99, 3, 1])

@@ -74,10 +74,8 @@ def _count_endings(
     model: Any, tokenizer: Tokenizer, batch: Batch, goal: dict[str, Any], sampling: dict[str, Any]
 ) -> NDArray[np.int64]:
     """For each label, a count for each of ENDINGS."""
-    padding_first = np.argsort(batch["attention_mask"], axis=1, kind="stable")
     prompts, mask = (
-        torch.from_numpy(np.take_along_axis(batch[name], padding_first, 1)).to(model.device)
-        for name in ("input_ids", "attention_mask")
+        torch.from_numpy(batch[name]).to(model.device) for name in ("input_ids", "attention_mask")
     )
     waited = _times(batch, "prediction_time") - _times(batch, "last_event_time")
     rule = StoppingRule(tokenizer, prompts.shape[1], waited=waited, **goal)
@@ -137,6 +135,7 @@ def predict(
         label_columns=label_columns,
         batch_size=max(1, ROWS_AT_ONCE // samples) if batch_size is None else batch_size,
         max_length=max_length,
+        padding_side="left",
         shuffle=False,
     )
     counts = batches.counts()
