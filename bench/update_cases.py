@@ -29,7 +29,8 @@ def later_payments(data: Path, count: int) -> Iterator[pa.Table]:
 
 
 def write_spec(path: Path, scheme: str, *files: Path) -> Path:
-    spec = payments.spec_for(files[0], DEFAULT_SAMPLE_SIZE) | {"scheme": scheme}
+    spec = payments.spec_for(files[0], DEFAULT_SAMPLE_SIZE)
+    spec["scheme"] = scheme
     spec["sources"][0]["path"] = list(map(str, files))
     path.write_text(json.dumps(spec))
     return path
