@@ -50,6 +50,9 @@ static evtok_status add_history(planner *self, const evt_window_rules *rules, ev
     if (row >= rows->count) return fail_changed(self->ctx);
     evt_outline outline = evt_sampler_outline(self->sampler, rows, row);
     uint64_t key = evt_windows_are_random(rules) ? evt_history_draws(self->key, rows, row) : 0;
+    /* By the row in the table, since its place in `labels` depends on what other entities there
+     * are. */
+    if (self->sampler->labelled) key += (uint64_t)self->sampler->labels.data[pattern.label].number;
     EVT_TRY(evt_cut_windows(self->ctx, &self->found.bytes, &outline, rules, pattern, key,
                             evt_profile_suffices(self->sampler)));
     self->plan->empty += self->found.bytes.size == before;

@@ -346,7 +346,7 @@ evtok_status evt_cut_windows(evt_context *ctx, evt_buffer *out, const evt_outlin
         /* A crop that starts late may need one token more than the whole history does. */
         if (overhead(&self, all) + size_of(&self, all) >= rules->length) make_room(&self);
         span events = {profile_suffices ? self.low : self.own, self.high};
-        return add_random(ctx, out, &self, pattern, events, key + pattern.label);
+        return add_random(ctx, out, &self, pattern, events, key);
     }
     if (fits_whole(&self, all) && count_windows(&self) == 1)
         return add(ctx, out, &self, pattern, all);

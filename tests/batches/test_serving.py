@@ -6,10 +6,20 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 import evtok
-from tests.batches.data import SCHEMES, build, day, frozen, random_events, random_people, spec_of
+from tests.batches.data import (
+    SCHEMES,
+    build,
+    day,
+    frozen,
+    random_events,
+    random_people,
+    samples_of,
+    spec_of,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::evtok.EvtokWarning")
 
@@ -81,6 +91,10 @@ def draw_options(draw, scheme):
     elif draw.random() < 0.4:
         limits = ["max_event_tokens", "max_profile_tokens", "max_milestones"]
         options[draw.choice(limits)] = draw.randint(1, 5)
+    if "window" not in options and draw.random() < 0.3:
+        options["crops"] = draw.choice([1, 3])
+    options["event_dropout"] = draw.choice([0, 0, 0.4])
+    options["padding_side"] = draw.choice(["right", "right" if scheme == "kvt" else "left"])
     own = "masked" if scheme == "kvt" else "next"
     return options | {
         "since": draw.choice([None, None, None, day(-60)]),
@@ -125,6 +139,21 @@ def test_one_entity_s_rows_so_far_are_enough(served, scheme):
         found = dataset.tokenizer.batch(tables, **options)
         wanted = dataset.batches("all", entities=entity, shuffle=False, **options)
         assert [frozen(found)] * (not found["filler"]) == list(map(frozen, wanted))
+
+
+@pytest.mark.parametrize("as_table", [False, True])
+def test_an_entity_s_crops_do_not_depend_on_the_others(served, as_table):
+    dataset, tables = served("stream", min_events=0)
+    ids = list(range(ENTITIES))
+    asked = {"at": day(1600), "entities": ids}
+    if as_table:
+        asked = {"at": {"entity_id": ids, "time": [day(1600)] * ENTITIES}}
+    options = asked | {"crops": 2, "max_events": 4}
+    wanted = samples_of(dataset.batches("all", shuffle=False, **options))
+    for entity in ids:
+        own = {name: table.filter(pc.field("id") == entity) for name, table in tables.items()}
+        found = samples_of([dataset.tokenizer.batch(own, **options)])
+        assert found == [sample for sample in wanted if sample["entity"] == entity] != []
 
 
 def test_a_request_may_hold_several_runs(dataset_of):
