@@ -91,6 +91,34 @@ def test_labels_are_those_of_a_classifier(dataset):
         dataset.batches(labels=pa.table(table), format="hf", max_tokens=64)
 
 
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_served_keywords_are_the_loader_s(dataset, side):
+    sources = spec_of("stream", random_events(0), random_people(0))["sources"]
+    options = {"at": "2030-01-01", "entities": [1, 2, 3], "close": "gap", "targets": "next"}
+    options |= AUGMENTED | {"padding_side": side, "format": "hf"}
+    found = dataset.tokenizer.batch({each["name"]: each["data"] for each in sources}, **options)
+    (wanted,) = dataset.batches("all", shuffle=False, **options)
+    # The dataset's order goes by splits, and a request's does not.
+    found, wanted = (
+        sorted(zip(*(batch[name].tolist() for name in sorted(batch)), strict=True))
+        for batch in (found, wanted)
+    )
+    assert found == wanted
+
+
+def labels_of(dataset, values):
+    entities = next(iter(dataset.batches(batch_size=len(values), shuffle=False)))["entity_ids"]
+    return {"entity_id": entities, "time": ["2100-01-01"] * len(values), "label": values}
+
+
+@pytest.mark.parametrize("kind", ["llama", "gpt2"])
+def test_a_classifier_learns_nothing_from_a_filler(dataset, kind):
+    model = tiny_model(dataset, kind, transformers.AutoModelForSequenceClassification)
+    (filler,) = dataset.batches(labels=labels_of(dataset, [1]), format="hf", rank=1, world_size=2)
+    model(**filler).loss.backward()
+    assert not any(parameter.grad.any() for parameter in model.parameters())
+
+
 def test_a_scheme_that_is_not_one_sequence_is_refused(ten):
     with pytest.raises(evtok.SpecError, match="scheme: stream"):
         ten.batches(format="hf")
@@ -152,10 +180,30 @@ def run_trainer(dataset, folder, resume):
     per_epoch = -(-len(trainer.train_dataset) // 2)
     checkpoint = folder / "model" / f"checkpoint-{per_epoch + 1}"
     trainer.train(str(checkpoint) if resume else None)
-    evaluated = dataset.batches("validation", batch_size=7, max_length=32)
-    assert trainer.evaluate()["eval_targets"] == sum(batch["n_targets"] for batch in evaluated)
+    (evaluated,) = dataset.batches("validation", batch_size=99, max_length=32, format="hf")
+    metrics = trainer.evaluate()
+    assert metrics["eval_targets"] == (evaluated["labels"] >= 0).sum()
+    assert metrics["eval_loss"] == pytest.approx(model.eval()(**evaluated).loss.item(), rel=1e-5)
     assert evtok.hf.from_transformers(checkpoint) == dataset.tokenizer
     return steps, len(trainer.train_dataset) + 2
+
+
+def check_regression(dataset, folder):
+    """Five samples make three batches, so the second rank ends with a filler."""
+    maker, values = transformers.AutoModelForSequenceClassification, [1.0, 2.0, 3.0, 4.0, 50.0]
+    model = tiny_model(dataset, maker=maker, num_labels=1)
+    options = {"labels": labels_of(dataset, values), "format": "hf", "max_length": 32}
+    arguments = transformers.TrainingArguments(folder, use_cpu=True, ddp_backend="gloo")
+    trainer = evtok.hf.Trainer(model, arguments)
+    output = trainer.predict(BatchDataset(dataset, batch_size=2, **options))
+    (whole,) = dataset.batches(**options)
+    wanted = dict(zip(whole["labels"].tolist(), model(**whole).logits[:, 0].tolist(), strict=True))
+    assert sorted(output.label_ids) == values
+    assert output.predictions[:, 0] == pytest.approx([*map(wanted.get, output.label_ids)], abs=1e-5)
+    assert output.metrics["test_loss"] == pytest.approx(model(**whole).loss.item(), rel=1e-5)
+    (filler,) = dataset.batches(rank=1, world_size=2, **options)
+    trainer.compute_loss(model.train(), filler).backward()
+    assert not any(parameter.grad.any() for parameter in model.parameters())
 
 
 def run_accelerate(dataset, folder, resume):
@@ -189,6 +237,7 @@ def rank_main(rank, port, path, folder):
         run.__name__: [run(dataset, folder, resume) for resume in (False, True)]
         for run in (run_trainer, run_accelerate)
     }
+    check_regression(dataset, folder)
     (folder / f"rank-{rank}.json").write_text(json.dumps(results))
     torch.distributed.destroy_process_group()
 
@@ -204,6 +253,18 @@ def test_two_ranks_see_each_sample_once_and_resume(dataset, tmp_path, port):
                 epochs[i >= len(steps) / 2].update(samples)
             assert steps[: len(steps) // 2] != steps[len(steps) // 2 :]
         assert epochs == [all_samples(dataset)] * 2
+
+    def resume_alone(**options):
+        arguments = transformers.TrainingArguments(
+            tmp_path / "alone", use_cpu=True, max_steps=2, gradient_accumulation_steps=2, **options
+        )
+        batches = BatchDataset(dataset, format="hf", **PACKING)
+        trainer = evtok.hf.Trainer(tiny_model(dataset), arguments, train_dataset=batches)
+        return trainer.train(str(tmp_path / "model" / "checkpoint-1")).global_step
+
+    with pytest.raises(evtok.SpecError, match="the number of ranks was 2, so resuming would lose"):
+        resume_alone()
+    assert resume_alone(ignore_data_skip=True, restore_callback_states_from_checkpoint=True) == 2
 
 
 @pytest.mark.parametrize("workers", [0, 2, 3])

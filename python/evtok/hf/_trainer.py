@@ -1,12 +1,44 @@
 """The Trainer of Transformers, on batches that are already whole and shared among the ranks."""
 
+from collections.abc import Mapping
 from typing import Any
 
+import torch
 import transformers
+from accelerate.utils import recursively_apply
 
 from evtok.errors import SpecError
 from evtok.hf._tokenizer import to_transformers
 from evtok.torch import BatchDataset, DataLoader
+
+
+def _filled_rows(batch: Mapping[str, Any]) -> torch.Tensor:
+    """Which rows hold a sample. A packed batch has no mask, and its padding has the position 0."""
+    return batch.get("attention_mask", batch["position_ids"]).any(1)
+
+
+class _ResumeCheck(transformers.TrainerCallback):  # type: ignore[misc]
+    """A checkpoint has only the number of steps, which tells what was seen only if steps are made
+    as they were. So this notes how in the state that is saved, under its own name."""
+
+    def on_train_begin(
+        self, args: Any, state: Any, control: Any, train_dataloader: DataLoader, **_: Any
+    ) -> None:
+        batches = train_dataloader.dataset._batches
+        own = {
+            "the number of ranks": batches.world_size,
+            "`gradient_accumulation_steps`": args.gradient_accumulation_steps,
+            "the checksum of the dataset and its options": batches.state_dict()["checksum"],
+        }
+        saved = state.stateful_callbacks.get(type(self).__name__, own)
+        changed = [f"{name} was {saved[name]}" for name in own if saved[name] != own[name]]
+        if changed and not args.ignore_data_skip:
+            raise SpecError(
+                f"in the checkpoint, {' and '.join(changed)}, so resuming would lose some samples "
+                "and repeat others; train as then, or set `ignore_data_skip=True` to start at the "
+                "beginning of an epoch"
+            )
+        state.stateful_callbacks[type(self).__name__] = own
 
 
 class Trainer(transformers.Trainer):  # type: ignore[misc]
@@ -20,6 +52,8 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         if isinstance(dataset, BatchDataset) and options.get("processing_class") is None:
             options["processing_class"] = to_transformers(dataset._batches._dataset.tokenizer)
         super().__init__(*arguments, **options)
+        self.add_callback(_ResumeCheck)
+        self._loss_and_targets = torch.zeros(2, dtype=torch.float64)  # Sums over an evaluation.
 
     def _loader_of(self, dataset: Any) -> DataLoader:
         if not (isinstance(dataset, BatchDataset) and dataset._batches._options["format"]):
@@ -50,13 +84,46 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         dataset.load_state_dict(dataset._batches._state_at(start))
         return train_dataloader
 
-    def prediction_step(self, *arguments: Any, **options: Any) -> tuple[Any, Any, Any]:
-        """An epoch's last batches may have fewer rows, and ranks can only gather equal shapes."""
-        loss, *results = super().prediction_step(*arguments, **options)
-        logits, labels = (
-            None
-            if result is None
-            else self.accelerator.pad_across_processes(result, pad_index=-100)
-            for result in results
-        )
-        return loss, logits, labels
+    def compute_loss(
+        self, model: Any, inputs: Any, return_outputs: bool = False, num_items_in_batch: Any = None
+    ) -> Any:
+        """A filler has no loss, even for a regression, which knows no label to ignore."""
+        # In an evaluation it is the batch's own mean, which prediction_step() weighs.
+        n_items = num_items_in_batch if model.training else None
+        loss, outputs = super().compute_loss(model, inputs, True, n_items)
+        loss = torch.where(_filled_rows(inputs).any(), loss, 0)
+        return (loss, outputs) if return_outputs else loss
+
+    def prediction_step(self, model: Any, inputs: Any, *arguments: Any, **options: Any) -> Any:
+        """Leave out the rows that hold no sample, so that no metric counts them."""
+        rows, labels = _filled_rows(inputs), inputs.get("labels")
+        loss, *results = super().prediction_step(model, inputs, *arguments, **options)
+        if loss is not None and labels is not None and (count := int((labels[rows] != -100).sum())):
+            self._loss_and_targets += torch.tensor([float(loss) * count, count])
+
+        def filled(result: torch.Tensor) -> torch.Tensor:
+            return result[rows.to(result.device)] if result.shape[:1] == rows.shape else result
+
+        inputs["input_ids"] = filled(inputs["input_ids"])  # The loop may give them to metrics too.
+        return loss, *recursively_apply(filled, results)
+
+    def _gather_rows(self, rows: torch.Tensor) -> torch.Tensor:
+        """Ranks may have unequal numbers of rows, and can only gather equal shapes."""
+        rows, accelerator = torch.atleast_1d(rows), self.accelerator
+        counts = accelerator.gather(torch.tensor([len(rows)], device=rows.device))
+        padded = accelerator.pad_across_processes(rows)
+        filled = torch.arange(len(padded), device=rows.device) < counts[:, None]
+        return accelerator.gather(padded)[filled.flatten()]
+
+    def evaluation_loop(
+        self, *arguments: Any, metric_key_prefix: str = "eval", **options: Any
+    ) -> Any:
+        """The loss is the mean over all targets. A mean over steps would depend on the ranks."""
+        self.gather_function = lambda results: recursively_apply(self._gather_rows, results)
+        self._loss_and_targets.zero_()
+        output = super().evaluation_loop(*arguments, metric_key_prefix=metric_key_prefix, **options)
+        sums = self._loss_and_targets.to(self.args.device, torch.float32)
+        loss, count = self.accelerator.reduce(sums, "sum").tolist()
+        if count > 0:
+            output.metrics[f"{metric_key_prefix}_loss"] = loss / count
+        return output
