@@ -55,7 +55,8 @@ def tiny_model(dataset, kind="llama", maker=transformers.AutoModelForCausalLM, *
 @pytest.mark.parametrize("shape", SHAPES + ON_THE_LEFT)
 def test_each_sample_has_the_logits_and_the_loss_that_it_has_alone(dataset, kind, shape):
     model = tiny_model(dataset, kind)
-    own, keywords = (next(iter(dataset.batches(format=f, **shape))) for f in (None, "hf"))
+    pairs = zip(*(dataset.batches(format=f, **shape) for f in (None, "hf")), strict=True)
+    own, keywords = max(pairs, key=lambda pair: len(pair[0]["entity_ids"]))
     assert len(own["entity_ids"]) > len(own["input_ids"]) * (shape is PACKING)
     with torch.no_grad():
         output, total = model(**keywords), 0
