@@ -29,7 +29,7 @@ static int64_t count_unpinned(const evt_row_events *line) {
 
 /* A stored row does not have the cells that would order the two. */
 static evtok_status check_tie(evt_context *ctx, evt_row_merge *merge, const evt_row_events *added) {
-    merge->tied++;
+    merge->overlap->tied++;
     const evt_source *kept = evt_event_source_at(merge->tokenizer->spec, (size_t)source_of(added));
     const evt_source *source = kept ? evt_spec_source(merge->spec, kept->name) : NULL;
     if (!source || !source->seq.name) return EVTOK_OK;
@@ -51,12 +51,41 @@ static evtok_status added_is_next(evt_context *ctx, bool *out, evt_row_merge *me
     return tied ? check_tie(ctx, merge, added) : EVTOK_OK;
 }
 
+/* Take the events that have this time and source off the line's start. The result does not depend
+ * on their order. */
+static uint64_t take_instant(evt_row_events *line, int64_t time, int32_t source) {
+    uint64_t sum = 0;
+    while (line->first < line->end && line->times[line->first] == time && source_of(line) == source)
+        sum += line->hash_tokens(line->row, line->first++);
+    return sum;
+}
+
+static void count_overlap(evt_overlap *overlap, evt_row_events stored, evt_row_events added) {
+    overlap->met += (int64_t)(stored.end - stored.first);
+    if (stored.first == stored.end) return;
+    while (added.first < added.end && added.times[added.first] <= stored.times[stored.end - 1]) {
+        size_t start = added.first;
+        int64_t time = added.times[start];
+        int32_t source = source_of(&added);
+        while (stored.first < stored.end &&
+               (stored.times[stored.first] != time ? stored.times[stored.first] < time
+                                                   : source_of(&stored) < source))
+            stored.first++;
+        bool same = take_instant(&added, time, source) == take_instant(&stored, time, source);
+        /* Each export may state an entity's birth and its static facts again. */
+        if (added.pinned && added.pinned[start]) continue;
+        overlap->late += (int64_t)(added.first - start);
+        if (same) overlap->repeated += (int64_t)(added.first - start);
+    }
+}
+
 evtok_status evt_merge_events(evt_context *ctx, evt_row_merge *merge, evt_row_events stored,
                               evt_row_events added) {
     int64_t excess =
         count_unpinned(&stored) + count_unpinned(&added) - merge->spec->limits.max_events;
     evt_event_span *last = NULL;
     merge->spans.bytes.size = 0;
+    count_overlap(merge->overlap, stored, added);
     while (stored.first < stored.end || added.first < added.end) {
         bool is_added;
         EVT_TRY(added_is_next(ctx, &is_added, merge, &stored, &added));

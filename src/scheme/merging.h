@@ -19,6 +19,22 @@ typedef struct {
     size_t first, end;
 } evt_event_span;
 
+/* What shows whether new events are stored ones again. */
+typedef struct {
+    int64_t met;  /* The stored events of histories that grow. */
+    int64_t tied; /* Those that share their time and source with a new one. */
+    int64_t late; /* New events that are not after the last stored one. */
+    /* Those at a time for which their source brings just the tokens that it has stored. */
+    int64_t repeated;
+} evt_overlap;
+
+static inline void evt_overlap_add(evt_overlap *total, evt_overlap part) {
+    total->met += part.met;
+    total->tied += part.tied;
+    total->late += part.late;
+    total->repeated += part.repeated;
+}
+
 /* One thread's, from one entity to the next. */
 typedef struct {
     const evtok_tokenizer *tokenizer;
@@ -29,9 +45,9 @@ typedef struct {
     evt_row_at stored;
     evt_row_at added; /* It may be none where a stored row lacks a column that rows now have. */
     evt_added_profile profile;
-    int64_t birth;    /* In that profile, or EVT_NO_TIME. */
-    bool had_profile; /* The scheme sets it: whether the stored row has one. */
-    int64_t tied; /* Counts the stored events that share their time and source with a new one. */
+    int64_t birth;        /* In that profile, or EVT_NO_TIME. */
+    bool had_profile;     /* The scheme sets it: whether the stored row has one. */
+    evt_overlap *overlap; /* Takes the counts of each merge. */
 
     EVT_BUFFER_OF(evt_event_span) spans;
     evt_buffer rooms[3]; /* For the scheme. */
@@ -51,6 +67,8 @@ typedef struct {
     const int64_t *times;   /* EVT_NO_TIME for a static one. */
     const int32_t *sources; /* NULL: all are of the first. */
     const bool *pinned;     /* Those that `max_events` neither counts nor drops. May be NULL. */
+    uint64_t (*hash_tokens)(const void *row, size_t event);
+    const void *row;
 } evt_row_events;
 
 /* Fill the merge's `spans` with the events in their order, but for those beyond `max_events`. Of

@@ -1,9 +1,7 @@
 #include "pipeline/update/accounts.h"
 
+#include "pipeline/update/new_inputs.h"
 #include "pipeline/update/refusals.h"
-
-/* Fewer ties than this may well be chance. */
-#define MANY_TIES 100
 
 /* ---- Fields ---- */
 
@@ -122,8 +120,7 @@ static evt_job_outcome sum_outcomes(const evt_rewrite *rewrite) {
         if (!evt_split_accounts(&rewrite->stored->manifest, rewrite->jobs.data[i].split)) continue;
         sum.profiles_gained += outcome->profiles_gained;
         sum.known_gained += outcome->known_gained;
-        sum.met += outcome->met;
-        sum.tied += outcome->tied;
+        evt_overlap_add(&sum.overlap, outcome->overlap);
     }
     return sum;
 }
@@ -192,13 +189,7 @@ evtok_status evt_add_accounts(evt_context *ctx, evt_manifest *manifest, evt_upda
     evt_rewrite *rewrite = &update->rewrite;
     evt_job_outcome sum = sum_outcomes(rewrite);
     EVT_TRY(check_profiles_given(ctx, update, inputs, sum.without_profile));
-    if (sum.tied >= MANY_TIES && 10 * sum.tied >= 9 * sum.met) {
-        evt_warn(inputs->options,
-                 "the new rows come at the times of %s stored events, which is nearly all that "
-                 "their entities had; if the new files repeat the earlier ones, those events are "
-                 "now there twice",
-                 evt_count(sum.tied).text);
-    }
+    EVT_TRY(evt_check_overlap(ctx, update, sum.overlap));
     EVT_TRY(add_sources(ctx, manifest, update, inputs, &sum));
     EVT_TRY(evt_inputs_record(ctx, &manifest->provenance, &rewrite->arena, inputs));
     evt_table names = {0};

@@ -78,15 +78,12 @@ static evtok_status merge_rows(evt_context *ctx, adding *self, evt_row_at added)
     merge->profile = added.rows ? profile_of(self) : EVT_NO_PROFILE;
     merge->birth =
         added.rows ? evt_history_int(added.rows, rows->schema->count + 1, added.row) : EVT_NO_TIME;
-    merge->tied = 0;
     evtok_status status = merge->tokenizer->scheme->merging->merge(ctx, rows, merge);
     if (status == EVTOK_INVALID)
         return evt_history_fail(ctx, status, rewriter->stored.key, ctx->error.message);
     EVT_TRY(status);
     outcome->profiles_gained += merge->profile != EVT_NO_PROFILE && !merge->had_profile;
     outcome->known_gained += merge->profile == EVT_KNOWN_PROFILE && !merge->had_profile;
-    outcome->met += evt_history_int(merge->stored.rows, EVT_LENGTH, merge->stored.row);
-    outcome->tied += merge->tied;
     if (!outcome->changed)
         outcome->changed = !evt_rows_are_equal((evt_row_at){rows, rows->count - 1}, merge->stored);
     return EVTOK_OK;
@@ -96,8 +93,8 @@ static evtok_status merge_rows(evt_context *ctx, adding *self, evt_row_at added)
 static evtok_status take_next(evt_context *ctx, adding *self, bool gains_column) {
     evt_rewriter *rewriter = self->rewriter;
     const evt_row_cursor *stored = &rewriter->stored, *added = &self->added;
-    int order = !stored->at.rows - !added->at.rows;
-    if (order == 0) order = evt_entity_compare(stored->key, added->key);
+    int order = -1;
+    if (added->at.rows) order = stored->at.rows ? evt_entity_compare(stored->key, added->key) : 1;
     if (order > 0) {
         EVT_TRY(take_new_history(ctx, self));
     } else if (order == 0 || gains_column) {
@@ -149,7 +146,8 @@ static evtok_status run(evt_context *ctx, adding *self) {
 
 evtok_status evt_add_to_shard(evt_context *ctx, evt_rewriter *rewriter) {
     const evt_rewrite *all = rewriter->all;
-    adding self = {rewriter, .merge = {all->tokenizer, .spec = all->spec}};
+    adding self = {rewriter, .merge = {all->tokenizer, .spec = all->spec,
+                                       .overlap = &rewriter->outcome->overlap}};
     evt_row_merge *merge = &self.merge;
     merge->field_counts = evt_alloc(ctx, all->tokenizer->n_fields, sizeof *merge->field_counts);
     merge->trimmed = evt_alloc(ctx, EVT_MAX_SOURCES, sizeof *merge->trimmed);

@@ -7,6 +7,10 @@
 
 #define UNKNOWN SIZE_MAX
 
+/* Fewer than these may well be chance. */
+#define MANY_REPEATS 20
+#define MANY_TIES 100
+
 /* The dataset's inputs. */
 typedef struct {
     const evt_provenance *provenance;
@@ -32,17 +36,34 @@ static void known_free(known_inputs *self) {
     evt_buffer_free(&self->spare);
 }
 
-/* The index of the dataset's input with this digest, or UNKNOWN. */
+/* The index of the dataset's latest input with this digest, or UNKNOWN. */
 static size_t meet(const known_inputs *self, const evt_input_digest *digest) {
     size_t count = self->provenance->n_inputs, found = UNKNOWN;
     for (size_t at = evt_search_keyed(self->by_checksum, count, digest->checksum);
          at < count && self->by_checksum[at].key == digest->checksum; at++) {
         const evt_input_digest *known = &self->provenance->inputs[self->by_checksum[at].value];
         if (known->size != digest->size || strcmp(known->source, digest->source) != 0) continue;
-        found = self->by_checksum[at].value;
-        self->met[found] = true;
+        size_t index = self->by_checksum[at].value;
+        self->met[index] = true;
+        if (found == UNKNOWN || index > found) found = index;
     }
     return found;
+}
+
+/* Whether a table of profiles has gone back to a version that the dataset knows: it is its source's
+ * only input, and another has replaced it since. A much smaller one had only some changes. */
+static bool is_restored(const known_inputs *self, const evt_file_set *set, const evt_file *file,
+                        size_t known) {
+    if (known == UNKNOWN || !file->layout->source->profile) return false;
+    if ((file > set->files && file[-1].layout == file->layout) ||
+        (file + 1 < set->files + set->n_files && file[1].layout == file->layout))
+        return false;
+    const evt_input_digest *own = &self->provenance->inputs[known],
+                           *end = self->provenance->inputs + self->provenance->n_inputs;
+    for (const evt_input_digest *later = own + 1; later < end; later++) {
+        if (strcmp(later->source, own->source) == 0 && later->size >= own->size / 2) return true;
+    }
+    return false;
 }
 
 /* A new file may hold the rows of a known one that is no longer there. */
@@ -87,8 +108,15 @@ static evtok_status choose(evt_context *ctx, evt_update *update, evt_inputs *inp
                            const known_inputs *known, input *all) {
     evt_file_set *set = &inputs->file_set;
     size_t count = set->n_files;
-    for (size_t i = 0; i < count; i++)
+    bool may_add = set->n_given > 0;
+    for (size_t i = 0; i < count; i++) {
         all[i] = (input){set->files[i], inputs->digests[i], meet(known, &inputs->digests[i])};
+        may_add |= all[i].known == UNKNOWN && !evt_digest_is_empty(&all[i].digest);
+    }
+    /* With nothing new beside it, an earlier version is more likely an old job's retry. */
+    for (size_t i = 0; may_add && i < count; i++) {
+        if (is_restored(known, set, &set->files[i], all[i].known)) all[i].known = UNKNOWN;
+    }
     qsort(all, count, sizeof *all, compare_inputs);
     set->n_files = 0;
     for (input *next = all; next < all + count; next++) {
@@ -134,12 +162,18 @@ static evtok_status forget_read(evt_context *ctx, evt_inputs *inputs) {
 static evtok_status check_tables(evt_context *ctx, evt_update *update, evt_inputs *inputs,
                                  const known_inputs *known) {
     const char *repeated = NULL;
+    bool adds = update->n_new > 0;
+    for (size_t i = 0; i < inputs->file_set.n_files; i++) {
+        const evt_input_digest *digest = &inputs->digests[i];
+        adds |= !evt_digest_is_empty(digest) && meet(known, digest) == UNKNOWN;
+    }
     for (size_t i = 0; i < inputs->file_set.n_files; i++) {
         const evt_file *file = &inputs->file_set.files[i];
         evt_input_digest *digest = &inputs->digests[i];
         if (!file->given || evt_digest_is_empty(digest)) continue;
         bool profile = file->layout->source->profile;
-        if (meet(known, digest) == UNKNOWN) {
+        size_t index = meet(known, digest);
+        if (index == UNKNOWN || (adds && is_restored(known, &inputs->file_set, file, index))) {
             update->n_new++;
             update->has_new_profiles |= profile;
             continue;
@@ -164,4 +198,36 @@ evtok_status evt_check_new_tables(evt_context *ctx, evt_update *update, evt_inpu
     if (status == EVTOK_OK) status = check_tables(ctx, update, inputs, &known);
     known_free(&known);
     return evt_refuse_append(ctx, status, update->path);
+}
+
+/* Whether the spec names every input of events that the dataset has. */
+static bool lists_all_known(const evt_update *update) {
+    const evt_provenance *stored = &update->stored->manifest.provenance;
+    size_t count = 0;
+    for (size_t i = 0; i < stored->n_inputs; i++) {
+        const evt_source *source =
+            evt_spec_source(update->stored->tokenizer->spec, stored->inputs[i].source);
+        count += !source || !source->profile;
+    }
+    return update->n_known - update->n_known_profiles >= count;
+}
+
+evtok_status evt_check_overlap(evt_context *ctx, const evt_update *update, evt_overlap overlap) {
+    bool repeats = overlap.repeated >= MANY_REPEATS && 2 * overlap.repeated >= overlap.late;
+    /* If the earlier inputs are still there, one build would have the events twice too. */
+    if (repeats && !lists_all_known(update)) {
+        evt_set_error(ctx,
+                      "%s of the new events are stored already, as when a file was corrected, "
+                      "compressed or exported again, and would be there twice; give only new rows, "
+                      "or build again. If they did happen twice, list all earlier files too",
+                      evt_count(overlap.repeated).text);
+        return evt_refuse_append(ctx, EVTOK_USAGE, update->path);
+    }
+    if (repeats || (overlap.tied >= MANY_TIES && 10 * overlap.tied >= 9 * overlap.met)) {
+        evt_warn(&update->options,
+                 "the new rows come at the times of %s stored events; if the new files repeat the "
+                 "earlier ones, those events are now there twice",
+                 evt_count(overlap.tied).text);
+    }
+    return EVTOK_OK;
 }

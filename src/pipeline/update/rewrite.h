@@ -6,6 +6,7 @@
 #include <pthread.h>
 
 #include "dataset/dataset.h"
+#include "scheme/merging.h"
 
 #define EVT_NO_SHARD SIZE_MAX
 
@@ -28,8 +29,7 @@ typedef struct {
     int64_t profiles_gained;       /* By histories that had none, new ones too. */
     int64_t known_gained;          /* Those among them that are from known inputs. */
     int64_t without_profile;       /* New histories. */
-    int64_t met,
-        tied; /* The stored events of histories that grew, and those at a new one's time. */
+    evt_overlap overlap;
 } evt_job_outcome;
 
 typedef struct {

@@ -1,10 +1,19 @@
 /* Merging two rows of one entity. An event's tokens depend on no other event. */
+#include "base/hash.h"
 #include "scheme/kvt/kvt.h"
 
-static evt_row_events timeline_of(evt_row_at at) {
-    evt_row_events line = {0};
-    line.times = evt_rows_cell(at.rows, EVT_KVT_TIMES, at.row, &line.end);
-    line.sources = evt_rows_cell(at.rows, EVT_KVT_SOURCES, at.row, &line.end);
+static uint64_t hash_tokens(const void *row, size_t event) {
+    const evt_row_at *at = row;
+    size_t count, first = evt_offset_at(*at, EVT_KVT_EVENT_OFFSETS, event),
+                  end = evt_offset_at(*at, EVT_KVT_EVENT_OFFSETS, event + 1);
+    const int32_t *ids = evt_rows_cell(at->rows, EVT_KVT_VAL_IDS, at->row, &count);
+    return evt_hash(ids + first, (end - first) * sizeof *ids, 0);
+}
+
+static evt_row_events timeline_of(const evt_row_at *at) {
+    evt_row_events line = {.hash_tokens = hash_tokens, .row = at};
+    line.times = evt_rows_cell(at->rows, EVT_KVT_TIMES, at->row, &line.end);
+    line.sources = evt_rows_cell(at->rows, EVT_KVT_SOURCES, at->row, &line.end);
     return line;
 }
 
@@ -12,7 +21,7 @@ evtok_status evt_kvt_merge(evt_context *ctx, evt_rows *rows, evt_row_merge *merg
     size_t profile_tokens;
     evt_rows_cell(merge->stored.rows, EVT_KVT_PROFILE_KEY_IDS, merge->stored.row, &profile_tokens);
     merge->had_profile = profile_tokens > 0;
-    EVT_TRY(evt_merge_events(ctx, merge, timeline_of(merge->stored), timeline_of(merge->added)));
+    EVT_TRY(evt_merge_events(ctx, merge, timeline_of(&merge->stored), timeline_of(&merge->added)));
     for (size_t i = 0; i < EVT_N_ITEMS(merge->spans); i++) {
         evt_event_span span = merge->spans.data[i];
         EVT_TRY(evt_splice_events(ctx, rows, span.added ? merge->added : merge->stored, span.first,

@@ -1,5 +1,6 @@
 /* Merging two rows of one entity. Each event keeps the tokens of its facts. Gaps, milestones and
  * ages depend on the events before, so they are dropped and written anew. */
+#include "base/hash.h"
 #include "scheme/stream/encoder.h"
 #include "scheme/stream/row.h"
 #include "scheme/stream/static_times.h"
@@ -50,6 +51,13 @@ static evt_stream_event event_at(const evt_stream_row *row, size_t i) {
                               .count = (uint32_t)(end - start)};
 }
 
+static uint64_t hash_tokens(const void *events, size_t index) {
+    const evt_stream_event *event = (const evt_stream_event *)events + index;
+    uint64_t hash = evt_hash(event->ids, event->count * sizeof *event->ids, 0);
+    return event->values ? evt_hash(event->values, event->count * sizeof *event->values, hash)
+                         : hash;
+}
+
 /* `room` holds what the result points to. */
 static evtok_status take_apart(evt_context *ctx, side *out, evt_buffer *room,
                                const evtok_tokenizer *tokenizer, evt_row_at at) {
@@ -68,8 +76,13 @@ static evtok_status take_apart(evt_context *ctx, side *out, evt_buffer *room,
                                  : NULL;
     memcpy(times, out->row.times, count * sizeof *times);
     evt_undate_static_events(tokenizer->model, times, count);
-    out->line = (evt_row_events){count > 0 && sources && sources[0] == EVT_STREAM_PROFILE, count,
-                                 times, sources, pinned};
+    out->line = (evt_row_events){count > 0 && sources && sources[0] == EVT_STREAM_PROFILE,
+                                 count,
+                                 times,
+                                 sources,
+                                 pinned,
+                                 hash_tokens,
+                                 out->events};
     for (size_t i = 0; i < count; i++) {
         evt_stream_event *event = &out->events[i];
         *event = event_at(&out->row, i);
@@ -204,8 +217,8 @@ static evtok_status merge_rows(evt_context *ctx, evt_rows *rows, evt_row_merge *
     merge->had_profile = sides[0].line.first > 0;
     evt_birth birth;
     EVT_TRY(find_birth(ctx, &birth, merge, sides));
-    if (sides[0].row.model->options->tie_order)
-        EVT_TRY(check_ties(ctx, sides[0].line, sides[1].line));
+    const evt_stream_model *model = merge->tokenizer->model;
+    if (model->options->tie_order) EVT_TRY(check_ties(ctx, sides[0].line, sides[1].line));
     EVT_TRY(evt_merge_events(ctx, merge, sides[0].line, sides[1].line));
 
     evt_buffer *merged = &merge->rooms[2];
