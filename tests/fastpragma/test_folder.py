@@ -243,3 +243,37 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
     dataset.tokenizer.save("~/copy.json")
     assert_suits(Tokenizer.load("~/copy.json"), tmp_path / "home/out")
     assert [path.name for path in tmp_path.iterdir()] == ["home"]
+
+
+@pytest.mark.filterwarnings("ignore:.*call write_kv")
+def test_rewrites_beside_a_manifest_of_the_users_leave_no_old_shard(tmp_path):
+    (tmp_path / "manifest.json").write_text("[]")
+    for shards, buckets in [(4, 5), (3, 5), (2, 9)]:
+        dataset = dataset_in(tmp_path)
+        tokenizer = dataset.fit_tokenizer(num_buckets=buckets)
+        dataset.write_kv(LATE, shards)
+        assert len(contents(tmp_path)) == len(shard_files(tmp_path)) + 3 == shards + 3
+        assert read_shards(tmp_path)["val_id"].max() == tokenizer.n_vals - 1
+    assert (tmp_path / "manifest.json").read_text() == "[]"
+
+    (tmp_path / "manifest.json").unlink()
+    dataset.write_kv(LATE, 1)
+    assert_suits(tokenizer, tmp_path)
+    assert not list(tmp_path.glob(".*"))
+
+
+@pytest.mark.filterwarnings("ignore:.*call write_kv")
+@pytest.mark.parametrize("other", [None, ".gitkeep", "manifest.json"])
+def test_a_write_that_fails_after_a_refit_brings_no_stale_shard_back(tmp_path, other):
+    if other:
+        (tmp_path / other).write_text("[]")
+    dataset_in(tmp_path).write_kv(LATE, 2)
+    dataset = dataset_in(tmp_path)
+    tokenizer = dataset.fit_tokenizer(num_buckets=10)
+    before = contents(tmp_path)
+    dataset.events = [events(uid=[1, 1, 1], ts=[1, 2, 2**62], conts={"n": [1, 2, 3]})]
+    with pytest.raises(ValueError, match="ts"):
+        dataset.write_kv(LATE, 2)
+    assert contents(tmp_path) == before
+    assert shard_files(tmp_path) == []
+    assert Tokenizer.load(tmp_path / "tokenizer.json").to_dict() == tokenizer.to_dict()

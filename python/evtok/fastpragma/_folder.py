@@ -16,6 +16,7 @@ from evtok.fastpragma._spec import Spec
 from evtok.fastpragma._tokenizer import Tokenizer
 
 MANIFEST, TOKENIZER, CARD = "manifest.json", "tokenizer.json", "README.md"
+SPARE_MANIFEST = ".evtok-manifest.json"  # Where the user has a file of the usual name.
 STAGE = ".evtok-new"  # A dataset that is being built.
 STALE = ".evtok-stale"  # evtok's shards of an earlier tokenizer, until the next write.
 REPLACED = ".evtok-replaced"  # Other files that were in the way. They stay for good.
@@ -78,31 +79,35 @@ class OutFolder:
 
     def _own(self, names: set[str]) -> list[str]:
         """The files of evtok's dataset here. It need not open: a write may be meant to mend it."""
-        if MANIFEST not in names or b'"evtok-dataset"' not in self._start_of(MANIFEST):
+        for manifest in (MANIFEST, SPARE_MANIFEST):
+            if manifest in names and b'"evtok-dataset"' in self._start_of(manifest):
+                break
+        else:
             return []
         try:
-            with self._backend.open_file(self._at(MANIFEST)) as file:
+            with self._backend.open_file(self._at(manifest)) as file:
                 shards = _shards_of(json.loads(bytes(file.read())))
         except (ValueError, KeyError, TypeError):
-            return [MANIFEST]
+            return [manifest]
         if not all(map(_SHARD.fullmatch, shards)):
             raise evtok.SpecError(
                 f"'{self._backend.redact(self._path)}' holds a dataset that write_kv did not "
                 "write, and would lose it; choose another `out_path`, or move that dataset"
             )
         # The release gives its shards the same names, and may have written here since.
-        return [MANIFEST] if self._has_other_tokenizer(names) else [MANIFEST, *shards, TOKENIZER]
+        return [manifest] if self._has_other_tokenizer(names) else [manifest, *shards, TOKENIZER]
 
-    def _holds(self, tokenizer: Tokenizer) -> bool:
-        """Whether its `tokenizer.json`, evtok's or the release's, gives the same tokens."""
+    def _stored(self) -> Tokenizer | None:
+        """Its `tokenizer.json`, if that is evtok's or the release's."""
         try:
             stored = evtok.Tokenizer.load(self._at(TOKENIZER), **self._access)
         except (evtok.DataError, evtok.SpecError):
-            return False
-        return (
-            stored.spec["scheme"] == "kvt"
-            and Tokenizer()._adopt(stored).to_dict() == tokenizer.to_dict()
-        )
+            return None
+        return Tokenizer()._adopt(stored) if stored.spec["scheme"] == "kvt" else None
+
+    def _holds(self, tokenizer: Tokenizer) -> bool:
+        stored = self._stored()
+        return stored is not None and stored.to_dict() == tokenizer.to_dict()
 
     def _has_other_tokenizer(self, names: set[str]) -> bool:
         return TOKENIZER in names and b'"evtok-tokenizer"' not in self._start_of(TOKENIZER)
@@ -137,7 +142,8 @@ class OutFolder:
         # Their places may have been taken since. Only evtok's own later fit is written over.
         taken = names.intersection(stale)
         self._keep_apart(sorted(taken if self._has_other_tokenizer(names) else taken - {TOKENIZER}))
-        for name in sorted(stale, key=lambda name: (name != TOKENIZER, name == MANIFEST)):
+        manifests = (MANIFEST, SPARE_MANIFEST)
+        for name in sorted(stale, key=lambda name: (name != TOKENIZER, name in manifests)):
             self._move(stale[name], name)
         return names.difference(stale.values()).union(stale)
 
@@ -149,8 +155,8 @@ class OutFolder:
         if TOKENIZER in names and self._holds(tokenizer):
             return
         self._keep_apart(self._strangers(names, own))
-        if own == [MANIFEST]:
-            self._remove(MANIFEST)
+        if len(own) == 1:  # A manifest that no longer describes the folder.
+            self._remove(own[0])
         elif own:
             for name in filter(names.__contains__, own):
                 self._move(name, f"{STALE}/{name}{SUFFIX}")
@@ -162,8 +168,24 @@ class OutFolder:
         tokenizer._current_core().save(self._at(TOKENIZER), **self._access)
 
     def build(self, spec: Spec, tokenizer: evtok.Tokenizer | None) -> evtok.Tokenizer:
-        """Write the dataset, and return its tokenizer."""
+        """Write the dataset, and return its tokenizer. After a failure, stale shards stay stale."""
+        later_fit = self._fit_after_stale_shards()
+        try:
+            return self._replace_dataset(spec, tokenizer)
+        except BaseException:
+            if later_fit:
+                self.save_tokenizer(later_fit)
+            raise
 
+    def _fit_after_stale_shards(self) -> Tokenizer | None:
+        """The tokenizer that they were set aside for, which restoring them writes over."""
+        names = self._names()
+        has_stale = any(name.startswith(f"{STALE}/") for name in names)
+        if not has_stale or TOKENIZER not in names or self._has_other_tokenizer(names):
+            return None
+        return self._stored()
+
+    def _replace_dataset(self, spec: Spec, tokenizer: evtok.Tokenizer | None) -> evtok.Tokenizer:
         def build_in(path: str) -> evtok.Dataset:
             return evtok.build(spec, path, tokenizer=tokenizer, overwrite=True, **self._access)
 
@@ -190,11 +212,10 @@ class OutFolder:
         for name in filter(names.difference(strangers).__contains__, own):
             self._remove(name)
         self._remove(f"{STAGE}/{CARD}")
-        for name in [TOKENIZER, *_shards_of(staged.manifest), MANIFEST]:
-            if name == MANIFEST and name in names and not own:
-                self._remove(f"{STAGE}/{name}")  # The user has a file of that name.
-            else:
-                self._move(f"{STAGE}/{name}", name)
+        for name in [TOKENIZER, *_shards_of(staged.manifest)]:
+            self._move(f"{STAGE}/{name}", name)
+        is_taken = MANIFEST in names and MANIFEST not in own
+        self._move(f"{STAGE}/{MANIFEST}", SPARE_MANIFEST if is_taken else MANIFEST)
 
 
 def _shards_of(manifest: Mapping[str, Any]) -> list[str]:
