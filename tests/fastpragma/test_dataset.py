@@ -207,3 +207,44 @@ def test_movielens_first_user(ratings):
     distances = rows.filter(key="movie_id").sort("time")["logsec"]
     assert distances.is_sorted(descending=True)
     assert distances[-1] == 0
+
+
+def test_the_steps_are_printed_before_the_work(small, capsys):
+    small.fit_tokenizer()
+    small.events = [events(uid=[1, 1, 1], ts=[1, 2, 2**62], conts={"n": [1, 2, 3]})]
+    with pytest.raises(ValueError, match="ts"):
+        small.write_kv(LATE)
+    assert capsys.readouterr().out.endswith("combining sources\n")
+
+
+@pytest.mark.parametrize("engine", ["in-memory", "streaming"])
+def test_a_source_is_encoded_when_it_is_collected(tmp_path, engine):
+    path = tmp_path / "visits.csv"
+    path.write_text("uid,ts,c\n1,0,a\n1,9,a\n")
+    source = fastpragma.DataSource.from_file(path, cats=["c"], time_col="ts", entity_col="uid")
+    tokenizer = Tokenizer().fit([source])
+    known = tokenizer.val_vocab["a"]
+    rows, timed = tokenizer.encode_source(source), tokenizer._tokenize(source)
+    path.write_text("uid,ts,c\n2,0,a\n2,24,b\n")
+    tokenizer.fit([source])
+    assert rows.select("uid", "val_id").collect(engine=engine).rows() == [(2, known), (2, 2)]
+    for first in (timed.head(1), timed.filter(time=0)):
+        assert first.collect(engine=engine)["logsec"].item() == pytest.approx(11.090354888959125)
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        pl.Series([3], dtype=pl.UInt8),
+        pl.Series([3.0]),
+        pl.Series(["a"], dtype=pl.Categorical),
+        pl.Series([b"ab"]),
+        pl.Series([datetime.date(2020, 1, 2)]),
+        pl.Series([datetime.datetime(2020, 1, 2, 3)]),
+    ],
+    ids=lambda ids: str(ids.dtype),
+)
+def test_encoded_ids_keep_their_type(ids):
+    source = events(uid=ids, ts=[1], cats={"c": ["a"]})
+    found = Tokenizer().fit([source]).encode_source(source).collect()["uid"]
+    assert found.equals(ids, check_dtypes=True)

@@ -91,7 +91,8 @@ def test_a_source_with_no_time_fails_only_when_used_for_events(tmp_path):
     assert "a" in tokenizer.val_vocab
     dataset = PRAGMADataset(events=[source], entity_col="uid", out_path=tmp_path)
     summary = dataset.show_summary()
-    assert summary.select("rows", "entities", "min_time").row(0) == (3, 2, None)
+    assert summary.select("rows", "entities").row(0) == (3, 2)
+    assert "min_time" not in summary.columns
     for use in (lambda: tokenizer.encode_source(source), lambda: dataset.write_kv(0)):
         with pytest.raises(ValueError, match="visits: events require time_col"):
             use()

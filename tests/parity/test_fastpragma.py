@@ -12,6 +12,7 @@ import polars as pl
 import pytest
 import torch
 from fastpragma.dataloader import pragma_dl
+from fastprogress.fastprogress import progress_bar
 from polars.testing import assert_frame_equal
 
 from evtok import fastpragma as drop_in
@@ -297,3 +298,27 @@ def test_attributes_reprs_and_printed_lines(tmp_path, capsys):
     assert repr(drop_in.Tokenizer()) == repr(release.Tokenizer())
     for mine, wanted in zip(ours, theirs, strict=True):
         assert [name for name in vars(wanted) if not hasattr(mine, name)] == []
+
+
+@pytest.mark.parametrize("fit_first", [False, True])
+def test_the_bar_moves_between_the_same_lines(tmp_path, capsys, monkeypatch, fit_first):
+    monkeypatch.setattr(progress_bar, "on_update", lambda _, done, text: print("bar", done))
+    printed = []
+    for module in (drop_in, release):
+        dataset = module.PRAGMADataset(*generated(module, 0), "uid", tmp_path / module.__name__)
+        if fit_first:
+            dataset.fit_tokenizer()
+        dataset.write_kv(LATE, 2)
+        printed.append(capsys.readouterr().out)
+    assert "bar 2" in printed[0]
+    assert printed[0] == printed[1]
+
+
+def test_lazy_frames_and_a_summary_without_times_have_the_same_columns(tmp_path):
+    seen = []
+    for module in (drop_in, release):
+        people = profile(module, uid=pl.Series([1, 2], dtype=pl.UInt16), cats={"c": ["a", "a"]})
+        rows = module.Tokenizer().fit([people]).encode_source(people)
+        summary = module.PRAGMADataset(people, None, "uid", tmp_path).show_summary()
+        seen.append((rows.collect_schema(), summary.columns))
+    assert seen[0] == seen[1]

@@ -48,6 +48,15 @@ def _listed(sources: Iterable[DataSource]) -> Any:
         return list(sources)
 
 
+def _with_bar(sources: list[DataSource]) -> Iterable[DataSource]:
+    """fastprogress's bar, for programs that have the package and may have set how it shows."""
+    try:
+        bars = importlib.import_module("fastprogress.fastprogress")
+    except ImportError:
+        return sources
+    return bars.progress_bar(sources) if sources else sources
+
+
 def _bpe_size(tokenizer: Tokenizer) -> int | str:
     return tokenizer.n_vals - len(tokenizer.val_vocab) or "none"
 
@@ -161,18 +170,22 @@ class PRAGMADataset:
         if core is None:
             # One build fits and encodes, so the sources are read once.
             spec["tokenizer"] = tokenizer._options()
+        else:
+            self._print_steps()
         with _warnings_name_drop_future():
             written = self._folder().build(spec, core)
             if core is None:
                 # In place, so that the object which fit_tokenizer() returned suits the shards too.
                 self._keep_fit(tokenizer._adopt(written), until)
+                self._print_steps()  # They follow the fit's line.
+        return self.out_path, tokenizer.n_keys, tokenizer.n_vals
 
+    def _print_steps(self) -> None:
         if self.profile is not None:
             print("tokenizing profile")
-        for i, source in enumerate(self.events):
+        for i, source in enumerate(_with_bar(list(self.events))):
             print(f"tokenizing event source {i}: {source.name}")
         print("combining sources")
-        return self.out_path, tokenizer.n_keys, tokenizer.n_vals
 
     def show_summary(self) -> pl.DataFrame:
         """One row for each source: its rows, entities, numbers of fields and range of times.
@@ -207,4 +220,6 @@ class PRAGMADataset:
                 "bpe vocab": _bpe_size(tokenizer),
             }
             print(*(f"{name}: {size}" for name, size in sizes.items()), sep="\n")
-        return pl.DataFrame(rows, schema=SUMMARY_SCHEMA)
+        summary = pl.DataFrame(rows, schema=SUMMARY_SCHEMA)
+        has_times = any(source.time_col for source in self.sources)
+        return summary if has_times else summary.drop("min_time", "max_time")

@@ -108,5 +108,15 @@ def make_spec(sources: Sequence[DataSource], engine: Any = "streaming") -> Spec:
     return {"sources": declared, "min_events": 0, "entity_type": "int64" if fit_int64 else "string"}
 
 
+def with_id_type(rows: pl.DataFrame, ids: pl.Series) -> pl.DataFrame:
+    """The library gives ids as int64 or as text. Turn them back into the type of `ids`."""
+    column = pl.col(ids.name)
+    if ids.dtype == pl.Date:
+        column = column.str.to_date()
+    elif ids.dtype == pl.Datetime:
+        column = column.str.to_datetime(time_unit="ns", time_zone="UTC")
+    return rows.with_columns(column.cast(ids.dtype))
+
+
 def long_output(eval_time: EvalTime | None, shards: int) -> Spec:
     return {"layout": "long", "eval_time": spell_time(eval_time), "shards": shards}

@@ -1,5 +1,6 @@
 """fastpragma's Tokenizer, over evtok's."""
 
+import copy
 import io
 import json
 import os
@@ -20,13 +21,20 @@ from evtok.fastpragma._spec import (
     long_output,
     make_spec,
     require_times,
-    with_stand_in_field,
+    with_id_type,
 )
 from evtok.fastpragma._times import EvalTime, as_seconds
 
 CONTROL_TOKENS = ["[PAD]", "[MASK]", "[UNK]", "[USR]", "[EVT]"]
 TOKEN_COLUMNS = ["key", "key_id", "value", "val_id", "val_pos", "vtype", "time"]
 CALENDAR_COLUMNS = ["hour", "dow", "dom"]
+# A lazy frame must know its types before any row is encoded.
+COLUMN_TYPES = {
+    **dict.fromkeys(["key", "value", "vtype"], pl.String),
+    **dict.fromkeys(["key_id", "val_id", "val_pos", "time", "event_idx"], pl.Int64),
+    **dict.fromkeys(CALENDAR_COLUMNS, pl.Int64),
+    "logsec": pl.Float64,
+}
 
 
 class Tokenizer:
@@ -139,7 +147,7 @@ class Tokenizer:
         return {src.entity_col: src.schema[src.entity_col], **strings, "time": pl.Int64}
 
     def encode_source(self, src: DataSource) -> pl.LazyFrame:
-        """One row for each token of `src`. The source is read and encoded now, in memory."""
+        """One row for each token of `src`. Collecting it reads and encodes the source, in memory."""
         index = [] if src.is_profile else ["event_idx"]
         return self._encode(src, None).select(src.entity_col, *TOKEN_COLUMNS, *index)
 
@@ -167,23 +175,37 @@ class Tokenizer:
             rows = rows.join(given, src.entity_col, "left", maintain_order="left").with_columns(
                 logsec=pl.coalesce(8 * (seconds / 8).log1p(), "logsec")
             )
-        calendar = pl.col(CALENDAR_COLUMNS).cast(pl.Int64)
-        return rows.select(src.entity_col, *TOKEN_COLUMNS, "event_idx", "logsec", calendar)
+        return rows.select(src.entity_col, *TOKEN_COLUMNS, "event_idx", "logsec", *CALENDAR_COLUMNS)
 
     def _encode(self, src: DataSource, eval_time: EvalTime | None) -> pl.LazyFrame:
         require_times([src])
-        if not (src.cats or src.conts or src.texts or src.lifelong):
-            example = with_stand_in_field(src, src.df.head(1))  # For the columns and their types.
-            example.is_profile = src.is_profile
-            return self._encode(example, eval_time).clear()
-        spec = make_spec([src])
-        spec["output"] = long_output("9999-12-31" if eval_time is None else eval_time, 1)
-        tables = {source["name"]: source.pop("data") for source in spec["sources"]}
-        rows = pl.DataFrame(self._current_core().encode(tables, spec=spec)).lazy()
-        id_type = src.schema[src.entity_col]
-        if id_type.is_numeric() or id_type in (pl.Categorical, pl.Enum):
-            return rows.cast({src.entity_col: id_type})
-        return rows
+        schema = pl.Schema({src.entity_col: src.schema[src.entity_col], **COLUMN_TYPES})
+        # As they are now: a later fit or edit must not change what the frame gives.
+        core, source = self._current_core(), copy.copy(src)
+        output = long_output("9999-12-31" if eval_time is None else eval_time, 1)
+        fields = [*src.cats, *src.conts, *src.texts, *src.lifelong]
+        if not fields:
+            return pl.LazyFrame(schema=schema)
+
+        def encode(table: pl.DataFrame) -> pl.DataFrame:
+            source.df = table
+            spec = make_spec([source], "in-memory") | {"output": output}
+            tables = {entry["name"]: entry.pop("data") for entry in spec["sources"]}
+            rows = pl.DataFrame(core.encode(tables, spec=spec)).select(schema.names())
+            return with_id_type(rows, table[source.entity_col]).cast(schema)
+
+        # A row's tokens depend on its entity's other rows, so no filter or slice may come first.
+        return (
+            src.df.lazy()
+            .select(src.entity_col, *([src.time_col] if src.time_col else []), *fields)
+            .map_batches(
+                encode,
+                schema=schema,
+                predicate_pushdown=False,
+                projection_pushdown=False,
+                slice_pushdown=False,
+            )
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """The whole state, as plain values that JSON can hold."""
