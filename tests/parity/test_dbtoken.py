@@ -7,6 +7,7 @@ import itertools
 import sys
 
 import dbtoken
+import fsspec
 import numpy as np
 import polars as pl
 import pytest
@@ -322,3 +323,27 @@ def test_mimic(options, mimic, tmp_path):
     theirs, ours = trained_pair(mimic, options)
     ids, _ = assert_same_tokens(theirs, ours, mimic)
     assert loaded(theirs, tmp_path).encode(mimic)[0] == ids
+
+
+@pytest.mark.parametrize("options", [*COMBINATIONS[:2], COMBINATIONS[6] | TIMING, FURTHER[9]])
+@pytest.mark.parametrize("bare", [False, True])
+def test_printed_lines(tmp_path, capsys, options, bare):
+    frame, printed = generated(0, rows=400), []
+    if bare:
+        frame = frame.filter(pl.col("class") == "note").unique("id", maintain_order=True)
+    for module in (dbtoken, evtok.dbtoken):
+        tokenizer = module.DBTokenizer(**options)
+        tokenizer.train(frame)
+        tokenizer.save(tmp_path / "tok")
+        module.DBTokenizer.load(tmp_path / "tok")
+        printed.append(capsys.readouterr().out.splitlines())
+    assert printed[1] == printed[0]
+
+
+def test_what_was_saved_to_a_uri_loads_in_dbtoken(tmp_path):
+    frame, ours = generated(0, rows=400), evtok.dbtoken.DBTokenizer(text_mode_default="bpe")
+    ours.train(frame)
+    ours.save("memory://parity/tok")
+    for name in ("tok.json", "tok.bpe"):
+        fsspec.filesystem("memory").get_file(f"/parity/{name}", tmp_path / name)
+    assert dbtoken.DBTokenizer.load(tmp_path / "tok").encode(frame) == ours.encode(frame)

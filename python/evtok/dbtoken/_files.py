@@ -1,5 +1,6 @@
 """The two files that dbtoken loads."""
 
+import contextlib
 import json
 import os
 import pickle
@@ -8,10 +9,12 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+from evtok._backend import Backend
+from evtok._storage import FILE, FOLDER, NOTHING
 from evtok.dbtoken import _births, _options
 from evtok.dbtoken._encoding import NAME
 from evtok.dbtoken._learned import Learned, Record
-from evtok.errors import SpecError
+from evtok.errors import EvtokError, SpecError, StorageError
 
 _ADDED_ARGUMENTS = ("bpe_training_sample", "bpe_training_seed", "compat")
 # The opcodes of a pickle that make an empty tiktoken Encoding, and those that give it its state.
@@ -72,30 +75,67 @@ def _pickled_encoding(learned: Learned) -> bytes:
     return _NEW_ENCODING + pickle.dumps(state, protocol=3)[2:-1] + _SET_STATE
 
 
-def _replace(path: Path, contents: bytes) -> None:
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".evtok-") as folder:
+def _kind(backend: Backend, path: str) -> int:
+    if "://" in path:
+        return backend.stat(path)[0]
+    return FILE if os.path.isfile(path) else FOLDER if os.path.isdir(path) else NOTHING
+
+
+def exists(name: str) -> bool:
+    backend = Backend()
+    try:
+        return _kind(backend, backend.uri_of(name)) != NOTHING
+    except (OSError, ValueError):  # Loading it then says why, in words that hold no secret.
+        return False
+
+
+def _replace(backend: Backend, path: str, contents: bytes) -> None:
+    if "://" in path:
+        with contextlib.closing(backend.open_output(path)) as file:
+            file.write(contents)
+        return
+    target = Path(path).resolve()
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".evtok-") as folder:
         Path(folder, "new").write_bytes(contents)
-        os.replace(Path(folder, "new"), path)
+        os.replace(Path(folder, "new"), target)
 
 
-def save(learned: Learned, path: Path) -> None:
-    merges = path.with_suffix(".bpe")
-    if learned.pieces and merges.exists():
-        with merges.open("rb") as file:
-            start = file.read(64)
-        if start and b"tiktoken" not in start:
-            raise SpecError(
-                f"'{merges}' is a file of another kind; remove it, or choose another name"
-            )
-    # The library knows which files may be replaced, and what it writes is a whole tokenizer.
-    learned.tokenizer.save(path)
-    if learned.pieces:
-        _replace(merges, _pickled_encoding(learned))
-    _replace(path.resolve(), json.dumps(_entries(learned), indent=2).encode())
+def _check_replaceable(backend: Backend, merges: str) -> None:
+    if _kind(backend, merges) == NOTHING:
+        return
+    with backend.open_file(merges) as file:
+        start = bytes(file.read(64))
+    if start and b"tiktoken" not in start:
+        raise SpecError(
+            f"'{backend.redact(merges)}' is a file of another kind; remove it, or choose "
+            "another name"
+        )
 
 
-def births_in(path: Path) -> _births.Births:
+def save(learned: Learned, name: str) -> None:
+    backend = Backend()
+    path = backend.uri_of(name)
+    merges = f"{path.removesuffix('.json')}.bpe"
+    try:
+        if learned.pieces:
+            _check_replaceable(backend, merges)
+        # The library knows which files may be replaced, and what it writes is a whole tokenizer.
+        learned.tokenizer.save(path)
+        if learned.pieces:
+            _replace(backend, merges, _pickled_encoding(learned))
+        _replace(backend, path, json.dumps(_entries(learned), indent=2).encode())
+    except (OSError, ValueError) as error:
+        if isinstance(error, EvtokError) or "://" not in path:
+            raise
+        # A store's own words may hold a credential.
+        raise StorageError(backend.redact(f"cannot write '{path}': {error}")) from None
+
+
+def births_in(name: str) -> _births.Births:
     """Only a file that dbtoken wrote has any."""
-    if not path.is_file():
+    backend = Backend()
+    path = backend.uri_of(name)
+    if _kind(backend, path) != FILE:
         return {}
-    return _births.from_saved(json.loads(path.read_bytes()).get("birth_dates") or {})
+    with backend.open_file(path) as file:
+        return _births.from_saved(json.loads(bytes(file.read())).get("birth_dates") or {})

@@ -164,13 +164,28 @@ class Learned:
         others = (token["token"] for token in self.stored["tokens"] if "piece" not in token)
         return sorted(escaped.intersection(others))
 
-    def summary(self) -> str:
-        """What training prints."""
+    def summary(self) -> list[str]:
+        """The lines that dbtoken prints for what it has learned, from the classes' modes on."""
         modes = Counter(self.class_text_modes.values())
         groups = Counter(group["type"] for group in self.stored["groups"])
-        return (
-            f"Trained: {self.n_ids:,} tokens ({len(self.pieces):,} of BPE); "
-            f"classes: {modes['concept']:,} concept, {modes['bpe']:,} BPE; "
-            f"numeric groups: {groups['level']:,} level, {groups['bins']:,} bins, "
-            f"{groups['scaling']:,} scaling; bands of gaps: {len(self.stored['gaps'])}"
+        numbers = (
+            f"  {groups.total()} numeric groups: {groups['level']} level, {groups['bins']} bins, "
+            f"{groups['scaling']} scaling"
         )
+        bpe = (
+            f"  BPE vocab size: {self.n_ids} ({len(self.stored['tokens'])} special/concept, "
+            f"{len(self.pieces)} BPE merges)"
+        )
+        return [
+            f"  {modes['concept']} concept classes, {modes['bpe']} BPE classes, "
+            f"{len(self.pair_text_modes)} pair-level overrides",
+            "Training numeric transforms...",
+            numbers if groups else "  No numeric values found.",
+            "Training time-delta transforms...",
+            *(
+                f"  scale '{band}' time-delta: {gaps['type']} ({gaps.get('distribution', '-')})"
+                for band, gaps in self.time_delta_params.items()
+            ),
+            "Building vocabulary...",
+            bpe if self.pieces else f"  Concept vocab size: {self.n_ids}",
+        ]

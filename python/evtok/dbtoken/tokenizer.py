@@ -10,7 +10,6 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from multiprocessing.reduction import ForkingPickler
-from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
@@ -247,6 +246,12 @@ class DBTokenizer:
         """Learn from every row, in place of anything that was learned before."""
         table, zone = _table.as_source(df)
         spec = self._spec() | {"timezone": zone, "sources": [_options.SOURCE | {"data": table}]}
+        print("Extracting birth dates from data...")
+        births: _births.Births = {}
+        _births.remember(births, df, self._birth_row())
+        found = f"Found birth dates for {len(births)} patients"
+        print(f"  {found if births else 'No birth-date rows found'}")
+        print("Resolving per-class text modes...")
         learned = Learned(_pipeline.fit(spec))
         if self.compat and (collisions := learned.colliding_concepts()):
             raise ValueError(
@@ -254,9 +259,8 @@ class DBTokenizer:
                 "or with compat=False give them tokens of their own"
             )
         self._adopt(learned)
-        self._births, self._last_table = {}, None
-        _births.remember(self._births, df, self._birth_row())
-        print(f"{learned.summary()}; birth dates: {len(self._births):,}")
+        self._births, self._last_table = births, None
+        print(*learned.summary(), "Training complete.", sep="\n")
 
     def _birth_row(self) -> tuple[str, str]:
         return self.birth_date_class, self.birth_date_text_value
@@ -382,15 +386,15 @@ class DBTokenizer:
     def save(self, path: StrPath) -> None:
         """Write PATH.json, which every part of evtok reads. It never holds a birth date.
 
-        With `compat` and a local path, dbtoken loads it too, and with BPE there is also PATH.bpe.
+        With `compat`, dbtoken loads it too, and with BPE there is also PATH.bpe.
         """
         learned, name = self._trained_for("save()"), _file_of(path)
         arguments = inspect.signature(DBTokenizer).parameters
-        if "://" not in name and _files.suits_dbtoken(learned, arguments):
-            _files.save(learned, Path(name))
+        if _files.suits_dbtoken(learned, arguments):
+            _files.save(learned, name)
         else:
             learned.tokenizer.save(name)
-        print(f"Saved: {mask_uris(name)}")
+        print(f"Saved tokenizer to {mask_uris(name)}")
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
@@ -398,10 +402,10 @@ class DBTokenizer:
         name = os.path.expanduser(os.fsdecode(path))
         # dbtoken replaces what follows the last dot, where save() adds to it.
         candidates = [_file_of(name), os.path.splitext(name)[0] + ".json", name]
-        found = next((each for each in candidates if Path(each).exists()), candidates[0])
+        found = next((each for each in candidates if _files.exists(each)), candidates[0])
         self = cls.from_tokenizer(Tokenizer.load(found))
-        self._births = _files.births_in(Path(found))
-        print(f"Loaded: {mask_uris(found)}")
+        self._births = _files.births_in(found)
+        print(f"Loaded tokenizer from {mask_uris(found)}")
         return self
 
     @classmethod
