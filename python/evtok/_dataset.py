@@ -91,11 +91,16 @@ class Dataset:
         for noun, name, names in (("split", split, self.splits), ("view", view, self.views)):
             if name is not None and name not in names:
                 raise SpecError(f"there is no {noun} '{name}'; there are {', '.join(names)}")
-        return [
-            f"{self.path.rstrip('/')}/{shard['path']}"
-            for shard in self.manifest["shards"]
-            if split in (None, shard["split"]) and view in (None, shard["view"])
-        ]
+        shards = [shard for shard in self.manifest["shards"] if view in (None, shard["view"])]
+        # Another tool's file has an entry for each of its runs, whose splits may differ.
+        paths = dict.fromkeys(shard["path"] for shard in shards if split in (None, shard["split"]))
+        for shard in shards:
+            if split not in (None, shard["split"]) and shard["path"] in paths:
+                raise DataError(
+                    f"'{shard['path']}' holds runs of both '{split}' and '{shard['split']}'; "
+                    "use batches(), or read all files and pick rows by `run_id`"
+                )
+        return [f"{self.path.rstrip('/')}/{path}" for path in paths]
 
     def _look_up(self, find: Callable[..., T], *arguments: Any) -> T:
         try:

@@ -215,6 +215,7 @@ evtok_status evt_rows_set_valid(evt_context *ctx, evt_rows *rows, size_t column,
 
 evtok_status evt_rows_copy_row(evt_context *ctx, evt_rows *rows, const evt_rows *from, size_t row) {
     for (size_t i = 0; i < rows->schema->count; i++) {
+        if (evt_is_unread(rows->schema, i)) continue;
         size_t count, width = evt_value_width(rows->schema->fields[i].type);
         const void *cell = evt_rows_cell(from, i, row, &count);
         EVT_TRY(evt_buffer_append(ctx, &rows->columns[i].values, cell, count * width));

@@ -4,6 +4,7 @@
  * names of folders and files, and everything else is read from its rows. */
 #include <stdlib.h>
 
+#include "base/table.h"
 #include "compat/measured_sizes.h"
 #include "dataset/history.h"
 #include "scheme/scheme.h"
@@ -20,6 +21,10 @@ typedef struct {
     evt_buffer text;
     evt_shard shard;
     evt_rows ids;
+    EVT_BUFFER_OF(evt_shard_entry) entries; /* One for each run of each file. */
+    size_t first_entry;                     /* That of the open file. */
+    evt_table file_runs;                    /* The open file's, numbered as its entries are. */
+    evt_rows stretch;                       /* Neighbours in `ids` that are of one run. */
 } inspector;
 
 static evtok_status stat_below(evt_context *ctx, evt_file_info *out, const char *folder,
@@ -137,43 +142,63 @@ static evtok_status check_lengths(evt_context *ctx, const evt_rows *ids) {
     return EVTOK_OK;
 }
 
-static evtok_status inspect_group(inspector *self, evt_shard_entry *entry, evt_group_entry *out,
-                                  size_t group) {
-    EVT_TRY(evt_shard_read_ids(self->ctx, &self->ids, &self->shard, group));
-    EVT_TRY(evt_shard_locate(self->ctx, check_lengths(self->ctx, &self->ids), &self->shard, group));
-    if (self->ids.count == 0) return EVTOK_OK;
-    if (!entry->run) {
-        entry->run =
-            evt_arena_copy(self->ctx, &self->dataset->arena, evt_history_run(&self->ids, 0));
-        if (!entry->run) return EVTOK_NO_MEMORY;
-        /* The run was not known when these rows were read, so check them now. */
-        EVT_TRY(evt_shard_locate(self->ctx, evt_shard_check_run(self->ctx, &self->ids, entry->run),
-                                 &self->shard, group));
-        EVT_TRY(place(self, entry));
+/* The open file's entry for a run, which is made when the run is first met. */
+static evtok_status entry_for(inspector *self, evt_shard_entry **out, evt_str run) {
+    uint32_t known = self->file_runs.count, index;
+    EVT_TRY(evt_table_add(self->ctx, &self->file_runs, run, &index));
+    if (index == known) {
+        evt_arena *arena = &self->dataset->arena;
+        evt_shard_entry entry = *self->shard.entry;
+        entry.run = evt_arena_copy(self->ctx, arena, run);
+        entry.n_groups = (size_t)self->shard.table.n_groups;
+        entry.groups = evt_arena_alloc(self->ctx, arena, entry.n_groups, sizeof *entry.groups);
+        if (!entry.run || !entry.groups) return EVTOK_NO_MEMORY;
+        EVT_TRY(place(self, &entry));
+        EVT_TRY(EVT_APPEND(self->ctx, self->entries, entry));
     }
-    evt_group_entry_of(out, &self->ids);
-    evt_split_entry_add(&self->manifest->views[entry->view_index].splits[entry->split], &self->ids);
+    *out = &self->entries.data[self->first_entry + index];
     return EVTOK_OK;
 }
 
-/* A file with no rows is passed over. */
+static evtok_status count_stretch(inspector *self, size_t group) {
+    const evt_rows *rows = &self->stretch;
+    evt_shard_entry *entry;
+    EVT_TRY(entry_for(self, &entry, evt_history_run(rows, 0)));
+    evt_group_entry part, *whole = &entry->groups[group];
+    evt_group_entry_of(&part, rows);
+    if (whole->counts.entities == 0) whole->first_hash = part.first_hash;
+    whole->last_hash = part.last_hash;
+    evt_counts_add(&whole->counts, part.counts);
+    evt_split_entry_add(&self->manifest->views[entry->view_index].splits[entry->split], rows);
+    return EVTOK_OK;
+}
+
+static evtok_status inspect_group(inspector *self, size_t group) {
+    const evt_rows *ids = &self->ids;
+    EVT_TRY(evt_shard_read_ids(self->ctx, &self->ids, &self->shard, group));
+    EVT_TRY(evt_shard_locate(self->ctx, check_lengths(self->ctx, ids), &self->shard, group));
+    for (size_t row = 0; row < ids->count;) {
+        evt_str run = evt_history_run(ids, row);
+        EVT_TRY(evt_rows_begin(self->ctx, &self->stretch, ids->schema));
+        for (; row < ids->count && evt_str_equal(evt_history_run(ids, row), run); row++)
+            EVT_TRY(evt_rows_copy_row(self->ctx, &self->stretch, ids, row));
+        EVT_TRY(count_stretch(self, group));
+    }
+    return EVTOK_OK;
+}
+
+/* A file with no rows gets no entry. */
 static evtok_status inspect_shard(inspector *self, const char *path, int64_t size) {
-    evt_manifest *manifest = self->manifest;
-    evt_shard_entry *entry = &manifest->shards[manifest->n_shards];
-    *entry = (evt_shard_entry){
+    evt_shard_entry *whole = self->manifest->shards; /* With no run, it reads every row. */
+    *whole = (evt_shard_entry){
         .path = evt_arena_copy(self->ctx, &self->dataset->arena, evt_str_of(path)), .size = size};
-    if (!entry->path) return EVTOK_NO_MEMORY;
-    EVT_TRY(evt_shard_open(self->ctx, &self->shard, self->dataset, manifest->n_shards));
-    size_t n_groups = (size_t)self->shard.table.n_groups;
-    evt_group_entry *groups =
-        evt_arena_alloc(self->ctx, &self->dataset->arena, n_groups, sizeof *groups);
-    if (!groups) return EVTOK_NO_MEMORY;
-    for (size_t group = 0; group < n_groups; group++)
-        EVT_TRY(inspect_group(self, entry, &groups[group], group));
+    if (!whole->path) return EVTOK_NO_MEMORY;
+    self->first_entry = EVT_N_ITEMS(self->entries);
+    evt_table_free(&self->file_runs);
+    EVT_TRY(evt_shard_open(self->ctx, &self->shard, self->dataset, 0));
+    for (size_t group = 0; group < (size_t)self->shard.table.n_groups; group++)
+        EVT_TRY(inspect_group(self, group));
     evt_shard_close(self->ctx, &self->shard);
-    entry->groups = groups;
-    entry->n_groups = n_groups;
-    manifest->n_shards += entry->run != NULL;
     return EVTOK_OK;
 }
 
@@ -197,17 +222,24 @@ static int compare_shards(const void *a, const void *b) {
     const evt_shard_entry *first = a, *second = b;
     if (first->view_index != second->view_index)
         return first->view_index < second->view_index ? -1 : 1;
-    return strcmp(first->path, second->path);
+    int order = strcmp(first->path, second->path);
+    return order != 0 ? order : strcmp(first->run, second->run);
 }
 
 /* A split's events are taken from its fullest view. An exact count would have to read every
  * `source_seq`. */
 static evtok_status finish(const inspector *self) {
     evt_manifest *manifest = self->manifest;
-    if (manifest->n_shards == 0)
+    size_t count = EVT_N_ITEMS(self->entries);
+    if (count == 0)
         return EVT_FAIL(self->ctx, EVTOK_NOT_FOUND,
                         "'%s' is not a dataset: it has no %s, and no Parquet file with rows",
                         self->dataset->path, EVT_MANIFEST_FILE);
+    manifest->shards =
+        evt_arena_alloc(self->ctx, &self->dataset->arena, count, sizeof *manifest->shards);
+    if (!manifest->shards) return EVTOK_NO_MEMORY;
+    memcpy(manifest->shards, self->entries.data, self->entries.bytes.size);
+    manifest->n_shards = count;
     qsort(manifest->shards, manifest->n_shards, sizeof *manifest->shards, compare_shards);
     for (size_t split = 0; split < manifest->n_splits; split++) {
         for (size_t view = 0; view < manifest->n_views; view++) {
@@ -227,7 +259,7 @@ static evtok_status inspect_all(inspector *self) {
     EVT_TRY(evt_list_below(self->ctx, &self->files.bytes, &prefix, arena, self->dataset->path));
     const evt_file_info *files = self->files.data;
     size_t count = EVT_N_ITEMS(self->files);
-    self->manifest->shards = evt_arena_alloc(self->ctx, arena, count, sizeof(evt_shard_entry));
+    self->manifest->shards = evt_arena_alloc(self->ctx, arena, 1, sizeof(evt_shard_entry));
     self->manifest->views =
         evt_arena_alloc(self->ctx, arena, EVT_MAX_VIEWS, sizeof(evt_view_entry));
     self->manifest->splits =
@@ -260,6 +292,9 @@ static evtok_status load_foreign(evt_context *ctx, evtok_dataset *dataset) {
     evtok_status status = inspect_all(&self);
     evt_shard_close(ctx, &self.shard);
     evt_rows_free(&self.ids);
+    evt_rows_free(&self.stretch);
+    evt_table_free(&self.file_runs);
+    evt_buffer_free(&self.entries.bytes);
     evt_buffer_free(&self.files.bytes);
     evt_buffer_free(&self.text);
     return status;

@@ -142,9 +142,6 @@ evtok_status evt_dataset_hold_sizes(evt_context *ctx, evt_held_group *out, evt_s
 evtok_status evt_shard_locate(evt_context *ctx, evtok_status status, const evt_shard *shard,
                               size_t group);
 
-/* A file holds rows of just one run. */
-evtok_status evt_shard_check_run(evt_context *ctx, const evt_rows *rows, const char *run);
-
 /* Leaves it zeroed; closing a zeroed shard does nothing. */
 void evt_shard_close(const evt_context *ctx, evt_shard *shard);
 

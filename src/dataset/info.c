@@ -12,9 +12,8 @@ static void add_name(evt_text *text, const char *name) {
 
 static void write_totals(evt_text *text, const evt_manifest *manifest) {
     evt_counts counts = evt_manifest_counts(manifest);
-    uint64_t size = 0;
-    for (size_t i = 0; i < manifest->n_shards; i++)
-        size += (uint64_t)manifest->shards[i].size;
+    uint64_t size;
+    int64_t files = evt_manifest_count_files(manifest, &size);
 
     if (manifest->n_views > 0) {
         evt_text_add_counted(text, counts.entities, "history of ", "histories of ");
@@ -24,9 +23,9 @@ static void write_totals(evt_text *text, const evt_manifest *manifest) {
         evt_text_add_counted(text, counts.events, "event and ", "events and ");
         evt_text_add_counted(text, counts.tokens, "token", "tokens");
     }
-    evt_text_printf(text, " in %s %s %s (%s)\n", evt_count((int64_t)manifest->n_shards).text,
+    evt_text_printf(text, " in %s %s %s (%s)\n", evt_count(files).text,
                     manifest->format == EVTOK_ARROW ? "Arrow" : "Parquet",
-                    manifest->n_shards == 1 ? "file" : "files", evt_size(size).text);
+                    files == 1 ? "file" : "files", evt_size(size).text);
 }
 
 static void write_tokenizer(evt_text *text, const evtok_tokenizer *tokenizer) {

@@ -24,6 +24,7 @@ static void write_splits(evt_text *text, const evt_manifest *manifest) {
         uint64_t size = 0;
         for (size_t shard = 0; shard < manifest->n_shards; shard++) {
             if (manifest->shards[shard].split != i) continue;
+            if (evt_manifest_repeats_file(manifest, shard, true)) continue;
             files++;
             size += (uint64_t)manifest->shards[shard].size;
         }

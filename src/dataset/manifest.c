@@ -60,6 +60,25 @@ bool evt_table_format_matches(evtok_table_format format, const char *path) {
     return dot && strcmp(dot + 1, evt_table_format_name(format)) == 0;
 }
 
+bool evt_manifest_repeats_file(const evt_manifest *manifest, size_t shard, bool in_split) {
+    const evt_shard_entry *shards = manifest->shards;
+    for (size_t i = shard; i > 0 && strcmp(shards[i - 1].path, shards[shard].path) == 0; i--) {
+        if (!in_split || shards[i - 1].split == shards[shard].split) return true;
+    }
+    return false;
+}
+
+int64_t evt_manifest_count_files(const evt_manifest *manifest, uint64_t *size) {
+    int64_t count = 0;
+    *size = 0;
+    for (size_t i = 0; i < manifest->n_shards; i++) {
+        if (evt_manifest_repeats_file(manifest, i, false)) continue;
+        *size += (uint64_t)manifest->shards[i].size;
+        count++;
+    }
+    return count;
+}
+
 bool evt_manifest_starts_view(const evt_manifest *manifest, size_t shard) {
     for (size_t i = shard; i > 0; i--) {
         if (strcmp(manifest->shards[i - 1].view, manifest->shards[shard].view) == 0) return false;

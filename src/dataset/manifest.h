@@ -133,6 +133,14 @@ evt_counts evt_counts_less(evt_counts whole, evt_counts part);
 bool evt_counts_equal(evt_counts a, evt_counts b);
 
 evt_counts evt_counts_of_row(const evt_rows *rows, size_t row);
+
+/* Another tool's file has an entry for each of its runs. Whether an earlier entry has the file of
+ * this one: in the same split, or if not `in_split`, in any. */
+bool evt_manifest_repeats_file(const evt_manifest *manifest, size_t shard, bool in_split);
+
+/* How many files the shards are, and their bytes. */
+int64_t evt_manifest_count_files(const evt_manifest *manifest, uint64_t *size);
+
 evt_counts evt_shard_counts(const evt_shard_entry *shard);
 evt_counts evt_view_counts(const evt_view_entry *view);
 evt_counts evt_manifest_counts(const evt_manifest *manifest);

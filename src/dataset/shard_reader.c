@@ -76,8 +76,13 @@ evtok_status evt_shard_locate(evt_context *ctx, evtok_status status, const evt_s
     return EVT_FAIL(ctx, status, "'%s', row group %zu: %s", shard->path, group, ctx->error.message);
 }
 
+/* Another tool's row group may also hold other runs, which the entry does not count. */
+static bool has_row_counts(const evt_shard *shard) {
+    return shard->entry->groups && !shard->dataset->manifest.foreign;
+}
+
 static int64_t stored_rows(const evt_shard *shard, size_t group) {
-    if (!shard->entry->groups) return INT32_MAX;
+    if (!has_row_counts(shard)) return INT32_MAX;
     evt_counts counts = shard->entry->groups[group].counts;
     return shard->dataset->manifest.long_entity ? counts.tokens : counts.entities;
 }
@@ -124,7 +129,7 @@ static evtok_status import_columns(evt_context *ctx, evt_rows *rows, const evt_s
         .n_groups = 1,
         .columns = columns,
         .n_columns = (int64_t)n_columns,
-        .batch_rows = shard->entry->groups && stored_rows(shard, group) > 0
+        .batch_rows = has_row_counts(shard) && stored_rows(shard, group) > 0
                           ? stored_rows(shard, group)
                           : UNKNOWN_BATCH_ROWS,
     };
@@ -166,8 +171,8 @@ static evtok_status import_each_column(evt_context *ctx, evt_rows *rows, evt_row
 
 /* A backend takes about twice the size of the columns that it decodes, beside our copy of them. So
  * a giant history is read one column at a time. */
-static evtok_status import_group(evt_context *ctx, evt_rows *rows, const evt_shard *shard,
-                                 size_t group, const evt_schema *schema) {
+static evtok_status import_all_rows(evt_context *ctx, evt_rows *rows, const evt_shard *shard,
+                                    size_t group, const evt_schema *schema) {
     const evt_group_entry *entries = shard->entry->groups;
     if (!entries || entries[group].counts.tokens < EVT_GIANT_GROUP_TOKENS)
         return import_columns(ctx, rows, shard, group, schema);
@@ -177,7 +182,31 @@ static evtok_status import_group(evt_context *ctx, evt_rows *rows, const evt_sha
     return status;
 }
 
-evtok_status evt_shard_check_run(evt_context *ctx, const evt_rows *rows, const char *run) {
+static evtok_status keep_run(evt_context *ctx, evt_rows *rows, const char *run) {
+    evt_rows kept = {0};
+    evtok_status status = evt_rows_begin(ctx, &kept, rows->schema);
+    for (size_t row = 0; status == EVTOK_OK && row < rows->count; row++) {
+        if (evt_str_is(evt_history_run(rows, row), run))
+            status = evt_rows_copy_row(ctx, &kept, rows, row);
+    }
+    evt_rows_free(rows);
+    *rows = kept;
+    return status;
+}
+
+/* Another tool's file has an entry for each of its runs, and each entry gives only that run. */
+static evtok_status import_group(evt_context *ctx, evt_rows *rows, const evt_shard *shard,
+                                 size_t group, const evt_schema *schema) {
+    const evt_shard_entry *entry = shard->entry;
+    if (!shard->dataset->manifest.foreign || !entry->run)
+        return import_all_rows(ctx, rows, shard, group, schema);
+    int64_t own_rows = entry->groups[group].counts.entities;
+    if (own_rows == 0) return evt_rows_begin(ctx, rows, schema);
+    EVT_TRY(import_all_rows(ctx, rows, shard, group, schema));
+    return (int64_t)rows->count == own_rows ? EVTOK_OK : keep_run(ctx, rows, entry->run);
+}
+
+static evtok_status check_run(evt_context *ctx, const evt_rows *rows, const char *run) {
     for (size_t row = 0; row < rows->count; row++) {
         evt_str other = evt_history_run(rows, row);
         if (evt_str_is(other, run)) continue;
@@ -192,7 +221,7 @@ evtok_status evt_shard_check_run(evt_context *ctx, const evt_rows *rows, const c
 /* The ids have passed their own check. */
 static evtok_status check_extent(evt_context *ctx, const evt_rows *rows, const evt_shard *shard,
                                  size_t group) {
-    if (shard->entry->run) EVT_TRY(evt_shard_check_run(ctx, rows, shard->entry->run));
+    if (shard->entry->run) EVT_TRY(check_run(ctx, rows, shard->entry->run));
     if (!shard->entry->groups) return EVTOK_OK;
     const evt_group_entry *entry = &shard->entry->groups[group];
     if ((int64_t)rows->count != entry->counts.entities) {

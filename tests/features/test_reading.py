@@ -215,12 +215,57 @@ def test_metadata_in_another_form_leaves_ids_as_they_are(tmp_path):
         dataset.entities("a")
 
 
-def test_a_file_with_several_runs_is_refused_when_opened(tmp_path):
-    write_foreign(tmp_path)
-    files = sorted(tmp_path.glob("global/*/*.parquet"))
-    pq.write_table(pa.concat_tables(map(pq.read_table, files)), files[0])
-    with pytest.raises(evtok.DataError, match=r"part-.*a file holds one run"):
-        evtok.open(tmp_path)
+def join_runs(folder, group_rows):
+    """One file for each view, in which the runs' rows are mixed."""
+    for view in VIEWS:
+        files = sorted(folder.glob(f"{view}/*.parquet"))
+        rows = pa.concat_tables(map(pq.read_table, files), promote_options="permissive")
+        pq.write_table(rows.sort_by("entity_code"), files[0], row_group_size=group_rows)
+        files[1].unlink()
+    return folder
+
+
+@pytest.mark.parametrize("group_rows", [1, 3, 1000])
+def test_files_with_several_runs_read_as_files_with_one_do(tmp_path, group_rows):
+    for name in ("apart", "joined"):
+        (tmp_path / name).mkdir()
+        write_foreign(tmp_path / name, "{view}/part-{n}.parquet")
+    apart = evtok.open(tmp_path / "apart")
+    joined = evtok.open(join_runs(tmp_path / "joined", group_rows))
+    joined.verify()
+    assert joined.runs == ["a", "b"]
+    assert joined.manifest["splits"] == apart.manifest["splits"]
+    assert joined.manifest["views"] == apart.manifest["views"]
+    for run, split in [("a", "train"), ("b", "test")]:
+        key = {"view": "customers", "run": run}
+        assert joined.history(3, **key).equals(apart.history(3, **key))
+        assert joined.tokens(3, **key) == apart.tokens(3, **key)
+        assert joined.entities(run).equals(apart.entities(run))
+        found, wanted = (
+            sorted(
+                batch["event_types"].tolist()
+                for batch in dataset.batches(split, view="orders", batch_size=1)
+            )
+            for dataset in (joined, apart)
+        )
+        assert found == wanted != []
+    with pytest.raises(evtok.SpecError, match="name the run"):
+        joined.history(3, view="customers")
+    assert len(joined.files()) == len(VIEWS)
+    with pytest.raises(evtok.DataError, match="both 'train' and 'test'"):
+        joined.files("train")
+    assert "orders" in joined.report()
+
+
+def test_a_splits_folder_may_have_files_with_several_runs(project):
+    folder = project.folder / "theirs"
+    folder.mkdir()
+    join_runs(write_foreign(folder, "{view}/train-{n}.parquet"), 5)
+    project.evtok.run("verify", "theirs")
+    assert project.evtok.json("show", "theirs", "--view=global", "--run=b")["length"] == 40
+    dataset = evtok.open(folder)
+    assert dataset.splits == ["train"]
+    assert sorted(dataset.files("train")) == sorted(map(str, folder.glob("*/*.parquet")))
 
 
 @pytest.mark.parametrize("group", ["reference", "categorical", "integer", "float"])

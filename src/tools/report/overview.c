@@ -24,9 +24,8 @@ static void write_header(evt_text *page, const evtok_dataset *dataset) {
 
 static void write_tiles(evt_text *page, const evt_manifest *manifest) {
     evt_counts counts = evt_manifest_counts(manifest);
-    uint64_t size = 0;
-    for (size_t i = 0; i < manifest->n_shards; i++)
-        size += (uint64_t)manifest->shards[i].size;
+    uint64_t size;
+    int64_t files = evt_manifest_count_files(manifest, &size);
     evt_html(page, "<div class=tiles>\n");
     evt_html_tile(page, evt_count(counts.entities), "histories");
     evt_html_tile(page, evt_count(counts.events), "events");
@@ -35,7 +34,7 @@ static void write_tiles(evt_text *page, const evt_manifest *manifest) {
     } else {
         evt_html_tile(page, evt_count(counts.tokens), "tokens");
     }
-    evt_html_tile(page, evt_count((int64_t)manifest->n_shards),
+    evt_html_tile(page, evt_count(files),
                   manifest->format == EVTOK_ARROW ? "Arrow files" : "Parquet files");
     evt_html_tile(page, evt_size(size), "in all");
     evt_html(page, "</div>\n");
