@@ -1,6 +1,7 @@
 #include "arrow/import.h"
 
 #include "arrow/recast.h"
+#include "arrow/stored_ids.h"
 
 /* Entries of an array, counted from the array's own offset. */
 typedef struct {
@@ -68,6 +69,7 @@ evtok_status evt_import_check(evt_context *ctx, const evt_schema *schema,
                             schema->lenient ? "" : " or out of place");
         }
         const struct ArrowSchema *column = layout->children[place];
+        if (field->stored_as && has_format(column, field->stored_as->format)) continue;
         if (!(schema->lenient ? may_have_type(column, field) : has_type(column, field))) {
             return EVT_FAIL(ctx, EVTOK_INVALID, "column '%s' is not of the type %s%s", field->name,
                             field->shape == EVT_PER_ROW ? "" : "list of ",

@@ -11,6 +11,13 @@ bool evt_can_recast(const struct ArrowSchema *layout, evt_value_type type) {
     return kind == EVT_KIND_FLOAT && type == EVT_FLOAT64;
 }
 
+/* For ids that were stored as floats. */
+static evtok_status add_whole(evt_context *ctx, evt_values *out, double number) {
+    if (!(number >= -0x1p53 && number <= 0x1p53) || number != (double)(int64_t)number)
+        return EVT_FAIL(ctx, EVTOK_INVALID, "it holds a value that is no whole number");
+    return evt_buffer_append(ctx, &out->values, &(int64_t){(int64_t)number}, sizeof(int64_t));
+}
+
 static evtok_status add_cell(evt_context *ctx, evt_values *out, evt_value_type type,
                              const evt_vector *cells, size_t i) {
     evt_kind kind = cells->type.kind;
@@ -20,6 +27,7 @@ static evtok_status add_cell(evt_context *ctx, evt_values *out, evt_value_type t
                                      kind == EVT_KIND_TEXT ? cells->texts[i]
                                                            : evt_vector_spell_cell(room, cells, i));
     }
+    if (kind == EVT_KIND_FLOAT && type == EVT_INT64) return add_whole(ctx, out, cells->floats[i]);
     int64_t value = cells->ints[i];
     bool beyond = (kind == EVT_KIND_UINT && value < 0) ||
                   (type == EVT_INT32 && (value < INT32_MIN || value > INT32_MAX));

@@ -42,6 +42,7 @@ typedef struct {
     bool token_ids;  /* Its integers say what each token is: they are what a model predicts. */
     bool in_outline; /* Planning reads it, although another tokenizer has tokens in its place. */
     size_t copy_of;  /* If not 0, it always equals that column, and so files leave it out. */
+    const struct evt_stored_id_type *stored_as; /* For ids that files hold in another type. */
 } evt_field;
 
 /* The columns that every history starts with. The last two are int64. */

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "arrow/import.h"
+#include "arrow/stored_ids.h"
 #include "base/utf8.h"
 #include "dataset/periods.h"
 
@@ -164,7 +165,9 @@ static void write_columns(evt_text *text, const evt_schema *schema) {
         evt_text_put(text, "| ");
         add_column_name(text, field->name);
         evt_text_printf(text, " | %s%s | %s |\n", field->shape == EVT_PER_ROW ? "" : "list of ",
-                        evt_value_type_name(field->type), field->doc ? field->doc : "");
+                        field->stored_as ? field->stored_as->name
+                                         : evt_value_type_name(field->type),
+                        field->doc ? field->doc : "");
     }
 }
 

@@ -26,9 +26,10 @@ evtok_status evt_manifest_schema(evt_context *ctx, evt_schema *out, const evt_ma
                                  const evtok_tokenizer *tokenizer) {
     evt_tokenizer_schema(tokenizer, manifest->id_type, out);
     if (!manifest->long_entity) return EVTOK_OK;
-    if (evt_tokenizer_long_schema(tokenizer, manifest->id_type, manifest->long_entity, out))
-        return EVTOK_OK;
-    return EVT_FAIL(ctx, EVTOK_INVALID, "the scheme '%s' has no long layout", manifest->scheme);
+    if (!evt_tokenizer_long_schema(tokenizer, manifest->id_type, manifest->long_entity, out))
+        return EVT_FAIL(ctx, EVTOK_INVALID, "the scheme '%s' has no long layout", manifest->scheme);
+    out->fields[EVT_ENTITY_ID].stored_as = manifest->long_id_type;
+    return EVTOK_OK;
 }
 
 evtok_status evt_dataset_card(evt_text *card, const evt_manifest *manifest,

@@ -97,6 +97,7 @@ typedef struct {
     evtok_table_format format;
     evt_id_type id_type;
     const char *long_entity; /* The name of the first column of the long layout; else NULL. */
+    const struct evt_stored_id_type *long_id_type; /* That column's type. NULL: as `id_type`. */
     uint64_t seed;
     int64_t until, fit_until; /* INT64_MAX: none. */
     evt_split_kind split_kind;

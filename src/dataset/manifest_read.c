@@ -1,4 +1,5 @@
 /* A manifest from JSON. */
+#include "arrow/stored_ids.h"
 #include "dataset/manifest_entry.h"
 #include "dataset/manifest_updates.h"
 #include "scheme/tokenizer_file.h"
@@ -35,6 +36,14 @@ static evtok_status read_times(evt_context *ctx, evt_manifest *manifest, const e
     return EVTOK_OK;
 }
 
+static evtok_status read_id_type(evt_context *ctx, evt_manifest *manifest, const evt_node *root) {
+    if (!evt_node_get(root, "id_type")) return EVTOK_OK;
+    const char *name;
+    EVT_TRY(evt_need_name(ctx, &name, root, "id_type"));
+    manifest->long_id_type = evt_stored_id_type_named(name);
+    return manifest->long_id_type ? EVTOK_OK : EVT_FAIL(ctx, EVTOK_INVALID, "'id_type' is unknown");
+}
+
 static evtok_status read_head(evt_context *ctx, evt_manifest *manifest, const evt_node *root) {
     bool arrow = false;
     bool string = false;
@@ -44,6 +53,7 @@ static evtok_status read_head(evt_context *ctx, evt_manifest *manifest, const ev
     bool flat = false;
     EVT_TRY(evt_need_choice(ctx, &flat, root, "layout", "history", "long"));
     if (flat) EVT_TRY(evt_need_name(ctx, &manifest->long_entity, root, "entity_column"));
+    if (flat) EVT_TRY(read_id_type(ctx, manifest, root));
     manifest->format = arrow ? EVTOK_ARROW : EVTOK_PARQUET;
     manifest->id_type = string ? EVT_ID_STRING : EVT_ID_INT64;
 

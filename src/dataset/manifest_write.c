@@ -1,4 +1,5 @@
 /* A manifest as JSON. */
+#include "arrow/stored_ids.h"
 #include "dataset/manifest_updates.h"
 #include "store/object_store.h"
 
@@ -220,6 +221,7 @@ static void put_head(evt_json *json, const evt_manifest *manifest) {
     evt_json_put_string(json, "file_format", evt_table_format_name(manifest->format));
     evt_json_put_string(json, "layout", manifest->long_entity ? "long" : "history");
     if (manifest->long_entity) evt_json_put_string(json, "entity_column", manifest->long_entity);
+    if (manifest->long_id_type) evt_json_put_string(json, "id_type", manifest->long_id_type->name);
     evt_json_put_string(json, "entity_type",
                         manifest->id_type == EVT_ID_INT64 ? "int64" : "string");
     evt_json_put_unsigned(json, "seed", manifest->seed);

@@ -1,5 +1,6 @@
 #include "dataset/shard_writer.h"
 
+#include "arrow/stored_ids.h"
 #include "dataset/ipc/container.h"
 #include "dataset/parquet/container.h"
 
@@ -12,6 +13,7 @@ struct evt_packed {
     evt_schema schema;
     evt_rows rows;                      /* Borrowed, as the file has them. */
     evt_values strings[EVT_MAX_FIELDS]; /* For Arrow IPC, those that were not laid out. */
+    evt_buffer ids;                     /* If they are stored in another type. */
     evt_parquet_group parquet;
 };
 
@@ -30,9 +32,20 @@ evtok_status evt_packed_new(evt_context *ctx, evt_packed **out, evtok_table_form
     return EVTOK_OK;
 }
 
+static evtok_status convert_ids(evt_context *ctx, evt_packed *packed) {
+    evt_field *field = &packed->schema.fields[EVT_ENTITY_ID];
+    evt_values *column = &packed->rows.columns[EVT_ENTITY_ID];
+    if (!field->stored_as) return EVTOK_OK;
+    EVT_TRY(evt_store_ids(ctx, &packed->ids, column, field));
+    *column = (evt_values){.form = column->form, .values = packed->ids, .map = column->map};
+    field->type = field->stored_as->physical;
+    return EVTOK_OK;
+}
+
 evtok_status evt_packed_fill(evt_context *ctx, evt_packed *packed, const evt_rows *rows) {
     evt_schema_outside(&packed->schema, rows->schema);
     evt_rows_outside(&packed->rows, &packed->schema, rows);
+    EVT_TRY(convert_ids(ctx, packed));
     if (packed->format == EVTOK_PARQUET)
         return evt_parquet_group_pack(ctx, &packed->parquet, &packed->rows);
     /* A batch states the size of its strings before it has them. */
@@ -49,6 +62,7 @@ void evt_packed_free(evt_packed *packed) {
     if (!packed) return;
     for (size_t i = 0; i < EVT_MAX_FIELDS; i++)
         evt_values_free(&packed->strings[i]);
+    evt_buffer_free(&packed->ids);
     evt_parquet_group_free(&packed->parquet);
     evt_free(packed);
 }
@@ -68,6 +82,8 @@ evtok_status evt_shard_writer_open(evt_context *ctx, evt_shard_writer **out, con
     if (!writer) return EVTOK_NO_MEMORY;
     writer->format = format;
     evt_schema_outside(&writer->schema, schema);
+    evt_field *ids = &writer->schema.fields[EVT_ENTITY_ID];
+    if (ids->stored_as) ids->type = ids->stored_as->physical;
 
     evtok_status status = start_file(ctx, writer, path);
     if (status != EVTOK_OK) {

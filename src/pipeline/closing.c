@@ -14,6 +14,7 @@ static evt_manifest begin_manifest(const evt_encode_result *result, evt_tokenize
         .format = spec->output.format,
         .id_type = inputs->file_set.id_type,
         .long_entity = spec->output.long_layout ? result->schema.fields[0].name : NULL,
+        .long_id_type = spec->output.id_type,
         .seed = spec->seed,
         .until = spec->limits.until,
         .fit_until = origin == EVT_TOKENIZER_FITTED ? spec->limits.fit_until : INT64_MAX,

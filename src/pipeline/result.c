@@ -73,10 +73,11 @@ static evtok_status use_long_layout(evt_context *ctx, evt_encode_result *self) {
     if (!self->heads) return EVTOK_NO_MEMORY;
     *self->heads = self->schema;
     self->heads->count = EVT_COMMON_FIELDS;
-    if (evt_tokenizer_long_schema(self->tokenizer, self->inputs->file_set.id_type,
-                                  spec->sources[0].entity.name, &self->schema))
-        return EVTOK_OK;
-    return EVT_FAIL(ctx, EVTOK_USAGE, "the scheme '%s' has no long layout", spec->scheme->name);
+    if (!evt_tokenizer_long_schema(self->tokenizer, self->inputs->file_set.id_type,
+                                   spec->sources[0].entity.name, &self->schema))
+        return EVT_FAIL(ctx, EVTOK_USAGE, "the scheme '%s' has no long layout", spec->scheme->name);
+    self->schema.fields[EVT_ENTITY_ID].stored_as = spec->output.id_type;
+    return EVTOK_OK;
 }
 
 evtok_status evt_result_make(evt_context *ctx, evt_encode_result *result, evt_inputs *inputs,

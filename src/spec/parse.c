@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "arrow/stored_ids.h"
 #include "spec/keys.h"
 #include "spec/tree.h"
 
@@ -34,16 +35,27 @@ static evtok_status read_eval_time(evt_reading *reading, const evt_node *node) {
     return EVT_REFUSE(reading, node, "'eval_time' is for `layout: long`, which stores distances");
 }
 
+static evtok_status read_id_type(evt_reading *reading, const evt_node *node) {
+    evt_output_spec *output = &reading->spec->output;
+    if (!output->long_layout || output->format != EVTOK_PARQUET)
+        return EVT_REFUSE(reading, node, "'id_type' is for `layout: long` in Parquet");
+    const char *names[EVT_N_STORED_ID_TYPES];
+    for (size_t i = 0; i < EVT_N_STORED_ID_TYPES; i++)
+        names[i] = evt_stored_id_types[i].name;
+    size_t choice = 0;
+    EVT_TRY(evt_take_choice(reading, &choice, node, names, EVT_N_STORED_ID_TYPES));
+    output->id_type = &evt_stored_id_types[choice];
+    return EVTOK_OK;
+}
+
 static evtok_status read_shards(evt_reading *reading, const evt_node *node) {
     EVT_TRY(evt_check_refused(reading, "shards", node->line));
     return evt_take_int(reading, &reading->spec->output.shards, node, 1, EVT_MAX_SHARDS);
 }
 
 static const evt_key OUTPUT_KEYS[] = {
-    {"format", read_output_format},
-    {"layout", read_layout},
-    {"eval_time", read_eval_time},
-    {"shards", read_shards},
+    {"format", read_output_format}, {"layout", read_layout}, {"eval_time", read_eval_time},
+    {"id_type", read_id_type},      {"shards", read_shards},
 };
 
 static evtok_status read_output(evt_reading *reading, const evt_node *node) {

@@ -82,7 +82,8 @@ typedef struct {
     bool long_layout;
     int64_t eval_time; /* What the long layout's milestones are measured from. INT64_MAX: none. */
     int64_t shards;    /* 0: it follows the rows kept. */
-    const char *metadata; /* A folder to copy. May be NULL. */
+    const char *metadata;                     /* A folder to copy. May be NULL. */
+    const struct evt_stored_id_type *id_type; /* Of the long layout's ids. NULL: as they are. */
 } evt_output_spec;
 
 struct evtok_spec {

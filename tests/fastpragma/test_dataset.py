@@ -4,6 +4,7 @@ import datetime
 import warnings
 
 import polars as pl
+import pyarrow.parquet as pq
 import pytest
 
 import evtok
@@ -125,7 +126,7 @@ def test_ids_may_be_unsigned_hashes(tmp_path):
     source = events(uid=pl.Series([2**64 - 1], dtype=pl.UInt64), ts=[1], cats={"c": ["a"]})
     dataset = PRAGMADataset(events=[source], entity_col="uid", out_path=tmp_path)
     dataset.write_kv(LATE)
-    assert read_shards(tmp_path)["uid"].item() == str(2**64 - 1)
+    assert read_shards(tmp_path)["uid"].item() == 2**64 - 1
     assert dataset.tokenizer.encode_source(source).collect()["uid"].item() == 2**64 - 1
 
 
@@ -248,3 +249,46 @@ def test_encoded_ids_keep_their_type(ids):
     source = events(uid=ids, ts=[1], cats={"c": ["a"]})
     found = Tokenizer().fit([source]).encode_source(source).collect()["uid"]
     assert found.equals(ids, check_dtypes=True)
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        pl.Series([-128, 0, 127], dtype=pl.Int8),
+        pl.Series([-(2**15), 2**15 - 1], dtype=pl.Int16),
+        pl.Series([-(2**31), *range(600), 2**31 - 1], dtype=pl.Int32),
+        pl.Series([0, 255], dtype=pl.UInt8),
+        pl.Series([0, 2**16 - 1], dtype=pl.UInt16),
+        pl.Series([0, 2**32 - 1], dtype=pl.UInt32),
+        pl.Series([*range(600), 2**64 - 1], dtype=pl.UInt64),
+        pl.Series([-3, 2**24 - 1], dtype=pl.Float32),
+        pl.Series([-3, 2**53 - 1], dtype=pl.Float64),
+    ],
+    ids=lambda ids: str(ids.dtype),
+)
+def test_shards_have_ids_in_their_own_type(tmp_path, ids):
+    source = events(uid=ids, ts=[1] * len(ids), cats={"c": ["a"] * len(ids)})
+    PRAGMADataset(None, [source], "uid", tmp_path).write_kv(LATE, 1)
+    assert read_shards(tmp_path)["uid"].sort().equals(ids, check_dtypes=True)
+    by_arrow = pq.read_table(shard_files(tmp_path)[0], partitioning=None)["uid"]
+    assert by_arrow.sort().combine_chunks().equals(ids.to_arrow())
+    dataset = evtok.open(tmp_path)
+    dataset.verify()
+    assert dataset.history(int(ids[-1]))["length"].to_pylist() == [1]
+
+
+@pytest.mark.parametrize(
+    ("id_", "id_type"),
+    [
+        *[(128, "int8"), (-1, "uint64"), (2**24 + 1, "float32")],
+        *[("07", "int32"), ("a", "uint64"), (str(2**64), "uint64"), ("7", "float64")],
+    ],
+)
+def test_an_id_that_its_stored_type_would_change_is_refused(tmp_path, id_, id_type):
+    source = {"data": pl.DataFrame({"uid": [id_], "ts": [1], "n": [1]}), "numeric": "n"}
+    source |= {"entity": "uid", "time": "ts", "time_format": "s"}
+    spec = {"sources": [source], "output": {"layout": "long", "id_type": id_type}}
+    with pytest.raises(evtok.DataError, match=f"cannot be stored as {id_type}"):
+        evtok.build(spec | {"tokenizer": {"compat": True}}, tmp_path / "out")
+    with pytest.raises(evtok.SpecError, match="layout: long"):
+        evtok.build(spec | {"output": {"id_type": id_type}}, tmp_path / "out")

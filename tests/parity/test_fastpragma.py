@@ -322,3 +322,17 @@ def test_lazy_frames_and_a_summary_without_times_have_the_same_columns(tmp_path)
         summary = module.PRAGMADataset(people, None, "uid", tmp_path).show_summary()
         seen.append((rows.collect_schema(), summary.columns))
     assert seen[0] == seen[1]
+
+
+@pytest.mark.parametrize(
+    "kinds", [(pl.Int16, pl.Int16), (pl.UInt8, pl.UInt64), (pl.Float64, pl.Float64)], ids=str
+)
+def test_the_entity_column_has_the_same_type(tmp_path, kinds):
+    found = []
+    for module in (drop_in, release):
+        ids = [pl.Series([1, 2], dtype=kind) for kind in kinds]
+        people = profile(module, uid=ids[0], cats={"plan": ["a", "a"]})
+        visits = events(module, uid=ids[1], ts=[1, 2], cats={"c": ["b", "b"]})
+        module.PRAGMADataset(people, [visits], "uid", tmp_path / module.__name__).write_kv(LATE, 2)
+        found.append(read_shards(tmp_path / module.__name__).select("uid").sort("uid"))
+    assert_frame_equal(*found)

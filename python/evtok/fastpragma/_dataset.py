@@ -19,6 +19,7 @@ from evtok.fastpragma._spec import (
     long_output,
     make_spec,
     require_times,
+    stored_id_type,
     with_stand_in_field,
 )
 from evtok.fastpragma._times import EPOCH, EvalTime
@@ -159,7 +160,7 @@ class PRAGMADataset:
         milestones out, also of the fit, unless you set `tokenizer` yourself.
         """
         require_times(self.sources)
-        output = long_output(eval_time, n_shards)
+        output = long_output(eval_time, n_shards) | {"id_type": stored_id_type(self.sources)}
         until = output["eval_time"] if drop_future else None
         spec = make_spec(self.sources, self.engine) | {"output": output, "until": until}
 

@@ -12,6 +12,10 @@ Spec = dict[str, Any]
 
 STAND_IN_FIELD = "__evtok_field__"
 STAND_IN_TIME = "__evtok_time__"
+STORED_ID_TYPES = (
+    *(pl.Int8, pl.Int16, pl.Int32, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64),
+    *(pl.Float32, pl.Float64),
+)
 AS_WRITTEN = {"normalize": False}  # To fastpragma, "a" and "a " are two values.
 
 
@@ -106,6 +110,18 @@ def make_spec(sources: Sequence[DataSource], engine: Any = "streaming") -> Spec:
         for id_type in id_types
     )
     return {"sources": declared, "min_events": 0, "entity_type": "int64" if fit_int64 else "string"}
+
+
+def stored_id_type(sources: Sequence[DataSource]) -> str | None:
+    """The ids' own type, if it is a kind of number that shards would not have anyway."""
+    kinds = [source.schema[source.entity_col] for source in sources]
+    # Where integers meet floats, a float may not hold every id.
+    if not (all(kind.is_integer() for kind in kinds) or all(kind.is_float() for kind in kinds)):
+        return None
+    columns = [pl.DataFrame(schema={"id": kind}) for kind in kinds]
+    common = pl.concat(columns, how="vertical_relaxed")["id"].dtype if columns else None
+    is_exact = common is not None and common.is_float() == kinds[0].is_float()
+    return str(common).lower() if is_exact and common in STORED_ID_TYPES else None
 
 
 def with_id_type(rows: pl.DataFrame, ids: pl.Series) -> pl.DataFrame:

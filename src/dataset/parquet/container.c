@@ -1,6 +1,7 @@
 /* Field ids and enumerations are those of the format's parquet.thrift. */
 #include "dataset/parquet/container.h"
 
+#include "arrow/stored_ids.h"
 #include "dataset/parquet/thrift.h"
 
 static const char magic[4] = {'P', 'A', 'R', '1'};
@@ -27,7 +28,8 @@ static void add_tag(evt_thrift *thrift, int union_id, int member) {
     evt_thrift_end(thrift);
 }
 
-static void add_leaf(evt_thrift *thrift, const char *name, evt_value_type type) {
+static void add_leaf(evt_thrift *thrift, const char *name, const evt_field *field) {
+    evt_value_type type = field->type;
     evt_thrift_begin(thrift, EVT_THRIFT_ITEM); /* SchemaElement */
     evt_thrift_i32(thrift, 1, physical_types[type]);
     evt_thrift_i32(thrift, 3, REQUIRED);
@@ -35,6 +37,8 @@ static void add_leaf(evt_thrift *thrift, const char *name, evt_value_type type) 
     if (type == EVT_UTF8) {
         evt_thrift_i32(thrift, 6, CONVERTED_UTF8);
         add_tag(thrift, 10, LOGICAL_STRING);
+    } else if (field->stored_as && field->stored_as->converted) {
+        evt_thrift_i32(thrift, 6, field->stored_as->converted);
     } else if (type == EVT_UINT64) {
         evt_thrift_i32(thrift, 6, CONVERTED_UINT_64);
     } else if (type == EVT_TIMESTAMP) {
@@ -64,7 +68,7 @@ static void add_list(evt_thrift *thrift, const evt_field *field) {
     evt_thrift_i32(thrift, 5, 1);
     evt_thrift_end(thrift);
 
-    add_leaf(thrift, "element", field->type);
+    add_leaf(thrift, "element", field);
 }
 
 static void add_schema(evt_thrift *thrift, int id, const evt_schema *schema) {
@@ -82,7 +86,7 @@ static void add_schema(evt_thrift *thrift, int id, const evt_schema *schema) {
     for (size_t i = 0; i < schema->count; i++) {
         const evt_field *field = &schema->fields[i];
         if (field->shape == EVT_PER_ROW) {
-            add_leaf(thrift, field->name, field->type);
+            add_leaf(thrift, field->name, field);
         } else {
             add_list(thrift, field);
         }
