@@ -292,3 +292,11 @@ def test_an_id_that_its_stored_type_would_change_is_refused(tmp_path, id_, id_ty
         evtok.build(spec | {"tokenizer": {"compat": True}}, tmp_path / "out")
     with pytest.raises(evtok.SpecError, match="layout: long"):
         evtok.build(spec | {"output": {"id_type": id_type}}, tmp_path / "out")
+
+
+def test_erasing_an_entity_keeps_the_type_of_ids(tmp_path):
+    source = events(uid=pl.Series([1, 2], dtype=pl.UInt16), ts=[1, 1], cats={"c": ["a", "a"]})
+    PRAGMADataset(None, [source], "uid", tmp_path).write_kv(LATE, 1)
+    evtok.erase(tmp_path, [1])
+    assert read_shards(tmp_path)["uid"].equals(pl.Series([2], dtype=pl.UInt16), check_dtypes=True)
+    evtok.open(tmp_path).verify()

@@ -147,7 +147,7 @@ class Tokenizer:
         return {src.entity_col: src.schema[src.entity_col], **strings, "time": pl.Int64}
 
     def encode_source(self, src: DataSource) -> pl.LazyFrame:
-        """One row for each token of `src`. Collecting it reads and encodes the source, in memory."""
+        """One row for each token of `src`. Collecting it encodes the source, in memory."""
         index = [] if src.is_profile else ["event_idx"]
         return self._encode(src, None).select(src.entity_col, *TOKEN_COLUMNS, *index)
 
