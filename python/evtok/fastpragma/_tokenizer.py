@@ -29,7 +29,7 @@ CONTROL_TOKENS = ["[PAD]", "[MASK]", "[UNK]", "[USR]", "[EVT]"]
 TOKEN_COLUMNS = ["key", "key_id", "value", "val_id", "val_pos", "vtype", "time"]
 CALENDAR_COLUMNS = ["hour", "dow", "dom"]
 # A lazy frame must know its types before any row is encoded.
-COLUMN_TYPES = {
+COLUMN_TYPES: dict[str, Any] = {
     **dict.fromkeys(["key", "value", "vtype"], pl.String),
     **dict.fromkeys(["key_id", "val_id", "val_pos", "time", "event_idx"], pl.Int64),
     **dict.fromkeys(CALENDAR_COLUMNS, pl.Int64),
@@ -188,8 +188,10 @@ class Tokenizer:
             return pl.LazyFrame(schema=schema)
 
         def encode(table: pl.DataFrame) -> pl.DataFrame:
-            source.df = table
-            spec = make_spec([source], "in-memory") | {"output": output}
+            read = copy.copy(source)  # Several threads may collect the frame at once.
+            read.df = table
+            spec = make_spec([read], "in-memory")
+            spec["output"] = output
             tables = {entry["name"]: entry.pop("data") for entry in spec["sources"]}
             rows = pl.DataFrame(core.encode(tables, spec=spec)).select(schema.names())
             return with_id_type(rows, table[source.entity_col]).cast(schema)
