@@ -3,7 +3,7 @@
 #include "text/number.h"
 #include "text/subscript.h"
 
-static bool add_step(evt_access *access, evt_step step) {
+static bool add_step(evt_access *access, evt_access_step step) {
     if (access->n_steps == EVT_MAX_STEPS) return false;
     access->steps[access->n_steps++] = step;
     return true;
@@ -14,8 +14,8 @@ static const struct ArrowSchema *unwrap(evt_access *access, const struct ArrowSc
     for (;;) {
         bool runs = strcmp(schema->format, "+r") == 0 && schema->n_children == 2;
         if (!runs && !schema->dictionary) return schema;
-        evt_step step = {.kind = runs ? EVT_STEP_RUNS : EVT_STEP_DICTIONARY,
-                         .index_type = evt_type_of(runs ? schema->children[0] : schema)};
+        evt_access_step step = {.kind = runs ? EVT_STEP_RUNS : EVT_STEP_DICTIONARY,
+                                .index_type = evt_type_of(runs ? schema->children[0] : schema)};
         if (!evt_kind_is_integer(step.index_type.kind) || !add_step(access, step)) return NULL;
         schema = runs ? schema->children[1] : schema->dictionary;
     }
@@ -41,7 +41,7 @@ static int32_t find_field(const struct ArrowSchema *schema, evt_str rest, bool e
 }
 
 /* Fill in how a list's or a map's arrays hold its elements. False for any other type. */
-static bool describe_list(evt_step *step, const struct ArrowSchema *schema) {
+static bool describe_list(evt_access_step *step, const struct ArrowSchema *schema) {
     const char *format = schema->format;
     if (format[0] != '+' || schema->n_children != 1) return false;
     step->views = format[1] == 'v';
@@ -58,7 +58,7 @@ static bool describe_list(evt_step *step, const struct ArrowSchema *schema) {
 }
 
 bool evt_is_list_type(const struct ArrowSchema *schema) {
-    return describe_list(&(evt_step){0}, schema);
+    return describe_list(&(evt_access_step){0}, schema);
 }
 
 static bool is_map(const struct ArrowSchema *schema) {
@@ -68,7 +68,7 @@ static bool is_map(const struct ArrowSchema *schema) {
 
 static const struct ArrowSchema *enter_child(evt_access *access, const struct ArrowSchema *schema,
                                              int32_t index) {
-    if (!add_step(access, (evt_step){.kind = EVT_STEP_CHILD, .index = index})) return NULL;
+    if (!add_step(access, (evt_access_step){.kind = EVT_STEP_CHILD, .index = index})) return NULL;
     return unwrap(access, schema->children[index]);
 }
 
@@ -89,8 +89,8 @@ static const struct ArrowSchema *enter_struct(evt_access *access, const struct A
 static bool end_key(evt_access *access, size_t match, const struct ArrowSchema *key,
                     evt_str value) {
     if (!key) return false;
-    evt_step step = {EVT_STEP_KEY, (int32_t)(value.data - access->path), evt_type_of(key),
-                     .list_size = (int32_t)value.size};
+    evt_access_step step = {EVT_STEP_KEY, (int32_t)(value.data - access->path), evt_type_of(key),
+                            .list_size = (int32_t)value.size};
     access->steps[match].index = (int32_t)(access->n_steps - match);
     access->by_key = true;
     return step.index_type.kind != EVT_KIND_OTHER && add_step(access, step);
@@ -106,7 +106,7 @@ static const struct ArrowSchema *enter_map(evt_access *access, const struct Arro
             key.size++;
     }
     *path = (evt_str){path->data + key.size, path->size - key.size};
-    evt_step step = {.kind = EVT_STEP_MATCH};
+    evt_access_step step = {.kind = EVT_STEP_MATCH};
     size_t match = access->n_steps;
     if (!describe_list(&step, schema) || !add_step(access, step)) return NULL;
     if (!end_key(access, match, enter_child(access, entry, 0), key)) return NULL;
@@ -118,10 +118,10 @@ static const struct ArrowSchema *walk(evt_access *access, const struct ArrowSche
 
 static const struct ArrowSchema *enter_list(evt_access *access, const struct ArrowSchema *schema,
                                             const evt_subscript *wanted) {
-    evt_step step = {EVT_STEP_ELEMENT, .index = (int32_t)wanted->index};
+    evt_access_step step = {EVT_STEP_ELEMENT, .index = (int32_t)wanted->index};
     if (wanted->kind == EVT_BY_KEY) step.kind = EVT_STEP_MATCH;
     if (wanted->kind == EVT_BY_EACH)
-        step = (evt_step){EVT_STEP_EACH, .index = (int32_t)access->n_each++};
+        step = (evt_access_step){EVT_STEP_EACH, .index = (int32_t)access->n_each++};
     size_t match = access->n_steps;
     if (wanted->index > INT32_MAX || access->n_each > EVT_MAX_EACH_STEPS ||
         !describe_list(&step, schema) || !add_step(access, step))
@@ -215,7 +215,7 @@ static const struct ArrowArray *child_of(const struct ArrowArray *array, int32_t
 }
 
 /* The size of the list at a position, and where its elements start. */
-static int64_t list_extent(const struct ArrowArray *array, const evt_step *step, int64_t at,
+static int64_t list_extent(const struct ArrowArray *array, const evt_access_step *step, int64_t at,
                            int64_t *start) {
     int width = step->index_type.width;
     *start = width > 0 ? evt_read_int(array->buffers[1], at, width, true) : at * step->list_size;
@@ -225,9 +225,9 @@ static int64_t list_extent(const struct ArrowArray *array, const evt_step *step,
 }
 
 /* `elements` is NULL if the step itself names the element. */
-static const struct ArrowArray *pick_element(const struct ArrowArray *array, const evt_step *step,
-                                             int64_t *positions, size_t count,
-                                             const uint32_t *elements) {
+static const struct ArrowArray *pick_element(const struct ArrowArray *array,
+                                             const evt_access_step *step, int64_t *positions,
+                                             size_t count, const uint32_t *elements) {
     if (array->n_children != 1) return NULL;
     for (size_t i = 0; i < count; i++) {
         int64_t at = positions[i];
@@ -262,10 +262,10 @@ static const struct ArrowArray *find_runs(const struct ArrowArray *array, int wi
     return array->children[1];
 }
 
-static const struct ArrowArray *take_steps(const evt_access *access, const evt_step *step,
-                                           const evt_step *end, const struct ArrowArray *array,
-                                           int64_t *positions, size_t count,
-                                           const uint32_t *elements);
+static const struct ArrowArray *take_steps(const evt_access *access, const evt_access_step *step,
+                                           const evt_access_step *end,
+                                           const struct ArrowArray *array, int64_t *positions,
+                                           size_t count, const uint32_t *elements);
 
 static bool is_wanted(const evt_vector *keys, size_t i, evt_str wanted) {
     char room[EVT_DECIMAL_SIZE];
@@ -275,10 +275,11 @@ static bool is_wanted(const evt_vector *keys, size_t i, evt_str wanted) {
 }
 
 /* Each round tries the next element of all the lists that have had no match yet. */
-static const struct ArrowArray *match_elements(const evt_access *access, const evt_step *step,
+static const struct ArrowArray *match_elements(const evt_access *access,
+                                               const evt_access_step *step,
                                                const struct ArrowArray *array, int64_t *positions,
                                                size_t count) {
-    const evt_step *key = step + step->index;
+    const evt_access_step *key = step + step->index;
     evt_str wanted = {access->path + key->index, (size_t)key->list_size};
     if (array->n_children != 1 || count > EVT_VECTOR) return NULL;
     const struct ArrowArray *child = array->children[0];
@@ -317,7 +318,7 @@ static const struct ArrowArray *match_elements(const evt_access *access, const e
     return child;
 }
 
-static const struct ArrowArray *take_step(const evt_access *access, const evt_step *step,
+static const struct ArrowArray *take_step(const evt_access *access, const evt_access_step *step,
                                           const struct ArrowArray *array, int64_t *positions,
                                           size_t count, const uint32_t *elements) {
     switch (step->kind) {
@@ -337,10 +338,10 @@ static const struct ArrowArray *take_step(const evt_access *access, const evt_st
     }
 }
 
-static const struct ArrowArray *take_steps(const evt_access *access, const evt_step *step,
-                                           const evt_step *end, const struct ArrowArray *array,
-                                           int64_t *positions, size_t count,
-                                           const uint32_t *elements) {
+static const struct ArrowArray *take_steps(const evt_access *access, const evt_access_step *step,
+                                           const evt_access_step *end,
+                                           const struct ArrowArray *array, int64_t *positions,
+                                           size_t count, const uint32_t *elements) {
     for (; step < end; step += step->kind == EVT_STEP_MATCH ? step->index + 1 : 1) {
         array = take_step(access, step, array, positions, count, elements);
         if (!array) return NULL;
@@ -363,7 +364,7 @@ const struct ArrowArray *evt_access_follow(const evt_access *access, const struc
 }
 
 int64_t evt_list_size(evt_nested_cell cell) {
-    evt_step step = {0};
+    evt_access_step step = {0};
     if (!describe_list(&step, cell.schema)) return -1;
     int64_t start, size = list_extent(cell.array, &step, cell.position, &start);
     return size > 0 ? size : 0;

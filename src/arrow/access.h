@@ -27,10 +27,10 @@ typedef struct {
         index_type;    /* Of a dictionary's indices, a list's offsets, a key or the ends of runs. */
     int32_t list_size; /* Of a list with no offsets. */
     bool views;        /* A list whose sizes are in a buffer of their own. */
-} evt_step;
+} evt_access_step;
 
 typedef struct {
-    evt_step steps[EVT_MAX_STEPS];
+    evt_access_step steps[EVT_MAX_STEPS];
     size_t n_steps;
     evt_type type;                    /* Of the cells. */
     const struct ArrowSchema *schema; /* Theirs, while that of the batches lives. */

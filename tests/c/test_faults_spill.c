@@ -42,7 +42,7 @@ static evtok_status starve_fitter(evt_context *ctx, evt_build *build) {
     }
     evt_fit_setting setting = {&inputs->layouts, build->partitions.scratch, fitter->n_workers,
                                ROOM_FOR_SAMPLES, inputs->options,           &inputs->splits,
-                               &fitter->floor,   &fitter->vocabulary};
+                               &fitter->floor,   &fitter->vocabulary,       .parent = NULL};
     return fitter->scheme->create(ctx, &fitter->fit, &setting);
 }
 
