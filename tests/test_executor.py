@@ -9,6 +9,7 @@ import multiprocessing
 import os
 import random
 import re
+import signal
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from types import SimpleNamespace
@@ -90,6 +91,18 @@ def test_a_worker_is_killed_in_each_round(tmp_path, scheme):
     assert assassin.rounds_in(deaths) == ROUNDS[scheme]
     assert found == result_of(evtok.build, spec, tmp_path / "local")
     assert hidden(tmp_path) == []
+
+
+def test_a_worker_that_started_as_its_pool_broke_is_ended(tmp_path):
+    late = FORKSERVER.Process(target=signal.pause, daemon=True)
+    late.start()
+    with ProcessPoolExecutor(1, FORKSERVER) as broken:
+        assert broken.submit(assassin.kill_self).exception()
+        broken._executor_manager_thread.join()
+        broken._processes[late.pid] = late
+        evtok.build(BANK, tmp_path / "out", executor=broken)
+    late.join(30)
+    assert late.exitcode == -signal.SIGTERM
 
 
 def die_in_every_task():

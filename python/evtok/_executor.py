@@ -18,6 +18,12 @@ def _like(pool: Any) -> ProcessPoolExecutor:
     )
 
 
+def _end_workers(broken: Any) -> None:
+    """A pool that breaks while it starts a worker misses that one, and waits for it for ever."""
+    for worker in list((broken._processes or {}).values()):
+        worker.terminate()
+
+
 class ExecutorScheduler:
     """A process pool is of no more use once one worker has died, so the build goes on in a copy."""
 
@@ -80,6 +86,7 @@ class ExecutorScheduler:
         if not isinstance(self._given, ProcessPoolExecutor):
             cause = f"the executor broke: {summarize(broken)}"
             raise TasksLostError([index for _, index in tasks], cause)
+        _end_workers(self._executor)
         if self._breaks > RETRIES:
             running = [index for _, index in tasks[: self.capacity().slots]]
             cause = f"its worker died {self._breaks} times; if memory ran out, set a lower `memory`"
