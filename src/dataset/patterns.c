@@ -207,7 +207,7 @@ static evtok_status take_saved(evt_context *ctx, evt_patterns *out, evt_arena *a
 
 evtok_status evt_patterns_meet_saved(evt_context *ctx, evt_patterns *patterns, evt_arena *arena,
                                      evt_deserializer *in) {
-    evt_patterns saved;
+    evt_patterns saved = {0};
     evt_arena own = {0};
     evtok_status status = take_saved(ctx, &saved, &own, in);
     if (status == EVTOK_OK) status = evt_patterns_meet(ctx, patterns, arena, &saved);

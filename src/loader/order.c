@@ -4,10 +4,11 @@
 #include "dataset/history.h"
 
 void evt_shuffle(void *items, size_t count, size_t size, uint64_t key) {
+    size_t n_words = size / sizeof(size_t);
     for (size_t i = count; i > 1; i--) {
-        size_t *last = (size_t *)items + (i - 1) * size / sizeof *last;
-        size_t *other = (size_t *)items + evt_mix(key + i) % i * size / sizeof *other;
-        for (size_t word = 0; word < size / sizeof *last; word++) {
+        size_t *last = (size_t *)items + (i - 1) * n_words;
+        size_t *other = (size_t *)items + evt_mix(key + i) % i * n_words;
+        for (size_t word = 0; word < n_words; word++) {
             size_t moved = last[word];
             last[word] = other[word];
             other[word] = moved;

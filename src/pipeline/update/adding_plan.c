@@ -24,8 +24,9 @@ static int64_t size_between(const planner *self, bool *any, uint64_t lowest, uin
     for (size_t i = 0; i < EVT_N_ITEMS(self->rewrite->added); i++) {
         const evt_shard_entry *shard = &self->rewrite->added.data[i];
         if (shard->split != self->split || shard->groups[0].first_hash > reach) continue;
-        for (evt_group_entry *at = shard->groups + shard->n_groups;
-             at-- > shard->groups && at->last_hash >= lowest;) {
+        for (size_t left = shard->n_groups; left > 0; left--) {
+            const evt_group_entry *at = &shard->groups[left - 1];
+            if (at->last_hash < lowest) break;
             *any |= at->first_hash <= reach;
             uint64_t first = evt_max(at->first_hash, lowest),
                      last = evt_min(at->last_hash, highest);

@@ -161,7 +161,7 @@ static evtok_status index_text(flattener *self, uint32_t *index, const evt_kvt_s
 static evtok_status add_several(flattener *self, size_t field, evt_str cell, tokens *from) {
     evt_values *column = &self->out->columns[EVT_LONG_VALUE];
     for (evt_str value; evt_next_packed_value(&cell, &value); from->done++) {
-        self->fields[self->out->count] = (uint32_t)field;
+        if (self->fields) self->fields[self->out->count] = (uint32_t)field;
         self->values[self->out->count++] = (uint32_t)evt_values_count(column, EVT_UTF8);
         EVT_TRY(evt_values_add_string(self->ctx, column, value));
     }
