@@ -212,7 +212,7 @@ PERIODS = pa.array(pd.period_range("2024-01", periods=4, freq="M").array)
         (pa.array([2**62] * 4, pa.timestamp("s")), {"time": "v"}, "outside the years"),
         (pa.array([2**31 - 1] * 4, pa.date32()), {"time": "v"}, "outside the years"),
         (PERIODS, {"time": "v"}, "can play no role"),
-        (MAP, {"categorical": ["v"]}, "can play no role"),
+        (MAP, {"categorical": ["v"]}, "holds lists"),
         (NESTED, {"categorical": ["v.geo"]}, r"'v\.geo\.field'"),
         (NESTED, {"categorical": ["v.geo.cty"]}, r"did you mean 'v\.geo\.city'"),
         (NESTED, {"categorical": ["v.something_else"]}, r"fields are 'v\.geo', 'v\.tags'"),

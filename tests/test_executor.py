@@ -267,10 +267,10 @@ def test_reads_grow_with_the_tasks_and_not_with_their_square(tmp_path):
 
     sources = [path for path in many.opened if "/in/" in path]
     assert len(sources) == 144
-    # Its first bytes and its footer are for the driver, and then its rows are for one task.
+    # Its first bytes, footer and digest are for the driver, and then its rows are for one task.
     # The driver also looks at rows until one has a time of day.
     opens = sorted(many.opened[path] for path in sources)
-    assert opens[:100] == [3] * 100 and opens[-1] == 4
+    assert opens[:100] == [4] * 100 and opens[-1] == 5
 
     def of_chunks(counts):
         return sum(count for path, count in counts.items() if path.endswith(".chunks"))

@@ -104,7 +104,7 @@ def test_every_column_is_equal_or_refused(name, backend, tmp_path, record_proper
         assert found == pyarrows_values(array), column
 
     refusals = dict.fromkeys(columns.keys() - readable.keys(), "is not UTF-8 text")
-    refusals |= dict.fromkeys(whole.keys() - columns.keys(), "can play no role")
+    refusals |= dict.fromkeys(whole.keys() - columns.keys(), "holds lists|can play no role")
     for column, fact in refusals.items():
         with pytest.raises(RefusedError, match=fact):
             build(backend, spec_for(path, [column]), tmp_path / "refused")

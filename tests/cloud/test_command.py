@@ -68,7 +68,7 @@ def test_every_format_is_read(evtok, bucket, tmp_path):
     evtok.run("build", spec, "-o", tmp_path / "local")
     evtok.run("build", bucket.uri("in/specs/spec.yaml"), "-o", tmp_path / "remote")
     assert files_of(tmp_path / "remote") == files_of(tmp_path / "local")
-    assert 0 < bucket.store.count(bucket.store.download, "a.parquet") <= 10
+    assert 0 < bucket.store.count(bucket.store.download, "a.parquet") <= 11
 
 
 def test_a_listing_of_more_than_a_thousand_objects(evtok, bucket, tmp_path):

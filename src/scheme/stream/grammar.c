@@ -57,9 +57,8 @@ static void follow_fact(evt_grammar *self, evt_stream_token token) {
         self->place = EVT_AT_ROW;
         self->knows_period = false;
         self->rule = NULL;
-    } else if (!self->walk.in_fact && !self->walk.model->options->compat) {
-        self->place = EVT_AT_BOUNDARY;
-    } else if (kind == EVT_TOKEN_NUM || evt_token_has_bin(kind) || evt_token_has_level(kind)) {
+    } else if ((!self->walk.in_fact && !self->walk.model->options->compat) ||
+               kind == EVT_TOKEN_NUM || evt_token_has_bin(kind) || evt_token_has_level(kind)) {
         self->place = EVT_AT_BOUNDARY;
     } else if (evt_token_has_piece(kind) || kind == EVT_TOKEN_UNKNOWN_CONCEPT) {
         if (self->place != EVT_AT_ROW || evt_token_opens_fact(kind)) self->place = EVT_AT_PIECE;
