@@ -35,8 +35,10 @@ void evt_write_option(evt_json *json, const evtok_spec *spec, const evt_option *
     const void *field = (const char *)spec->options + option->offset;
     if (evt_option_is_absent(spec, option)) {
         evt_json_null(json);
-    } else if (option->kind == EVT_OPTION_INT || option->kind == EVT_OPTION_ADDED_INT ||
-               option->kind == EVT_OPTION_LIMIT) {
+        return;
+    }
+    if (option->kind == EVT_OPTION_INT || option->kind == EVT_OPTION_ADDED_INT ||
+        option->kind == EVT_OPTION_LIMIT) {
         evt_json_int(json, *(const int64_t *)field);
     } else if (option->kind == EVT_OPTION_MIN_FREQ) {
         evt_json_int(json, evt_min_freq(*(const int64_t *)field, spec->floor));
