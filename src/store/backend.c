@@ -174,6 +174,7 @@ evtok_status evt_backend_compress(evt_context *ctx, evt_buffer *out, const void 
 
 evtok_status evt_backend_decompress(evt_context *ctx, evt_buffer *out, size_t size, evt_str frame) {
     evtok_backend backend = evt_backend_of(ctx);
+    if (!backend.decompress) return EVT_FAIL(ctx, EVTOK_USAGE, "the backend cannot decompress");
     if (!evt_buffer_reuse(ctx, out, size)) return EVTOK_NO_MEMORY;
     evtok_error error = {{0}};
     evtok_status status =
