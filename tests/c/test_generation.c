@@ -67,8 +67,9 @@ static void test_a_row_ends_where_its_clock_passes_the_horizon(void **state) {
     }
     assert_int_equal(evtok_generation_ending(generation, 0), EVTOK_AT_HORIZON);
     assert_int_equal(evtok_stream_elapsed(elapsed, tokenizer, &row, &error), EVTOK_OK);
-    assert_int_equal(elapsed[row.count - 2], 600 * EVT_SECOND);
-    assert_int_equal(elapsed[row.count - 1], 900 * EVT_SECOND);
+    size_t last = evt_max((size_t)row.count, 2) - 1;
+    assert_int_equal(elapsed[last - 1], 600 * EVT_SECOND);
+    assert_int_equal(elapsed[last], 900 * EVT_SECOND);
     assert_int_equal(evtok_generation_allowed(mask, 3, generation, &error), EVTOK_USAGE);
     evtok_generation_free(generation);
     shop_scene_end(&scene);
