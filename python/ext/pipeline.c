@@ -143,7 +143,10 @@ static PyObject *fit(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return status == EVTOK_OK ? evt_py_wrap_tokenizer(tokenizer) : evt_py_raise(status, &error);
 }
 
-static PyObject *build(PyObject *Py_UNUSED(module), PyObject *arguments) {
+typedef evtok_status (*dataset_writer)(const evtok_spec *spec, const char *path,
+                                       const evtok_options *options, evtok_error *error);
+
+static PyObject *write_dataset(dataset_writer writer, PyObject *arguments) {
     const evtok_spec *spec = NULL;
     const char *path = NULL;
     PyObject *settings = NULL;
@@ -153,26 +156,23 @@ static PyObject *build(PyObject *Py_UNUSED(module), PyObject *arguments) {
 
     evtok_error error;
     PyThreadState *thread = PyEval_SaveThread();
-    evtok_status status = evtok_build(spec, path, &given.options, &error);
+    evtok_status status = writer(spec, path, &given.options, &error);
     PyEval_RestoreThread(thread);
     evt_py_options_close(&given);
     return evt_py_none_result(status, &error);
 }
 
-static PyObject *append(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    const evtok_spec *spec = NULL;
-    const char *path = NULL;
-    PyObject *settings = NULL;
-    if (!PyArg_ParseTuple(arguments, "O&yO", evt_py_to_spec, &spec, &path, &settings)) return NULL;
-    evt_py_options given;
-    if (!evt_py_options_open(&given, settings)) return NULL;
+static PyObject *build(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    return write_dataset(evtok_build, arguments);
+}
 
-    evtok_error error;
-    PyThreadState *thread = PyEval_SaveThread();
-    evtok_status status = evtok_append(NULL, spec, path, EVTOK_JSON, &given.options, &error);
-    PyEval_RestoreThread(thread);
-    evt_py_options_close(&given);
-    return evt_py_none_result(status, &error);
+static evtok_status append_without_summary(const evtok_spec *spec, const char *path,
+                                           const evtok_options *options, evtok_error *error) {
+    return evtok_append(NULL, spec, path, EVTOK_JSON, options, error);
+}
+
+static PyObject *append(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    return write_dataset(append_without_summary, arguments);
 }
 
 static PyObject *erase_with(const char *path, const evtok_erasure *erasure, PyObject *settings) {
