@@ -5,7 +5,7 @@ entity: subject_id
 entity_type: int64
 sources:
   # The tables have no birth date. It is `anchor_year` less `anchor_age`, and a spec has no
-  # arithmetic, so there are no age tokens; docs/stream.md shows how to add them from Python.
+  # arithmetic, so there are no age tokens; docs/reference/stream.md shows how to add them from Python.
   - name: patients
     path: ../../shared/data/mimic-iv-demo/hosp/patients.csv.gz
     profile: true

@@ -14,7 +14,7 @@
  *  - So may a struct that is marked "The library allocates it". Use it through its pointer.
  *  - Every other struct is fixed. An enum may gain values, and those that it has never change.
  *
- * docs/c.md is the manual. */
+ * docs/reference/c.md is the manual. */
 #ifndef EVTOK_H
 #define EVTOK_H
 
@@ -710,8 +710,8 @@ EVTOK_API void evtok_bpe_free(evtok_bpe *bpe);
 
 /* ---- Length bucketing: shapes ----
  *
- * Sentences of similar length become the rows of one padded array, a bucket. docs/bucket.md has
- * the rules. */
+ * Sentences of similar length become the rows of one padded array, a bucket.
+ * docs/reference/bucket.md has the rules. */
 
 typedef struct {
     int64_t rows, length;
@@ -945,7 +945,7 @@ EVTOK_API evtok_status evtok_dataset_report(char **html, const evtok_dataset *da
 
 EVTOK_API void evtok_dataset_free(evtok_dataset *dataset);
 
-/* ---- Comparing two datasets, or two periods of one; docs/updating.md has the rules ---- */
+/* ---- Comparing two datasets, or two periods of one (docs/reference/updating.md) ---- */
 
 typedef struct evtok_comparison evtok_comparison;
 
@@ -984,7 +984,7 @@ EVTOK_API evtok_status evtok_comparison_page(char **html, const evtok_comparison
 
 EVTOK_API void evtok_comparison_free(evtok_comparison *comparison);
 
-/* ---- Training batches; docs/batches.md has the rules and the arrays ---- */
+/* ---- Training batches; docs/reference/batches.md has the rules and the arrays ---- */
 
 typedef enum {
     /* The latest under `max_length`, `max_events` or labels. Otherwise sliding, so that an epoch

@@ -1,4 +1,5 @@
-"""Check that includes run one way, as docs/architecture.md gives it, and never in a circle.
+"""Check that includes run one way, as docs/contributing/architecture.md gives it, and never in a
+circle.
 
 Usage: python scripts/check_includes.py [ROOT]
 """

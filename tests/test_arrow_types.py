@@ -1,4 +1,4 @@
-"""Every Arrow type plays the roles of docs/types.md, from files and from memory.
+"""Every Arrow type plays the roles of docs/reference/types.md, from files and from memory.
 
 One build holds all the types, each as a column or as a source of its own.
 """

@@ -13,7 +13,7 @@ from tests.support.command import ROOT
 from tests.support.header import run
 
 CACHE = dict(re.findall(r"^(\w+):\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE))
-MANUAL = (ROOT / "docs" / "c.md").read_text()
+MANUAL = (ROOT / "docs/reference/c.md").read_text()
 
 elf_only = pytest.mark.skipif(sys.platform != "linux", reason="it reads an ELF file")
 

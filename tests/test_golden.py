@@ -1,4 +1,6 @@
-"""What the first release stored still opens and encodes alike, and docs/formats.md describes it."""
+"""What the first release stored still opens and encodes alike, and docs/reference/formats.md
+describes it.
+"""
 
 import json
 import re
@@ -222,5 +224,5 @@ def test_the_page_names_every_key_and_column_that_a_build_writes(project, golden
     fresh = Reader(project.folder / "out")
     columns = {name for _, _, table in fresh.groups() for name in table.schema.names}
     written = keys_of(fresh.manifest) | keys_of(fresh.tokenizer) | columns - {fresh.id_column}
-    page = (ROOT / "docs" / "formats.md").read_text()
+    page = (ROOT / "docs/reference/formats.md").read_text()
     assert written - set(re.findall(r"`(\w+)[`:]", page)) == set()

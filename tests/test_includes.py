@@ -102,5 +102,5 @@ def test_two_ways_to_one_header_are_no_circle(tmp_path):
 
 
 def test_the_order_is_the_documented_one():
-    page = (ROOT / "docs" / "architecture.md").read_text()
+    page = (ROOT / "docs/contributing/architecture.md").read_text()
     assert tuple(re.findall(r"^\| `src/(\w+|read/\w+)/` \|", page, re.MULTILINE)) == LAYERS

@@ -1,4 +1,6 @@
-"""Each limit in docs/data.md, tried at its edge and far beyond, under caps on memory and time."""
+"""Each limit in docs/reference/data.md, tried at its edge and far beyond, under caps on memory and
+time.
+"""
 
 import gzip
 import json

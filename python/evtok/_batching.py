@@ -18,7 +18,7 @@ Time = str | float | datetime.date
 
 
 class BatchOptions(TypedDict, total=False):
-    """docs/batches.md says what each does."""
+    """docs/reference/batches.md says what each does."""
 
     view: str | None
     batch_size: int | None

@@ -141,7 +141,8 @@ class Dataset:
         return _frames.table_from(self._look_up(_core.dataset_entities, id_text(run)))
 
     def batches(self, split: str = "train", **options: Unpack[BatchOptions]) -> Batches:
-        """Training batches, made ahead on threads. docs/batches.md has the options and the arrays.
+        """Training batches, made ahead on threads. docs/reference/batches.md has the options and
+        the arrays.
 
         `batch_size` gives padded rows, `max_tokens` packs samples to a budget, and `buckets` gives
         a few fixed shapes. `rank` and `world_size` share an epoch out.

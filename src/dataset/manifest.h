@@ -1,4 +1,5 @@
-/* The manifest: what a dataset holds, and what became of its input. See docs/formats.md. */
+/* The manifest: what a dataset holds, and what became of its input. See docs/reference/formats.md.
+ */
 #ifndef EVT_DATASET_MANIFEST_H
 #define EVT_DATASET_MANIFEST_H
 

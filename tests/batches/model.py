@@ -1,4 +1,4 @@
-"""What the samples of a stored row must be, in plain Python and by docs/batches.md alone."""
+"""The samples of a stored row, in plain Python and by docs/reference/batches.md alone."""
 
 import json
 import math

@@ -23,7 +23,9 @@ BUILD = Path(os.environ.get("EVTOK_BUILD", ROOT / "build")).absolute()
 def test_the_example_in_the_manual(tmp_path, monkeypatch):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/fastpragma.md").read_text(), re.S)
+    (code,) = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/guides/from-fastpragma.md").read_text(), re.S
+    )
     names = {}
     exec(code, names)
     assert read_shards(names["path"])["key_id"].max() == names["n_keys"] - 1

@@ -1,4 +1,6 @@
-"""Length bucketing in plain Python, from docs/bucket.md. A bucket is what plain() makes of one."""
+"""Length bucketing in plain Python, from docs/reference/bucket.md. A bucket is what plain() makes
+of one.
+"""
 
 import itertools
 import math

@@ -1,4 +1,4 @@
-"""Reading a dataset with pyarrow, by docs/formats.md alone."""
+"""Reading a dataset with pyarrow, by docs/reference/formats.md alone."""
 
 import json
 import re

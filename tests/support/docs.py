@@ -14,7 +14,7 @@ import yaml
 from tests.support.command import ROOT
 
 PAGES = ["README.md", "CONTRIBUTING.md", "examples/README.md"]
-PAGES += sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))
+PAGES += sorted(str(path.relative_to(ROOT)) for path in (ROOT / "docs").rglob("*.md"))
 
 # A block of Python, a spec or a command that matches is not run. Nothing else is exempt.
 ELSEWHERE = re.compile(

@@ -1,4 +1,6 @@
-"""A reader of format versions 1 and 2, written from docs/formats.md. It uses nothing of evtok's."""
+"""A reader of format versions 1 and 2, written from docs/reference/formats.md. It uses nothing of
+evtok's.
+"""
 
 import base64
 import json

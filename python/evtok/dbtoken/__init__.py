@@ -1,4 +1,7 @@
-"""A drop-in for dbtoken: `from evtok.dbtoken import DBTokenizer`. See docs/dbtoken.md."""
+"""A drop-in for dbtoken: `from evtok.dbtoken import DBTokenizer`.
+
+See docs/guides/from-dbtoken.md.
+"""
 
 try:
     import polars  # noqa: F401

@@ -77,7 +77,8 @@ class _LearnedDict(Generic[K, V]):
 class DBTokenizer:
     """Tokenizes a Polars frame with the columns id, time, class, text_value and numeric_value.
 
-    The arguments are the options of the `stream` scheme (docs/stream.md), and stay as attributes.
+    The arguments are the options of the `stream` scheme (docs/reference/stream.md), and stay as
+    attributes.
     A key of `text_mode_overrides`, or an item of `distributions`, is a class or a (class, text).
     """
 

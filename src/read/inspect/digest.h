@@ -2,7 +2,7 @@
  *
  * Reading all of every input once more would slow each build, and on a cluster it would fall to the
  * driver. So a large input of events is known by a sample. A profile is hashed whole, since two
- * versions of one may differ in a single cell. docs/formats.md has the rules. */
+ * versions of one may differ in a single cell. docs/reference/formats.md has the rules. */
 #ifndef EVT_READ_INSPECT_DIGEST_H
 #define EVT_READ_INSPECT_DIGEST_H
 

@@ -1,4 +1,5 @@
-/* The features scheme: typed attributes and references, in several views. See docs/features.md. */
+/* The features scheme: typed attributes and references, in several views. See
+ * docs/reference/features.md. */
 #ifndef EVT_SCHEME_FEATURES_FEATURES_H
 #define EVT_SCHEME_FEATURES_FEATURES_H
 

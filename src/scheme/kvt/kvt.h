@@ -1,4 +1,4 @@
-/* The kvt scheme: a key, a value and a time for every field. See docs/schemes.md. */
+/* The kvt scheme: a key, a value and a time for every field. See docs/reference/schemes.md. */
 #ifndef EVT_SCHEME_KVT_KVT_H
 #define EVT_SCHEME_KVT_KVT_H
 

@@ -1,4 +1,4 @@
-/* The stream scheme: one flat sequence for each history. See docs/stream.md. */
+/* The stream scheme: one flat sequence for each history. See docs/reference/stream.md. */
 #ifndef EVT_SCHEME_STREAM_STREAM_H
 #define EVT_SCHEME_STREAM_STREAM_H
 
