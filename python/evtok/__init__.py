@@ -3,6 +3,7 @@
 import typing as _typing
 
 from evtok import _core
+from evtok._batch_options import BatchOptions, SampleOptions
 from evtok._compare import Comparison, compare
 from evtok._dataset import Dataset, open
 from evtok._mix import Mix, mix
@@ -39,6 +40,7 @@ else:
 __version__ = _core.version()
 __all__ = [
     "BPE",
+    "BatchOptions",
     "Batches",
     "CancelledError",
     "Comparison",
@@ -51,6 +53,7 @@ __all__ = [
     "MissingFileError",
     "Mix",
     "Progress",
+    "SampleOptions",
     "SpecError",
     "StorageError",
     "Tokenizer",

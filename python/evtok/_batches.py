@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from evtok import _batching, _core, _position
 from evtok._backend import Backend
+from evtok._batch_options import BatchOptions, SampleOptions
 from evtok._call import Call, Options, warn
 from evtok._loader import MAKERS, Loader
 from evtok._mix import Mix
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Batch = dict[str, Any]
-_EPOCH_OPTIONS = {"shuffle", "shuffle_groups", "epoch", "rank", "world_size", "prefetch", "cache"}
+_EPOCH_OPTIONS = BatchOptions.__annotations__.keys() - {"at", *SampleOptions.__annotations__}
 _STATE_KEYS = {"dataset", "options", "checksum", "epoch", "cursor"}  # Of every release.
 _OTHER_BATCHES, _SAME_BATCHES = range(2)  # Of evtok_match.
 
@@ -92,10 +93,16 @@ def serve(
 
 
 class Batches:
-    """Each `for` loop gives the rest of the current epoch, as dicts of NumPy arrays.
+    """The batches of a dataset, epoch after epoch.
 
-    It comes from Dataset.batches() or Mix.batches(). After an epoch's last batch it moves on to
-    the next epoch.
+    It comes from [`Dataset.batches`][evtok.Dataset.batches] or [`Mix.batches`][evtok.Mix.batches].
+    Each `for` loop gives the rest of the current epoch, as dicts of [NumPy arrays](batches.md).
+    After an epoch's last batch it moves on to the next epoch. `len()` gives the steps of a whole
+    epoch, which are the same for every epoch and every rank.
+
+    Attributes:
+        rank: Which of the ranks this is, from 0.
+        world_size: How many ranks share each epoch.
     """
 
     def __init__(self, dataset: Dataset | Mix, split: str, options: Mapping[str, Any]) -> None:
@@ -171,7 +178,15 @@ class Batches:
         return True  # Or else a test of truth would plan an epoch.
 
     def counts(self) -> dict[str, Any]:
-        """What the current epoch holds over all ranks, what is cut, and what became of labels."""
+        """Count what the current epoch holds, over all ranks.
+
+        This plans the whole epoch, for which it reads the times and sizes of all events.
+
+        Returns:
+            The numbers of `batches`, `samples`, `events`, `tokens` and `padding`, and what the
+            limits leave out, as `cut_events` and `cut_tokens`. With labels it also says how many
+            gave no sample, and why.
+        """
         epoch, call = self.epoch, self._call()
         if self._counts is None or self._counts[0] != epoch:
             text = call.run_at_length(
@@ -182,10 +197,17 @@ class Batches:
 
     @property
     def epoch(self) -> int:
+        """The epoch that the next batch is from."""
         return self._position[0]
 
     def set_epoch(self, epoch: int) -> None:
-        """Go to the start of an epoch. For the current one it does nothing, so a resume holds."""
+        """Go to the start of an epoch.
+
+        For the current epoch it does nothing, so a state that was just loaded still holds.
+
+        Args:
+            epoch: The epoch, from 0. With `seed`, it decides the order and every random draw.
+        """
         if epoch != self.epoch:
             self._move(start_of(_batching.whole("epoch", epoch)))
 
@@ -201,11 +223,22 @@ class Batches:
         }
 
     def state_dict(self) -> dict[str, Any]:
-        """The place after the last batch that was taken. It is the same on every rank."""
+        """Give the place after the last batch that was taken, to save in a checkpoint.
+
+        Returns:
+            A small dict that JSON can hold. It is the same on every rank.
+        """
         return self._state_at(self._position)
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Go on from there, with any number of ranks. The dataset and options must be the same."""
+        """Go on from a saved place, with any number of ranks.
+
+        Args:
+            state: What [`state_dict`][evtok.Batches.state_dict] gave.
+
+        Raises:
+            SpecError: The state is of another dataset, or of other options.
+        """
         if not isinstance(state, Mapping):
             raise TypeError(f"the state must be the dict from state_dict(); it is {state!r}")
         own = self.state_dict()

@@ -4,67 +4,16 @@ import datetime
 import numbers
 import operator
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypedDict
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from evtok import _core
+from evtok._batch_options import BatchOptions
 from evtok._call import _positive
 from evtok._spec import plain
 from evtok.errors import SpecError
-
-Time = str | float | datetime.date
-
-
-class BatchOptions(TypedDict, total=False):
-    """docs/reference/batches.md says what each does."""
-
-    view: str | None
-    batch_size: int | None
-    max_tokens: int | None
-    buckets: Literal["two_bit", "power"] | None
-    min_length: int | None
-
-    window: Literal["latest", "random", "sliding", "proportional"] | None
-    stride: int | None
-    max_length: int | None
-    max_events: int | None
-    max_event_tokens: int | None
-    max_profile_tokens: int | None
-    max_milestones: int | None
-    since: Time | None
-    until: Time | None
-
-    crops: int | None
-    min_crop_events: int | None
-    event_dropout: float
-    padding_side: Literal["right", "left"]
-
-    at: Any
-    entities: Any
-    lag: str | float | datetime.timedelta | None
-    inclusive: bool
-    close: bool | Literal["gap"]
-    event_timestamps: bool
-
-    targets: Literal["auto", "next", "masked"] | None
-    masking: Mapping[str, float] | None
-    labels: Any
-    label_columns: Sequence[str] | None
-    format: Literal["hf"] | None
-
-    shuffle: bool
-    shuffle_groups: int | None
-    seed: int
-
-    epoch: int
-    rank: int
-    world_size: int
-    threads: int | None
-    prefetch: int | None
-    cache: int | str | None
-
 
 # The integers of evtok_batching, in its order. A choice is its position, and the first by default.
 _NUMBERS: dict[str, tuple[Any, ...] | None] = {

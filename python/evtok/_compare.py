@@ -18,7 +18,12 @@ Period: TypeAlias = str | tuple[Time | None, Time | None]
 
 
 class Comparison(dict[str, Any]):
-    """What `evtok compare --json` gives. As a string it is the command's text."""
+    """The result of [`compare`][evtok.compare].
+
+    It is a dict with [the keys](updating.md) of `evtok compare --json`, of which `fields` has an
+    entry for each field. Printing it gives the command's text. It quotes values, so share it as you
+    would the data.
+    """
 
     def __init__(self, stored: str, text: str, html: str) -> None:
         super().__init__(json.loads(stored))
@@ -27,7 +32,7 @@ class Comparison(dict[str, Any]):
 
     @property
     def html(self) -> str:
-        """The page of `evtok compare -o`."""
+        """The comparison as a page of HTML, as `evtok compare -o` writes it."""
         return self._html
 
     def __str__(self) -> str:
@@ -65,11 +70,34 @@ def compare(
     credential_provider: Any = "auto",
     filesystem: Any = None,
 ) -> Comparison:
-    """Each field's unknown and missing rates, its population stability index, and its changes.
+    """Show how the data differs between two datasets, or between two periods of one.
 
-    Without `b`, both sides are of `a`. A period is (start, end), and lacks its end. `at` compares
-    the events before that time with the rest. With a `threshold`, the result's "drifted" counts the
-    fields over it. `out` is a file to save the page in. The arguments on storage are for paths.
+    Each field gets its unknown and missing rates, its population stability index, and the values
+    that rose and fell. The storage keywords are those of [`open`][evtok.open], and apply to the
+    sides that are paths.
+
+    Args:
+        a: The earlier side, as a dataset or its path.
+        b: The later side, of the same scheme. Without it, both sides are of `a`.
+        at: A time that divides the events: those before it are side A, and the rest side B.
+        period_a: The times of side A, as `(start, end)`. The end is outside, and either may be
+            None.
+        period_b: The same for side B.
+        split: The one split to compare. The default is all.
+        view: In `features`, the view to compare.
+        threshold: The index over which a field has drifted, such as 0.25. The result's `drifted`
+            counts those fields.
+        out: A file to save the page of HTML in.
+        sample: About how many tokens to read of each side. The default is all.
+        memory: As for [`build`][evtok.build].
+        progress: As for [`build`][evtok.build].
+
+    Returns:
+        The comparison.
+
+    Raises:
+        EvtokError: The datasets have different schemes, a side has no event, or a dataset cannot be
+            read.
     """
     if threshold is not None and not threshold > 0:
         raise SpecError("`threshold` must be a number above 0, such as 0.25")

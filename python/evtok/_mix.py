@@ -11,8 +11,8 @@ from evtok._dataset import Dataset
 from evtok.errors import SpecError
 
 if TYPE_CHECKING:
+    from evtok._batch_options import BatchOptions
     from evtok._batches import Batches
-    from evtok._batching import BatchOptions
     from evtok._tokenizer import Tokenizer
 
 
@@ -26,7 +26,12 @@ def _checked(part: object) -> tuple[Dataset, float]:
 
 
 class Mix:
-    """Datasets whose samples are drawn by weight. It comes from evtok.mix()."""
+    """Datasets whose samples are drawn by weight. It comes from [`mix`][evtok.mix].
+
+    Attributes:
+        datasets: The datasets, in the order that they were given.
+        weights: The weight of each.
+    """
 
     def __init__(self, parts: Iterable[tuple[Dataset, float]]) -> None:
         checked = [_checked(part) for part in parts]
@@ -37,7 +42,7 @@ class Mix:
 
     @property
     def tokenizer(self) -> Tokenizer:
-        """The one that descends from all the others, and so has the sizes for a model."""
+        """The tokenizer that descends from all the others, and so has the sizes for a model."""
         youngest = self.datasets[0].tokenizer
         for dataset in self.datasets:
             if not youngest.descends_from(dataset.tokenizer):
@@ -45,7 +50,18 @@ class Mix:
         return youngest
 
     def batches(self, split: str = "train", **options: Unpack[BatchOptions]) -> Batches:
-        """As Dataset.batches(). The array `dataset_index` says where each sample is from."""
+        """Make batches of all the datasets, as [`Dataset.batches`][evtok.Dataset.batches] does.
+
+        Args:
+            split: The split to take from each dataset, or `"all"`.
+            **options: Any of [`BatchOptions`][evtok.BatchOptions].
+
+        Returns:
+            The batches. Each has the array `dataset_index`, which says where each sample is from.
+
+        Raises:
+            SpecError: An option is wrong, or the datasets' tokenizers are unrelated.
+        """
         from evtok._batches import Batches
 
         return Batches(self, split, options)
@@ -58,5 +74,17 @@ class Mix:
 
 
 def mix(parts: Iterable[tuple[Dataset, float]]) -> Mix:
-    """One source of batches, from (dataset, weight) pairs with a tokenizer or its ancestors."""
+    """Join several datasets into one source of batches.
+
+    Args:
+        parts: Pairs of a dataset and its weight, such as `[(old, 0.7), (new, 0.3)]`. The weights
+            are shares of the samples, and need not add up to 1. The datasets must have one
+            tokenizer, or its ancestors.
+
+    Returns:
+        The mix. It stands for a dataset in `evtok.torch` too.
+
+    Raises:
+        SpecError: There is no dataset, or a weight is not above 0.
+    """
     return Mix(parts)

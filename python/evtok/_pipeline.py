@@ -92,11 +92,28 @@ def init(
     credential_provider: Any = "auto",
     filesystem: Any = None,
 ) -> str:
-    """Draft a spec for these files, folders or globs, as the commented YAML of `evtok init`.
+    """Draft a spec from the first rows of some tables.
 
-    `scheme` is by default "kvt", or "stream" for MEDS data. `entity` and `time` name columns that
-    would otherwise be guessed, and `encoding` is that of text files that are not UTF-8. With `out`
-    the text is also saved in that file, and its paths start at the file's folder.
+    The draft [guesses](init.md) the entity, the time and each column's role, and its comments say
+    why. Read it before you build. The storage keywords are those of [`open`][evtok.open].
+
+    Args:
+        *paths: Files, folders or globs, each as an argument of its own.
+        scheme: `"kvt"`, `"stream"` or `"features"`. The default is `"kvt"`, or `"stream"` for MEDS
+            data.
+        entity: The column that says whose row it is, in place of a guess.
+        time: The column with each event's time, in place of a guess.
+        encoding: The encoding of text files that are not UTF-8, such as `"windows-1252"`.
+        out: A file to save the draft in. The draft's paths then start at that file's folder.
+        overwrite: Whether `out` may exist already.
+        progress: As for [`build`][evtok.build].
+
+    Returns:
+        The draft as commented YAML, as `evtok init` prints it.
+
+    Raises:
+        EvtokError: A file is missing or is no table, a named column is not there, or `out` is in
+            the way.
     """
     call = Call(Backend(storage_options, fs_options, credential_provider, filesystem))
     call.overwrite = overwrite
@@ -126,14 +143,39 @@ def build(
     credential_provider: Any = "auto",
     filesystem: Any = None,
 ) -> Dataset:
-    """Build a dataset in the folder `out`. It appears whole or not at all.
+    """Fit a tokenizer, encode every history, and write the dataset to a folder.
 
-    `spec` is the path of a spec file, or a dict whose sources may hold `data` in place of `path`.
-    With `tokenizer`, none is fitted. `memory` is a cap, in bytes or as "512M". `progress` is True,
-    False, None for terminals and notebooks only, or a function that takes a Progress.
+    The dataset appears whole or not at all: after an error or Ctrl-C, `out` is as it was. Rows that
+    are left out and cells that cannot be read give an [`EvtokWarning`][evtok.EvtokWarning]. The
+    storage keywords are those of [`open`][evtok.open].
 
-    With `executor`, each step is divided into `tasks` that run there, by default two for each of
-    its workers. `threads`, `memory` and `tmp` are then each task's.
+    Args:
+        spec: The path of a [spec file](spec.md), or a dict with the same keys. In a dict, a source
+            may have [a table in memory](python.md) as `data`, in place of `path`.
+        out: The dataset's folder, as a path or a URI.
+        tokenizer: A tokenizer to encode with, or the path of one. None is fitted then.
+        overwrite: Whether to replace a dataset that is already in `out`.
+        executor: An executor to run the work on, such as a pool of processes. `threads`, `memory`
+            and `tmp` then apply to each task.
+        tasks: With `executor`, how many tasks each step is divided into. The default is two for
+            each worker.
+        threads: The most threads to use. The default is one for each core.
+        memory: A cap on evtok's own memory, in bytes or as text such as `"512M"`. What does not fit
+            goes to scratch space. The default is half of the machine's.
+        tmp: A local folder for scratch space.
+        progress: True shows a line of progress on standard error, and False shows none. The default
+            shows it in a terminal or a notebook. A function is called with a
+            [`Progress`][evtok.Progress] ten times a second, and stops the job if it raises.
+
+    Returns:
+        The new dataset.
+
+    Raises:
+        SpecError: The spec or an argument is wrong, such as a column that the data lacks.
+        DataError: An input is malformed. The message says where.
+        StorageError: A file is missing, or a disk or a bucket failed.
+        MemoryCapError: Something that must fit in memory does not, such as one history. The message
+            names it.
     """
     backend = Backend(storage_options, fs_options, credential_provider, filesystem)
     call = Call(backend, threads=threads, memory=memory, tmp=tmp)
@@ -185,10 +227,17 @@ def fit(
     credential_provider: Any = "auto",
     filesystem: Any = None,
 ) -> Tokenizer:
-    """Fit a tokenizer on the spec's `train` split. The arguments are those of build().
+    """Fit a tokenizer on the spec's `train` split, and write no dataset.
 
-    With `extend`, every id, cut and merge of that tokenizer stays, and what is new gets ids after
-    the old ones.
+    The other arguments and the errors are those of [`build`][evtok.build].
+
+    Args:
+        spec: The path of a [spec file](spec.md), or a dict with the same keys.
+        extend: A tokenizer to [extend](updating.md), or the path of one. Its ids, cuts and merges
+            all stay, and what is new gets ids after the old ones.
+
+    Returns:
+        The tokenizer that a build of this spec would fit, or the extended one.
     """
     backend = Backend(storage_options, fs_options, credential_provider, filesystem)
     call = Call(backend, threads=threads, memory=memory, tmp=tmp)
@@ -208,7 +257,17 @@ def summary(
     credential_provider: Any = "auto",
     filesystem: Any = None,
 ) -> dict[str, Any]:
-    """Each source's rows, entities, fields and time range, as `evtok summary --json` gives them."""
+    """Read a spec's sources and describe them, without fitting or writing anything.
+
+    The other arguments and the errors are those of [`build`][evtok.build].
+
+    Args:
+        spec: The path of a [spec file](spec.md), or a dict with the same keys.
+
+    Returns:
+        What `evtok summary --json` prints. Its list `sources` has each source's rows, entities,
+        fields and range of times.
+    """
     backend = Backend(storage_options, fs_options, credential_provider, filesystem)
     call = Call(backend, threads=threads, memory=memory, tmp=tmp)
     text = _run(lambda handle: _core.spec_summarize(handle, JSON, call), spec, call, progress)

@@ -13,11 +13,18 @@ QUIET_START = 0.5  # Seconds. Quicker work shows nothing unless it is asked to.
 
 
 class Progress(NamedTuple):
-    """How far a job has come."""
+    """How far a job has come. A function that is given as `progress` gets these.
 
-    step: str  # A word such as "open", "read", "fit", "encode" or "verify"; last, "done".
-    fraction: float | None  # Of the step, from 0 to 1; None if unknown.
-    rows: int  # That the step has handled.
+    Attributes:
+        step: A word such as `"open"`, `"read"`, `"fit"`, `"encode"` or `"verify"`. The last is
+            `"done"`.
+        fraction: How much of the step is done, from 0 to 1, or None if that is unknown.
+        rows: How many rows the step has handled.
+    """
+
+    step: str
+    fraction: float | None
+    rows: int
 
     def __str__(self) -> str:
         bar = ""

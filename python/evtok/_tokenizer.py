@@ -7,7 +7,7 @@ import json
 import threading
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from evtok import _core, _spec
 from evtok._backend import Backend, StrPath
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     import numpy as np
     import pyarrow as pa
     from numpy.typing import NDArray
+
+    from evtok._batch_options import SampleOptions
 
 
 def _with_only_view(spec: Mapping[str, Any], view: str) -> dict[str, Any]:
@@ -64,9 +66,11 @@ class _Entries(dict[str, Any]):
 
 
 class Tokenizer:
-    """All that encoding needs. It never changes, so threads may share it.
+    """All that is needed to turn events into tokens, and tokens back into events.
 
-    It comes from evtok.fit(), Dataset.tokenizer, Tokenizer.load() or Tokenizer.from_json().
+    It comes from [`fit`][evtok.fit], from a dataset's `tokenizer`, or from
+    [`load`][evtok.Tokenizer.load]. It never changes, so threads may share it. It can be pickled,
+    and two are equal if their files are.
     """
 
     def __init__(self, handle: _core.TokenizerHandle) -> None:
@@ -89,7 +93,19 @@ class Tokenizer:
         credential_provider: Any = "auto",
         filesystem: Any = None,
     ) -> Tokenizer:
-        """Load a tokenizer file, or the tokenizer in the folder of a dataset."""
+        """Read a saved tokenizer. The storage keywords are those of [`open`][evtok.open].
+
+        Args:
+            path: A tokenizer's file, or a dataset's folder. The files of fastpragma and dbtoken
+                load too.
+
+        Returns:
+            The tokenizer.
+
+        Raises:
+            MissingFileError: There is no such file.
+            DataError: The file is no tokenizer, or is of a later format.
+        """
         backend = Backend(storage_options, fs_options, credential_provider, filesystem)
         return cls._load(path, backend)
 
@@ -102,16 +118,37 @@ class Tokenizer:
         credential_provider: Any = "auto",
         filesystem: Any = None,
     ) -> None:
-        """Write the tokenizer's file, in one step. It replaces only a tokenizer of no dataset."""
+        """Write the tokenizer's file, whole or not at all.
+
+        The storage keywords are those of [`open`][evtok.open].
+
+        Args:
+            path: The file, as a path or a URI.
+
+        Raises:
+            EvtokError: The file cannot be written, or is in the way. Only a tokenizer that belongs
+                to no dataset is replaced.
+        """
         call = Call(Backend(storage_options, fs_options, credential_provider, filesystem))
         call.run_briefly(_core.tokenizer_save, self._handle, call.path(path), call)
 
     @classmethod
     def from_json(cls, text: str) -> Tokenizer:
+        """Make a tokenizer from the text of its file.
+
+        Args:
+            text: What [`to_json`][evtok.Tokenizer.to_json] gave.
+
+        Returns:
+            The tokenizer.
+
+        Raises:
+            DataError: The text is no tokenizer.
+        """
         return cls(_core.tokenizer_parse(text))
 
     def to_json(self) -> str:
-        """The text of the tokenizer's file."""
+        """Give the text of the tokenizer's file, as [Stored formats](formats.md) describes it."""
         return _core.tokenizer_text(self._handle)
 
     @property
@@ -128,7 +165,14 @@ class Tokenizer:
         return sizes
 
     def descends_from(self, ancestor: Tokenizer) -> bool:
-        """Whether this is `ancestor`, or was extended from it in any number of steps."""
+        """Say whether rows that another tokenizer wrote mean the same under this one.
+
+        Args:
+            ancestor: The other tokenizer.
+
+        Returns:
+            True if this is `ancestor`, or was extended from it in any number of steps.
+        """
         if not isinstance(ancestor, Tokenizer):
             raise TypeError("give a Tokenizer, such as dataset.tokenizer or Tokenizer.load(path)")
         return _core.tokenizer_descends_from(self._handle, ancestor._handle)
@@ -137,45 +181,73 @@ class Tokenizer:
         return _by_id(_core.tokenizer_tokens(self._handle, field, pattern))
 
     def vocab(self, field: str | None = None) -> dict[str, int]:
-        """Each token and its id, in the order of the ids.
+        """List a vocabulary.
 
-        `field` is a name in `sizes`, or a field of the data, for only the tokens of its values.
-        The default is the vocabulary of values: `input_ids`, `val_ids` or `event_types`.
+        Args:
+            field: A name in [`sizes`][evtok.Tokenizer.sizes], or a field of the data, for only the
+                tokens of its values. The default is the vocabulary of values: `input_ids`,
+                `val_ids` or `event_types`.
+
+        Returns:
+            A dict from each token to its id, in the order of the ids.
+
+        Raises:
+            SpecError: There is no such field.
         """
         return self._tokens(field, None)
 
     def new_tokens(self, field: str | None = None) -> dict[str, int]:
-        """The part of vocab() that the last extension added; all, if there has been none."""
+        """List the tokens that the last extension added.
+
+        Args:
+            field: As for [`vocab`][evtok.Tokenizer.vocab].
+
+        Returns:
+            A dict from each new token to its id. A tokenizer that was never extended gives all.
+        """
         return _by_id(_core.tokenizer_new_tokens(self._handle, field))
 
     def ids(self, pattern: str, field: str | None = None) -> list[int]:
-        """The ids of a token, or of all that match "LAB//*" or "<|age_?|>". Some must."""
+        """Find the ids of the tokens that match a pattern.
+
+        Args:
+            pattern: A token, or a pattern such as `"LAB//*"`. `*` is any characters, and `?` any
+                one.
+            field: As for [`vocab`][evtok.Tokenizer.vocab].
+
+        Returns:
+            The ids, rising.
+
+        Raises:
+            SpecError: No token matches.
+        """
         if found := self._tokens(field, pattern):
             return list(found.values())
         raise SpecError(f"no token matches {pattern!r}; vocab() has their spellings")
 
     @property
     def pad_id(self) -> int | None:
+        """The id that fills the unused places of a batch."""
         return _core.tokenizer_special_id(self._handle, 0)
 
     @property
     def unk_id(self) -> int | None:
-        """The id of a value that is not in the vocabulary."""
+        """The id of a value that is not in the vocabulary, or None if there is no such token."""
         return _core.tokenizer_special_id(self._handle, 1)
 
     @property
     def bos_id(self) -> int | None:
-        """The id that starts a sequence of `stream`."""
+        """The id that starts a sequence of `stream`. It is None in other schemes."""
         return _core.tokenizer_special_id(self._handle, 2)
 
     @property
     def eos_id(self) -> int | None:
-        """The id that ends a history of `stream`."""
+        """The id that ends a history of `stream`. It is None in other schemes."""
         return _core.tokenizer_special_id(self._handle, 3)
 
     @property
     def mask_id(self) -> int | None:
-        """The id that hides a target of `kvt`."""
+        """The id that hides a target of `kvt`. It is None in other schemes."""
         return _core.tokenizer_special_id(self._handle, 4)
 
     @cached_property
@@ -206,12 +278,26 @@ class Tokenizer:
         spec: Mapping[str, Any] | None = None,
         threads: int = 1,
     ) -> pa.Table:
-        """The rows that a build would write for these tables, with no files.
+        """Encode tables in memory to the rows that a build would write, with no files.
 
-        `tables` maps names of sources and lookups to anything that `data` takes in a spec. `spec`
-        takes the place of the tokenizer's own, as in a build that is given it. `until`, `layout`
-        and `eval_time` set the keys of those names. For the `features` scheme, the rows are
-        those of `view`, or else of the first. More `threads` pay for large tables.
+        Args:
+            tables: Each source's and lookup's table, by its name. A table is anything that a spec
+                takes as `data`. A source that is left out has no rows.
+            until: A cut-off. Later events are left out.
+            layout: `"history"` for a row for each history, or in `kvt`, `"long"` for a row for each
+                token.
+            eval_time: With the long layout, the moment that milestones are measured from.
+            view: In `features`, the view to give. The default is the first.
+            spec: A whole spec in place of the tokenizer's own, such as a changed
+                [`spec`][evtok.Tokenizer.spec]. Its paths and splits are ignored.
+            threads: The most threads to use. More than one pays from some 50,000 rows on.
+
+        Returns:
+            A table with [the scheme's columns](formats.md), in the order of the entities' hashes.
+
+        Raises:
+            SpecError: A name is no source's, or a table lacks a column.
+            DataError: A cell cannot be read.
         """
         self._check_request("encode", tables, spec)
         given = {"layout": layout, "eval_time": eval_time}
@@ -263,13 +349,28 @@ class Tokenizer:
         *,
         at: Any,
         spec: Mapping[str, Any] | None = None,
-        **options: Any,
+        **options: Unpack[SampleOptions],
     ) -> dict[str, Any]:
-        """The batch that `Dataset.batches("all", at=at, shuffle=False)` would give, with no files.
+        """Turn raw rows into the arrays that a model was trained on, for [serving](serving.md).
 
-        `tables` and `spec` are as for encode(). `at` is one time, a table of entities and times,
-        or None for whole histories. The options are those of Dataset.batches() that shape samples.
-        By default the batch has all samples; `entity_ids` says whose they are.
+        The result is the batch that `dataset.batches("all", at=at, shuffle=False)` would give on a
+        dataset of those rows.
+
+        Args:
+            tables: As for [`encode`][evtok.Tokenizer.encode]. They may hold several entities, and
+                events after `at`.
+            at: The time that the samples are as of, or a table of entities and times. None gives
+                whole histories, as in training.
+            spec: As for [`encode`][evtok.Tokenizer.encode].
+            **options: Any of [`SampleOptions`][evtok.SampleOptions]. Give the ones that training
+                had.
+
+        Returns:
+            One batch, by default with all samples. Its `entity_ids` says whose they are.
+
+        Raises:
+            SpecError: As for `encode`, or an option is wrong, or the samples do not fit in one
+                batch of the shape that was asked for.
         """
         from evtok import _batches
 
@@ -278,7 +379,16 @@ class Tokenizer:
         return call.run(_batches.serve, self, call, tables, spec, {**options, "at": at})
 
     def decode(self, rows: Any) -> list[dict[str, Any]]:
-        """Spell out a table in the history layout, as Dataset.tokens() does but for the split."""
+        """Spell out encoded histories.
+
+        Args:
+            rows: A table with a history in each row, as from [`encode`][evtok.Tokenizer.encode] or
+                a shard.
+
+        Returns:
+            A dict for each row, as [`Dataset.tokens`][evtok.Dataset.tokens] gives it but without
+            the split.
+        """
         return decode_rows(
             rows, lambda schema, array: _core.tokenizer_decode(self._handle, schema, array, JSON)
         )
@@ -292,33 +402,51 @@ class Tokenizer:
         format: Literal["meds"] | None = None,
         subject_ids: Any = None,
     ) -> pa.Table:
-        """The events that token ids of the `stream` scheme spell. Any ids are safe.
+        """Turn token ids of the `stream` scheme back into a table of events.
 
-        The columns are `history`, `time`, `class`, `text`, `number` and `word`. Each row of a
-        matrix or a column of lists is one history, which ends at its first <|eos|>. In a flat
-        sequence, each <|sos|> begins one. A history's clock starts at `start`: one time, or one
-        for each row. A time is in UTC unless it has a zone; the default is 1970.
+        Any ids are safe, so they may be a model's output.
 
-        With format="meds" it is a table of MEDS data, whose subjects are the `subject_ids`, one
-        for each history, or else count from 0.
+        Args:
+            ids: A matrix or a column of lists, where each row is one history and ends at its first
+                `<|eos|>`. Or a flat sequence, in which each `<|sos|>` begins a history.
+            values: For a continuous tokenizer, the values beside the ids, in the same shape.
+            start: When a history's clock starts: one time, or one for each row. A time is in UTC
+                unless it has a zone. The default is the start of 1970.
+            format: `"meds"` gives a table of MEDS data.
+            subject_ids: With `"meds"`, the subject of each history. By default they count from 0.
+
+        Returns:
+            A table with the columns `history`, `time`, `class`, `text`, `number` and `word`, or
+            with those of MEDS.
+
+        Raises:
+            SpecError: The tokenizer is of another scheme, or the arguments' shapes do not agree.
         """
         from evtok import _decoding
 
         return _decoding.decode_events(self._handle, ids, values, start, format, subject_ids)
 
     def elapsed(self, ids: Any, values: Any = None) -> Any:
-        """The seconds that have passed at each token of `stream`, by decode_events()'s clock.
+        """Give the seconds that have passed at each token of `stream`, its own gap included.
 
-        It is a NumPy array of the shape of `ids`, or a list of arrays for rows of unlike lengths.
+        The clock and the arguments are those of [`decode_events`][evtok.Tokenizer.decode_events].
+
+        Returns:
+            A NumPy array of the shape of `ids`, or a list of arrays if the rows differ in length.
         """
         from evtok import _decoding
 
         return _decoding.elapsed(self._handle, ids, values)
 
     def allowed_next(self, ids: Any) -> NDArray[np.bool_]:
-        """For each row of `stream` ids, which tokens can come next, as a row of booleans by id.
+        """Say which tokens [the grammar](generation.md) of `stream` lets come next.
 
-        Give the whole rows at each step: only what they gained since the last call is read.
+        Args:
+            ids: A sequence of ids, or rows of them. Give the whole rows at each step: only what
+                they have gained since this thread's last call is read.
+
+        Returns:
+            For each row, a boolean for each id of the vocabulary.
         """
         if not hasattr(self._of_thread, "generation"):
             from evtok._generation import Generation

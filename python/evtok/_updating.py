@@ -36,10 +36,25 @@ def append(
     credential_provider: Any = "auto",
     filesystem: Any = None,
 ) -> Dataset:
-    """Add the spec's sources to the dataset in `out`, but for the inputs that it has already.
+    """Add a spec's new inputs to a dataset.
 
-    `tokenizer` is one that was extended from the dataset's, and takes its place. The other
-    arguments are those of build(). Readers see the old dataset or the new one, which is returned.
+    The rows are then those that one build of all the data would write with the same tokenizer.
+    Inputs that the dataset already has are passed over, so a retry is safe. Readers see the old
+    dataset or the new one, whole. The other arguments are those of [`build`][evtok.build].
+
+    Args:
+        spec: The path of a [spec file](spec.md), or a dict with the same keys. It may list the old
+            inputs or not.
+        out: The dataset's folder.
+        tokenizer: A tokenizer that was extended from the dataset's, or the path of one. It encodes
+            the new events, and becomes the dataset's.
+
+    Returns:
+        The changed dataset. One that was opened before the call must be opened again.
+
+    Raises:
+        EvtokError: As for `build`, or the append [is refused](updating.md) because it could not
+            give one build's rows. Nothing has changed then.
     """
     backend = Backend(storage_options, fs_options, credential_provider, filesystem)
     call = Call(backend, threads=threads, memory=memory, tmp=tmp)
@@ -63,11 +78,23 @@ def erase(
     credential_provider: Any = "auto",
     filesystem: Any = None,
 ) -> dict[str, Any]:
-    """Remove entities from every file of the dataset in `out`. `ids` is one id, or any number.
+    """Remove entities from every file of a dataset.
 
-    In a `features` dataset, `kind` is the kind of reference that the ids are, and `run` the one run
-    to erase them in. The result is what `evtok erase --json` prints: its `not_found` lists the ids
-    that the dataset did not have. The other arguments are those of build().
+    It needs no spec and no source. The tokenizer does not change, so
+    [a trace of the entities remains](updating.md) in it. An id that is not found gives a warning
+    and no error, so a retry is safe. The other arguments and the errors are those of
+    [`build`][evtok.build].
+
+    Args:
+        out: The dataset's folder.
+        ids: One id, or any number in a list, an array or a column. An id is a string or an integer.
+        kind: In a `features` dataset, the kind of reference that the ids are. It is needed where
+            several kinds have an id.
+        run: In a `features` dataset, the one run to erase them in. The default is all runs.
+
+    Returns:
+        What `evtok erase --json` prints: the counts of what went, and in `not_found` the ids that
+        the dataset did not have.
     """
     backend = Backend(storage_options, fs_options, credential_provider, filesystem)
     call = Call(backend, threads=threads, memory=memory)

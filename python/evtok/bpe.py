@@ -27,10 +27,10 @@ _BRIEF_BYTES = 1 << 16  # Less than this is done before anyone could press Ctrl-
 
 
 class BPE:
-    """A vocabulary and its merges. It never changes, so threads may share it.
+    """A model of [byte-pair encoding](bpe.md): a vocabulary and its merges.
 
-    It comes from BPE.train(), BPE.load() or BPE.from_text(). Many texts are an iterable of strings,
-    an Arrow array, a Polars or pandas Series, or a table or Arrow stream with one column.
+    It comes from `train`, `load` or `from_text`, and `len()` gives its number of ids. It never
+    changes, so threads may share it.
     """
 
     def __init__(self, handle: _core.BpeHandle, pattern: str | None = None) -> None:
@@ -49,9 +49,26 @@ class BPE:
         threads: int | None = None,
         memory: int | str | None = None,
     ) -> BPE:
-        """Learn merges until there are `vocab_size` tokens, with the 256 bytes and any specials.
+        """Learn merges from texts.
 
-        A pair is merged if it occurs `min_frequency` times: by default 2, or 1 for "tiktoken".
+        Args:
+            texts: An iterable of strings, an Arrow array, a Polars or pandas Series, or a table or
+                stream with one column.
+            vocab_size: The number of tokens to stop at, with the 256 bytes and any special tokens.
+            kind: `"byte_level"` for the rules of Hugging Face's ByteLevel model, or `"tiktoken"`.
+            min_frequency: How often a pair must occur to be merged. The default is 2, or 1 for
+                `"tiktoken"`. The name is Hugging Face's; a spec's `min_freq` counts whole values.
+            pattern: The regular expression that cuts a text into pieces. The default is GPT-2's, or
+                GPT-4's for `"tiktoken"`.
+            threads: The most threads to use. The default is one for each core.
+            memory: A cap on memory, in bytes or as text such as `"512M"`.
+
+        Returns:
+            The model. It does not depend on the order of the texts, or on the threads.
+
+        Raises:
+            SpecError: An argument is wrong, such as a pattern that does not compile.
+            DataError: A text is not valid Unicode.
         """
         if isinstance(texts, str):
             raise TypeError("train() takes many texts, not one string; put it in a list")
@@ -63,18 +80,34 @@ class BPE:
 
     @classmethod
     def from_text(cls, text: str, pattern: str | None = None) -> BPE:
-        """From the text of a Hugging Face tokenizer.json, or of a rank file and its `pattern`."""
+        """Make a model from the text of its file.
+
+        Args:
+            text: The content of a Hugging Face `tokenizer.json`, or of a tiktoken rank file.
+            pattern: For a rank file, which cannot hold it, the pattern that it was trained with.
+
+        Returns:
+            The model.
+
+        Raises:
+            DataError: The text is neither, or has a setting that evtok does not apply.
+        """
         if "\0" in text:
             raise DataError("the BPE file holds a NUL, so it is damaged or not text")
         return cls(_core.bpe_parse(text, pattern), pattern)
 
     def to_text(self) -> str:
-        """The text of its file, in the format of its kind."""
+        """Give the text of the model's file, in the format of its kind."""
         return _core.bpe_text(self._handle)
 
     @classmethod
     def load(cls, path: StrPath, pattern: str | None = None) -> BPE:
-        """As from_text(), from a local file."""
+        """Read a model from a local file, as [`from_text`][evtok.BPE.from_text] does from its text.
+
+        Raises:
+            MissingFileError: There is no such file.
+            DataError: The file is no model.
+        """
         try:
             return cls.from_text(Path(path).read_text(encoding="utf-8"), pattern)
         except FileNotFoundError:
@@ -83,11 +116,20 @@ class BPE:
             raise DataError(f"cannot load '{path}': {error}") from None
 
     def save(self, path: StrPath) -> None:
-        """Write to_text() to a local file, in one step. It replaces only another BPE file."""
+        """Write the model's file, whole or not at all.
+
+        Args:
+            path: A local path.
+
+        Raises:
+            EvtokError: The file cannot be written, or is in the way. Only another BPE file is
+                replaced.
+        """
         _core.bpe_save(self._handle, os.fsencode(path))
 
     @property
     def kind(self) -> Kind:
+        """Whose rules and file format the model has: `"byte_level"` or `"tiktoken"`."""
         return _KINDS[_core.bpe_kind(self._handle)]
 
     @overload
@@ -95,7 +137,15 @@ class BPE:
     @overload
     def encode(self, texts: Any, *, threads: int | None = None) -> pa.ListArray: ...
     def encode(self, texts: Any, *, threads: int | None = None) -> list[int] | pa.ListArray:
-        """The ids of one text, or a list of int32 for each of many. A null gives no ids."""
+        """Turn one text, or many, into ids. Many in one call are much faster than a call each.
+
+        Args:
+            texts: A string, or many texts as for [`train`][evtok.BPE.train]. A null gives no ids.
+            threads: The most threads to use. The default is one for each core.
+
+        Returns:
+            A list of ids for one text. For many, a pyarrow array with a list of int32 for each.
+        """
         from evtok import _frames
 
         table = _as_table([texts] if isinstance(texts, str) else texts)
@@ -104,11 +154,19 @@ class BPE:
         return ids.values.to_pylist() if isinstance(texts, str) else ids
 
     def decode_bytes(self, ids: Iterable[int]) -> bytes:
-        """The bytes of the tokens, end to end. A special token gives its name."""
+        """Give the bytes of these tokens, end to end. A special token gives its name."""
         return bytes(_core.bpe_decode(self._handle, tuple(ids)))
 
     def decode(self, ids: Iterable[int], errors: str = "replace") -> str:
-        """As text. The ids may end within a character, so `errors` is as for bytes.decode()."""
+        """Turn ids back into text.
+
+        Args:
+            ids: The tokens.
+            errors: What to do where the ids end within a character, as for `bytes.decode`.
+
+        Returns:
+            The text.
+        """
         return self.decode_bytes(ids).decode(errors=errors)
 
     def __len__(self) -> int:

@@ -45,12 +45,24 @@ def build(
     credential_provider: Any = "auto",
     filesystem: Any = None,
 ) -> Dataset:
-    """Write what evtok.build() would, with the workers of `client`, a distributed.Client.
+    """Write what [`evtok.build`][evtok.build] would, on the workers of Dask.
 
-    The sources and `out` must be in buckets, or have the same paths on every machine. Each step is
-    divided into `tasks`, by default two for each of the cluster's threads. `threads`, `memory` and
-    `tmp` are each task's: by default one thread, that thread's share of half of its worker's memory
-    limit, and the worker's own folder.
+    The sources and `out` must be in buckets, or have the same paths on every machine. The other
+    arguments and the errors are those of `evtok.build`. [Clusters](cluster.md) has the rules.
+
+    Args:
+        spec: The path of a spec file, or a dict whose sources have paths.
+        out: The dataset's folder.
+        client: A `distributed.Client` that is open, and not asynchronous.
+        tasks: How many tasks each step is divided into. The default is two for each of the
+            cluster's threads.
+        threads: The threads of each task. The default is one.
+        memory: The cap of each task. The default is its thread's share of half of its worker's
+            memory limit.
+        tmp: The scratch space of each task. The default is its worker's own folder.
+
+    Returns:
+        The new dataset.
     """
     backend = Backend(storage_options, fs_options, credential_provider, filesystem)
     call = _on_cluster(Call(backend, threads=threads, memory=memory, tmp=tmp), client, tasks)
@@ -69,10 +81,20 @@ def append(
     memory: int | str | None = None,
     tmp: StrPath | None = None,
     progress: ProgressArgument = None,
-    **storage: Any,
+    storage_options: dict[str, Any] | None = None,
+    fs_options: dict[str, Any] | None = None,
+    credential_provider: Any = "auto",
+    filesystem: Any = None,
 ) -> Dataset:
-    """evtok.append() with the workers of `client`. The arguments are those of build()."""
-    call = Call(Backend(**storage), threads=threads, memory=memory, tmp=tmp)
+    """Do what [`evtok.append`][evtok.append] does, on the workers of Dask.
+
+    `client`, `tasks`, `threads`, `memory` and `tmp` are as for [`build`][evtok.dask.build].
+
+    Returns:
+        The changed dataset.
+    """
+    backend = Backend(storage_options, fs_options, credential_provider, filesystem)
+    call = Call(backend, threads=threads, memory=memory, tmp=tmp)
     return run_build(spec, out, tokenizer, _on_cluster(call, client, tasks), progress, _core.append)
 
 
@@ -87,8 +109,18 @@ def erase(
     threads: int | None = None,
     memory: int | str | None = None,
     progress: ProgressArgument = None,
-    **storage: Any,
+    storage_options: dict[str, Any] | None = None,
+    fs_options: dict[str, Any] | None = None,
+    credential_provider: Any = "auto",
+    filesystem: Any = None,
 ) -> dict[str, Any]:
-    """evtok.erase() with the workers of `client`. The further arguments are those of build()."""
-    call = _on_cluster(Call(Backend(**storage), threads=threads, memory=memory), client, tasks)
+    """Do what [`evtok.erase`][evtok.erase] does, on the workers of Dask.
+
+    `client`, `tasks`, `threads` and `memory` are as for [`build`][evtok.dask.build].
+
+    Returns:
+        The counts of what went, and in `not_found` the ids that the dataset did not have.
+    """
+    backend = Backend(storage_options, fs_options, credential_provider, filesystem)
+    call = _on_cluster(Call(backend, threads=threads, memory=memory), client, tasks)
     return run_erase(out, ids, kind, run, call, progress)

@@ -14,19 +14,19 @@ __all__ = [
 
 
 class EvtokError(Exception):
-    """The base of all that evtok raises."""
+    """The base of evtok's exceptions. A message says what is wrong, and where."""
 
 
 class DataError(EvtokError, ValueError):
-    """Bad data: in an input, a dataset or a tokenizer."""
+    """The data is bad: an input is malformed, or a dataset or a tokenizer is damaged."""
 
 
 class SpecError(EvtokError, ValueError):
-    """A bad spec or argument, such as a column that the data lacks."""
+    """The spec or an argument is wrong, such as a column that the data lacks."""
 
 
 class StorageError(EvtokError, OSError):
-    """A disk or a bucket failed."""
+    """A disk or a bucket failed to read or write."""
 
 
 class MissingFileError(StorageError, FileNotFoundError):
@@ -45,8 +45,8 @@ class MemoryCapError(EvtokError, MemoryError):
 
 
 class CancelledError(EvtokError):
-    """The work was stopped before its end."""
+    """The work was stopped before its end. Ctrl-C raises `KeyboardInterrupt` instead."""
 
 
 class EvtokWarning(UserWarning):
-    """Rows were left out, or cells could not be read."""
+    """The work went on, but something needs a look, such as rows that were left out."""

@@ -170,14 +170,23 @@ def build(
     credential_provider: Any = "auto",
     filesystem: Any = None,
 ) -> Dataset:
-    """Write what evtok.build() would, with the executors of `spark`, a SparkSession.
+    """Write what [`evtok.build`][evtok.build] would, on the executors of Spark.
 
-    The sources and `out` must be in buckets, or have the same paths on every machine. Any `data` in
-    the spec is a Spark DataFrame. The executors write the columns that are used to a hidden folder,
-    in `staging` or else beside `out`, which goes when the build ends.
+    The sources and `out` must be in buckets, or have the same paths on every machine. The other
+    arguments and the errors are those of `evtok.build`, but `threads`, `memory` and `tmp` apply to
+    each task. [Clusters](cluster.md) has the rules.
 
-    Each step is divided into `tasks`, by default two for each of the cluster's cores. `threads`,
-    `memory` and `tmp` are each task's.
+    Args:
+        spec: The path of a spec file, or a dict. Any `data` in it is a Spark DataFrame.
+        out: The dataset's folder.
+        spark: A classic `SparkSession`. One of Spark Connect cannot run the tasks.
+        tasks: How many tasks each step is divided into. The default is two for each of the
+            cluster's cores.
+        staging: Where the executors write the used columns of DataFrames, in a hidden folder that
+            goes when the build ends. The default is beside `out`.
+
+    Returns:
+        The new dataset.
     """
     backend = Backend(storage_options, fs_options, credential_provider, filesystem)
 
@@ -201,10 +210,19 @@ def append(
     memory: int | str | None = None,
     tmp: StrPath | None = None,
     progress: ProgressArgument = None,
-    **storage: Any,
+    storage_options: dict[str, Any] | None = None,
+    fs_options: dict[str, Any] | None = None,
+    credential_provider: Any = "auto",
+    filesystem: Any = None,
 ) -> Dataset:
-    """evtok.append() with the executors of `spark`. The arguments are those of build()."""
-    backend = Backend(**storage)
+    """Do what [`evtok.append`][evtok.append] does, on the executors of Spark.
+
+    `spark`, `tasks` and `staging` are as for [`build`][evtok.spark.build].
+
+    Returns:
+        The changed dataset.
+    """
+    backend = Backend(storage_options, fs_options, credential_provider, filesystem)
 
     def run(spec: Spec, copies: Mapping[str, str]) -> Dataset:
         call = _call_on(spark, tasks, copies, backend, threads=threads, memory=memory, tmp=tmp)
@@ -224,9 +242,19 @@ def erase(
     threads: int | None = None,
     memory: int | str | None = None,
     progress: ProgressArgument = None,
-    **storage: Any,
+    storage_options: dict[str, Any] | None = None,
+    fs_options: dict[str, Any] | None = None,
+    credential_provider: Any = "auto",
+    filesystem: Any = None,
 ) -> dict[str, Any]:
-    """evtok.erase() with the executors of `spark`. The further arguments are those of build()."""
+    """Do what [`evtok.erase`][evtok.erase] does, on the executors of Spark.
+
+    `spark` and `tasks` are as for [`build`][evtok.spark.build].
+
+    Returns:
+        The counts of what went, and in `not_found` the ids that the dataset did not have.
+    """
     _check_session(spark)
-    call = _call_on(spark, tasks, {}, Backend(**storage), threads=threads, memory=memory)
+    backend = Backend(storage_options, fs_options, credential_provider, filesystem)
+    call = _call_on(spark, tasks, {}, backend, threads=threads, memory=memory)
     return run_erase(out, ids, kind, run, call, progress)

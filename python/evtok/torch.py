@@ -11,8 +11,8 @@ import torch.distributed
 from torch.utils import data
 
 from evtok import _batching
+from evtok._batch_options import BatchOptions
 from evtok._batches import Batch, Batches
-from evtok._batching import BatchOptions
 from evtok._dataset import Dataset
 from evtok._mix import Mix
 from evtok._position import MOST_PHASES, Position, start_of

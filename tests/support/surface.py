@@ -114,9 +114,6 @@ def of_python():
                 yield from _members(full, definition)
             else:
                 yield from _parameters(full, definition.args)
-    for node in _definition("evtok._batching", "BatchOptions").body:
-        if isinstance(node, ast.AnnAssign):
-            yield f"evtok.Dataset.batches({node.target.id})"
 
 
 def of_command(evtok):

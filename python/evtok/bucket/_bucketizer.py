@@ -17,9 +17,26 @@ from evtok.bucket._stream import BucketStream
 class Bucketizer:
     """Tokenizes sentences in parallel, and gathers those of similar length into padded batches.
 
-    `tokenizer` is an evtok.BPE, an object with `encode`, a function, or None for sentences that
-    are token ids already. `shapes` is by_power(32, 8, 2) by default. A bucket leaves when it is
-    full, `max_delay` seconds after its first row, or at the end of the input.
+    A bucket leaves when it is full, when it is overdue, or at the end of the input. A bucketizer
+    can be run any number of times, also at once. [Length bucketing](bucket.md) has the rules.
+
+    Args:
+        tokenizer: An `evtok.BPE`, an object with `encode`, or a function that gives ids. With None,
+            the sentences are ids already.
+        shapes: A function from a sentence's length to its bucket's rows and length. The default is
+            `by_power(32, 8, 2)`.
+        max_delay: The seconds from a bucket's first row until it leaves, full or not. By default
+            there is no limit.
+        batch_padding: Whether a partial bucket keeps its shape, with spare rows. Otherwise it
+            shrinks.
+        pad_id: The id that pads. The default is the tokenizer's own, or else 0.
+        threads: How many sentences are tokenized at once. The default is one for each core. Give 1
+            for a tokenizer that is not thread-safe.
+        max_pending: The most sentences that have been read and are in no bucket yet.
+        max_ready: The most buckets that wait to be taken before the input waits too.
+
+    Raises:
+        SpecError: A setting is out of range.
     """
 
     def __init__(
@@ -48,11 +65,25 @@ class Bucketizer:
         self._open(Rules(*self._settings))  # So that bad settings are refused here.
 
     def run(self, sentences: Iterable[Any]) -> BucketStream:
-        """Iterate over the buckets. Each sentence's reference is its position, from 0."""
+        """Start bucketing. Each sentence's reference is its position, from 0.
+
+        Args:
+            sentences: Any iterable. A thread of its own reads it, from this call on.
+
+        Returns:
+            An iterator of buckets, in which each sentence comes once. Check each bucket's `error`.
+        """
         return self._start(sentences, paired=False)
 
     def run_pairs(self, pairs: Iterable[tuple[Any, Any]]) -> BucketStream:
-        """The same for pairs of a sentence and its reference, which may be any object."""
+        """Start bucketing sentences that come with references of their own.
+
+        Args:
+            pairs: An iterable of `(sentence, reference)`. A reference may be any object.
+
+        Returns:
+            An iterator of buckets, as from `run`.
+        """
         return self._start(pairs, paired=True)
 
     def _open(self, rules: Rules) -> _core.BucketizerHandle:

@@ -19,7 +19,17 @@ _MAX_SECONDS = 9e12  # Its microseconds fit int64.
 
 @dataclass(frozen=True, eq=False)
 class Bucket:
-    """Sentences of similar length, a row for each. Rows from `n_sentences` on are spare."""
+    """Sentences of similar length, with a row for each.
+
+    Attributes:
+        ids: The token ids, padded on the right.
+        lengths: Each row's length without its padding.
+        references: Each row's reference, or None for a spare row.
+        n_sentences: How many rows hold a sentence. Any rows after those are spare.
+        non_pad_tokens: The sum of `lengths`.
+        error: The exception of a sentence that failed, or else None. Such a sentence comes alone,
+            in a bucket with no ids.
+    """
 
     ids: NDArray[np.int32]
     lengths: NDArray[np.int64]
@@ -30,6 +40,7 @@ class Bucket:
 
     @property
     def shape(self) -> Shape:
+        """The rows and the length of `ids`."""
         return Shape(*self.ids.shape)
 
     @property
@@ -83,9 +94,10 @@ class Rules:
 
 
 class Buckets:
-    """The core of a Bucketizer, for an event loop or a test: it has no thread and reads no clock.
+    """The core of a `Bucketizer`, for an event loop or a test: it has no thread and no clock.
 
-    `now` is in seconds on any clock, such as time.monotonic(). It matters only with a `max_delay`.
+    It takes ids and not text, and its settings are those of
+    [`Bucketizer`][evtok.bucket.Bucketizer]. Its queue has no limit, so poll it as you push.
     """
 
     def __init__(
@@ -100,24 +112,38 @@ class Buckets:
         self._handle = _core.buckets_new(self._rules.fields())
 
     def push(self, ids: Any, reference: Any = None, now: float = 0) -> None:
-        """Copy a sentence's token ids to the open bucket of its shape."""
+        """Copy a sentence to the open bucket of its shape.
+
+        Args:
+            ids: The sentence's token ids, as a list, an array or a tensor.
+            reference: Any object, which comes back with the sentence's row.
+            now: The time in seconds on any clock, such as `time.monotonic()`. It matters only with
+                a `max_delay`.
+        """
         try:
             _core.buckets_push(self._handle, ids, reference, _microseconds("now", now))
         except CancelledError as error:
             raise self._rules.explain(error) from None
 
     def poll(self, now: float = 0) -> list[Bucket]:
-        """Take the buckets that are full, failed or overdue."""
+        """Take the buckets that are full, have failed, or are overdue.
+
+        Args:
+            now: The time, on the clock of `push`.
+
+        Returns:
+            Those buckets, oldest first.
+        """
         return self._take(_microseconds("now", now))
 
     def flush(self) -> list[Bucket]:
-        """Take all buckets: those that are ready, then the open ones, oldest first."""
+        """Take all buckets: first those that are ready, and then the open ones, oldest first."""
         _core.buckets_flush(self._handle)
         return self._take(-(1 << 63))  # A time in the past leaves the clock alone.
 
     @property
     def deadline(self) -> float | None:
-        """When the oldest open bucket is due; None if none ever is."""
+        """When the oldest open bucket is due, on the clock of `push`, or None if none ever is."""
         deadline = _core.buckets_deadline(self._handle)
         return None if deadline is None else deadline / _SECOND
 

@@ -18,6 +18,13 @@ _KINDS = ("default", "by_power", "by_power_budget", "by_two_bits", "by_two_bits_
 
 
 class Shape(NamedTuple):
+    """The shape of a bucket.
+
+    Attributes:
+        rows: How many sentences it has room for.
+        length: The tokens in each row, with the padding.
+    """
+
     rows: int
     length: int
 
@@ -91,27 +98,70 @@ def shapes_from(shapes: ShapeFunction | None) -> BuiltInShapes | CustomShapes:
 
 
 def by_power(batch_size: int = 32, min_length: int = 8, base: float = 2) -> Callable[[int], Shape]:
-    """`batch_size` rows, whose length is the next power of `base`, rounded down."""
+    """Make a shape function that rounds each length up to a power.
+
+    Args:
+        batch_size: The rows of every bucket.
+        min_length: The length that shorter sentences count as. The default suits sentences;
+            `Dataset.batches` has 16, for histories.
+        base: The number whose powers the lengths are, without their fractions.
+
+    Returns:
+        A function from a sentence's length to its bucket's shape.
+
+    Raises:
+        SpecError: `batch_size` is below 1, or `base` is not above 1.
+    """
     return BuiltInShapes("by_power", batch_size, min_length, base)
 
 
 def by_power_budget(
     max_tokens: int, min_length: int = 8, base: float = 2
 ) -> Callable[[int], Shape]:
-    """The lengths of by_power(), with as many rows as fit `max_tokens`, and at least one."""
+    """Make a shape function with the lengths of `by_power`, and a budget of tokens.
+
+    Args:
+        max_tokens: The budget. A bucket has as many rows as fit in it, and at least one.
+        min_length: The length that shorter sentences count as.
+        base: The number whose powers the lengths are.
+
+    Returns:
+        A function from a sentence's length to its bucket's shape.
+    """
     return BuiltInShapes("by_power_budget", max_tokens, min_length, base)
 
 
 def by_two_bits(batch_size: int = 32, min_length: int = 8) -> Callable[[int], Shape]:
-    """`batch_size` rows, whose length is that of two_bit_bucket_len()."""
+    """Make a shape function that rounds each length up by `two_bit_bucket_len`.
+
+    It has twice the shapes of powers of two, and less padding.
+
+    Args:
+        batch_size: The rows of every bucket.
+        min_length: The length that shorter sentences count as.
+
+    Returns:
+        A function from a sentence's length to its bucket's shape.
+    """
     return BuiltInShapes("by_two_bits", batch_size, min_length)
 
 
 def by_two_bits_budget(max_tokens: int, min_length: int = 8) -> Callable[[int], Shape]:
-    """The lengths of by_two_bits(), with as many rows as fit `max_tokens`, and at least one."""
+    """Make a shape function with the lengths of `by_two_bits`, and a budget of tokens.
+
+    Args:
+        max_tokens: The budget. A bucket has as many rows as fit in it, and at least one.
+        min_length: The length that shorter sentences count as.
+
+    Returns:
+        A function from a sentence's length to its bucket's shape.
+    """
     return BuiltInShapes("by_two_bits_budget", max_tokens, min_length)
 
 
 def two_bit_bucket_len(length: int) -> int:
-    """The next of 1, 2, 3, 4, 6, 8, 12, 16, 24 and so on. Lengths below 1 stay as they are."""
+    """Round a length up to the next of 1, 2, 3, 4, 6, 8, 12, 16, 24 and so on.
+
+    A length below 1 stays as it is.
+    """
     return _core.two_bit_bucket_len(integer("length", length))

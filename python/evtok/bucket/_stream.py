@@ -68,7 +68,11 @@ def _start(work: Callable[..., None], *arguments: Any) -> threading.Thread:
 
 
 class BucketStream(Iterator[Bucket]):
-    """The buckets of one run, from Bucketizer.run(). It is also a context manager."""
+    """The buckets of one run, as an iterator. It comes from `Bucketizer.run`.
+
+    If the input raises an exception, it gives the buckets of all that came before, and then raises
+    that. Leaving its `with` block, or dropping it, ends the run.
+    """
 
     def __init__(
         self, handle: _core.BucketizerHandle, rules: Rules, items: Iterator[Any], paired: bool

@@ -92,11 +92,22 @@ def analyze_distributions(
     clip_max: float = 99.0,
     percentiles: Sequence[float] = (0.1, 1, 5, 10, 25, 50, 75, 90, 95, 99, 99.9),
 ) -> pl.DataFrame:
-    """One row for each group of at least 30 finite numbers, the largest first.
+    """Score how well each distribution scales each group of numbers.
 
-    The numbers are clamped to the two clip percentiles. A distribution's score is how far, as a
-    root mean square, it puts `percentiles` from those of a standard normal one. With the default
-    `percentiles`, `recommendation` is the distribution that training chooses.
+    A score is how far, as a root mean square, the scaled percentiles lie from those of a standard
+    normal distribution.
+
+    Args:
+        df: The frame.
+        value_col: The column of numbers.
+        group_col: The column that says which group a number is in.
+        clip_min: The percentile that lower numbers are first raised to.
+        clip_max: The percentile that higher numbers are first lowered to.
+        percentiles: The percentiles to score.
+
+    Returns:
+        A row for each group of at least 30 finite numbers, the largest first. With the default
+        `percentiles`, its `recommendation` is what training chooses.
     """
     if not percentiles or not all(0 < p < 100 for p in percentiles):
         raise ValueError("`percentiles` must be one or more numbers above 0 and below 100")

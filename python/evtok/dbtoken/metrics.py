@@ -102,13 +102,24 @@ def bits_per_row(
     n_batches: int | None = None,
     tail_mode: str = "width",
 ) -> dict[str, Any]:
-    """The bits that a model spends on each row of data, in all and by group of tokens.
+    """Measure the bits that a model spends on each row of data. This needs PyTorch.
 
-    A "discrete" model takes the inputs of an (inputs, targets) batch and returns (logits, loss). A
-    "continuous" one takes (inputs, input values, targets, target values) and returns the logits,
-    then the mean and the deviation of each value. Negative targets are padding. The dicts of
-    Dataset.batches() will do as batches. With `tail_mode`
-    "censored", numbers beyond the clip thresholds are scored by mass and not by density.
+    Args:
+        model: A discrete model takes the inputs, and returns the logits and a loss. A continuous
+            one takes all four tensors of a batch, and returns the logits and then each value's mean
+            and deviation.
+        tokenizer: The model's tokenizer.
+        dataloader: Batches of `(inputs, targets)`, or if continuous of
+            `(inputs, input values, targets, target values)`. Negative targets are padding. The
+            dicts of `Dataset.batches` will do too.
+        model_type: `"discrete"` or `"continuous"`.
+        n_batches: The most batches to read. The default is all.
+        tail_mode: With `"censored"`, numbers beyond the clip thresholds are scored by mass and not
+            by density.
+
+    Returns:
+        `bpr`, its part for each group of tokens such as `time_bpr`, and `bpr_raw`, `n_rows`,
+        `tokens_per_row` and `tail_mode`.
     """
     import torch
 

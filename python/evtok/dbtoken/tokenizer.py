@@ -75,11 +75,14 @@ class _LearnedDict(Generic[K, V]):
 
 
 class DBTokenizer:
-    """Tokenizes a Polars frame with the columns id, time, class, text_value and numeric_value.
+    """Tokenizes a Polars frame of `id`, `time`, `class`, `text_value` and `numeric_value`.
 
-    The arguments are the options of the `stream` scheme (docs/reference/stream.md), and stay as
-    attributes.
-    A key of `text_mode_overrides`, or an item of `distributions`, is a class or a (class, text).
+    The arguments are the options of [the stream scheme](stream.md), and stay as attributes. A key
+    of `text_mode_overrides`, or an item of `distributions`, is a class or a pair of a class and a
+    text. With `compat`, the tokens are those of dbtoken, with its faults.
+
+    Raises:
+        ValueError: An option has a bad value.
     """
 
     def __init__(
@@ -197,12 +200,12 @@ class DBTokenizer:
 
     @property
     def vocab_size(self) -> int:
-        """Every id is below this."""
+        """The number that every id is below, or 0 before training."""
         return self._learned.n_ids if self._learned else 0
 
     @property
     def tokenizer(self) -> Tokenizer:
-        """The same as an evtok.Tokenizer, for builds."""
+        """The same tokenizer as an [`evtok.Tokenizer`][evtok.Tokenizer], for builds and serving."""
         return self._trained_for("using `tokenizer`").tokenizer
 
     vocab: _LearnedDict[str, int] = _LearnedDict()
@@ -214,10 +217,12 @@ class DBTokenizer:
 
     @property
     def concept_token_meta(self) -> dict[str, tuple[str, str, bool]]:
+        """For each concept that names its class: the class, the piece, and whether they fuse."""
         return self._learned.concept_token_meta if self._learned else {}
 
     @property
     def has_bpe_classes(self) -> bool:
+        """Whether any text goes through byte-pair encoding."""
         return self._learned is not None and self._learned.first_listed > 0
 
     @property
@@ -244,7 +249,14 @@ class DBTokenizer:
     # ---- Training and encoding ----
 
     def train(self, df: pl.DataFrame) -> None:
-        """Learn from every row, in place of anything that was learned before."""
+        """Learn from every row, in place of anything that was learned before.
+
+        Args:
+            df: A frame with the five columns.
+
+        Raises:
+            ValueError: With `compat`, a concept is spelled like the token of a class.
+        """
         table, zone = _table.as_source(df)
         spec = self._spec() | {"timezone": zone, "sources": [_options.SOURCE | {"data": table}]}
         print("Extracting birth dates from data...")
@@ -295,22 +307,31 @@ class DBTokenizer:
         )
 
     def encode_arrays(self, df: pl.DataFrame, return_row_idx: bool = False) -> tuple[Any, ...]:
-        """As encode(), with NumPy arrays of int32 and float64 in place of the lists."""
+        """Encode as `encode` does, with NumPy arrays of int32 and float64 in place of the lists."""
         encoded = self._encode_known(self._trained_for("encode()"), df)
         return encoded.flat("input_ids"), *encoded.beside_ids(return_row_idx)
 
     def encode(self, df: pl.DataFrame, return_row_idx: bool = False) -> tuple[Any, ...]:
-        """The ids of all patients as one list, and the values beside them, or None if discrete.
+        """Encode all patients, one after another.
 
-        `return_row_idx` adds an array with each token's row in the table as sorted by id and time,
-        and -1 for <|sos|> and <|eos|>.
+        Args:
+            df: A frame with the five columns.
+            return_row_idx: Whether to add an array with each token's row in the frame as sorted by
+                id and time, and -1 for `<|sos|>` and `<|eos|>`.
+
+        Returns:
+            The list of ids, and the list of values beside them, or None for a discrete tokenizer.
+
+        Raises:
+            KeyError: With `compat`, a class or a concept is not in the vocabulary.
+            RuntimeError: The tokenizer is untrained.
         """
         encoded = self._encode_known(self._trained_for("encode()"), df)
         vals, *rows = encoded.beside_ids(return_row_idx)
         return encoded.id_list(self.vocab_size), None if vals is None else vals.tolist(), *rows
 
     def encode_debug(self, df: pl.DataFrame) -> pl.DataFrame:
-        """The frame with a column `tokens`: those of each row, spelled out."""
+        """Give the frame with a further column, `tokens`, which spells out those of each row."""
         learned = self._trained_for("encode_debug()")
         encoded = self._encode(learned, df)
         ids = encoded.flat("input_ids")
@@ -329,6 +350,7 @@ class DBTokenizer:
     # ---- Reading tokens ----
 
     def decode_token(self, token_id: int) -> str:
+        """Spell one token."""
         if self._learned and token_id in self._learned.ivocab:
             return self._learned.ivocab[token_id]
         if self._learned and 0 <= token_id < self._learned.n_ids:
@@ -338,6 +360,7 @@ class DBTokenizer:
         return f"<UNK:{token_id}>"
 
     def decode(self, ids: Sequence[int]) -> list[str]:
+        """Spell each of these tokens."""
         array = _arrays.flat_ids(ids)
         learned = self._current()
         if learned and np.all((array >= 0) & (array < learned.n_ids)):
@@ -345,13 +368,16 @@ class DBTokenizer:
         return list(map(self.decode_token, array.tolist()))
 
     def classify_token_ids(self, ids: Sequence[int]) -> list[str]:
-        """The kind of each token, such as "class", "concept" or "Q". An unknown id is "bpe"."""
+        """Give each token's kind, such as `"class"`, `"concept"` or `"Q"`.
+
+        An unknown id counts as `"bpe"`.
+        """
         learned = self._current()
         kinds = learned.kinds if learned else np.array(["bpe"], dtype=object)
         return list(kinds.take(np.clip(_arrays.flat_ids(ids), -1, len(kinds) - 1)))
 
     def get_numeric_context(self, ids: Sequence[int]) -> list[Record | None]:
-        """For each token, the record that gives its bin, level or value a meaning, or None."""
+        """Give for each token the record that explains its bin, level or value, or else None."""
         learned = self._trained_for("get_numeric_context()")
         records = _core.stream_contexts(learned.tokenizer._handle, _arrays.flat_ids(ids))
         return list(learned.contexts.take(np.frombuffer(records, np.int64)))
@@ -363,7 +389,17 @@ class DBTokenizer:
         reference_time: datetime.datetime | None = None,
         start_patient_id: int = 0,
     ) -> pl.DataFrame:
-        """The five columns that the tokens spell. Each clock starts at `reference_time`."""
+        """Turn tokens back into events.
+
+        Args:
+            ids: The tokens of one patient or of several.
+            vals: For a continuous tokenizer, the values beside them.
+            reference_time: When each patient's clock starts. The default is the start of 1970.
+            start_patient_id: The id of the first patient. The others count on from it.
+
+        Returns:
+            A frame with the five columns.
+        """
         learned = self._trained_for("decode_to_dataframe()")
         events = learned.tokenizer.decode_events(_arrays.flat_ids(ids), vals, start=reference_time)
         return pl.DataFrame(events).select(
@@ -376,18 +412,29 @@ class DBTokenizer:
 
     @staticmethod
     def scale(params: Mapping[str, Any], x: float, clip: bool = True) -> float:
+        """Scale a number as encoding does.
+
+        Args:
+            params: A record of `numeric_params` or `time_delta_params`.
+            x: The number.
+            clip: Whether to clamp it to the record's thresholds first.
+        """
         return _core.scale(_scaling(params), x, clip)
 
     @staticmethod
     def unscale(params: Mapping[str, Any], x_scaled: float) -> float:
+        """Undo `scale`, with the same record."""
         return _core.unscale(_scaling(params), x_scaled)
 
     # ---- Files ----
 
     def save(self, path: StrPath) -> None:
-        """Write PATH.json, which every part of evtok reads. It never holds a birth date.
+        """Write the tokenizer, in a file that every part of evtok reads and that has no birth date.
 
-        With `compat`, dbtoken loads it too, and with BPE there is also PATH.bpe.
+        With `compat`, dbtoken loads it too, and byte-pair encoding adds a `.bpe` file beside it.
+
+        Args:
+            path: A path or a URI. It gets the suffix `.json` if it lacks that.
         """
         learned, name = self._trained_for("save()"), _file_of(path)
         arguments = inspect.signature(DBTokenizer).parameters
@@ -399,7 +446,7 @@ class DBTokenizer:
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
-        """Load what save() wrote, or dbtoken, or the tokenizer of a `stream` dataset's folder."""
+        """Read what `save` or dbtoken wrote, or the tokenizer in a `stream` dataset's folder."""
         name = os.path.expanduser(os.fsdecode(path))
         # dbtoken replaces what follows the last dot, where save() adds to it.
         candidates = [_file_of(name), os.path.splitext(name)[0] + ".json", name]
@@ -411,7 +458,11 @@ class DBTokenizer:
 
     @classmethod
     def from_tokenizer(cls, tokenizer: Tokenizer) -> Self:
-        """These methods for any tokenizer of the `stream` scheme."""
+        """Give these methods to any tokenizer of the `stream` scheme.
+
+        Raises:
+            ValueError: It is of another scheme, or its BPE model came with an extension.
+        """
         learned = Learned(tokenizer)
         spec = learned.stored["spec"]
         if spec["scheme"] != "stream":

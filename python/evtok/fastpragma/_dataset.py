@@ -77,9 +77,20 @@ def _warnings_name_drop_future() -> Iterator[None]:
 
 
 class PRAGMADataset:
-    """An optional profile and event sources that share `entity_col`, and a folder for the result.
+    """A profile and event sources, and a folder for their tokens in the long layout.
 
-    `engine` is how Polars runs the sources' own queries. Tokenizing always runs on the CPU.
+    Args:
+        profile: The source with one row for each entity, if there is one.
+        events: One source of events, or several.
+        entity_col: The column of ids, which every source must name too.
+        out_path: The folder or URI to write to. The default is `./data`.
+        storage_options: As for [`evtok.open`][evtok.open].
+        credential_provider: As for `evtok.open`.
+        fs_options: As for `evtok.open`.
+        engine: How Polars runs the sources' own queries.
+
+    Raises:
+        ValueError: A source has another `entity_col`.
     """
 
     def __init__(
@@ -133,6 +144,10 @@ class PRAGMADataset:
         """Fit on all sources and save `tokenizer.json`, unless there is a `tokenizer` already.
 
         Shards in `out_path` that another tokenizer wrote are set aside until the next `write_kv`.
+        The arguments are those of `Tokenizer`.
+
+        Returns:
+            The dataset's tokenizer.
         """
         tokenizer = Tokenizer(num_buckets, cardinality_threshold, bpe_vocab_size)
         if self.tokenizer is not None:
@@ -154,10 +169,17 @@ class PRAGMADataset:
     def write_kv(
         self, eval_time: EvalTime, n_shards: int = 100, drop_future: bool = False
     ) -> tuple[str, int, int]:
-        """Replace the shards in `out_path`, fitting if need be. Returns (path, n_keys, n_vals).
+        """Replace the shards in `out_path`, and fit a tokenizer if there is none.
 
-        Events after `eval_time` are kept, with a warning. `drop_future` leaves them and later
-        milestones out, also of the fit, unless you set `tokenizer` yourself.
+        Args:
+            eval_time: The time that `lifelong` dates are measured from. Later events are kept, with
+                a warning.
+            n_shards: How many shards to write.
+            drop_future: Whether to leave out the events and dates after `eval_time`. They are left
+                out of the fit too, unless you set `tokenizer` yourself.
+
+        Returns:
+            `out_path`, the number of keys, and the number of values.
         """
         require_times(self.sources)
         output = long_output(eval_time, n_shards) | {"id_type": stored_id_type(self.sources)}
@@ -189,9 +211,10 @@ class PRAGMADataset:
         print("combining sources")
 
     def show_summary(self) -> pl.DataFrame:
-        """One row for each source: its rows, entities, numbers of fields and range of times.
+        """Describe the sources, and print the sizes of the vocabularies if there is a tokenizer.
 
-        If there is a tokenizer, the sizes of its vocabularies are printed.
+        Returns:
+            A row for each source, with its rows, entities, numbers of fields and range of times.
         """
         # Only ids and times are read for a summary.
         bare = [with_stand_in_field(source, source.df) for source in self.sources]

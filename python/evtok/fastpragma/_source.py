@@ -49,10 +49,25 @@ def _files_of(uri: str, options: dict[str, Any]) -> list[str]:
 
 
 class DataSource:
-    """A Polars frame of events, or with `is_profile` of one row for each entity.
+    """A Polars frame and the roles of its columns. No row is read until the source is used.
 
-    Nothing is read until the source is used. `num_buckets` and `cardinality_threshold` are only
-    stored: the tokenizer's apply.
+    Args:
+        df: The frame, with an event in each row.
+        cats: The columns of categories.
+        conts: The columns of numbers.
+        signed_conts: Those of `conts` that are split into a magnitude and a sign.
+        texts: The columns of text.
+        time_col: The column with each event's time.
+        lifelong: A profile's columns of dates.
+        num_buckets: It is only stored. The tokenizer's applies.
+        cardinality_threshold: It is only stored, too.
+        entity_col: The column of ids.
+        is_profile: Whether the frame has one row for each entity, in place of events.
+        name: What messages and summaries call the source.
+        uri: Where the frame came from.
+
+    Raises:
+        ValueError: A column is missing, or has two roles.
     """
 
     def __init__(
@@ -116,7 +131,13 @@ class DataSource:
 
     @classmethod
     def from_df(cls, df: Any, **kwargs: Any) -> Self:
-        """Declare a pandas or Polars frame. The name defaults to `attrs["name"]`, or `df`."""
+        """Declare a pandas or Polars frame.
+
+        Args:
+            df: The frame.
+            **kwargs: The arguments of `DataSource`. `name` defaults to `df.attrs["name"]`, or else
+                to `"df"`.
+        """
         if isinstance(df, pl.DataFrame | pl.LazyFrame):
             return cls(df.lazy(), **{"name": "df", **kwargs})
         return cls(pl.from_pandas(df).lazy(), **{"name": df.attrs.get("name", "df"), **kwargs})
@@ -130,9 +151,18 @@ class DataSource:
         credential_provider: Any = "auto",
         **kwargs: Any,
     ) -> Self:
-        """Declare a file, glob or URI. Its suffix picks the Polars scanner, which gets the options.
+        """Declare a file, a glob or a URI.
 
-        The name defaults to the file's stem, or for a glob to its folder.
+        Args:
+            uri: Its suffix picks the Polars scanner: `csv`, `tsv`, `parquet`, `ipc` or `feather`.
+            scan_options: Keywords for that scanner.
+            storage_options: As the scanner takes them.
+            credential_provider: As the scanner takes it.
+            **kwargs: The arguments of `DataSource`. `name` defaults to the file's stem, or for a
+                glob to its folder.
+
+        Raises:
+            ValueError: The suffix is none of those.
         """
         uri = os.fspath(uri)
         path = PurePosixPath(uri.partition("?")[0] if "://" in uri else uri)
@@ -156,7 +186,7 @@ class DataSource:
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str], **kwargs: Any) -> Self:
-        """The same as `from_uri`."""
+        """Declare a file, as `from_uri` does."""
         return cls.from_uri(path, **kwargs)
 
 

@@ -38,7 +38,14 @@ COLUMN_TYPES: dict[str, Any] = {
 
 
 class Tokenizer:
-    """Key and value vocabularies that all sources share."""
+    """The vocabularies of keys and of values, which all sources share.
+
+    Args:
+        num_buckets: The percentile buckets of each column of numbers.
+        cardinality_threshold: The most distinct texts that a column can have and be looked up
+            whole. One with more goes through byte-pair encoding.
+        bpe_vocab_size: The size of that encoding's vocabulary.
+    """
 
     def __init__(
         self, num_buckets: int = 100, cardinality_threshold: int = 100, bpe_vocab_size: int = 100
@@ -59,6 +66,7 @@ class Tokenizer:
 
     @property
     def n_keys(self) -> int:
+        """The number of key ids."""
         return len(self.key_vocab)
 
     @property
@@ -68,8 +76,10 @@ class Tokenizer:
 
     @property
     def bpe_tokenizer(self) -> Any:
-        """A `tokenizers.Tokenizer`, or without that package an `evtok.bpe.BPE`; None if no text
-        needs one."""
+        """The model of byte-pair encoding, or None if no text needs one.
+
+        It is a `tokenizers.Tokenizer`, or without that package an `evtok.BPE`.
+        """
         if self._bpe_object is None and self._bpe_text is not None:
             self._bpe_object = _bpe.from_text(self._bpe_text)
         return self._bpe_object
@@ -109,7 +119,18 @@ class Tokenizer:
         max_values_per_key: int = 100_000,
         sample_size: int = 1_000_000,
     ) -> Self:
-        """Replace the vocabularies with those of `sources`. `eval_points` is not used."""
+        """Replace the vocabularies with those of some sources.
+
+        Args:
+            sources: One source, or several.
+            eval_points: It is not used.
+            min_freq: How often a category must occur to get an id.
+            max_values_per_key: The most categories that a column adds, commonest first.
+            sample_size: The most values of a column that its buckets are computed from.
+
+        Returns:
+            This tokenizer.
+        """
         options = self._options() | {
             "min_freq": min_freq,
             "max_values_per_key": max_values_per_key,
@@ -142,12 +163,19 @@ class Tokenizer:
         return self._core
 
     def get_empty(self, src: DataSource) -> dict[str, Any]:
-        """The types of a source's key, value and time records."""
+        """Give the Polars types of a source's entity, `key`, `value`, `vtype` and `time`."""
         strings = dict.fromkeys(["key", "value", "vtype"], pl.String)
         return {src.entity_col: src.schema[src.entity_col], **strings, "time": pl.Int64}
 
     def encode_source(self, src: DataSource) -> pl.LazyFrame:
-        """One row for each token of `src`. Collecting it encodes the source, in memory."""
+        """Encode one source, in memory.
+
+        Returns:
+            A lazy frame with a row for each token. Collecting it does the work.
+
+        Raises:
+            ValueError: The tokenizer is not fitted.
+        """
         index = [] if src.is_profile else ["event_idx"]
         return self._encode(src, None).select(src.entity_col, *TOKEN_COLUMNS, *index)
 
@@ -210,7 +238,7 @@ class Tokenizer:
         )
 
     def to_dict(self) -> dict[str, Any]:
-        """The whole state, as plain values that JSON can hold."""
+        """Give the whole state, as plain values that JSON can hold."""
         return {
             "version": 1,
             "key_vocab": dict(self.key_vocab),
@@ -238,7 +266,7 @@ class Tokenizer:
 
     @classmethod
     def from_dict(cls, state: dict[str, Any]) -> Self:
-        """The inverse of `to_dict`, this one's or fastpragma's."""
+        """Make a tokenizer from what `to_dict` gave, here or in fastpragma."""
         return cls()._set_state(state)
 
     def save(
@@ -246,7 +274,15 @@ class Tokenizer:
         dest: str | os.PathLike[str] | IO[Any] = "tokenizer.json",
         storage_options: dict[str, Any] | None = None,
     ) -> str | Path | IO[Any]:
-        """Write one file, which fastpragma loads too. Returns its path, URI or file object."""
+        """Write one file, which fastpragma loads too.
+
+        Args:
+            dest: A path, a URI or a file object.
+            storage_options: As for [`evtok.open`][evtok.open].
+
+        Returns:
+            The path, the URI or the file object.
+        """
         core = self._current_core()
         if not isinstance(dest, str | os.PathLike):
             # In ASCII, the text is the same whatever encoding the file was opened with.
@@ -266,7 +302,12 @@ class Tokenizer:
         src: str | os.PathLike[str] | IO[Any] = "tokenizer.json",
         storage_options: dict[str, Any] | None = None,
     ) -> Self:
-        """Read a tokenizer that evtok or fastpragma saved, from a path, a URI or a file object."""
+        """Read a tokenizer that evtok or fastpragma saved.
+
+        Args:
+            src: A path, a URI or a file object.
+            storage_options: As for [`evtok.open`][evtok.open].
+        """
         if isinstance(src, str | os.PathLike):
             core = evtok.Tokenizer.load(os.path.expanduser(src), storage_options=storage_options)
         else:

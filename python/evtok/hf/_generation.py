@@ -43,11 +43,20 @@ def outcome_ids(tokenizer: Tokenizer, outcome: Outcome) -> list[int]:
 
 
 class StoppingRule(transformers.StoppingCriteria):  # type: ignore[misc]
-    """Ends a row at one of the outcome's tokens, past the horizon, or at <|eos|>.
+    """Ends each row of `generate()` at an outcome, past a horizon, or at `<|eos|>`.
 
-    `prompt_length` is the width of the prompts, which are padded on the left. `outcome` is ids,
-    or patterns as for Tokenizer.ids(). The horizon runs from a prompt's end, or with `waited`
-    from that many seconds later, one for each prompt.
+    Give it to the model in `stopping_criteria`. [Generation](generation.md) has an example.
+
+    Args:
+        tokenizer: The model's tokenizer, of the `stream` scheme.
+        prompt_length: The width of the prompts, which are padded on the left.
+        horizon: How far to look ahead: a `timedelta`, seconds, or a text such as `"30d"`.
+        outcome: The tokens that end a row: ids, or patterns such as `"ADMISSION//*"`.
+        waited: For each prompt, the seconds from its last event to the start of the horizon, as in
+            a batch's `time_since_last_event`. The default is none.
+
+    Raises:
+        SpecError: A pattern matches no token, or the horizon is no length of time.
     """
 
     def __init__(
@@ -67,15 +76,30 @@ class StoppingRule(transformers.StoppingCriteria):  # type: ignore[misc]
         return torch.from_numpy(self._generation.endings(input_ids) > 0).to(input_ids.device)
 
     def endings(self, ids: Any) -> NDArray[np.str_]:
-        """What each whole row met first: "outcome", "horizon" or "eos"; or else "unfinished"."""
+        """Say what each row met first.
+
+        Args:
+            ids: What `generate()` returned, with the prompts.
+
+        Returns:
+            For each row, `"outcome"`, `"horizon"` or `"eos"`, or else `"unfinished"`.
+        """
         found: NDArray[np.str_] = np.array(ENDINGS)[self._generation.endings(ids)]
         return found
 
 
 class LogitsProcessor(transformers.LogitsProcessor):  # type: ignore[misc]
-    """Leaves a model only the tokens of Tokenizer.allowed_next().
+    """Keeps `generate()` to the tokens that [`allowed_next`][evtok.Tokenizer.allowed_next] gives.
 
-    With a `rule` that has `waited`, it also lets no event fall within that time.
+    Give it to the model in `logits_processor`.
+
+    Args:
+        tokenizer: The model's tokenizer, of the `stream` scheme.
+        rule: The stopping rule of the same call. If that has `waited`, no event may fall within
+            that time.
+
+    Raises:
+        SpecError: The rule is of another tokenizer.
     """
 
     def __init__(self, tokenizer: Tokenizer, rule: StoppingRule | None = None) -> None:

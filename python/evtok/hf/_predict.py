@@ -41,10 +41,19 @@ PLAIN_SAMPLING = {
 
 
 class Predictions(NamedTuple):
-    """Both tables have a row for each label that has a history in the split, in their order."""
+    """The result of [`predict`][evtok.hf.predict].
 
-    table: pa.Table  # As meds-evaluation takes it, which allows no other columns.
-    endings: pa.Table  # `label_row`, and how many samples ended in each way.
+    Both tables have a row for each label that has a history in the split, in the labels' order.
+
+    Attributes:
+        table: Just what meds-evaluation takes: `subject_id`, `prediction_time`, `boolean_value`,
+            `predicted_boolean_value` and `predicted_boolean_probability`.
+        endings: Each label's `label_row`, and how many of its futures ended in each way: `outcome`,
+            `horizon`, `eos` and `unfinished`.
+    """
+
+    table: pa.Table
+    endings: pa.Table
 
 
 def _lengths(model: Any, max_length: int | None, max_new_tokens: int | None) -> tuple[int, int]:
@@ -114,11 +123,35 @@ def predict(
     label_columns: Sequence[str] | None = None,
     **sampling: Any,
 ) -> Predictions:
-    """For each label, the share of `samples` futures with the outcome within the horizon.
+    """Estimate each label's probability, as the share of sampled futures that have the outcome.
 
-    A prompt is the latest `max_length` tokens that were known at the label's time. `outcome` is
-    ids, or patterns as for Tokenizer.ids(). `batch_size` counts labels. Other keywords, such as
-    `temperature`, go to the model's generate().
+    A future that reaches `max_new_tokens` first counts as having no outcome, and gives a warning.
+    [Generation](generation.md) has the rules.
+
+    Args:
+        model: A causal model of Transformers that was trained on this tokenizer's ids.
+        dataset: A dataset of the `stream` scheme.
+        labels: A table or file of entities, times and booleans, as `Dataset.batches` takes it.
+        outcome: The tokens that count: ids, or patterns such as `"ADMISSION//*"`.
+        horizon: How long after a label's time they count: a `timedelta`, seconds, or a text such as
+            `"30d"`.
+        split: The split whose labels to take.
+        samples: How many futures to draw for each label.
+        max_length: The most tokens of a prompt, which is the latest that was known at the label's
+            time. The default is half of the model's context.
+        max_new_tokens: The most tokens of a future. The default is the rest of the context.
+        batch_size: How many labels are sampled at once. The default makes 256 futures.
+        label_columns: The names of the labels' entity, time and value, if they are not the usual
+            ones.
+        **sampling: Keywords of the model's `generate()`. `temperature`, `top_k` and the like are
+            off unless they are given here.
+
+    Returns:
+        The probabilities, and how the futures ended.
+
+    Raises:
+        SpecError: The outcome matches no token, or the lengths do not fit in the model's context.
+        DataError: The labels are not booleans, or none has a history by its time.
     """
     tokenizer = dataset.tokenizer
     goal = {"horizon": horizon, "outcome": outcome_ids(tokenizer, outcome)}

@@ -15,9 +15,16 @@ _KEYWORD = "evtok_tokenizer"
 
 
 def to_transformers(tokenizer: Tokenizer) -> Any:
-    """A Transformers tokenizer with the same tokens and ids, which also holds all of `tokenizer`.
+    """Wrap a tokenizer in one of Transformers, to save or upload beside a model.
 
-    It spells ids and pads them. Events are encoded by the one that from_transformers() gives back.
+    The result spells and pads ids, and `AutoTokenizer` loads it without evtok. It cannot encode
+    events: [`from_transformers`][evtok.hf.from_transformers] gives back the one that can.
+
+    Args:
+        tokenizer: An evtok tokenizer.
+
+    Returns:
+        A tokenizer with the same tokens and ids, which also holds all of `tokenizer`.
     """
     vocab = tokenizer.vocab()
     tokens = {number: token for token, number in vocab.items()}
@@ -36,9 +43,19 @@ def to_transformers(tokenizer: Tokenizer) -> Any:
 
 
 def from_transformers(source: Any, **options: Any) -> Tokenizer:
-    """The evtok tokenizer within one from to_transformers(), or saved beside a model.
+    """Get back the evtok tokenizer that was saved beside a model.
 
-    A folder or a model's name goes to AutoTokenizer.from_pretrained(), with the options.
+    Args:
+        source: What [`to_transformers`][evtok.hf.to_transformers] gave, or a folder or a model's
+            name that has one.
+        **options: For a folder or a name, keywords of `AutoTokenizer.from_pretrained`, such as
+            `revision`.
+
+    Returns:
+        The tokenizer.
+
+    Raises:
+        SpecError: The source holds no tokenizer of evtok's.
     """
     if isinstance(source, str | os.PathLike):
         source = transformers.AutoTokenizer.from_pretrained(source, **options)

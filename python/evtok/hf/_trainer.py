@@ -42,9 +42,16 @@ class _ResumeCheck(transformers.TrainerCallback):  # type: ignore[misc]
 
 
 class Trainer(transformers.Trainer):  # type: ignore[misc]
-    """Its datasets are evtok.torch.BatchDatasets with `format="hf"`, whose options size a batch.
+    """The `Trainer` of Transformers, for evtok's batches.
 
-    Unless it is given a `processing_class`, it saves the dataset's tokenizer with the model.
+    It takes the same arguments, but each dataset is an
+    [`evtok.torch.BatchDataset`][evtok.torch.BatchDataset] with `format="hf"`, whose options set the
+    size of a batch. Unless it is given a `processing_class`, it saves the dataset's tokenizer with
+    the model. [Transformers](transformers.md) has an example.
+
+    Raises:
+        SpecError: A dataset is of another kind, or a checkpoint was made with another dataset,
+            other options or another number of ranks.
     """
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
@@ -65,18 +72,21 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         )
 
     def get_train_dataloader(self) -> DataLoader:
+        """Give a loader of the training dataset. The dataset shares its batches among the ranks."""
         return self._loader_of(self.train_dataset)
 
     def get_eval_dataloader(self, eval_dataset: Any = None) -> DataLoader:
+        """Give a loader of this dataset, of the one with this name, or else of `eval_dataset`."""
         if isinstance(eval_dataset, str):
             eval_dataset = self.eval_dataset[eval_dataset]
         return self._loader_of(self.eval_dataset if eval_dataset is None else eval_dataset)
 
     def get_test_dataloader(self, test_dataset: Any) -> DataLoader:
+        """Give a loader of a dataset to predict on."""
         return self._loader_of(test_dataset)
 
     def get_resumed_dataloader(self, train_dataloader: DataLoader, num_batches: int) -> DataLoader:
-        """Go straight to the place, without making the batches before it."""
+        """Move the loader straight to a checkpoint's step, without making the batches before it."""
         dataset = train_dataloader.dataset
         dataset._find_rank()
         ranks = dataset._batches.world_size
@@ -87,7 +97,7 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
     def compute_loss(
         self, model: Any, inputs: Any, return_outputs: bool = False, num_items_in_batch: Any = None
     ) -> Any:
-        """A filler has no loss, even for a regression, which knows no label to ignore."""
+        """Give the model's loss, or 0 for a filler: a regression knows no label to ignore."""
         # In an evaluation it is the batch's own mean, which prediction_step() weighs.
         n_items = num_items_in_batch if model.training else None
         loss, outputs = super().compute_loss(model, inputs, True, n_items)
@@ -95,7 +105,7 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         return (loss, outputs) if return_outputs else loss
 
     def prediction_step(self, model: Any, inputs: Any, *arguments: Any, **options: Any) -> Any:
-        """Leave out the rows that hold no sample, so that no metric counts them."""
+        """Run one step of an evaluation, and leave out the rows that hold no sample."""
         rows, labels = _filled_rows(inputs), inputs.get("labels")
         loss, *results = super().prediction_step(model, inputs, *arguments, **options)
         if loss is not None and labels is not None and (count := int((labels[rows] != -100).sum())):
@@ -118,7 +128,8 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
     def evaluation_loop(
         self, *arguments: Any, metric_key_prefix: str = "eval", **options: Any
     ) -> Any:
-        """The loss is the mean over all targets. A mean over steps would depend on the ranks."""
+        """Evaluate, with the loss as the mean over all targets, whatever the ranks and batches."""
+        # A mean over steps would depend on the ranks.
         self.gather_function = lambda results: recursively_apply(self._gather_rows, results)
         self._loss_and_targets.zero_()
         output = super().evaluation_loop(*arguments, metric_key_prefix=metric_key_prefix, **options)
