@@ -6,18 +6,16 @@ import re
 import pytest
 
 from tests.support.command import ROOT
-from tests.support.docs import BLOCK, NEEDS_TORCH, PAGES, Session, blocks_of, read_blocks
+from tests.support.docs import BLOCK, PAGES, Session, blocks_of, read_blocks, shows
 
 
 @pytest.mark.filterwarnings("ignore::evtok.EvtokWarning")
 @pytest.mark.parametrize("page", PAGES)
 def test_a_pages_examples_run(evtok, tmp_path, page):
-    session = Session(evtok, tmp_path)
+    Session(evtok, tmp_path).run_page(page)
     for block in read_blocks(page):
         if block.language == "json":
             json.loads(block.code)
-        elif not NEEDS_TORCH.search(block.code):  # Those run in tests/training.
-            session.run(block)
 
 
 @pytest.mark.parametrize(
@@ -29,6 +27,7 @@ def test_a_pages_examples_run(evtok, tmp_path, page):
         "\n\n    evtok show nowhere\n",
         "\n\n    make nothing\n",
         "\n\n    git status\n",
+        "\n\n    python nothing.py\n",
         "```yaml\ncategorial: [kind]\n```\n",
         "```yaml\ntokenizer: {num_buckets: many}\n```\n",
         "```yaml\npath: examples/gone.csv\n```\n",
@@ -38,6 +37,29 @@ def test_a_wrong_example_is_noticed(evtok, tmp_path, text):
     (block,) = blocks_of(text, "page.md")
     with pytest.raises(AssertionError):
         Session(evtok, tmp_path).run(block)
+
+
+def test_only_what_follows_from_a_block_that_cannot_run_is_passed_over(evtok, tmp_path):
+    codes = "import torch\nmodel = 1", "loss = model", "print(loss)", "print(misspelled)"
+    *following, wrong = blocks_of("".join(f"```python\n{code}\n```\n" for code in codes), "page.md")
+    session = Session(evtok, tmp_path)
+    for block in following:
+        session.run(block)
+    with pytest.raises(NameError, match="misspelled"):
+        session.run(wrong)
+
+
+def test_no_block_needs_more_than_one_suite_has():
+    assert [
+        block.place for page in PAGES for block in read_blocks(page) if len(block.needs) > 1
+    ] == []
+
+
+def test_only_a_trained_models_decimals_may_be_a_little_off():
+    assert shows("epoch 1: ... 0.81\n", "epoch 1: loss 0.83\n", tolerance=0.05)
+    assert not shows("loss 0.81", "loss 0.83")
+    assert not shows("loss 0.81", "loss 0.71", tolerance=0.05)
+    assert not shows("100 steps", "101 steps", tolerance=0.05)
 
 
 def prose(path):

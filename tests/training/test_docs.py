@@ -2,19 +2,16 @@
 
 import pytest
 
-from tests.support.docs import NEEDS_TORCH, PAGES, Session, read_blocks
-
-WITH_TORCH = [
-    page for page in PAGES if any(NEEDS_TORCH.search(block.code) for block in read_blocks(page))
-]
+from tests.support.docs import Session, pages_that_need
 
 
 def test_there_are_some():
-    assert WITH_TORCH
+    assert pages_that_need("torch")
 
 
-@pytest.mark.parametrize("page", WITH_TORCH)
-def test_a_pages_examples_run(evtok, tmp_path, page):
-    session = Session(evtok, tmp_path)
-    for block in read_blocks(page):
-        session.run(block)
+@pytest.mark.parametrize("page", pages_that_need("torch"))
+def test_a_pages_examples_run(evtok, tmp_path, monkeypatch, port, page):
+    # torchrun takes its options' defaults from these.
+    monkeypatch.setenv("PET_MASTER_ADDR", "127.0.0.1")
+    monkeypatch.setenv("PET_MASTER_PORT", str(port))
+    Session(evtok, tmp_path, has=["torch"]).run_page(page)
