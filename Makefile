@@ -15,6 +15,7 @@ WITH_PACKAGE := EVTOK_BUILD="$(abspath $(BUILD))" PYTHONPATH="$(abspath $(BUILD)
 PYTEST := -m pytest --numprocesses=auto --maxprocesses=8
 
 .PHONY: all package test test-oldest test-spark test-torch test-install demo bench parity
+.PHONY: docs test-docs
 .PHONY: lint format sanitize asan tsan fuzz install clean help
 .NOTPARALLEL:
 
@@ -55,6 +56,14 @@ test-torch: all package ## train with PyTorch, Lightning, Transformers and fastp
 test-install: ## install the last commit with pip, from git and as a wheel, and run the demo
 	@scripts/setup build package
 	@scripts/test-install
+
+docs: ## build the manual as a site, in build/site
+	@scripts/setup docs
+	@PATH="$(VENV):$$PATH" mkdocs build --strict --site-dir $(BUILD)/site
+
+test-docs: docs ## check that site: its links, its API pages, and that it needs no other host
+	@scripts/setup test
+	@EVTOK_BUILD="$(abspath $(BUILD))" $(PYTHON) -m pytest --noconftest tests/site $(ARGS)
 
 demo: all ## build the bank example, and show one history
 	$(BUILD)/evtok build examples/bank/spec.yaml -o $(BUILD)/demo --overwrite
