@@ -44,6 +44,7 @@ nav:
           - guides/from-fastpragma.md
           - guides/from-dbtoken.md
           - guides/from-retail-events.md
+          - guides/from-bucket.md
   - Contributing:
       - repository/CONTRIBUTING.md
       - contributing/architecture.md
