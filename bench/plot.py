@@ -1,14 +1,14 @@
-"""The speed of each case beside its peer and its target, as an SVG picture."""
+"""The speed of each case beside its peer, as an SVG picture."""
 
 import math
 from collections.abc import Mapping
 from html import escape
 
-from bench.report import Report, Target
+from bench.report import Report
 
 WIDTH, LEFT, TOP, ROW = 760, 330, 34, 22
 TICKS = [1, 2, 5, 10, 20, 50, 100]
-MET, MISSED, INK, RULE = "#2b7a78", "#c8702a", "#222", "#ddd"
+BAR, INK, RULE = "#2b7a78", "#222", "#ddd"
 
 
 def place(ratio: float) -> int:
@@ -25,19 +25,18 @@ def box(x: int, y: int, width: int, height: int, colour: str) -> str:
     return f'<rect x="{x}" y="{y}" width="{width}" height="{height}" fill="{colour}"/>'
 
 
-def bar(y: int, label: str, target: Target) -> list[str]:
-    end, goal = place(target.value), place(target.limit)
+def bar(y: int, label: str, ratio: float) -> list[str]:
+    end = place(ratio)
     return [
         text(LEFT - 8, y + 12, label, "end"),
-        box(LEFT, y + 2, end - LEFT, 13, MET if target.met else MISSED),
-        box(goal - 1, y - 1, 2, 19, INK),
-        text(max(end, goal) + 6, y + 12, f"{target.value:.1f}", "start"),
+        box(LEFT, y + 2, end - LEFT, 13, BAR),
+        text(end + 6, y + 12, f"{ratio:.1f}", "start"),
     ]
 
 
 def draw(reports: Mapping[str, Report]) -> str:
     speeds = [
-        (f"{case}: {target.label}", target)
+        (f"{case}: {target.label}", target.value)
         for case, report in reports.items()
         for target in report.targets
         if "times as fast" in target.label
@@ -47,11 +46,11 @@ def draw(reports: Mapping[str, Report]) -> str:
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{bottom + 26}" '
         'font-family="sans-serif" font-size="12">',
         box(0, 0, WIDTH, bottom + 26, "white"),
-        text(LEFT, 18, "A black mark is the target; an orange bar misses it.", "start"),
+        text(LEFT, 18, "How many times as fast evtok is, on a log scale", "start"),
     ]
     for tick in TICKS:
         parts.append(box(place(tick), TOP - 4, 1, bottom - TOP + 4, RULE))
         parts.append(text(place(tick), bottom + 15, str(tick), "middle"))
-    for row, (label, target) in enumerate(speeds):
-        parts += bar(TOP + ROW * row, label, target)
+    for row, (label, ratio) in enumerate(speeds):
+        parts += bar(TOP + ROW * row, label, ratio)
     return "\n".join([*parts, "</svg>", ""])

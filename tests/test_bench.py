@@ -106,12 +106,12 @@ def test_even_the_shortest_steps_are_timed(tmp_path):
     assert min(seconds.values()) > 0
 
 
-def test_the_plot_marks_a_missed_speed():
+def test_the_plot_has_a_bar_for_each_speed():
     targets = [Target("times as fast", value, 3, at_most=False) for value in (2, 10)]
     report = Report("", [], [*targets, Target("peak MB", 1, 2, at_most=True)])
     picture = ElementTree.fromstring(plot.draw({"a<b": report}))
-    (missed,), (met,) = (picture.findall(f"*[@fill='{fill}']") for fill in (plot.MISSED, plot.MET))
-    assert 0 < int(missed.get("width")) < int(met.get("width"))
+    slower, faster = picture.findall(f"*[@fill='{plot.BAR}']")
+    assert 0 < int(slower.get("width")) < int(faster.get("width"))
 
 
 def test_a_peak_is_not_inherited_from_the_parent(tmp_path):
