@@ -59,7 +59,7 @@ test-install: ## install the last commit with pip, from git and as a wheel, and 
 
 docs: ## build the manual as a site, in build/site
 	@scripts/setup docs
-	@PATH="$(VENV):$$PATH" mkdocs build --strict --site-dir $(BUILD)/site
+	@PATH="$(VENV):$$PATH" NO_MKDOCS_2_WARNING=1 mkdocs build --strict --site-dir $(BUILD)/site
 
 test-docs: docs ## check that site: its links, its API pages, and that it needs no other host
 	@scripts/setup test

@@ -96,7 +96,7 @@ markdown_extensions:
   - pymdownx.superfences
   - toc:
       permalink: true
-      toc_depth: 3
+      toc_depth: 4
       # The anchors that GitHub gives, so that one link works in both places.
       slugify: !!python/object/apply:pymdownx.slugs.slugify {kwds: {case: lower}}
 
@@ -114,6 +114,8 @@ plugins:
           paths: [python]
           options:
             allow_inspection: false # Read the source, so that no extension need be compiled.
+            docstring_options: {returns_multiple_items: false, returns_named_value: false}
+            docstring_section_style: list
             filters: ["!^_(?!_(len|iter|next|eq|enter|exit|call|getitem)__$)"]
             heading_level: 3
             inherited_members: true
@@ -121,9 +123,9 @@ plugins:
             members_order: source
             merge_init_into_class: true
             separate_signature: true
+            show_attribute_values: false
             show_if_no_docstring: true
+            show_labels: false
             show_root_heading: true
             show_signature_annotations: true
             show_source: false
-            show_attribute_values: false
-            docstring_section_style: list

@@ -18,6 +18,9 @@ ROOT = Path(__file__).resolve().parents[2]
 PYTHON = re.compile(r"^<!-- python: (.*?) -->$", re.MULTILINE | re.DOTALL)
 C = re.compile(r"^<!-- c: (\S+) -->$", re.MULTILINE)
 
+# These come from functions and methods, so the page must not show how to construct them.
+NO_CONSTRUCTOR = {"Batches", "BPE", "BucketStream", "Comparison", "Dataset", "Mix", "Tokenizer"}
+
 SECTION = re.compile(r"^/\* ---- (?P<title>.*?) ----(?P<comment>(?s:.*?))\*/\n", re.MULTILINE)
 LEADING_COMMENT = re.compile(r"/\*((?s:.*?))\*/\n")
 DECLARED = re.compile(
@@ -95,8 +98,15 @@ def header_reference(header: str) -> str:
     return markdown
 
 
+def python_reference(name: str) -> str:
+    """An instruction for mkdocstrings."""
+    if name.removeprefix("evtok.").removeprefix("bucket.") in NO_CONSTRUCTOR:
+        return f"::: {name}\n    options: {{merge_init_into_class: false}}\n\n"
+    return f"::: {name}\n\n"
+
+
 def on_page_markdown(markdown: str, **_: object) -> str:
-    markdown = PYTHON.sub(lambda names: "".join(f"::: {n}\n\n" for n in names[1].split()), markdown)
+    markdown = PYTHON.sub(lambda names: "".join(map(python_reference, names[1].split())), markdown)
     return C.sub(lambda path: header_reference((ROOT / path[1]).read_text("utf-8")), markdown)
 
 

@@ -115,4 +115,5 @@ def test_the_python_api_has_every_public_name():
     for alias, shown in aliases.items():
         names = {name.replace(alias, shown) for name in names}
     names = {name.removesuffix(".__init__") for name in names}
+    names.discard("evtok.hf.Trainer.gather_function")  # Transformers documents it.
     assert len(names) > 200 and names - article(SITE / "reference/python-api.html").ids == set()
