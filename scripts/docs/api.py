@@ -27,7 +27,6 @@ DECLARED = re.compile(
     r"""^EVTOK_API [^(]*? (\w+)\(       # A function.
     | ^typedef\ [^(\n]* \(\*(\w+)\)     # A callback.
     | ^(?:typedef\ [^(\n]*|\})\ (\w+);  # Any other type.
-    | ^struct\ (\w+)\ \{
     | ^\#define\ (EVTOK_\w+)\b(?<!_INIT)""",
     re.MULTILINE | re.VERBOSE,
 )
@@ -43,7 +42,7 @@ def paragraphs(code: str) -> Iterator[str]:
         pending += part
         if pending.count("{") > pending.count("}"):
             pending += "\n\n"
-        else:
+        elif pending:
             yield pending
             pending = ""
 
@@ -81,19 +80,20 @@ def entry(paragraph: str, anchors: dict[str, str]) -> str:
 
 
 def header_reference(header: str) -> str:
-    body = header[: header.rindex("#ifdef __cplusplus")]
-    _, *parts = SECTION.split(body)
+    """The page has the heading for what comes before the header's first section."""
+    opening = header[len("/*") : header.index("*/")].rpartition(" * Conventions\n")[2]
+    body = header.partition('extern "C" {\n#endif')[2].rpartition("#ifdef __cplusplus")[0]
+    parts = ["", opening, *SECTION.split(body)]
     sections = [parts[i : i + 3] for i in range(0, len(parts), 3)]
     # Arrow's own structs are documented by Arrow.
     sections = [section for section in sections if "ARROW_C_DATA_INTERFACE" not in section[2]]
     groups = [names_in(paragraph) for *_, code in sections for paragraph in paragraphs(code)]
     anchors = {name: "-".join(group).lower() for group in groups for name in group}
 
-    opening = header[header.index(" * Conventions") : header.index("*/")]
-    conventions = re.sub(r"\n - ", "\n\n- ", prose(opening, anchors))
-    markdown = f"## {conventions}\n\n"
+    markdown = ""
     for title, comment, code in sections:
-        markdown += f"## {title}\n\n{prose(comment, anchors)}\n\n"
+        markdown += f"## {title}\n\n" if title else ""
+        markdown += prose(comment, anchors).replace("\n - ", "\n\n- ") + "\n\n"
         markdown += "".join(entry(paragraph, anchors) for paragraph in paragraphs(code))
     return markdown
 

@@ -102,6 +102,16 @@ def test_the_c_api_has_every_public_name():
     assert names - set(re.findall(r"\w+", page.text)) == set()
 
 
+def documented_in_python():
+    """A member has a heading of its own, or is in its class's list of attributes or parameters."""
+    path = SITE / "reference/python-api.html"
+    names = set(article(path).ids)
+    for owner, html in re.findall(r'(?s)<h3 id="(.*?)"(.*?)(?=<h[234])', path.read_text("utf-8")):
+        items = re.findall(r"<b><code>(?:<[^>]*>)*(\w+)", html)
+        names |= {f"{owner}.{item}" for item in items}
+    return names
+
+
 def test_the_python_api_has_every_public_name():
     """A name that several modules export is shown once."""
     aliases = {
@@ -114,6 +124,6 @@ def test_the_python_api_has_every_public_name():
     names = {line for line in surface("python") if re.fullmatch(r"[\w.]+", line)} - modules
     for alias, shown in aliases.items():
         names = {name.replace(alias, shown) for name in names}
-    names = {name.removesuffix(".__init__") for name in names}
+    names = {name for name in names if "__" not in name}  # The class's docstring tells of those.
     names.discard("evtok.hf.Trainer.gather_function")  # Transformers documents it.
-    assert len(names) > 200 and names - article(SITE / "reference/python-api.html").ids == set()
+    assert len(names) > 200 and sorted(names - documented_in_python()) == []
