@@ -8,11 +8,22 @@ import pytest
 from tests.support.command import ROOT
 from tests.support.docs import BLOCK, PAGES, Session, blocks_of, read_blocks, shows
 
+TASKS = [
+    "payments",
+    "health-records",
+    "recommenders",
+    "evaluation",
+    "many-gpus",
+    "serving",
+    "updating",
+    "clusters",
+]
+
 
 @pytest.mark.filterwarnings("ignore::evtok.EvtokWarning")
 @pytest.mark.parametrize("page", PAGES)
 def test_a_pages_examples_run(evtok, tmp_path, page):
-    Session(evtok, tmp_path).run_page(page)
+    Session(evtok, tmp_path, has=["dask"]).run_page(page)
     for block in read_blocks(page):
         if block.language == "json":
             json.loads(block.code)
@@ -87,5 +98,12 @@ def test_a_pages_links_resolve(page):
     assert broken == []
 
 
-def test_the_readme_lists_every_page():
-    assert set(PAGES) - set(links(ROOT / "README.md")) == {"README.md"}
+def test_the_home_page_leads_to_every_page():
+    listed = {f"docs/{link.partition('#')[0]}" for link in links(ROOT / "docs" / "index.md")}
+    assert {page for page in PAGES if page.startswith("docs/")} - listed == {"docs/index.md"}
+
+
+@pytest.mark.parametrize("page", ["index", "tutorial", *(f"guides/{name}" for name in TASKS)])
+def test_what_teaches_needs_no_checkout(page):
+    code = "".join(block.code for block in read_blocks(f"docs/{page}.md"))
+    assert not re.search(r"examples/|build/evtok|^make\b", code, re.MULTILINE)

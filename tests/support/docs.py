@@ -45,6 +45,7 @@ NEEDS = {
     "torch": re.compile(r"^(import|from) ((evtok\.)?(torch|hf)|transformers)\b|^torchrun ", re.M),
     "spark": re.compile(r"\bSparkSession\b|\bevtok\.spark\b"),
     "buckets": BUCKET,
+    "dask": re.compile(SCHEDULER),
 }
 
 # An indented block that starts with one of these is commands; any other is a figure.
