@@ -5,6 +5,25 @@ site_dir: build/site
 use_directory_urls: false # So that the pages also open from a disk.
 
 nav:
+  - Home: index.md
+  - tutorial.md
+  - Guides:
+      - By kind of data:
+          - guides/payments.md
+          - guides/health-records.md
+          - guides/recommenders.md
+          - repository/examples/README.md
+      - By task:
+          - guides/evaluation.md
+          - guides/many-gpus.md
+          - guides/serving.md
+          - guides/updating.md
+          - guides/clusters.md
+      - From other tools:
+          - guides/from-fastpragma.md
+          - guides/from-dbtoken.md
+          - guides/from-retail-events.md
+          - guides/from-bucket.md
   - Reference:
       - Describing your data:
           - reference/spec.md
@@ -38,13 +57,6 @@ nav:
           - reference/python-api.md
           - reference/c.md
           - reference/c-api.md
-  - Guides:
-      - repository/examples/README.md
-      - Moving to evtok:
-          - guides/from-fastpragma.md
-          - guides/from-dbtoken.md
-          - guides/from-retail-events.md
-          - guides/from-bucket.md
   - Contributing:
       - repository/CONTRIBUTING.md
       - contributing/architecture.md
