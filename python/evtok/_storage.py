@@ -70,7 +70,9 @@ class _ArrowFiles:
         # S3's times are whole seconds. Opening a file asks for its headers, and no data.
         with self.system.open_input_file(path) as file:
             headers = file.metadata()
-            return file.size(), str([headers.get(name) for name in ("ETag", "generation")])
+            # As the command spells it, since a manifest knows a large object by this.
+            tag = b"".join(headers.get(name, b"") for name in ("ETag", "generation"))
+            return file.size(), tag.decode()
 
     def list(self, path: str) -> Iterator[tuple[str, int]]:
         from pyarrow.fs import FileSelector

@@ -61,7 +61,7 @@ static evtok_status is_unedited(evt_context *ctx, bool *out, evt_str card, const
 }
 
 evtok_status evt_refuse_edited_card(evt_context *ctx, evt_arena *arena, const char *path,
-                                    const evt_manifest *manifest) {
+                                    const evt_manifest *manifest, bool updates) {
     const char *card = NULL;
     evt_file_info info;
     EVT_TRY(evt_committed_path(ctx, &card, arena, path, manifest->commit, EVT_CARD_FILE));
@@ -76,7 +76,8 @@ evtok_status evt_refuse_edited_card(evt_context *ctx, evt_arena *arena, const ch
     evt_buffer_free(&text);
     if (status != EVTOK_OK || unedited) return status;
     return EVT_FAIL(ctx, EVTOK_USAGE,
-                    "cannot overwrite '%s': '%s' is not the card that evtok writes, and its edits "
-                    "would be lost; move it away, or choose another output",
-                    path, card);
+                    "cannot %s '%s': '%s' is not the card that evtok writes, and its edits "
+                    "would be lost; move it away, %s",
+                    updates ? "change" : "overwrite", path, card,
+                    updates ? "and run this again" : "or choose another output");
 }

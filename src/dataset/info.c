@@ -86,10 +86,15 @@ static void write_rows_line(evt_text *text, const evt_manifest *manifest) {
 }
 
 static void write_erased_line(evt_text *text, const evt_manifest *manifest) {
-    if (manifest->erased.entities == 0 && manifest->erased.events == 0) return;
+    const evt_erasures *erased = &manifest->erased;
+    if (erased->counts.entities == 0 && erased->counts.events == 0) return;
     evt_text_put(text, "Erased:    ");
-    evt_text_add_counted(text, manifest->erased.entities, "history and ", "histories and ");
-    evt_text_add_counted(text, manifest->erased.events, "event\n", "events\n");
+    evt_text_add_counted(text, erased->counts.entities, "history and ", "histories and ");
+    evt_text_add_counted(text, erased->counts.events, "event", "events");
+    evt_text_put(text, ", which still count among the fields' cells");
+    if (erased->unattributed > 0)
+        evt_text_printf(text, " and as %s of the rows kept", evt_count(erased->unattributed).text);
+    evt_text_put(text, "\n");
 }
 
 /* The fields with the highest unknown rates, worst first. Returns how many there are. */

@@ -92,6 +92,17 @@ typedef struct {
     size_t n_inputs;
 } evt_provenance;
 
+/* What all erasures have done. None of it tells of a single entity. */
+typedef struct {
+    evt_counts counts; /* What they have taken from the dataset's. */
+    /* The erased rows that still count as kept, since shards do not say which source they had. */
+    int64_t unattributed;
+    /* A whole hour by which every history in the shards that held the entities had ended. It is
+     * set only if `has_end`, which is so where events can be appended to histories. */
+    int64_t end;
+    bool has_end;
+} evt_erasures;
+
 /* It owns nothing: whoever fills it in keeps what it points to. */
 typedef struct {
     const char *scheme;
@@ -118,7 +129,7 @@ typedef struct {
     size_t n_shards;
     evt_patterns patterns;
     evt_provenance provenance;
-    evt_counts erased; /* What all erasures have taken from the dataset's counts. */
+    evt_erasures erased;
 
     /* Only in a dataset with views. Its shards are by view, then split, run and code. */
     evt_view_entry *views; /* Empty ones too. The dataset's splits count each event once. */

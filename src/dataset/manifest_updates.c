@@ -18,6 +18,10 @@ static void put_provenance(evt_json *json, const evt_provenance *provenance) {
         evt_json_put_int(json, "bytes", input->size);
         evt_json_put_string(json, "digest", evt_hex(input->checksum).text);
         if (input->head != 0) evt_json_put_string(json, "head", evt_hex(input->head).text);
+        if (input->superseded) {
+            evt_json_key(json, "superseded");
+            evt_json_bool(json, true);
+        }
         evt_json_close(json, '}');
     }
     evt_json_close(json, ']');
@@ -43,13 +47,21 @@ static void put_patterns(evt_json *json, const evt_patterns *patterns) {
     evt_json_close(json, '}');
 }
 
-void evt_manifest_write_updates(evt_json *json, const evt_manifest *manifest) {
-    if (!evt_counts_equal(manifest->erased, (evt_counts){0})) {
-        evt_json_key(json, "erased");
-        evt_json_open_inline(json, '{');
-        evt_put_counts(json, manifest->erased);
-        evt_json_close(json, '}');
+static void put_erasures(evt_json *json, const evt_erasures *erased) {
+    evt_json_key(json, "erased");
+    evt_json_open_inline(json, '{');
+    evt_put_counts(json, erased->counts);
+    if (erased->unattributed > 0) evt_json_put_int(json, "unattributed_rows", erased->unattributed);
+    if (erased->has_end) {
+        evt_json_key(json, "before");
+        evt_json_time(json, erased->end);
     }
+    evt_json_close(json, '}');
+}
+
+void evt_manifest_write_updates(evt_json *json, const evt_manifest *manifest) {
+    if (!evt_counts_equal(manifest->erased.counts, (evt_counts){0}))
+        put_erasures(json, &manifest->erased);
     if (manifest->provenance.zone_name) put_provenance(json, &manifest->provenance);
     if (manifest->patterns.count > 0) put_patterns(json, &manifest->patterns);
 }
@@ -74,6 +86,9 @@ static evtok_status read_provenance(evt_context *ctx, evt_provenance *out, evt_a
         EVT_TRY(evt_need_count(ctx, &input->size, entry, "bytes"));
         EVT_TRY(evt_need_hex(ctx, &input->checksum, entry, "digest"));
         if (evt_node_get(entry, "head")) EVT_TRY(evt_need_hex(ctx, &input->head, entry, "head"));
+        const evt_node *superseded = evt_node_get(entry, "superseded");
+        if (superseded && !evt_node_bool(superseded, &input->superseded))
+            return evt_entry_refuse(ctx, superseded, "is neither true nor false");
     }
     return EVTOK_OK;
 }
@@ -107,13 +122,22 @@ static evtok_status read_patterns(evt_context *ctx, evt_patterns *out, evt_arena
     return EVTOK_OK;
 }
 
+static evtok_status read_erasures(evt_context *ctx, evt_erasures *out, const evt_node *root) {
+    const evt_node *map = NULL;
+    EVT_TRY(evt_node_need(ctx, &map, root, "erased", EVT_MAP));
+    if (evt_node_get(map, "unattributed_rows"))
+        EVT_TRY(evt_need_count(ctx, &out->unattributed, map, "unattributed_rows"));
+    if (evt_node_get(map, "before")) {
+        EVT_TRY(evt_need_cut_off(ctx, &out->end, map, "before"));
+        out->has_end = out->end != INT64_MAX;
+    }
+    return evt_need_counts(ctx, &out->counts, map);
+}
+
 evtok_status evt_manifest_read_updates(evt_context *ctx, evt_manifest *out, evt_arena *arena,
                                        const evt_node *root) {
-    const evt_node *erased = NULL;
     out->patterns.has_rows = true;
     if (evt_node_get(root, "patterns")) EVT_TRY(read_patterns(ctx, &out->patterns, arena, root));
     if (evt_node_get(root, "inputs")) EVT_TRY(read_provenance(ctx, &out->provenance, arena, root));
-    if (!evt_node_get(root, "erased")) return EVTOK_OK;
-    EVT_TRY(evt_node_need(ctx, &erased, root, "erased", EVT_MAP));
-    return evt_need_counts(ctx, &out->erased, erased);
+    return evt_node_get(root, "erased") ? read_erasures(ctx, &out->erased, root) : EVTOK_OK;
 }

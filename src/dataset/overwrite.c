@@ -18,17 +18,24 @@ static size_t drop_leftovers(evt_buffer *list) {
     return count;
 }
 
+/* What is to become of the dataset at a path. */
+typedef enum { KEEP, OVERWRITE, CHANGE } intent;
+
 static evtok_status refuse_unlisted(evt_context *ctx, const char *path,
-                                    const evt_manifest *manifest) {
+                                    const evt_manifest *manifest, intent wanted) {
     evt_arena arena = {0};
     evt_buffer files = {0};
     evtok_status status = evt_list_unlisted(ctx, &files, &arena, path, manifest);
     if (status == EVTOK_OK && drop_leftovers(&files) > 0) {
         const evt_file_info *first = files.data;
-        status = EVT_FAIL(ctx, EVTOK_USAGE,
-                          "cannot overwrite '%s': it holds '%s', which is not part of the dataset; "
-                          "move that away, or choose another output",
-                          path, first->path);
+        status = EVT_FAIL(
+            ctx, EVTOK_USAGE,
+            wanted == CHANGE
+                ? "cannot change '%s': it holds '%s', which is not part of the dataset, and could "
+                  "be neither kept up to date nor erased from; move that away, and run this again"
+                : "cannot overwrite '%s': it holds '%s', which is not part of the dataset; "
+                  "move that away, or choose another output",
+            path, first->path);
     }
     evt_buffer_free(&files);
     evt_arena_free(&arena);
@@ -50,29 +57,30 @@ static bool holds_only_a_tokenizer(evt_context *ctx, const char *path) {
     return alone;
 }
 
-static evtok_status check_occupant(evt_context *ctx, const char *path, bool overwrite) {
+static evtok_status check_occupant(evt_context *ctx, const char *path, intent wanted) {
     evt_arena arena = {0};
     evt_buffer stored = {0};
     evt_manifest manifest = {0};
     evtok_status status = evt_manifest_load(ctx, &manifest, &arena, &stored, path);
-    if (status == EVTOK_NOT_FOUND && overwrite && holds_only_a_tokenizer(ctx, path)) {
+    if (status == EVTOK_NOT_FOUND && wanted == OVERWRITE && holds_only_a_tokenizer(ctx, path)) {
         status = EVTOK_OK;
-    } else if (status == EVTOK_NOT_FOUND) {
+    } else if (status == EVTOK_NOT_FOUND && wanted != CHANGE) {
         status = EVT_FAIL(ctx, EVTOK_USAGE,
                           "'%s' already exists and is not a dataset that evtok wrote; choose "
                           "another output, so that nothing in it is lost",
                           path);
-    } else if (status == EVTOK_INVALID) {
+    } else if (status == EVTOK_INVALID && wanted != CHANGE) {
         status = EVT_FAIL(ctx, EVTOK_USAGE,
                           "'%s' already exists and is not a dataset that evtok can read (%s); "
                           "remove it, or choose another output",
                           path, ctx->error.message);
-    } else if (status == EVTOK_OK && !overwrite) {
+    } else if (status == EVTOK_OK && wanted == KEEP) {
         status = EVT_FAIL(ctx, EVTOK_USAGE,
                           "'%s' already holds a dataset; pass --overwrite to replace it", path);
     } else if (status == EVTOK_OK) {
-        status = refuse_unlisted(ctx, path, &manifest);
-        if (status == EVTOK_OK) status = evt_refuse_edited_card(ctx, &arena, path, &manifest);
+        status = refuse_unlisted(ctx, path, &manifest, wanted);
+        if (status == EVTOK_OK)
+            status = evt_refuse_edited_card(ctx, &arena, path, &manifest, wanted == CHANGE);
     }
     evt_buffer_free(&stored);
     evt_arena_free(&arena);
@@ -80,11 +88,15 @@ static evtok_status check_occupant(evt_context *ctx, const char *path, bool over
 }
 
 evtok_status evt_dataset_keep(evt_context *ctx, const char *path) {
-    return check_occupant(ctx, path, false);
+    return check_occupant(ctx, path, KEEP);
 }
 
 evtok_status evt_dataset_may_replace(evt_context *ctx, const char *path) {
-    return check_occupant(ctx, path, true);
+    return check_occupant(ctx, path, OVERWRITE);
+}
+
+static evtok_status may_change(evt_context *ctx, const char *path) {
+    return check_occupant(ctx, path, CHANGE);
 }
 
 /* ---- Inputs ---- */
@@ -173,9 +185,10 @@ static evtok_status refuse_inputs(evt_context *ctx, output_folder *output) {
 }
 
 evtok_status evt_dataset_stage(evt_context *ctx, evt_stage **out, const char *path,
-                               const evtok_spec *spec, const evtok_options *options) {
-    const evt_stage_rules rules = {options->overwrite ? evt_dataset_may_replace : evt_dataset_keep,
-                                   evt_manifest_list, options};
+                               const evtok_spec *spec, const evtok_options *options, bool updates) {
+    evt_stage_rules rules = {options->overwrite ? evt_dataset_may_replace : evt_dataset_keep,
+                             evt_manifest_list, options, updates};
+    if (updates) rules.check = may_change;
     EVT_TRY(evt_stage_begin(ctx, out, path, &rules));
     if (!spec) return EVTOK_OK;
     output_folder output = {spec, .given = path};

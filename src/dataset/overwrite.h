@@ -12,11 +12,11 @@ evtok_status evt_dataset_may_replace(evt_context *ctx, const char *path);
 
 /* A part of the second, for the dataset at `path`. A card that is missing or empty passes. */
 evtok_status evt_refuse_edited_card(evt_context *ctx, evt_arena *arena, const char *path,
-                                    const evt_manifest *manifest);
+                                    const evt_manifest *manifest, bool updates);
 
 /* evt_stage_begin() for a build of `spec`, which must have none of its inputs within `path`.
- * An erasure has NULL for it. */
+ * `updates` is set for an append, and for an erasure, which has NULL for the spec. */
 evtok_status evt_dataset_stage(evt_context *ctx, evt_stage **out, const char *path,
-                               const evtok_spec *spec, const evtok_options *options);
+                               const evtok_spec *spec, const evtok_options *options, bool updates);
 
 #endif

@@ -356,7 +356,11 @@ evtok_status evt_fitter_finish(evt_context *ctx, evtok_tokenizer **out, evt_fitt
     fitted.floor = fitter->floor;
     /* The very last event would tell the day of one entity's visit. */
     int64_t last_event = time_of(fitter->latest[evt_max((size_t)fitted.floor.min_entities, 1) - 1]);
+    const evtok_tokenizer *parent = fitter->inputs->parent;
+    evt_split_rule rule = evt_split_rule_of(&fitter->inputs->splits, &fitted);
+    /* An earlier cut-off does not undo what the parent has learned up to its own. */
+    if (parent && parent->split_rule.until != INT64_MAX && parent->split_rule.until > rule.until)
+        rule.until = parent->split_rule.until;
     return evt_tokenizer_from_fit(
-        ctx, out, &fitted,
-        &(evt_finished_fit){fitter->fit, layouts, last_event, fitter->inputs->parent});
+        ctx, out, &fitted, &(evt_finished_fit){fitter->fit, layouts, last_event, parent, rule});
 }

@@ -55,8 +55,11 @@ evtok_status evt_inputs_open(evt_context *ctx, evt_inputs *inputs, const evtok_t
                                   .normalize = (tokenizer ? tokenizer->spec : spec)->normalize};
     EVT_TRY(evt_layouts_make(ctx, &inputs->layouts, &setting));
     EVT_TRY(evt_row_counter_make(ctx, &inputs->row_counter, &inputs->layouts));
-    if (!inputs->serving)
-        EVT_TRY(evt_splits_begin(ctx, &inputs->splits, &inputs->layouts, scratch));
+    const evtok_tokenizer *saved = tokenizer ? tokenizer : inputs->parent;
+    if (!inputs->serving) {
+        EVT_TRY(evt_splits_begin(ctx, &inputs->splits, &inputs->layouts, scratch,
+                                 saved ? saved->split_rule.table.rows : 0));
+    }
     if (inputs->handover) {
         EVT_TRY(evt_file_set_take(ctx, &inputs->file_set, &inputs->layouts, inputs->handover));
     } else {
@@ -64,7 +67,7 @@ evtok_status evt_inputs_open(evt_context *ctx, evt_inputs *inputs, const evtok_t
                                   evt_count_workers(ctx, inputs->options, INSPECTOR_SIZE)));
     }
     EVT_TRY(evt_check_joins(ctx, &inputs->layouts));
-    EVT_TRY(settle_parents(ctx, inputs, tokenizer ? tokenizer : inputs->parent));
+    EVT_TRY(settle_parents(ctx, inputs, saved));
     set_rules(inputs, tokenizer);
     if (inputs->serving) return EVTOK_OK;
     if (spec->splits.table && !inputs->layouts.splits.lookup) {
@@ -97,7 +100,7 @@ evtok_status evt_inputs_probe_dates(evt_context *ctx, evt_inputs *inputs) {
 evtok_status evt_inputs_digest(evt_context *ctx, evt_inputs *inputs) {
     inputs->digests = evt_alloc(ctx, inputs->file_set.n_files, sizeof *inputs->digests);
     if (!inputs->digests) return EVTOK_NO_MEMORY;
-    return evt_digest_files(ctx, inputs->digests, &inputs->file_set);
+    return evt_digests_begin(ctx, inputs->digests, &inputs->spans, &inputs->file_set);
 }
 
 evtok_status evt_inputs_record(evt_context *ctx, evt_provenance *provenance, evt_arena *arena,
@@ -118,6 +121,7 @@ evtok_status evt_inputs_record(evt_context *ctx, evt_provenance *provenance, evt
 
 void evt_inputs_free(evt_inputs *inputs) {
     evt_free(inputs->digests);
+    evt_buffer_free(&inputs->spans.bytes);
     evt_splits_free(&inputs->splits);
     evt_row_counter_free(&inputs->row_counter);
     evt_file_set_free(&inputs->file_set);

@@ -23,6 +23,7 @@ typedef struct {
     evt_history_rules rules;
     evt_row_counter row_counter;
     evt_input_digest *digests; /* For each file, once they are taken. Else NULL. */
+    evt_hashed_spans spans;    /* Of the files whose digests take a step of their own. */
     bool all_known;            /* An append has found no input that is new. */
     bool blamed;               /* A step that ran out of memory has said why itself. */
 } evt_inputs;
@@ -36,7 +37,7 @@ void evt_inputs_free(evt_inputs *inputs);
 /* Decide which columns of times are dates, from their cells. */
 evtok_status evt_inputs_probe_dates(evt_context *ctx, evt_inputs *inputs);
 
-/* Take the digests of the files. The read then takes those of tables in memory. */
+/* Begin the digests of the files. The read takes those of tables in memory. */
 evtok_status evt_inputs_digest(evt_context *ctx, evt_inputs *inputs);
 
 /* After the read: put the spec's rules in `provenance`, and add the digests that are not empty. */

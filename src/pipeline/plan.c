@@ -3,6 +3,7 @@
 #include "dataset/overwrite.h"
 #include "group/doubts.h"
 #include "pipeline/encode.h"
+#include "pipeline/split_leaks.h"
 #include "pipeline/times.h"
 #include "pipeline/update/closing.h"
 #include "pipeline/update/jobs.h"
@@ -60,7 +61,8 @@ static evtok_status choose_tokenizer(evt_context *ctx, evt_build *build) {
 
 static evtok_status claim_path(evt_context *ctx, evt_build *build) {
     const evt_inputs *inputs = &build->inputs;
-    EVT_TRY(evt_dataset_stage(ctx, &build->stage, build->path, inputs->spec, inputs->options));
+    EVT_TRY(evt_dataset_stage(ctx, &build->stage, build->path, inputs->spec, inputs->options,
+                              build->update != NULL));
     build->folder = evt_stage_folder(build->stage);
     if (!inputs->spec || !inputs->spec->output.metadata) return EVTOK_OK;
     return evt_check_metadata(ctx, inputs->spec, build->folder);
@@ -86,7 +88,11 @@ evtok_status evt_build_open(evt_context *ctx, evt_build *build) {
     if (!build->inputs.serving) EVT_TRY(evt_scratch_new(ctx, &build->partitions.scratch, tmp));
     EVT_TRY(evt_inputs_open(ctx, &build->inputs, build->tokenizer, build->partitions.scratch));
     if (build->update) return evt_update_join(ctx, build->update, &build->inputs);
-    return needs_fitting(build) ? evt_check_can_fit(ctx, &build->inputs) : EVTOK_OK;
+    if (needs_fitting(build)) EVT_TRY(evt_check_can_fit(ctx, &build->inputs));
+    if (build->inputs.parent) return evt_check_splits_to_extend(ctx, &build->inputs);
+    /* A task of a cluster has no stage, and its driver has checked. */
+    if (!build->stage || !build->tokenizer) return EVTOK_OK;
+    return evt_check_splits_to_build(ctx, &build->inputs, build->tokenizer);
 }
 
 static evtok_status settle_dates(evt_context *ctx, evt_build *build) {
@@ -158,6 +164,8 @@ static evtok_status encode(evt_context *ctx, evt_build *build) {
 
 evtok_status evt_run_step(evt_context *ctx, evt_build *build, evt_plan_step step,
                           const evt_parts *share) {
+    if (step == EVT_STEP_HASH)
+        return evt_hash_spans(ctx, &build->inputs.spans, build->inputs.options);
     if (step == EVT_STEP_ENCODE) return encode(ctx, build);
     if (step == EVT_STEP_REWRITE) {
         evt_rewrite *rewrite = &build->update->rewrite;
@@ -180,10 +188,19 @@ static evtok_status run(evt_context *ctx, evt_build *build, evt_executor *execut
     return evt_run_step(ctx, build, step, NULL);
 }
 
+static evtok_status digest_files(evt_context *ctx, evt_build *build, evt_executor *executor) {
+    evt_inputs *inputs = &build->inputs;
+    EVT_TRY(evt_inputs_digest(ctx, inputs));
+    if (EVT_N_ITEMS(inputs->spans) > 0) EVT_TRY(run(ctx, build, executor, EVT_STEP_HASH));
+    evt_digests_finish(inputs->digests, &inputs->spans);
+    return EVTOK_OK;
+}
+
 static evtok_status read_inputs(evt_context *ctx, evt_build *build, evt_executor *executor) {
     evt_inputs *inputs = &build->inputs;
     evt_update *update = build->update;
-    if (build->goal == EVT_GOAL_DATASET) EVT_TRY(evt_inputs_digest(ctx, inputs));
+    if (build->goal == EVT_GOAL_DATASET)
+        EVT_TRY(evt_watch_check(ctx, inputs->file_set.watch, digest_files(ctx, build, executor)));
     if (update) EVT_TRY(evt_choose_new_files(ctx, update, inputs));
     if (inputs->all_known) return EVTOK_OK;
     EVT_TRY(run(ctx, build, executor, EVT_STEP_READ));

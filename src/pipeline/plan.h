@@ -1,6 +1,6 @@
 /* The plan that every build, fit, summary and served request follows:
  *
- *     open the inputs, read, (fit, merge)..., encode, (rewrite), close
+ *     open the inputs, (hash), read, (fit, merge)..., encode, (rewrite), close
  *
  * An append fits nothing, and rewrites; an erasure only rewrites.
  *
@@ -17,6 +17,7 @@
 typedef enum { EVT_GOAL_ROWS, EVT_GOAL_TOKENIZER, EVT_GOAL_DATASET, EVT_GOAL_TABLE } evt_goal;
 
 typedef enum {
+    EVT_STEP_HASH,  /* Of large files, so that an append knows them again. */
     EVT_STEP_READ,  /* Files to chunks. Usually also the first pass of fitting. */
     EVT_STEP_FIT,   /* A pass of fitting over whole histories. */
     EVT_STEP_MERGE, /* The end of a pass: the statistics become the tokenizer, or need another. */

@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "pipeline/balance.h"
 #include "read/convert/convert.h"
+#include "read/inspect/row_digest.h"
 #include "read/plan/footprint.h"
 
 #define LARGEST_PIECE (16 * EVT_MIB)

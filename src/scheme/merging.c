@@ -1,5 +1,8 @@
 #include "scheme/merging.h"
 
+#include <stdlib.h>
+
+#include "chunk/block.h"
 #include "text/calendar.h"
 
 int32_t evt_event_source_index(const evtok_spec *kept, const char *name) {
@@ -51,33 +54,69 @@ static evtok_status added_is_next(evt_context *ctx, bool *out, evt_row_merge *me
     return tied ? check_tie(ctx, merge, added) : EVTOK_OK;
 }
 
-/* Take the events that have this time and source off the line's start. The result does not depend
- * on their order. */
-static uint64_t take_instant(evt_row_events *line, int64_t time, int32_t source) {
-    uint64_t sum = 0;
+/* ---- Repeats ---- */
+
+/* Take the events that have this time and source off the line's start, and return them. */
+static evt_row_events take_instant(evt_row_events *line, int64_t time, int32_t source) {
+    evt_row_events instant = *line;
     while (line->first < line->end && line->times[line->first] == time && source_of(line) == source)
-        sum += line->hash_tokens(line->row, line->first++);
-    return sum;
+        line->first++;
+    instant.end = line->first;
+    return instant;
 }
 
-static void count_overlap(evt_overlap *overlap, evt_row_events stored, evt_row_events added) {
-    overlap->met += (int64_t)(stored.end - stored.first);
-    if (stored.first == stored.end) return;
-    while (added.first < added.end && added.times[added.first] <= stored.times[stored.end - 1]) {
-        size_t start = added.first;
-        int64_t time = added.times[start];
+static evtok_status share_tokens(evt_context *ctx, bool *out, evt_row_merge *merge,
+                                 evt_row_events stored, evt_row_events added) {
+    size_t count = stored.end - stored.first;
+    uint64_t *hashes = evt_buffer_reuse(ctx, &merge->hashes.bytes, count * sizeof *hashes);
+    if (!hashes) return EVTOK_NO_MEMORY;
+    for (size_t i = 0; i < count; i++)
+        hashes[i] = stored.hash_tokens(stored.row, stored.first + i);
+    qsort(hashes, count, sizeof *hashes, evt_origin_order);
+    *out = false;
+    for (size_t i = added.first; !*out && i < added.end; i++) {
+        uint64_t hash = added.hash_tokens(added.row, i);
+        bool pinned = added.pinned && added.pinned[i];
+        *out = !pinned && bsearch(&hash, hashes, count, sizeof hash, evt_origin_order);
+    }
+    return EVTOK_OK;
+}
+
+/* Both lines have some events, all of one time and source. */
+static evtok_status check_instant(evt_context *ctx, evt_row_merge *merge, evt_row_events stored,
+                                  evt_row_events added) {
+    /* Each export may state an entity's birth and its static facts again. */
+    if (count_unpinned(&added) == 0 || count_unpinned(&stored) == 0) return EVTOK_OK;
+    bool equal;
+    EVT_TRY(share_tokens(ctx, &equal, merge, stored, added));
+    /* An ancestor may have given the very same event other tokens. */
+    if (!equal && merge->tokenizer->lineage.ancestors.names.count == 0) return EVTOK_OK;
+    return EVT_FAIL(
+        ctx, EVTOK_INVALID,
+        "gets an event at %s that %s, as when exports overlap or a file was corrected "
+        "or compressed, and it would be there twice; give only new rows. If such events "
+        "do happen twice, set `allow: repeats`",
+        evt_time_text(added.times[added.first]).text,
+        equal ? "is stored already" : "may be stored already, with older tokens");
+}
+
+static evtok_status check_repeats(evt_context *ctx, evt_row_merge *merge, evt_row_events stored,
+                                  evt_row_events added) {
+    while (stored.first < stored.end && added.first < added.end) {
+        int64_t time = added.times[added.first];
         int32_t source = source_of(&added);
         while (stored.first < stored.end &&
                (stored.times[stored.first] != time ? stored.times[stored.first] < time
                                                    : source_of(&stored) < source))
             stored.first++;
-        bool same = take_instant(&added, time, source) == take_instant(&stored, time, source);
-        /* Each export may state an entity's birth and its static facts again. */
-        if (added.pinned && added.pinned[start]) continue;
-        overlap->late += (int64_t)(added.first - start);
-        if (same) overlap->repeated += (int64_t)(added.first - start);
+        evt_row_events old = take_instant(&stored, time, source);
+        evt_row_events fresh = take_instant(&added, time, source);
+        if (old.first < old.end) EVT_TRY(check_instant(ctx, merge, old, fresh));
     }
+    return EVTOK_OK;
 }
+
+/* ---- Merging ---- */
 
 evtok_status evt_merge_events(evt_context *ctx, evt_row_merge *merge, evt_row_events stored,
                               evt_row_events added) {
@@ -85,7 +124,8 @@ evtok_status evt_merge_events(evt_context *ctx, evt_row_merge *merge, evt_row_ev
         count_unpinned(&stored) + count_unpinned(&added) - merge->spec->limits.max_events;
     evt_event_span *last = NULL;
     merge->spans.bytes.size = 0;
-    count_overlap(merge->overlap, stored, added);
+    merge->overlap->met += (int64_t)(stored.end - stored.first);
+    if (!merge->spec->allows[EVT_ALLOW_REPEATS]) EVT_TRY(check_repeats(ctx, merge, stored, added));
     while (stored.first < stored.end || added.first < added.end) {
         bool is_added;
         EVT_TRY(added_is_next(ctx, &is_added, merge, &stored, &added));
@@ -107,6 +147,7 @@ evtok_status evt_merge_events(evt_context *ctx, evt_row_merge *merge, evt_row_ev
 
 void evt_row_merge_free(evt_row_merge *merge) {
     evt_buffer_free(&merge->spans.bytes);
+    evt_buffer_free(&merge->hashes.bytes);
     for (size_t i = 0; i < sizeof merge->rooms / sizeof *merge->rooms; i++)
         evt_buffer_free(&merge->rooms[i]);
 }

@@ -19,21 +19,11 @@ typedef struct {
     size_t first, end;
 } evt_event_span;
 
-/* What shows whether new events are stored ones again. */
+/* What hints that new events are corrected versions of stored ones. */
 typedef struct {
     int64_t met;  /* The stored events of histories that grow. */
     int64_t tied; /* Those that share their time and source with a new one. */
-    int64_t late; /* New events that are not after the last stored one. */
-    /* Those at a time for which their source brings just the tokens that it has stored. */
-    int64_t repeated;
 } evt_overlap;
-
-static inline void evt_overlap_add(evt_overlap *total, evt_overlap part) {
-    total->met += part.met;
-    total->tied += part.tied;
-    total->late += part.late;
-    total->repeated += part.repeated;
-}
 
 /* One thread's, from one entity to the next. */
 typedef struct {
@@ -50,8 +40,20 @@ typedef struct {
     evt_overlap *overlap; /* Takes the counts of each merge. */
 
     EVT_BUFFER_OF(evt_event_span) spans;
+    EVT_BUFFER_OF(uint64_t) hashes;
     evt_buffer rooms[3]; /* For the scheme. */
 } evt_row_merge;
+
+/* The events of one row, without its profile. */
+typedef struct {
+    size_t first, end;
+    const int64_t *times;   /* EVT_NO_TIME for a static one. */
+    const int32_t *sources; /* NULL: the row does not say, and they count as of the first. */
+    const bool *pinned;     /* Those that `max_events` neither counts nor drops. May be NULL. */
+    uint64_t (*hash_tokens)(const void *row, size_t event);
+    const void *row;
+    bool has_profile;
+} evt_row_events;
 
 typedef struct {
     /* Optional. Refuse, as EVTOK_USAGE and with just the reason, if rows of this tokenizer cannot
@@ -59,20 +61,14 @@ typedef struct {
     evtok_status (*check)(evt_context *ctx, const evtok_tokenizer *tokenizer);
     /* Append the merged row. */
     evtok_status (*merge)(evt_context *ctx, evt_rows *rows, evt_row_merge *merge);
+    /* List the events of a row. The result may point to `at`, and into `room`. */
+    evtok_status (*list_events)(evt_context *ctx, evt_row_events *out, evt_buffer *room,
+                                const evtok_tokenizer *tokenizer, const evt_row_at *at);
 } evt_scheme_merging;
 
-/* The events of one of the two rows. */
-typedef struct {
-    size_t first, end;
-    const int64_t *times;   /* EVT_NO_TIME for a static one. */
-    const int32_t *sources; /* NULL: all are of the first. */
-    const bool *pinned;     /* Those that `max_events` neither counts nor drops. May be NULL. */
-    uint64_t (*hash_tokens)(const void *row, size_t event);
-    const void *row;
-} evt_row_events;
-
 /* Fill the merge's `spans` with the events in their order, but for those beyond `max_events`. Of
- * two with one time and source, the stored one is first. */
+ * two with one time and source, the stored one is first. A new event that may repeat a stored one
+ * is EVTOK_INVALID, unless the spec allows that. */
 evtok_status evt_merge_events(evt_context *ctx, evt_row_merge *merge, evt_row_events stored,
                               evt_row_events added);
 

@@ -8,6 +8,7 @@
 #include "scheme/fitted_times.h"
 #include "scheme/floor.h"
 #include "scheme/lineage.h"
+#include "scheme/split_rule.h"
 #include "spec/spec.h"
 #include "store/own_files.h"
 
@@ -60,6 +61,7 @@ struct evtok_tokenizer {
     evt_held_back held_back;
     evt_field_ids field_ids;
     evt_fitted_times times;
+    evt_split_rule split_rule;
     evt_lineage lineage;
 
     /* What the scheme says of its model. `load` sets the headline, and may leave the rest zero. */

@@ -16,6 +16,7 @@ typedef struct {
     const evt_layouts *layouts;
     int64_t last_event;            /* EVT_NO_TIME if it saw none. */
     const evtok_tokenizer *parent; /* The one that it extends, or NULL. */
+    evt_split_rule split_rule;
 } evt_finished_fit;
 
 /* Finish a fit, and make the tokenizer from its stored text. With no `fit`, the spec is frozen. */

@@ -140,6 +140,22 @@ static evtok_status read_max_events(evt_reading *reading, const evt_node *node) 
                       spec->limits.max_events, spec->limits.min_events);
 }
 
+static evtok_status read_allow(evt_reading *reading, const evt_node *node) {
+    static const char *const names[EVT_ALLOWANCES] = {[EVT_ALLOW_OTHER_SPLITS] = "other_splits",
+                                                      [EVT_ALLOW_REPEATS] = "repeats",
+                                                      [EVT_ALLOW_LATE_ENTITIES] = "late_entities"};
+    const evt_node *items = NULL;
+    size_t count = 0, choice = 0;
+    EVT_TRY(evt_take_list(reading, &items, &count, node));
+    for (size_t i = 0; i < count; i++) {
+        evt_node item = items[i];
+        item.key = node->key;
+        EVT_TRY(evt_take_choice(reading, &choice, &item, names, EVT_ALLOWANCES));
+        reading->spec->allows[choice] = true;
+    }
+    return EVTOK_OK;
+}
+
 /* A key may rely on those above it. */
 static const evt_key TOP_KEYS[] = {
     {"scheme", read_scheme},
@@ -154,6 +170,7 @@ static const evt_key TOP_KEYS[] = {
     {"fit_until", read_fit_until},
     {"min_events", read_min_events},
     {"max_events", read_max_events},
+    {"allow", read_allow},
     {"views", evt_leave_to_scheme},
     {"schema", evt_leave_to_scheme},
     {"metadata", evt_leave_to_scheme},

@@ -86,6 +86,14 @@ typedef struct {
     const struct evt_stored_id_type *id_type; /* Of the long layout's ids. NULL: as they are. */
 } evt_output_spec;
 
+/* What is refused as a likely leak or repeat, unless the spec lists it under `allow`. */
+typedef enum {
+    EVT_ALLOW_OTHER_SPLITS,  /* Than those that a saved tokenizer was fitted under. */
+    EVT_ALLOW_REPEATS,       /* Of stored events, in an append. */
+    EVT_ALLOW_LATE_ENTITIES, /* In an append after an erasure, where they may be the erased ones. */
+    EVT_ALLOWANCES
+} evt_allowance;
+
 struct evtok_spec {
     evt_arena arena;
     const char *origin; /* For messages: the file's path, or "spec". */
@@ -110,6 +118,7 @@ struct evtok_spec {
     evt_split_spec splits;
     evt_limits limits;
     evt_output_spec output;
+    bool allows[EVT_ALLOWANCES];
 
     /* For a scheme that has these among its `extra_keys`. */
     evt_view *views;

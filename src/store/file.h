@@ -64,6 +64,9 @@ evtok_status evt_file_read(evt_context *ctx, evt_buffer *out, const char *path);
 /* The same, but it stops after `most` bytes. */
 evtok_status evt_file_read_start(evt_context *ctx, evt_buffer *out, const char *path, size_t most);
 
+/* Whether a span of the file can be read without all that comes before it. */
+bool evt_file_can_seek(const evt_context *ctx, const char *path);
+
 /* The XXH64 of some spans of a file, end to end. `spans` has the start and the end of each, rising.
  */
 evtok_status evt_file_hash(evt_context *ctx, uint64_t *out, const char *path, const int64_t *spans,

@@ -17,6 +17,10 @@ static evtok_status add_next(evt_context *ctx, evt_checksum *checksum, evt_input
     return EVTOK_OK;
 }
 
+bool evt_file_can_seek(const evt_context *ctx, const char *path) {
+    return !evt_path_is_uri(path) || evt_backend_of(ctx).seek_input;
+}
+
 evtok_status evt_file_hash(evt_context *ctx, uint64_t *out, const char *path, const int64_t *spans,
                            size_t n_spans) {
     void *room = evt_alloc(ctx, READ_SIZE, 1);
@@ -24,8 +28,7 @@ evtok_status evt_file_hash(evt_context *ctx, uint64_t *out, const char *path, co
     evt_checksum checksum, skipped;
     evt_checksum_begin(&checksum);
     evt_checksum_begin(&skipped);
-    /* A backend that cannot seek has to read its way there. */
-    bool can_seek = !evt_path_is_uri(path) || evt_backend_of(ctx).seek_input;
+    bool can_seek = evt_file_can_seek(ctx, path);
     evt_input *input = NULL;
     evtok_status status = evt_input_open(ctx, &input, path, EVTOK_CODEC_NONE);
     for (size_t i = 0; status == EVTOK_OK && i < n_spans; i++) {

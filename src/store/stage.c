@@ -31,13 +31,15 @@ struct evt_stage {
     const char *lock_path, *staging, *gone, *aside;
     const char *fresh, *claim, *work; /* In `staging`. `fresh` is set last. */
     evt_replace_check check;
+    bool updates;
     int lock; /* -1 unless it is held. */
 };
 
 /* ---- Finding the place ---- */
 
 static evtok_status refuse(evt_context *ctx, const evt_stage *stage, const char *reason) {
-    return EVT_FAIL(ctx, EVTOK_USAGE, "cannot build in '%s': %s", stage->path, reason);
+    return EVT_FAIL(ctx, EVTOK_USAGE, "cannot %s '%s': %s", stage->updates ? "change" : "build in",
+                    stage->path, reason);
 }
 
 static evtok_status stat_target(evt_context *ctx, evt_local_entry *out, const evt_stage *stage,
@@ -68,15 +70,22 @@ static evtok_status check_movable(evt_context *ctx, const evt_stage *stage,
     evt_local_entry other;
     EVT_TRY(evt_local_stat(ctx, &other, "."));
     if (evt_local_same(folder, &other)) {
-        return refuse(ctx, stage,
-                      "a build replaces the whole folder, and this is the current one; name a "
-                      "folder inside it");
+        return refuse(
+            ctx, stage,
+            stage->updates
+                ? "the whole folder is replaced, and this is the current one; run this from "
+                  "outside it"
+                : "a build replaces the whole folder, and this is the current one; name a "
+                  "folder inside it");
     }
     EVT_TRY(evt_local_stat(ctx, &other, stage->parent));
     if (is_mount_point(folder, &other)) {
         return refuse(ctx, stage,
-                      "a build replaces the whole folder, and this is a mount point; name a "
-                      "folder inside it");
+                      stage->updates
+                          ? "the whole folder is replaced, and this is a mount point; mount the "
+                            "folder above it"
+                          : "a build replaces the whole folder, and this is a mount point; name a "
+                            "folder inside it");
     }
     return EVTOK_OK;
 }
@@ -150,9 +159,8 @@ static evtok_status lock(evt_context *ctx, evt_stage *stage) {
         }
         if (number != 0 && number != EINTR) return evt_local_fail(ctx, number, "lock", stage->path);
     }
-    return EVT_FAIL(ctx, EVTOK_IO,
-                    "another build is writing to '%s'; wait for it, or choose another folder",
-                    stage->path);
+    return EVT_FAIL(ctx, EVTOK_IO, "another build is writing to '%s'; wait for it%s", stage->path,
+                    stage->updates ? "" : ", or choose another folder");
 }
 
 /* ---- Beginning ---- */
@@ -227,7 +235,7 @@ evtok_status evt_stage_begin(evt_context *ctx, evt_stage **out, const char *path
     if (!*path) return EVT_FAIL(ctx, EVTOK_USAGE, "the output path is empty");
     evt_stage *stage = evt_alloc(ctx, 1, sizeof *stage);
     if (!stage) return EVTOK_NO_MEMORY;
-    *stage = (evt_stage){.check = rules->check, .lock = -1};
+    *stage = (evt_stage){.check = rules->check, .updates = rules->updates, .lock = -1};
 
     evtok_status status = evt_path_is_uri(path)
                               ? evt_object_stage_begin(ctx, &stage->remote, path, rules)

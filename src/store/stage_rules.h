@@ -26,6 +26,7 @@ typedef struct {
     evt_replace_check check;
     evt_manifest_reader read;     /* For an object store. */
     const evtok_options *options; /* For warnings. May be NULL. */
+    bool updates; /* The dataset is changed, so no message may advise another place. */
 } evt_stage_rules;
 
 #endif

@@ -52,7 +52,7 @@ static evtok_status remote_version(evt_context *ctx, evt_file_version *out, cons
         return EVT_FAIL(ctx, status == EVTOK_INVALID ? EVTOK_IO : status, "cannot look at '%s': %s",
                         uri, evt_backend_cause(&error));
     }
-    *out = (evt_file_version){size, evt_hash(tag, strnlen(tag, sizeof tag), 0)};
+    *out = (evt_file_version){size, *tag ? evt_hash(tag, strnlen(tag, sizeof tag), 0) : 0};
     return EVTOK_OK;
 }
 

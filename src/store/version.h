@@ -6,7 +6,8 @@
 
 typedef struct {
     int64_t size; /* -1 if there is no such file. */
-    uint64_t tag; /* A hash of a local file's times, or of what a backend says of a URI. */
+    /* A hash of a local file's times, or of what a backend says of a URI; 0 if it says nothing. */
+    uint64_t tag;
 } evt_file_version;
 
 evtok_status evt_file_version_of(evt_context *ctx, evt_file_version *out, const char *path);

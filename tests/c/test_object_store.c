@@ -75,7 +75,7 @@ static evtok_status check(evt_context *ctx, const char *path) {
     return EVT_FAIL(ctx, EVTOK_USAGE, "not a dataset");
 }
 
-static const evt_stage_rules rules = {check, read_manifest, NULL};
+static const evt_stage_rules rules = {check, read_manifest, NULL, false};
 
 static evtok_status write_file(evt_context *ctx, const char *path, const char *text) {
     evt_output *output = NULL;

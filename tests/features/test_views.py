@@ -242,7 +242,7 @@ def test_a_saved_tokenizer_and_frozen_files_encode_as_the_fit_did(tmp_path):
     # Frozen files do not say what times they were fitted on.
     stored = [json.loads(dataset.tokenizer.to_json()) for dataset in (first, frozen)]
     differing = {key for key in stored[0] if stored[0][key] != stored[1].get(key)}
-    assert differing == {"fitted_until", "moved_to_end_of_day"}
+    assert differing == {"fitted_until", "moved_to_end_of_day", "split_rule"}
 
 
 def test_a_frozen_schema_overrides_what_the_values_suggest(tmp_path):

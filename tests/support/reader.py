@@ -64,6 +64,27 @@ def group_checksum(table):
     return checksum
 
 
+def file_digest(path):
+    """As `inputs` has it, for a file on a disk with no cells from its path."""
+    if path.stat().st_size <= 2**20:
+        return f"{xxh64(path.read_bytes()):016x}"
+    digest = 0
+    with path.open("rb") as file:
+        while span := file.read(2**23):
+            digest = xxh64(struct.pack("<Q", xxh64(span)), digest)
+    return f"{digest:016x}"
+
+
+def table_rule(rows):
+    """A tokenizer's `split_rule` for a table of splits, which is pairs of an id and a split."""
+
+    def digest(ids):
+        return f"{sum(mix(hash_of(id)) + hash_of(id) for id in ids) % 2**64:016x}"
+
+    ids, train_ids = [id for id, _ in rows], [id for id, split in rows if split == "train"]
+    return {"by": "table", "rows": len(rows), "ids": digest(ids), "train_ids": digest(train_ids)}
+
+
 def by_id(vocabulary):
     return {number: spelling for spelling, number in vocabulary.items()}
 
@@ -137,6 +158,10 @@ class Reader:
             keys.setdefault((shard["view"], shard["split"], shard.get("run")), []).extend(order)
         if any(a > b for order in keys.values() for a, b in pairwise(order)):
             raise Damaged("rows are out of order")
+
+        for source in self.manifest["sources"]:
+            rows = source["rows_kept"] + sum(source.get("left_out", {}).values())
+            expect(rows, source["rows_read"], "a source's rows")
 
         tokenizer = {"path": "tokenizer.json", "checksum": self.manifest["tokenizer_checksum"]}
         for file in tokenizer, *self.manifest["shards"], *self.manifest.get("metadata", []):

@@ -144,6 +144,7 @@ PLACES = {
     "": ODD_MAP,
     "scheme=": {"scheme": ODD},
     "entity_type=": {"entity_type": ODD},
+    "allow=": {"allow": ODD},
     "splits.": {"splits": {"path": "b.csv", **ODD_MAP}},
     "splits.by=": {"splits": {"by": ODD}},
     "output.": {"output": ODD_MAP},

@@ -6,7 +6,7 @@ import warnings
 import pytest
 
 import evtok
-from tests.support.dataset import read_shard
+from tests.support.dataset import read_shard, snapshot
 from tests.support.project import T0, profile_source, source, spec_of
 from tests.support.reader import Reader, without_timestamps
 
@@ -107,3 +107,19 @@ class Shop:
     def write_spec(self):
         (self.folder / "spec.yaml").write_text(json.dumps(self.spec))
         return self.folder / "spec.yaml"
+
+
+def built_shop(folder, scheme="kvt", **keys):
+    shop = Shop(folder, scheme, **keys)
+    shop.add_day([*range(60)] * 3)
+    shop.build()
+    return shop
+
+
+def refusal(shop, error=evtok.SpecError, **options):
+    """The message of an append that fails, and changes nothing."""
+    before = snapshot(shop.out)
+    with pytest.raises(error) as caught:
+        shop.append(**options)
+    assert snapshot(shop.out) == before
+    return str(caught.value)

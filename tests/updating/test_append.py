@@ -1,6 +1,5 @@
 """What an append adds, what it leaves alone, and what it refuses."""
 
-import gzip
 import json
 import shutil
 
@@ -18,8 +17,10 @@ from tests.updating.support import (
     Shop,
     assert_same_rows,
     assert_whole,
+    built_shop,
     manifest_of,
     quietly,
+    refusal,
     rows_of,
     shard_files,
 )
@@ -28,21 +29,6 @@ pytestmark = quietly
 
 SCHEMES = pytest.mark.parametrize("scheme", ["kvt", "stream"])
 HALVES = {"train": 0.5, "test": 0.5}
-
-
-def built_shop(folder, scheme="kvt", **keys):
-    shop = Shop(folder, scheme, **keys)
-    shop.add_day([*range(60)] * 3)
-    shop.build()
-    return shop
-
-
-def refusal(shop, error=package.SpecError, **options):
-    before = snapshot(shop.out)
-    with pytest.raises(error) as caught:
-        shop.append(**options)
-    assert snapshot(shop.out) == before
-    return str(caught.value)
 
 
 @SCHEMES
@@ -89,6 +75,7 @@ def test_an_entity_keeps_its_split_whatever_the_spec_says_now(tmp_path):
     shop.add_day(range(70))
     shop.append()
     assign([*range(40), *range(60, 65)])
+    shop.spec["allow"] = "other_splits"
     shop.assert_as_built()
 
 
@@ -187,68 +174,6 @@ def test_what_cannot_be_merged_rightly_is_refused(tmp_path, built, now, reason):
     assert_mentions(refusal(shop), reason)
 
 
-def test_a_known_file_that_has_grown_is_refused(tmp_path):
-    shop = built_shop(tmp_path)
-    with (tmp_path / "day-1.csv").open("a") as file:
-        file.write(f"1,{T0},a,1\n")
-    assert_mentions(refusal(shop, package.EvtokError), "day-1.csv")
-
-
-@SCHEMES
-@pytest.mark.parametrize("change", ["corrected", "compressed", "reversed", "exported with more"])
-def test_stored_events_in_other_bytes_are_refused(tmp_path, scheme, change):
-    shop = built_shop(tmp_path, scheme)
-    package.erase(shop.out, 7)
-    first, second = tmp_path / "day-1.csv", shop.add_day([*range(8, 60)] * 9)
-    header, *lines = first.read_text().splitlines(keepends=True)
-    if change == "corrected":
-        first.write_text(first.read_text().replace(",a,", ",b,", 1))
-    elif change == "reversed":
-        first.write_text("".join([header, *reversed(lines)]))
-    elif change == "compressed":
-        (tmp_path / "day-1.csv.gz").write_bytes(gzip.compress(first.read_bytes()))
-        shop.spec["sources"][0]["path"] = [str(tmp_path / "day-1.csv.gz"), str(second)]
-    else:
-        pl.concat(map(pl.read_csv, [first, second])).write_parquet(tmp_path / "all.parquet")
-        shop.spec["sources"][0]["path"] = str(tmp_path / "all.parquet")
-    assert_mentions(refusal(shop), "stored already", 176 if change == "corrected" else 177)
-
-
-@SCHEMES
-def test_other_events_at_stored_times_are_added_and_so_are_repeats_on_request(tmp_path, scheme):
-    shop = built_shop(tmp_path, scheme)
-    every = shop.spec["sources"][0]["path"]
-    shop.spec["sources"][0]["path"] = str(shop.add_day(range(60), "bca", start=T0 + 86400))
-    assert shop.append().manifest["events"] == 240
-    shop.spec["sources"][0]["path"] = every
-    (tmp_path / "day-3.csv").write_text((tmp_path / "day-1.csv").read_text() + f"1,{T0},a,1\n")
-    with pytest.warns(package.EvtokWarning, match="twice"):
-        shop.append()
-    shop.assert_as_built()
-
-
-@pytest.mark.parametrize("in_memory", [False, True])
-def test_a_table_of_profiles_may_go_back_to_an_earlier_version(tmp_path, in_memory):
-    shop = Shop(tmp_path)
-
-    def set_plan(plan):
-        shop.add_people("1", [f"{i},{plan if i == 0 else 'ab'[i % 2]}," for i in range(60)])
-        if in_memory:
-            people = shop.spec["sources"][1]
-            people |= {"name": "people", "data": pl.read_csv(tmp_path / "people-1.csv")}
-            del people["path"]
-
-    for plan in "abaaba":
-        set_plan(plan)
-        shop.add_day(range(60))
-        (shop.append if shop.out.exists() else shop.build)()
-        shop.assert_as_built()
-    before = snapshot(shop.out)
-    set_plan("b")
-    shop.append()
-    assert snapshot(shop.out) == before, "an old job is retried"
-
-
 @pytest.mark.parametrize("key", ["seq", "tie_order"])
 def test_a_tie_that_cells_would_decide_is_refused(tmp_path, key):
     shop = Shop(tmp_path, "stream", tokenizer={key: {"codes": True}} if key == "tie_order" else {})
@@ -256,7 +181,7 @@ def test_a_tie_that_cells_would_decide_is_refused(tmp_path, key):
         shop.spec["sources"][0]["seq"] = "amount"
     shop.add_day(range(60))
     shop.build()
-    shop.add_day([0], start=T0 + 86400)
+    shop.add_day([0], "b", start=T0 + 86400)
     assert_mentions(refusal(shop, package.DataError), f"`{key}`")
 
 

@@ -9,14 +9,17 @@ import evtok as package
 from tests.features import logs
 from tests.support.command import ROOT, assert_mentions
 from tests.support.dataset import snapshot
+from tests.support.project import T0
 from tests.support.reader import Reader, hash_of
 from tests.updating.support import (
     Shop,
     assert_same_rows,
     assert_whole,
+    built_shop,
     decoded,
     manifest_of,
     quietly,
+    refusal,
     rows_of,
     shard_files,
 )
@@ -54,6 +57,10 @@ def test_no_file_has_a_trace_and_only_its_shard_is_written(tmp_path, scheme, out
             path.write_text("".join(line for line in lines if entity not in line))
     shop.assert_as_built()
     assert not list(tmp_path.glob(".*"))
+    assert manifest_of(shop.out)["sources"] == [
+        whole | {"rows_read": whole["rows_read"] + rows, "left_out": {"erased": rows}}
+        for whole, rows in zip(manifest_of(tmp_path / "whole")["sources"], (9, 3), strict=True)
+    ]
 
 
 @pytest.mark.both_backends
@@ -86,6 +93,66 @@ def test_a_retried_append_does_not_bring_an_entity_back(tmp_path):
     assert files_that_name(shop.out, PEOPLE[0]) == []
 
 
+@pytest.mark.parametrize("scheme", ["kvt", "stream"])
+def test_an_export_of_old_events_does_not_bring_an_entity_back(tmp_path, scheme):
+    shop = built_shop(tmp_path, scheme)
+    old = (tmp_path / "day-1.csv").read_text().splitlines()[8]
+    package.erase(shop.out, 7)
+    assert manifest_of(shop.out)["erased"]["before"] == "2023-11-15T23:00:00Z"
+    # New entities are welcome, and so are late events of those that stayed.
+    shop.add_day([100, 101])
+    shop.add_day([3], start=T0)
+    assert shop.append().manifest["entities"] == 61
+
+    def export_again():
+        (tmp_path / "day-0.csv").write_text(f"id,at,shop,amount\n{old}\n")
+        assert_mentions(refusal(shop, package.DataError), "'7'", "erased", "allow: late_entities")
+
+    export_again()
+    shop.spec["allow"] = ["repeats"]
+    export_again()
+    (tmp_path / "day-0.csv").unlink()
+    shop.add_day([7])  # Whoever comes again starts a new history.
+    assert shop.append().manifest["events"] == 181
+    export_again()
+    shop.spec["allow"] = ["late_entities"]
+    assert shop.append().manifest["events"] == 182
+
+
+def test_a_new_table_of_profiles_does_not_bring_an_entity_back(tmp_path):
+    shop = Shop(tmp_path, min_events=0)
+    shop.add_people("1", [f"{person},basic," for person in PEOPLE])
+    shop.add_day(PEOPLE)
+    shop.build()
+    package.erase(shop.out, PEOPLE[0])
+    shop.add_people("1", [f"{person},gold," for person in PEOPLE])
+    assert_mentions(refusal(shop, package.DataError), PEOPLE[0], "only its profile")
+    shop.add_people("1", [f"{person},gold," for person in PEOPLE[1:]])
+    assert shop.append().manifest["entities"] == 59
+
+
+@pytest.mark.parametrize("name", ["report.html", "README.md"])
+def test_a_file_of_the_users_is_named_in_words_that_fit(tmp_path, name):
+    shop = built_shop(tmp_path)
+    (shop.out / name).write_text("mine")
+    with pytest.raises(package.SpecError) as caught:
+        package.erase(shop.out, 7)
+    for message in str(caught.value), refusal(shop):
+        assert_mentions(message, "cannot change", name, "run this again")
+    (shop.out / name).unlink()
+    assert package.erase(shop.out, 7)["erased"] == 1
+
+
+def test_erasing_makes_up_no_drift(tmp_path):
+    shop = built_shop(tmp_path)
+    shutil.copytree(shop.out, tmp_path / "before")
+    package.erase(shop.out, range(30))
+    (field,) = (
+        f for f in package.compare(tmp_path / "before", shop.out)["fields"] if f["name"] == "shop"
+    )
+    assert (field["b"]["cells"], field["psi"]) == (90, 0)
+
+
 @pytest.mark.parametrize("name", sorted(path.stem for path in GOLDEN.glob("[ks]*.yaml")))
 def test_format_1(tmp_path, name):
     out = shutil.copytree(GOLDEN / name, tmp_path / "out")
@@ -100,6 +167,11 @@ def test_format_1(tmp_path, name):
     assert package.erase(out, entity)["erased"] == 1
     assert_whole(out)
     assert rows_of(out) == rows
+    manifest = manifest_of(out)
+    moved = sum(source.get("left_out", {}).get("erased", 0) for source in manifest["sources"])
+    assert (
+        moved + manifest["erased"].get("unattributed_rows", 0) >= manifest["erased"]["events"] > 0
+    )
     assert (out / "tokenizer.json").read_bytes() == (GOLDEN / name / "tokenizer.json").read_bytes()
 
 
@@ -148,6 +220,7 @@ def test_features_loses_the_events_that_name_the_entity(tmp_path):
         for run, events in runs.items()
     }
     less = logs.build(tmp_path / "less", left, tokenizer=out)
+    assert manifest_of(out)["sources"][0]["rows_kept"] == less.manifest["sources"][0]["rows_kept"]
     for view in logs.VIEWS:
         assert events_in(package.open(out), view) == events_in(less, view)
 

@@ -43,7 +43,8 @@ class Division:
                 paths.append(self.folder / folder / f"{part}-{source['path']}")
                 write_table(paths[-1], table.filter(pa.array(kept, pa.bool_())))
             sources.append(source | {"path": list(map(str, paths))})
-        return self.spec | {"sources": sources}
+        # The tables have equal rows, which may fall into different parts.
+        return self.spec | {"sources": sources, "allow": "repeats"}
 
     def build(self, out, spec, tokenizer=None):
         return evtok.build(spec, self.folder / out, tokenizer=tokenizer, threads=1)
@@ -70,6 +71,7 @@ class Division:
         except evtok.EvtokError:
             return  # No history is left to build.
         assert_same_rows(self.folder / "out", self.folder / "less")
+        assert_accounts_add_up(manifest_of(self.folder / "out"), manifest_of(self.folder / "less"))
 
 
 def assert_accounts_add_up(found, expected):

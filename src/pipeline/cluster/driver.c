@@ -2,6 +2,7 @@
 
 #include "base/machine.h"
 #include "pipeline/cluster/exchange.h"
+#include "pipeline/cluster/hashing.h"
 #include "pipeline/cluster/result_serialize.h"
 #include "pipeline/update/jobs.h"
 #include "scheme/tokenizer_file.h"
@@ -35,7 +36,6 @@ static evtok_status prepare_folder(evt_context *ctx, evt_round *round, evt_build
     const evtok_tokenizer *given = build->inputs.spec ? build->inputs.options->tokenizer : NULL;
     EVT_TRY(evt_stage_work_folder(ctx, &round->folder, build->stage));
     if (build->update) {
-        round->numbers.first_new_profile = build->update->histories.first_new_profile;
         EVT_TRY(evt_folder_canonical(ctx, &round->dataset, &round->arena, build->path));
         /* It may have gained the rules for a source's dates. */
         if (given) given = build->tokenizer;
@@ -45,6 +45,8 @@ static evtok_status prepare_folder(evt_context *ctx, evt_round *round, evt_build
 }
 
 static evtok_status read_sources(evt_context *ctx, driver *self, evt_build *build) {
+    if (build->update)
+        self->dispatch.round.numbers.first_new_profile = build->update->histories.first_new_profile;
     EVT_TRY(list_files(ctx, &self->dispatch.round, &build->inputs.file_set));
     return evt_exchange_read(ctx, &self->exchange, &self->observers.bytes);
 }
@@ -177,6 +179,7 @@ static evtok_status run_step(evt_context *ctx, evt_executor *executor, evt_build
                              evt_plan_step step) {
     driver *self = (driver *)executor;
     if (!self->dispatch.round.folder) EVT_TRY(prepare_folder(ctx, &self->dispatch.round, build));
+    if (step == EVT_STEP_HASH) return evt_hash_on_cluster(ctx, &self->dispatch);
     if (step == EVT_STEP_REWRITE) return rewrite_shards(ctx, self);
     if (step == EVT_STEP_READ) return read_sources(ctx, self, build);
     if (step == EVT_STEP_MERGE) return merge(ctx, self, build);

@@ -16,8 +16,8 @@
 #define FETCHED_AT_ONCE 16
 
 const char *evt_round_name(evt_round_kind kind) {
-    static const char *const names[] = {"survey", "read",  "shuffle", "fit",
-                                        "sum",    "merge", "encode",  "rewrite"};
+    static const char *const names[] = {"hash", "survey", "read",   "shuffle", "fit",
+                                        "sum",  "merge",  "encode", "rewrite"};
     return names[kind];
 }
 
@@ -179,6 +179,7 @@ evtok_status evt_round_open_build(evt_context *ctx, const evt_round *round, evt_
                                   evt_deserializer *in) {
     evt_inputs *inputs = &build->inputs;
     uint64_t kind = round->numbers.kind;
+    if (kind == EVT_ROUND_HASH) return EVTOK_OK; /* Its assignment is all that it needs. */
     if (kind == EVT_ROUND_REWRITE) return open_rewrite(ctx, build, in);
     if (build->update)
         build->update->histories.first_new_profile = round->numbers.first_new_profile;

@@ -19,6 +19,7 @@
 #define EVT_MAX_TASKS 4096
 
 typedef enum {
+    EVT_ROUND_HASH,
     EVT_ROUND_SURVEY, /* Finding where large text files can be cut. */
     EVT_ROUND_READ,
     EVT_ROUND_SHUFFLE, /* Merging the readers' rows, so that later tasks find theirs in few files.

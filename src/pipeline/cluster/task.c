@@ -8,6 +8,7 @@
 #include "base/machine.h"
 #include "pipeline/build.h"
 #include "pipeline/cluster/exchange.h"
+#include "pipeline/cluster/hashing.h"
 #include "pipeline/cluster/result_serialize.h"
 #include "pipeline/update/jobs.h"
 #include "read/plan/origin.h"
@@ -125,6 +126,10 @@ static evtok_status save_observed(evt_context *ctx, task *self) {
 
 /* ---- The kinds of task ---- */
 
+static evtok_status run_hash(evt_context *ctx, task *self) {
+    return evt_run_hasher(ctx, &self->notes, &self->build.inputs, &self->round.arena, &self->in);
+}
+
 static evtok_status run_survey(evt_context *ctx, task *self) {
     return evt_run_survey(ctx, &self->notes, &self->build.inputs, &self->in);
 }
@@ -203,7 +208,8 @@ static evtok_status run_rewrite(evt_context *ctx, task *self) {
 
 static evtok_status run(evt_context *ctx, task *self) {
     static evtok_status (*const kinds[])(evt_context *, task *) = {
-        run_survey, run_read, run_shuffle, run_fit, run_sum, run_merge, run_encode, run_rewrite};
+        run_hash, run_survey, run_read,   run_shuffle, run_fit,
+        run_sum,  run_merge,  run_encode, run_rewrite};
     evt_round *round = &self->round;
     evt_build *build = &self->build;
     if (round->numbers.tokenizer_is_given)

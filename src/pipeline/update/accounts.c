@@ -3,6 +3,9 @@
 #include "pipeline/update/new_inputs.h"
 #include "pipeline/update/refusals.h"
 
+/* Fewer than these may well be chance. */
+#define MANY_TIES 100
+
 /* ---- Fields ---- */
 
 /* An extended tokenizer may have more, so they go by name. */
@@ -72,7 +75,8 @@ static evtok_status add_rows(evt_context *ctx, evt_row_counts *total, evt_arena 
 /* A profile counts as kept if a history has it. So this many more are, which had been left out, or
  * with a negative count that many fewer. */
 static void keep_profiles(evt_row_counts *profile, int64_t count) {
-    static const evt_reason waiting[] = {EVT_LEFT_MIN_EVENTS, EVT_LEFT_NO_SPLIT, EVT_LEFT_REPLACED};
+    static const evt_reason waiting[] = {EVT_LEFT_MIN_EVENTS, EVT_LEFT_NO_SPLIT, EVT_LEFT_REPLACED,
+                                         EVT_LEFT_ERASED};
     profile->kept += count;
     for (size_t i = 0; count > 0 && i < EVT_COUNT_OF(waiting); i++) {
         int64_t *left_out = &profile->left_out[waiting[i]];
@@ -81,7 +85,7 @@ static void keep_profiles(evt_row_counts *profile, int64_t count) {
         count -= some;
     }
     if (count < 0) profile->left_out[EVT_LEFT_REPLACED] -= count;
-    if (count > 0) profile->read += count; /* They are of entities that were erased. */
+    if (count > 0) profile->read += count; /* An earlier count took them for kept. */
 }
 
 /* Known profiles that were read beside new ones have been counted again, mostly as replaced. If
@@ -120,7 +124,8 @@ static evt_job_outcome sum_outcomes(const evt_rewrite *rewrite) {
         if (!evt_split_accounts(&rewrite->stored->manifest, rewrite->jobs.data[i].split)) continue;
         sum.profiles_gained += outcome->profiles_gained;
         sum.known_gained += outcome->known_gained;
-        evt_overlap_add(&sum.overlap, outcome->overlap);
+        sum.overlap.met += outcome->overlap.met;
+        sum.overlap.tied += outcome->overlap.tied;
     }
     return sum;
 }
@@ -151,6 +156,17 @@ static evtok_status check_profiles_given(evt_context *ctx, const evt_update *upd
     return EVTOK_OK;
 }
 
+/* None of them repeats a stored event, but an export whose values have all changed would not. */
+static void warn_of_ties(const evt_update *update, evt_overlap overlap) {
+    if (update->spec.allows[EVT_ALLOW_REPEATS] || overlap.tied < MANY_TIES ||
+        10 * overlap.tied < 9 * overlap.met)
+        return;
+    evt_warn(&update->options,
+             "the new rows come at the times of %s stored events; if the new files correct the "
+             "earlier ones, those events are now there twice",
+             evt_count(overlap.tied).text);
+}
+
 static evtok_status add_sources(evt_context *ctx, evt_manifest *manifest, evt_update *update,
                                 evt_inputs *inputs, const evt_job_outcome *sum) {
     const evtok_spec *spec = inputs->spec;
@@ -176,7 +192,7 @@ static evtok_status add_sources(evt_context *ctx, evt_manifest *manifest, evt_up
         const evt_source *kept = evt_spec_source(rewrite->tokenizer->spec, sources[i].name);
         if (!kept || kept->profile) continue;
         int64_t trimmed =
-            rewrite->trimmed[evt_event_source_index(rewrite->tokenizer->spec, kept->name)];
+            rewrite->dropped[evt_event_source_index(rewrite->tokenizer->spec, kept->name)];
         sources[i].kept -= trimmed;
         sources[i].left_out[EVT_LEFT_MAX_EVENTS] += trimmed;
     }
@@ -189,11 +205,69 @@ evtok_status evt_add_accounts(evt_context *ctx, evt_manifest *manifest, evt_upda
     evt_rewrite *rewrite = &update->rewrite;
     evt_job_outcome sum = sum_outcomes(rewrite);
     EVT_TRY(check_profiles_given(ctx, update, inputs, sum.without_profile));
-    EVT_TRY(evt_check_overlap(ctx, update, sum.overlap));
+    warn_of_ties(update, sum.overlap);
     EVT_TRY(add_sources(ctx, manifest, update, inputs, &sum));
     EVT_TRY(evt_inputs_record(ctx, &manifest->provenance, &rewrite->arena, inputs));
+    evt_mark_superseded(&manifest->provenance, update);
     evt_table names = {0};
     evtok_status status = add_fields(ctx, manifest, rewrite, result, &names);
     evt_table_free(&names);
     return status;
+}
+
+/* ---- An erasure ---- */
+
+/* Returns how many rows it has moved. */
+static int64_t count_as_erased(evt_row_counts *source, int64_t count) {
+    if (count > source->kept) count = source->kept;
+    source->kept -= count;
+    source->left_out[EVT_LEFT_ERASED] += count;
+    return count;
+}
+
+static void move_end(evt_erasures *erased, int64_t last_time) {
+    if (last_time == EVT_NO_TIME) return;
+    int64_t hour = 3600 * EVT_SECOND, end = last_time - evt_floor_mod(last_time, hour) + hour;
+    if (!evt_time_in_range(end)) end--; /* The year 9999 has no next hour. */
+    if (!erased->has_end || end > erased->end) erased->end = end;
+    erased->has_end = true;
+}
+
+evtok_status evt_account_for_erasure(evt_context *ctx, evt_manifest *manifest,
+                                     evt_rewrite *rewrite) {
+    const evt_manifest *stored = &rewrite->stored->manifest;
+    const evtok_spec *spec = rewrite->tokenizer->spec;
+    evt_counts_add(&manifest->erased.counts,
+                   evt_counts_less(evt_manifest_counts(stored), evt_manifest_counts(manifest)));
+    int64_t profiles = 0, events = 0;
+    for (size_t i = 0; i < EVT_N_ITEMS(rewrite->jobs); i++) {
+        if (!rewrite->outcomes[i].changed) continue;
+        profiles += rewrite->outcomes[i].profiles_erased;
+        if (manifest->provenance.zone_name && !manifest->long_entity)
+            move_end(&manifest->erased, rewrite->outcomes[i].last_time);
+    }
+    for (size_t i = 0; i < manifest->n_splits; i++) {
+        if (evt_split_accounts(stored, i))
+            events += stored->splits[i].counts.events - manifest->splits[i].counts.events;
+    }
+
+    manifest->sources =
+        evt_arena_alloc(ctx, &rewrite->arena, stored->n_sources, sizeof *manifest->sources);
+    if (!manifest->sources) return EVTOK_NO_MEMORY;
+    int64_t moved = 0;
+    for (size_t i = 0; i < manifest->n_sources; i++) {
+        manifest->sources[i] = stored->sources[i];
+        const evt_source *source = evt_spec_source(spec, stored->sources[i].name);
+        int64_t count = 0;
+        if (manifest->views) {
+            count = manifest->n_sources == 1 ? events : 0;
+        } else if (source) {
+            count = source->profile ? profiles
+                                    : rewrite->dropped[evt_event_source_index(spec, source->name)];
+        }
+        moved += count_as_erased(&manifest->sources[i], count);
+    }
+    /* Where a profile is no event, it adds to what was moved but not to `events`. */
+    if (events > moved) manifest->erased.unattributed += events - moved;
+    return EVTOK_OK;
 }

@@ -1,4 +1,4 @@
-/* Adding an append's counts to those of the manifest: its rows, its fields and its inputs. */
+/* Bringing the manifest's accounts up to date: its rows, its fields and its inputs. */
 #ifndef EVT_PIPELINE_UPDATE_ACCOUNTS_H
 #define EVT_PIPELINE_UPDATE_ACCOUNTS_H
 
@@ -9,5 +9,9 @@
  */
 evtok_status evt_add_accounts(evt_context *ctx, evt_manifest *manifest, evt_update *update,
                               const evt_encode_result *result);
+
+/* For such a copy whose splits have been recounted: move the erased rows from kept to left out. */
+evtok_status evt_account_for_erasure(evt_context *ctx, evt_manifest *manifest,
+                                     evt_rewrite *rewrite);
 
 #endif

@@ -55,6 +55,42 @@ static evt_added_profile profile_of(const adding *self) {
     return (evt_added_profile)evt_history_int(at.rows, self->rewriter->all->schema.count, at.row);
 }
 
+/* ---- Entities that may have been erased ---- */
+
+/* Births and static facts do not count, since they are as old in a new entity. INT64_MAX if the row
+ * has no other event. */
+static evtok_status find_first_time(evt_context *ctx, int64_t *out, adding *self,
+                                    const evt_row_at *at) {
+    evt_row_events events;
+    EVT_TRY(evt_rewriter_list_events(ctx, &events, self->rewriter, at));
+    while (events.first < events.end && events.pinned && events.pinned[events.first])
+        events.first++;
+    *out = events.first < events.end ? events.times[events.first] : INT64_MAX;
+    return EVTOK_OK;
+}
+
+/* Nothing records who was erased. But whoever it was had all their events before the erasures' end,
+ * and has none from then in the dataset. */
+static evtok_status check_not_erased(evt_context *ctx, adding *self, bool is_stored) {
+    const evt_rewrite *all = self->rewriter->all;
+    const evt_erasures *erased = &all->stored->manifest.erased;
+    if (erased->counts.entities == 0 || all->spec->allows[EVT_ALLOW_LATE_ENTITIES] ||
+        !evt_split_accounts(&all->stored->manifest, self->rewriter->job->split))
+        return EVTOK_OK;
+    int64_t added, stored = INT64_MAX, end = erased->has_end ? erased->end : EVT_NO_TIME;
+    EVT_TRY(find_first_time(ctx, &added, self, &self->added.at));
+    if (added == INT64_MAX ? is_stored : added >= end) return EVTOK_OK;
+    if (is_stored) EVT_TRY(find_first_time(ctx, &stored, self, &self->rewriter->stored.at));
+    if (stored < end) return EVTOK_OK;
+    evt_set_error(ctx,
+                  "may be one that was erased: the dataset has none of its events up to the last "
+                  "erasure, and the new rows bring %s%s; take erased entities out of the sources. "
+                  "If they are out, set `allow: late_entities`",
+                  added == INT64_MAX ? "only its profile or static facts" : "one at ",
+                  added == INT64_MAX ? "" : evt_time_text(added).text);
+    return evt_history_fail(ctx, EVTOK_INVALID, self->added.key, ctx->error.message);
+}
+
 /* ---- Merging ---- */
 
 static evtok_status take_new_history(evt_context *ctx, adding *self) {
@@ -95,6 +131,7 @@ static evtok_status take_next(evt_context *ctx, adding *self, bool gains_column)
     const evt_row_cursor *stored = &rewriter->stored, *added = &self->added;
     int order = -1;
     if (added->at.rows) order = stored->at.rows ? evt_entity_compare(stored->key, added->key) : 1;
+    if (order >= 0) EVT_TRY(check_not_erased(ctx, self, order == 0));
     if (order > 0) {
         EVT_TRY(take_new_history(ctx, self));
     } else if (order == 0 || gains_column) {
@@ -139,7 +176,7 @@ static evtok_status run(evt_context *ctx, adding *self) {
     evt_field_counts_add(all->field_counts + self->rewriter->job->split * n_fields,
                          self->merge.field_counts, n_fields);
     for (size_t i = 0; i < EVT_MAX_SOURCES; i++)
-        all->trimmed[i] += self->merge.trimmed[i];
+        all->dropped[i] += self->merge.trimmed[i];
     pthread_mutex_unlock(&all->lock);
     return EVTOK_OK;
 }

@@ -144,7 +144,10 @@ static evtok_status update_metadata(evt_context *ctx, closing *self) {
 static evtok_status take_append(evt_context *ctx, closing *self) {
     evt_manifest *manifest = &self->manifest;
     const evt_inputs *inputs = self->result->inputs;
-    manifest->tokenizer_checksum = self->result->tokenizer->checksum;
+    const evtok_tokenizer *tokenizer = self->result->tokenizer;
+    manifest->tokenizer_checksum = tokenizer->checksum;
+    if (manifest->fit_until < tokenizer->split_rule.until)
+        manifest->fit_until = tokenizer->split_rule.until;
     manifest->until = inputs->spec->limits.until;
     for (size_t i = 0; manifest->split_kind == EVT_BY_TIME && i < manifest->n_splits; i++)
         manifest->splits[i].period = inputs->splits.list[i].period;
@@ -164,10 +167,7 @@ static evtok_status write_dataset(evt_context *ctx, closing *self) {
     manifest->counts_unseen = false; /* That would take reading all of `train`. */
     if (self->result) EVT_TRY(take_append(ctx, self));
     EVT_TRY(evt_recount(ctx, manifest, rewrite, self->replaced, self->new_runs));
-    if (!self->result) {
-        evt_counts_add(&manifest->erased,
-                       evt_counts_less(evt_manifest_counts(stored), evt_manifest_counts(manifest)));
-    }
+    if (!self->result) EVT_TRY(evt_account_for_erasure(ctx, manifest, rewrite));
     EVT_TRY(list_shards(ctx, self));
     if (manifest->views) EVT_TRY(update_metadata(ctx, self));
     /* It was worked out from the stored one, and a fault here would make the dataset unreadable. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "dataset/history.h"
+#include "scheme/scheme.h"
 
 /* How many of the keys are below `key`. */
 static size_t count_below(const uint64_t *keys, size_t count, uint64_t key) {
@@ -68,11 +69,29 @@ static evtok_status look_for_ids(evt_context *ctx, bool *any, evt_rewriter *self
     return EVTOK_OK;
 }
 
+/* Under the rewrite's lock. */
+static void count_erased(evt_rewriter *self, const evt_row_events *events) {
+    evt_rewrite *all = self->all;
+    if (!evt_split_accounts(&all->stored->manifest, self->job->split)) return;
+    if (!events->sources && all->tokenizer->spec->n_sources > 1) return;
+    self->outcome->profiles_erased += events->has_profile;
+    for (size_t i = events->first; i < events->end; i++) {
+        size_t source = events->sources ? (size_t)events->sources[i] : 0;
+        if (source < EVT_MAX_SOURCES) all->dropped[source]++;
+    }
+}
+
 static evtok_status erase_entity(evt_context *ctx, evt_rewriter *self) {
+    evt_row_events events = {0};
+    if (self->all->tokenizer->scheme->merging)
+        EVT_TRY(evt_rewriter_list_events(ctx, &events, self, &self->stored.at));
+    if (events.first < events.end && events.times[events.end - 1] > self->outcome->last_time)
+        self->outcome->last_time = events.times[events.end - 1];
     uint32_t id = find_id(self, self->stored.key);
     if (id == EVT_ABSENT) return evt_rewriter_copy_row(ctx, self);
     pthread_mutex_lock(&self->all->lock);
     self->all->found[id] = true;
+    count_erased(self, &events);
     pthread_mutex_unlock(&self->all->lock);
     return EVTOK_OK;
 }

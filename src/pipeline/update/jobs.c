@@ -93,7 +93,7 @@ void evt_outcomes_save(evt_serializer *out, const evt_rewrite *rewrite, size_t f
     evt_serialize(out, rewrite->outcomes + first, (end - first) * sizeof *rewrite->outcomes);
     evt_serialize(out, rewrite->field_counts,
                   count_field_counts(rewrite) * sizeof *rewrite->field_counts);
-    evt_serialize(out, rewrite->trimmed, EVT_MAX_SOURCES * sizeof *rewrite->trimmed);
+    evt_serialize(out, rewrite->dropped, EVT_MAX_SOURCES * sizeof *rewrite->dropped);
     evt_serialize(out, rewrite->found, rewrite->ids.count);
     evt_serialize_buffer(out, &rewrite->erased_events.bytes);
     evt_serialize_number(out, EVT_N_ITEMS(rewrite->written));
@@ -111,9 +111,9 @@ static evtok_status add_saved_counts(evt_context *ctx, evt_rewrite *rewrite, evt
         evt_field_counts_add(&rewrite->field_counts[i], &counts, 1);
     }
     for (size_t i = 0; i < EVT_MAX_SOURCES; i++) {
-        uint64_t trimmed;
-        EVT_TRY(evt_deserialize_number(ctx, in, &trimmed));
-        rewrite->trimmed[i] += (int64_t)trimmed;
+        uint64_t dropped;
+        EVT_TRY(evt_deserialize_number(ctx, in, &dropped));
+        rewrite->dropped[i] += (int64_t)dropped;
     }
     for (size_t i = 0; i < rewrite->ids.count; i++) {
         uint8_t found;

@@ -7,24 +7,21 @@
 
 #define UNKNOWN SIZE_MAX
 
-/* Fewer than these may well be chance. */
-#define MANY_REPEATS 20
-#define MANY_TIES 100
-
 /* The dataset's inputs. */
 typedef struct {
     const evt_provenance *provenance;
     evt_keyed *by_checksum; /* Its values are their indices. */
-    bool *met;              /* For each: whether the spec names it again. */
+    size_t *times_listed;   /* The update's. */
     evt_buffer spare;
 } known_inputs;
 
-static evtok_status known_make(evt_context *ctx, known_inputs *self, const evt_update *update) {
+static evtok_status known_make(evt_context *ctx, known_inputs *self, evt_update *update) {
     const evt_provenance *provenance = &update->stored->manifest.provenance;
-    *self = (known_inputs){.provenance = provenance};
+    if (!update->times_listed)
+        update->times_listed = evt_alloc_zeroed(ctx, provenance->n_inputs, sizeof(size_t));
+    *self = (known_inputs){provenance, .times_listed = update->times_listed};
     self->by_checksum = evt_alloc(ctx, provenance->n_inputs, sizeof *self->by_checksum);
-    self->met = evt_alloc_zeroed(ctx, provenance->n_inputs, sizeof *self->met);
-    if (!self->by_checksum || !self->met) return EVTOK_NO_MEMORY;
+    if (!self->by_checksum || !self->times_listed) return EVTOK_NO_MEMORY;
     for (size_t i = 0; i < provenance->n_inputs; i++)
         self->by_checksum[i] = (evt_keyed){provenance->inputs[i].checksum, i};
     return evt_sort_keyed(ctx, self->by_checksum, provenance->n_inputs, &self->spare);
@@ -32,46 +29,88 @@ static evtok_status known_make(evt_context *ctx, known_inputs *self, const evt_u
 
 static void known_free(known_inputs *self) {
     evt_free(self->by_checksum);
-    evt_free(self->met);
     evt_buffer_free(&self->spare);
 }
 
-/* The index of the dataset's latest input with this digest, or UNKNOWN. */
-static size_t meet(const known_inputs *self, const evt_input_digest *digest) {
-    size_t count = self->provenance->n_inputs, found = UNKNOWN;
+typedef struct {
+    size_t index; /* Of the dataset's latest input with the digest, or UNKNOWN. */
+    bool extra;   /* The spec has now listed it more often than it was added. */
+} match;
+
+/* Call this once for each input of the spec. */
+static match meet(const known_inputs *self, const evt_input_digest *digest) {
+    size_t count = self->provenance->n_inputs, found = UNKNOWN, times_added = 0;
     for (size_t at = evt_search_keyed(self->by_checksum, count, digest->checksum);
          at < count && self->by_checksum[at].key == digest->checksum; at++) {
-        const evt_input_digest *known = &self->provenance->inputs[self->by_checksum[at].value];
-        if (known->size != digest->size || strcmp(known->source, digest->source) != 0) continue;
         size_t index = self->by_checksum[at].value;
-        self->met[index] = true;
+        const evt_input_digest *known = &self->provenance->inputs[index];
+        if (known->size != digest->size || strcmp(known->source, digest->source) != 0) continue;
+        self->times_listed[index]++;
+        times_added++;
         if (found == UNKNOWN || index > found) found = index;
     }
-    return found;
+    return (match){found, found != UNKNOWN && self->times_listed[found] > times_added};
 }
 
-/* Whether a table of profiles has gone back to a version that the dataset knows: it is its source's
- * only input, and another has replaced it since. A much smaller one had only some changes. */
-static bool is_restored(const known_inputs *self, const evt_file_set *set, const evt_file *file,
-                        size_t known) {
-    if (known == UNKNOWN || !file->layout->source->profile) return false;
-    if ((file > set->files && file[-1].layout == file->layout) ||
-        (file + 1 < set->files + set->n_files && file[1].layout == file->layout))
-        return false;
-    const evt_input_digest *own = &self->provenance->inputs[known],
-                           *end = self->provenance->inputs + self->provenance->n_inputs;
-    for (const evt_input_digest *later = own + 1; later < end; later++) {
-        if (strcmp(later->source, own->source) == 0 && later->size >= own->size / 2) return true;
+/* ---- Profiles that go back to an earlier version ---- */
+
+/* Once all have been met: whether a known input of profiles is back in the place of one that had
+ * superseded it. One that has stayed listed beside later ones is only their base. */
+static bool is_restored(const known_inputs *self, size_t index) {
+    const evt_input_digest *inputs = self->provenance->inputs;
+    if (index == UNKNOWN || !inputs[index].superseded) return false;
+    for (size_t later = index + 1; later < self->provenance->n_inputs; later++) {
+        if (!inputs[later].superseded && self->times_listed[later] == 0 &&
+            strcmp(inputs[later].source, inputs[index].source) == 0)
+            return true;
     }
     return false;
 }
+
+static bool is_of_profiles(const evt_update *update, const evt_input_digest *input) {
+    const evt_source *source = evt_spec_source(update->stored->tokenizer->spec, input->source);
+    return source && source->profile;
+}
+
+/* An old job that runs again has earlier profiles too, and must not undo the later ones. It shows
+ * by its events: the dataset has them all, and has had others since. */
+static evtok_status refuse_old_job(evt_context *ctx, const evt_update *update) {
+    const evt_provenance *stored = &update->stored->manifest.provenance;
+    if (!update->restored || update->has_new_events) return EVTOK_OK;
+    bool lists_any = false, lists_latest = false;
+    for (size_t i = 0; i < stored->n_inputs; i++) {
+        if (is_of_profiles(update, &stored->inputs[i])) continue;
+        lists_latest = update->times_listed[i] > 0;
+        lists_any |= lists_latest;
+    }
+    if (!lists_any || lists_latest) return EVTOK_OK;
+    return EVT_FAIL(
+        ctx, EVTOK_USAGE,
+        "'%s' has profiles that later ones have replaced, and the spec's events are old "
+        "too, as when an earlier job runs again; to go back to those profiles, list "
+        "the latest events with them",
+        update->restored);
+}
+
+void evt_mark_superseded(evt_provenance *provenance, const evt_update *update) {
+    for (size_t i = 0; i < update->stored->manifest.provenance.n_inputs; i++) {
+        evt_input_digest *input = &provenance->inputs[i];
+        if (update->times_listed[i] > 0) {
+            input->superseded = false;
+        } else if (update->has_new_profiles && is_of_profiles(update, input)) {
+            input->superseded = true;
+        }
+    }
+}
+
+/* ---- Files ---- */
 
 /* A new file may hold the rows of a known one that is no longer there. */
 static evtok_status refuse_changed(evt_context *ctx, const known_inputs *self, const evt_file *file,
                                    const evt_input_digest *digest) {
     for (size_t i = 0; !file->layout->source->profile && i < self->provenance->n_inputs; i++) {
         const evt_input_digest *earlier = &self->provenance->inputs[i];
-        if (self->met[i] || strcmp(earlier->source, digest->source) != 0) continue;
+        if (self->times_listed[i] > 0 || strcmp(earlier->source, digest->source) != 0) continue;
         if (file->snapshot && earlier->size > 0) {
             return EVT_FAIL(ctx, EVTOK_USAGE,
                             "the table of the source '%s' has lost a file that was added, as after "
@@ -104,18 +143,28 @@ static int compare_inputs(const void *a, const void *b) {
     return (first->file.index > second->file.index) - (first->file.index < second->file.index);
 }
 
+static void count_new(evt_update *update, const evt_file *file) {
+    update->n_new++;
+    update->has_new_profiles |= file->layout->source->profile;
+    update->has_new_events |= !file->layout->source->profile;
+}
+
 static evtok_status choose(evt_context *ctx, evt_update *update, evt_inputs *inputs,
                            const known_inputs *known, input *all) {
     evt_file_set *set = &inputs->file_set;
     size_t count = set->n_files;
-    bool may_add = set->n_given > 0;
-    for (size_t i = 0; i < count; i++) {
-        all[i] = (input){set->files[i], inputs->digests[i], meet(known, &inputs->digests[i])};
-        may_add |= all[i].known == UNKNOWN && !evt_digest_is_empty(&all[i].digest);
+    for (size_t i = 0, latest = 0; i < count; i++) {
+        match found = meet(known, &inputs->digests[i]);
+        all[i] = (input){set->files[i], inputs->digests[i], found.index};
+        if (found.index == UNKNOWN || !set->files[i].layout->source->profile) continue;
+        /* A further copy of some profiles, listed after those that replaced them, goes back. */
+        if (found.extra && found.index < latest) all[i].known = UNKNOWN;
+        latest = evt_max(latest, found.index);
     }
-    /* With nothing new beside it, an earlier version is more likely an old job's retry. */
-    for (size_t i = 0; may_add && i < count; i++) {
-        if (is_restored(known, set, &set->files[i], all[i].known)) all[i].known = UNKNOWN;
+    for (input *next = all; next < all + count; next++) {
+        if (!is_restored(known, next->known)) continue;
+        next->known = UNKNOWN;
+        update->restored = next->file.path;
     }
     qsort(all, count, sizeof *all, compare_inputs);
     set->n_files = 0;
@@ -129,8 +178,7 @@ static evtok_status choose(evt_context *ctx, evt_update *update, evt_inputs *inp
             update->histories.first_new_profile = (set->n_files + 1) << next->file.layout->row_bits;
         } else if (!evt_digest_is_empty(&next->digest)) {
             EVT_TRY(refuse_changed(ctx, known, &next->file, &next->digest));
-            update->n_new++;
-            update->has_new_profiles |= profile;
+            count_new(update, &next->file);
         }
         next->file.index = set->n_files;
         inputs->digests[set->n_files] = next->digest;
@@ -153,6 +201,8 @@ evtok_status evt_choose_new_files(evt_context *ctx, evt_update *update, evt_inpu
     return evt_refuse_append(ctx, status, update->path);
 }
 
+/* ---- Tables in memory ---- */
+
 static evtok_status forget_read(evt_context *ctx, evt_inputs *inputs) {
     inputs->all_known = true;
     evt_row_counter_free(&inputs->row_counter);
@@ -162,20 +212,15 @@ static evtok_status forget_read(evt_context *ctx, evt_inputs *inputs) {
 static evtok_status check_tables(evt_context *ctx, evt_update *update, evt_inputs *inputs,
                                  const known_inputs *known) {
     const char *repeated = NULL;
-    bool adds = update->n_new > 0;
-    for (size_t i = 0; i < inputs->file_set.n_files; i++) {
-        const evt_input_digest *digest = &inputs->digests[i];
-        adds |= !evt_digest_is_empty(digest) && meet(known, digest) == UNKNOWN;
-    }
     for (size_t i = 0; i < inputs->file_set.n_files; i++) {
         const evt_file *file = &inputs->file_set.files[i];
         evt_input_digest *digest = &inputs->digests[i];
         if (!file->given || evt_digest_is_empty(digest)) continue;
         bool profile = file->layout->source->profile;
-        size_t index = meet(known, digest);
-        if (index == UNKNOWN || (adds && is_restored(known, &inputs->file_set, file, index))) {
-            update->n_new++;
-            update->has_new_profiles |= profile;
+        size_t index = meet(known, digest).index;
+        if (index == UNKNOWN || is_restored(known, index)) {
+            if (index != UNKNOWN) update->restored = file->path;
+            count_new(update, file);
             continue;
         }
         update->n_known++;
@@ -185,6 +230,7 @@ static evtok_status check_tables(evt_context *ctx, evt_update *update, evt_input
         if (!profile) repeated = digest->source;
     }
     if (update->n_new == 0) return forget_read(ctx, inputs);
+    EVT_TRY(refuse_old_job(ctx, update));
     if (!repeated) return EVTOK_OK;
     return EVT_FAIL(ctx, EVTOK_USAGE,
                     "it has the table of the source '%s' already, but not the other inputs; leave "
@@ -198,36 +244,4 @@ evtok_status evt_check_new_tables(evt_context *ctx, evt_update *update, evt_inpu
     if (status == EVTOK_OK) status = check_tables(ctx, update, inputs, &known);
     known_free(&known);
     return evt_refuse_append(ctx, status, update->path);
-}
-
-/* Whether the spec names every input of events that the dataset has. */
-static bool lists_all_known(const evt_update *update) {
-    const evt_provenance *stored = &update->stored->manifest.provenance;
-    size_t count = 0;
-    for (size_t i = 0; i < stored->n_inputs; i++) {
-        const evt_source *source =
-            evt_spec_source(update->stored->tokenizer->spec, stored->inputs[i].source);
-        count += !source || !source->profile;
-    }
-    return update->n_known - update->n_known_profiles >= count;
-}
-
-evtok_status evt_check_overlap(evt_context *ctx, const evt_update *update, evt_overlap overlap) {
-    bool repeats = overlap.repeated >= MANY_REPEATS && 2 * overlap.repeated >= overlap.late;
-    /* If the earlier inputs are still there, one build would have the events twice too. */
-    if (repeats && !lists_all_known(update)) {
-        evt_set_error(ctx,
-                      "%s of the new events are stored already, as when a file was corrected, "
-                      "compressed or exported again, and would be there twice; give only new rows, "
-                      "or build again. If they did happen twice, list all earlier files too",
-                      evt_count(overlap.repeated).text);
-        return evt_refuse_append(ctx, EVTOK_USAGE, update->path);
-    }
-    if (repeats || (overlap.tied >= MANY_TIES && 10 * overlap.tied >= 9 * overlap.met)) {
-        evt_warn(&update->options,
-                 "the new rows come at the times of %s stored events; if the new files repeat the "
-                 "earlier ones, those events are now there twice",
-                 evt_count(overlap.tied).text);
-    }
-    return EVTOK_OK;
 }

@@ -12,7 +12,8 @@ evtok_status evt_choose_new_files(evt_context *ctx, evt_update *update, evt_inpu
  * sets the inputs' `all_known` once that is sure. */
 evtok_status evt_check_new_tables(evt_context *ctx, evt_update *update, evt_inputs *inputs);
 
-/* Once the rows are merged: refuse inputs that are new by their bytes, but bring stored events. */
-evtok_status evt_check_overlap(evt_context *ctx, const evt_update *update, evt_overlap overlap);
+/* Once the new inputs follow the stored ones in `provenance`: note which of the stored profiles
+ * they have taken the place of. */
+void evt_mark_superseded(evt_provenance *provenance, const evt_update *update);
 
 #endif

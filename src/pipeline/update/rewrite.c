@@ -16,9 +16,9 @@ evtok_status evt_rewrite_ready(evt_context *ctx, evt_rewrite *rewrite) {
     rewrite->outcomes =
         evt_arena_alloc(ctx, arena, EVT_N_ITEMS(rewrite->jobs), sizeof *rewrite->outcomes);
     rewrite->field_counts = evt_arena_alloc(ctx, arena, n_counts, sizeof *rewrite->field_counts);
-    rewrite->trimmed = evt_arena_alloc(ctx, arena, EVT_MAX_SOURCES, sizeof *rewrite->trimmed);
+    rewrite->dropped = evt_arena_alloc(ctx, arena, EVT_MAX_SOURCES, sizeof *rewrite->dropped);
     rewrite->found = evt_arena_alloc(ctx, arena, rewrite->ids.count, sizeof *rewrite->found);
-    bool made = rewrite->outcomes && rewrite->field_counts && rewrite->trimmed && rewrite->found;
+    bool made = rewrite->outcomes && rewrite->field_counts && rewrite->dropped && rewrite->found;
     return made ? EVTOK_OK : EVTOK_NO_MEMORY;
 }
 

@@ -30,6 +30,10 @@ typedef struct {
     int64_t known_gained;          /* Those among them that are from known inputs. */
     int64_t without_profile;       /* New histories. */
     evt_overlap overlap;
+
+    /* An erasure's. */
+    int64_t profiles_erased;
+    int64_t last_time; /* Of any event of the stored shard, or EVT_NO_TIME. */
 } evt_job_outcome;
 
 typedef struct {
@@ -65,8 +69,10 @@ typedef struct {
     evt_job_outcome *outcomes;
     EVT_BUFFER_OF(evt_written_shard) written;
     evt_field_counts *field_counts; /* To be added. For each split, for each field. */
-    int64_t *trimmed;               /* As in evt_row_merge. */
-    bool *found;                    /* For each id. */
+    /* For each of the tokenizer's event sources: the events that `max_events` or an erasure drops.
+     */
+    int64_t *dropped;
+    bool *found; /* For each id. */
     EVT_BUFFER_OF(evt_erased_event) erased_events;
     evt_arena arena;
 } evt_rewrite;

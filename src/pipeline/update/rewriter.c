@@ -2,6 +2,7 @@
 
 #include "dataset/history.h"
 #include "dataset/periods.h"
+#include "scheme/scheme.h"
 #include "store/object_store.h"
 
 static const evt_manifest *manifest_of(const evt_rewriter *self) {
@@ -21,6 +22,7 @@ void evt_rewriter_free(const evt_context *ctx, evt_rewriter *rewriter) {
     evt_row_cursor_close(ctx, &rewriter->stored);
     evt_row_group_free(&rewriter->group);
     evt_shard_file_free(&rewriter->file);
+    evt_buffer_free(&rewriter->room);
 }
 
 static evtok_status begin_group(evt_context *ctx, evt_rewriter *self) {
@@ -33,7 +35,7 @@ static evtok_status begin_group(evt_context *ctx, evt_rewriter *self) {
 
 evtok_status evt_rewriter_start(evt_context *ctx, evt_rewriter *rewriter, bool on_trial) {
     rewriter->on_trial = on_trial;
-    *rewriter->outcome = (evt_job_outcome){.changed = !on_trial};
+    *rewriter->outcome = (evt_job_outcome){.changed = !on_trial, .last_time = EVT_NO_TIME};
     EVT_TRY(begin_group(ctx, rewriter));
     return evt_row_cursor_rewind(ctx, &rewriter->stored);
 }
@@ -51,6 +53,12 @@ evtok_status evt_rewriter_pass_row(evt_context *ctx, evt_rewriter *rewriter) {
     evt_row_at at = rewriter->stored.at;
     if (at.row == 0) EVT_TRY(count_rows(ctx, &rewriter->outcome->before, rewriter, at.rows));
     return evt_row_cursor_next(ctx, &rewriter->stored);
+}
+
+evtok_status evt_rewriter_list_events(evt_context *ctx, evt_row_events *out, evt_rewriter *rewriter,
+                                      const evt_row_at *at) {
+    const evtok_tokenizer *tokenizer = rewriter->all->tokenizer;
+    return tokenizer->scheme->merging->list_events(ctx, out, &rewriter->room, tokenizer, at);
 }
 
 evtok_status evt_rewriter_copy_row(evt_context *ctx, evt_rewriter *rewriter) {

@@ -21,6 +21,7 @@ typedef struct {
     int64_t group_size, file_size; /* So far. */
     evt_shard_file file;
     size_t n_files;
+    evt_buffer room;
 } evt_rewriter;
 
 /* It is freed also after a failure of what follows. */
@@ -33,6 +34,10 @@ evtok_status evt_rewriter_start(evt_context *ctx, evt_rewriter *rewriter, bool o
 
 /* Move past the stored row, whatever has become of it. */
 evtok_status evt_rewriter_pass_row(evt_context *ctx, evt_rewriter *rewriter);
+
+/* For a scheme that merges rows. The result lasts until the next call. */
+evtok_status evt_rewriter_list_events(evt_context *ctx, evt_row_events *out, evt_rewriter *rewriter,
+                                      const evt_row_at *at);
 
 /* Append the stored row as it is. */
 evtok_status evt_rewriter_copy_row(evt_context *ctx, evt_rewriter *rewriter);

@@ -1,5 +1,6 @@
 #include "pipeline/update/update.h"
 
+#include "pipeline/split_leaks.h"
 #include "pipeline/update/adding.h"
 #include "pipeline/update/erasing.h"
 #include "pipeline/update/refusals.h"
@@ -7,7 +8,6 @@
 
 void evt_update_take_options(evt_update *update, evt_inputs *inputs) {
     update->options = *inputs->options;
-    update->options.overwrite = 1;
     if (update->erasure) update->options.tokenizer = NULL;
     inputs->options = &update->options;
 }
@@ -46,6 +46,11 @@ evtok_status evt_update_join(evt_context *ctx, evt_update *update, evt_inputs *i
     /* A task that needs no table of splits has not loaded it. */
     if (!inputs->handover || inputs->handover->splits)
         EVT_TRY(evt_match_splits(ctx, update->stored, inputs));
+    if (!inputs->handover) {
+        evtok_status status =
+            evt_check_splits_to_append(ctx, inputs, update->options.tokenizer, update->stored);
+        EVT_TRY(evt_refuse_append(ctx, status, update->path));
+    }
     if (evt_units_have_files(inputs)) return EVTOK_OK;
     EVT_TRY(evt_stored_ids_new(ctx, &update->ids, update->stored,
                                evt_max((size_t)inputs->options->threads, 1)));
@@ -86,6 +91,7 @@ evtok_status evt_update_plan_append(evt_context *ctx, evt_update *update,
 
 void evt_update_free(const evt_context *ctx, evt_update *update) {
     evt_stored_ids_free(ctx, update->ids);
+    evt_free(update->times_listed);
     evt_rewrite_free(&update->rewrite);
     evt_buffer_free(&update->lines.bytes);
     evtok_dataset_free(update->stored);

@@ -32,6 +32,9 @@ typedef struct {
     size_t n_new, n_known; /* Inputs. */
     size_t n_known_profiles;
     bool has_new_profiles;
+    size_t *times_listed; /* For each of the dataset's inputs: how often the spec has it. */
+    const char *restored; /* A known input of profiles that counts as new, or NULL. */
+    bool has_new_events;
 } evt_update;
 
 /* Take the inputs' options, and give them the update's. */

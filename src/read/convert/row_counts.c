@@ -14,6 +14,7 @@ const evt_wording *evt_reason_wording(evt_reason reason) {
         [EVT_LEFT_MAX_EVENTS] = {"max_events", "beyond `max_events`"},
         [EVT_LEFT_NO_VIEW] = {"no_view", "in no history of any view"},
         [EVT_LEFT_REPLACED] = {"replaced", "replaced by a later profile"},
+        [EVT_LEFT_ERASED] = {"erased", "of entities that were erased"},
     };
     return &wordings[reason];
 }

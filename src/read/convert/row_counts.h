@@ -17,6 +17,7 @@ typedef enum {
     EVT_LEFT_MAX_EVENTS,
     EVT_LEFT_NO_VIEW,
     EVT_LEFT_REPLACED,
+    EVT_LEFT_ERASED,
     EVT_REASONS
 } evt_reason;
 

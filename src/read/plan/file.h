@@ -49,7 +49,7 @@ typedef enum {
 typedef struct {
     evt_pieces pieces;
     struct ArrowSchema schema;
-    _Atomic uint64_t digest; /* Of the rows that have been read: see inspect/digest.h. */
+    _Atomic uint64_t digest; /* Of the rows that have been read: see inspect/row_digest.h. */
 } evt_given_table;
 
 /* On a cluster this is sent to the tasks: see inspect/file_serialize.c before adding a pointer. */

@@ -40,6 +40,14 @@ static evtok_status number_split(evt_context *ctx, evt_split_table *self,
     return EVTOK_OK;
 }
 
+static void digest_row(evt_split_table *self, evt_entity entity, evt_str split) {
+    /* Unlike an integer's own hash, this one cannot simply be run backwards. */
+    uint64_t hash = evt_mix(entity.hash) + entity.hash;
+    self->all.ids += hash;
+    if (evt_str_is(split, "train")) self->all.training += hash;
+    if (++self->all.rows == self->earlier_rows) self->earlier = self->all;
+}
+
 static evtok_status add_rows(evt_context *ctx, void *state, evt_table_rows *rows) {
     evt_split_table *self = state;
     uint64_t file = (uint64_t)(EVT_N_ITEMS(self->files) - 1) << EVT_ROW_BITS;
@@ -48,7 +56,9 @@ static evtok_status add_rows(evt_context *ctx, void *state, evt_table_rows *rows
     for (size_t i = 0; i < rows->kept.count; i++) {
         uint8_t number = EVT_NOT_INDEXED;
         if (rows->cells.texts[i].size > 0) EVT_TRY(number_split(ctx, self, rows, i, &number));
-        EVT_TRY(evt_split_index_add(ctx, self->index, evt_key_first_cell(rows->keys[i]), number,
+        evt_entity entity = evt_key_first_cell(rows->keys[i]);
+        digest_row(self, entity, rows->cells.texts[i]);
+        EVT_TRY(evt_split_index_add(ctx, self->index, entity, number,
                                     file | (uint64_t)rows->piece.numbers[rows->kept.rows[i]]));
     }
     return EVTOK_OK;

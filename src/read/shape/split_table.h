@@ -5,6 +5,13 @@
 #include "read/plan/file.h"
 #include "read/shape/split_index.h"
 
+/* Some rows of a table of splits, in any order. It shows whether a later table has them. */
+typedef struct {
+    int64_t rows;
+    uint64_t ids;      /* A sum of hashes: of all the ids, */
+    uint64_t training; /* and of those in "train". */
+} evt_split_digest;
+
 typedef struct evt_split_table {
     const evt_lookup *lookup;
     evt_split_index *index;
@@ -15,6 +22,9 @@ typedef struct evt_split_table {
     uint8_t positions[EVT_MAX_SPLITS]; /* Once it is sealed: where each name is among those. */
     EVT_BUFFER_OF(evt_file) files;     /* With just enough to name a row's place. */
     evt_arena arena;
+
+    int64_t earlier_rows;          /* How many the table had that a tokenizer was fitted under. */
+    evt_split_digest all, earlier; /* Of all rows, and of that many of the first. */
 } evt_split_table;
 
 /* *out is freed also after a failure. */

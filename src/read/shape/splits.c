@@ -6,9 +6,10 @@
 #define MANY_ENTITIES 250000
 
 evtok_status evt_splits_begin(evt_context *ctx, evt_splits *splits, evt_layouts *layouts,
-                              evt_scratch *scratch) {
+                              evt_scratch *scratch, int64_t earlier_rows) {
     if (!layouts->splits.lookup) return EVTOK_OK;
     EVT_TRY(evt_split_table_new(ctx, &splits->table, layouts->splits.lookup, scratch));
+    splits->table->earlier_rows = earlier_rows;
     layouts->splits.split_table = splits->table;
     return EVTOK_OK;
 }

@@ -16,9 +16,10 @@ typedef struct {
 } evt_splits;
 
 /* `splits` starts zeroed, and is freed also after a failure. Between these two calls, the files of
- * the layouts' table of splits are loaded, if they have one. */
+ * the layouts' table of splits are loaded, if they have one. Its first `earlier_rows` get a digest
+ * of their own. */
 evtok_status evt_splits_begin(evt_context *ctx, evt_splits *splits, evt_layouts *layouts,
-                              evt_scratch *scratch);
+                              evt_scratch *scratch, int64_t earlier_rows);
 evtok_status evt_splits_make(evt_context *ctx, evt_splits *splits, const evt_layouts *layouts);
 void evt_splits_free(evt_splits *splits);
 

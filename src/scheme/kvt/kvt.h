@@ -52,7 +52,7 @@ evtok_status evt_kvt_encoder_new(evt_context *ctx, void **out, const evt_encoder
 void evt_kvt_encoder_free(void *state);
 size_t evt_kvt_expansion(const evtok_tokenizer *tokenizer, const evt_layouts *layouts);
 
-evtok_status evt_kvt_merge(evt_context *ctx, evt_rows *rows, evt_row_merge *merge);
+extern const evt_scheme_merging evt_kvt_merging;
 
 evtok_status evt_kvt_show_text(const evt_shown *history, evt_text *text);
 evtok_status evt_kvt_show_json(const evt_shown *history, evt_json *json);

@@ -14,14 +14,25 @@ static evt_row_events timeline_of(const evt_row_at *at) {
     evt_row_events line = {.hash_tokens = hash_tokens, .row = at};
     line.times = evt_rows_cell(at->rows, EVT_KVT_TIMES, at->row, &line.end);
     line.sources = evt_rows_cell(at->rows, EVT_KVT_SOURCES, at->row, &line.end);
+    size_t profile_tokens;
+    evt_rows_cell(at->rows, EVT_KVT_PROFILE_KEY_IDS, at->row, &profile_tokens);
+    line.has_profile = profile_tokens > 0;
     return line;
 }
 
-evtok_status evt_kvt_merge(evt_context *ctx, evt_rows *rows, evt_row_merge *merge) {
-    size_t profile_tokens;
-    evt_rows_cell(merge->stored.rows, EVT_KVT_PROFILE_KEY_IDS, merge->stored.row, &profile_tokens);
-    merge->had_profile = profile_tokens > 0;
-    EVT_TRY(evt_merge_events(ctx, merge, timeline_of(&merge->stored), timeline_of(&merge->added)));
+static evtok_status list_events(evt_context *ctx, evt_row_events *out, evt_buffer *room,
+                                const evtok_tokenizer *tokenizer, const evt_row_at *at) {
+    (void)ctx;
+    (void)room;
+    (void)tokenizer;
+    *out = timeline_of(at);
+    return EVTOK_OK;
+}
+
+static evtok_status merge_rows(evt_context *ctx, evt_rows *rows, evt_row_merge *merge) {
+    evt_row_events stored = timeline_of(&merge->stored);
+    merge->had_profile = stored.has_profile;
+    EVT_TRY(evt_merge_events(ctx, merge, stored, timeline_of(&merge->added)));
     for (size_t i = 0; i < EVT_N_ITEMS(merge->spans); i++) {
         evt_event_span span = merge->spans.data[i];
         EVT_TRY(evt_splice_events(ctx, rows, span.added ? merge->added : merge->stored, span.first,
@@ -29,3 +40,5 @@ evtok_status evt_kvt_merge(evt_context *ctx, evt_rows *rows, evt_row_merge *merg
     }
     return evt_splice_end(ctx, rows, evt_takes_added_profile(merge) ? merge->added : merge->stored);
 }
+
+const evt_scheme_merging evt_kvt_merging = {.merge = merge_rows, .list_events = list_events};

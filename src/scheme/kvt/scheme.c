@@ -170,8 +170,6 @@ static const evt_scheme_encoding encoding = {
     .expansion = evt_kvt_expansion,
 };
 
-static const evt_scheme_merging merging = {.merge = evt_kvt_merge};
-
 static const evt_scheme_loading loading = {
     .load = evt_kvt_load,
     .model_free = evt_kvt_model_free,
@@ -199,7 +197,7 @@ const evt_scheme evt_kvt_scheme = {
               .milestone_key = EVT_KVT_MILESTONE_KEY, .sign_suffix = EVT_KVT_SIGN_SUFFIX},
     .fitting = &fitting,
     .encoding = &encoding,
-    .merging = &merging,
+    .merging = &evt_kvt_merging,
     .loading = &loading,
     .columns = &columns,
     .display = &display,

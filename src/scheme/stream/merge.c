@@ -76,13 +76,10 @@ static evtok_status take_apart(evt_context *ctx, side *out, evt_buffer *room,
                                  : NULL;
     memcpy(times, out->row.times, count * sizeof *times);
     evt_undate_static_events(tokenizer->model, times, count);
-    out->line = (evt_row_events){count > 0 && sources && sources[0] == EVT_STREAM_PROFILE,
-                                 count,
-                                 times,
-                                 sources,
-                                 pinned,
-                                 hash_tokens,
-                                 out->events};
+    bool has_profile = count > 0 && (sources ? sources[0] == EVT_STREAM_PROFILE
+                                             : !evt_event_source_at(tokenizer->spec, 0));
+    out->line = (evt_row_events){has_profile, count,       times,       sources,
+                                 pinned,      hash_tokens, out->events, has_profile};
     for (size_t i = 0; i < count; i++) {
         evt_stream_event *event = &out->events[i];
         *event = event_at(&out->row, i);
@@ -94,6 +91,14 @@ static evtok_status take_apart(evt_context *ctx, side *out, evt_buffer *room,
         /* A long source's row is one fact, unless it is a birth row. */
         pinned[i] = event->time == EVT_NO_TIME || (source->is_long && event->count == 0);
     }
+    return EVTOK_OK;
+}
+
+static evtok_status list_events(evt_context *ctx, evt_row_events *out, evt_buffer *room,
+                                const evtok_tokenizer *tokenizer, const evt_row_at *at) {
+    side parts;
+    EVT_TRY(take_apart(ctx, &parts, room, tokenizer, *at));
+    *out = parts.line;
     return EVTOK_OK;
 }
 
@@ -214,7 +219,7 @@ static evtok_status merge_rows(evt_context *ctx, evt_rows *rows, evt_row_merge *
     side sides[2];
     EVT_TRY(take_apart(ctx, &sides[0], &merge->rooms[0], merge->tokenizer, merge->stored));
     EVT_TRY(take_apart(ctx, &sides[1], &merge->rooms[1], merge->tokenizer, merge->added));
-    merge->had_profile = sides[0].line.first > 0;
+    merge->had_profile = sides[0].line.has_profile;
     evt_birth birth;
     EVT_TRY(find_birth(ctx, &birth, merge, sides));
     const evt_stream_model *model = merge->tokenizer->model;
@@ -238,4 +243,4 @@ static evtok_status merge_rows(evt_context *ctx, evt_rows *rows, evt_row_merge *
     return evt_splice_close(ctx, rows, merge->stored);
 }
 
-const evt_scheme_merging evt_stream_merging = {check, merge_rows};
+const evt_scheme_merging evt_stream_merging = {check, merge_rows, list_events};
