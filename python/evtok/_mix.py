@@ -47,6 +47,12 @@ class Mix:
         for dataset in self.datasets:
             if not youngest.descends_from(dataset.tokenizer):
                 youngest = dataset.tokenizer
+        for dataset in self.datasets:
+            if not youngest.descends_from(dataset.tokenizer):
+                raise SpecError(
+                    f"the ids of '{dataset._name}' and of another dataset mean different things; "
+                    "build them with one tokenizer, or one with an extension of the other's"
+                )
         return youngest
 
     def batches(self, split: str = "train", **options: Unpack[BatchOptions]) -> Batches:

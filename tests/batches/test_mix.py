@@ -117,6 +117,8 @@ def test_the_youngest_tokenizer_serves_its_ancestors_rows(pair, tmp_path):
 def test_what_cannot_be_mixed_is_refused(pair, dataset_of, tmp_path):
     with pytest.raises(evtok.SpecError, match="mean different things"):
         evtok.mix([(pair[0], 1), (dataset_of("kvt"), 1)]).batches()
+    with pytest.raises(evtok.SpecError, match="mean different things"):
+        _ = evtok.mix([(pair[0], 1), (dataset_of("kvt"), 1)]).tokenizer
     for weight in (0, -1, float("nan"), float("inf")):
         with pytest.raises(evtok.SpecError, match="must be a number above 0"):
             evtok.mix([(pair[0], weight)])

@@ -14,6 +14,7 @@ from tests.support.page import in_chromium, parse
 from tests.support.project import T0, events
 from tests.support.unruly import CONTROLS, MARKUP, UNRULY
 from tests.updating.months import DAYS, month, sales, spec_of
+from tests.updating.support import Shop
 
 pytestmark = pytest.mark.filterwarnings("ignore::evtok.EvtokWarning")
 
@@ -103,9 +104,23 @@ def test_under_splits_in_time_an_event_counts_once(tmp_path):
     splits = {"by": "time", "train": T0 + 20 * DAYS, "test": T0 + 60 * DAYS}
     whole = build(tmp_path / "whole", table, "kvt")
     dataset = build(tmp_path / "out", table, "kvt", whole.tokenizer, splits=splits)
-    assert_products(evtok.compare(dataset, at=SECOND_MONTH), month(0), month(1))
+    found, expected = (evtok.compare(each, at=SECOND_MONTH) for each in (dataset, whole))
+    assert_products(found, month(0), month(1))
+    assert [found[side]["histories"] for side in "ab"] == [30, 30]
+    assert found["fields"] == expected["fields"]
     late = sum(time > splits["train"] for time in table["at"].to_pylist())
     assert evtok.compare(dataset, dataset, split="test")["b"]["events"] == late
+
+
+def test_profiles_that_were_replaced_make_up_no_drift(tmp_path):
+    shop = Shop(tmp_path)
+    shop.add_day(range(60))
+    for first in 0, 1:
+        shop.add_people("1", [f"{i},{'ab'[(i + first) % 2]}," for i in range(60)])
+        (shop.append if first else shop.build)()
+    shop.assert_as_built()
+    found = field(evtok.compare(tmp_path / "whole", shop.out), "plan")
+    assert (found["b"]["cells"], found["psi"]) == (60, 0)
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)

@@ -87,6 +87,7 @@ static evtok_status settle_side(evt_context *ctx, comparer *self, size_t index) 
     if (self->asked.view) EVT_TRY(evt_dataset_view(ctx, &view, source->dataset, self->asked.view));
     EVT_TRY(evt_pick_groups(ctx, &source->picks, manifest, view, self->splits[index],
                             self->asked.sample > 0 ? self->asked.sample : INT64_MAX));
+    source->all_splits = self->splits[index] == EVT_ALL_SPLITS;
     source->side->checksum = evt_manifest_checksum(manifest);
     source->side->groups_read = (int64_t)(EVT_N_ITEMS(source->picks.groups));
     source->side->n_groups = source->picks.n_offered;
@@ -122,12 +123,14 @@ static evtok_status copy_text(evt_context *ctx, evt_str *out, evt_arena *arena, 
 }
 
 /* The manifests count what tokens cannot show, such as a missing cell that became unknown. But
- * they count whole splits, and under splits in time their context too. */
+ * they count whole splits, under splits in time their context too, and entities that were erased.
+ */
 static bool manifests_apply(const comparer *self) {
     for (const evt_side_source *at = self->sources; at < self->sources + EVT_SIDES; at++) {
         const evt_manifest *manifest = &at->dataset->manifest;
         if (evt_side_has_period(at->side) || at->side->groups_read < at->side->n_groups ||
-            manifest->split_kind != EVT_BY_ENTITY || manifest->foreign || manifest->long_entity)
+            manifest->split_kind != EVT_BY_ENTITY || manifest->foreign || manifest->long_entity ||
+            manifest->erased.counts.tokens > 0)
             return false;
     }
     return true;
@@ -156,6 +159,19 @@ static void correct_counts(evt_field_counts *counts, const comparer *self, size_
     if (whole.cells == 0 || whole.unknown > 0) return;
     counts->missing += counts->unknown;
     counts->unknown = 0;
+}
+
+static int64_t count_known(evt_field_counts counts) {
+    return counts.cells - counts.missing - counts.unknown;
+}
+
+/* After an append, a manifest still counts the cells of replaced profiles and of dropped events.
+ * They would make up a bin of their own, and so a drift. */
+static void take_current_counts(evt_field_counts *counts, const comparer *self, size_t side,
+                                evt_str name) {
+    evt_field_counts stated = *counts;
+    take_counts(&stated, self, side, name);
+    if (count_known(stated) <= count_known(*counts)) *counts = stated;
 }
 
 /* Where the manifest's fields are kinds of cell, list those with any unknown, for their rates. */
@@ -212,7 +228,8 @@ static evtok_status list_fields(evt_context *ctx, comparer *self) {
         for (size_t side = 0; side < EVT_SIDES; side++) {
             field->counts[side] = self->table.fields.data[i].counts[side];
             if (same_fields) correct_counts(&field->counts[side], self, side, field->name);
-            if (exact && same_fields) take_counts(&field->counts[side], self, side, field->name);
+            if (exact && same_fields)
+                take_current_counts(&field->counts[side], self, side, field->name);
         }
     }
     out->uncounted = keys->uncounted;

@@ -17,6 +17,7 @@ typedef struct {
 
     size_t side;
     size_t n_static, first; /* The history's events between these are passed over. */
+    bool counted_before; /* An earlier split in time has counted its profile and static events. */
 
     int64_t n_events;
     bool counting;                   /* The current event is in the period. */
@@ -50,7 +51,8 @@ static evt_str kind_by_field(const evtok_spec *spec, evt_str field) {
 static void begin_event(evt_token_visitor *visitor, size_t index, evt_str source) {
     (void)source;
     counter *self = (counter *)visitor;
-    self->counting = index < self->n_static || index >= self->first;
+    bool timeless = index < self->n_static || index == EVT_VISIT_PROFILE;
+    self->counting = timeless ? !self->counted_before : index >= self->first;
     self->n_events++;
     self->kind = EVT_ABSENT;
     self->present.bytes.size = 0;
@@ -166,15 +168,18 @@ static evtok_status count_history(counter *self, const evt_shown *history, size_
         scheme->sampling->outline(history->tokenizer, history->rows, history->row);
     evt_split_period period = evt_period_of(manifest, split);
     self->n_static = outline.n_static;
-    self->first =
-        first_from(&outline, evt_max(evt_first_own_event(&period, &outline), outline.n_static),
-                   source->side->from);
+    size_t first_own = evt_max(evt_first_own_event(&period, &outline), outline.n_static);
+    size_t first_in_period = first_from(&outline, outline.n_static, source->side->from);
+    self->first = evt_max(first_own, first_in_period);
+    self->counted_before = source->all_splits && first_in_period < first_own &&
+                           (int64_t)first_own >= manifest->provenance.min_events;
     size_t end = self->visitor.max_events = first_from(&outline, self->first, source->side->to);
     if (self->first == end &&
         (evt_side_has_period(source->side) || evt_period_has_context(&period)))
         return EVTOK_OK;
-    source->side->histories++;
-    source->side->events += (int64_t)(outline.n_static + end - self->first);
+    source->side->histories += !self->counted_before;
+    source->side->events +=
+        (int64_t)((self->counted_before ? 0 : outline.n_static) + end - self->first);
     EVT_TRY(evt_check_cancel(self->ctx));
     EVT_TRY(scheme->display->visit(self->ctx, history, &self->visitor));
     return self->status;

@@ -42,6 +42,7 @@ typedef struct {
     const evtok_dataset *dataset;
     const evtok_backend *backend;
     evt_picks picks;
+    bool all_splits;
     evt_side *side; /* It gives the period, and gets the counts. */
 } evt_side_source;
 
