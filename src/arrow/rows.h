@@ -41,6 +41,7 @@ typedef struct {
     int64_t n_ids;   /* If its values are ids of a vocabulary: a bound above them. */
     bool token_ids;  /* Its integers say what each token is: they are what a model predicts. */
     bool in_outline; /* Planning reads it, although another tokenizer has tokens in its place. */
+    bool optional;   /* Rows from a caller may lack it. Only the last column may have this. */
     size_t copy_of;  /* If not 0, it always equals that column, and so files leave it out. */
     const struct evt_stored_id_type *stored_as; /* For ids that files hold in another type. */
 } evt_field;

@@ -166,10 +166,8 @@ static evtok_status take_batch(shower *self, const struct ArrowSchema *schema,
     evt_tokenizer_schema(self->history.tokenizer, integers ? EVT_ID_INT64 : EVT_ID_STRING,
                          &self->schema);
     if (self->dataset && self->dataset->manifest.foreign) self->schema = self->dataset->schema;
-    /* Only appending needs a last column of sources, so a caller's rows may lack it. */
     size_t last = self->schema.count - 1;
-    if ((size_t)schema->n_children == last &&
-        strcmp(self->schema.fields[last].name, "sources") == 0)
+    if ((size_t)schema->n_children == last && self->schema.fields[last].optional)
         self->schema.count = last;
     EVT_TRY(evt_import_check(&self->ctx, &self->schema, schema));
     EVT_TRY(evt_rows_begin(&self->ctx, &self->rows, &self->schema));

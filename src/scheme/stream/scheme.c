@@ -132,8 +132,9 @@ static void add_columns(const evtok_tokenizer *tokenizer, evt_schema *schema) {
             .group = 2, .in_outline = true, .doc = "The date of birth, if it is known."};
     }
     if (!evt_stream_sources_column(tokenizer)) return;
+    /* Decoding does not need it. */
     fields[schema->count++] =
-        (evt_field){"sources", EVT_INT32, EVT_PER_EVENT,
+        (evt_field){"sources", EVT_INT32, EVT_PER_EVENT, .optional = true,
                     .doc = "Each event's source among those of events, or -1 for the profile."};
 }
 
