@@ -104,7 +104,11 @@ def test_every_column_is_equal_or_refused(name, backend, tmp_path, record_proper
         assert found == pyarrows_values(array), column
 
     refusals = dict.fromkeys(columns.keys() - readable.keys(), "is not UTF-8 text")
-    refusals |= dict.fromkeys(whole.keys() - columns.keys(), "holds lists|can play no role")
+    for column in whole.keys() - columns.keys():
+        kind = whole[column].type
+        is_list = pa.types.is_list(kind) or pa.types.is_large_list(kind)
+        plain = is_list and not pa.types.is_nested(kind.value_type)
+        refusals[column] = "list: true" if plain else "can play no role"
     for column, fact in refusals.items():
         with pytest.raises(RefusedError, match=fact):
             build(backend, spec_for(path, [column]), tmp_path / "refused")

@@ -145,12 +145,20 @@ static evtok_status inner_string(evt_context *ctx, evt_piece *piece, evt_str *va
     return EVTOK_OK;
 }
 
+static bool has_plain_elements(evt_str list) {
+    for (evt_json_entries entries = evt_json_entries_of(list); evt_json_next_entry(&entries);) {
+        if (evt_json_is_container(entries.value)) return false;
+    }
+    return true;
+}
+
 static evtok_status refuse_container(evt_context *ctx, const evt_piece *piece, size_t input,
                                      uint16_t row, evt_str value) {
     const char *name = piece->file->layout->inputs[input].name;
     evt_place place = evt_file_place(piece->file, piece->numbers[row]);
     evt_json_entries entries = evt_json_entries_of(value);
-    if (!entries.keyed && evt_may_list_values(piece->file->layout, name)) {
+    if (!entries.keyed && has_plain_elements(value) &&
+        evt_may_list_values(piece->file->layout, name)) {
         return EVT_FAIL(ctx, EVTOK_INVALID, "%s, column '%s': this is a list; " EVT_LIST_ADVICE,
                         place.text, name, name, name);
     }

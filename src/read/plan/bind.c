@@ -221,6 +221,15 @@ static bool holds_lists(const binder *self, const evt_input_binding *input) {
     return evt_is_list_type(evt_access_schema(&access, self->schema, input->column, input->path));
 }
 
+/* `list: true` takes no map, and no list of lists or of structs. */
+static bool holds_plain_lists(const binder *self, const evt_input_binding *input) {
+    evt_access access;
+    if (!holds_lists(self, input)) return false;
+    const struct ArrowSchema *lists =
+        evt_access_schema(&access, self->schema, input->column, input->path);
+    return evt_access_column(&access, lists, 0, "") && access.type.kind != EVT_KIND_OTHER;
+}
+
 static evtok_status check_list(const binder *self, evt_input_binding *list, evt_name name) {
     bool text = list->type.kind == EVT_KIND_TEXT && list->column != EVT_IN_PATH;
     if (text && !list->inner.data) list->inner = evt_str_of("");
@@ -247,7 +256,7 @@ static evtok_status bind_input(const binder *self, size_t input) {
     if (out->type.kind != EVT_KIND_OTHER || is_only_read_as(self->file, out, EVT_AS_LEAVES))
         return EVTOK_OK;
     if (holds_lists(self, out) && is_only_read_as(self->file, out, EVT_AS_VALUES)) return EVTOK_OK;
-    if (holds_lists(self, out) && is_only_read_as(self->file, out, EVT_AS_CATEGORY) &&
+    if (holds_plain_lists(self, out) && is_only_read_as(self->file, out, EVT_AS_CATEGORY) &&
         evt_may_list_values(layout, name.name)) {
         return evt_spec_fail(self->ctx, self->spec, name.line,
                              "column '%s' of '%s' holds lists; " EVT_LIST_ADVICE, name.name,
