@@ -22,8 +22,11 @@ find_package(Threads REQUIRED)
 include(cmake/Required.cmake)
 include(cmake/Yaml.cmake)
 include(cmake/Utf8proc.cmake)
-set(evtok_dependencies ${evtok_yaml} ${evtok_utf8proc} Threads::Threads m)
+set(evtok_dependencies ${evtok_yaml} ${evtok_utf8proc} Threads::Threads m ${CMAKE_DL_LIBS})
 include(cmake/Pcre2.cmake)
+
+# `make cuda` puts its library in this folder, where what is built here then finds it.
+list(APPEND CMAKE_BUILD_RPATH ${PROJECT_BINARY_DIR})
 
 # The library is compiled once, and linked both ways.
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)

@@ -13,9 +13,11 @@ CONFIGURE := $(CMAKE) -S . -G Ninja -DCMAKE_MAKE_PROGRAM="$(VENV)/ninja" \
 
 WITH_PACKAGE := EVTOK_BUILD="$(abspath $(BUILD))" PYTHONPATH="$(abspath $(BUILD))/python"
 PYTEST := -m pytest --numprocesses=auto --maxprocesses=8
+GPU_MAKE = $(MAKE) --no-print-directory --file cuda/Makefile --jobs "$$(getconf _NPROCESSORS_ONLN)"
 
 .PHONY: all package test test-oldest test-spark test-torch test-install demo bench parity
 .PHONY: docs test-docs
+.PHONY: cuda test-cuda test-gpu bench-gpu
 .PHONY: lint format sanitize asan tsan fuzz install clean help
 .NOTPARALLEL:
 
@@ -57,6 +59,22 @@ test-install: ## install the last commit with pip, from git and as a wheel, and 
 	@scripts/setup build package
 	@scripts/test-install
 
+cuda: ## build the optional GPU library, build/libevtok_cuda.so
+	@test -n "$(NVCC)" || scripts/find-nvcc >/dev/null || scripts/setup cuda
+	@$(GPU_MAKE) cuda
+
+test-cuda: all package ## compile that library, and test it without a GPU; ARGS go to pytest
+	@scripts/setup test torch cuda
+	@$(GPU_MAKE) cuda host
+	@$(WITH_PACKAGE) EVTOK_CUDA_LIBRARY="$(abspath $(BUILD))/libevtok_cuda_host.so" \
+		$(PYTHON) $(PYTEST) tests/gpu $(ARGS)
+
+test-gpu: ## test it on a GPU, also under compute-sanitizer; this downloads nothing
+	@$(GPU_MAKE) test
+
+bench-gpu: ## time it beside the CPU and PyTorch, with no download; ARGS go to the benchmark
+	@$(GPU_MAKE) bench
+
 docs: ## build the manual as a site, in build/site
 	@scripts/setup docs
 	@PATH="$(VENV):$$PATH" NO_MKDOCS_2_WARNING=1 mkdocs build --strict --site-dir $(BUILD)/site
@@ -78,7 +96,7 @@ parity: all package ## compare outputs with the tools that evtok replaces; ARGS 
 	@$(WITH_PACKAGE) scripts/parity $(ARGS)
 
 lint: ## check includes and the layout of all code, then run ruff, mypy and clang-tidy
-	@scripts/setup build package lint
+	@scripts/setup build package lint cuda
 	@$(CONFIGURE) -B $(BUILD) -DEVTOK_TESTS=ON -DEVTOK_PACKAGE=ON
 	@scripts/lint $(BUILD)
 

@@ -164,6 +164,7 @@ evtok_status evt_cli_read_resources(evtok_options *options, const evt_cli_argume
     const char *threads = arguments->flags[EVT_FLAG_THREADS];
     const char *memory = arguments->flags[EVT_FLAG_MEMORY];
     options->tmp = arguments->flags[EVT_FLAG_TMP];
+    options->device = arguments->flags[EVT_FLAG_DEVICE];
 
     evtok_status status = evt_cli_read_count(&options->threads, "--threads", threads, error);
     if (status == EVTOK_OK && memory) status = read_memory(&options->memory, memory, error);

@@ -21,7 +21,7 @@ evtok_status evt_cli_parse(evt_cli_arguments *arguments, const evt_cli_command *
 evtok_status evt_cli_read_count(int64_t *count, const char *flag, const char *text,
                                 evtok_error *error);
 
-/* Set the options that --threads, --memory and --tmp give. */
+/* Set the options that --threads, --memory, --tmp and --device give. */
 evtok_status evt_cli_read_resources(evtok_options *options, const evt_cli_arguments *arguments,
                                     evtok_error *error);
 

@@ -192,6 +192,12 @@ static const evt_cli_flag tmp_flag = {
     .value = "DIR",
     .help = "a local folder for what does not fit under the cap",
 };
+static const evt_cli_flag device_flag = {
+    .id = EVT_FLAG_DEVICE,
+    .name = "--device",
+    .value = "NAME",
+    .help = "group and tokenize on cpu (default), cuda or cuda:N",
+};
 static const evt_cli_flag scheduler_flag = {
     .id = EVT_FLAG_SCHEDULER,
     .name = "--scheduler",
@@ -251,7 +257,7 @@ static const evt_cli_command build = {
                 "  evtok build june.yaml -o june --tokenizer out/tokenizer.json\n",
     .operands = {{.name = "SPEC", .help = spec_help}},
     .flags = {&dataset_flag, &tokenizer_flag, &overwrite_flag, &threads_flag, &memory_flag,
-              &tmp_flag, &scheduler_flag, &tasks_flag, &quiet_flag, &help_flag},
+              &tmp_flag, &device_flag, &scheduler_flag, &tasks_flag, &quiet_flag, &help_flag},
     .run = evt_cli_build,
 };
 

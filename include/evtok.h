@@ -100,7 +100,8 @@ typedef enum {
     EVTOK_IO = 3,        /* Storage failed. */
     EVTOK_NOT_FOUND = 4, /* No such file or entity. */
     EVTOK_NO_MEMORY = 5, /* The memory cap, or the machine's memory, is too small. */
-    EVTOK_CANCELLED = 6
+    EVTOK_CANCELLED = 6,
+    EVTOK_DEVICE = 7 /* The GPU that was asked for is missing, is too small, or has failed. */
 } evtok_status;
 
 typedef struct {
@@ -321,6 +322,9 @@ typedef struct {
     int64_t n_data;
     const evtok_cluster *cluster;   /* It runs a build. Threads, memory and tmp are each task's. */
     evtok_memory_pool *memory_pool; /* A task takes memory from it, and leaves some for the next. */
+    /* Where a build or an encoding of the `kvt` scheme groups and tokenizes: "cpu", "cuda" or
+     * "cuda:N". NULL is the CPU. A GPU needs libevtok_cuda.so, and gives the same bytes. */
+    const char *device;
 } evtok_options;
 #define EVTOK_OPTIONS_INIT EVTOK_SIZED_(evtok_options)
 
@@ -500,6 +504,33 @@ EVTOK_API evtok_status evtok_tokenizer_encode(struct ArrowSchema *schema, struct
                                               const evtok_tokenizer *tokenizer,
                                               const evtok_spec *spec, const evtok_options *options,
                                               evtok_error *error);
+
+/* Numbers in the memory of a device. The library allocates it. */
+typedef struct {
+    const char *name;
+    const char *format; /* Of a number, as Arrow spells it: "C", "i", "l", "L", "f" or "g". */
+    int64_t count;
+    void *data;                     /* Never NULL, and aligned to 256 bytes. */
+    int32_t device_type, device_id; /* As in DLPack, where CUDA is 2. */
+} evtok_device_array;
+
+/* The library allocates it. */
+typedef struct {
+    int64_t n_arrays;
+    evtok_device_array **arrays; /* To keep one for longer, take it and leave NULL here. */
+} evtok_device_table;
+
+/* Encode as evtok_tokenizer_encode() does, and leave the rows on `options->device`, which must be a
+ * GPU. Each column is one array, with times in microseconds. A column of lists or of strings has
+ * its entries or bytes end to end, and is followed by "NAME.offsets": int64s from 0, one more than
+ * rows. All are complete when this returns, so any stream may read them. */
+EVTOK_API evtok_status evtok_tokenizer_encode_to_device(evtok_device_table **out,
+                                                        const evtok_tokenizer *tokenizer,
+                                                        const evtok_spec *spec,
+                                                        const evtok_options *options,
+                                                        evtok_error *error);
+EVTOK_API void evtok_device_table_free(evtok_device_table *table);
+EVTOK_API void evtok_device_array_free(evtok_device_array *array);
 
 /* Spell out a batch of rows in the history layout. EVTOK_JSON gives a list, with a map like that
  * of evtok_dataset_show() for each row. */

@@ -27,6 +27,7 @@ LAYERS = (
     "read/convert",
     "group",
     "stats",
+    "device",
     "bpe",
     "scheme",
     "dataset",

@@ -6,6 +6,7 @@ from evtok import _core
 from evtok._batch_options import BatchOptions, SampleOptions
 from evtok._compare import Comparison, compare
 from evtok._dataset import Dataset, open
+from evtok._device import DeviceArray
 from evtok._mix import Mix, mix
 from evtok._pipeline import build, fit, init, summary
 from evtok._progress import Progress
@@ -15,6 +16,7 @@ from evtok.bpe import BPE
 from evtok.errors import (
     CancelledError,
     DataError,
+    DeviceError,
     EvtokError,
     EvtokWarning,
     MemoryCapError,
@@ -46,6 +48,8 @@ __all__ = [
     "Comparison",
     "DataError",
     "Dataset",
+    "DeviceArray",
+    "DeviceError",
     "EvtokError",
     "EvtokWarning",
     "MemoryCapError",

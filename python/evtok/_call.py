@@ -33,7 +33,13 @@ T = TypeVar("T")
 TEXT, BRIEF, JSON = range(3)
 
 REPORT_EVERY = 0.1  # Seconds.
-_KEYWORDS = {"overwrite": "overwrite=True", "memory": "`memory`", "tmp": "`tmp`", "kind": "`kind`"}
+_KEYWORDS = {
+    "overwrite": "overwrite=True",
+    "memory": "`memory`",
+    "tmp": "`tmp`",
+    "kind": "`kind`",
+    "device": "`device`",
+}
 _FLAG = re.compile(rf"(?<![^ ])--({'|'.join(_KEYWORDS)})\b")
 _ADVISED_CAP = re.compile(r"(?<= )--memory (\d+[MG])\b")
 _PACKAGE = os.path.dirname(__file__) + os.sep
@@ -77,6 +83,7 @@ class Options:
     data: tuple[tuple[str, object], ...] = ()
     cluster: Cluster | None = None
     memory_pool: _core.MemoryPoolHandle | None = None
+    device: str | None = None
     progress: Progress | None = None
     _warnings: tuple[str, ...] = ()
 
@@ -93,6 +100,7 @@ class Options:
             self.data,
             self.cluster,
             self.memory_pool,
+            self.device,
         )
 
     def on_progress(self, step: str, fraction: float, rows: int) -> None:
@@ -102,7 +110,7 @@ class Options:
         self._warnings += (message,)
 
     def clean(self, message: str) -> str:
-        return without_lines(message)
+        return without_lines(message.replace("--device ", "`device` "))
 
     def run(self, work: Callable[..., T], *arguments: Any) -> T:
         """Run `work` on this thread, then pass its warnings and its error on."""

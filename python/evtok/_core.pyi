@@ -1,7 +1,7 @@
 """The C extension: include/evtok.h with handles as capsules, and paths as bytes."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NewType, TypeAlias
+from typing import Any, Literal, NewType, TypeAlias, overload
 
 from numpy.typing import NDArray
 
@@ -16,6 +16,7 @@ BucketsHandle = NewType("BucketsHandle", object)
 CancelHandle = NewType("CancelHandle", object)
 MemoryPoolHandle = NewType("MemoryPoolHandle", object)
 DatasetHandle = NewType("DatasetHandle", object)
+DeviceArrayHandle = NewType("DeviceArrayHandle", object)
 GenerationHandle = NewType("GenerationHandle", object)
 LoaderHandle = NewType("LoaderHandle", object)
 SamplerHandle = NewType("SamplerHandle", object)
@@ -23,6 +24,7 @@ SpecHandle = NewType("SpecHandle", object)
 TokenizerHandle = NewType("TokenizerHandle", object)
 
 Array: TypeAlias = NDArray[Any]
+ListedDeviceArray: TypeAlias = tuple[DeviceArrayHandle, str, str, int, int, int]
 Scaling: TypeAlias = tuple[int, float, float, float, float]
 
 def version() -> str: ...
@@ -72,9 +74,15 @@ def tokenizer_new_tokens(
     tokenizer: TokenizerHandle, field: str | None, /
 ) -> tuple[object, object]: ...
 def tokenizer_special_id(tokenizer: TokenizerHandle, which: int, /) -> int | None: ...
+@overload
+def tokenizer_encode(
+    tokenizer: TokenizerHandle, spec: SpecHandle | None, options: Options, keep: Literal[True], /
+) -> list[ListedDeviceArray]: ...
+@overload
 def tokenizer_encode(
     tokenizer: TokenizerHandle, spec: SpecHandle | None, options: Options, /
 ) -> tuple[object, object]: ...
+def device_array_lend(array: DeviceArrayHandle, versioned: bool, /) -> object: ...
 def tokenizer_decode(
     tokenizer: TokenizerHandle, schema: object, rows: object, style: int, /
 ) -> str: ...

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
-from evtok import _core, _spec
+from evtok import _core, _device, _spec
 from evtok._backend import Backend, StrPath
 from evtok._call import JSON, Call, signals_deferred
 from evtok._dataset import Dataset
@@ -134,6 +134,7 @@ def build(
     overwrite: bool = False,
     executor: Executor | None = None,
     tasks: int | None = None,
+    device: object = None,
     threads: int | None = None,
     memory: int | str | None = None,
     tmp: StrPath | None = None,
@@ -159,6 +160,8 @@ def build(
             and `tmp` then apply to each task.
         tasks: With `executor`, how many tasks each step is divided into. The default is two for
             each worker.
+        device: Where to group and tokenize: `"cpu"`, which is the default, or for `kvt`
+            [a GPU](../guides/gpu.md), as `"cuda"`, `"cuda:1"` or a `torch.device`.
         threads: The most threads to use. The default is one for each core.
         memory: A cap on evtok's own memory, in bytes or as text such as `"512M"`. What does not fit
             goes to scratch space. The default is half of the machine's.
@@ -176,10 +179,12 @@ def build(
         StorageError: A file is missing, or a disk or a bucket failed.
         MemoryCapError: Something that must fit in memory does not, such as one history. The message
             names it.
+        DeviceError: The GPU or its library is missing, or it has too little memory.
     """
     backend = Backend(storage_options, fs_options, credential_provider, filesystem)
     call = Call(backend, threads=threads, memory=memory, tmp=tmp)
     call.overwrite = overwrite
+    call.device = _device.name_of(device)
     with running_on(executor, tasks, call):
         return run_build(spec, out, tokenizer, call, progress)
 

@@ -5,6 +5,7 @@ import enum
 from evtok.errors import (
     CancelledError,
     DataError,
+    DeviceError,
     EvtokError,
     MemoryCapError,
     MissingFileError,
@@ -23,6 +24,7 @@ class Status(enum.IntEnum):
     NOT_FOUND = 4
     NO_MEMORY = 5
     CANCELLED = 6
+    DEVICE = 7
 
 
 _CLASSES: dict[int, type[EvtokError]] = {
@@ -32,6 +34,7 @@ _CLASSES: dict[int, type[EvtokError]] = {
     Status.NOT_FOUND: MissingFileError,
     Status.NO_MEMORY: MemoryCapError,
     Status.CANCELLED: CancelledError,
+    Status.DEVICE: DeviceError,
 }
 
 

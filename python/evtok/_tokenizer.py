@@ -7,9 +7,9 @@ import json
 import threading
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
-from evtok import _core, _spec
+from evtok import _core, _device, _spec
 from evtok._backend import Backend, StrPath
 from evtok._call import JSON, Call, Options, _positive
 from evtok._columns import Wanted, wanted_by_table
@@ -267,6 +267,7 @@ class Tokenizer:
         if spec is not None and not isinstance(spec, Mapping):
             raise SpecError("`spec` must be a dict, such as a changed `tokenizer.spec`")
 
+    @overload
     def encode(
         self,
         tables: Mapping[str, Any],
@@ -277,7 +278,38 @@ class Tokenizer:
         view: str | None = None,
         spec: Mapping[str, Any] | None = None,
         threads: int = 1,
-    ) -> pa.Table:
+        device: object = None,
+        keep_on_device: Literal[False] = False,
+    ) -> pa.Table: ...
+
+    @overload
+    def encode(
+        self,
+        tables: Mapping[str, Any],
+        *,
+        until: str | datetime.date | None = None,
+        layout: str | None = None,
+        eval_time: str | datetime.date | None = None,
+        view: str | None = None,
+        spec: Mapping[str, Any] | None = None,
+        threads: int = 1,
+        device: object,
+        keep_on_device: Literal[True],
+    ) -> dict[str, _device.DeviceArray]: ...
+
+    def encode(
+        self,
+        tables: Mapping[str, Any],
+        *,
+        until: str | datetime.date | None = None,
+        layout: str | None = None,
+        eval_time: str | datetime.date | None = None,
+        view: str | None = None,
+        spec: Mapping[str, Any] | None = None,
+        threads: int = 1,
+        device: object = None,
+        keep_on_device: bool = False,
+    ) -> pa.Table | dict[str, _device.DeviceArray]:
         """Encode tables in memory to the rows that a build would write, with no files.
 
         Args:
@@ -291,13 +323,19 @@ class Tokenizer:
             spec: A whole spec in place of the tokenizer's own, such as a changed
                 [`spec`][evtok.Tokenizer.spec]. Its paths and splits are ignored.
             threads: The most threads to use. More than one pays from some 50,000 rows on.
+            device: Where to group and tokenize: `"cpu"`, which is the default, or for `kvt`
+                [a GPU](../guides/gpu.md), as `"cuda"`, `"cuda:1"` or a `torch.device`.
+            keep_on_device: Whether to leave the columns in that GPU's memory.
 
         Returns:
             A table with [the scheme's columns](formats.md), in the order of the entities' hashes.
+                With `keep_on_device`, a dict of a [`DeviceArray`][evtok.DeviceArray] for each
+                column. Lists and strings lie end to end, and `"NAME.offsets"` has their bounds.
 
         Raises:
             SpecError: A name is no source's, or a table lacks a column.
             DataError: A cell cannot be read.
+            DeviceError: The GPU or its library is missing, or it has too little memory.
         """
         self._check_request("encode", tables, spec)
         given = {"layout": layout, "eval_time": eval_time}
@@ -306,11 +344,15 @@ class Tokenizer:
             spec = _with_only_view(self._kept if spec is None else spec, view)
         options = Options()
         options.threads = _positive("threads", threads)
+        options.device = _device.name_of(device)
 
-        def work() -> pa.Table:
+        def work() -> pa.Table | dict[str, _device.DeviceArray]:
             from evtok import _frames
 
             handle = self._prepare(options, tables, until, output, spec)
+            if keep_on_device:
+                listed = _core.tokenizer_encode(self._handle, handle, options, True)
+                return _device.arrays_from(listed)
             return _frames.table_from(_core.tokenizer_encode(self._handle, handle, options))
 
         return options.run(work)

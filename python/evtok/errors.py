@@ -3,6 +3,7 @@
 __all__ = [
     "CancelledError",
     "DataError",
+    "DeviceError",
     "EvtokError",
     "EvtokWarning",
     "MemoryCapError",
@@ -42,6 +43,10 @@ class MissingEntityError(EvtokError, KeyError):
 
 class MemoryCapError(EvtokError, MemoryError):
     """The memory cap, or the machine's memory, is too small."""
+
+
+class DeviceError(EvtokError, RuntimeError):
+    """The GPU that was asked for is missing, has too little memory, or has failed."""
 
 
 class CancelledError(EvtokError):

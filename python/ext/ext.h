@@ -18,6 +18,7 @@ int evt_py_add_signals(PyObject *module);
 int evt_py_add_bucketizer(PyObject *module);
 int evt_py_add_buckets(PyObject *module);
 int evt_py_add_dataset(PyObject *module);
+int evt_py_add_device(PyObject *module);
 int evt_py_add_generation(PyObject *module);
 int evt_py_add_loader(PyObject *module);
 int evt_py_add_memory(PyObject *module);
@@ -40,6 +41,12 @@ PyObject *evt_py_none_result(evtok_status status, const evtok_error *error);
 PyObject *evt_py_text_result(evtok_status status, char *text, const evtok_error *error);
 PyObject *evt_py_batch_result(evtok_status status, struct ArrowSchema *schema,
                               struct ArrowArray *rows, const evtok_error *error);
+
+/* ---- device.c ---- */
+
+/* The result of a call as a list of its arrays. It takes over `table`. */
+PyObject *evt_py_device_table_result(evtok_status status, evtok_device_table *table,
+                                     const evtok_error *error);
 
 /* ---- memory.c ---- */
 

@@ -103,8 +103,9 @@ static bool read_fields(evt_py_options *out) {
     long long threads = 0;
     long long memory = 0;
     int overwrite = 0;
-    if (!PyArg_ParseTuple(out->held, "OLLOpOOO!OO", &backend, &threads, &memory, &tmp, &overwrite,
-                          &tokenizer, &cancel, &PyTuple_Type, &data, &cluster, &pool)) {
+    if (!PyArg_ParseTuple(out->held, "OLLOpOOO!OOz", &backend, &threads, &memory, &tmp, &overwrite,
+                          &tokenizer, &cancel, &PyTuple_Type, &data, &cluster, &pool,
+                          &options->device)) {
         return false;
     }
     options->threads = threads;

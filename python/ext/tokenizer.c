@@ -115,20 +115,24 @@ static PyObject *tokenizer_encode(PyObject *Py_UNUSED(module), PyObject *argumen
     const evtok_tokenizer *tokenizer = NULL;
     const evtok_spec *spec = NULL;
     PyObject *settings = NULL;
-    if (!PyArg_ParseTuple(arguments, "O&O&O", evt_py_to_tokenizer, &tokenizer,
-                          evt_py_to_spec_or_none, &spec, &settings))
+    int keep = 0;
+    if (!PyArg_ParseTuple(arguments, "O&O&O|p", evt_py_to_tokenizer, &tokenizer,
+                          evt_py_to_spec_or_none, &spec, &settings, &keep))
         return NULL;
     evt_py_options given;
     if (!evt_py_options_open(&given, settings)) return NULL;
 
     struct ArrowSchema schema = {0};
     struct ArrowArray rows = {0};
+    evtok_device_table *table = NULL;
     evtok_error error;
     PyThreadState *thread = PyEval_SaveThread();
     evtok_status status =
-        evtok_tokenizer_encode(&schema, &rows, tokenizer, spec, &given.options, &error);
+        keep ? evtok_tokenizer_encode_to_device(&table, tokenizer, spec, &given.options, &error)
+             : evtok_tokenizer_encode(&schema, &rows, tokenizer, spec, &given.options, &error);
     PyEval_RestoreThread(thread);
     evt_py_options_close(&given);
+    if (keep) return evt_py_device_table_result(status, table, &error);
     return evt_py_batch_result(status, &schema, &rows, &error);
 }
 

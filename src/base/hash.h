@@ -5,8 +5,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/word.h"
+
 /* One step of SplitMix64. It is a bijection, so an integer id can be had back from its hash. */
-static inline uint64_t evt_mix(uint64_t x) {
+EVT_SHARED uint64_t evt_mix(uint64_t x) {
     x += 0x9e3779b97f4a7c15U;
     x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9U;
     x = (x ^ (x >> 27)) * 0x94d049bb133111ebU;

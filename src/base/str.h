@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "base/word.h"
+
 typedef struct {
     const char *data; /* Need not end in a NUL. May be NULL when `size` is 0. */
     size_t size;
@@ -30,12 +32,6 @@ static inline bool evt_str_equal(evt_str a, evt_str b) {
     if (a.size >= 4) return evt_ends_equal(a, b.data, 4);
     if (a.size >= 2) return evt_ends_equal(a, b.data, 2);
     return a.size == 0 || a.data[0] == b.data[0];
-}
-
-static inline uint64_t evt_load_word(const void *at) {
-    uint64_t word;
-    memcpy(&word, at, sizeof word);
-    return word;
 }
 
 /* A string of at most 8 bytes as one word, with its first byte lowest and zeros after its end. */

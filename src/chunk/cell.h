@@ -6,7 +6,6 @@
 #include <math.h>
 
 #include "base/hash.h"
-#include "chunk/block.h"
 
 typedef enum {
     EVT_STORED_CODE,
@@ -44,9 +43,18 @@ static inline uint64_t evt_cell_of_decimal(uint64_t bits, double scale) {
     return isnan(value) ? 0 : 2 * (units + 1) + (bits >> 63);
 }
 
-static inline uint64_t evt_decimal_of_cell(uint64_t cell, double scale) {
+EVT_SHARED uint64_t evt_decimal_of_cell(uint64_t cell, double scale) {
     double magnitude = cell == 0 ? NAN : (double)((int64_t)(cell >> 1) - 1) / scale;
     return evt_load_word(&magnitude) | cell << 63;
+}
+
+/* What a block has for a cell. `stored_as` is the column's, which a caller may know as a constant.
+ */
+EVT_SHARED uint64_t evt_value_of_cell(uint64_t cell, const evt_chunk_column *column,
+                                      evt_stored_as stored_as) {
+    uint64_t value = column->base + cell;
+    if (stored_as == EVT_STORED_ID) return evt_mix(value);
+    return stored_as == EVT_STORED_DECIMAL ? evt_decimal_of_cell(value, column->scale) : value;
 }
 
 #endif

@@ -52,10 +52,8 @@ EVT_SPECIALIZED void unpack_numbers(void *restrict out, const uint32_t *restrict
                                     evt_stored_as stored_as) {
     const char *restrict cells = cells_of(slice, &column);
     for (size_t i = 0; i < slice.count; i++) {
-        uint64_t value = column.base + evt_cell_at(cells, column.width, i);
+        uint64_t value = evt_value_of_cell(evt_cell_at(cells, column.width, i), &column, stored_as);
         size_t place = places ? places[i] : i;
-        if (stored_as == EVT_STORED_ID) value = evt_mix(value);
-        if (stored_as == EVT_STORED_DECIMAL) value = evt_decimal_of_cell(value, column.scale);
         if (stored_as == EVT_STORED_CODE) {
             ((uint32_t *)out)[place] = (uint32_t)value;
         } else {

@@ -10,6 +10,7 @@
 #ifndef EVT_CHUNK_CHUNK_H
 #define EVT_CHUNK_CHUNK_H
 
+#include "chunk/block.h"
 #include "chunk/cell.h"
 #include "chunk/partition.h"
 

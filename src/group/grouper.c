@@ -42,6 +42,35 @@ static evtok_status group_step(evt_context *ctx, evt_grouper *self, evt_range st
     return EVTOK_OK;
 }
 
+/* How many of the rows that are left have partitions below `end`. */
+static size_t count_rows(const evt_grouper *self, uint32_t end) {
+    size_t rows = 0;
+    for (size_t i = 0; i < EVT_N_ITEMS(self->slices); i++) {
+        evt_slice rest = self->slices.data[i];
+        rows += evt_slice_take(&rest, end).count;
+    }
+    return rows;
+}
+
+/* Another processor wants steps as large as it can hold. They aim a little lower, since partitions
+ * differ in size, and one that turns out too large is halved. */
+static evtok_status group_in_pieces(evt_context *ctx, evt_grouper *self, evt_range all,
+                                    evt_history_visitor visit, void *state) {
+    size_t most = self->rules->offload->most_rows;
+    for (evt_range step = all; step.first < all.end; step = (evt_range){step.end, all.end}) {
+        size_t left = count_rows(self, EVT_PARTITIONS);
+        if (left > most) {
+            size_t n_pieces = (left + left / 8) / most + 1;
+            step.end = step.first + (uint32_t)evt_max((all.end - step.first) / n_pieces, 1);
+            while (step.end - step.first > 1 && count_rows(self, step.end) > most)
+                step.end -= (step.end - step.first) / 2;
+        }
+        EVT_TRY(evt_check_cancel(ctx));
+        EVT_TRY(group_step(ctx, self, step, visit, state));
+    }
+    return EVTOK_OK;
+}
+
 evtok_status evt_group_range(evt_context *ctx, evt_grouper *grouper, const evt_shard_range *range,
                              evt_history_visitor visit, void *state) {
     evt_range all = range->partitions;
@@ -51,6 +80,7 @@ evtok_status evt_group_range(evt_context *ctx, evt_grouper *grouper, const evt_s
         EVT_TRY(
             evt_chunk_store_load(ctx, grouper->store, all, &grouper->slices.bytes, &grouper->room));
     }
+    if (grouper->rules->offload) return group_in_pieces(ctx, grouper, all, visit, state);
     size_t n_steps = count_steps(ctx, grouper, all);
     evt_range step = {all.first, all.first};
     for (size_t i = 1; i <= n_steps; i++) {

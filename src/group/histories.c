@@ -24,6 +24,7 @@ typedef struct {
     evt_row_counter *row_counter;
     bool too_long; /* Some entity has more than `max_events`. */
     bool has_ids;
+    evt_offload *offload; /* It has sorted the rows. */
 } grouping;
 
 static void count_left_out(const grouping *self, const uint32_t *rows, size_t count,
@@ -218,6 +219,7 @@ static evtok_status move_cells(evt_context *ctx, const grouping *self) {
     const uint32_t *places = self->out->places.data;
     for (size_t i = 0; i < self->out->n_blocks; i++)
         EVT_TRY(reserve_block(ctx, self, &self->out->blocks[i]));
+    if (self->offload) EVT_TRY(self->offload->move(ctx, self->offload, self->out));
     size_t n_columns = 0;
     for (size_t i = 0; i < self->n_slices; i++)
         n_columns = evt_max(n_columns, self->slices[i].chunk->n_columns);
@@ -225,6 +227,7 @@ static evtok_status move_cells(evt_context *ctx, const grouping *self) {
         for (size_t i = 0, first = 0; i < self->n_slices; first += self->slices[i++].count) {
             const evt_block *block = &self->out->blocks[self->slices[i].chunk->source];
             if (column >= block->shape->n_columns || !evt_block_has_column(block, column)) continue;
+            if (self->offload && block->shape->kinds[column] != EVT_TEXTS) continue;
             if (i + EVT_SLICES_AHEAD < self->n_slices)
                 evt_slice_prefetch(self->slices[i + EVT_SLICES_AHEAD], column);
             evt_slice_unpack(block->columns[column], places + first, self->slices[i], column,
@@ -354,7 +357,9 @@ evtok_status evt_group_slices(evt_context *ctx, evt_histories *histories, const 
     histories->n_blocks = n_sources;
 
     evt_sorter *sorter = &histories->sorter;
-    EVT_TRY(evt_sort_rows(ctx, sorter, slices, n_slices, range));
+    evt_offload *offload = n_slices > 0 ? rules->offload : NULL;
+    EVT_TRY(offload ? offload->sort(ctx, offload, sorter, slices, n_slices)
+                    : evt_sort_rows(ctx, sorter, slices, n_slices, range));
     EVT_TRY(evt_drop_repeats(ctx, sorter, slices, n_slices, row_counter, rules->period > 0));
     EVT_TRY(evt_order_ties(ctx, sorter, slices, n_slices, rules->layouts));
     bool giant = sorter->count >= MANY_ROWS;
@@ -363,8 +368,14 @@ evtok_status evt_group_slices(evt_context *ctx, evt_histories *histories, const 
         evt_buffer_free(&sorter->spare);
         evt_buffer_free(&sorter->extra);
     }
-    grouping self = {
-        histories, sorter, slices, n_slices, rules, row_counter, .has_ids = sorter->ids != NULL};
+    grouping self = {histories,
+                     sorter,
+                     slices,
+                     n_slices,
+                     rules,
+                     row_counter,
+                     .has_ids = sorter->ids != NULL,
+                     .offload = offload};
     if (rules->tie_order && cuts_within_ties(rules)) EVT_TRY(sort_ties_before_cutting(ctx, &self));
     EVT_TRY(choose_entities(ctx, &self));
     if (self.too_long) EVT_TRY(shorten_histories(ctx, &self));

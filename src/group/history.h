@@ -65,6 +65,8 @@ typedef struct {
     const evt_stored_histories *stored; /* NULL but in an append. */
     size_t worker;                      /* Who asks `stored`. */
     bool partial;                       /* An entity may have more rows than are being grouped. */
+
+    struct evt_offload *offload; /* Where the worker's rows are sorted and moved. NULL: here. */
 } evt_history_rules;
 
 #endif

@@ -8,8 +8,8 @@
 
 #define MAX_BINS ((size_t)1 << 16)
 
-static evtok_status unpack_keys(evt_context *ctx, evt_sorter *self, const evt_slice *slices,
-                                size_t n_slices) {
+static evtok_status reserve_keys(evt_context *ctx, evt_sorter *self, const evt_slice *slices,
+                                 size_t n_slices) {
     size_t count = 0;
     bool has_ids = false;
     for (size_t i = 0; i < n_slices; i++) {
@@ -27,17 +27,26 @@ static evtok_status unpack_keys(evt_context *ctx, evt_sorter *self, const evt_sl
     self->ids = has_ids ? (evt_str *)(self->times + count) : NULL;
     self->order = has_ids ? (uint32_t *)(self->ids + count) : (uint32_t *)(self->times + count);
     self->sources = (uint16_t *)(self->order + count);
+    return EVTOK_OK;
+}
 
+static void unpack_id_and_source(const evt_sorter *self, evt_slice slice, size_t first) {
+    if (self->ids) evt_slice_unpack(self->ids + first, NULL, slice, EVT_ID_COLUMN, EVT_TEXTS);
+    uint16_t source = (uint16_t)slice.chunk->source, *sources = self->sources + first;
+    for (size_t row = 0; row < slice.count; row++)
+        sources[row] = source;
+}
+
+static evtok_status unpack_keys(evt_context *ctx, evt_sorter *self, const evt_slice *slices,
+                                size_t n_slices) {
+    EVT_TRY(reserve_keys(ctx, self, slices, n_slices));
     for (size_t i = 0, first = 0; i < n_slices; first += slices[i++].count) {
         for (size_t key = 0; key <= EVT_ORIGIN_COLUMN && i + EVT_SLICES_AHEAD < n_slices; key++)
             evt_slice_prefetch(slices[i + EVT_SLICES_AHEAD], key);
         evt_slice_unpack(self->hashes + first, NULL, slices[i], EVT_HASH_COLUMN, EVT_WORDS);
         evt_slice_unpack(self->times + first, NULL, slices[i], EVT_TIME_COLUMN, EVT_WORDS);
         evt_slice_unpack(self->origins + first, NULL, slices[i], EVT_ORIGIN_COLUMN, EVT_WORDS);
-        if (has_ids) evt_slice_unpack(self->ids + first, NULL, slices[i], EVT_ID_COLUMN, EVT_TEXTS);
-        uint16_t source = (uint16_t)slices[i].chunk->source, *sources = self->sources + first;
-        for (size_t row = 0, end = slices[i].count; row < end; row++)
-            sources[row] = source;
+        unpack_id_and_source(self, slices[i], first);
     }
     return EVTOK_OK;
 }
@@ -165,6 +174,30 @@ evtok_status evt_sort_rows(evt_context *ctx, evt_sorter *sorter, const evt_slice
     for (uint32_t start = 0, end = 0; start < count; start = end) {
         end = bins[(hashes[order[start]] - lowest) >> shift];
         EVT_TRY(add_bin(ctx, sorter, order + start, end - start));
+    }
+    return EVTOK_OK;
+}
+
+/* ---- Rows that are sorted elsewhere ---- */
+
+evtok_status evt_sorter_begin(evt_context *ctx, evt_sorter *sorter, const evt_slice *slices,
+                              size_t n_slices) {
+    EVT_TRY(reserve_keys(ctx, sorter, slices, n_slices));
+    for (size_t i = 0, first = 0; i < n_slices; first += slices[i++].count)
+        unpack_id_and_source(sorter, slices[i], first);
+    sorter->ends.bytes.size = 0;
+    return EVTOK_OK;
+}
+
+evtok_status evt_sorter_add_hashes(evt_context *ctx, evt_sorter *sorter, const uint32_t *ends,
+                                   size_t count) {
+    if (!sorter->ids)
+        return evt_buffer_append(ctx, &sorter->ends.bytes, ends, count * sizeof *ends);
+    for (size_t i = 0, start = 0; i < count; start = ends[i++]) {
+        uint32_t *rows = sorter->order + start, end = ends[i];
+        bool is_one_entity = count_same_id(sorter, rows, end - start) == end - start;
+        EVT_TRY(is_one_entity ? EVT_APPEND(ctx, sorter->ends, end)
+                              : add_hash(ctx, sorter, rows, end - start));
     }
     return EVTOK_OK;
 }

@@ -26,6 +26,14 @@ typedef struct {
 evtok_status evt_sort_rows(evt_context *ctx, evt_sorter *sorter, const evt_slice *slices,
                            size_t n_slices, evt_range range);
 
+/* In place of that, for rows that are sorted elsewhere. The first leaves the caller to fill
+ * `hashes`, `times`, `origins` and `order`. The second is told where in that order each hash ends,
+ * and parts any entities that share one. */
+evtok_status evt_sorter_begin(evt_context *ctx, evt_sorter *sorter, const evt_slice *slices,
+                              size_t n_slices);
+evtok_status evt_sorter_add_hashes(evt_context *ctx, evt_sorter *sorter, const uint32_t *ends,
+                                   size_t count);
+
 /* A stable sort of some rows by keys[row] ^ flip. With its sign bit flipped, an int64 compares
  * rightly as an unsigned number. */
 #define EVT_SIGN_BIT (UINT64_C(1) << 63)

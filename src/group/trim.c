@@ -60,6 +60,7 @@ static evtok_status trim(evt_context *ctx, trimmer *self) {
     rules.min_events = 0;
     rules.partial = true;
     rules.matches_profiles = false;
+    rules.offload = NULL; /* Every cell is needed here, to be packed again. */
     EVT_TRY(list_held(ctx, self));
     EVT_TRY(evt_group_slices(ctx, &grouper->histories, grouper->slices.data,
                              EVT_N_ITEMS(grouper->slices), self->range, &rules,

@@ -143,3 +143,19 @@ evtok_status evtok_tokenizer_encode(struct ArrowSchema *schema, struct ArrowArra
     if (status == EVTOK_OK) status = evt_build_table(&ctx, schema, rows, tokenizer, spec, &chosen);
     return evt_context_end(&ctx, status, error);
 }
+
+evtok_status evtok_tokenizer_encode_to_device(evtok_device_table **out,
+                                              const evtok_tokenizer *tokenizer,
+                                              const evtok_spec *spec, const evtok_options *options,
+                                              evtok_error *error) {
+    evt_context ctx;
+    evtok_options chosen = {0};
+    evtok_device_table *table = NULL;
+    evt_build build = {.tokenizer = tokenizer, .device_table = &table};
+    evt_build_init(&build, EVT_GOAL_TABLE, spec ? spec : tokenizer->spec, &chosen);
+    evtok_status status = evt_context_begin_alone(&ctx, &chosen, options);
+    if (status == EVTOK_OK) status = evt_build_end(&ctx, &build, evt_run_plan(&ctx, &build, NULL));
+    if (status != EVTOK_OK) evtok_device_table_free(table);
+    *out = status == EVTOK_OK ? table : NULL;
+    return evt_context_end(&ctx, status, error);
+}

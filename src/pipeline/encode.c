@@ -97,6 +97,22 @@ static void add_counts(evt_encode_result *result, const evt_writer *writer) {
         result->splits[split].counts.events += writer->distinct_events[split];
 }
 
+static evtok_status program_device(evt_context *ctx, evt_encode_result *result) {
+    evt_device_program program;
+    EVT_TRY(evt_device_program_begin(ctx, &program, &result->arena, &result->inputs->layouts));
+    EVT_TRY(result->tokenizer->scheme->encoding->program_device(ctx, &program, &result->arena,
+                                                                result->encoder));
+    /* Noting the rows that repeat across a source's files takes all of their cells. */
+    const evt_file_set *set = &result->inputs->file_set;
+    for (size_t i = 1; i < set->n_files; i++) {
+        const evt_layout *layout = set->files[i].layout;
+        if (layout == set->files[i - 1].layout)
+            program.sources[layout->index].returns_fields = true;
+    }
+    return evt_device_load(ctx, result->device, &program, &result->inputs->layouts,
+                           result->n_workers);
+}
+
 evtok_status evt_encode(evt_context *ctx, evt_encode_result *result, evt_partitions *partitions,
                         evt_sink *sink) {
     const evtok_tokenizer *tokenizer = result->tokenizer;
@@ -106,22 +122,26 @@ evtok_status evt_encode(evt_context *ctx, evt_encode_result *result, evt_partiti
     evt_field_counts *field_counts =
         evt_arena_alloc(ctx, &result->arena, n_workers * stride, sizeof *field_counts);
     if (!self.writers || !field_counts) return EVTOK_NO_MEMORY;
+    if (result->device) EVT_TRY(program_device(ctx, result));
     for (size_t worker = 0; worker < n_workers; worker++) {
         evt_writer *writer = &self.writers[worker];
         *writer = sink->writer;
         writer->sink = sink;
         writer->worker = writer->lead = worker;
         writer->field_counts = field_counts + worker * stride;
+        if (result->device) writer->device = evt_device_worker_at(result->device, worker);
     }
     size_t expansion = tokenizer->scheme->encoding->expansion(tokenizer, &result->inputs->layouts);
     evt_scan scan = {.inputs = result->inputs,
                      .partitions = partitions,
                      .step = "encode",
                      .row_counter = &result->inputs->row_counter,
+                     .device = result->device,
                      .most_workers = n_workers,
                      /* Half as much again, for the buffers' spare room and the packed rows. */
                      .expansion = (3 * expansion + 1) / 2,
-                     .worker_size = sink->worker_size + tokenizer->worker_size,
+                     .worker_size = sink->worker_size + tokenizer->worker_size +
+                                    (result->device ? evt_device_worker_size(ctx) : 0),
                      .visit = encode_histories,
                      .visit_large = encode_large,
                      .begin_range = begin_range,

@@ -26,6 +26,7 @@ evtok_status evt_build_end(evt_context *ctx, evt_build *build, evtok_status stat
     if (build->stage) status = evt_watch_check(ctx, build->inputs.file_set.watch, status);
     if (evt_splits_check(ctx, &build->inputs.splits) != EVTOK_OK) status = EVTOK_IO;
     if (status == EVTOK_NO_MEMORY) evt_blame_inputs(ctx, &build->inputs);
+    evt_device_close(build->device);
     evt_result_free(&build->result);
     evt_fitter_free(&build->fitter);
     evt_partitions_clear(&build->partitions);
@@ -95,6 +96,27 @@ evtok_status evt_build_open(evt_context *ctx, evt_build *build) {
     return evt_check_splits_to_build(ctx, &build->inputs, build->tokenizer);
 }
 
+/* This comes first, so that a missing GPU costs no read and touches no dataset. */
+static evtok_status open_device(evt_context *ctx, evt_build *build, bool on_cluster) {
+    if (build->update || (build->goal != EVT_GOAL_DATASET && build->goal != EVT_GOAL_TABLE))
+        return EVTOK_OK;
+    int index;
+    EVT_TRY(evt_device_parse(ctx, &index, build->inputs.options->device));
+    if (index == EVT_NO_DEVICE && !build->device_table) return EVTOK_OK;
+    if (index == EVT_NO_DEVICE)
+        return EVT_FAIL(ctx, EVTOK_USAGE, "rows can stay only on a GPU; set the device to 'cuda'");
+    const evt_scheme *scheme = evt_scheme_of(build->inputs.spec);
+    if (!scheme->encoding->program_device) {
+        return EVT_FAIL(ctx, EVTOK_USAGE,
+                        "the scheme '%s' runs only on the CPU; leave --device out",
+                        scheme->rules.name);
+    }
+    if (on_cluster)
+        return EVT_FAIL(ctx, EVTOK_USAGE,
+                        "a cluster's tasks run only on the CPU; leave --device out");
+    return evt_device_open(ctx, &build->device, index);
+}
+
 static evtok_status settle_dates(evt_context *ctx, evt_build *build) {
     evt_layouts *layouts = &build->inputs.layouts;
     const evtok_tokenizer *saved = build->tokenizer ? build->tokenizer : build->inputs.parent;
@@ -148,6 +170,9 @@ static evtok_status merge(evt_context *ctx, evt_build *build) {
 
 static evtok_status make_sink(evt_context *ctx, evt_sink **out, evt_build *build) {
     evt_encode_result *result = &build->result;
+    result->device = build->device;
+    if (build->device_table)
+        return evt_device_sink_new(ctx, out, result, &build->partitions, build->device_table);
     if (build->table) return evt_table_sink_new(ctx, out, result, &build->partitions, build->table);
     if (evt_units_have_files(&build->inputs))
         return evt_run_sink_new(ctx, out, result, build->folder);
@@ -235,6 +260,7 @@ static evtok_status update_stored(evt_context *ctx, evt_build *build, evt_execut
 }
 
 evtok_status evt_run_plan(evt_context *ctx, evt_build *build, evt_executor *executor) {
+    EVT_TRY(open_device(ctx, build, executor != NULL));
     EVT_TRY(evt_build_open(ctx, build));
     if (!build->inputs.spec) return update_stored(ctx, build, executor, NULL);
     EVT_TRY(settle_dates(ctx, build));

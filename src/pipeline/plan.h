@@ -32,6 +32,7 @@ typedef struct {
     evt_partitions partitions;
     evt_fitter fitter;
     evt_encode_result result;
+    evt_device *device; /* NULL on the CPU. */
 
     const evtok_tokenizer *tokenizer; /* NULL until it is fitted. */
     bool adapted;                     /* The tokenizer is known to suit the spec. */
@@ -43,6 +44,7 @@ typedef struct {
     evt_stage *stage;
     const char *folder;
     evt_rows *table;
+    evtok_device_table **device_table;
     evt_update
         *update; /* Set before evt_build_init() if the dataset exists. It outlives the build. */
 } evt_build;

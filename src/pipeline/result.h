@@ -10,9 +10,10 @@
 typedef struct {
     evt_inputs *inputs; /* Their row counter takes what encoding leaves out. */
     const evtok_tokenizer *tokenizer;
-    evt_schema schema; /* Of the rows, in the spec's layout. */
-    evt_schema *heads; /* For the long layout: the common columns of histories. Otherwise NULL. */
-    void *encoder;     /* It remembers what left no token. */
+    evt_schema schema;  /* Of the rows, in the spec's layout. */
+    evt_schema *heads;  /* For the long layout: the common columns of histories. Otherwise NULL. */
+    void *encoder;      /* It remembers what left no token. */
+    evt_device *device; /* NULL on the CPU. The build owns it. */
     size_t n_workers;
     size_t n_splits;
     evt_field_counts *field_counts; /* For each split, for each field. */

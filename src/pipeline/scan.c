@@ -172,6 +172,7 @@ static evtok_status run(evt_context *ctx, scanning *self) {
         own->rules = inputs->rules;
         own->rules.fitting = scan->fitting;
         own->rules.worker = i;
+        if (scan->device) own->rules.offload = &evt_device_worker_at(scan->device, i)->offload;
         own->grouper =
             (evt_grouper){scan->partitions->store, &own->rules, .row_counter = &own->row_counter};
         EVT_TRY(evt_row_counter_make(ctx, &own->row_counter, &inputs->layouts));

@@ -5,7 +5,7 @@
 
 #include "base/parallel.h"
 #include "chunk/large_partition.h"
-#include "group/histories.h"
+#include "device/device.h"
 #include "pipeline/partitions.h"
 
 /* What a step gets for a partition that its workers share. */
@@ -23,6 +23,7 @@ typedef struct {
     const char *step;
     bool fitting;                 /* See evt_history_rules. */
     evt_row_counter *row_counter; /* Takes the rows that are left out. */
+    evt_device *device; /* Optional. It sorts and moves the rows, and is ready for the workers. */
 
     size_t most_workers;
     size_t expansion;   /* Bytes that the step holds for each byte of a range. */

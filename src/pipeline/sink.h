@@ -39,6 +39,10 @@ evtok_status evt_run_sink_new(evt_context *ctx, evt_sink **out, evt_encode_resul
 evtok_status evt_table_sink_new(evt_context *ctx, evt_sink **out, const evt_encode_result *result,
                                 const evt_partitions *partitions, evt_rows *rows);
 
+/* The same on the result's device. `*table` is the caller's to free, also after a failure. */
+evtok_status evt_device_sink_new(evt_context *ctx, evt_sink **out, const evt_encode_result *result,
+                                 const evt_partitions *partitions, evtok_device_table **table);
+
 /* Start with no rows, in the result's layout. */
 evtok_status evt_encoded_begin(evt_context *ctx, evt_encoded *encoded,
                                const evt_encode_result *result);

@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "chunk/large_partition.h"
+#include "device/device.h"
 #include "group/history.h"
 #include "scheme/tokenizer.h"
 
@@ -51,6 +52,7 @@ typedef struct evt_writer {
     bool low_memory; /* The worker should keep no memory between calls. */
     evt_field_counts *field_counts; /* At split * n_fields + field, of the tokenizer's `fields`. */
     evt_row_counter *row_counter;   /* Takes the events that a scheme leaves out. */
+    evt_device_worker *device;      /* If set, it holds the rows of the histories. */
     /* For each split, where several histories can hold one event: its events, each counted once. */
     int64_t distinct_events[EVT_MAX_SPLITS];
 } evt_writer;
@@ -93,6 +95,11 @@ typedef struct {
      * rows in any order. A partition that one worker cannot hold, or would take too long for, is
      * then never grouped, but is given to this. */
     evtok_status (*encode_large)(evt_context *ctx, void *encoder, const evt_shared_work *work);
+
+    /* Optional, for a scheme that can run on a GPU: say what the device does with each source's
+     * cells. The program's `sources` are there, with their columns. */
+    evtok_status (*program_device)(evt_context *ctx, evt_device_program *program, evt_arena *arena,
+                                   const void *encoder);
 
     /* The most bytes of rows that a byte of input turns into, where input is measured by
      * evt_block_size(). It sets how many workers fit. */

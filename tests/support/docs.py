@@ -9,7 +9,8 @@ spec also has the bank's spec.yaml and tables there.
 - A spec is saved as spec.yaml, or under the name in such a comment, and is built as a trial.
 - A `text` block right after code is what that prints, or what its last command does.
 - `/shared/` stands for the folder, and `SCHEDULER`, `S3_ENDPOINT` and buckets for the tests' own.
-- Code that needs PyTorch, Spark or a bucket runs in tests/training, tests/spark or tests/cloud.
+- Code that needs PyTorch, Spark or a bucket runs in tests/training, tests/spark or tests/cloud,
+  and code that needs the GPU library in tests/gpu.
 """
 
 import ast
@@ -46,6 +47,7 @@ NEEDS = {
     "spark": re.compile(r"\bSparkSession\b|\bevtok\.spark\b"),
     "buckets": BUCKET,
     "dask": re.compile(SCHEDULER),
+    "gpu": re.compile(r"--device cuda|\bbuild\(.*device=|\bkeep_on_device\b|\bGPUEngine\b"),
 }
 
 # An indented block that starts with one of these is commands; any other is a figure.

@@ -14,6 +14,7 @@ MADE_BY_EVTOK = {
     "evtok.BPE",
     "evtok.Batches",
     "evtok.Dataset",
+    "evtok.DeviceArray",
     "evtok.Tokenizer",
     "evtok.bucket.BucketStream",
 }

@@ -6,12 +6,14 @@ import importlib
 import os
 import warnings
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 import evtok
+from evtok.fastpragma._engine import run_with
 from evtok.fastpragma._folder import OutFolder
 from evtok.fastpragma._source import DataSource, as_list
 from evtok.fastpragma._spec import (
@@ -87,7 +89,8 @@ class PRAGMADataset:
         storage_options: As for [`evtok.open`][evtok.open].
         credential_provider: As for `evtok.open`.
         fs_options: As for `evtok.open`.
-        engine: How Polars runs the sources' own queries.
+        engine: How Polars runs the sources' own queries. With a `pl.GPUEngine` they are streamed
+            on the CPU, and `write_kv` tokenizes on that GPU.
 
     Raises:
         ValueError: A source has another `entity_col`.
@@ -196,7 +199,7 @@ class PRAGMADataset:
         else:
             self._print_steps()
         with _warnings_name_drop_future():
-            written = self._folder().build(spec, core)
+            written = run_with(self.engine, partial(self._folder().build, spec, core))
             if core is None:
                 # In place, so that the object which fit_tokenizer() returned suits the shards too.
                 self._keep_fit(tokenizer._adopt(written), until)

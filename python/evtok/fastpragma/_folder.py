@@ -167,11 +167,13 @@ class OutFolder:
             )
         tokenizer._current_core().save(self._at(TOKENIZER), **self._access)
 
-    def build(self, spec: Spec, tokenizer: evtok.Tokenizer | None) -> evtok.Tokenizer:
+    def build(
+        self, spec: Spec, tokenizer: evtok.Tokenizer | None, device: str | None
+    ) -> evtok.Tokenizer:
         """Write the dataset, and return its tokenizer. After a failure, stale shards stay stale."""
         later_fit = self._fit_after_stale_shards()
         try:
-            return self._replace_dataset(spec, tokenizer)
+            return self._replace_dataset(spec, tokenizer, device)
         except BaseException:
             if later_fit:
                 self.save_tokenizer(later_fit)
@@ -185,9 +187,13 @@ class OutFolder:
             return None
         return self._stored()
 
-    def _replace_dataset(self, spec: Spec, tokenizer: evtok.Tokenizer | None) -> evtok.Tokenizer:
+    def _replace_dataset(
+        self, spec: Spec, tokenizer: evtok.Tokenizer | None, device: str | None
+    ) -> evtok.Tokenizer:
         def build_in(path: str) -> evtok.Dataset:
-            return evtok.build(spec, path, tokenizer=tokenizer, overwrite=True, **self._access)
+            return evtok.build(
+                spec, path, tokenizer=tokenizer, overwrite=True, device=device, **self._access
+            )
 
         names = self._restore()
         self._own(names)  # It refuses a dataset of another kind, before any work is done.

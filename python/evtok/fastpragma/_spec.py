@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from evtok.fastpragma._engine import is_gpu
 from evtok.fastpragma._source import DataSource
 from evtok.fastpragma._times import EPOCH, EvalTime, as_times, spell_time
 
@@ -100,7 +101,7 @@ def make_spec(sources: Sequence[DataSource], engine: Any = "streaming") -> Spec:
         _declare(source, name, as_profile=source is profile)
         for source, name in zip(sources, _unique_names(sources), strict=True)
     ]
-    if engine != "streaming":
+    if engine != "streaming" and not is_gpu(engine):
         for entry in declared:
             entry["data"] = entry["data"].collect(engine=engine)
     id_types = [source.schema[source.entity_col] for source in sources]

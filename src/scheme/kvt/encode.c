@@ -120,7 +120,7 @@ static evtok_status find_values(evt_context *ctx, const evt_kvt_worker *self,
     if (!ids) return EVTOK_NO_MEMORY;
     for (const source_span *span = spans; span < spans + n_sources; span++) {
         if (span->count > 0)
-            evt_kvt_encode_values(ids + span->start, self, span->first, span->count);
+            EVT_TRY(evt_kvt_encode_values(ctx, ids + span->start, self, span->first, span->count));
     }
     return EVTOK_OK;
 }
@@ -237,14 +237,15 @@ static evtok_status add_sole_events(evt_context *ctx, const evt_kvt_worker *self
         n_events += history->n_events;
     }
     if (!first) return EVTOK_OK;
+    if (evt_kvt_can_keep_values(self, first->block))
+        return evt_kvt_keep_values(ctx, rows, self, *first, n_events);
     const int64_t *times = (const int64_t *)first->block->columns[EVT_TIME_COLUMN] + first->index;
     EVT_TRY(evt_buffer_append(ctx, &rows->columns[EVT_KVT_TIMES].values, times,
                               n_events * sizeof *times));
     int32_t *ids = evt_buffer_extend(ctx, &rows->columns[EVT_KVT_VAL_IDS].values,
                                      n_events * program->n_steps * sizeof *ids);
     if (!ids) return EVTOK_NO_MEMORY;
-    evt_kvt_encode_values(ids, self, *first, n_events);
-    return EVTOK_OK;
+    return evt_kvt_encode_values(ctx, ids, self, *first, n_events);
 }
 
 evtok_status evt_kvt_add_histories(evt_context *ctx, const evt_kvt_worker *worker,

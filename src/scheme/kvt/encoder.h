@@ -85,6 +85,7 @@ typedef struct {
     const evt_kvt_encoder *encoder;
     evt_kvt_workspace *space;
     evt_field_counts *field_counts;
+    evt_device_worker *device; /* NULL on the CPU. */
 } evt_kvt_worker;
 
 static inline evt_field_counts *evt_kvt_counts_of(const evt_kvt_worker *worker,

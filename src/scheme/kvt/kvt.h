@@ -54,6 +54,9 @@ size_t evt_kvt_expansion(const evtok_tokenizer *tokenizer, const evt_layouts *la
 
 extern const evt_scheme_merging evt_kvt_merging;
 
+evtok_status evt_kvt_program_device(evt_context *ctx, evt_device_program *program, evt_arena *arena,
+                                    const void *state);
+
 evtok_status evt_kvt_show_text(const evt_shown *history, evt_text *text);
 evtok_status evt_kvt_show_json(const evt_shown *history, evt_json *json);
 evtok_status evt_kvt_visit(evt_context *ctx, const evt_shown *history, evt_token_visitor *visitor);

@@ -62,12 +62,12 @@ int32_t evt_kvt_value_id(const evt_kvt_model *model, evt_str value);
 int32_t evt_kvt_cell_id(const evt_kvt_model *model, evt_str value);
 
 static inline bool evt_kvt_is_hash(const evt_kvt_model *model, int32_t id) {
-    return (uint32_t)(id - model->hash_offset) < (uint32_t)model->n_hashes;
+    return evt_kvt_is_among(id, model->hash_offset, model->n_hashes);
 }
 
 /* Whether a value with this id is outside the vocabulary. */
 static inline bool evt_kvt_is_unknown(const evt_kvt_model *model, int32_t id) {
-    return (id == EVT_KVT_UNK) | evt_kvt_is_hash(model, id);
+    return evt_kvt_is_outside(id, model->hash_offset, model->n_hashes);
 }
 
 /* The data that an id stands for; false for a control token or a bucket. For BPE it is bytes. */

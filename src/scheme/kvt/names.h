@@ -2,20 +2,9 @@
 #ifndef EVT_SCHEME_KVT_NAMES_H
 #define EVT_SCHEME_KVT_NAMES_H
 
-#include <math.h>
-
 #include "base/table.h"
+#include "scheme/kvt/value_rules.h"
 #include "spec/spec.h"
-
-/* Both vocabularies start with control tokens: keys with all of these, values with three. */
-enum { EVT_KVT_PAD, EVT_KVT_MASK, EVT_KVT_UNK, EVT_KVT_USR, EVT_KVT_EVT, EVT_KVT_FIRST_KEY };
-#define EVT_KVT_FIRST_VALUE (EVT_KVT_UNK + 1)
-
-typedef enum { EVT_NEGATIVE, EVT_ZERO, EVT_POSITIVE, EVT_NO_SIGN, EVT_SIGNS } evt_sign;
-
-static inline evt_sign evt_sign_of(double value) {
-    return isnan(value) ? EVT_NO_SIGN : (evt_sign)(EVT_ZERO + (value > 0) - (value < 0));
-}
 
 #define EVT_KVT_MILESTONE_KEY "lifelong"
 #define EVT_KVT_SIGN_SUFFIX "_sign"

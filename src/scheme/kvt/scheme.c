@@ -133,7 +133,8 @@ static evtok_status encode(evt_context *ctx, void *state, const evt_history *his
                            size_t count, evt_writer *writer) {
     const evt_kvt_encoder *encoder = state;
     evt_kvt_worker worker = {encoder, &encoder->workspaces[writer->worker],
-                             writer->field_counts + histories->split * encoder->n_counted_fields};
+                             writer->field_counts + histories->split * encoder->n_counted_fields,
+                             writer->device};
     evt_encoded *out;
     EVT_TRY(writer->rows_for(ctx, writer, &out, (evt_destination){.split = histories->split}));
     evtok_status status = encoder->layouts->spec->output.long_layout
@@ -167,6 +168,7 @@ static const evt_scheme_encoding encoding = {
     .create = evt_kvt_encoder_new,
     .destroy = evt_kvt_encoder_free,
     .encode = encode,
+    .program_device = evt_kvt_program_device,
     .expansion = evt_kvt_expansion,
 };
 

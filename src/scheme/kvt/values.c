@@ -63,9 +63,9 @@ static void encode_number(const evt_kvt_model *model, const evt_kvt_step *step, 
     int32_t first_bucket = model->first_bucket;
     int64_t missing = 0, zeros = 0;
     for (size_t i = 0; i < out.count; i++) {
-        int32_t id = cuts ? first_bucket + 1 + (int32_t)below[i] : EVT_KVT_UNK;
-        if (!islessgreater(values[i], 0)) {
-            id = values[i] == 0 ? first_bucket : EVT_KVT_UNK;
+        int32_t id = cuts ? evt_kvt_id_by_rank(first_bucket, below[i]) : EVT_KVT_UNK;
+        if (!evt_kvt_is_ranked(values[i])) {
+            id = evt_kvt_unranked_id(first_bucket, values[i]);
             zeros += values[i] == 0;
             missing += values[i] != 0;
         }
@@ -73,13 +73,6 @@ static void encode_number(const evt_kvt_model *model, const evt_kvt_step *step, 
     }
     out.counts->missing += missing;
     if (!cuts) out.counts->unknown += (int64_t)out.count - missing - zeros;
-}
-
-/* A group with few cuts spreads its bins evenly over the buckets, so that a bucket says about as
- * much in every group. */
-static int32_t bucket_in_group(const evt_kvt_model *model, evt_sorted cuts, double value) {
-    size_t bin = evt_rank_below(cuts, value);
-    return (int32_t)(1 + (2 * bin + 1) * model->num_buckets / (2 * (cuts.count + 1)));
 }
 
 static void encode_grouped(const evt_kvt_model *model, const evt_kvt_step *step, column out) {
@@ -94,9 +87,10 @@ static void encode_grouped(const evt_kvt_model *model, const evt_kvt_step *step,
     }
     encode_number(model, step, out);
     for (size_t i = 0; i < out.count; i++) {
-        if (!cuts[i].values || !islessgreater(values[i], 0)) continue;
+        if (!cuts[i].values || !evt_kvt_is_ranked(values[i])) continue;
         double value = step->kind == EVT_KVT_MAGNITUDE ? fabs(values[i]) : values[i];
-        out.ids[i * out.stride] = model->first_bucket + bucket_in_group(model, cuts[i], value);
+        out.ids[i * out.stride] = evt_kvt_id_in_group(
+            model->first_bucket, model->num_buckets, evt_rank_below(cuts[i], value), cuts[i].count);
         out.counts->unknown -= !step->cuts;
     }
 }
@@ -124,16 +118,11 @@ static void encode_text(const evt_kvt_model *model, const evt_kvt_step *step, co
     }
 }
 
-static void encode_column(const evt_kvt_encoder *self, const evt_kvt_step *step, column out) {
-    out.counts->cells += (int64_t)out.count;
+static void encode_without_text(const evt_kvt_encoder *self, const evt_kvt_step *step, column out) {
     if (step->kind == EVT_KVT_CATEGORY) {
         encode_category(self->model, step, out);
-        if (step->slot->carried > 0 && evt_block_has_column(out.block, step->slot->carried))
-            encode_carried(self->model, step, out);
     } else if (step->kind == EVT_KVT_SIGN) {
         encode_sign(self, step, out);
-    } else if (evt_purpose_is_text(step->slot->purpose)) {
-        encode_text(self->model, step, out);
     } else if (step->cuts_by_code) {
         encode_grouped(self->model, step, out);
     } else {
@@ -141,9 +130,59 @@ static void encode_column(const evt_kvt_encoder *self, const evt_kvt_step *step,
     }
 }
 
-void evt_kvt_encode_values(int32_t *ids, const evt_kvt_worker *worker, evt_row first,
-                           size_t count) {
+static bool is_carried(const evt_kvt_step *step, const evt_block *block) {
+    return step->kind == EVT_KVT_CATEGORY && step->slot->carried > 0 &&
+           evt_block_has_column(block, step->slot->carried);
+}
+
+/* A device has done all but the texts already. */
+static void encode_column(const evt_kvt_worker *worker, const evt_kvt_step *step, column out) {
+    out.counts->cells += (int64_t)out.count;
+    if (evt_purpose_is_text(step->slot->purpose)) {
+        encode_text(worker->encoder->model, step, out);
+        return;
+    }
+    if (!worker->device) encode_without_text(worker->encoder, step, out);
+    if (is_carried(step, out.block)) encode_carried(worker->encoder->model, step, out);
+}
+
+static void add_device_counts(const evt_kvt_worker *worker, const evt_kvt_program *program,
+                              const evt_device_counts *counts, size_t cells) {
+    for (size_t s = 0; s < program->n_steps; s++) {
+        evt_field_counts *total = evt_kvt_counts_of(worker, &program->steps[s]);
+        total->cells += (int64_t)cells;
+        total->missing += counts[s].missing;
+        total->unknown += counts[s].unknown;
+    }
+}
+
+bool evt_kvt_can_keep_values(const evt_kvt_worker *worker, const evt_block *block) {
+    if (!worker->device || !worker->device->kept) return false;
+    const evt_kvt_program *program = &worker->encoder->programs[block->shape->source];
+    for (const evt_kvt_step *step = program->steps; step < program->steps + program->n_steps;
+         step++) {
+        if (evt_purpose_is_text(step->slot->purpose) || is_carried(step, block)) return false;
+    }
+    return true;
+}
+
+evtok_status evt_kvt_keep_values(evt_context *ctx, evt_rows *rows, const evt_kvt_worker *worker,
+                                 evt_row first, size_t count) {
+    const evt_device_counts *counts;
+    EVT_TRY(evt_device_keep(ctx, worker->device, &counts, first, count, rows, EVT_KVT_TIMES,
+                            EVT_KVT_VAL_IDS));
+    add_device_counts(worker, &worker->encoder->programs[evt_row_source(&first)], counts, count);
+    return EVTOK_OK;
+}
+
+evtok_status evt_kvt_encode_values(evt_context *ctx, int32_t *ids, const evt_kvt_worker *worker,
+                                   evt_row first, size_t count) {
     const evt_kvt_program *program = &worker->encoder->programs[evt_row_source(&first)];
+    if (worker->device && program->n_steps > 0) {
+        const evt_device_counts *counts;
+        EVT_TRY(evt_device_tokenize(ctx, worker->device, &counts, first, count, ids));
+        add_device_counts(worker, program, counts, 0); /* The cells are counted below. */
+    }
     size_t width = program->n_steps;
     for (size_t done = 0; done < count; done += ROWS_AT_ONCE) {
         for (size_t s = 0; s < width; s++) {
@@ -154,7 +193,8 @@ void evt_kvt_encode_values(int32_t *ids, const evt_kvt_worker *worker, evt_row f
                           ids + done * width + s,
                           width,
                           evt_kvt_counts_of(worker, step)};
-            encode_column(worker->encoder, step, out);
+            encode_column(worker, step, out);
         }
     }
+    return EVTOK_OK;
 }
