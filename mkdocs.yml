@@ -104,7 +104,9 @@ extra:
 extra_css: [assets/site.css]
 
 markdown_extensions:
-  - pymdownx.highlight
+  - pymdownx.highlight:
+      default_lang: sh # Commands are indented blocks, which name no language.
+      pygments_lang_class: true
   - pymdownx.superfences
   - toc:
       permalink: true

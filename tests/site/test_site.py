@@ -103,11 +103,11 @@ def test_the_c_api_has_every_public_name():
 
 
 def documented_in_python():
-    """A member has a heading of its own, or is in its class's list of attributes or parameters."""
+    """A member has a heading of its own, or is among its class's attributes or parameters."""
     path = SITE / "reference/python-api.html"
     names = set(article(path).ids)
     for owner, html in re.findall(r'(?s)<h3 id="(.*?)"(.*?)(?=<h[234])', path.read_text("utf-8")):
-        items = re.findall(r"<b><code>(?:<[^>]*>)*(\w+)", html)
+        items = re.findall(r'(?:<b><code>(?:<[^>]*>)*|<span class="n">)(\w+)', html)
         names |= {f"{owner}.{item}" for item in items}
     return names
 

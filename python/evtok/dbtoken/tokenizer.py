@@ -81,6 +81,14 @@ class DBTokenizer:
     of `text_mode_overrides`, or an item of `distributions`, is a class or a pair of a class and a
     text. With `compat`, the tokens are those of dbtoken, with its faults.
 
+    Attributes:
+        vocab: After training, a dict from each token to its id.
+        ivocab: The same, from ids to tokens.
+        class_text_modes: Whether each class's texts are `"concept"` or `"bpe"`.
+        pair_text_modes: The same, for pairs of a class and a text that have a mode of their own.
+        numeric_params: The levels, bins or scaling of each pair of a class and a text.
+        time_delta_params: The bins or scaling of each band of gaps.
+
     Raises:
         ValueError: An option has a bad value.
     """

@@ -92,6 +92,9 @@ class PRAGMADataset:
         engine: How Polars runs the sources' own queries. With a `pl.GPUEngine` they are streamed
             on the CPU, and `write_kv` tokenizes on that GPU.
 
+    Attributes:
+        tokenizer: The tokenizer, once one has been fitted.
+
     Raises:
         ValueError: A source has another `entity_col`.
     """

@@ -66,6 +66,10 @@ class DataSource:
         name: What messages and summaries call the source.
         uri: Where the frame came from.
 
+    Attributes:
+        schema: The frame's Polars schema.
+        col_names: The names of its columns.
+
     Raises:
         ValueError: A column is missing, or has two roles.
     """

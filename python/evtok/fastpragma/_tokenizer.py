@@ -45,6 +45,13 @@ class Tokenizer:
         cardinality_threshold: The most distinct texts that a column can have and be looked up
             whole. One with more goes through byte-pair encoding.
         bpe_vocab_size: The size of that encoding's vocabulary.
+
+    Attributes:
+        key_vocab: A dict from each key to its id.
+        val_vocab: A dict from each value to its id, without the tokens of byte-pair encoding.
+        num_bounds: The cuts of each column of numbers.
+        lowcard_text_keys: The columns of text that are looked up whole.
+        bpe_offset: The first id of byte-pair encoding.
     """
 
     def __init__(
