@@ -23,7 +23,7 @@ TASKS = [
 @pytest.mark.filterwarnings("ignore::evtok.EvtokWarning")
 @pytest.mark.parametrize("page", PAGES)
 def test_a_pages_examples_run(evtok, tmp_path, page):
-    Session(evtok, tmp_path, has=["dask"]).run_page(page)
+    Session(evtok, tmp_path).run_page(page)
     for block in read_blocks(page):
         if block.language == "json":
             json.loads(block.code)

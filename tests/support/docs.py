@@ -9,8 +9,8 @@ spec also has the bank's spec.yaml and tables there.
 - A spec is saved as spec.yaml, or under the name in such a comment, and is built as a trial.
 - A `text` block right after code is what that prints, or what its last command does.
 - `/shared/` stands for the folder, and `SCHEDULER`, `S3_ENDPOINT` and buckets for the tests' own.
-- Code that needs PyTorch, Spark or a bucket runs in tests/training, tests/spark or tests/cloud,
-  and code that needs the GPU library in tests/gpu.
+- Code that needs PyTorch runs in tests/training, Spark or Dask in tests/spark, a bucket in
+  tests/cloud, and the GPU library in tests/gpu.
 """
 
 import ast
@@ -44,9 +44,8 @@ BUCKET = re.compile(r"\b(s3|gs)://([\w.-]+)")
 SCHEDULER, S3_ENDPOINT = "tcp://scheduler:8786", "http://127.0.0.1:9000"
 NEEDS = {
     "torch": re.compile(r"^(import|from) ((evtok\.)?(torch|hf)|transformers)\b|^torchrun ", re.M),
-    "spark": re.compile(r"\bSparkSession\b|\bevtok\.spark\b"),
+    "cluster": re.compile(rf"\bSparkSession\b|\bevtok\.spark\b|{SCHEDULER}"),
     "buckets": BUCKET,
-    "dask": re.compile(SCHEDULER),
     "gpu": re.compile(r"--device cuda|\bbuild\(.*device=|\bkeep_on_device\b|\bGPUEngine\b"),
 }
 
