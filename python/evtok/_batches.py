@@ -284,6 +284,9 @@ class Batches:
         self.__dict__.update(state)
         self._sampler = self._new_sampler()
 
-    def __repr__(self) -> str:
+    def _describe(self) -> str:
         place = f"epoch {self.epoch}, rank {self.rank} of {self.world_size}"
-        return f"<evtok.Batches of '{self._options['split']}': {place}>"
+        return f"'{self._options['split']}': {place}"
+
+    def __repr__(self) -> str:
+        return f"<evtok.Batches of {self._describe()}>"

@@ -1,24 +1,31 @@
 """Batches for PyTorch's DataLoader and torch.distributed."""
 
 import functools
+import itertools
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, NamedTuple, Unpack
+from multiprocessing.context import BaseContext
+from typing import Any, Generic, NamedTuple, TypedDict, Unpack, cast, overload
 
 import numpy as np
 import torch
 import torch.distributed
 from torch.utils import data
+from typing_extensions import TypeVar  # PyTorch needs it too. Python's own has no `default` yet.
 
-from evtok import _batching
+from evtok import _batching, _transfer
 from evtok._batch_options import BatchOptions
 from evtok._batches import Batch, Batches
 from evtok._dataset import Dataset
 from evtok._mix import Mix
 from evtok._position import MOST_PHASES, Position, start_of
+from evtok._tensor_batch import TensorBatch
+from evtok._transfer import Device
 from evtok.errors import SpecError
 
-__all__ = ["BatchDataset", "DataLoader"]
+__all__ = ["BatchDataset", "DataLoader", "LoaderOptions", "TensorBatch"]
+
+T = TypeVar("T", default=TensorBatch)
 
 # A loop that stops within this many steps is a peek, or Lightning's sanity check.
 _PEEK_STEPS = 2
@@ -108,15 +115,23 @@ class _WorkerPlace(NamedTuple):
     skip: int | None
 
 
-class BatchDataset(data.IterableDataset):  # type: ignore[misc]
-    """Dataset.batches() as dicts of tensors, with scalars and strings as Python's own.
+class BatchDataset(data.IterableDataset[TensorBatch]):
+    """The batches of [`Dataset.batches`][evtok.Dataset.batches], as dicts of tensors.
 
-    Each loop gives a whole epoch, but the first after load_state_dict() gives the rest of one.
-    `rank` and `world_size` default to those of torch.distributed. Give a DataLoader
-    `batch_size=None`, or use the one of this module.
+    Scalars and strings are Python's own. Each loop gives a whole epoch, but the first after
+    `load_state_dict` gives the rest of one. `len()` gives the steps of an epoch. Read it with this
+    module's [`DataLoader`][evtok.torch.DataLoader], or give PyTorch's `batch_size=None`.
 
-    `filler_target` gives a masked filler the one target [PAD], which `n_targets` leaves out. It is
-    for a model that takes the mean of its losses, since the mean of none is NaN.
+    Args:
+        dataset: A dataset, or a mix of several.
+        split: The split to take, or `"all"` for every history.
+        filler_target: Whether a masked filler gets the one target `[PAD]`, which `n_targets` leaves
+            out. It is for a model that takes the mean of its losses, since the mean of none is NaN.
+        **options: Any of [`BatchOptions`][evtok.BatchOptions]. `rank` and `world_size` default to
+            those of `torch.distributed`, even if that starts later.
+
+    Raises:
+        SpecError: There is no such split, or an option is wrong.
     """
 
     def __init__(
@@ -127,6 +142,8 @@ class BatchDataset(data.IterableDataset):  # type: ignore[misc]
         filler_target: bool = False,
         **options: Unpack[BatchOptions],
     ) -> None:
+        if "device" in options:
+            raise TypeError("`device` is the loader's: evtok.torch.DataLoader(batches, device=...)")
         self._filler_target = filler_target
         self._given = {
             key: value for key, value in options.items() if key in ("rank", "world_size")
@@ -135,7 +152,7 @@ class BatchDataset(data.IterableDataset):  # type: ignore[misc]
         self._shared = _SharedStart()
         self._next_start: Position | None = None  # From set_epoch() or a state, for one loop.
         self._first_cursor = 0  # Of the latest loop.
-        self._followed = False  # True in the workers of this module's DataLoader.
+        self._followed = False  # Whether this module's DataLoader reads ahead, and keeps the place.
         self._worker_loops = 0
         self._worker_place: _WorkerPlace | None = None  # Only in a worker.
         self._worker_resumes = False
@@ -184,22 +201,25 @@ class BatchDataset(data.IterableDataset):  # type: ignore[misc]
             self._worker_place = _WorkerPlace(position, None if ended else n_workers - 1)
             yield batch, position
 
-    def _tensors(self, steps: Iterable[tuple[Batch, Position]]) -> Iterator[Batch]:
+    def _tensors(self, steps: Iterable[tuple[Batch, Position]]) -> Iterator[TensorBatch]:
         for batch, position in steps:
             if self._batches._options["format"]:
                 keywords = _Keywords(batch)
                 keywords.position = position
-                yield keywords
+                yield cast(TensorBatch, keywords)
             else:
                 if self._filler_target:
                     _give_pad_target(batch)
                 tensors = {name: _converted(array) for name, array in batch.items()}
-                yield tensors | {"position": position}
+                yield TensorBatch(tensors, position=position)
 
-    def __iter__(self) -> Iterator[Batch]:
+    def __iter__(self) -> Iterator[TensorBatch]:
         worker = data.get_worker_info()
         if worker is None:
-            return self._tensors(self._steps())
+            batches = self._batches
+            return self._tensors(
+                batches._read(batches._position) if self._followed else self._steps()
+            )
         self._find_rank()
         # The workers of one loop have one base seed. Persistent ones keep it for all their loops.
         self._worker_loops += 1
@@ -214,12 +234,16 @@ class BatchDataset(data.IterableDataset):  # type: ignore[misc]
         self._find_rank()
         return len(self._batches)
 
+    def __repr__(self) -> str:
+        return f"<evtok.torch.BatchDataset of {self._batches._describe()}>"
+
     def counts(self) -> dict[str, Any]:
-        """As Batches.counts()."""
+        """Count what the current epoch holds, as [`Batches.counts`][evtok.Batches.counts] does."""
         return self._batches.counts()
 
     @property
     def epoch(self) -> int:
+        """The epoch that the saved place is in."""
         return self._batches.epoch
 
     def set_epoch(self, epoch: int) -> None:
@@ -237,7 +261,18 @@ class BatchDataset(data.IterableDataset):  # type: ignore[misc]
             self._start_next_at(start_of(self.epoch))
 
     def state_dict(self, batch: Mapping[str, Any] | None = None) -> dict[str, Any]:
-        """The place after `batch`, or after the last one that was taken."""
+        """Give the place in the epoch, to save in a checkpoint.
+
+        Args:
+            batch: The last batch that was trained on. It is needed only under PyTorch's own
+                `DataLoader` with workers, which does not tell what was taken.
+
+        Returns:
+            The place after `batch`, or else after the last one that was taken.
+
+        Raises:
+            SpecError: Such workers have read ahead, and there is no `batch`.
+        """
         if batch is not None:
             return self._batches._state_at(_position_of(batch))
         if place := self._worker_place:  # torchdata's StatefulDataLoader asks each worker.
@@ -251,6 +286,11 @@ class BatchDataset(data.IterableDataset):  # type: ignore[misc]
         return self._batches.state_dict()
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Make the next loop go on from a saved place, with any number of ranks.
+
+        Raises:
+            SpecError: The state is of another dataset, or of other options.
+        """
         self._batches.load_state_dict(state)
         if data.get_worker_info() is None or "skip" not in state:
             self._start_next_at(self._batches._position)
@@ -264,27 +304,100 @@ def _with_position(collate: Callable[[Any], Any], batch: dict[str, Any]) -> tupl
     return collate(batch), position
 
 
-class DataLoader(data.DataLoader):  # type: ignore[misc]
-    """torch's, but it keeps its dataset's place, and so moves on to the next epoch by itself."""
+class LoaderOptions(TypedDict, total=False):
+    """The keywords of PyTorch's `DataLoader` that suit whole batches. Each can be left out.
+
+    Attributes:
+        num_workers: The processes that make batches. Each decodes the rank's data again, so they
+            pay only for a slow `collate_fn`. The default is none.
+        pin_memory: Whether to pin each tensor. With a `device` it has no effect.
+        timeout: The most seconds to wait for a worker's batch.
+        worker_init_fn: A function that each worker calls first, with its number.
+        multiprocessing_context: How workers start, such as `"spawn"`.
+        generator: The source of the workers' seeds. It changes no batch of evtok's.
+        prefetch_factor: How many batches each worker makes ahead.
+        persistent_workers: Whether workers stay from one epoch to the next.
+    """
+
+    num_workers: int
+    pin_memory: bool
+    timeout: float
+    worker_init_fn: Callable[[int], None] | None
+    multiprocessing_context: BaseContext | str | None
+    generator: torch.Generator | None
+    prefetch_factor: int | None
+    persistent_workers: bool
+
+
+class DataLoader(data.DataLoader[TensorBatch], Generic[T]):
+    """PyTorch's `DataLoader`, which here also keeps its dataset's place and feeds a device.
+
+    Each loop gives the next epoch, with workers too. Lightning and Accelerate save its state in
+    their checkpoints.
+
+    Args:
+        dataset: The batches. Their options set the size of a batch, so there is no `batch_size`
+            here.
+        device: Where the tensors arrive, such as `"cuda"`. A batch crosses to a CUDA device in one
+            asynchronous copy from one pinned buffer, during the step before its own. Its tensors
+            then share one storage. This has not run on a GPU.
+        collate_fn: A function that gets each batch, on the host, and returns what the loop gets.
+        **options: Any of [`LoaderOptions`][evtok.torch.LoaderOptions].
+
+    Raises:
+        SpecError: There is no such device.
+    """
 
     dataset: BatchDataset
     use_stateful_dataloader = True  # So Accelerate's checkpoints have its state.
     _accelerated = False
 
-    def __init__(self, dataset: BatchDataset, **options: Any) -> None:
+    @overload
+    def __init__(
+        self: "DataLoader[TensorBatch]",
+        dataset: BatchDataset,
+        *,
+        device: Device | None = None,
+        collate_fn: None = None,
+        **options: Unpack[LoaderOptions],
+    ) -> None: ...
+    @overload
+    def __init__(
+        self,
+        dataset: BatchDataset,
+        *,
+        device: Device | None = None,
+        collate_fn: Callable[[TensorBatch], T],
+        **options: Unpack[LoaderOptions],
+    ) -> None: ...
+    def __init__(
+        self,
+        dataset: BatchDataset,
+        *,
+        device: Device | None = None,
+        collate_fn: Callable[[TensorBatch], T] | None = None,
+        **options: Any,
+    ) -> None:
         if not isinstance(dataset, BatchDataset):
             raise TypeError("this DataLoader takes an evtok.torch.BatchDataset(dataset, ...)")
         if options.pop("batch_size", None) is not None:
             raise SpecError("give `batch_size` to the BatchDataset, which makes whole batches")
         if not options.get("in_order", True):
             raise SpecError("ranks and saved states need batches in order; leave `in_order` on")
-        super().__init__(dataset, batch_size=None, **options)
+        self.device = None if device is None else _transfer.find_device(device)
+        if self.device is not None:
+            options["pin_memory"] = False  # It would pin each tensor, only to copy it again.
+        collate: Callable[[Any], Any] = collate_fn or data.default_convert
+        super().__init__(dataset, batch_size=None, collate_fn=collate, **options)
         self.sampler.set_epoch = dataset.set_epoch  # Lightning looks for it there.
-        collate = options.get("collate_fn") or data.default_convert
         # To predict, Lightning makes a loader anew from the attributes of the one that it is given.
         wrapped = isinstance(collate, functools.partial) and collate.func is _with_position
-        if self.num_workers > 0 and not wrapped:
+        if self._reads_ahead and not wrapped:
             self.collate_fn = functools.partial(_with_position, collate)
+
+    @property
+    def _reads_ahead(self) -> bool:
+        return bool(self.num_workers > 0 or self.device is not None)
 
     @property
     def _is_accelerate_prepared(self) -> bool:
@@ -296,8 +409,8 @@ class DataLoader(data.DataLoader):  # type: ignore[misc]
     def _is_accelerate_prepared(self, prepared: bool) -> None:
         self._accelerated = prepared
 
-    def __iter__(self) -> Iterator[Any]:
-        if not self._accelerated or "accelerate" not in sys.modules:
+    def __iter__(self) -> Iterator[T]:
+        if self.device is not None or not self._accelerated or "accelerate" not in sys.modules:
             yield from self._batches()
             return
         from accelerate import PartialState, utils
@@ -306,24 +419,43 @@ class DataLoader(data.DataLoader):  # type: ignore[misc]
             yield utils.send_to_device(batch, PartialState().device)
 
     def _batches(self) -> Iterator[Any]:
-        if self.num_workers == 0:  # The dataset is read in this process, and keeps its own place.
+        if not self._reads_ahead:  # The dataset keeps its own place.
             yield from super().__iter__()
             return
         self.dataset._begin_loop()
-        len(self.dataset)  # Forked workers then have the count of batches, and need not make it.
+        if self.num_workers > 0:
+            len(self.dataset)  # Forked workers then have the count of batches.
         self.dataset._followed = True
         try:
-            steps = super().__iter__()  # Each worker takes its copy of the dataset here.
+            source = super().__iter__()  # Each worker takes its copy of the dataset here.
+            # A subclass's __iter__ may be a generator, which reads the flag at its first batch.
+            first = list(itertools.islice(source, 1))
         finally:
             self.dataset._followed = False
         # Pinning makes a list of a tuple.
-        yield from self.dataset._batches._follow((batch, tuple(at)) for batch, at in steps)
+        steps: Iterator[tuple[Any, Position]] = (
+            (batch, tuple(at)) for batch, at in itertools.chain(first, source)
+        )
+        if self.device is not None:
+            steps = _transfer.ahead(steps, self.device)
+        # The place moves only here, so a batch that was fetched ahead does not count as taken.
+        yield from self.dataset._batches._follow(steps)
 
     def set_epoch(self, epoch: int) -> None:
+        """Choose the next loop's epoch. Without this, it is the one after the last loop's."""
         self.dataset.set_epoch(epoch)
 
     def state_dict(self) -> dict[str, Any]:
+        """Give the place after the last batch that the loop took, to save in a checkpoint.
+
+        Batches that workers or the device have fetched ahead do not count.
+        """
         return self.dataset.state_dict()
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Make the next loop go on from a saved place, with any number of ranks and workers.
+
+        Raises:
+            SpecError: The state is of another dataset, or of other options.
+        """
         self.dataset.load_state_dict(state)

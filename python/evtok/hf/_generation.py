@@ -3,12 +3,12 @@
 import datetime
 from collections.abc import Iterable
 from numbers import Integral
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 import transformers
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from evtok import _batching
 from evtok._generation import ENDINGS, Generation
@@ -42,7 +42,7 @@ def outcome_ids(tokenizer: Tokenizer, outcome: Outcome) -> list[int]:
     return found
 
 
-class StoppingRule(transformers.StoppingCriteria):  # type: ignore[misc]
+class StoppingRule(transformers.StoppingCriteria):
     """Ends each row of `generate()` at an outcome, past a horizon, or at `<|eos|>`.
 
     Give it to the model in `stopping_criteria`. [Generation](generation.md) has an example.
@@ -66,16 +66,17 @@ class StoppingRule(transformers.StoppingCriteria):  # type: ignore[misc]
         *,
         horizon: Horizon | None = None,
         outcome: Outcome = (),
-        waited: Any = None,
+        waited: ArrayLike | torch.Tensor | None = None,
     ) -> None:
         self._tokenizer, self._generation = tokenizer, Generation(tokenizer)
         length = _batching.duration("horizon", horizon)
         self._generation.aim(prompt_length, length, outcome_ids(tokenizer, outcome), waited)
 
-    def __call__(self, input_ids: torch.Tensor, scores: Any = None, **_: Any) -> torch.Tensor:
-        return torch.from_numpy(self._generation.endings(input_ids) > 0).to(input_ids.device)
+    def __call__(self, input_ids: torch.Tensor, scores: Any = None, **_: Any) -> torch.BoolTensor:
+        ended = torch.from_numpy(self._generation.endings(input_ids) > 0)
+        return cast(torch.BoolTensor, ended.to(input_ids.device))
 
-    def endings(self, ids: Any) -> NDArray[np.str_]:
+    def endings(self, ids: ArrayLike | torch.Tensor) -> NDArray[np.str_]:
         """Say what each row met first.
 
         Args:
@@ -88,7 +89,7 @@ class StoppingRule(transformers.StoppingCriteria):  # type: ignore[misc]
         return found
 
 
-class LogitsProcessor(transformers.LogitsProcessor):  # type: ignore[misc]
+class LogitsProcessor(transformers.LogitsProcessor):
     """Keeps `generate()` to the tokens that [`allowed_next`][evtok.Tokenizer.allowed_next] gives.
 
     Give it to the model in `logits_processor`.

@@ -109,7 +109,7 @@ def _as_booleans(labels: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 def predict(
-    model: Any,
+    model: torch.nn.Module,
     dataset: Dataset,
     labels: Any,
     *,

@@ -6,6 +6,7 @@ from typing import Any
 import tokenizers
 import transformers
 
+from evtok._backend import StrPath
 from evtok._tokenizer import Tokenizer
 from evtok.errors import SpecError
 
@@ -14,7 +15,7 @@ from evtok.errors import SpecError
 _KEYWORD = "evtok_tokenizer"
 
 
-def to_transformers(tokenizer: Tokenizer) -> Any:
+def to_transformers(tokenizer: Tokenizer) -> transformers.PreTrainedTokenizerFast:
     """Wrap a tokenizer in one of Transformers, to save or upload beside a model.
 
     The result spells and pads ids, and `AutoTokenizer` loads it without evtok. It cannot encode
@@ -42,7 +43,9 @@ def to_transformers(tokenizer: Tokenizer) -> Any:
     )
 
 
-def from_transformers(source: Any, **options: Any) -> Tokenizer:
+def from_transformers(
+    source: transformers.PreTrainedTokenizerBase | StrPath, **options: Any
+) -> Tokenizer:
     """Get back the evtok tokenizer that was saved beside a model.
 
     Args:

@@ -1,15 +1,23 @@
 """The Trainer of Transformers, on batches that are already whole and shared among the ranks."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, ParamSpec
 
 import torch
 import transformers
 from accelerate.utils import recursively_apply
+from transformers.trainer_utils import EvalLoopOutput
 
 from evtok.errors import SpecError
 from evtok.hf._tokenizer import to_transformers
 from evtok.torch import BatchDataset, DataLoader
+
+P = ParamSpec("P")
+
+
+def _typed_as(_: Callable[P, None]) -> Callable[[Callable[..., None]], Callable[P, None]]:
+    """Let a type checker see another function's parameters, in place of *arguments."""
+    return lambda function: function
 
 
 def _filled_rows(batch: Mapping[str, Any]) -> torch.Tensor:
@@ -17,7 +25,7 @@ def _filled_rows(batch: Mapping[str, Any]) -> torch.Tensor:
     return batch.get("attention_mask", batch["position_ids"]).any(1)
 
 
-class _ResumeCheck(transformers.TrainerCallback):  # type: ignore[misc]
+class _ResumeCheck(transformers.TrainerCallback):
     """A checkpoint has only the number of steps, which tells what was seen only if steps are made
     as they were. So this notes how in the state that is saved, under its own name."""
 
@@ -41,7 +49,7 @@ class _ResumeCheck(transformers.TrainerCallback):  # type: ignore[misc]
         state.stateful_callbacks[type(self).__name__] = own
 
 
-class Trainer(transformers.Trainer):  # type: ignore[misc]
+class Trainer(transformers.Trainer):
     """The `Trainer` of Transformers, for evtok's batches.
 
     It takes the same arguments, but each dataset is an
@@ -54,6 +62,7 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
             other options or another number of ranks.
     """
 
+    @_typed_as(transformers.Trainer.__init__)
     def __init__(self, *arguments: Any, **options: Any) -> None:
         dataset = options.get("train_dataset")
         if isinstance(dataset, BatchDataset) and options.get("processing_class") is None:
@@ -95,8 +104,12 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         return train_dataloader
 
     def compute_loss(
-        self, model: Any, inputs: Any, return_outputs: bool = False, num_items_in_batch: Any = None
-    ) -> Any:
+        self,
+        model: torch.nn.Module,
+        inputs: dict[str, Any],
+        return_outputs: bool = False,
+        num_items_in_batch: torch.Tensor | int | None = None,
+    ) -> torch.Tensor | tuple[torch.Tensor, Any]:
         """Give the model's loss, or 0 for a filler: a regression knows no label to ignore."""
         # In an evaluation it is the batch's own mean, which prediction_step() weighs.
         n_items = num_items_in_batch if model.training else None
@@ -104,7 +117,9 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         loss = torch.where(_filled_rows(inputs).any(), loss, 0)
         return (loss, outputs) if return_outputs else loss
 
-    def prediction_step(self, model: Any, inputs: Any, *arguments: Any, **options: Any) -> Any:
+    def prediction_step(
+        self, model: torch.nn.Module, inputs: dict[str, Any], *arguments: Any, **options: Any
+    ) -> tuple[torch.Tensor | None, torch.Tensor | None, torch.Tensor | None]:
         """Run one step of an evaluation, and leave out the rows that hold no sample."""
         rows, labels = _filled_rows(inputs), inputs.get("labels")
         loss, *results = super().prediction_step(model, inputs, *arguments, **options)
@@ -127,7 +142,7 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
 
     def evaluation_loop(
         self, *arguments: Any, metric_key_prefix: str = "eval", **options: Any
-    ) -> Any:
+    ) -> EvalLoopOutput:
         """Evaluate, with the loss as the mean over all targets, whatever the ranks and batches."""
         # A mean over steps would depend on the ranks.
         self.gather_function = lambda results: recursively_apply(self._gather_rows, results)
