@@ -121,8 +121,39 @@ static evtok_status read_option(evt_reading *reading, void *field, const evt_opt
     }
 }
 
+/* Each scheme keeps the names of the tool that it replaces, so some options have two. The nearest
+ * spelling would mislead: to `num_buckets` it is `hash_buckets`. */
+static const char *const COUNTERPARTS[][2] = {
+    {"num_buckets", "n_bins"},
+    {"cardinality_threshold", "text_mode_threshold"},
+    {"bpe_vocab_size", "final_vocab_size"},
+};
+
+static const evt_option *find_option(const evt_scheme_rules *scheme, const char *name) {
+    for (size_t i = 0; i < scheme->n_options; i++) {
+        if (strcmp(scheme->options[i].name, name) == 0) return &scheme->options[i];
+    }
+    return NULL;
+}
+
+static evtok_status check_counterparts(evt_reading *reading, const evt_node *node) {
+    const evt_scheme_rules *scheme = reading->spec->scheme;
+    for (size_t i = 0; i < EVT_COUNT_OF(COUNTERPARTS); i++) {
+        for (size_t side = 0; side < 2; side++) {
+            const char *other = COUNTERPARTS[i][side], *own = COUNTERPARTS[i][1 - side];
+            const evt_node *given = evt_given(node, other);
+            if (given && !find_option(scheme, other) && find_option(scheme, own))
+                return EVT_REFUSE(reading, given,
+                                  "'%s' is an option of another scheme; '%s' has '%s' instead",
+                                  other, scheme->name, own);
+        }
+    }
+    return EVTOK_OK;
+}
+
 static evtok_status check_names(evt_reading *reading, const evt_node *node) {
     const evt_scheme_rules *scheme = reading->spec->scheme;
+    if (node->kind == EVT_MAP) EVT_TRY(check_counterparts(reading, node));
     evt_key *keys = evt_alloc_zeroed(reading->ctx, scheme->n_options, sizeof *keys);
     if (!keys) return EVTOK_NO_MEMORY;
     for (size_t i = 0; i < scheme->n_options; i++) {
@@ -148,10 +179,7 @@ evtok_status evt_take_options(evt_reading *reading, const evt_node *node) {
 }
 
 bool evt_option_is_set(const evtok_spec *spec, const char *name) {
-    for (size_t i = 0; i < spec->scheme->n_options; i++) {
-        const evt_option *option = &spec->scheme->options[i];
-        if (option->kind == EVT_OPTION_BOOL && strcmp(option->name, name) == 0)
-            return *(const bool *)((const char *)spec->options + option->offset);
-    }
-    return false;
+    const evt_option *option = find_option(spec->scheme, name);
+    return option && option->kind == EVT_OPTION_BOOL &&
+           *(const bool *)((const char *)spec->options + option->offset);
 }

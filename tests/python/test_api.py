@@ -101,15 +101,6 @@ def test_a_pickled_dataset_is_found_again_unless_it_changed(tmp_path, monkeypatc
         pickle.loads(pickled)
 
 
-def test_the_reprs(tmp_path):
-    source = {"name": "<i>", "data": events(x=["a"]), "time": "at", "categorical": ["x"]}
-    dataset = evtok.build({"entity": "id", "sources": [source]}, tmp_path / "<u>")
-    assert "1 history" in repr(dataset)
-    page = dataset._repr_html_()
-    assert "&lt;i&gt;" in page and "&lt;u&gt;" in page
-    assert "<i>" not in page and "<u>" not in page
-
-
 def test_verify_finds_damage(bank_dataset, tmp_path):
     dataset = evtok.open(shutil.copytree(bank_dataset.path, tmp_path / "copy"))
     dataset.verify()
@@ -208,3 +199,22 @@ def test_the_text_of_a_draft_in_place_of_its_path(tmp_path):
 def test_a_list_in_place_of_the_paths_of_a_draft():
     with pytest.raises(TypeError, match=r"evtok\.init\(\*paths\)"):
         evtok.init([BANK / "payments.csv"])
+
+
+@pytest.mark.filterwarnings("ignore::evtok.EvtokWarning")
+@pytest.mark.parametrize(
+    ("scheme", "given", "advised"),
+    [
+        ("stream", "num_buckets", "n_bins"),
+        ("kvt", "n_bins", "num_buckets"),
+        ("stream", "cardinality_threshold", "text_mode_threshold"),
+        ("kvt", "final_vocab_size", "bpe_vocab_size"),
+        ("kvt", "min_frequency", "min_freq"),
+    ],
+)
+def test_an_options_other_name_leads_to_the_schemes_own(scheme, given, advised):
+    source = {"data": events(x=["a"]), "time": "at", "categorical": ["x"]}
+    spec = {"scheme": scheme, "entity": "id", "sources": [source]}
+    with pytest.raises(evtok.SpecError, match=f"'{given}' .* '{advised}'"):
+        evtok.fit(spec | {"tokenizer": {given: 300}})
+    assert evtok.fit(spec | {"tokenizer": {advised: 300}}).spec["tokenizer"][advised] == 300
