@@ -6,7 +6,7 @@ import datetime
 import json
 from typing import Any, Literal, TypeAlias
 
-from evtok import _core
+from evtok import _core, _notebook
 from evtok._backend import Backend, StrPath
 from evtok._call import Call, _positive
 from evtok._dataset import Dataset
@@ -37,6 +37,9 @@ class Comparison(dict[str, Any]):
 
     def __str__(self) -> str:
         return self._text
+
+    def _repr_html_(self) -> str:
+        return _notebook.of_text("evtok.Comparison", self._text)
 
 
 def _spelled(time: Time) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 import json
 import operator
 import os
@@ -11,9 +10,9 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, TypeVar, Unpack
 
-from evtok import _core
+from evtok import _core, _notebook
 from evtok._backend import Backend, StrPath
-from evtok._call import BRIEF, JSON, TEXT, Call, _positive
+from evtok._call import JSON, TEXT, Call, _positive
 from evtok._progress import ProgressArgument
 from evtok._storage import as_given
 from evtok._tokenizer import Tokenizer, decode_rows
@@ -27,7 +26,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Id = str | SupportsIndex
-COUNTS = ("entities", "events", "tokens")
 
 
 def id_text(entity: Id | None) -> str | None:
@@ -40,10 +38,6 @@ def id_text(entity: Id | None) -> str | None:
 
 def _key(entity: Id | None, view: str | None, run: Id | None) -> tuple[str | None, ...]:
     return id_text(entity), view, id_text(run)
-
-
-def _html_row(tag: str, *cells: str) -> str:
-    return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 
 
 class Dataset:
@@ -289,19 +283,10 @@ class Dataset:
         return type(self), (self._uri, self._backend, self.manifest["checksum"])
 
     def __repr__(self) -> str:
-        headline = _core.dataset_info(self._handle, BRIEF).partition("\n")[0]
-        return f"<evtok.Dataset {self._name!r}: {headline}>"
+        return f"<evtok.Dataset {self._name!r}: {_notebook.dataset_headline(self)}>"
 
     def _repr_html_(self) -> str:
-        rows = [_html_row("th", "split", "histories", "events", "tokens")]
-        for name, split in self.manifest["splits"].items():
-            rows.append(_html_row("td", name, *(f"{split[count]:,}" for count in COUNTS)))
-        return (
-            f"<div><b>evtok.Dataset</b> <code>{html.escape(self._name)}</code>"
-            f"<table>{''.join(rows)}</table>"
-            f"<details><summary>Details</summary><pre>{html.escape(self.info())}</pre></details>"
-            "</div>"
-        )
+        return _notebook.of_dataset(self)
 
 
 def open(

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
-from evtok import _core, _device, _spec
+from evtok import _core, _device, _notebook, _spec
 from evtok._backend import Backend, StrPath
 from evtok._call import JSON, Call, Options, _positive
 from evtok._columns import Wanted, wanted_by_table
@@ -510,3 +510,6 @@ class Tokenizer:
 
     def __repr__(self) -> str:
         return f"<evtok.Tokenizer: {_core.tokenizer_headline(self._handle)}>"
+
+    def _repr_html_(self) -> str:
+        return _notebook.of_tokenizer(self)

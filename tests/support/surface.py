@@ -51,20 +51,20 @@ def _tree(module):
     )
 
 
-def _exported(module):
+def exported(module):
     for node in _tree(module).body:
         if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "__all__":
             return ast.literal_eval(node.value)
     raise AssertionError(f"{module} is public, so it needs an __all__")
 
 
-def _definition(module, name):
+def definition_of(module, name):
     """The class or function, wherever it is imported from. None for a module."""
     for node in ast.walk(_tree(module)):
         if isinstance(node, ast.ClassDef | ast.FunctionDef) and node.name == name:
             return node
         if isinstance(node, ast.ImportFrom) and name in [each.name for each in node.names]:
-            return None if node.module == module else _definition(node.module, name)
+            return None if node.module == module else definition_of(node.module, name)
     raise AssertionError(f"{module} has no {name}")
 
 
@@ -105,9 +105,9 @@ def _members(name, definition):
 def of_python():
     described = set()  # Some are exported twice.
     for module in public_modules():
-        for name in _exported(module):
+        for name in exported(module):
             yield (full := f"{module}.{name}")
-            definition = _definition(module, name)
+            definition = definition_of(module, name)
             if definition is None or ast.dump(definition) in described:
                 continue
             described.add(ast.dump(definition))
