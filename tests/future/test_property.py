@@ -1,5 +1,6 @@
 """Change anything after a cut-off, a label's time or the training period: nothing before it may."""
 
+import json
 import random
 from datetime import UTC
 
@@ -57,7 +58,9 @@ def test_fit_until(scheme, seed):
     keys = {"splits": {"train": 0.8, "test": 0.2}} | LIMITS[seed]
     first, second = (evtok.fit(spec_of(scheme, each, fit_until=cut, **keys)) for each in futures)
     assert first.to_json() == second.to_json()
-    assert first != evtok.fit(spec_of(scheme, futures[0], **keys))
+    whole = evtok.fit(spec_of(scheme, futures[0], **keys))
+    learned = [json.loads(each.to_json()) | {"split_rule": None} for each in (first, whole)]
+    assert learned[0] != learned[1]
 
 
 def test_until(tmp_path, scheme, seed):

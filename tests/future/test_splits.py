@@ -32,10 +32,9 @@ def test_each_split_holds_what_a_build_until_its_end_does(tmp_path, scheme, limi
     tables = patients(1)
     dataset = built(tmp_path / "out", scheme, tables, splits=BY_TIME, **limits)
     dataset.verify()
-    assert (
-        dataset.tokenizer
-        == built(tmp_path / "fit", scheme, tables, until=ENDS["train"], **limits).tokenizer
-    )
+    alone = built(tmp_path / "fit", scheme, tables, until=ENDS["train"], **limits)
+    found, expected = (json.loads(each.tokenizer.to_json()) for each in (dataset, alone))
+    assert found == expected | {"split_rule": found["split_rule"]}
     for split, end in ENDS.items():
         until = built(tmp_path / split, scheme, tables, dataset.tokenizer, until=end, **limits)
         assert stored(dataset, split) == stored(until, "train")

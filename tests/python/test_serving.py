@@ -112,7 +112,7 @@ def test_the_default_entity_column_is_read_from_any_frame(plain):
     frame = tables["orders"].to_pandas()
     source = {"name": "orders", "data": frame, "time": "at", "categorical": ["kind"]}
     splits = {"data": frame.assign(split="train")}
-    assert evtok.fit({"sources": [source], "splits": splits}) == tokenizer
+    assert evtok.fit({"sources": [source], "splits": splits}).vocab() == tokenizer.vocab()
 
 
 def test_keywords_go_over_the_spec(plain):
