@@ -19,6 +19,7 @@ nav:
           - guides/serving.md
           - guides/updating.md
           - guides/clusters.md
+          - guides/gpu.md
       - From other tools:
           - guides/from-fastpragma.md
           - guides/from-dbtoken.md
