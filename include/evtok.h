@@ -93,6 +93,7 @@ struct ArrowArrayStream {
 
 /* ---- Errors, text and cancelling ---- */
 
+/* What a call that can fail returns. */
 typedef enum {
     EVTOK_OK = 0,
     EVTOK_INVALID = 1,   /* Bad data: in an input, a dataset or a tokenizer. */
@@ -104,6 +105,7 @@ typedef enum {
     EVTOK_DEVICE = 7 /* The GPU that was asked for is missing, is too small, or has failed. */
 } evtok_status;
 
+/* A message for people: what went wrong, and where. Its wording may change in any release. */
 typedef struct {
     char message[1024];
 } evtok_error;
@@ -140,6 +142,7 @@ EVTOK_API void evtok_cancel_request(evtok_cancel *cancel);
  * refused. So is what needs a callback that is NULL. Callbacks run on several threads at once. One
  * that fails writes the cause to `error`, which is never NULL; the library adds the path. */
 
+/* How a text file is compressed. */
 typedef enum {
     EVTOK_CODEC_NONE = 0,
     EVTOK_CODEC_GZIP = 1,
@@ -147,6 +150,7 @@ typedef enum {
     EVTOK_CODEC_BZIP2 = 3
 } evtok_codec;
 
+/* The formats that open_table is asked to read. */
 typedef enum { EVTOK_PARQUET = 0, EVTOK_ARROW = 1 } evtok_table_format;
 
 /* An open Parquet or Arrow IPC file. The library allocates it, zeroed, and open_table fills it in.
@@ -161,7 +165,7 @@ typedef struct {
     const int64_t *column_sizes;
 } evtok_table;
 
-/* The library allocates it. */
+/* The groups and columns that read_table is to give. The library allocates it. */
 typedef struct {
     int64_t first_group;
     int64_t n_groups;
@@ -171,6 +175,7 @@ typedef struct {
     int64_t dictionaries; /* Non-zero: strings that are stored as dictionaries should stay so. */
 } evtok_table_request;
 
+/* What `stat` finds at a URI. */
 typedef enum { EVTOK_NOTHING = 0, EVTOK_FILE = 1, EVTOK_FOLDER = 2 } evtok_entry_kind;
 
 /* Told of one file by `list`. `name` is its path below the folder. A failure ends the listing, and
@@ -180,6 +185,7 @@ typedef evtok_status (*evtok_file_visitor)(void *visitor, const char *name, int6
 /* A table whose log says which of the Parquet files in its folder are live. */
 typedef enum { EVTOK_DELTA = 0, EVTOK_ICEBERG = 1 } evtok_lake_format;
 
+/* The callbacks, for `options.backend`. */
 typedef struct {
     size_t struct_size;
     void *state; /* The first argument of every callback. */
@@ -264,6 +270,7 @@ typedef struct {
  * has to get evtok_task_run() called for each task, on any machine and as often as it takes. Every
  * machine must see the sources and the output under the same paths. */
 
+/* A scheduler's callbacks, for `options.cluster`. */
 typedef struct {
     size_t struct_size;
     void *state;     /* The first argument of every callback. They run on the calling thread. */
@@ -285,12 +292,13 @@ typedef struct {
 
 /* ---- Options ---- */
 
+/* The handles. Each is made and freed by the functions that are named after it. */
 typedef struct evtok_spec evtok_spec;
 typedef struct evtok_tokenizer evtok_tokenizer;
 typedef struct evtok_dataset evtok_dataset;
 typedef struct evtok_memory_pool evtok_memory_pool;
 
-/* The library allocates it. */
+/* How far a call has come, for `options.on_progress`. The library allocates it. */
 typedef struct {
     const char *step; /* A word such as "read", "fit", "encode" or "verify". */
     double fraction;  /* How much of the step is done, from 0 to 1; negative if unknown. */
@@ -304,7 +312,7 @@ typedef struct {
     struct ArrowArrayStream *stream;
 } evtok_data;
 
-/* Each call uses the fields that concern it. */
+/* The options that most calls take. Each call uses the fields that concern it. */
 typedef struct {
     size_t struct_size;
     const evtok_backend *backend; /* Must outlive the call, and a dataset opened with it. */
@@ -342,7 +350,8 @@ EVTOK_API evtok_status evtok_files_list(const char *path, evtok_file_visitor vis
 EVTOK_API evtok_status evtok_spec_load(evtok_spec **out, const char *path,
                                        const evtok_options *options, evtok_error *error);
 
-/* The same from YAML or JSON text. Relative paths start at `folder`; NULL is the current one. */
+/* Check a spec that is given as YAML or JSON text. Its relative paths start at `folder`; NULL is
+ * the current one. */
 EVTOK_API evtok_status evtok_spec_parse(evtok_spec **out, const char *text, const char *folder,
                                         evtok_error *error);
 
@@ -431,7 +440,7 @@ EVTOK_API void evtok_memory_pool_free(evtok_memory_pool *pool);
 
 /* ---- Tokenizers ---- */
 
-/* `path` is a tokenizer file, or the folder of a dataset. */
+/* Load a tokenizer. `path` is its file, or the folder of a dataset. */
 EVTOK_API evtok_status evtok_tokenizer_load(evtok_tokenizer **out, const char *path,
                                             const evtok_options *options, evtok_error *error);
 
@@ -443,11 +452,12 @@ EVTOK_API evtok_status evtok_tokenizer_parse(evtok_tokenizer **out, const char *
 /* The text of its file, which is JSON. The tokenizer owns it. */
 EVTOK_API const char *evtok_tokenizer_text(const evtok_tokenizer *tokenizer);
 
-/* The file is replaced in one step. One that is no tokenizer, or is a dataset's, is EVTOK_USAGE. */
+/* Write its file, in one step. A file at `path` that is no tokenizer, or is a dataset's, is not
+ * replaced: that is EVTOK_USAGE. */
 EVTOK_API evtok_status evtok_tokenizer_save(const evtok_tokenizer *tokenizer, const char *path,
                                             const evtok_options *options, evtok_error *error);
 
-/* Make that check alone, so that a long fit is not wasted on a bad path. */
+/* Check that evtok_tokenizer_save() may write to `path`, so that a long fit is not wasted. */
 EVTOK_API evtok_status evtok_tokenizer_check_save(const char *path, const evtok_options *options,
                                                   evtok_error *error);
 
@@ -472,12 +482,14 @@ EVTOK_API evtok_status evtok_tokenizer_tokens(struct ArrowSchema *schema, struct
                                               const evtok_tokenizer *tokenizer, const char *field,
                                               const char *pattern, evtok_error *error);
 
-/* Those of them that the last extension added; all, if the tokenizer has no ancestor. */
+/* Like evtok_tokenizer_tokens(), for those that the last extension added. If the tokenizer has no
+ * ancestor, that is all of them. */
 EVTOK_API evtok_status evtok_tokenizer_new_tokens(struct ArrowSchema *schema,
                                                   struct ArrowArray *tokens,
                                                   const evtok_tokenizer *tokenizer,
                                                   const char *field, evtok_error *error);
 
+/* The tokens that evtok_tokenizer_special_id() finds. */
 typedef enum {
     EVTOK_PAD_TOKEN = 0,
     EVTOK_UNKNOWN_TOKEN = 1,
@@ -486,7 +498,7 @@ typedef enum {
     EVTOK_MASK_TOKEN = 4
 } evtok_special_token;
 
-/* Its id in the vocabulary of values, or -1 if that has none. */
+/* A special token's id in the vocabulary of values, or -1 if that has none. */
 EVTOK_API int64_t evtok_tokenizer_special_id(const evtok_tokenizer *tokenizer,
                                              evtok_special_token which);
 
@@ -546,6 +558,7 @@ EVTOK_API void evtok_tokenizer_free(evtok_tokenizer *tokenizer);
  * These refuse a tokenizer of another scheme. They are safe on any ids, such as a model's output;
  * one that is not in the vocabulary is passed over. */
 
+/* Some token ids, and for a continuous tokenizer the numbers that they carry. */
 typedef struct {
     const int64_t *ids;
     const double *values; /* NaN where a token carries none. May be NULL. */
@@ -597,6 +610,7 @@ typedef struct {
     int64_t censored; /* Non-zero: numbers in the tails are scored by mass, not by density. */
 } evtok_predictions;
 
+/* The kinds of token that each have a total of their own. */
 typedef enum {
     EVTOK_BITS_EOS = 0,
     EVTOK_BITS_TIME = 1,
@@ -610,6 +624,7 @@ typedef enum {
     EVTOK_BITS_GROUPS = 9 /* Their number, which is fixed too. */
 } evtok_bits_group;
 
+/* The totals of evtok_stream_score(). They start zeroed. */
 typedef struct {
     double adjusted[EVTOK_BITS_GROUPS]; /* With numbers as densities in their own units. */
     double raw;
@@ -621,6 +636,7 @@ EVTOK_API evtok_status evtok_stream_score(evtok_bits *totals, const evtok_tokeni
                                           const evtok_sequence *sequence,
                                           const evtok_predictions *predictions, evtok_error *error);
 
+/* The distributions of a scaling, and their two parameters. */
 typedef enum {
     EVTOK_IDENTITY = 0,
     EVTOK_NORMAL = 1,    /* mean, var */
@@ -629,6 +645,7 @@ typedef enum {
     EVTOK_MINMAX = 4     /* min, max */
 } evtok_distribution;
 
+/* How a continuous tokenizer scales the numbers of one group. */
 typedef struct {
     evtok_distribution distribution;
     double parameters[2];
@@ -678,6 +695,7 @@ EVTOK_API evtok_status evtok_generation_follow(evtok_generation *generation,
 EVTOK_API evtok_status evtok_generation_allowed(uint8_t *mask, int64_t width,
                                                 evtok_generation *generation, evtok_error *error);
 
+/* Why a generated row has ended. */
 typedef enum {
     EVTOK_NOT_ENDED = 0,
     EVTOK_AT_OUTCOME = 1,
@@ -692,12 +710,14 @@ EVTOK_API void evtok_generation_free(evtok_generation *generation);
 
 /* ---- Byte-pair encoding, on its own ---- */
 
+/* A trained model. */
 typedef struct evtok_bpe evtok_bpe;
 
 /* Whose rules and file format apply: Hugging Face's ByteLevel model with the GPT-2 pattern, or
  * tiktoken's ranks with the GPT-4 pattern. */
 typedef enum { EVTOK_BPE_BYTE_LEVEL = 0, EVTOK_BPE_TIKTOKEN = 1 } evtok_bpe_kind;
 
+/* How to train a model. */
 typedef struct {
     size_t struct_size;
     int64_t kind;          /* An evtok_bpe_kind. */
@@ -713,8 +733,8 @@ EVTOK_API evtok_status evtok_bpe_train(evtok_bpe **out, struct ArrowArrayStream 
                                        const evtok_bpe_options *rules, const evtok_options *options,
                                        evtok_error *error);
 
-/* From the text of a Hugging Face tokenizer.json, or of a tiktoken rank file. The latter holds no
- * pattern, so `pattern` may give one; otherwise it is NULL. */
+/* Make a model from the text of a Hugging Face tokenizer.json, or of a tiktoken rank file. The
+ * latter holds no pattern, so `pattern` may give one; otherwise it is NULL. */
 EVTOK_API evtok_status evtok_bpe_parse(evtok_bpe **out, const char *text, const char *pattern,
                                        evtok_error *error);
 
@@ -725,6 +745,7 @@ EVTOK_API evtok_status evtok_bpe_write(char **text, const evtok_bpe *bpe, evtok_
 EVTOK_API evtok_status evtok_bpe_save(const evtok_bpe *bpe, const char *path,
                                       const evtok_options *options, evtok_error *error);
 
+/* Its kind, and the size of its vocabulary. */
 EVTOK_API evtok_bpe_kind evtok_bpe_kind_of(const evtok_bpe *bpe);
 EVTOK_API int64_t evtok_bpe_size(const evtok_bpe *bpe);
 
@@ -744,10 +765,12 @@ EVTOK_API void evtok_bpe_free(evtok_bpe *bpe);
  * Sentences of similar length become the rows of one padded array, a bucket.
  * docs/reference/bucket.md has the rules. */
 
+/* How many rows a bucket has, and how long each is. */
 typedef struct {
     int64_t rows, length;
 } evtok_shape;
 
+/* The ways in which a length is given a shape. */
 typedef enum {
     EVTOK_BY_DEFAULT = 0,      /* By power: 32 rows, from length 8, base 2. */
     EVTOK_BY_POWER = 1,        /* `size` rows; lengths are powers of `base`, rounded down. */
@@ -768,7 +791,8 @@ typedef struct {
     void *state;
 } evtok_shape_rule;
 
-/* A bad rule is EVTOK_USAGE. A shape that is too short, or too large to exist, is EVTOK_INVALID. */
+/* The shape that a rule gives a length. A bad rule is EVTOK_USAGE. A shape that is too short, or
+ * too large to exist, is EVTOK_INVALID. */
 EVTOK_API evtok_status evtok_shape_of(evtok_shape *shape, const evtok_shape_rule *rule,
                                       int64_t length, evtok_error *error);
 
@@ -778,7 +802,7 @@ EVTOK_API evtok_status evtok_two_bit_bucket_len(int64_t *rounded, int64_t length
 
 /* ---- Length bucketing: on the caller's thread and clock ---- */
 
-/* The library allocates it. */
+/* Some sentences as one padded array. The library allocates it. */
 typedef struct {
     evtok_shape shape;
     int32_t *ids;        /* shape.rows x shape.length, row by row, padded on the right. */
@@ -789,9 +813,10 @@ typedef struct {
     const char *error; /* If not NULL: why its one sentence failed. The shape is then 1 x 0. */
 } evtok_bucket;
 
-/* It may outlive what made it. Its references are left alone. */
+/* Free a bucket, which may outlive what made it. Its references are left alone. */
 EVTOK_API void evtok_bucket_free(evtok_bucket *bucket);
 
+/* How buckets are shaped and padded, and when they are ready. */
 typedef struct {
     size_t struct_size;
     evtok_shape_rule shapes;
@@ -845,6 +870,7 @@ typedef struct evtok_id_sink evtok_id_sink;
 EVTOK_API evtok_status evtok_id_sink_add(evtok_id_sink *sink, const int32_t *ids, int64_t count,
                                          evtok_error *error);
 
+/* How a bucketizer tokenizes, and how much it holds. */
 typedef struct {
     size_t struct_size;
     const evtok_bpe *bpe; /* Text needs this or `tokenize`. It must outlive the bucketizer. */
@@ -902,8 +928,9 @@ EVTOK_API void evtok_bucketizer_free(evtok_bucketizer *bucketizer);
 
 /* ---- Datasets ---- */
 
-/* Read the manifest and the tokenizer, and no shard. A dataset of the `features` scheme that
- * another tool wrote has neither; then the ids and lengths in all of its shards are read. */
+/* Open a dataset. This reads the manifest and the tokenizer, and no shard. A dataset of the
+ * `features` scheme that another tool wrote has neither; then the ids and lengths in all of its
+ * shards are read. */
 EVTOK_API evtok_status evtok_dataset_open(evtok_dataset **out, const char *path,
                                           const evtok_options *options, evtok_error *error);
 
@@ -952,13 +979,14 @@ EVTOK_API evtok_status evtok_dataset_entities(struct ArrowSchema *schema,
                                               const evtok_dataset *dataset, const char *run,
                                               evtok_error *error);
 
-/* The dataset owns it. */
+/* The tokenizer that the dataset was encoded with. The dataset owns it. */
 EVTOK_API const evtok_tokenizer *evtok_dataset_tokenizer(const evtok_dataset *dataset);
 
 /* Read every shard, and check it against the manifest, the tokenizer and the format's rules. */
 EVTOK_API evtok_status evtok_dataset_verify(const evtok_dataset *dataset,
                                             const evtok_options *options, evtok_error *error);
 
+/* The options of evtok_dataset_report(). */
 typedef struct {
     size_t struct_size;
     /* A file to save the page in, or NULL. It is replaced, unless it is one of the dataset's. */
@@ -978,9 +1006,10 @@ EVTOK_API void evtok_dataset_free(evtok_dataset *dataset);
 
 /* ---- Comparing two datasets, or two periods of one (docs/reference/updating.md) ---- */
 
+/* The result of evtok_dataset_compare(). */
 typedef struct evtok_comparison evtok_comparison;
 
-/* Any string may be NULL. */
+/* What to compare. Any string may be NULL. */
 typedef struct {
     size_t struct_size;
     /* "FROM..TO": only the side's events at or after FROM, and before TO. Either may be left out.
@@ -995,8 +1024,8 @@ typedef struct {
 } evtok_compare_options;
 #define EVTOK_COMPARE_OPTIONS_INIT EVTOK_SIZED_(evtok_compare_options)
 
-/* `b` may be NULL, for two periods of `a`. The comparison may outlive the datasets. A side with no
- * event is EVTOK_INVALID. */
+/* Compare two datasets. `b` may be NULL, for two periods of `a`. The comparison may outlive the
+ * datasets. A side with no event is EVTOK_INVALID. */
 EVTOK_API evtok_status evtok_dataset_compare(evtok_comparison **out, const evtok_dataset *a,
                                              const evtok_dataset *b,
                                              const evtok_compare_options *compare_options,
@@ -1005,7 +1034,7 @@ EVTOK_API evtok_status evtok_dataset_compare(evtok_comparison **out, const evtok
 /* How many fields are over the threshold. */
 EVTOK_API int64_t evtok_comparison_drifted(const evtok_comparison *comparison);
 
-/* EVTOK_BRIEF is one line. */
+/* Describe the differences. EVTOK_BRIEF gives one line. */
 EVTOK_API evtok_status evtok_comparison_describe(char **text, const evtok_comparison *comparison,
                                                  evtok_style style, evtok_error *error);
 
@@ -1017,6 +1046,7 @@ EVTOK_API void evtok_comparison_free(evtok_comparison *comparison);
 
 /* ---- Training batches; docs/reference/batches.md has the rules and the arrays ---- */
 
+/* Which of a long history's events make a sample. */
 typedef enum {
     /* The latest under `max_length`, `max_events` or labels. Otherwise sliding, so that an epoch
      * has every event. */
@@ -1027,14 +1057,17 @@ typedef enum {
     EVTOK_PROPORTIONAL = 4 /* Random windows, as many as the history is long. */
 } evtok_window;
 
+/* Which end of a row has its padding. */
 typedef enum { EVTOK_PAD_RIGHT = 0, EVTOK_PAD_LEFT = 1 } evtok_padding_side;
 
+/* How the lengths of samples are rounded to a few shapes. */
 typedef enum {
     EVTOK_NO_BUCKETS = 0,
     EVTOK_TWO_BIT_BUCKETS = 1,
     EVTOK_POWER_BUCKETS = 2
 } evtok_bucketing;
 
+/* What a model is to predict. */
 typedef enum {
     EVTOK_TARGETS_AUTO = 0, /* None with labels; otherwise those that the scheme has. */
     EVTOK_TARGETS_NONE = 1,
@@ -1042,6 +1075,7 @@ typedef enum {
     EVTOK_TARGETS_MASKED = 3
 } evtok_targets;
 
+/* Which arrays a batch has. */
 typedef enum {
     EVTOK_OWN_ARRAYS = 0,
     EVTOK_HF_KEYWORDS = 1 /* Only those that a Hugging Face model takes, and any `label_rows`. */
@@ -1063,7 +1097,7 @@ typedef struct {
     double token, event, key, unknown;
 } evtok_masking;
 
-/* A limit of 0 is none. */
+/* How to make samples and batches. A limit of 0 is none. */
 typedef struct {
     size_t struct_size;
     const char *split; /* NULL: "train". "all" is every history, unless a split has that name. */
@@ -1115,7 +1149,7 @@ typedef struct {
 /* A dataset with a way to batch it. The dataset must outlive it. */
 typedef struct evtok_sampler evtok_sampler;
 
-/* With labels, this reads the ids of the view's row groups; otherwise no shard. */
+/* Make a sampler. With labels, this reads the ids in the view's row groups; otherwise no shard. */
 EVTOK_API evtok_status evtok_sampler_new(evtok_sampler **out, const evtok_dataset *dataset,
                                          const evtok_batching *batching,
                                          const evtok_options *options, evtok_error *error);
@@ -1129,6 +1163,7 @@ EVTOK_API evtok_status evtok_sampler_mix(evtok_sampler **out, const evtok_sample
 /* Samplers with one checksum give the same batches. */
 EVTOK_API uint64_t evtok_sampler_checksum(const evtok_sampler *sampler);
 
+/* Whether a saved position can be used. */
 typedef enum {
     EVTOK_OTHER_BATCHES = 0, /* The dataset, the options or the labels differ. */
     EVTOK_SAME_BATCHES = 1,  /* Go on from the saved position. */
@@ -1155,6 +1190,7 @@ typedef struct {
     int64_t world_size, cursor;
 } evtok_phase;
 
+/* How often the number of ranks may change within one epoch. */
 #define EVTOK_MOST_PHASES 64
 
 /* Which of an epoch's batches have been taken. To start an epoch, zero the rest. */
@@ -1176,6 +1212,7 @@ typedef struct {
 } evtok_share;
 #define EVTOK_SHARE_INIT EVTOK_SIZED_(evtok_share)
 
+/* The type of an array's elements. */
 typedef enum {
     EVTOK_BOOL = 0,
     EVTOK_INT32 = 1,
@@ -1203,7 +1240,7 @@ typedef struct {
     evtok_position next; /* Where all ranks are after this step. */
 } evtok_batch;
 
-/* NULL if the batch has none of that name. */
+/* Find one of a batch's arrays by its name. NULL if it has none of that name. */
 EVTOK_API const evtok_tensor *evtok_batch_tensor(const evtok_batch *batch, const char *name);
 EVTOK_API void evtok_batch_free(evtok_batch *batch);
 
@@ -1218,6 +1255,7 @@ EVTOK_API evtok_status evtok_tokenizer_batch(evtok_batch **batch, const evtok_to
  * uses it. The sampler, and the options' cancel flag, must outlive it. */
 typedef struct evtok_loader evtok_loader;
 
+/* Start making the batches of `share`, from its `start` on. */
 EVTOK_API evtok_status evtok_loader_start(evtok_loader **out, const evtok_sampler *sampler,
                                           const evtok_share *share, const evtok_options *options,
                                           evtok_error *error);
@@ -1226,7 +1264,7 @@ EVTOK_API evtok_status evtok_loader_start(evtok_loader **out, const evtok_sample
  * evtok_loader_next() would return at once. */
 EVTOK_API int evtok_loader_wait(evtok_loader *loader, int64_t timeout);
 
-/* *batch is NULL at the end of the epoch. */
+/* Wait for the next batch, and take it. *batch is NULL at the end of the epoch. */
 EVTOK_API evtok_status evtok_loader_next(evtok_batch **batch, evtok_loader *loader,
                                          evtok_error *error);
 
