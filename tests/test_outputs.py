@@ -13,7 +13,8 @@ from tests.support.dataset import snapshot
 
 ROWS = "id,at,kind\n1,2024-01-01,a\n2,2024-01-02,b\n"
 SOURCE = {"name": "events", "time": "at", "categorical": ["kind"]}
-GOLDEN = sorted(path.parent for path in (ROOT / "tests" / "golden").glob("*/**/manifest.json"))
+GOLDEN = sorted(path.parent for path in (ROOT / "tests" / "golden").glob("*/manifest.json"))
+GOLDEN.append(ROOT / "tests" / "golden" / "format-2" / "kvt-bucket")
 
 
 def write_spec(project, path, **more):

@@ -6,6 +6,7 @@ import base64
 import json
 import re
 import struct
+from datetime import UTC, datetime, timedelta
 from itertools import accumulate, pairwise
 
 import pyarrow as pa
@@ -85,6 +86,13 @@ def table_rule(rows):
     return {"by": "table", "rows": len(rows), "ids": digest(ids), "train_ids": digest(train_ids)}
 
 
+def microseconds(time, otherwise):
+    if time is None:
+        return otherwise
+    since = datetime.fromisoformat(time) - datetime(1970, 1, 1, tzinfo=UTC)
+    return since // timedelta(microseconds=1)
+
+
 def by_id(vocabulary):
     return {number: spelling for spelling, number in vocabulary.items()}
 
@@ -93,10 +101,18 @@ class Reader:
     def __init__(self, folder):
         self.folder = folder
         self.manifest = json.loads((folder / "manifest.json").read_bytes())
-        self.tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
+        self.tokenizer = json.loads(self.read("tokenizer.json"))
         for file, name in (self.manifest, "evtok-dataset"), (self.tokenizer, "evtok-tokenizer"):
             expect((name, True), (file["format"], file["format_version"] in (1, 2)), "the format")
         self.id_column = self.manifest.get("entity_column", "entity_id")
+        splits = self.manifest["splits"].items()
+        self.periods = {name: split["period"] for name, split in splits if "period" in split}
+
+    def read(self, path):
+        """While a commit in an object store is unfinished, a file may still be in its stage."""
+        staged = self.folder / ".evtok-stage" / self.manifest.get("commit", "") / path
+        in_stage = "commit" in self.manifest and staged.exists()
+        return (staged if in_stage else self.folder / path).read_bytes()
 
     def read_group(self, shard, number):
         path = self.folder / shard["path"]
@@ -115,15 +131,21 @@ class Reader:
         if "chunk" in self.manifest["views"][view]:
             return int(entity.removeprefix("chunk-"))
         wanted = self.manifest["views"][view]["kind"], entity
-        lines = (self.folder / "metadata" / "runs" / run / "entity_lookup.jsonl").read_bytes()
+        lines = self.read(f"metadata/runs/{run}/entity_lookup.jsonl")
         entries = map(json.loads, lines.splitlines())
         return next((one["code"] for one in entries if (one["kind"], one["value"]) == wanted), -1)
 
-    def find(self, entity, view="data", run=None):
-        """The entity's split and its rows, which in the history layout are one; or else None."""
+    def find(self, entity, view="data", run=None, split=None):
+        """The entity's split and its rows, which in the history layout are one; or else None.
+
+        Under splits in time an entity is in several, so give the `split`.
+        """
         key = hash_of(entity) if run is None else self.code_of(entity, view, run)
         for shard in self.manifest["shards"]:
-            if (shard["view"], shard.get("run")) != (view, run):
+            if (shard["view"], shard.get("run")) != (view, run) or split not in (
+                None,
+                shard["split"],
+            ):
                 continue
             for number, group in enumerate(shard["row_groups"]):
                 first, last = extent(group)
@@ -155,6 +177,11 @@ class Reader:
             expect((len(order), sum(events), sum(tokens)), stated, "a row group's counts")
             first, last = extent(group)
             expect(first <= order[0] <= order[-1] <= last, True, "a row group's range")
+            if "event_peak" in group and "event_offsets" in table.schema.names:
+                self.check_peak(group, table)
+            if until := self.periods.get(shard["split"], {}).get("until"):
+                latest = max(time for times in table["times"].to_pylist() for time in times)
+                expect(latest <= microseconds(until, None), True, "a split's end")
             keys.setdefault((shard["view"], shard["split"], shard.get("run")), []).extend(order)
         if any(a > b for order in keys.values() for a, b in pairwise(order)):
             raise Damaged("rows are out of order")
@@ -165,7 +192,7 @@ class Reader:
 
         tokenizer = {"path": "tokenizer.json", "checksum": self.manifest["tokenizer_checksum"]}
         for file in tokenizer, *self.manifest["shards"], *self.manifest.get("metadata", []):
-            data = (self.folder / file["path"]).read_bytes()
+            data = self.read(file["path"])
             if "footer_checksum" in file:
                 ends = [0, *(group["end"] for group in file["row_groups"]), len(data)]
                 stated = [*(one["checksum"] for one in file["row_groups"]), file["footer_checksum"]]
@@ -174,6 +201,12 @@ class Reader:
             expect([f"{xxh64(data[a:b]):016x}" for a, b in pairwise(ends)], stated, file["path"])
             expect(len(data), file.get("bytes", len(data)), file["path"])
         expect(self.content_checksum(), self.manifest["checksum"], "the dataset's checksum")
+
+    def check_peak(self, group, table):
+        """The first event of `stream` may be static, and then counts towards the other peak."""
+        peak = max(group["event_peak"], group["profile_peak"])
+        for offsets in table["event_offsets"].to_pylist():
+            expect(all(b - a <= peak for a, b in pairwise(offsets)), True, "a row group's peaks")
 
     def content_checksum(self):
         def number(digits):
@@ -185,6 +218,9 @@ class Reader:
             content += b"".join(number(group["checksum"]) for group in shard["row_groups"])
         for file in self.manifest.get("metadata", []):
             content += f"{file['path']}\0".encode() + number(file["checksum"])
+        for period in self.periods.values():
+            after = microseconds(period.get("after"), -(2**63))
+            content += struct.pack("<qq", after, period.get("last", 0))
         return f"{xxh64(content):016x}"
 
     def spell(self, rows):
@@ -192,13 +228,27 @@ class Reader:
         if self.manifest["scheme"] == "features":
             return [by_id(self.tokenizer["event_vocab"])[id] for id in rows[0]["event_types"]]
         if self.manifest["scheme"] == "stream":
-            first, tokens = len(self.ranks()), self.tokenizer["tokens"]
-            return [tokens[id - first]["token"] for id in rows[0]["input_ids"] if id >= first]
+            listed = self.listed_tokens()
+            return [listed[id] for id in rows[0]["input_ids"] if id in listed]
         if self.manifest["layout"] == "long":
             pairs = [(row["key_id"], row["val_pos"]) for row in rows if row["source_idx"] >= 0]
         else:
             pairs = zip(rows[0]["key_ids"], rows[0]["val_pos"], strict=True)
-        return [by_id(self.tokenizer["key_vocab"])[id] for id, position in pairs if position == 0]
+        keys, several = by_id(self.tokenizer["key_vocab"]), self.columns_of_several_values()
+        return [keys[id] for id, position in pairs if position == 0 or keys[id] in several]
+
+    def columns_of_several_values(self):
+        sources = self.tokenizer["spec"]["sources"]
+        declared = (entry for source in sources for entry in source.get("categorical", []))
+        return {entry["column"] for entry in declared if isinstance(entry, dict)}
+
+    def listed_tokens(self):
+        """The tokens of `stream` by id, but for those of BPE."""
+        offset, n_ranks = self.tokenizer.get("bpe_offset", 0), len(self.ranks())
+        return {
+            position + (n_ranks if position >= offset else 0): entry["token"]
+            for position, entry in enumerate(self.tokenizer["tokens"])
+        }
 
     def ranks(self):
         lines = map(str.split, (self.tokenizer["bpe"] or "").splitlines())

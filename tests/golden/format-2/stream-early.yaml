@@ -1,0 +1,6 @@
+scheme: stream
+entity: member
+sources:
+  - {name: purchases, path: inputs/purchases.csv, time: at, categorical: [shop], numeric: [{column: amount, by: method}]}
+splits: {train: 0.7, test: 0.3}
+tokenizer: {num_seq: fused, min_entities: 3, n_bins: 4, level_threshold: 3, max_age: 2, text_mode_threshold: 3, final_vocab_size: 375}
