@@ -3,15 +3,17 @@
 The suite looks at some of them, and EVTOK_ALL_FAULTS=1 at all.
 """
 
+import json
 import warnings
 
+import pyarrow.parquet as pq
 import pytest
 
 import evtok as package
 from tests.cloud.servers import Bucket, assert_same_dataset
 from tests.cloud.test_commit import ALL_FAULTS
 from tests.test_executor import Inline
-from tests.updating.support import Shop, quietly
+from tests.updating.support import Shop, nearly_equal_tables, quietly, spec_with
 
 pytestmark = quietly
 
@@ -83,3 +85,13 @@ def test_on_a_cluster(shop, s3):
         change(shop, shop.out)
         change(shop, s3.uri("out"), executor=Inline(), tasks=2)
         assert_same_dataset(s3.files("out"), shop.out)
+
+
+def test_a_large_object_is_known_by_its_tag_to_the_command_and_the_package(evtok, s3, tmp_path):
+    for number, table in enumerate(nearly_equal_tables(90_000)):
+        pq.write_table(table, tmp_path / "part", compression="none", use_dictionary=False)
+        s3.put(f"in/{number}.parquet", (tmp_path / "part").read_bytes())
+    (tmp_path / "spec.yaml").write_text(json.dumps(spec_with(path=s3.uri("in/0.parquet"))))
+    evtok.run("build", tmp_path / "spec.yaml", "-o", tmp_path / "out")
+    dataset = package.append(spec_with(path=s3.uri("in/*.parquet")), tmp_path / "out")
+    assert (dataset.manifest["entities"], len(dataset.manifest["inputs"])) == (2, 2)

@@ -3,6 +3,8 @@
 import json
 import warnings
 
+import numpy as np
+import pyarrow as pa
 import pytest
 
 import evtok
@@ -67,6 +69,20 @@ def decoded(folder):
         for path in folder.rglob("*")
         if path.is_file()
     }
+
+
+def nearly_equal_tables(rows):
+    """Each has one wanted row, of an entity of its own, amid many that are the same in both."""
+    for entity in 1, 2:
+        ids, wanted = np.full(rows, 5), np.zeros(rows, int)
+        ids[rows // 15 + 1], wanted[rows // 15 + 1] = entity, 1
+        yield pa.table({"id": ids, "at": np.full(rows, T0), "shop": ids * 0, "wanted": wanted})
+
+
+def spec_with(**where):
+    """For the wanted rows of such tables, at a `path` or as `data`."""
+    roles = {"time": "at", "categorical": ["shop"], "where": {"wanted": ["1"]}}
+    return {"entity": "id", "sources": [{"name": "visits", **roles, **where}]}
 
 
 class Shop:

@@ -3,7 +3,6 @@
 import gzip
 import json
 
-import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -16,27 +15,22 @@ from tests.support.dataset import snapshot
 from tests.support.project import T0
 from tests.support.reader import file_digest
 from tests.test_executor import Inline
-from tests.updating.support import Shop, built_shop, manifest_of, quietly, refusal
+from tests.updating.support import (
+    Shop,
+    built_shop,
+    manifest_of,
+    nearly_equal_tables,
+    quietly,
+    refusal,
+    spec_with,
+)
 
 pytestmark = quietly
 
 SCHEMES = pytest.mark.parametrize("scheme", ["kvt", "stream"])
-KEEP_ONE_DAY = {"time": "at", "categorical": ["shop"], "where": {"wanted": ["1"]}}
 
 
 # ---- Knowing an input ----
-
-
-def nearly_equal_tables(rows):
-    """Each has one wanted row, of an entity of its own, amid many that are the same in both."""
-    for entity in 1, 2:
-        ids, wanted = np.full(rows, 5), np.zeros(rows, int)
-        ids[rows // 15 + 1], wanted[rows // 15 + 1] = entity, 1
-        yield pa.table({"id": ids, "at": np.full(rows, T0), "shop": ids * 0, "wanted": wanted})
-
-
-def spec_with(**where):
-    return {"entity": "id", "sources": [{"name": "visits", **KEEP_ONE_DAY, **where}]}
 
 
 @pytest.mark.parametrize("kind", ["csv", "parquet", "elsewhere", "memory"])
