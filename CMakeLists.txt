@@ -75,6 +75,7 @@ endif()
 if(EVTOK_COMMAND)
     enable_language(CXX)
     include(cmake/Command.cmake)
+    include(cmake/Cuda.cmake)
 endif()
 
 if(EVTOK_TESTS)
