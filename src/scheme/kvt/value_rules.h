@@ -33,7 +33,7 @@ EVT_SHARED evt_sign evt_sign_of(double value) {
 
 /* Whether its id follows from its rank: how many cuts are below it. With no cuts it is unknown. */
 EVT_SHARED bool evt_kvt_is_ranked(double value) {
-    return fabs(value) > 0;
+    return value < 0 || value > 0;
 }
 
 /* Zero has the first bucket to itself. */
