@@ -55,6 +55,7 @@ static evtok_status run(int argc, char **argv, const evtok_cli_scheduler *schedu
 
     evt_cli_arguments arguments = {
         .scheduler = scheduler,
+        .program = &evt_cli_evtok,
         .operands = (const char **)calloc((size_t)argc + EVT_CLI_MAX_OPERANDS, sizeof(char *))};
     if (!arguments.operands) {
         snprintf(error->message, sizeof error->message, "out of memory");

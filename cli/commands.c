@@ -4,6 +4,7 @@
 
 #include "actions.h"
 #include "arguments.h"
+#include "completion.h"
 
 static const evt_cli_flag dataset_flag = {
     .id = EVT_FLAG_OUTPUT,
@@ -12,6 +13,7 @@ static const evt_cli_flag dataset_flag = {
     .value = "OUT",
     .required = true,
     .help = "the folder to write the dataset to",
+    .offer = EVT_CLI_FOLDER,
 };
 static const evt_cli_flag tokenizer_output_flag = {
     .id = EVT_FLAG_OUTPUT,
@@ -20,18 +22,21 @@ static const evt_cli_flag tokenizer_output_flag = {
     .value = "FILE",
     .required = true,
     .help = "the file to write the tokenizer to, or '-' to print it",
+    .offer = EVT_CLI_PATH,
 };
 static const evt_cli_flag tokenizer_flag = {
     .id = EVT_FLAG_TOKENIZER,
     .name = "--tokenizer",
     .value = "FILE",
     .help = "encode with this tokenizer (or dataset's); fit none",
+    .offer = EVT_CLI_PATH,
 };
 static const evt_cli_flag extend_flag = {
     .id = EVT_FLAG_EXTEND,
     .name = "--extend",
     .value = "OLD",
     .help = "add to this tokenizer (or dataset's); keep its ids",
+    .offer = EVT_CLI_PATH,
 };
 static const evt_cli_flag stored_flag = {
     .id = EVT_FLAG_OUTPUT,
@@ -40,18 +45,21 @@ static const evt_cli_flag stored_flag = {
     .value = "OUT",
     .required = true,
     .help = "the folder of the dataset to add to",
+    .offer = EVT_CLI_FOLDER,
 };
 static const evt_cli_flag extended_flag = {
     .id = EVT_FLAG_TOKENIZER,
     .name = "--tokenizer",
     .value = "FILE",
     .help = "one that 'evtok fit --extend' made of the dataset's",
+    .offer = EVT_CLI_PATH,
 };
 static const evt_cli_flag from_flag = {
     .id = EVT_FLAG_FROM,
     .name = "--from",
     .value = "FILE",
     .help = "a text file with more ids, one on each line",
+    .offer = EVT_CLI_PATH,
 };
 static const evt_cli_flag kind_flag = {
     .id = EVT_FLAG_KIND,
@@ -70,6 +78,7 @@ static const evt_cli_flag spec_output_flag = {
     .name = "--output",
     .value = "SPEC",
     .help = "write to this file, with paths that start at its folder",
+    .offer = EVT_CLI_PATH,
 };
 static const evt_cli_flag overwrite_spec_flag = {
     .id = EVT_FLAG_OVERWRITE,
@@ -87,6 +96,7 @@ static const evt_cli_flag scheme_flag = {
     .name = "--scheme",
     .value = "NAME",
     .help = "kvt, stream or features (default: kvt; stream for MEDS)",
+    .choices = "kvt stream features",
 };
 static const evt_cli_flag encoding_flag = {
     .id = EVT_FLAG_ENCODING,
@@ -119,12 +129,14 @@ static const evt_cli_flag page_flag = {
     .value = "FILE",
     .required = true,
     .help = "the file to write the page to, or '-' to print it",
+    .offer = EVT_CLI_PATH,
 };
 static const evt_cli_flag sample_flag = {
     .id = EVT_FLAG_SAMPLE,
     .name = "--sample",
     .value = "N",
     .help = "read about N tokens, or 'all' (default: 10000000)",
+    .choices = "all",
 };
 static const evt_cli_flag at_flag = {
     .id = EVT_FLAG_AT,
@@ -161,6 +173,7 @@ static const evt_cli_flag compared_sample_flag = {
     .name = "--sample",
     .value = "N",
     .help = "read about N tokens of each side (default: all)",
+    .choices = "all",
 };
 static const evt_cli_flag comparison_page_flag = {
     .id = EVT_FLAG_OUTPUT,
@@ -168,6 +181,7 @@ static const evt_cli_flag comparison_page_flag = {
     .name = "--output",
     .value = "FILE",
     .help = "also write a web page, or with '-' print only that",
+    .offer = EVT_CLI_PATH,
 };
 static const evt_cli_flag json_flag = {
     .id = EVT_FLAG_JSON,
@@ -191,12 +205,14 @@ static const evt_cli_flag tmp_flag = {
     .name = "--tmp",
     .value = "DIR",
     .help = "a local folder for what does not fit under the cap",
+    .offer = EVT_CLI_FOLDER,
 };
 static const evt_cli_flag device_flag = {
     .id = EVT_FLAG_DEVICE,
     .name = "--device",
     .value = "NAME",
     .help = "group and tokenize on cpu (default), cuda or cuda:N",
+    .choices = "cpu cuda",
 };
 static const evt_cli_flag scheduler_flag = {
     .id = EVT_FLAG_SCHEDULER,
@@ -222,6 +238,10 @@ static const evt_cli_flag help_flag = {
     .name = "--help",
     .help = "print this help",
 };
+static const evt_cli_flag version_flag = {
+    .name = "--version",
+    .help = "print the version",
+};
 
 static const char spec_help[] = "a YAML file that names the sources and their columns";
 static const char dataset_help[] = "the folder of a dataset";
@@ -239,7 +259,8 @@ static const evt_cli_command init = {
                 "  evtok init logs/ --entity user_id --time sent_at -o spec.yaml\n",
     .operands = {{.name = "FILE",
                   .help = "a CSV, JSON, Parquet or Arrow file, a folder or a glob",
-                  .repeated = true}},
+                  .repeated = true,
+                  .offer = EVT_CLI_PATH}},
     .flags = {&spec_output_flag, &overwrite_spec_flag, &scheme_flag, &entity_flag, &time_flag,
               &encoding_flag, &quiet_flag, &help_flag},
     .run = evt_cli_init,
@@ -255,7 +276,7 @@ static const evt_cli_command build = {
     .examples = "  evtok build spec.yaml -o out\n"
                 "  evtok build spec.yaml -o out --overwrite --memory 512M\n"
                 "  evtok build june.yaml -o june --tokenizer out/tokenizer.json\n",
-    .operands = {{.name = "SPEC", .help = spec_help}},
+    .operands = {{.name = "SPEC", .help = spec_help, .offer = EVT_CLI_PATH}},
     .flags = {&dataset_flag, &tokenizer_flag, &overwrite_flag, &threads_flag, &memory_flag,
               &tmp_flag, &device_flag, &scheduler_flag, &tasks_flag, &quiet_flag, &help_flag},
     .run = evt_cli_build,
@@ -270,7 +291,7 @@ static const evt_cli_command append = {
         "shards that change are written, and readers see the old dataset or the new one.\n",
     .examples = "  evtok append spec.yaml -o out\n"
                 "  evtok append july.yaml -o out --tokenizer extended.json\n",
-    .operands = {{.name = "SPEC", .help = spec_help}},
+    .operands = {{.name = "SPEC", .help = spec_help, .offer = EVT_CLI_PATH}},
     .flags = {&stored_flag, &extended_flag, &json_flag, &threads_flag, &memory_flag, &tmp_flag,
               &scheduler_flag, &tasks_flag, &quiet_flag, &help_flag},
     .run = evt_cli_append,
@@ -286,7 +307,7 @@ static const evt_cli_command erase = {
     .examples = "  evtok erase out 1042 A7731\n"
                 "  evtok erase out --from requests.txt\n"
                 "  evtok erase out 7 --kind refs.customer_id\n",
-    .operands = {{.name = "DATASET", .help = dataset_help},
+    .operands = {{.name = "DATASET", .help = dataset_help, .offer = EVT_CLI_FOLDER},
                  {.name = "ID", .help = "an entity's id", .optional = true, .repeated = true}},
     .flags = {&from_flag, &kind_flag, &run_flag, &json_flag, &threads_flag, &memory_flag,
               &scheduler_flag, &tasks_flag, &quiet_flag, &help_flag},
@@ -302,7 +323,7 @@ static const evt_cli_command fit = {
         "values get ids after the old ones, so a trained model's tables only grow.\n",
     .examples = "  evtok fit spec.yaml -o tokenizer.json\n"
                 "  evtok fit july.yaml --extend june.json -o july.json\n",
-    .operands = {{.name = "SPEC", .help = spec_help}},
+    .operands = {{.name = "SPEC", .help = spec_help, .offer = EVT_CLI_PATH}},
     .flags = {&tokenizer_output_flag, &extend_flag, &threads_flag, &memory_flag, &tmp_flag,
               &quiet_flag, &help_flag},
     .run = evt_cli_fit,
@@ -314,7 +335,7 @@ static const evt_cli_command summary = {
     .description = "Read every source, and print its rows, entities, fields and time range. Use\n"
                    "it to check a spec against the data before a build.\n",
     .examples = "  evtok summary spec.yaml\n",
-    .operands = {{.name = "SPEC", .help = spec_help}},
+    .operands = {{.name = "SPEC", .help = spec_help, .offer = EVT_CLI_PATH}},
     .flags = {&json_flag, &threads_flag, &memory_flag, &tmp_flag, &quiet_flag, &help_flag},
     .run = evt_cli_summary,
 };
@@ -326,7 +347,7 @@ static const evt_cli_command info = {
                    "of unknown values, and the lengths of its histories. No shard is read.\n",
     .examples = "  evtok info out\n"
                 "  evtok info out --json\n",
-    .operands = {{.name = "DATASET", .help = dataset_help}},
+    .operands = {{.name = "DATASET", .help = dataset_help, .offer = EVT_CLI_FOLDER}},
     .flags = {&json_flag, &quiet_flag, &help_flag},
     .run = evt_cli_info,
 };
@@ -340,7 +361,7 @@ static const evt_cli_command show = {
                 "  evtok show out 1042 --json\n"
                 "  evtok show out order-7 --view orders --run world-2\n"
                 "  evtok show out -- -5\n",
-    .operands = {{.name = "DATASET", .help = dataset_help},
+    .operands = {{.name = "DATASET", .help = dataset_help, .offer = EVT_CLI_FOLDER},
                  {.name = "ENTITY",
                   .help = "an entity's id (default: the dataset's first)",
                   .optional = true}},
@@ -354,7 +375,7 @@ static const evt_cli_command verify = {
     .description = "Read every shard, and check it against the manifest, the tokenizer and the\n"
                    "rules of the format. The exit status is 1 if anything is wrong.\n",
     .examples = "  evtok verify out\n",
-    .operands = {{.name = "DATASET", .help = dataset_help}},
+    .operands = {{.name = "DATASET", .help = dataset_help, .offer = EVT_CLI_FOLDER}},
     .flags = {&threads_flag, &memory_flag, &quiet_flag, &help_flag},
     .run = evt_cli_verify,
 };
@@ -368,7 +389,7 @@ static const evt_cli_command report = {
         "a few histories. It quotes the data. A file of that name is replaced.\n",
     .examples = "  evtok report out -o report.html\n"
                 "  evtok report out -o report.html --sample all\n",
-    .operands = {{.name = "DATASET", .help = dataset_help}},
+    .operands = {{.name = "DATASET", .help = dataset_help, .offer = EVT_CLI_FOLDER}},
     .flags = {&page_flag, &sample_flag, &memory_flag, &quiet_flag, &help_flag},
     .run = evt_cli_report,
 };
@@ -382,21 +403,51 @@ static const evt_cli_command compare = {
     .examples = "  evtok compare june july\n"
                 "  evtok compare out --at 2025-07-01 -o drift.html\n"
                 "  evtok compare june today --threshold 0.25 --json\n",
-    .operands = {{.name = "A", .help = dataset_help},
-                 {.name = "B", .help = "another dataset (default: A)", .optional = true}},
+    .operands = {{.name = "A", .help = dataset_help, .offer = EVT_CLI_FOLDER},
+                 {.name = "B",
+                  .help = "another dataset (default: A)",
+                  .optional = true,
+                  .offer = EVT_CLI_FOLDER}},
     .flags = {&at_flag, &period_a_flag, &period_b_flag, &split_flag, &view_flag, &threshold_flag,
               &json_flag, &comparison_page_flag, &compared_sample_flag, &memory_flag, &quiet_flag,
               &help_flag},
     .run = evt_cli_compare,
 };
 
-const evt_cli_command *const evt_cli_commands[] = {
-    &init, &build, &append, &erase, &fit, &summary, &info, &show, &verify, &report, &compare, NULL};
+static const evt_cli_command completion = {
+    .name = "completion",
+    .summary = "print a script that makes the Tab key complete evtok's words",
+    .description = "Print a script with which a shell completes commands, options and paths. Put\n"
+                   "the example for your shell in the file that it names.\n",
+    .examples = "  eval \"$(evtok completion bash)\"    # ~/.bashrc\n"
+                "  eval \"$(evtok completion zsh)\"     # ~/.zshrc, after compinit\n"
+                "  evtok completion fish | source     # ~/.config/fish/config.fish\n",
+    .operands = {{.name = "SHELL", .help = "bash, zsh or fish", .choices = "bash zsh fish"}},
+    .flags = {&help_flag},
+    .run = evt_cli_completion,
+};
+
+/* It has nothing to run, because cli.c answers it before it looks for a command. */
+static const evt_cli_command help = {
+    .name = "help",
+    .summary = "print the help of a command: evtok help build",
+    .operands =
+        {{.name = "COMMAND", .help = "a command", .optional = true, .offer = EVT_CLI_COMMAND}},
+};
+
+static const evt_cli_command *const commands[] = {&init,    &build,      &append, &erase,  &fit,
+                                                  &summary, &info,       &show,   &verify, &report,
+                                                  &compare, &completion, &help,   NULL};
+static const evt_cli_flag *const program_flags[] = {&help_flag, &version_flag, NULL};
+
+const evt_cli_program evt_cli_evtok = {.commands = commands, .flags = program_flags};
 
 const evt_cli_command *evt_cli_find_command(const char *name, evtok_error *error) {
-    const char *names[EVT_CLI_MOST_NAMES] = {"--help", "--version"};
-    size_t count = 2;
-    for (const evt_cli_command *const *command = evt_cli_commands; *command; command++) {
+    const char *names[EVT_CLI_MOST_NAMES] = {0};
+    size_t count = 0;
+    for (const evt_cli_flag *const *flag = program_flags; *flag; flag++)
+        names[count++] = (*flag)->name;
+    for (const evt_cli_command *const *command = commands; *command; command++) {
         if (strcmp(name, (*command)->name) == 0) return *command;
         if (count < EVT_CLI_MOST_NAMES) names[count++] = (*command)->name;
     }

@@ -1,11 +1,10 @@
-/* The table of all commands, which drives both parsing and help. */
+/* The table of all commands, which drives parsing, help and completion. */
 #ifndef EVT_CLI_COMMANDS_H
 #define EVT_CLI_COMMANDS_H
 
 #include "command.h"
 
-/* Ends with NULL. */
-extern const evt_cli_command *const evt_cli_commands[];
+extern const evt_cli_program evt_cli_evtok;
 
 /* NULL, and a message, if there is none of that name. */
 const evt_cli_command *evt_cli_find_command(const char *name, evtok_error *error);

@@ -4,27 +4,6 @@
 
 #include "commands.h"
 
-void evt_cli_print_overview(void) {
-    fputs("Usage: evtok COMMAND [ARGUMENTS]\n"
-          "\n"
-          "Turn raw event tables into a tokenizer and a sharded dataset of histories.\n"
-          "\n"
-          "Commands:\n",
-          stdout);
-    for (const evt_cli_command *const *command = evt_cli_commands; *command; command++) {
-        printf("  %-11s%s\n", (*command)->name, (*command)->summary);
-    }
-    fputs("  help       print the help of a command: evtok help build\n"
-          "\n"
-          "Options:\n"
-          "  -h, --help     print this help\n"
-          "      --version  print the version\n"
-          "\n"
-          "Exit status: 0 when done, 1 for bad data or a failed operation, 2 for bad usage\n"
-          "or a bad spec.\n",
-          stdout);
-}
-
 static void print_usage(const evt_cli_command *command) {
     printf("Usage: evtok %s", command->name);
     for (size_t i = 0; i < EVT_CLI_MAX_OPERANDS && command->operands[i].name; i++) {
@@ -49,6 +28,29 @@ static void print_flag(const evt_cli_flag *flag) {
     print_entry(label, flag->help);
 }
 
+static void print_flags(const evt_cli_flag *const *flags) {
+    for (; *flags; flags++)
+        print_flag(*flags);
+}
+
+void evt_cli_print_overview(void) {
+    fputs("Usage: evtok COMMAND [ARGUMENTS]\n"
+          "\n"
+          "Turn raw event tables into a tokenizer and a sharded dataset of histories.\n"
+          "\n"
+          "Commands:\n",
+          stdout);
+    for (const evt_cli_command *const *command = evt_cli_evtok.commands; *command; command++) {
+        printf("  %-12s%s\n", (*command)->name, (*command)->summary);
+    }
+    puts("\nOptions:");
+    print_flags(evt_cli_evtok.flags);
+    fputs("\n"
+          "Exit status: 0 when done, 1 for bad data or a failed operation, 2 for bad usage\n"
+          "or a bad spec.\n",
+          stdout);
+}
+
 void evt_cli_print_help(const evt_cli_command *command) {
     print_usage(command);
     printf("\n%s\nArguments:\n", command->description);
@@ -56,7 +58,6 @@ void evt_cli_print_help(const evt_cli_command *command) {
         print_entry(command->operands[i].name, command->operands[i].help);
     }
     puts("\nOptions:");
-    for (const evt_cli_flag *const *flag = command->flags; *flag; flag++)
-        print_flag(*flag);
+    print_flags(command->flags);
     printf("\nExamples:\n%s", command->examples);
 }
