@@ -5,7 +5,8 @@ string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(evtok VERSION ${version} LANGUAGES C
         DESCRIPTION "Raw event tables in; a tokenizer and a sharded dataset of histories out")
 
-option(EVTOK_COMMAND "Build the native command, which needs Arrow C++" ${PROJECT_IS_TOP_LEVEL})
+option(EVTOK_COMMAND "Build the command and the Arrow backend, which need Arrow C++"
+       ${PROJECT_IS_TOP_LEVEL})
 option(EVTOK_PACKAGE "Build the Python package, which needs Python's headers and CMake 3.26" OFF)
 option(EVTOK_PROGRAMS "Build the C examples and the benchmark's tools" ${PROJECT_IS_TOP_LEVEL})
 option(EVTOK_TESTS "Build the C tests, which need cmocka" OFF)
@@ -20,9 +21,13 @@ include(cmake/Flags.cmake)
 set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
 include(cmake/Required.cmake)
+include(cmake/Bundled.cmake)
 include(cmake/Yaml.cmake)
 include(cmake/Utf8proc.cmake)
 set(evtok_dependencies ${evtok_yaml} ${evtok_utf8proc} Threads::Threads m ${CMAKE_DL_LIBS})
+if(APPLE)
+    list(APPEND evtok_dependencies iconv) # Elsewhere it is part of the C library.
+endif()
 include(cmake/Pcre2.cmake)
 
 # `make cuda` puts its library in this folder, where what is built here then finds it.

@@ -18,7 +18,7 @@ GPU_MAKE = $(MAKE) --no-print-directory --file cuda/Makefile --jobs "$$(getconf 
 .PHONY: all package test test-oldest test-spark test-torch test-install demo bench parity
 .PHONY: docs test-docs
 .PHONY: cuda test-cuda test-gpu bench-gpu
-.PHONY: lint format sanitize asan tsan fuzz install clean help
+.PHONY: lint format sanitize asan tsan fuzz install wheel clean help
 .NOTPARALLEL:
 
 all: ## build the command, build/evtok
@@ -55,9 +55,9 @@ test-torch: all package ## train with PyTorch, Lightning, Transformers and fastp
 	@$(WITH_PACKAGE) $(PYTHON) -m pytest tests/training $(ARGS)
 	@$(WITH_PACKAGE) scripts/parity tests/parity/test_fastpragma_model.py
 
-test-install: ## install the last commit with pip, from git and as a wheel, and run the demo
+test-install: ## install the wheel, and the last commit from git, in new environments; run a job in each
 	@scripts/setup build package
-	@scripts/test-install
+	@scripts/test-install $(BUILD)/wheel
 
 cuda: ## build the optional GPU library, build/libevtok_cuda.so
 	@test -n "$(NVCC)" || scripts/find-nvcc >/dev/null || scripts/setup cuda
@@ -125,11 +125,14 @@ fuzz: ## fuzz each of TARGETS (all of fuzz/*.c) for SECONDS (300), under ASan wi
 	@$(CMAKE) --build $(BUILD)/fuzz --target $(TARGETS:%=fuzz_%)
 	@scripts/fuzz $(BUILD)/fuzz $(SECONDS) $(TARGETS)
 
-install: ## install the command, the libraries and the header under PREFIX
+install: ## install the command, its completions, the C libraries and their headers under PREFIX
 	@scripts/setup build
 	@$(CONFIGURE) -B $(BUILD)
 	@$(CMAKE) --build $(BUILD) --target evtok evtok_shared
 	@$(CMAKE) --install $(BUILD) --prefix "$(PREFIX)"
+
+wheel: ## build a manylinux wheel in dist/; it needs micromamba
+	@scripts/wheel $(BUILD)/wheel dist
 
 clean: ## remove what was built, but not .venv
 	rm -rf $(BUILD)

@@ -9,6 +9,11 @@
 #include "store/file.h"
 #include "store/local.h"
 
+/* A wheel is built with the headers of an older Linux than it mostly runs on. */
+#if defined(__linux__) && !defined(MADV_POPULATE_READ)
+#define MADV_POPULATE_READ 22
+#endif
+
 evtok_status evt_map_file(evt_context *ctx, evt_mapping *out, const char *path) {
     *out = (evt_mapping){0};
     int file = evt_local_open(path, O_RDONLY);

@@ -22,6 +22,11 @@
 #include "store/object_store.h"
 #include "store/path.h"
 
+/* A wheel is built with the headers of an older Linux than it mostly runs on. */
+#if defined(STATX_BASIC_STATS) && !defined(STATX_ATTR_MOUNT_ROOT)
+#define STATX_ATTR_MOUNT_ROOT 0x2000
+#endif
+
 struct evt_stage {
     evt_object_stage *remote; /* For a URI. It then does all the work. */
     evt_arena arena;
