@@ -257,7 +257,7 @@ def test_a_lookup_may_be_a_table(tmp_path):
 def test_a_missing_extra_and_a_missing_log_are_named(tmp_path, monkeypatch):
     deltalake.write_deltalake(tmp_path / "t", rows(0, 3))
     monkeypatch.setitem(sys.modules, "deltalake", None)
-    with pytest.raises(package.EvtokError, match=r"Delta table.*evtok\[delta\]"):
+    with pytest.raises(package.EvtokError, match=r"Delta table.*pip install deltalake"):
         package.summary(spec_for(path=str(tmp_path / "t")))
     shutil.rmtree(tmp_path / "t" / "_delta_log")
     with pytest.raises(package.SpecError, match="format is delta"):

@@ -42,7 +42,7 @@ class Lakes:
         try:
             importlib.import_module(package)
         except ImportError:
-            raise ImportError(f"it needs {package}; run `pip install 'evtok[{extra}]'`") from None
+            raise ImportError(f"it needs {package}; run `pip install {package}`") from None
         with _as_data_errors():
             module = importlib.import_module(f"evtok._{extra}")
             snapshot: Snapshot = module.open_snapshot(self._storage, path, version)

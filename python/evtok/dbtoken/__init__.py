@@ -6,7 +6,7 @@ See docs/guides/from-dbtoken.md.
 try:
     import polars  # noqa: F401
 except ImportError as error:
-    raise ImportError("evtok.dbtoken needs Polars: pip install 'evtok[dbtoken]'") from error
+    raise ImportError("evtok.dbtoken needs Polars: pip install polars") from error
 
 from evtok.dbtoken import distribution_utils, metrics
 from evtok.dbtoken.tokenizer import DBTokenizer

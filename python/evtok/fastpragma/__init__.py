@@ -4,7 +4,7 @@ try:
     import polars  # noqa: F401
 except ImportError as error:
     raise ImportError(
-        "evtok.fastpragma needs Polars; install it with: pip install 'evtok[fastpragma]'"
+        "evtok.fastpragma needs Polars; install it with: pip install polars"
     ) from error
 
 from evtok.fastpragma._dataset import PRAGMADataset
