@@ -79,6 +79,7 @@ endif()
 
 if(EVTOK_COMMAND)
     enable_language(CXX)
+    include(cmake/ArrowBackend.cmake)
     include(cmake/Command.cmake)
     include(cmake/Cuda.cmake)
 endif()

@@ -128,7 +128,7 @@ fuzz: ## fuzz each of TARGETS (all of fuzz/*.c) for SECONDS (300), under ASan wi
 install: ## install the command, its completions, the C libraries and their headers under PREFIX
 	@scripts/setup build
 	@$(CONFIGURE) -B $(BUILD)
-	@$(CMAKE) --build $(BUILD) --target evtok evtok_shared
+	@$(CMAKE) --build $(BUILD) --target evtok evtok_shared evtok_arrow_shared evtok_completions
 	@$(CMAKE) --install $(BUILD) --prefix "$(PREFIX)"
 
 wheel: ## build a manylinux wheel in dist/; it needs micromamba

@@ -1,6 +1,7 @@
 # Defines evtok_arrow: Arrow C++ with Parquet, from the system or conda if they have it, else from
-# a pyarrow wheel. In that case arrow_wheel_libraries lists the two shared libraries, and
-# arrow_wheel_services those for S3 and GCS, which the command loads only when it meets a URI.
+# a pyarrow wheel. In that case arrow_wheel_libraries lists the two shared libraries,
+# arrow_wheel_services those for S3 and GCS, which the backend loads only when it meets a URI, and
+# arrow_wheel_licenses the files that must go along with them.
 
 set(oldest_arrow 21)
 
@@ -49,6 +50,8 @@ foreach(name s3 gcs)
          ${wheel}/libarrow_${name}.so.[0-9][0-9][0-9][0-9] ${wheel}/libarrow_${name}.[0-9]*.dylib)
     list(APPEND arrow_wheel_services ${library})
 endforeach()
+
+file(GLOB arrow_wheel_licenses ${wheel}-*.dist-info/licenses/*.txt ${wheel}-*.dist-info/[LN]*.txt)
 
 message(STATUS "Using Arrow from ${wheel}")
 target_include_directories(evtok_arrow SYSTEM INTERFACE ${wheel}/include)

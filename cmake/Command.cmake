@@ -1,27 +1,24 @@
-# The native command: cli/ on the Arrow C++ backend.
-
-include(cmake/ArrowCpp.cmake)
-
-file(GLOB backend_sources CONFIGURE_DEPENDS native/*.cc)
-add_library(evtok_native STATIC ${backend_sources})
-target_include_directories(evtok_native PUBLIC include native)
-target_link_libraries(evtok_native PRIVATE evtok_arrow ${CMAKE_DL_LIBS})
+# The native command, which is cli/ on the Arrow backend, and its completions for shells.
 
 add_executable(evtok native/main.c)
 target_link_libraries(evtok PRIVATE evtok_cli evtok_native)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME command)
+evtok_find_arrow_from(evtok ${CMAKE_INSTALL_FULL_BINDIR})
 install(TARGETS evtok)
 
-if(arrow_wheel_libraries)
-    # An installed command must outlive the checkout's .venv, so it takes Arrow along.
-    install(FILES ${arrow_wheel_libraries} ${arrow_wheel_services}
-            DESTINATION ${CMAKE_INSTALL_LIBDIR}/evtok)
-    file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-    set(origin $ORIGIN)
-    if(APPLE)
-        set(origin @loader_path)
-    endif()
-    set_target_properties(evtok PROPERTIES INSTALL_RPATH ${origin}/${bin_to_lib}/evtok)
-else()
-    set_target_properties(evtok PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+# The command prints them, so it must be able to run on this machine.
+set(completions "")
+if(NOT CMAKE_CROSSCOMPILING)
+    # Each goes where its shell looks by itself.
+    set(shells bash zsh fish)
+    set(folders bash-completion/completions zsh/site-functions fish/vendor_completions.d)
+    set(names evtok _evtok evtok.fish)
+    foreach(shell folder name IN ZIP_LISTS shells folders names)
+        set(script ${PROJECT_BINARY_DIR}/completion.${shell})
+        add_custom_command(OUTPUT ${script} COMMAND evtok completion ${shell} > ${script}
+                           DEPENDS evtok)
+        install(FILES ${script} DESTINATION ${CMAKE_INSTALL_DATADIR}/${folder} RENAME ${name})
+        list(APPEND completions ${script})
+    endforeach()
 endif()
+add_custom_target(evtok_completions ALL DEPENDS ${completions})

@@ -1,7 +1,7 @@
 # The libraries, their header, and the files by which CMake and pkg-config find them.
 
 include(CMakePackageConfigHelpers)
-# `cmake --install --component library` leaves out the command, and the Arrow that it takes along.
+# `cmake --install --component library` leaves out the command and the Arrow backend.
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME library)
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/evtok)
 

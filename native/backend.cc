@@ -1,5 +1,5 @@
 // The callbacks. Each one is a border that no exception may cross.
-#include "backend.h"
+#include "evtok_arrow.h"
 
 #include <cstdio>
 
@@ -159,11 +159,11 @@ constexpr evtok_backend backend = {
 } // namespace
 } // namespace evt
 
-const evtok_backend *evtok_native_backend(void) {
+const evtok_backend *evtok_arrow_backend(void) {
     return &evt::backend;
 }
 
-void evtok_native_finish(void) {
+void evtok_arrow_finish(void) {
     evtok_error ignored;
     (void)evt::guard(&ignored, evt::close_clients);
 }

@@ -64,7 +64,7 @@ Clients &clients() {
 // The first of these environment variables that has a value, or else "".
 std::string variable(std::initializer_list<const char *> names) {
     for (const char *name : names) {
-        // NOLINTNEXTLINE(concurrency-mt-unsafe): the command never changes its environment.
+        // NOLINTNEXTLINE(concurrency-mt-unsafe): evtok never changes the environment while it runs.
         const char *value = std::getenv(name);
         if (value && *value) return value;
     }
@@ -94,8 +94,12 @@ std::string find_certificates() {
 }
 
 void prepare_network() {
-    // A connection that drops must fail a write, and not end the process.
-    (void)std::signal(SIGPIPE, SIG_IGN);
+    // A connection that drops must fail a write, and not end the process. A program that handles
+    // the signal has seen to that itself.
+    struct sigaction earlier{};
+    if (sigaction(SIGPIPE, nullptr, &earlier) == 0 && earlier.sa_handler == SIG_DFL) {
+        (void)std::signal(SIGPIPE, SIG_IGN);
+    }
     arrow::fs::FileSystemGlobalOptions options;
     options.tls_ca_file_path = find_certificates();
     options.tls_ca_dir_path = variable({"SSL_CERT_DIR"});
@@ -126,7 +130,7 @@ template <typename Function> Function *s3_function(const char *symbol) {
     void *handle = dlopen(library.empty() ? nullptr : library.c_str(), RTLD_LAZY);
     void *address = handle ? dlsym(handle, symbol) : nullptr;
     if (address) return reinterpret_cast<Function *>(address);
-    throw Failure(EVTOK_USAGE, "this command cannot set the timeouts of its Arrow's S3 client; use "
+    throw Failure(EVTOK_USAGE, "this program cannot set the timeouts of its Arrow's S3 client; use "
                                "the evtok that pip installs");
 }
 
@@ -189,7 +193,7 @@ System connect(const std::string &service, const std::string &bucket) {
     if (system.ok()) return service == "s3" ? with_s3_timeouts(**system) : *system;
     const arrow::Status &status = system.status();
     if (status.IsNotImplemented() || status.message().starts_with("Unrecognized filesystem")) {
-        throw Failure(EVTOK_USAGE, "this command's Arrow was built without " + service +
+        throw Failure(EVTOK_USAGE, "this program's Arrow was built without " + service +
                                        "; use the evtok that pip installs, or a local path");
     }
     throw Failure(status.IsInvalid() ? EVTOK_USAGE : EVTOK_IO, to_failure(status).what());
@@ -201,7 +205,7 @@ std::string service_of(std::string scheme) {
     }
     if (scheme == "s3" || scheme == "s3a") return "s3";
     if (scheme == "gs" || scheme == "gcs") return "gcs";
-    throw Failure(EVTOK_USAGE, "this command knows s3://, gs:// and local paths; for '" + scheme +
+    throw Failure(EVTOK_USAGE, "this program knows s3://, gs:// and local paths; for '" + scheme +
                                    "://' use the evtok that pip installs, with fsspec");
 }
 

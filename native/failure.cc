@@ -25,7 +25,7 @@ std::string redact(std::string message) {
     constexpr std::string_view hidden = "***";
     constexpr size_t shortest_secret = 4; // Hiding less would garble ordinary words.
     for (const char *name : {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"}) {
-        // NOLINTNEXTLINE(concurrency-mt-unsafe): the command never changes its environment.
+        // NOLINTNEXTLINE(concurrency-mt-unsafe): evtok never changes the environment while it runs.
         const char *secret = std::getenv(name);
         if (!secret || std::strlen(secret) < shortest_secret) continue;
         for (size_t at = message.find(secret); at != std::string::npos;

@@ -41,7 +41,7 @@ LAYERS = (
 USERS = {
     "include": (),
     "cli": (),
-    "native": ("cli/cli.h",),
+    "native": ("cli/cli.h", "include/evtok_arrow.h"),
     "python/ext": ("cli/cli.h", "src/text/nfc.h"),
 }
 PUBLIC_HEADER = "include/evtok.h"

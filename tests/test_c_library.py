@@ -1,8 +1,6 @@
 """The library as a C or C++ program meets it: the header, the symbols, and an installation."""
 
-import os
 import re
-import sys
 
 import pytest
 
@@ -11,16 +9,12 @@ from tests.conftest import BUILD
 from tests.support import header
 from tests.support.command import ROOT
 from tests.support.header import run
-
-CACHE = dict(re.findall(r"^(\w+):\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE))
-MANUAL = (ROOT / "docs/reference/c.md").read_text()
-
-elf_only = pytest.mark.skipif(sys.platform != "linux", reason="it reads an ELF file")
+from tests.support.installation import MANUAL, build_with_cmake, elf_only, install, pkg_config_in
 
 
 def block_of(language):
-    (block,) = re.findall(rf"```{language}\n(.*?)```", MANUAL, re.DOTALL)
-    return block
+    """The manual's first."""
+    return re.search(rf"```{language}\n(.*?)```", MANUAL, re.DOTALL)[1]
 
 
 @pytest.mark.parametrize(
@@ -68,10 +62,8 @@ def test_the_soname_never_changes():
 
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
-    if CACHE["EVTOK_SANITIZE"]:
-        pytest.skip("a program without the sanitizers cannot load this library")
     folder = tmp_path_factory.mktemp("prefix")
-    run(CACHE["CMAKE_COMMAND"], "--install", BUILD, "--prefix", folder, "--component", "library")
+    install(folder, "--component", "library")
     return folder
 
 
@@ -86,22 +78,13 @@ def assert_prints_the_batches(program, out):
 def test_the_manuals_example_with_pkg_config(prefix, tmp_path, start):
     (tmp_path / "train.c").write_text(block_of("c"))
     (line,) = re.findall(rf"^    ({start} train\.c .*)", MANUAL, re.MULTILINE)
-    folders = [str(next(prefix.glob("**/pkgconfig"))), os.environ.get("PKG_CONFIG_PATH", "")]
-    environment = os.environ | {"PKG_CONFIG_PATH": os.pathsep.join(folders)}
+    environment = pkg_config_in(prefix)
     run("sh", "-c", " ".join([line, "-std=c11", *header.WARNINGS]), cwd=tmp_path, env=environment)
     assert_prints_the_batches(tmp_path / "a.out", tmp_path / "out")
 
 
 @pytest.mark.parametrize("target", ["evtok::evtok", "evtok::evtok_static"])
 def test_the_manuals_example_with_cmake(prefix, tmp_path, target):
-    (tmp_path / "train.c").write_text(block_of("c"))
-    start = (
-        "cmake_minimum_required(VERSION 3.25)\nproject(train C)\nadd_executable(train train.c)\n"
-    )
     lines = block_of("cmake").replace("evtok::evtok)", f"{target})")
-    (tmp_path / "CMakeLists.txt").write_text(start + lines)
-    cmake, build = CACHE["CMAKE_COMMAND"], tmp_path / "build"
-    tools = "-G", CACHE["CMAKE_GENERATOR"], f"-DCMAKE_MAKE_PROGRAM={CACHE['CMAKE_MAKE_PROGRAM']}"
-    run(cmake, "-S", tmp_path, "-B", build, *tools, f"-DCMAKE_PREFIX_PATH={prefix}")
-    run(cmake, "--build", build)
-    assert_prints_the_batches(build / "train", tmp_path / "out")
+    program = build_with_cmake(tmp_path, prefix, block_of("c"), lines)
+    assert_prints_the_batches(program, tmp_path / "out")

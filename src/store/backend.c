@@ -14,7 +14,8 @@ static evtok_status fail_to_read(evt_context *ctx, evtok_status status, const ch
 
 static evtok_status fail_without_backend(evt_context *ctx, const char *path, const char *kind) {
     return EVT_FAIL(ctx, EVTOK_USAGE,
-                    "cannot read '%s': %s files need a backend, and the options give none for them",
+                    "cannot read '%s': %s files need a backend, and the options give none for "
+                    "them; evtok_arrow.h says what its backend reads",
                     path, kind);
 }
 
@@ -154,7 +155,7 @@ evtok_status evt_backend_compress(evt_context *ctx, evt_buffer *out, const void 
     if (!backend.compress) {
         return EVT_FAIL(ctx, EVTOK_USAGE,
                         "writing Parquet needs a backend that compresses, and the options give "
-                        "none; `output: {format: arrow}` needs no backend");
+                        "none; use the one in evtok_arrow.h, or `output: {format: arrow}`");
     }
     /* At least Zstandard's own bound. A size that would overflow fails to be reserved. */
     size_t capacity = size < SIZE_MAX / 2 ? size + size / 256 + 128 : SIZE_MAX;
