@@ -6,6 +6,7 @@ use_directory_urls: false # So that the pages also open from a disk.
 
 nav:
   - Home: index.md
+  - install.md
   - tutorial.md
   - Guides:
       - By kind of data:
