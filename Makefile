@@ -6,16 +6,19 @@ WERROR ?= OFF
 
 VENV := $(CURDIR)/.venv/bin
 CMAKE := "$(VENV)/cmake"
-CTEST := "$(VENV)/ctest" --output-on-failure --no-tests=error --parallel
+CTEST := scripts/in-memory "$(VENV)/ctest" --output-on-failure --no-tests=error --parallel
 PYTHON := "$(VENV)/python"
 CONFIGURE := $(CMAKE) -S . -G Ninja -DCMAKE_MAKE_PROGRAM="$(VENV)/ninja" \
 	-DEVTOK_WERROR=$(WERROR) $(CMAKE_ARGS) >/dev/null
 
 WITH_PACKAGE := EVTOK_BUILD="$(abspath $(BUILD))" PYTHONPATH="$(abspath $(BUILD))/python"
-PYTEST := -m pytest --numprocesses=auto --maxprocesses=8
+PYTEST := scripts/in-memory $(PYTHON) -m pytest --numprocesses=auto --maxprocesses=8 --dist=worksteal
 GPU_MAKE = $(MAKE) --no-print-directory --file cuda/Makefile --jobs "$$(getconf _NPROCESSORS_ONLN)"
 
-.PHONY: all package test test-oldest test-spark test-torch test-install demo bench parity
+# Packages are installed without bytecode, so Python must keep what it compiles on first use.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: all package test-programs test test-slow test-oldest test-spark test-torch test-install demo bench parity
 .PHONY: docs test-docs
 .PHONY: cuda test-cuda test-gpu bench-gpu
 .PHONY: lint format sanitize asan tsan fuzz install wheel clean help
@@ -31,20 +34,22 @@ package: ## build the Python package, for PYTHONPATH=build/python
 	@$(CONFIGURE) -B $(BUILD) -DEVTOK_PACKAGE=ON
 	@$(CMAKE) --build $(BUILD) --target evtok_python
 
-test: ## run the C tests, then the Python tests; ARGS go to pytest
+test-programs:
 	@scripts/setup build package test
 	@$(CONFIGURE) -B $(BUILD) -DEVTOK_TESTS=ON -DEVTOK_PACKAGE=ON
 	@$(CMAKE) --build $(BUILD)
-	@$(CTEST) --test-dir $(BUILD)
-	@$(WITH_PACKAGE) $(PYTHON) $(PYTEST) $(ARGS)
 
-test-oldest: ## run the Python tests on the oldest pyarrow that the package allows
-	@scripts/setup build package test
-	@$(CONFIGURE) -B $(BUILD) -DEVTOK_TESTS=ON -DEVTOK_PACKAGE=ON
-	@$(CMAKE) --build $(BUILD)
-	@$(PYTHON) -m pip install --quiet --disable-pip-version-check --no-deps --upgrade \
+test: test-programs ## run the C tests, then the quick Python tests, or those that ARGS give pytest
+	@$(CTEST) --test-dir $(BUILD)
+	@$(WITH_PACKAGE) $(PYTEST) $(or $(ARGS),-m "not slow")
+
+test-slow: test-programs ## run the other Python tests: large inputs, buckets, Dask and public data
+	@$(WITH_PACKAGE) $(PYTEST) -m slow $(ARGS)
+
+test-oldest: test-programs ## run the Python tests on the oldest pyarrow that the package allows
+	@$(PYTHON) -m pip install --quiet --disable-pip-version-check --no-deps --upgrade --no-compile \
 		--target $(BUILD)/oldest --requirement requirements/oldest.txt
-	@$(WITH_PACKAGE):"$(abspath $(BUILD))/oldest" $(PYTHON) $(PYTEST) $(ARGS)
+	@$(WITH_PACKAGE):"$(abspath $(BUILD))/oldest" $(PYTEST) $(ARGS)
 
 test-spark: all package ## build on real Spark, read what it writes, and compare listings with its own
 	@scripts/setup test spark
@@ -67,7 +72,7 @@ test-cuda: all package ## compile that library, and test it without a GPU; ARGS 
 	@scripts/setup test torch cuda
 	@$(GPU_MAKE) cuda host
 	@$(WITH_PACKAGE) EVTOK_CUDA_LIBRARY="$(abspath $(BUILD))/libevtok_cuda_host.so" \
-		$(PYTHON) $(PYTEST) tests/gpu $(ARGS)
+		$(PYTEST) tests/gpu $(ARGS)
 
 test-gpu: ## test it on a GPU, also under compute-sanitizer; this downloads nothing
 	@$(GPU_MAKE) test

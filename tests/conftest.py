@@ -54,6 +54,24 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("evtok", COMMANDS if both else ["native"], indirect=True)
 
 
+# These start servers or workers, or test only the benchmark.
+SLOW_FILES = re.compile(r"tests/(cloud/|test_dask\.py|test_bench\.py)")
+
+
+@pytest.hookimpl(tryfirst=True)  # Before `-m` chooses by the marks.
+def pytest_collection_modifyitems(items):
+    """`make test` leaves slow tests to `make test-slow`. Whole kinds of them are marked here."""
+    for item in items:
+        command = item.callspec.params.get("evtok") if hasattr(item, "callspec") else None
+        if (
+            SLOW_FILES.match(item.nodeid)
+            or "shared_data" in item.fixturenames
+            # Python takes far longer to start than these tests take under the native command.
+            or (command == "python" and item.path.name != "test_command.py")
+        ):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session")
 def evtok(request):
     argv = COMMANDS[request.param]

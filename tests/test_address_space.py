@@ -36,6 +36,7 @@ def workload(tmp_path_factory):
     return spec, build("native", spec, folder / "out")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("way", "limit"),
     [

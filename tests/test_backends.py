@@ -28,6 +28,7 @@ def declare(project, path, **keys):
     project.write_spec(spec_of(source(path, **{"categorical": ["x"]} | keys)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workload", ["bank", "mixed_spec", "payments_spec"])
 def test_both_give_the_same_content(request, tmp_path, workload):
     bank = ROOT / "examples" / "bank" / "spec.yaml"

@@ -88,6 +88,7 @@ def client():
         yield started
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", CHANGES)
 @pytest.mark.parametrize(("name", "at_round"), [("events.csv", 0), ("kinds.csv", 1)])
 def test_between_the_tasks_of_a_cluster(client, name, at_round, change, tmp_path, monkeypatch):

@@ -94,6 +94,7 @@ def test_a_flipped_bit_among_the_tokens(folder):
         assert_caught(folder, str(shard), "altered")
 
 
+@pytest.mark.slow
 def test_a_flipped_bit_anywhere(folder):
     shard = shards_of(folder)[-1]
     content = shard.read_bytes()

@@ -104,6 +104,7 @@ def assert_describes_shard(entry, path, split):
     assert entry["footer_checksum"] == xxhash.xxh64_hexdigest(content[start:])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workload", ["payments_spec", "mixed_spec"])
 def test_the_manifest_describes_every_file(project, request, workload):
     dataset = project.build(spec=request.getfixturevalue(workload))

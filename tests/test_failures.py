@@ -123,6 +123,7 @@ def test_a_bad_spec(rebuild, text, facts):
     rebuild.build_fails(OVERWRITE, status=2, naming=["spec.yaml", *facts])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cap", [[], SMALLEST_CAP], ids=["shards", "scratch"])
 def test_a_file_that_cannot_grow(rebuild, mixed_spec, cap):
     limited = rebuild.limit_file_size(100_000)

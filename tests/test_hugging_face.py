@@ -41,6 +41,7 @@ def stored(dataset, split, view=None):
     return pa.concat_tables(tables).to_pylist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file_format", ["parquet", "arrow"])
 def test_each_view_of_features_is_a_configuration(load_dataset, tmp_path, file_format):
     dataset = build(tmp_path, "shop", "spec.yaml", output={"format": file_format})

@@ -156,6 +156,7 @@ def test_paths_start_at_the_spec(project, expected):
 QUOTED_ROW = b'7,100,"a\r\nb"\r\n'
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shift", range(len(QUOTED_ROW)))
 def test_a_quoted_line_break_at_every_offset_of_a_chunk_edge(project, shift):
     rows = 9 * 2**20 // len(QUOTED_ROW)
@@ -167,6 +168,7 @@ def test_a_quoted_line_break_at_every_offset_of_a_chunk_edge(project, shift):
     assert dataset.manifest["events"] == rows
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", ["events.csv", "events.csv.zst"])
 def test_long_quoted_cells_that_read_like_rows(project, path):
     decoy = f'2,{T0},"decoy"\n' * 5_000

@@ -168,6 +168,7 @@ def test_lines_agree_with_python(scan, lines, piece_size):
     assert_lines_agree(scan, lines, piece_size)
 
 
+@pytest.mark.slow
 @seeded
 @given(
     damaged(st.lists(documents(["", " ", "\r\n  "]), max_size=4).map(lambda a: ",".join(a) + "]")),
@@ -262,6 +263,7 @@ def test_each_form_gives_the_bytes_of_the_equal_csv(project, name):
     assert contents(build_from(project, name, FORMS[name](records))) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.both_backends
 @pytest.mark.parametrize("name", ["lines.jsonl", "array.json", "packed.gz"])
 def test_threads_change_no_byte(project, name):

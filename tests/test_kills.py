@@ -114,12 +114,14 @@ def moments(rebuilds, count):
         yield phase, draw.uniform(0, rebuilds.seconds[phase])
 
 
+@pytest.mark.slow
 def test_a_hundred_kills_each_leave_a_whole_dataset_and_the_next_build_clears_up(rebuilds):
     outcomes = Counter(rebuilds.kill_and_rebuild(*moment) for moment in moments(rebuilds, 100))
     assert outcomes["old", True] > 0
     assert outcomes["new", True] + outcomes["new", False] > 0
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not Path("/proc/self/fd").is_dir(), reason="it needs /proc to see a spill")
 def test_a_kill_leaves_no_scratch_file(project, payments_spec):
     rebuilds = Rebuilds(project, payments_spec, *SMALLEST_CAP, "--tmp", "scratch")

@@ -83,6 +83,7 @@ def test_padding_missing_and_unseen_have_three_ids(project):
     assert len({dataset.tokenizer["values"].index("[PAD]"), missing, unseen}) == 3
 
 
+@pytest.mark.slow
 def test_ids_do_not_wrap_at_16_bits(project):
     merchants = [f"m{i}" for i in range(70_000)]
     assert build_column(project, "categorical", merchants, min_freq=1).values("x") == merchants

@@ -208,6 +208,7 @@ def test_two_latest_metadata_files_are_an_error(tmp_path):
         package.summary(spec_for(path=str(tmp_path / "t")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["Delta", "Iceberg"])
 def test_the_command_that_pip_installs_drafts_and_builds(name, tmp_path):
     lakehouse.write(name, tmp_path / "payments")

@@ -29,6 +29,7 @@ def peak_bytes(project, *arguments):
     return run_once(Job("evtok", argv, project.folder / "unused")).peak_mb * 1e6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", LARGE)
 def test_a_large_tokenizer_is_loaded_without_a_tree(project, shape):
     for name, rows in ("small", 10), ("large", ROWS):
@@ -62,6 +63,7 @@ def test_a_fault_within_a_large_entry_names_its_line(bank, old, new):
         evtok.Tokenizer.from_json(text.replace(old, new))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("style", [[], ["--json"]], ids=["text", "json"])
 def test_a_long_history_is_printed_in_parts(project, style):
     value = "v" * 1000

@@ -69,12 +69,14 @@ def write_line(project, name, mib):
     return before.count("\n") + 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LINES)
 def test_a_line_just_below_the_limit(project, name):
     write_line(project, name, 63)
     assert_all_kept(capped(project, 512))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LINES)
 @pytest.mark.parametrize(("cap", "reason"), [(512, "64 MiB"), (64, "--memory")])
 def test_a_line_far_above_the_limit(project, name, cap, reason):
@@ -195,6 +197,7 @@ def test_a_spec_as_deep_as_it_may_be_is_judged_by_its_keys(project):
     capped(project, 64).build_fails(status=2, naming=["line 6", "'seed'"])
 
 
+@pytest.mark.slow
 def test_aliases_just_below_the_limit(project):
     values = ", ".join(f"v{i}" for i in range(9_900))
     first = f"&first {{path: events.csv, time: at, categorical: x, where: {{x: [{values}]}}}}"
@@ -234,6 +237,7 @@ def with_nested_columns(depth):
     return spec_of(source(categorical=["y"], columns={"y": column}))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("make", "limit", "far_above"),
     [
@@ -301,6 +305,7 @@ def with_run(project, rows):
     write_history(project, rows, {"scheme": "features", "sources": [log], "views": {"all": "id"}})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("write", "fits", "too_many", "facts"),
     [

@@ -53,6 +53,7 @@ def flattened(row, milestone_key, shards):
             yield entity, *token, *shared, at.hour, at.isoweekday(), at.day, shard
 
 
+@pytest.mark.slow
 @settings(
     max_examples=60,
     derandomize=True,

@@ -75,6 +75,7 @@ def test_training_sees_just_the_sample_of_the_training_texts(project):
     assert project.build(out="chosen").stored_tokenizer["bpe"] == sampled
 
 
+@pytest.mark.slow
 def test_a_sample_that_spills_gives_the_same_bytes(project):
     memos = sentences(60_000, words=60)
     table = events(id=[i % 500 for i in range(len(memos))], memo=memos)

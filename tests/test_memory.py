@@ -51,6 +51,7 @@ def test_a_giant_history_that_fits_the_cap_is_built(project):
     assert longest(project.build(*SMALLEST_CAP)) == 50_000
 
 
+@pytest.mark.slow
 def test_a_giant_history_out_of_order_with_a_string_id_is_built(project):
     rows = 420_000
     table = events(id=["one-long-entity-id"] * rows, at=T0 - np.arange(rows), x=np.arange(rows) % 7)
@@ -58,6 +59,7 @@ def test_a_giant_history_out_of_order_with_a_string_id_is_built(project):
     assert longest(project.build(*SMALLEST_CAP)) == rows
 
 
+@pytest.mark.slow
 def test_a_history_beyond_the_cap_is_refused_by_name_and_max_events_helps(project):
     write_giant(project, 4_000_000)
     project.build_fails(*SMALLEST_CAP, status=1, naming=[GIANT, "max_events"])
@@ -82,6 +84,7 @@ def write_receipts(project, rows, **keys):
     return table
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rows", "keys"),
     [
@@ -121,6 +124,7 @@ def peak_mb(project, *flags):
     ).peak_mb
 
 
+@pytest.mark.slow
 def test_long_plain_strings_are_read_a_few_rows_at_a_time(project):
     rows = 40_000
     table = events(id=np.arange(rows) % 50, x=["ab"[i % 2] * 8000 for i in range(rows)])

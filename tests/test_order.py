@@ -174,6 +174,7 @@ def test_a_profile_may_repeat_under_unique(project):
     project.build_fails("--overwrite", status=1, naming=["twice"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "top, keys",
     [({"entity": "id", "max_events": 1000}, {}), ({"scheme": "features"}, {"run": "id"})],

@@ -123,6 +123,7 @@ JOBS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
 @pytest.mark.parametrize("job", JOBS)
 def test_a_python_job_that_is_told_to_end_cleans_up_first(bank, mixed_spec, job, number):
@@ -162,6 +163,7 @@ def test_a_file_that_is_added_during_the_build_is_not_lost(bank, mixed_spec):
     assert snapshot(dataset.folder) == before
 
 
+@pytest.mark.slow
 def test_two_builds_do_not_share_an_output(bank, mixed_spec):
     with build_under_way(bank, mixed_spec) as process:
         bank.build_fails("--overwrite", status=1, naming=["out"])

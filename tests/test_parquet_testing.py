@@ -82,6 +82,7 @@ def parser_of(kind):
     return str.encode if "binary" in str(kind) else str
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:source 'events' has no rows")
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("name", FILES)

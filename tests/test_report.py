@@ -215,6 +215,7 @@ def test_a_sample_is_named_and_only_its_shards_are_read(bank):
     assert not (bank.folder / "other.html").exists()
 
 
+@pytest.mark.slow
 def test_endless_values_and_fields_leave_the_page_small(project):
     size = 31_000
     table = events(x=[f"{i:0200}" for i in range(size)], kind=[f"k{i % 9000}" for i in range(size)])

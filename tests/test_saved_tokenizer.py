@@ -28,6 +28,7 @@ def test_fit_writes_the_tokenizer_that_a_build_does(bank):
     assert (bank.folder / "saved.json").read_bytes() == built.read_bytes()
 
 
+@pytest.mark.slow
 def test_fit_does_so_when_it_spills(project, mixed_spec):
     project.evtok.run("fit", mixed_spec, "-o", "saved.json", *SMALLEST_CAP)
     built = project.build(spec=mixed_spec).folder / "tokenizer.json"

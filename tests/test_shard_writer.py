@@ -136,6 +136,7 @@ def test_every_type_and_shape(tmp_path, values, shape):
     assert_readers_agree(tmp_path, write(tmp_path, values, **SHAPES[shape]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize(
     "form", ["cycle1", "cycle7", "cycle1000", "runs5", "runs1000", "codes5", "codes1000"]
@@ -144,6 +145,7 @@ def test_columns_that_are_not_laid_out(tmp_path, form, shape):
     assert_readers_agree(tmp_path, write(tmp_path, form, **SHAPES[shape]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("values", "huge_length"),
     [
@@ -191,6 +193,7 @@ def test_the_values_choose_the_encoding(tmp_path, values, column, encoding, byte
     assert chunk.total_uncompressed_size < bytes_per_value * chunk.num_values
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("values", "compression", "bytes_per_value"),
     [("random", "UNCOMPRESSED", 4.1), (7, "ZSTD", 0.5), (16, "ZSTD", 0.6), (600, "ZSTD", 1.6)],

@@ -95,6 +95,7 @@ def test_meds_keeps_every_row_and_its_own_splits(meds, shared_data):
     )
 
 
+@pytest.mark.slow
 def test_meds_decodes_to_its_codes_and_words(meds, meds_rows):
     def common(value):
         return f"""select {value} from {meds_rows}
@@ -175,6 +176,7 @@ def test_raw_tables_keep_every_row(raw):
     assert (raw.manifest["entities"], raw.manifest["events"]) == (100, 130_970)
 
 
+@pytest.mark.slow
 def test_raw_tables_decode_to_their_texts_and_words(evtok, hosp, tmp_path):
     """With no floor, so that all of training can be had back."""
     spec = (EXAMPLES / "mimic-stream.yaml").read_text().replace("../..", str(ROOT.parent))

@@ -54,6 +54,7 @@ def stored_model(folder):
     return tokens, {tokens[id_] for id_ in stored.get("bpe_unseen", [])}, stored
 
 
+@pytest.mark.slow
 @every_scheme
 @pytest.mark.parametrize("floor", [1, 2, 3, 11])
 def test_the_model_is_the_oracle_s(project, scheme, floor):
@@ -108,6 +109,7 @@ def test_a_sample_keeps_to_the_floor_too(project, scheme):
     assert not [token for token in tokens[259:] if token in SECRETS[1].encode()]
 
 
+@pytest.mark.slow
 @every_scheme
 def test_neither_the_cap_nor_threads_change_the_model(project, scheme):
     texts = random_words(25_000, seed=1).to_pylist()

@@ -153,6 +153,7 @@ def test_all_epochs_have_one_length_and_no_empty_batch(dataset_of, scheme, shape
     assert len(groupings) > 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
 def test_random_windows_and_masks_are_new_in_each_epoch_only_if_shuffled(dataset_of, shape):
     def passes(**options):

@@ -236,6 +236,7 @@ def test_random_windows_do_not_starve_the_ends(tmp_path):
     assert sorted(first["source_seq"].tolist()) != sorted(second["source_seq"].tolist())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spread", [90, 250])
 def test_packing_leaves_under_one_percent(tmp_path, spread):
     draw = random.Random(0)

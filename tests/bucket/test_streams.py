@@ -239,6 +239,7 @@ def outcome(process):
             process.kill()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["stuck", "endless"])
 def test_ctrl_c(source):
     process = python(f"""
@@ -257,6 +258,7 @@ def test_ctrl_c(source):
     assert outcome(process) == (3, b"", b"")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tokenizer", ["bpe", "slow"])
 def test_the_interpreter_exits_cleanly_while_streams_run(tokenizer):
     process = python(f"""
@@ -272,11 +274,13 @@ def test_the_interpreter_exits_cleanly_while_streams_run(tokenizer):
     assert outcome(process) == (0, b"", b"")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["sys.stdin.buffer", "iter(input, None)"])
 def test_the_interpreter_exits_cleanly_while_standard_input_blocks(source):
     assert outcome(python(f"stream = Bucketizer(bpe).run({source})")) == (0, b"", b"")
 
 
+@pytest.mark.slow
 def test_a_forked_child_is_told_and_can_start_its_own_run():
     process = python("""
         import warnings

@@ -258,7 +258,7 @@ static void check(void *state, evtok_status status) {
 static void sweep(const char *keys, const char *output, bool in_bucket, action act) {
     trial self = {.act = act};
     set_scene(&self.scene, keys, output, in_bucket);
-    const fault_sweep faults = {&self.scene.flaky, attempt, check, &self, .stride = 7};
+    const fault_sweep faults = {&self.scene.flaky, attempt, check, &self, 7, 3};
     assert_true(fail_each_call(&faults) > 0);
     fail_each_allocation(&faults);
     end_scene(&self.scene);

@@ -111,7 +111,7 @@ static void check(void *state, evtok_status status) {
 static bool sweep(shop_scheme scheme, const char *keys, bool merging) {
     trial self = {{run_step}, .merging = merging};
     shop_scene_begin(&self.scene, scheme, keys, merging ? LONG_FILE : 8);
-    const fault_sweep faults = {&self.scene.flaky, attempt, check, &self, 11, 2};
+    const fault_sweep faults = {&self.scene.flaky, attempt, check, &self, 11, 5};
     assert_true(fail_each_call(&faults) > 0);
     fail_each_allocation(&faults);
     shop_scene_end(&self.scene);

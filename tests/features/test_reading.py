@@ -225,6 +225,7 @@ def join_runs(folder, group_rows):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("group_rows", [1, 3, 1000])
 def test_files_with_several_runs_read_as_files_with_one_do(tmp_path, group_rows):
     for name in ("apart", "joined"):

@@ -192,6 +192,7 @@ def test_times_order_by_all_their_digits_and_ties_by_seq(tmp_path):
     assert math.copysign(1, row["timestamps"][1]) == -1
 
 
+@pytest.mark.slow
 def test_the_bytes_do_not_depend_on_threads_or_memory(project):
     write(
         project.folder,
@@ -203,6 +204,7 @@ def test_the_bytes_do_not_depend_on_threads_or_memory(project):
     assert snapshot(project.folder / "roomy") == snapshot(project.folder / "tight")
 
 
+@pytest.mark.slow
 def test_a_long_run_has_several_row_groups(project):
     log = [event(i, attrs={"xs": list(range(50))}, order_id=i // 3) for i in range(40_000)]
     dataset = build(

@@ -66,6 +66,7 @@ def test_a_date_in_any_spelling_ends_with_its_day_in_the_zone(project, path, cel
     assert "\n2024-03-10  " in project.evtok.run("show", "out", 1).stdout
 
 
+@pytest.mark.slow
 @pytest.mark.both_backends
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 def test_one_time_of_day_anywhere_keeps_every_midnight_where_it_is(project, suffix):

@@ -159,6 +159,7 @@ def test_an_error_is_also_the_builtin_that_fits(bank_dataset, builtin, action):
     assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
 
 
+@pytest.mark.slow
 def test_a_cap_that_is_too_small_is_a_memory_error():
     receipts = [f"{i:0200}" for i in range(500_000)]
     with pytest.raises(MemoryError) as caught:

@@ -53,6 +53,7 @@ def stream_until(event):
     return pa.RecordBatchReader.from_batches(table.schema, batches())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["endless", "stuck"])
 def test_ctrl_c_stops_a_build_and_leaves_nothing(tmp_path, source):
     script = f"""
@@ -84,6 +85,7 @@ def test_a_build_in_a_daemon_thread_lets_the_process_end(tmp_path):
     assert not any(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_so_do_builds_of_files(tmp_path, payments_spec):
     script = f"""
         def forever(out):

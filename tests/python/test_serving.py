@@ -136,6 +136,7 @@ def test_rows_decode_after_a_trip_through_duckdb(plain):
     assert tokenizer.decode(duckdb.from_arrow(rows)) == tokenizer.decode(rows)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", ["history", "long"])
 def test_threads_change_no_row(payments_spec, layout):
     (path,) = payments_spec.parent.glob("*.parquet")

@@ -153,6 +153,7 @@ def test_arrays_equal_the_lists():
     assert trained(data).encode_arrays(data)[1] is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("chunks", [1, 3])
 def test_concepts_are_told_apart_in_a_long_frame(chunks):
     """Texts share their size and start, a text has several classes, and "" is not null."""

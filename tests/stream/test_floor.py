@@ -314,6 +314,7 @@ def many_codes(count):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "options"),
     [

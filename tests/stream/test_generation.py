@@ -162,6 +162,7 @@ def test_all_that_is_built_is_allowed(tmp_path_factory, options, names, seed):
         assert_allowed(tokenizer, [ids[:300] for ids in rows])
 
 
+@pytest.mark.slow
 @cases.quick(60)
 @given(options=OPTIONS, names=NAMES, seed=st.integers(0, 10**6))
 def test_all_that_is_allowed_decodes_and_keeps_the_time(tmp_path_factory, options, names, seed):

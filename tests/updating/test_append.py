@@ -211,6 +211,7 @@ def test_features_gains_runs(tmp_path):
         package.append(tmp_path / "spec.yaml", out)
 
 
+@pytest.mark.slow
 def test_under_the_smallest_cap(project, payments_spec):
     spec = json.loads(payments_spec.read_text()) | {"tokenizer": {}, "output": {"format": "arrow"}}
     table = pq.read_table(spec["sources"][0]["path"]).slice(0, 400_000)

@@ -59,6 +59,7 @@ class Change:
         return version
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("strace"), reason="strace is what kills at a system call")
 @pytest.mark.parametrize("name", ARGUMENTS)
 @pytest.mark.parametrize("fault", ["signal=KILL", "error=EIO"])
@@ -104,6 +105,7 @@ def test_a_full_disk_leaves_the_dataset_as_it_was(project, name):
     assert change.finish() == "old"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scheme", ["kvt", "stream", "features"])
 def test_a_cluster_writes_the_same_files(tmp_path, scheme):
     spec = getattr(cluster_specs, f"{scheme}_spec")(tmp_path)
@@ -129,6 +131,7 @@ def test_a_cluster_writes_the_same_files(tmp_path, scheme):
     assert cluster_specs.hidden(tmp_path) == []
 
 
+@pytest.mark.slow
 def test_on_dask(tmp_path):
     shop = Shop(tmp_path, output={"shards": 3})
     shop.add_day([*range(60)] * 2)

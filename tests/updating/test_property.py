@@ -6,6 +6,7 @@ import re
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
@@ -99,6 +100,7 @@ def test_kvt(tmp_path_factory, case, seed):
     division.check_erasure(division.check_appends(), ["1", "2", "7", "a", "é", "007"])
 
 
+@pytest.mark.slow
 @cases.quick(20)
 @given(
     options=cases.OPTIONS | cases.WITH_GAP_EDGES | st.builds(dict),

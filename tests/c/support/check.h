@@ -21,12 +21,15 @@
 void check_status(const evt_context *ctx, evtok_status got, evtok_status wanted, const char *words,
                   const char *file, int line);
 
-/* ThreadSanitizer makes a sweep many times slower and has little to find in one, as a sweep has a
- * single worker. There it tries only some of the places, which the other builds all try. */
-#ifdef __SANITIZE_THREAD__
+/* A sweep tries every place under AddressSanitizer, which shows the stray access or the leak that
+ * it is looking for. Other builds try only some. ThreadSanitizer tries fewest, as it makes a sweep
+ * many times slower and has little to find in one, which has a single worker. */
+#if defined(__SANITIZE_ADDRESS__)
+#define SWEEP_STEP 1
+#elif defined(__SANITIZE_THREAD__)
 #define SWEEP_STEP 23
 #else
-#define SWEEP_STEP 1
+#define SWEEP_STEP 5
 #endif
 
 /* Run `attempt` with its first allocation failing, then its second, and so on until it gets by.

@@ -68,7 +68,7 @@ static size_t stride_of(const fault_sweep *sweep) {
 }
 
 size_t fail_each_allocation(const fault_sweep *sweep) {
-    bool every = getenv("EVTOK_EVERY_FAULT") != NULL;
+    bool every = getenv("EVTOK_ALL_FAULTS") != NULL;
     int errors = 0;
     for (size_t allocation = 1;; allocation += every ? 1 : stride_of(sweep)) {
         outcome out = attempt(sweep, 0, allocation);

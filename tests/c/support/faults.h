@@ -19,7 +19,7 @@ typedef struct {
     size_t stride, sanitized_stride;
 } fault_sweep;
 
-/* Each returns how many there are in an attempt. With EVTOK_EVERY_FAULT in the environment, the
+/* Each returns how many there are in an attempt. With EVTOK_ALL_FAULTS in the environment, the
  * strides are ignored, and the count of allocations is printed. */
 int fail_each_call(const fault_sweep *sweep);
 size_t fail_each_allocation(const fault_sweep *sweep);
