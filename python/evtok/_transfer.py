@@ -67,7 +67,7 @@ def _replaced(batch: Any, replace: Callable[[Any], Any]) -> Any:
     return batch
 
 
-def _is_plain(item: object) -> bool:
+def _is_plain(item: Any) -> bool:
     """Whether it is a tensor on the host that its type, shape and bytes fully describe."""
     if type(item) is not torch.Tensor or item.layout != torch.strided:
         return False

@@ -389,7 +389,8 @@ class DataLoader(data.DataLoader[TensorBatch], Generic[T]):
             options["pin_memory"] = False  # It would pin each tensor, only to copy it again.
         collate: Callable[[Any], Any] = collate_fn or data.default_convert
         super().__init__(dataset, batch_size=None, collate_fn=collate, **options)
-        self.sampler.set_epoch = dataset.set_epoch  # Lightning looks for it there.
+        # Lightning looks for it there.
+        self.sampler.set_epoch = dataset.set_epoch  # type: ignore[attr-defined]
         # To predict, Lightning makes a loader anew from the attributes of the one that it is given.
         wrapped = isinstance(collate, functools.partial) and collate.func is _with_position
         if self._reads_ahead and not wrapped:
@@ -409,7 +410,7 @@ class DataLoader(data.DataLoader[TensorBatch], Generic[T]):
     def _is_accelerate_prepared(self, prepared: bool) -> None:
         self._accelerated = prepared
 
-    def __iter__(self) -> Iterator[T]:
+    def __iter__(self) -> Iterator[T]:  # type: ignore[override]
         if self.device is not None or not self._accelerated or "accelerate" not in sys.modules:
             yield from self._batches()
             return

@@ -112,10 +112,12 @@ def assert_whole(dataset, steps):
 
 
 @pytest.mark.parametrize(
-    "workers", [{}, {"num_workers": 2}, {"num_workers": 2, "persistent_workers": True}], ids=str
+    "options",
+    [{}, {"num_workers": 2}, {"num_workers": 2, "persistent_workers": True}, {"device": "cpu"}],
+    ids=str,
 )
-def test_every_epoch_is_whole_after_the_sanity_check(dataset, tmp_path, workers):
-    loaders = loaders_of(dataset, **workers)
+def test_every_epoch_is_whole_after_the_sanity_check(dataset, tmp_path, options):
+    loaders = loaders_of(dataset, **options)
     steps = fit(dataset, loaders, tmp_path)
     assert len(of_stage(steps, "sanity")) == 2 < len(loaders[1])
     assert_whole(dataset, steps)

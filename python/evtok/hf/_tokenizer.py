@@ -60,8 +60,9 @@ def from_transformers(
     Raises:
         SpecError: The source holds no tokenizer of evtok's.
     """
+    wrapper: Any = source
     if isinstance(source, str | os.PathLike):
-        source = transformers.AutoTokenizer.from_pretrained(source, **options)
-    if _KEYWORD not in source.init_kwargs:
+        wrapper = transformers.AutoTokenizer.from_pretrained(source, **options)
+    if _KEYWORD not in wrapper.init_kwargs:
         raise SpecError("this tokenizer holds none of evtok's; save one from to_transformers()")
-    return Tokenizer.from_json(source.init_kwargs[_KEYWORD])
+    return Tokenizer.from_json(wrapper.init_kwargs[_KEYWORD])

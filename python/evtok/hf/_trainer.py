@@ -1,7 +1,7 @@
 """The Trainer of Transformers, on batches that are already whole and shared among the ranks."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, ParamSpec
+from typing import Any, ParamSpec, cast
 
 import torch
 import transformers
@@ -22,17 +22,16 @@ def _typed_as(_: Callable[P, None]) -> Callable[[Callable[..., None]], Callable[
 
 def _filled_rows(batch: Mapping[str, Any]) -> torch.Tensor:
     """Which rows hold a sample. A packed batch has no mask, and its padding has the position 0."""
-    return batch.get("attention_mask", batch["position_ids"]).any(1)
+    marks: torch.Tensor = batch.get("attention_mask", batch["position_ids"])
+    return marks.any(1)
 
 
 class _ResumeCheck(transformers.TrainerCallback):
     """A checkpoint has only the number of steps, which tells what was seen only if steps are made
     as they were. So this notes how in the state that is saved, under its own name."""
 
-    def on_train_begin(
-        self, args: Any, state: Any, control: Any, train_dataloader: DataLoader, **_: Any
-    ) -> None:
-        batches = train_dataloader.dataset._batches
+    def on_train_begin(self, args: Any, state: Any, control: Any, **given: Any) -> None:
+        batches = given["train_dataloader"].dataset._batches
         own = {
             "the number of ranks": batches.world_size,
             "`gradient_accumulation_steps`": args.gradient_accumulation_steps,
@@ -87,14 +86,14 @@ class Trainer(transformers.Trainer):
     def get_eval_dataloader(self, eval_dataset: Any = None) -> DataLoader:
         """Give a loader of this dataset, of the one with this name, or else of `eval_dataset`."""
         if isinstance(eval_dataset, str):
-            eval_dataset = self.eval_dataset[eval_dataset]
+            eval_dataset = cast(Mapping[str, Any], self.eval_dataset)[eval_dataset]
         return self._loader_of(self.eval_dataset if eval_dataset is None else eval_dataset)
 
     def get_test_dataloader(self, test_dataset: Any) -> DataLoader:
         """Give a loader of a dataset to predict on."""
         return self._loader_of(test_dataset)
 
-    def get_resumed_dataloader(self, train_dataloader: DataLoader, num_batches: int) -> DataLoader:
+    def get_resumed_dataloader(self, train_dataloader: DataLoader, num_batches: int) -> DataLoader:  # type: ignore[override]
         """Move the loader straight to a checkpoint's step, without making the batches before it."""
         dataset = train_dataloader.dataset
         dataset._find_rank()
@@ -130,7 +129,8 @@ class Trainer(transformers.Trainer):
             return result[rows.to(result.device)] if result.shape[:1] == rows.shape else result
 
         inputs["input_ids"] = filled(inputs["input_ids"])  # The loop may give them to metrics too.
-        return loss, *recursively_apply(filled, results)
+        logits, labels = recursively_apply(filled, results)
+        return loss, logits, labels
 
     def _gather_rows(self, rows: torch.Tensor) -> torch.Tensor:
         """Ranks may have unequal numbers of rows, and can only gather equal shapes."""
@@ -138,7 +138,8 @@ class Trainer(transformers.Trainer):
         counts = accelerator.gather(torch.tensor([len(rows)], device=rows.device))
         padded = accelerator.pad_across_processes(rows)
         filled = torch.arange(len(padded), device=rows.device) < counts[:, None]
-        return accelerator.gather(padded)[filled.flatten()]
+        gathered: torch.Tensor = accelerator.gather(padded)
+        return gathered[filled.flatten()]
 
     def evaluation_loop(
         self, *arguments: Any, metric_key_prefix: str = "eval", **options: Any
@@ -147,9 +148,10 @@ class Trainer(transformers.Trainer):
         # A mean over steps would depend on the ranks.
         self.gather_function = lambda results: recursively_apply(self._gather_rows, results)
         self._loss_and_targets.zero_()
-        output = super().evaluation_loop(*arguments, metric_key_prefix=metric_key_prefix, **options)
+        options["metric_key_prefix"] = metric_key_prefix
+        output = super().evaluation_loop(*arguments, **options)
         sums = self._loss_and_targets.to(self.args.device, torch.float32)
         loss, count = self.accelerator.reduce(sums, "sum").tolist()
-        if count > 0:
+        if count > 0 and output.metrics is not None:
             output.metrics[f"{metric_key_prefix}_loss"] = loss / count
         return output
