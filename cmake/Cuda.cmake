@@ -2,7 +2,3 @@
 
 install(FILES ${PROJECT_BINARY_DIR}/libevtok_cuda.so DESTINATION ${CMAKE_INSTALL_LIBDIR}/evtok
         COMPONENT command OPTIONAL)
-if(LINUX)
-    file(RELATIVE_PATH to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-    set_property(TARGET evtok APPEND PROPERTY INSTALL_RPATH $ORIGIN/${to_lib}/evtok)
-endif()

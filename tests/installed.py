@@ -89,14 +89,12 @@ def the_wheel_stands_alone():
         assert any(f".dist-info/licenses/{library}/" in file for file in files), library
         assert any(f"/lib{library}" in file for file in files), library
     if sys.platform == "linux":
-        mapped = {Path(line.split(maxsplit=5)[-1]) for line in read_lines("/proc/self/maps")}
+        lines = Path("/proc/self/maps").read_text().splitlines()
+        mapped = {Path(line.split(maxsplit=5)[-1]) for line in lines}
         carried = [path for path in mapped if path.name.startswith(("libyaml", "libpcre2"))]
         assert [path.parent for path in carried] == [PACKAGE.with_name("evtok.libs")] * 2, carried
-        assert b".symtab" not in next(PACKAGE.glob("_core*.so")).read_bytes()
-
-
-def read_lines(path):
-    return Path(path).read_text().splitlines()
+        binaries = [*carried, *PACKAGE.glob("_core*.so")]
+        assert [path for path in binaries if b".symtab" in path.read_bytes()] == [], "not stripped"
 
 
 def main():
