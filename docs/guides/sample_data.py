@@ -54,7 +54,8 @@ def month_of_payments(account: int, month: int, prices: dict[str, int]) -> list[
 
 def bank() -> None:
     """Six months of payments. Some accounts default after 1 May, and then pay a collector."""
-    draw, months = Random(0), defaultdict(list)
+    draw = Random(0)
+    months: defaultdict[int, list[Row]] = defaultdict(list)
     accounts: list[Row] = []
     labels: list[Row] = []
     for account in ACCOUNTS:
