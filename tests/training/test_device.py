@@ -1,6 +1,7 @@
 """DataLoader(device=...). The CUDA cases skip without a device, unless EVTOK_TEST_GPU is set.
 
-`make test-gpu` runs this file on a bare machine, so it uses no fixture or helper of another.
+`make test-gpu` runs this file on a bare machine, so it uses no YAML, and no fixture or helper of
+another file.
 """
 
 import collections
@@ -17,7 +18,14 @@ import evtok
 from evtok.torch import BatchDataset, DataLoader
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-SPECS = {"kvt": "bank/spec.yaml", "stream": "bank/stream.yaml", "features": "shop/spec.yaml"}
+PAYMENTS = {"path": EXAMPLES / "bank" / "payments.csv", "time": "booked_at", "numeric": "amount"}
+BANK = {"entity": "account_id", "sources": [PAYMENTS | {"categorical": "merchant"}]}
+WORLDS = {"path": EXAMPLES / "shop" / "worlds", "run": "file", "time": "timestamp", "type": "type"}
+SPECS = {
+    "kvt": BANK,
+    "stream": BANK | {"scheme": "stream"},
+    "features": {"scheme": "features", "sources": [WORLDS | {"attributes": "attrs"}]},
+}
 
 needs_cuda = pytest.mark.skipif(
     not (torch.cuda.is_available() or os.environ.get("EVTOK_TEST_GPU")), reason="no CUDA device"
@@ -31,7 +39,7 @@ pytestmark = pytest.mark.filterwarnings(
 @pytest.fixture(scope="module")
 def datasets(tmp_path_factory):
     folder = tmp_path_factory.mktemp("device")
-    return {name: evtok.build(EXAMPLES / spec, folder / name) for name, spec in SPECS.items()}
+    return {name: evtok.build(spec, folder / name) for name, spec in SPECS.items()}
 
 
 @pytest.fixture
