@@ -265,6 +265,12 @@ def test_a_served_row_may_have_only_empty_lists(project):
     assert tokenizer.encode({"events": {"id": [1], "log": [[]]}}).num_rows == 0
 
 
+def test_a_path_that_only_records_with_empty_lists_have_is_explained(project):
+    records = [{"id": 1, "log": [{"at": T0}]}, {"id": 2, "log": [], "user": {"tag": "a"}}]
+    write(project, "lines.jsonl", records, explode="log", time="log.at", categorical=["user.tag"])
+    project.build_fails(status=2, naming=["'user.tag' only in records that give no row"])
+
+
 def test_a_row_may_give_16_million_rows_at_most():
     offsets = pa.array([0, 2**24 + 1], pa.int32())
     table = pa.table(

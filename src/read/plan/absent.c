@@ -106,6 +106,14 @@ static const char *find_longer_path(const char *wrong, const char *const *names,
 evtok_status evt_refuse_path(evt_context *ctx, const evt_file *files, size_t n_files,
                              const evtok_spec *spec, evt_name path, const char *const *names,
                              size_t count) {
+    /* `names` are of whole records, while the search was of the rows that `explode` makes. */
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(names[i], path.name) != 0) continue;
+        return evt_spec_fail(ctx, spec, path.line,
+                             "'%s' has '%s' only in records that give no row, as the list to "
+                             "explode is empty; take it out of the source",
+                             files->path, path.name);
+    }
     evt_text words = {.ctx = ctx};
     evt_text_printf(&words, "no record of '%s'%s has '%s'; ", files->path,
                     n_files > 1 ? " or the files beside it" : "", path.name);
