@@ -56,7 +56,7 @@ static evtok_status refuse(evt_context *ctx, const evt_inputs *inputs, const evt
 
 /* Whether the spec's table starts with the ids that the tokenizer's had. */
 static bool has_earlier_ids(const evt_splits *splits, const evt_split_rule *old) {
-    return splits->table->earlier.rows == old->table.rows &&
+    return splits->table && splits->table->earlier.rows == old->table.rows &&
            splits->table->earlier.ids == old->table.ids;
 }
 

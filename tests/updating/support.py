@@ -13,6 +13,7 @@ from tests.support.project import T0, profile_source, source, spec_of
 from tests.support.reader import Reader, without_timestamps
 
 quietly = pytest.mark.filterwarnings("ignore::evtok.EvtokWarning")
+SCHEMES = pytest.mark.parametrize("scheme", ["kvt", "stream"])
 
 
 def manifest_of(folder):

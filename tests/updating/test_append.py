@@ -14,6 +14,7 @@ from tests.support.dataset import snapshot
 from tests.support.project import T0, source
 from tests.support.workloads import SMALLEST_CAP
 from tests.updating.support import (
+    SCHEMES,
     Shop,
     assert_same_rows,
     assert_whole,
@@ -27,7 +28,6 @@ from tests.updating.support import (
 
 pytestmark = quietly
 
-SCHEMES = pytest.mark.parametrize("scheme", ["kvt", "stream"])
 HALVES = {"train": 0.5, "test": 0.5}
 
 

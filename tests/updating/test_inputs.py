@@ -16,6 +16,7 @@ from tests.support.project import T0
 from tests.support.reader import file_digest
 from tests.test_executor import Inline
 from tests.updating.support import (
+    SCHEMES,
     Shop,
     built_shop,
     manifest_of,
@@ -26,8 +27,6 @@ from tests.updating.support import (
 )
 
 pytestmark = quietly
-
-SCHEMES = pytest.mark.parametrize("scheme", ["kvt", "stream"])
 
 
 # ---- Knowing an input ----

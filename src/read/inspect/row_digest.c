@@ -24,16 +24,16 @@ static inline uint64_t stir_text(uint64_t hash, evt_str text) {
                 (uint64_t)(bytes[0] << 16 | bytes[text.size / 2] << 8 | bytes[text.size - 1]));
 }
 
-static void add_cells(uint64_t *hashes, const evt_vector *cells) {
+static void add_cells(uint64_t *hashes, size_t count, const evt_vector *cells) {
     if (evt_kind_has_bytes(cells->type.kind)) {
-        for (size_t i = 0; i < cells->count; i++)
+        for (size_t i = 0; i < count; i++)
             hashes[i] =
                 stir_text(hashes[i] + 1, cells->present[i] ? cells->texts[i] : (evt_str){0});
         return;
     }
     const uint8_t *words = cells->type.kind == EVT_KIND_FLOAT ? (const uint8_t *)cells->floats
                                                               : (const uint8_t *)cells->ints;
-    for (size_t i = 0; i < cells->count; i++) {
+    for (size_t i = 0; i < count; i++) {
         hashes[i] =
             cells->present[i] ? stir(hashes[i], evt_load_word(words + 8 * i)) : evt_mix(hashes[i]);
     }
@@ -46,7 +46,7 @@ static void add_nested(uint64_t *hash, evt_nested_cell cell, evt_vector *room, i
     evt_type type = evt_type_of(cell.schema);
     if (type.kind != EVT_KIND_OTHER) {
         evt_vector_gather(room, type, cell.array, &cell.position, 1);
-        add_cells(hash, room);
+        add_cells(hash, 1, room);
         return;
     }
     int64_t count = evt_nested_count(cell);
@@ -72,7 +72,7 @@ static evtok_status add_input(evt_context *ctx, uint64_t *hashes, evt_piece *pie
         }
     } else {
         EVT_TRY(evt_piece_input(ctx, piece, input, rows, cells));
-        add_cells(hashes, cells);
+        add_cells(hashes, rows->count, cells);
     }
     return EVTOK_OK;
 }
