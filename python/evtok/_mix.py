@@ -66,7 +66,8 @@ class Mix:
             The batches. Each has the array `dataset_index`, which says where each sample is from.
 
         Raises:
-            SpecError: An option is wrong, or the datasets' tokenizers are unrelated.
+            SpecError: An option is wrong, the datasets' tokenizers are unrelated, or one dataset
+                has in `train` what another holds out.
         """
         from evtok._batches import Batches
 

@@ -124,7 +124,10 @@ static PyObject *mix_of(PyObject *parts, const evtok_sampler **samplers, double 
     }
     evtok_sampler *mix = NULL;
     evtok_error error;
-    evtok_status status = evtok_sampler_mix(&mix, samplers, weights, PyTuple_Size(parts), &error);
+    Py_ssize_t count = PyTuple_Size(parts);
+    PyThreadState *thread = PyEval_SaveThread();
+    evtok_status status = evtok_sampler_mix(&mix, samplers, weights, count, &error);
+    PyEval_RestoreThread(thread);
     return status == EVTOK_OK ? sampler_result(mix, parts) : evt_py_raise(status, &error);
 }
 

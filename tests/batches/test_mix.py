@@ -128,3 +128,61 @@ def test_what_cannot_be_mixed_is_refused(pair, dataset_of, tmp_path):
         evtok.mix(pair)
     with pytest.raises(evtok.SpecError, match="has no sample in this split"):
         list(evtok.mix(zip(pair, (1, 1), strict=True)).batches(entities=[50]))
+
+
+def visits(out, scheme="kvt", ids=range(40), tokenizer=None, **keys):
+    """Each entity, which is also a run, has an event in January, February and March."""
+    rows = [{"id": i, "at": f"2024-0{month}-10 12:00", "shop": "a"} for i in ids for month in "123"]
+    source = {"name": "visits", "data": pa.Table.from_pylist(rows), "time": "at"}
+    if scheme == "features":
+        source |= {"run": "id", "attributes": ["shop"]}
+        keys["views"] = {"all": {"chunk": 8}}
+    else:
+        source["categorical"], keys["entity"] = ["shop"], "id"
+    return build(out, {"scheme": scheme, "sources": [source], **keys}, tokenizer=tokenizer)
+
+
+@pytest.mark.parametrize("scheme", ["kvt", "features"])
+def test_what_one_dataset_holds_out_is_not_trained_on_from_another(tmp_path, scheme):
+    splits = {"train": 0.5, "test": 0.5}
+    old = visits(tmp_path / "old", scheme, range(12), splits=splits)
+
+    def mixed(name, ids, **keys):
+        return evtok.mix(
+            [(visits(tmp_path / name, scheme, ids, old.tokenizer, **keys), 1), (old, 1)]
+        )
+
+    unsplit = mixed("unsplit", range(12))
+    with pytest.raises(evtok.SpecError, match=r"'test' of '.*old' but in 'train' of '.*unsplit'"):
+        unsplit.batches("train")
+    assert unsplit.batches("all").counts()["samples"] == 24
+    with pytest.raises(evtok.SpecError, match="trained on held-out data"):
+        mixed("seed", range(12), splits=splits, seed=1, allow="other_splits").batches("test")
+    own = old.batches("train").counts()["samples"]
+    assert mixed("alike", range(12), splits=splits).batches("train").counts()["samples"] == 2 * own
+    assert mixed("others", range(12, 15)).batches("train").counts()["samples"] == own + 3
+
+
+def test_one_held_out_entity_is_found_in_any_shard_and_under_either_type_of_id(tmp_path):
+    old = visits(tmp_path / "old", splits={"train": 0.7, "test": 0.3}, output={"shards": 6})
+    (batch,) = old.batches("test", batch_size=40, shuffle=False)
+    held_out = batch["entity_ids"].tolist()
+    for entity in held_out[0], held_out[len(held_out) // 2], held_out[-1]:
+        new = visits(tmp_path / str(entity), "kvt", [str(entity), "x", "y"], old.tokenizer)
+        with pytest.raises(evtok.SpecError, match=f"the entity '{entity}' is in the split 'test'"):
+            evtok.mix([(old, 1), (new, 1)]).batches("train")
+
+
+def test_a_period_that_a_later_dataset_trains_on_is_not_evaluated_on(tmp_path):
+    def until(end, name, **keys):
+        return visits(tmp_path / name, splits={"by": "time", "train": end, "test": None}, **keys)
+
+    old = until("2024-02-01", "old")
+    mix = evtok.mix([(old, 1), (until("2024-03-01", "later", tokenizer=old.tokenizer), 1)])
+    assert mix.batches("train").counts()["events"] == 40 + 80
+    with pytest.raises(evtok.SpecError, match="starts after 2024-02-01T00:00:00Z"):
+        mix.batches("test")
+    others = until("2024-03-01", "others", tokenizer=old.tokenizer, ids=range(40, 50))
+    alike = until("2024-02-01", "alike", tokenizer=old.tokenizer)
+    assert evtok.mix([(old, 1), (others, 1)]).batches("test").counts()["samples"] == 50
+    assert evtok.mix([(old, 1), (alike, 1)]).batches("test").counts()["samples"] == 80
