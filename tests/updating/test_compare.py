@@ -279,3 +279,20 @@ def test_chromium_shows_the_figures_and_obeys_no_text(two_months):
     assert not (wide["overflows"] or narrow["overflows"] or unruly["overflows"])
     assert set(unruly["tags"]) <= set(wide["tags"])
     assert MARKUP in [row[0] for row in parse(unruly["html"]).one(".fields").rows()]
+
+
+@pytest.mark.parametrize("rows", [(2000, 2000), (4000, 500)], ids=str)
+@pytest.mark.parametrize("replaced", [0, 0.5, 1])
+def test_rare_values_that_are_replaced_by_others_have_drifted(tmp_path, rows, replaced):
+    draw = random.Random(0)
+    codes = [draw.randrange(300) for _ in range(sum(rows))]
+    codes[rows[0] :] = [code + 1000 * (code < 300 * replaced) for code in codes[rows[0] :]]
+    times = ["2024-01-10"] * rows[0] + ["2024-02-10"] * rows[1]
+    table = pa.table({"id": [i % 50 for i in range(len(codes))], "at": times, "code": codes})
+    source = {"name": "sales", "data": table, "time": "at", "categorical": ["code"]}
+    floors = {"min_freq": 1, "min_entities": 1}
+    spec = {"entity": "id", "sources": [source], "tokenizer": floors}
+    comparison = evtok.compare(evtok.build(spec, tmp_path / "out"), at="2024-02-01", threshold=0.25)
+    (field,) = (field for field in comparison["fields"] if field["name"] == "code")
+    assert field["drifted"] == (replaced > 0)
+    assert field["psi"] > 3 * replaced if replaced else field["psi"] < 0.1

@@ -15,6 +15,9 @@
 /* The logarithm needs a share above zero. This is the customary one. */
 #define EMPTY_SHARE 1e-4
 
+/* In standard deviations. Chance exceeds this about once in 30,000 times. */
+#define BEYOND_CHANCE 4
+
 /* ---- The index ---- */
 
 typedef struct {
@@ -42,6 +45,36 @@ static bool is_significant(const index_sum *sum) {
     return sum->chi_square > freedom + 3.1 * sqrt(2 * freedom) + 6;
 }
 
+static bool is_rare(const evt_field_drift *field, const evt_change *value) {
+    double a = (double)field->counts[0].cells, b = (double)field->counts[1].cells;
+    double cells = (double)(value->counts[0] + value->counts[1]);
+    return field->n_values > FEW_VALUES && cells * (fmin(a, b) / (a + b)) < RARE_CELLS;
+}
+
+/* One bin for all rare values would hide that they have been replaced by others. This counts the
+ * cells of those that only one side has, less as many as chance would give it, or 0 if chance may
+ * explain them all. */
+static int64_t count_one_sided(const evt_field_drift *field, const evt_change *values,
+                               size_t side) {
+    const evt_change *end = values + field->n_values;
+    int64_t own = 0, all = 0;
+    for (const evt_change *value = values; value < end; value++) {
+        if (!is_rare(field, value)) continue;
+        own += value->counts[side];
+        all += value->counts[0] + value->counts[1];
+    }
+    double excess = 0, variance = 0;
+    for (const evt_change *value = values; value < end; value++) {
+        if (!is_rare(field, value)) continue;
+        double cells = (double)(value->counts[0] + value->counts[1]);
+        double chance = pow(evt_share(own, all), cells);
+        excess += cells * ((value->counts[1 - side] == 0) - chance);
+        variance += cells * cells * chance * (1 - chance);
+    }
+    /* A small side has so few that the normal law misleads, and one value could settle it. */
+    return excess > BEYOND_CHANCE * sqrt(variance) + RARE_CELLS ? llround(excess) : 0;
+}
+
 /* `changes` are the field's values, and then its ranges. */
 static void measure(evt_field_drift *field, const evt_change *changes) {
     size_t n_values = field->n_values;
@@ -51,15 +84,18 @@ static void measure(evt_field_drift *field, const evt_change *changes) {
     add_bin(&sum, (int64_t[]){a->missing, b->missing});
     add_bin(&sum, (int64_t[]){a->unknown, b->unknown});
     int64_t rest[] = {a->cells - a->missing - a->unknown, b->cells - b->missing - b->unknown};
-    double smaller = fmin(sum.cells[0], sum.cells[1]) / (sum.cells[0] + sum.cells[1]);
     for (size_t i = 0; i < n_values + field->ranges.count; i++) {
         const int64_t *counts = changes[i].counts;
-        if (i < n_values && n_values > FEW_VALUES &&
-            (double)(counts[0] + counts[1]) * smaller < RARE_CELLS)
-            continue;
+        if (i < n_values && is_rare(field, &changes[i])) continue;
         add_bin(&sum, counts);
         for (size_t side = 0; side < EVT_SIDES; side++)
             rest[side] = rest[side] > counts[side] ? rest[side] - counts[side] : 0;
+    }
+    for (size_t side = 0; side < EVT_SIDES; side++) {
+        int64_t alone[EVT_SIDES] = {0}, count = count_one_sided(field, changes, side);
+        alone[side] = count < rest[side] ? count : rest[side];
+        rest[side] -= alone[side];
+        add_bin(&sum, alone);
     }
     add_bin(&sum, rest);
     field->psi = sum.psi;
