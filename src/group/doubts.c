@@ -7,6 +7,7 @@
 typedef struct {
     const evt_block *block;
     const evt_layouts *layouts;
+    const evt_history_rules *rules;
     const evt_layout *layout;
     const uint64_t *hashes, *origins;
     const int64_t *times;
@@ -59,14 +60,22 @@ static uint64_t hash_cells(const checker *self, const evt_row *row) {
     return hash;
 }
 
+/* Each export that is appended may state an entity's birth again. */
+static bool may_be_restated(const checker *self, const evt_row *row) {
+    const evt_history_rules *rules = self->rules;
+    return rules->stored && rules->is_pinned &&
+           rules->is_pinned(row, self->layouts, rules->options);
+}
+
 static evtok_status note_repeats(evt_context *ctx, checker *self, instant at) {
-    size_t count = at.end - at.start;
-    evt_keyed *rows = evt_buffer_reuse(ctx, &self->pairs, count * sizeof *rows);
+    size_t count = 0;
+    evt_keyed *rows = evt_buffer_reuse(ctx, &self->pairs, (at.end - at.start) * sizeof *rows);
     if (!rows) return EVTOK_NO_MEMORY;
-    for (size_t i = 0; i < count; i++) {
-        evt_row row = {self->block, at.start + i};
-        rows[i] = (evt_keyed){hash_cells(self, &row), self->origins[row.index]};
-        self->doubts->tied_across_files += file_of(self, rows[i].value) != file_of(self, at.lowest);
+    for (evt_row row = {self->block, at.start}; row.index < at.end; row.index++) {
+        if (may_be_restated(self, &row)) continue;
+        uint64_t origin = self->origins[row.index];
+        rows[count++] = (evt_keyed){hash_cells(self, &row), origin};
+        self->doubts->tied_across_files += file_of(self, origin) != file_of(self, at.lowest);
     }
     EVT_TRY(evt_sort_keyed(ctx, rows, count, &self->spare));
     /* Equal rows have equal `seq`s, and so are in the order of their origins. */
@@ -140,8 +149,8 @@ static evtok_status note_block(evt_context *ctx, checker *self) {
 }
 
 evtok_status evt_note_doubts(evt_context *ctx, const evt_histories *histories,
-                             evt_row_counter *row_counter) {
-    checker self = {.layouts = row_counter->layouts};
+                             const evt_history_rules *rules, evt_row_counter *row_counter) {
+    checker self = {.layouts = row_counter->layouts, .rules = rules};
     evtok_status status = EVTOK_OK;
     for (size_t i = 0; status == EVTOK_OK && i < histories->n_blocks; i++) {
         self.block = &histories->blocks[i];
@@ -196,8 +205,25 @@ static void warn_of_profiles(const evt_row_counter *row_counter, const evt_file_
         entities.count == 1 ? "entity has" : "entities have", entities.example);
 }
 
+evtok_status evt_refuse_overlap(evt_context *ctx, const evt_row_counter *row_counter,
+                                const evt_file_set *file_set) {
+    const evtok_spec *spec = row_counter->layouts->spec;
+    for (size_t i = 0; !spec->allows[EVT_ALLOW_REPEATS] && i < spec->n_sources; i++) {
+        const evt_doubts *doubts = &row_counter->sources[i].doubts;
+        if (!files_overlap(doubts)) continue;
+        return EVT_FAIL(ctx, EVTOK_INVALID,
+                        "source '%s': %s %s across the new files, as when an export ran twice, and "
+                        "would be added twice; the first is in %s; give each row once. Set `allow: "
+                        "repeats` only if such events do happen twice",
+                        spec->sources[i].name, evt_count(doubts->repeats.count).text,
+                        doubts->repeats.count == 1 ? "row repeats" : "rows repeat",
+                        evt_file_set_place(file_set, doubts->repeats.origin).text);
+    }
+    return EVTOK_OK;
+}
+
 void evt_warn_of_doubts(const evt_row_counter *row_counter, const evt_file_set *file_set,
-                        const evtok_options *options) {
+                        bool appending, const evtok_options *options) {
     for (size_t i = 0; i < row_counter->layouts->spec->n_sources; i++) {
         const evt_source *source = &row_counter->layouts->spec->sources[i];
         const evt_doubts *doubts = &row_counter->sources[i].doubts;
@@ -211,7 +237,7 @@ void evt_warn_of_doubts(const evt_row_counter *row_counter, const evt_file_set *
                 source->name, evt_count(doubts->ties.count).text,
                 evt_file_set_place(file_set, doubts->ties.origin).text);
         }
-        if (files_overlap(doubts)) {
+        if (!appending && files_overlap(doubts)) {
             evt_warn(
                 options,
                 "source '%s': %s %s across files; the first is in %s; to leave repeats out, list "

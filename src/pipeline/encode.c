@@ -42,7 +42,8 @@ static evtok_status encode_histories(evt_context *ctx, void *state, size_t worke
     writer->low_memory = low_memory;
     /* Where threads and the cap decide which histories are grouped, they would decide the warnings.
      */
-    if (!scheme->encode_large) EVT_TRY(evt_note_doubts(ctx, histories, row_counter));
+    if (!scheme->encode_large)
+        EVT_TRY(evt_note_doubts(ctx, histories, &self->result->inputs->rules, row_counter));
     for (size_t start = 0, end = 1; start < histories->count; start = end++) {
         while (end < histories->count && list[end].split == list[start].split)
             end++;

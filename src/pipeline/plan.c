@@ -244,7 +244,9 @@ static evtok_status encode_inputs(evt_context *ctx, evt_build *build, evt_execut
     if (evt_rows_await_merging(inputs))
         EVT_TRY(evt_stage_aside_folder(ctx, &build->folder, build->stage));
     EVT_TRY(run(ctx, build, executor, EVT_STEP_ENCODE));
-    evt_warn_of_doubts(&inputs->row_counter, &inputs->file_set, inputs->options);
+    bool appending = build->update != NULL;
+    if (appending) EVT_TRY(evt_refuse_overlap(ctx, &inputs->row_counter, &inputs->file_set));
+    evt_warn_of_doubts(&inputs->row_counter, &inputs->file_set, appending, inputs->options);
     return evt_result_warn(ctx, &build->result);
 }
 

@@ -14,7 +14,8 @@ static evtok_status refuse_stored_runs(evt_context *ctx, evt_encode_result *self
         return EVT_FAIL(ctx, EVTOK_USAGE,
                         "cannot append to the run '%.*s', which the dataset has: its codes and "
                         "chunks cover all of its events; give the new ones a run of their own, or "
-                        "build again",
+                        "build again. If its file was only edited, as after an erasure, leave that "
+                        "out of the spec",
                         evt_str_shown(run), run.data);
     }
     self->first_run = evt_next_shard_number(stored->shards, stored->n_shards);

@@ -93,9 +93,10 @@ static evtok_status check_instant(evt_context *ctx, evt_row_merge *merge, evt_ro
     if (!equal && merge->tokenizer->lineage.ancestors.names.count == 0) return EVTOK_OK;
     return EVT_FAIL(
         ctx, EVTOK_INVALID,
-        "gets an event at %s that %s, as when exports overlap or a file was corrected "
-        "or compressed, and it would be there twice; give only new rows. If such events "
-        "do happen twice, set `allow: repeats`",
+        "gets an event at %s that %s, and it would be there twice. If exports overlap, give only "
+        "the new rows. If a file that was added has been corrected, compressed or rid of erased "
+        "entities, leave it out of the spec. Set `allow: repeats` only if such events do happen "
+        "twice",
         evt_time_text(added.times[added.first]).text,
         equal ? "is stored already" : "may be stored already, with older tokens");
 }

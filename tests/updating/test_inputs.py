@@ -236,3 +236,56 @@ def test_an_old_job_does_not_undo_later_profiles(tmp_path):
     last.unlink()
     write_plans(shop, "1", "aa" + OTHERS)
     assert_mentions(refusal(shop), "people-1.csv", "earlier job")
+
+
+# ---- Files that come again ----
+
+
+@SCHEMES
+@pytest.mark.parametrize("more", ["", f"7,{T0},c,1\n"], ids=["copy", "longer"])
+def test_an_export_that_ran_twice_before_the_append_is_refused(tmp_path, scheme, more):
+    shop = built_shop(tmp_path, scheme)
+    again = tmp_path / "day-2-again.csv"
+    again.write_text(shop.add_day(range(60)).read_text() + more)
+    assert_mentions(refusal(shop, evtok.DataError), "60 rows repeat", "day-2", "allow: repeats")
+    shop.spec["allow"] = ["repeats"]
+    assert shop.append().manifest["events"] == 300 + bool(more)
+    shop.assert_as_built()
+
+
+def test_new_files_may_each_state_a_birth(tmp_path):
+    long = {"class": "class", "text": "text"}
+    source = {"name": "facts", "path": str(tmp_path / "*.csv"), "time": "at", "long": long}
+    spec = {"scheme": "stream", "entity": "id", "sources": [source]}
+    for day in 1, 2, 3:
+        rows = (
+            f"{i},1980-01-01,demographic,birth_date\n{i},2024-01-0{day},visit,clinic\n"
+            for i in range(5)
+        )
+        (tmp_path / f"{day}.csv").write_text("id,at,class,text\n" + "".join(rows))
+        if day == 1:
+            evtok.build(spec, tmp_path / "out")
+    assert evtok.append(spec, tmp_path / "out").manifest["events"] == 30
+
+
+def test_a_file_that_an_erased_entity_was_taken_out_of_is_to_be_left_out(tmp_path):
+    shop = built_shop(tmp_path)
+    evtok.erase(shop.out, 7)
+    old, every = tmp_path / "day-1.csv", shop.spec["sources"][0]["path"]
+    lines = old.read_text().splitlines(keepends=True)
+    old.write_text("".join(line for line in lines if not line.startswith("7,")))
+    new = shop.add_day([1, 2])
+    assert_mentions(refusal(shop, evtok.DataError), "erased", "leave it out of the spec")
+    shop.spec["sources"][0]["path"] = str(new)
+    assert shop.append().manifest["events"] == 179
+    shop.spec["sources"][0]["path"], shop.spec["allow"] = every, ["repeats"]
+    with pytest.warns(evtok.EvtokWarning, match="177 stored events.*there twice"):
+        shop.append()
+
+
+def test_a_tokenizer_that_the_dataset_has_outgrown_is_named_as_that(tmp_path):
+    shop = built_shop(tmp_path)
+    old = evtok.Tokenizer.load(shop.out)
+    shop.add_day(range(60), "xyz")
+    shop.append(tokenizer=evtok.fit(shop.spec, extend=old))
+    assert_mentions(refusal(shop, tokenizer=old), "extended since", "give no tokenizer")

@@ -156,14 +156,13 @@ static evtok_status check_profiles_given(evt_context *ctx, const evt_update *upd
     return EVTOK_OK;
 }
 
-/* None of them repeats a stored event, but an export whose values have all changed would not. */
+/* An export whose values have all changed repeats no stored event. And `allow: repeats` is meant
+ * for a few, not for an edited file that comes again. */
 static void warn_of_ties(const evt_update *update, evt_overlap overlap) {
-    if (update->spec.allows[EVT_ALLOW_REPEATS] || overlap.tied < MANY_TIES ||
-        10 * overlap.tied < 9 * overlap.met)
-        return;
+    if (overlap.tied < MANY_TIES || 10 * overlap.tied < 9 * overlap.met) return;
     evt_warn(&update->options,
-             "the new rows come at the times of %s stored events; if the new files correct the "
-             "earlier ones, those events are now there twice",
+             "the new rows come at the times of %s stored events; if the new files are earlier "
+             "ones that were edited, those events are now there twice",
              evt_count(overlap.tied).text);
 }
 

@@ -122,7 +122,8 @@ static evtok_status refuse_changed(evt_context *ctx, const known_inputs *self, c
         if (!alike) continue;
         return EVT_FAIL(ctx, EVTOK_USAGE,
                         "'%s' starts like a file that was added, but has %s since, so those rows "
-                        "would be added twice; put the new rows in a file of their own",
+                        "would be added twice; leave it out of the spec, and put the new rows in a "
+                        "file of their own",
                         file->path, digest->size > earlier->size ? "grown" : "changed");
     }
     return EVTOK_OK;

@@ -46,6 +46,10 @@ static evtok_status check_source_order(evt_context *ctx, const evtok_dataset *da
 static evtok_status check_tokenizer(evt_context *ctx, const evtok_dataset *dataset,
                                     const evtok_spec *spec, const evtok_tokenizer *tokenizer) {
     if (!evtok_tokenizer_descends_from(tokenizer, dataset->tokenizer)) {
+        if (evtok_tokenizer_descends_from(dataset->tokenizer, tokenizer)) {
+            return REFUSE("its tokenizer has been extended since the given one, which lacks the "
+                          "newer ids; give no tokenizer, and the dataset's own is used");
+        }
         return REFUSE("the tokenizer is not the dataset's, and was not extended from it, so its "
                       "ids mean other things; make one with `fit --extend`");
     }
