@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 from evtok import _core
@@ -15,7 +16,12 @@ def name_of(device: object) -> str | None:
     """A torch.device spells itself as the library does."""
     if isinstance(device, int):
         raise SpecError(f"`device` takes a name such as 'cuda:{device:d}', not a number")
-    return None if device is None else str(device)
+    name = None if device is None else str(device)
+    # To PyTorch, "cuda" is the device that each rank has chosen. Otherwise all would share GPU 0.
+    torch = sys.modules.get("torch")
+    if name == "cuda" and torch and torch.cuda.is_initialized():
+        return f"cuda:{torch.cuda.current_device()}"
+    return name
 
 
 class DeviceArray:

@@ -46,6 +46,13 @@ def _copy_stream(index: int) -> torch.cuda.Stream:
     return torch.cuda.Stream(index)
 
 
+@contextlib.contextmanager
+def _working_on(stream: torch.cuda.Stream) -> Iterator[None]:
+    """On leaving, a stream alone would start a context on the GPU that was current, often GPU 0."""
+    with torch.cuda.device(stream.device), torch.cuda.stream(stream):
+        yield
+
+
 def _replaced(batch: Any, replace: Callable[[Any], Any]) -> Any:
     """A copy of any nest of containers, in which each thing with a method `to` is replaced."""
     if hasattr(batch, "to"):
@@ -107,7 +114,7 @@ class _Transfer:
 
     def _start_copy(self, size: int) -> None:
         stream = _copy_stream(self._device.index) if self._device.type == "cuda" else None
-        with contextlib.nullcontext() if stream is None else torch.cuda.stream(stream):
+        with contextlib.nullcontext() if stream is None else _working_on(stream):
             # PyTorch's allocator of pinned memory notes the copy, and lends this buffer out again
             # only once that has ended. So a new one for each batch is both cheap and safe.
             host = torch.empty(size, dtype=torch.uint8, device="cpu", pin_memory=stream is not None)

@@ -7,6 +7,7 @@ import sys
 
 import polars as pl
 import pytest
+import torch
 
 import evtok as package
 from evtok.fastpragma import DataSource, PRAGMADataset
@@ -103,6 +104,22 @@ def test_a_gpu_engine_streams_its_sources(tmp_path):
     seen = []
     write_kv(tmp_path, pl.GPUEngine(raise_on_fail=True), seen)
     assert sum(seen) == 150_000 and max(seen) < 150_000
+
+
+def test_with_no_number_the_gpu_is_the_one_that_torch_has_chosen(tmp_path, monkeypatch):
+    """Choosing a second GPU takes a machine that has one, so torch's two answers are set here."""
+    monkeypatch.setattr(torch.cuda, "is_initialized", lambda: True)
+    monkeypatch.setattr(torch.cuda, "current_device", lambda: 42)
+    tables = {"payments": support.payments(100)}
+    spec = support.spec_of(support.source(tables["payments"]))
+    tokenizer = package.build(spec, tmp_path / "a", device="cuda:0").tokenizer
+    for work in (
+        lambda: package.build(spec, tmp_path / "b", device="cuda"),
+        lambda: tokenizer.encode(tables, device=torch.device("cuda")),
+        lambda: write_kv(tmp_path / "c", pl.GPUEngine(raise_on_fail=True)),
+    ):
+        with pytest.raises(package.DeviceError, match="cuda:42: there is no such device"):
+            work()
 
 
 def test_a_device_that_fails_raises_or_gives_way_to_the_cpu(tmp_path):

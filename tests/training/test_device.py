@@ -9,6 +9,8 @@ import dataclasses
 import itertools
 import operator
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -249,3 +251,15 @@ def test_the_loop_does_not_wait_for_the_device(bank):
         assert all(batch["event_tokens"].is_cuda for batch in loader)
     finally:
         torch.cuda.set_sync_debug_mode("default")
+
+
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="it needs two GPUs")
+def test_a_loop_on_another_gpu_starts_nothing_on_the_first(tmp_path):
+    program = """
+import sys, torch, evtok.torch
+batches = evtok.torch.BatchDataset(evtok.build(*sys.argv[1:]), batch_size=5)
+list(evtok.torch.DataLoader(batches, device="cuda:1"))
+print(*map(torch._C._cuda_hasPrimaryContext, (0, 1)))
+"""
+    words = [sys.executable, "-c", program, EXAMPLES / SPECS["kvt"], tmp_path / "out"]
+    assert subprocess.check_output(words, text=True).split() == ["False", "True"]

@@ -21,7 +21,7 @@ def run_with(engine: Any, build: Callable[[str | None], T]) -> T:
         return build(None)
     gpu = engine if isinstance(engine, pl.GPUEngine) else pl.GPUEngine()
     try:
-        return build(f"cuda:{gpu.device or 0}")
+        return build("cuda" if gpu.device is None else f"cuda:{gpu.device}")
     except DeviceError as error:
         if gpu.config.get("raise_on_fail"):
             raise
