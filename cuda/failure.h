@@ -26,7 +26,7 @@ inline std::string spell_size(size_t bytes) {
     return text;
 }
 
-// No exception may reach the C code. Thrust throws its own, for a kernel that did not start.
+// No exception may reach the C code.
 template <class Work> evtok_status guarded(evtok_error *error, Work work) noexcept {
     try {
         work();

@@ -9,6 +9,7 @@
 #include <thrust/for_each.h>
 #include <thrust/iterator/counting_iterator.h>
 #include <thrust/system/cuda/execution_policy.h>
+#include <thrust/system/system_error.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -29,10 +30,31 @@ inline bool failed(cudaError_t status) {
     return status != cudaSuccess;
 }
 
+// CUDA takes memory and loads code when it first needs them, so almost any call can fail for lack
+// of either.
+inline std::string explain(cudaError_t status, const std::string &action) {
+    std::string cause =
+        std::string(cudaGetErrorString(status)) + " (" + cudaGetErrorName(status) + ")";
+    switch (status) {
+    case cudaErrorMemoryAllocation:
+        return "too little memory to " + action + "; free some on the device, or use the CPU";
+    case cudaErrorNoKernelImageForDevice:
+    case cudaErrorInvalidDeviceFunction:
+    case cudaErrorUnsupportedPtxVersion:
+    case cudaErrorJitCompilerNotFound:
+    case cudaErrorJitCompilationDisabled:
+        return "the device cannot run this library: " + cause +
+               "; build it for this GPU, as in `make cuda CUDA_ARCHS=75`";
+    case cudaErrorInitializationError:
+        return "cannot " + action + ": " + cause +
+               "; if this process was forked from one that uses CUDA, spawn it instead";
+    default:
+        return "cannot " + action + ": " + cause;
+    }
+}
+
 inline void check(cudaError_t status, const char *action) {
-    if (!failed(status)) return;
-    throw Failure(std::string("cannot ") + action + ": " + cudaGetErrorString(status) + " (" +
-                  cudaGetErrorName(status) + ")");
+    if (failed(status)) throw Failure(explain(status, action));
 }
 
 EVT_KERNEL inline void count_one(uint32_t *counter) {
@@ -123,14 +145,19 @@ inline char *device_allocate(size_t size) {
     return static_cast<char *>(data);
 }
 
-// It first waits for all work on the device, so a consumer's kernels may still be reading.
+// PyTorch lets go of an array while its kernels that read it are still queued, on streams that are
+// not known here. cudaFree() does not promise to wait for those.
 inline void device_free(char *data) {
+    (void)failed(cudaDeviceSynchronize());
     (void)failed(cudaFree(data));
 }
 
 inline char *pinned_allocate(size_t size) {
     void *data = nullptr;
-    check(cudaHostAlloc(&data, size, cudaHostAllocDefault), "pin memory on the host");
+    cudaError_t status = cudaHostAlloc(&data, size, cudaHostAllocDefault);
+    if (failed(status) && status == cudaErrorMemoryAllocation)
+        throw Failure("too little memory can be pinned on the host; use fewer threads, or the CPU");
+    check(status, "pin memory on the host");
     return static_cast<char *>(data);
 }
 
@@ -191,8 +218,12 @@ class Stream {
     }
 
     template <class Kernel> void for_each(size_t count, Kernel kernel) {
-        thrust::for_each_n(thrust::cuda::par_nosync.on(handle),
-                           thrust::counting_iterator<size_t>(0), count, kernel);
+        try {
+            thrust::for_each_n(thrust::cuda::par_nosync.on(handle),
+                               thrust::counting_iterator<size_t>(0), count, kernel);
+        } catch (const thrust::system_error &error) {
+            throw Failure(explain(static_cast<cudaError_t>(error.code().value()), "run a kernel"));
+        }
     }
 
     // A stable sort. No output may overlap an input.
@@ -245,13 +276,8 @@ class Stream {
 // Whether the library has code for this device shows only when a kernel is started.
 inline void try_kernel() {
     Stream stream;
-    try {
-        stream.for_each(1, [] EVT_KERNEL(size_t) {});
-        stream.wait();
-    } catch (const std::runtime_error &failure) {
-        throw Failure(std::string("the device cannot run this library (") + failure.what() +
-                      "); build it for this GPU, as in `make cuda CUDA_ARCHS=75`");
-    }
+    stream.for_each(1, [] EVT_KERNEL(size_t) {});
+    stream.wait();
 }
 
 } // namespace evt_cuda

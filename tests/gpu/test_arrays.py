@@ -53,6 +53,16 @@ class Arrays(support.Case):
         del tensor
         self.assertEqual(support.totals()["bytes_held"], before)
 
+    @unittest.skipUnless(ON_GPU, "it needs kernels that wait in a queue")
+    def test_a_column_outlasts_the_kernels_that_are_queued_to_read_it(self):
+        tensor = torch.from_dlpack(self.encode()["val_ids"])
+        with torch.cuda.stream(torch.cuda.Stream()):
+            tensor.sum()  # Loading its kernel later would wait for the device.
+            torch.cuda._sleep(100_000_000)
+            total = tensor.sum()
+            del tensor
+            self.assertEqual(total.item(), self.expected["val_ids"].sum())
+
     def test_plain_events_tokens_never_cross(self):
         with support.device_work() as returning:
             self.tokenizer.encode(self.tables, device="cuda")
@@ -79,4 +89,6 @@ class Arrays(support.Case):
         torch.zeros(1, device="cuda:0")
         tensor = torch.from_dlpack(self.encode("cuda:1")["val_ids"])
         self.assertEqual((tensor.device.index, torch.cuda.current_device()), (1, 0))
+        with torch.cuda.device(1):
+            self.assertEqual(self.encode()["val_ids"].device, "cuda:1")
         np.testing.assert_array_equal(tensor.cpu().numpy(), self.expected["val_ids"])

@@ -101,6 +101,11 @@ class Errors(support.Case):
             evtok.DeviceError, "too little memory.*free some on the device"
         ):
             self.tokenizer.encode(tables, spec=spec, device="cuda", keep_on_device=True)
-        del taken
+        # A new process then has no room even to start CUDA.
+        rest = torch.empty(
+            torch.cuda.mem_get_info()[0] - (32 << 20), dtype=torch.uint8, device="cuda"
+        )
+        self.assertIn("cuda:0: too little memory", self.run_command().stderr)
+        del taken, rest
         torch.cuda.empty_cache()
         support.encode_on_both(self.tokenizer, {"payments": self.table})
