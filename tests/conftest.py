@@ -54,8 +54,12 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("evtok", COMMANDS if both else ["native"], indirect=True)
 
 
-# These start servers or workers, or test only the benchmark.
-SLOW_FILES = re.compile(r"tests/(cloud/|test_dask\.py|test_bench\.py)")
+SLOW_FILES = re.compile(
+    r"""cloud/ | test_dask | test_executor                    # They start servers or workers.
+    | test_outgrowing | test_large_runs | test_determinism    # Their data outgrows a memory cap.
+    | test_bench""",
+    re.VERBOSE,
+)
 
 
 @pytest.hookimpl(tryfirst=True)  # Before `-m` chooses by the marks.
@@ -64,7 +68,7 @@ def pytest_collection_modifyitems(items):
     for item in items:
         command = item.callspec.params.get("evtok") if hasattr(item, "callspec") else None
         if (
-            SLOW_FILES.match(item.nodeid)
+            SLOW_FILES.search(item.nodeid.partition("::")[0])
             or "shared_data" in item.fixturenames
             # Python takes far longer to start than these tests take under the native command.
             or (command == "python" and item.path.name != "test_command.py")

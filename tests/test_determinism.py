@@ -26,14 +26,12 @@ def unspilled(evtok, large_spec, tmp_path_factory):
     return snapshot(dataset.folder)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("threads", [2, 8])
 def test_threads_change_no_byte(project, large_spec, unspilled, threads):
     dataset = project.build("--threads", threads, "--memory", "4G", *NO_SCRATCH, spec=large_spec)
     assert snapshot(dataset.folder) == unspilled
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("threads", [1, 2, 8])
 def test_spilling_changes_no_byte(project, large_spec, unspilled, threads):
     flags = ["--threads", threads, *SMALLEST_CAP]
@@ -46,7 +44,6 @@ def test_spilling_changes_no_byte(project, large_spec, unspilled, threads):
     assert list(scratch.iterdir()) == []
 
 
-@pytest.mark.slow
 def test_spilling_beside_the_output_leaves_nothing_behind(project, large_spec, unspilled):
     dataset = project.build(*SMALLEST_CAP, spec=large_spec)
     assert snapshot(dataset.folder) == unspilled

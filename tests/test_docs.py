@@ -61,9 +61,9 @@ def test_only_what_follows_from_a_block_that_cannot_run_is_passed_over(evtok, tm
 
 
 def test_no_block_needs_more_than_one_suite_has():
-    assert [
-        block.place for page in PAGES for block in read_blocks(page) if len(block.needs) > 1
-    ] == []
+    blocks = [block for page in PAGES for block in read_blocks(page)]
+    # Only tests/gpu has two things.
+    assert [b.place for b in blocks if len(b.needs) > 1 and b.needs != {"gpu", "torch"}] == []
 
 
 def test_only_a_trained_models_decimals_may_be_a_little_off():

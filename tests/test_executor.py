@@ -252,7 +252,6 @@ def count_reads(folder, tasks):
     return counting
 
 
-@pytest.mark.slow
 def test_reads_grow_with_the_tasks_and_not_with_their_square(tmp_path):
     draw = np.random.default_rng(0)
     (tmp_path / "in").mkdir()

@@ -97,7 +97,6 @@ def assert_advice_does(project, *naming):
     project.evtok.run("build", "spec.yaml", "-o", "out", "--memory", advised)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("scheme", ["kvt", "stream"])
 def test_a_long_history_is_refused_with_a_cap_that_does(project, scheme):
     rows = 1_200_000
@@ -128,7 +127,6 @@ def test_a_large_lookup_is_refused_with_a_cap_that_does(project):
     assert_advice_does(project, "shops.parquet", "90,000 rows")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("scheme", ["kvt", "stream"])
 def test_a_large_vocabulary_is_refused_with_a_cap_that_does(project, scheme):
     rows = 60_000

@@ -31,7 +31,6 @@ def assert_same_both_ways(project):
 MANY_VIEWS = {"orders": "refs.order_id", "again": "refs.order_id", "few": {"chunk": 7}}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "spec",
     [
@@ -81,7 +80,6 @@ def test_the_manifest_has_the_years_of_a_shared_run(project):
     assert (manifest["first_year"], manifest["last_year"]) == (2020, 2027)
 
 
-@pytest.mark.slow
 def test_a_large_vocabulary_is_refused_with_a_cap_that_does(project):
     receipts = [f"{i:0100}" for i in range(150_000)]
     project.write_spec(
@@ -101,7 +99,6 @@ def test_two_runs_in_one_partition(project):
     assert len({shard["run"] for shard in assert_same_both_ways(project)["shards"]}) == 2
 
 
-@pytest.mark.slow
 def test_a_second_pass_of_fitting_shares_the_run_too(project):
     codes = np.where(np.arange(120_000) % 1000, (np.arange(120_000) % 50).astype(str), "n/a")
     spec = table_spec("events.csv", attributes=["code"])

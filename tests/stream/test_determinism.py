@@ -50,7 +50,6 @@ def plain(evtok, request, tmp_path_factory):
     return dataset.folder
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "flags", [[2, *ROOMY], [8, *ROOMY], [1, *SMALLEST_CAP], [8, *SMALLEST_CAP]], ids=str
 )
@@ -64,7 +63,6 @@ def test_the_smallest_cap_does_spill(project, plain):
     project.build_fails(*SMALLEST_CAP, *NO_SCRATCH, spec=spec, status=1, naming=["--tmp"])
 
 
-@pytest.mark.slow
 def test_a_saved_tokenizer_takes_more_new_concepts_than_the_cap_holds(project):
     spec = stream_spec(tokenizer={"text_mode_default": "concept"})
     build(project, spec, out="fitted", events=table(row("lab", "known"), row("lab", "")))
@@ -78,7 +76,6 @@ def test_a_saved_tokenizer_takes_more_new_concepts_than_the_cap_holds(project):
     assert dataset.text(1) == " ".join(["<|lab|> <|unk|>"] * 3)
 
 
-@pytest.mark.slow
 def test_other_splits_may_have_more_concepts_than_the_cap_holds(project):
     spec = stream_spec(tokenizer={"text_mode_default": "concept"})
     spec["splits"] = {"train": 0.01, "test": 0.99}
