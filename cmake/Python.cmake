@@ -9,7 +9,7 @@ file(GLOB extension_sources CONFIGURE_DEPENDS python/ext/*.c)
 Python_add_library(evtok_python MODULE USE_SABI 3.11 WITH_SOABI ${extension_sources})
 set_target_properties(evtok_python PROPERTIES OUTPUT_NAME _core)
 target_link_libraries(evtok_python PRIVATE evtok_cli)
-# For nfc.c, which takes the place of the library's file of that name.
+# For nfc.c, which takes the place of the library's file of that name, and label_files.c.
 target_include_directories(evtok_python PRIVATE src)
 if(LINUX)
     # Or else another libevtok in the process could stand in for this one.

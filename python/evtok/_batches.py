@@ -34,9 +34,10 @@ def load_asked(
     plain = options.get("labels") is None and options.get("entities") is None
     if plain and not _batching.is_table(options.get("at")):
         return None
-    from evtok import _labels
+    from evtok import _label_files, _labels
 
-    return _labels.load(options, tokenizer._kept, backend or Backend())
+    files = _label_files.LabelFiles(tokenizer._handle, backend or Backend())
+    return _labels.load(options, tokenizer._kept, files)
 
 
 def arguments(settled: Mapping[str, Any], asked: Asked | None, cache: int = 0) -> tuple[Any, ...]:

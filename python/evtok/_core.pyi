@@ -193,6 +193,13 @@ def tokenizer_batch(
     options: Options,
     /,
 ) -> tuple[dict[str, Any], Any]: ...
+def label_files_read(
+    tokenizer: TokenizerHandle,
+    paths: tuple[bytes, ...],
+    names: tuple[tuple[bytes, ...], ...],
+    options: Options,
+    /,
+) -> list[tuple[int, str, int, bytes, bytes]]: ...
 def sampler_new(
     dataset: DatasetHandle, batching: tuple[Any, ...], options: Options, /
 ) -> SamplerHandle: ...

@@ -1,29 +1,25 @@
-"""The tables that ask for samples (`labels`, `at` and `entities`): their files and columns."""
+"""The tables that ask for samples (`labels`, `at` and `entities`): their columns."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
-from pyarrow import csv
 
 from evtok import _batching, _frames
-from evtok._backend import Backend
-from evtok._call import warn
-from evtok._listing import list_files
-from evtok._parquet import ParquetTable
+from evtok._label_files import LabelFiles, Roles
 from evtok._spec import HeldTable
-from evtok.errors import DataError, MissingFileError, SpecError
+from evtok.errors import DataError, SpecError
 
 ENTITIES = ("entity_id", "subject_id")
 TIMES = ("prediction_time", "time")
 MEDS_VALUES = ("boolean_value", "integer_value", "float_value", "categorical_value")
-CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh9": "bz2"}
-PARQUET_MARK = b"PAR1"
+# A text under `entities` is one id, unless it ends as the name of a table does.
+_FILE_NAME = re.compile(r"\.(csv|tsv|txt|parquet)(\.(gz|zst|bz2))?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -44,55 +40,7 @@ def _nouns(option: str) -> str:
     return "rows of `at`" if option == "at" else option
 
 
-def _files(option: str, path: str, backend: Backend) -> list[str]:
-    try:
-        found = list_files(path, backend)
-    except MissingFileError as error:
-        raise MissingFileError(f"there is no file of {_nouns(option)}: {error}") from None
-    # Beside Parquet files, a task's folder may hold its description, or the same labels as CSV.
-    if not any(uri.endswith(".parquet") for uri in found):
-        return found
-    is_parquet = {uri: uri.endswith(".parquet") or _is_parquet(uri, backend) for uri in found}
-    if others := [uri for uri in found if not is_parquet[uri]]:
-        warn(
-            f"the {_nouns(option)} are the Parquet files alone, without "
-            f"'{backend.redact(others[0])}'; give a list of paths to read other files too"
-        )
-    return [uri for uri in found if is_parquet[uri]]
-
-
-def _is_parquet(uri: str, backend: Backend) -> bool:
-    with backend.open_file(uri) as file:
-        return bool(file.read(len(PARQUET_MARK)) == PARQUET_MARK)
-
-
-def _without_blanks(table: pa.Table) -> pa.Table:
-    """An empty cell of text is missing. pyarrow's own option would take a class 'NA' too."""
-    columns = [
-        pc.if_else(pc.equal(column, ""), None, column) if column.type == pa.string() else column
-        for column in table.columns
-    ]
-    return pa.Table.from_arrays(columns, table.column_names)
-
-
-def _read(uri: str, backend: Backend, ids: Iterable[str]) -> pa.Table:
-    with backend.open_file(uri) as file:
-        data = file.read()
-    if not data and not uri.endswith(".parquet"):  # Spark leaves one for a task with no rows.
-        return pa.table({})
-    try:
-        if data.startswith(PARQUET_MARK):
-            return ParquetTable(pa.BufferReader(data), remote=False).read_all()
-        # Ids are text, so that 007 keeps its zeros.
-        options = csv.ConvertOptions(column_types=dict.fromkeys(ids, pa.string()))
-        codec = next((name for magic, name in CODECS.items() if data.startswith(magic)), None)
-        text = pa.input_stream(pa.py_buffer(data), compression=codec)
-        return _without_blanks(csv.read_csv(text, convert_options=options))
-    except (pa.ArrowException, OSError) as error:
-        raise DataError(f"cannot read '{backend.redact(uri)}' as Parquet or CSV: {error}") from None
-
-
-def _table_of(option: str, given: Any, backend: Backend, ids: Iterable[str]) -> pa.Table:
+def _table_of(option: str, given: Any, files: LabelFiles, roles: Roles) -> pa.Table:
     if isinstance(given, str | os.PathLike):
         given = [given]
     if not isinstance(given, list | tuple):
@@ -100,16 +48,7 @@ def _table_of(option: str, given: Any, backend: Backend, ids: Iterable[str]) -> 
         return pa.Table.from_batches(list(batches), schema)
     if not given or not all(isinstance(path, str | os.PathLike) for path in given):
         raise TypeError(f"`{option}` must be a table, a path, or a list of one or more paths")
-    tables = [
-        _read(uri, backend, ids)
-        for path in given
-        for uri in _files(option, os.fspath(path), backend)
-    ]
-    filled = [table for table in tables if len(table)] or tables[:1]
-    try:
-        return pa.concat_tables(filled, promote_options="permissive")
-    except pa.ArrowException as error:
-        raise DataError(f"the files of {_nouns(option)} do not make one table: {error}") from None
+    return files.read(_nouns(option), [os.fspath(path) for path in given], roles)
 
 
 def _column(option: str, table: pa.Table, names: Sequence[str], role: str) -> str:
@@ -140,7 +79,7 @@ def _with_runs(table: pa.Table, columns: list[str]) -> pa.Table:
 
 
 def _timed(
-    option: str, options: Mapping[str, Any], ids: list[str], backend: Backend
+    option: str, options: Mapping[str, Any], ids: list[str], files: LabelFiles
 ) -> tuple[pa.Table, list[str]]:
     """The table of `labels` or of `at`, and the column of each role that it has."""
     roles = {"entity": ids, "prediction time": list(TIMES)}
@@ -154,7 +93,7 @@ def _timed(
             }
             raise SpecError(f"`label_columns` must name {wanted[option]}")
         roles = {role: [name] for role, name in zip(roles, columns, strict=True)}
-    table = _table_of(option, options[option], backend, [*roles["entity"], "run_id"])
+    table = _table_of(option, options[option], files, roles)
     return table, [_column(option, table, names, role) for role, names in roles.items()]
 
 
@@ -167,9 +106,10 @@ def _refuse_bare_times(at: Any) -> None:
         )
 
 
-def _entities(given: Any, ids: list[str], backend: Backend) -> pa.Table:
-    if isinstance(given, Mapping | os.PathLike) or hasattr(given, "columns"):
-        table = _table_of("entities", given, backend, [*ids, "run_id"])
+def _entities(given: Any, ids: list[str], files: LabelFiles) -> pa.Table:
+    named = isinstance(given, str) and _FILE_NAME.search(given)
+    if named or isinstance(given, Mapping | os.PathLike) or hasattr(given, "columns"):
+        table = _table_of("entities", given, files, {"entity": ids})
         if table.num_columns == 1:
             return table
         return _with_runs(table, [_column("entities", table, ids, "entity")])
@@ -187,17 +127,17 @@ def _entities(given: Any, ids: list[str], backend: Backend) -> pa.Table:
     return pa.table({"entity_id": given})
 
 
-def load(options: Mapping[str, Any], spec: Mapping[str, Any], backend: Backend) -> Asked:
+def load(options: Mapping[str, Any], spec: Mapping[str, Any], files: LabelFiles) -> Asked:
     """`spec` is the tokenizer's, whose sources have their own names for the entity."""
     own_names = [source["entity"] for source in spec["sources"] if "entity" in source]
     ids = list(dict.fromkeys([*ENTITIES, *own_names]))
     found: dict[str, Any] = {}
     if options.get("labels") is not None:
-        table, (*keys, value) = _timed("labels", options, ids, backend)
+        table, (*keys, value) = _timed("labels", options, ids, files)
         found = {"labels": _with_runs(table, keys), "values": _values_of(table, value)}
     if _batching.is_table(options.get("at")):
         _refuse_bare_times(options["at"])
-        found["at"] = _with_runs(*_timed("at", options, ids, backend))
+        found["at"] = _with_runs(*_timed("at", options, ids, files))
     if options.get("entities") is not None:
-        found["entities"] = _entities(options["entities"], ids, backend)
+        found["entities"] = _entities(options["entities"], ids, files)
     return Asked(**found)

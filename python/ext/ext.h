@@ -20,6 +20,7 @@ int evt_py_add_buckets(PyObject *module);
 int evt_py_add_dataset(PyObject *module);
 int evt_py_add_device(PyObject *module);
 int evt_py_add_generation(PyObject *module);
+int evt_py_add_label_files(PyObject *module);
 int evt_py_add_loader(PyObject *module);
 int evt_py_add_memory(PyObject *module);
 int evt_py_add_options(PyObject *module);

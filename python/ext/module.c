@@ -56,10 +56,10 @@ static PyModuleDef definition = {
 };
 
 static int (*const parts[])(PyObject *) = {
-    evt_py_add_backend,    evt_py_add_dataset, evt_py_add_options,    evt_py_add_pipeline,
-    evt_py_add_tokenizer,  evt_py_add_bpe,     evt_py_add_stream,     evt_py_add_loader,
-    evt_py_add_memory,     evt_py_add_buckets, evt_py_add_bucketizer, evt_py_add_signals,
-    evt_py_add_generation, evt_py_add_device,
+    evt_py_add_backend,    evt_py_add_dataset, evt_py_add_options,     evt_py_add_pipeline,
+    evt_py_add_tokenizer,  evt_py_add_bpe,     evt_py_add_stream,      evt_py_add_loader,
+    evt_py_add_memory,     evt_py_add_buckets, evt_py_add_bucketizer,  evt_py_add_signals,
+    evt_py_add_generation, evt_py_add_device,  evt_py_add_label_files,
 };
 
 PyMODINIT_FUNC PyInit__core(void) { // NOLINT(misc-use-internal-linkage): Python looks it up.

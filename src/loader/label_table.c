@@ -52,12 +52,20 @@ static evtok_status check_cells(evt_context *ctx, const reader *self, int32_t co
                                 const char *wanted) {
     for (size_t i = 0; i < count; i++) {
         if (self->verdicts.of[i] == EVT_GOOD) continue;
-        return EVT_FAIL(
-            ctx, EVTOK_INVALID,
-            "%s, row %" PRId64
-            " (from 0), column '%s': the cell is %s %s; correct it, or drop the row",
-            self->name, self->sampler->n_labels + (int64_t)i, self->layout.children[column]->name,
-            self->verdicts.of[i] == EVT_MISSING ? "missing, and must be" : "not", wanted);
+        char room[EVT_DECIMAL_SIZE];
+        if (self->verdicts.of[i] == EVT_MISSING) {
+            evt_set_error(ctx, "the cell is missing, and must be");
+        } else {
+            evt_str cell = self->cells.type.kind == EVT_KIND_TEXT
+                               ? self->cells.texts[i]
+                               : evt_vector_spell_cell(room, &self->cells, i);
+            evt_set_error(ctx, "'%.*s' is not", evt_str_shown(cell), cell.data);
+        }
+        return EVT_FAIL(ctx, EVTOK_INVALID,
+                        "%s, row %" PRId64
+                        " (from 0), column '%s': %s %s; correct it, or drop the row",
+                        self->name, self->sampler->n_labels + (int64_t)i,
+                        self->layout.children[column]->name, ctx->error.message, wanted);
     }
     return EVTOK_OK;
 }

@@ -216,7 +216,7 @@ def test_an_empty_cell_of_a_csv_file_is_no_class(dataset_of, tmp_path):
     (tmp_path / "l.csv").write_text(
         "entity_id,time,label\n3,2030-01-01,NA\n3,2030-01-01,EU\n4,2030-01-01,\n"
     )
-    with pytest.raises(evtok.DataError, match=r"row 2.*no 'label'"):
+    with pytest.raises(evtok.DataError, match=r"l\.csv', line 4 has no 'label'"):
         dataset_of("kvt").batches(labels=tmp_path / "l.csv")
 
 
@@ -238,6 +238,14 @@ def test_a_time_may_be_unix_seconds(dataset_of, scheme, number):
         return by_row(dataset_of(scheme).batches(labels=label_table((id, time) for id in range(9))))
 
     assert samples(number(day(700).timestamp())) == samples(day(700))
+
+
+def test_in_features_a_file_has_runs_and_exact_seconds(dataset_of, tmp_path):
+    table = label_table((id, day(700).timestamp() + 0.25) for id in range(9))
+    csv.write_csv(table, tmp_path / "l.csv", csv.WriteOptions(delimiter=";"))
+    expected = by_row(dataset_of("features").batches(labels=table))
+    assert expected
+    assert by_row(dataset_of("features").batches(labels=tmp_path / "l.csv")) == expected
 
 
 def test_in_features_any_number_is_seconds(dataset_of):
