@@ -42,7 +42,7 @@ USERS = {
     "include": (),
     "cli": (),
     "native": ("cli/cli.h", "include/evtok_arrow.h"),
-    "python/ext": ("cli/cli.h", "src/text/nfc.h"),
+    "python/ext": ("cli/cli.h", "src/text/nfc.h", "src/loader/label_files.h"),
 }
 PUBLIC_HEADER = "include/evtok.h"
 LIST_OF_SCHEMES = "src/scheme/schemes.c"
