@@ -102,7 +102,7 @@ static const evt_cli_flag encoding_flag = {
     .id = EVT_FLAG_ENCODING,
     .name = "--encoding",
     .value = "NAME",
-    .help = "of text files, such as windows-1252 (default: UTF-8)",
+    .help = "of text files that are not UTF-8, such as windows-1252",
 };
 static const evt_cli_flag time_flag = {
     .id = EVT_FLAG_TIME,

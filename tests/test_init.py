@@ -419,6 +419,117 @@ def test_text_in_another_encoding(project):
     assert Draft(project, "log.csv", "--encoding", "windows-1250").values(0, "shop")[0] == "Dvořák"
 
 
+def shop_log(shop, header="user_id,at,shop", first=0):
+    rows = (f"{first + i % 5},{at},{[shop, 'Kiosk'][i % 2]}" for i, at in enumerate(moments(20)))
+    return lines(header, rows)
+
+
+def encodings(draft):
+    return {name: source.get("csv", {}).get("encoding") for name, source in draft.sources.items()}
+
+
+@pytest.mark.parametrize("encoding", ["windows-1252", "utf-16le", "iso-2022-jp"])
+def test_an_encoding_is_only_for_files_that_are_not_utf8(project, encoding):
+    shop = "パン屋" if encoding == "iso-2022-jp" else "Bäckerei"
+    project.write("old.csv", shop_log(shop).encode(encoding))
+    project.write("new.csv", shop_log("Café", "user_id,at,Geschäft", 10).encode())
+    project.write("plain.csv", shop_log("Bar", "user_id,at,place", 20).encode())
+    draft = Draft(project, "old.csv", "new.csv", "plain.csv", "--encoding", encoding)
+    assert encodings(draft) == {"old": encoding, "new": None, "plain": None}
+    assert draft.values(0, "shop")[0] == shop
+    assert draft.values(10, "Geschäft")[0] == "Café"
+    assert draft.values(20, "place")[0] == "Bar"
+
+
+def test_files_with_the_same_columns_part_only_if_their_encodings_clash(project):
+    project.write("a.csv", shop_log("Bar").encode())
+    project.write("b.csv", shop_log("Bäckerei", first=10).encode("windows-1252"))
+    project.write("c.csv", shop_log("Café", first=20).encode("utf-8-sig"))
+    project.write("d.csv", shop_log("Bäckerei", first=30).encode())
+    draft = Draft(project, "a.csv", "b.csv", "c.csv", "d.csv", "--encoding", "windows-1252")
+    assert encodings(draft) == {"a": "windows-1252", "d": None}
+    shops = [draft.values(entity, "shop")[0] for entity in (0, 10, 20, 30)]
+    assert shops == ["Bar", "Bäckerei", "Café", "Bäckerei"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "windows-1252"])
+def test_an_encoding_is_settled_by_the_whole_file(project, encoding):
+    text = shop_log("Bar") + "0,2030-01-01 00:00:00,"
+    # In UTF-8, the first accent lies across the end of the first 64 KiB.
+    text += " " * (2**16 - 1 - len(text)) + "é\n"
+    text += "".join(f"{i % 5},2030-01-02 00:00:{i:02},é\n" for i in range(20))
+    project.write("log.csv", text.encode(encoding))
+    draft = Draft(project, "log.csv", "--encoding", "windows-1252")
+    assert encodings(draft) == {"log": None if encoding == "utf-8" else encoding}
+    assert draft.values(0, "shop")[-1] == "é"
+
+
+def test_an_encoding_reaches_each_list_of_a_json_file(project):
+    visits = [{"at": str(at), "shop": ["Café", "Bar"][i % 2]} for i, at in enumerate(moments(6))]
+    records = [{"user_id": i, "visits": visits, "orders": visits} for i in range(20)]
+    text = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+    project.write("log.jsonl", text.encode("windows-1252"))
+    draft = Draft(project, "log.jsonl", "--encoding", "windows-1252")
+    assert list(encodings(draft).values()) == ["windows-1252"] * 2
+    assert {field["value"] for field in draft.history(0)[0]["fields"]} == {"Café"}
+
+
+# ---- Missing cells ----
+
+
+def draft_of_columns(project, **columns):
+    rows = (
+        ";".join([str(i % 5), str(at), *(str(cell(i)) for cell in columns.values())])
+        for i, at in enumerate(moments(200))
+    )
+    project.write("log.csv", lines(";".join(["user_id", "at", *columns]), rows))
+    return Draft(project, "log.csv")
+
+
+def test_null_among_words_is_missing_as_the_comment_says(project):
+    draft = draft_of_columns(
+        project,
+        ward=lambda i: ["NULL", "East", "West"][i % 3],
+        country=lambda i: ["NA", "ZA"][i % 2],
+    )
+    assert draft.source["missing"] == ["NULL"]
+    assert_mentions(draft.comments, "or 'NULL' in 67 rows", "or 'NA' (kept as a value) in 100 rows")
+    assert set(draft.values(0, "ward")) == {"East", "West"}
+    assert set(draft.values(0, "country")) == {"NA", "ZA"}
+
+
+def ages_with(word):
+    return lambda i: word if i % 8 == 0 else 18 + i * 7 % 61
+
+
+def test_one_recurring_word_among_numbers_marks_missing_ones(project):
+    draft = draft_of_columns(
+        project, Alter=ages_with("k.A."), Saldo=lambda i: f"{i - 50},5" if i % 3 else "k.A."
+    )
+    assert draft.source["missing"] == ["k.A."]
+    assert draft.roles() == {"Alter": "numeric", "Saldo": "signed"}
+    assert_mentions(draft.comments, "'k.A.', in 25 rows, is taken for a missing number")
+    assert sum(value.startswith("<bucket_") for value in draft.values(0, "Alter")) == 35
+
+
+def test_a_marker_stays_a_value_of_other_fields(project):
+    draft = draft_of_columns(project, fee=ages_with("free"), plan=lambda i: ["free", "pro"][i % 2])
+    assert draft.roles() == {"fee": "numeric", "plan": "categorical"}
+    assert set(draft.values(0, "plan")) == {"free", "pro"}
+
+
+def test_words_that_are_no_markers(project):
+    draft = draft_of_columns(
+        project,
+        Alter=ages_with("90+"),
+        result=ages_with("negative"),
+        shop_code=ages_with("web"),
+        stars=lambda i: i % 4 or "unrated",
+    )
+    assert "missing" not in draft.source
+    assert draft.roles() == dict.fromkeys(["Alter", "result", "shop_code", "stars"], "categorical")
+
+
 # ---- Times ----
 
 

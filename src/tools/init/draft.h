@@ -66,7 +66,16 @@ static inline bool evt_draft_requests_time(const evt_draft *draft, const evt_dra
     return request && evt_names_alike(column->name, request);
 }
 
+/* The `csv.encoding` that a file or a table needs, or NULL. */
+static inline const char *evt_draft_encoding(const evt_draft *draft, evt_misreadings misread) {
+    return misread.utf8 ? draft->draft_options.encoding : NULL;
+}
+
 /* ---- Reading ---- */
+
+/* encoding.c: find out whether a text file is in UTF-8, in the requested encoding, or in both. */
+evtok_status evt_draft_try_encodings(evt_context *ctx, const evt_draft *draft, const evt_file *file,
+                                     evt_misreadings *out);
 
 /* tables.c: list the files, and group them by their columns. */
 evtok_status evt_draft_find_tables(evt_context *ctx, evt_draft *draft);
@@ -160,6 +169,10 @@ evtok_status evt_draft_choose_roles(evt_context *ctx, evt_draft *draft, evt_draf
 
 /* numbers.c: the role of a column of numbers, which may be codes or amounts. */
 void evt_draft_choose_number_role(const evt_draft *draft, evt_draft_column *column);
+
+/* numbers.c: if the column has amounts and one recurring word, give it its role and its `marker`.
+ */
+evtok_status evt_draft_find_marker(evt_context *ctx, evt_draft *draft, evt_draft_column *column);
 
 /* numbers.c: give each measurement's value the column that says what was measured. */
 void evt_draft_choose_groups(const evt_draft *draft, evt_draft_table *table);

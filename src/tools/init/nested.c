@@ -80,6 +80,7 @@ static evtok_status copy_table(evt_context *ctx, evt_draft *draft, evt_draft_tab
                                const evt_draft_table *table, const char *list) {
     *copy = (evt_draft_table){.json = table->json,
                               .delimiter = table->delimiter,
+                              .misread = table->misread,
                               .n_exploded = table->n_exploded,
                               .name = table->name,
                               .paths = table->paths,

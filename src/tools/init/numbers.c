@@ -7,6 +7,11 @@
 /* Ranks are taken over about this many rows. */
 #define RANKED_ROWS 50000
 
+/* Up to this many different numbers serve well as categories. */
+#define FEW_NUMBERS 10
+
+#define MAX_MARKER_SIZE 32
+
 static int by_number(const void *a, const void *b) {
     const evt_ranked *first = a, *second = b;
     return (first->number > second->number) - (first->number < second->number);
@@ -56,7 +61,7 @@ static bool numbers_a_catalogue(const evt_draft *draft, const evt_draft_column *
 static bool look_like_codes(const evt_draft *draft, const evt_draft_column *column) {
     if (column->numbers.least < 0) return false;
     bool recurring = column->filled >= 5 * column->distinct;
-    if (recurring && column->distinct <= 10) return true;
+    if (recurring && column->distinct <= FEW_NUMBERS) return true;
     if (favours_round_numbers(column)) return false;
     bool long_or_repeated = column->numbers.least >= 1e5 || column->filled >= 2 * column->distinct;
     return (long_or_repeated && has_one_width(&column->numbers)) ||
@@ -90,6 +95,46 @@ void evt_draft_choose_number_role(const evt_draft *draft, evt_draft_column *colu
     } else {
         decide(column, amount, "whole numbers; make it categorical if they are codes", true);
     }
+}
+
+/* ---- A word for "missing" ---- */
+
+/* The only value that is no number, if it is a short word; else EVT_ABSENT. One with a digit, such
+ * as "90+", says something of the number. */
+static uint32_t find_only_word(const evt_draft_column *column) {
+    uint32_t found = EVT_ABSENT;
+    for (uint32_t i = 0; i < column->values.count; i++) {
+        if (!isnan(column->numbers.of_value[i])) continue;
+        evt_str word = evt_table_key(&column->values, i);
+        if (found != EVT_ABSENT || word.size > MAX_MARKER_SIZE) return EVT_ABSENT;
+        for (size_t at = 0; at < word.size; at++) {
+            if (evt_is_digit(word.data[at]) || (uint8_t)word.data[at] < ' ') return EVT_ABSENT;
+        }
+        found = i;
+    }
+    return found;
+}
+
+evtok_status evt_draft_find_marker(evt_context *ctx, evt_draft *draft, evt_draft_column *column) {
+    const evt_column_numbers *numbers = &column->numbers;
+    const evt_name_hints *hints = &column->hints;
+    /* A word among a test's results, such as "negative", is a result too. */
+    if (!numbers->of_value || column->kind != EVT_KIND_TEXT || hints->value || hints->code ||
+        numbers->padded > 0)
+        return EVTOK_OK;
+    bool may_be_codes = numbers->whole == numbers->count && !hints->measure;
+    if (column->distinct - 1 <= FEW_NUMBERS || (may_be_codes && has_one_width(numbers)))
+        return EVTOK_OK;
+    uint32_t word = find_only_word(column);
+    if (word == EVT_ABSENT || column->counts[word] < 2) return EVTOK_OK;
+    column->marker = evt_arena_copy(ctx, &draft->arena, evt_table_key(&column->values, word));
+    if (!column->marker) return EVTOK_NO_MEMORY;
+    const char *note = evt_arena_printf(
+        ctx, &draft->arena, "'%s', in %s rows, is taken for a missing number%s", column->marker,
+        evt_count(column->counts[word]).text,
+        may_be_codes ? "; make the column categorical if the numbers are codes" : "");
+    decide(column, numbers->least < 0 ? EVT_SIGNED : EVT_NUMERIC, note, true);
+    return note ? EVTOK_OK : EVTOK_NO_MEMORY;
 }
 
 /* ---- What was measured ---- */

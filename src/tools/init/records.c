@@ -65,7 +65,8 @@ static evtok_status join_table(evt_context *ctx, evt_draft *draft, const evt_jso
     evt_draft_table fresh = {.signature = name_without_digits(file.info.path), .json = true};
     size_t count, index = 0;
     const evt_draft_table *tables = evt_draft_tables(draft, &count);
-    while (index < count && !belongs(&tables[index], &names->names, fresh.signature))
+    while (index < count && !(belongs(&tables[index], &names->names, fresh.signature) &&
+                              evt_shares_encoding(&tables[index], &file)))
         index++;
     if (index == count) EVT_TRY(EVT_APPEND(ctx, draft->table_list, fresh));
     evt_draft_table *table = &evt_draft_tables(draft, &count)[index];
@@ -74,7 +75,7 @@ static evtok_status join_table(evt_context *ctx, evt_draft *draft, const evt_jso
                                     evt_json_names_holds(names, i)));
     }
     table->json_names.full |= names->full;
-    return EVT_APPEND(ctx, table->files, file);
+    return evt_table_add_file(ctx, table, file);
 }
 
 evtok_status evt_draft_take_json(evt_context *ctx, evt_draft *draft, evt_draft_file file,

@@ -175,7 +175,8 @@ evtok_status evt_draft_choose_roles(evt_context *ctx, evt_draft *draft, evt_draf
             column->note = evt_arena_printf(ctx, &draft->arena, "it repeats '%s'", original->name);
             if (!column->note) return EVTOK_NO_MEMORY;
         } else {
-            choose_role(draft, column);
+            EVT_TRY(evt_draft_find_marker(ctx, draft, column));
+            if (!column->marker) choose_role(draft, column);
             has_fields = true;
         }
     }

@@ -250,7 +250,7 @@ evtok_status evt_draft_sample(evt_context *ctx, evt_draft *draft, evt_draft_tabl
     if (!self) return EVTOK_NO_MEMORY;
     self->table = table;
     self->meter = &draft->meter;
-    self->encoding = draft->draft_options.encoding;
+    self->encoding = evt_draft_encoding(draft, table->misread);
     evt_table_drop_rows(table);
     evtok_status status = plan(ctx, self);
     if (status == EVTOK_OK) status = read_files(ctx, self, budget);

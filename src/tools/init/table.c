@@ -1,5 +1,11 @@
 #include "tools/init/table.h"
 
+evtok_status evt_table_add_file(evt_context *ctx, evt_draft_table *table, evt_draft_file file) {
+    table->misread.utf8 |= file.misread.utf8;
+    table->misread.requested |= file.misread.requested;
+    return EVT_APPEND(ctx, table->files, file);
+}
+
 evt_draft_column *evt_table_add_column(evt_context *ctx, evt_arena *arena, evt_draft_table *table,
                                        evt_str name) {
     evt_draft_column *column = evt_arena_alloc(ctx, arena, 1, sizeof *column);

@@ -76,12 +76,19 @@ typedef struct evt_draft_column {
     bool late;        /* It is known only at its table's `end`, and dated there. */
     const char *key;  /* The name that its field gets in place of `name`, or NULL. */
     const struct evt_draft_column *by;
+    const char *marker; /* For numbers: the one word among them, taken for "missing". Or NULL. */
 } evt_draft_column;
+
+/* The encodings in which a file would be misread: UTF-8, and the one that the caller requested. */
+typedef struct {
+    bool utf8, requested;
+} evt_misreadings;
 
 typedef struct {
     evt_file_info info;
     size_t argument; /* Which of the caller's paths gave it. */
     int64_t end;     /* The row of the sample that follows its last. */
+    evt_misreadings misread;
 } evt_draft_file;
 
 /* The files that have the same columns. */
@@ -89,6 +96,7 @@ typedef struct evt_draft_table {
     EVT_BUFFER_OF(evt_draft_file) files;
     uint64_t signature;
     bool headerless, json;
+    evt_misreadings misread; /* Those of all its files. */
     evt_json_names json_names;
     char delimiter;         /* 0 unless a file is delimited. */
     const char *unreadable; /* The names of the columns that cannot be read, or NULL. */
@@ -205,6 +213,14 @@ static inline bool evt_draft_same_format(const evt_time_format *a, const evt_tim
     return a->style == b->style &&
            (a->style != EVT_TIME_PATTERN || strcmp(a->pattern, b->pattern) == 0);
 }
+
+/* A source has one encoding, so files that need different ones cannot share a table. */
+static inline bool evt_shares_encoding(const evt_draft_table *table, const evt_draft_file *file) {
+    return !(table->misread.utf8 && file->misread.requested) &&
+           !(table->misread.requested && file->misread.utf8);
+}
+
+evtok_status evt_table_add_file(evt_context *ctx, evt_draft_table *table, evt_draft_file file);
 
 /* Add a column with no cells, and a copy of `name`. NULL means EVTOK_NO_MEMORY. */
 evt_draft_column *evt_table_add_column(evt_context *ctx, evt_arena *arena, evt_draft_table *table,

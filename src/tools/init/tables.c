@@ -187,7 +187,8 @@ static evtok_status join_table(evt_context *ctx, evt_draft *draft, header *self,
     evt_draft_table fresh = {.signature = signature_of(self), .headerless = self->headerless};
     size_t count, index = 0;
     const evt_draft_table *tables = evt_draft_tables(draft, &count);
-    while (index < count && (tables[index].json || tables[index].signature != fresh.signature))
+    while (index < count && (tables[index].json || tables[index].signature != fresh.signature ||
+                             !evt_shares_encoding(&tables[index], &file)))
         index++;
     if (index == count) {
         EVT_TRY(make_columns(ctx, draft, &fresh, self));
@@ -195,7 +196,7 @@ static evtok_status join_table(evt_context *ctx, evt_draft *draft, header *self,
     }
     evt_draft_table *table = &evt_draft_tables(draft, &count)[index];
     if (!table->delimiter) table->delimiter = self->delimiter;
-    return EVT_APPEND(ctx, table->files, file);
+    return evt_table_add_file(ctx, table, file);
 }
 
 static evtok_status place_file(evt_context *ctx, evt_draft *draft, evt_draft_file file,
@@ -207,6 +208,11 @@ static evtok_status place_file(evt_context *ctx, evt_draft *draft, evt_draft_fil
                          .size = file.info.size,
                          .layout = &layout};
     EVT_TRY(evt_file_detect(ctx, &detected));
+    if (source.csv.encoding && evt_file_is_text(&detected)) {
+        EVT_TRY(evt_draft_try_encodings(ctx, draft, &detected, &file.misread));
+        source.csv.encoding = evt_draft_encoding(draft, file.misread);
+        EVT_TRY(evt_file_detect(ctx, &detected)); /* JSON is recognized by its decoded text. */
+    }
     if (evt_file_is_json(&detected)) return evt_draft_take_json(ctx, draft, file, &detected, empty);
 
     header self = {.unreadable = {.ctx = ctx}};

@@ -21,6 +21,13 @@ uint32_t evt_missing_bit(evt_str cell) {
     return 0;
 }
 
+uint32_t evt_surely_missing(uint32_t bits) {
+    static const char *const doubtful[] = {"NA", "None", "?", "-", "--", "."};
+    for (size_t i = 0; i < EVT_COUNT_OF(doubtful); i++)
+        bits &= ~evt_missing_bit(evt_str_of(doubtful[i]));
+    return bits;
+}
+
 uint32_t evt_missing_ids(uint32_t bits) {
     for (size_t i = 0; evt_missing_words[i]; i++) {
         if (evt_is_null_word(evt_str_of(evt_missing_words[i]))) bits &= ~(UINT32_C(1) << i);

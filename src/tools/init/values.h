@@ -30,6 +30,9 @@ extern const char *const evt_missing_words[];
 /* The bit for the word that the cell is, or 0. */
 uint32_t evt_missing_bit(evt_str cell);
 
+/* Those of some bits whose words are never a category. "NA" may be Namibia, and "None" a level. */
+uint32_t evt_surely_missing(uint32_t bits);
+
 /* Those of some bits whose words a build takes for ids, as it does "NA" but not "NULL". */
 uint32_t evt_missing_ids(uint32_t bits);
 

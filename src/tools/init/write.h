@@ -22,6 +22,9 @@ static inline bool evt_is_field_of(const evt_source_writer *source,
 /* write_source.c: a table's sources. */
 void evt_write_sources(evt_text *text, const evt_draft *draft, const evt_draft_table *table);
 
+/* write_source.c: the bits of those evt_missing_words that the source lists under `missing`. */
+uint32_t evt_listed_missing(const evt_source_writer *source);
+
 /* write_fields.c: the source's `columns`. */
 void evt_write_columns(const evt_source_writer *source);
 

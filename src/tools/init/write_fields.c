@@ -24,9 +24,15 @@ void evt_write_summary(const evt_source_writer *source, const evt_draft_column *
         evt_text_add_counted(text, column->distinct, "value", "values");
     }
     if (column->filled < source->table->rows) {
+        bool words = !time && !evt_has_number_role(column);
+        uint32_t kept = words ? column->missing & ~evt_listed_missing(source) : 0;
         evt_text_put(text, ", missing ");
-        if (column->missing)
+        if (kept) {
+            evt_text_printf(text, "or '%s' (kept as a value) ",
+                            evt_missing_words[__builtin_ctz(kept)]);
+        } else if (column->missing) {
             evt_text_printf(text, "or '%s' ", evt_missing_words[__builtin_ctz(column->missing)]);
+        }
         evt_text_put(text, "in ");
         evt_text_add_counted(text, source->table->rows - column->filled, "row", "rows");
     }

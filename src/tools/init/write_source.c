@@ -31,12 +31,8 @@ static void write_paths(evt_text *text, const evt_draft_table *table, int indent
     evt_text_put(text, "\n");
 }
 
-static const char *encoding_of(const evt_draft *draft, const evt_draft_table *table) {
-    return table->delimiter || table->json ? draft->draft_options.encoding : NULL;
-}
-
 static void write_csv(evt_text *text, const evt_draft *draft, const evt_draft_table *table) {
-    const char *encoding = encoding_of(draft, table);
+    const char *encoding = evt_draft_encoding(draft, table->misread);
     if (table->headerless || table->decimal || encoding) evt_text_put(text, "    csv:\n");
     if (encoding) evt_yaml_line(text, "      encoding: ", encoding);
     if (table->headerless) {
@@ -72,7 +68,7 @@ static void write_lookup(evt_text *text, const evt_draft *draft, const evt_draft
     evt_yaml_line(text, "    lookup:\n      - name: ", table->parent->lookup_name);
     evt_text_put(text, "        path:");
     write_paths(text, table->parent, 8);
-    const char *encoding = encoding_of(draft, table->parent);
+    const char *encoding = evt_draft_encoding(draft, table->parent->misread);
     if (encoding) evt_yaml_line(text, "        csv:\n          encoding: ", encoding);
     evt_yaml_scalar(text, "        key: {", table->foreign_key->name);
     evt_yaml_scalar(text, ": ", table->parent_key->name);
@@ -153,21 +149,46 @@ static void write_order(const evt_source_writer *source) {
     }
 }
 
-/* Words such as "NA" would be faults among numbers and times. */
-static void write_missing(const evt_source_writer *source) {
+/* Words such as "NA" would be faults among numbers and times. Among other words, they are listed
+ * only if they can mean nothing else. The codes and words of MEDS stay as they are. */
+uint32_t evt_listed_missing(const evt_source_writer *source) {
     uint32_t missing = source->time ? source->time->missing : 0;
     EVT_EACH_COLUMN (column, source->table) {
-        bool words = column->role == EVT_CATEGORICAL || column->role == EVT_TEXTUAL;
-        if (evt_is_field_of(source, column) && !words && column->kind == EVT_KIND_TEXT)
+        if (!evt_is_field_of(source, column)) continue;
+        if (column->role == EVT_CATEGORICAL || column->role == EVT_TEXTUAL) {
+            if (!source->table->code) missing |= evt_surely_missing(column->missing);
+        } else if (column->kind == EVT_KIND_TEXT) {
             missing |= column->missing;
+        }
     }
-    const char *before = "    missing: [";
+    return missing;
+}
+
+/* A marker is listed once, and not at all if that would take a value from another field. A build
+ * reads it as a missing number even then, with a warning. */
+static bool lists_marker(const evt_source_writer *source, const evt_draft_column *column) {
+    if (!evt_is_field_of(source, column) || !column->marker) return false;
+    EVT_EACH_COLUMN (other, source->table) {
+        if (evt_is_field_of(source, other) &&
+            evt_table_find(&other->values, evt_str_of(column->marker)) != EVT_ABSENT &&
+            (!other->marker || other->position < column->position))
+            return false;
+    }
+    return true;
+}
+
+static void write_missing(const evt_source_writer *source) {
+    uint32_t missing = evt_listed_missing(source);
+    size_t count = 0;
     for (size_t i = 0; evt_missing_words[i]; i++) {
-        if (!(missing >> i & 1)) continue;
-        evt_yaml_scalar(source->text, before, evt_missing_words[i]);
-        before = ", ";
+        if (missing >> i & 1)
+            evt_yaml_scalar(source->text, count++ ? ", " : "    missing: [", evt_missing_words[i]);
     }
-    if (missing) evt_text_put(source->text, "] # In the source's other fields too.\n");
+    EVT_EACH_COLUMN (column, source->table) {
+        if (lists_marker(source, column))
+            evt_yaml_scalar(source->text, count++ ? ", " : "    missing: [", column->marker);
+    }
+    if (count > 0) evt_text_put(source->text, "] # In the source's other fields too.\n");
 }
 
 static void write_tolerance(const evt_source_writer *source) {
