@@ -57,7 +57,7 @@ def _to_array(values: Any, column: str, table: HeldTable) -> pa.Array | pa.Chunk
     except (pa.ArrowException, OverflowError, TypeError) as error:
         raise DataError(
             f"source '{table.name}', column '{column}': the values have no common Arrow type "
-            f"({error}); convert them to one, such as str"
+            f"({error}); convert them to one, with None for a missing value"
         ) from None
 
 

@@ -1,6 +1,7 @@
 #include "pipeline/inputs.h"
 
 #include "pipeline/times.h"
+#include "read/inspect/agreement.h"
 #include "read/inspect/midnights.h"
 #include "read/plan/footprint.h"
 #include "read/shape/join.h"
@@ -44,6 +45,7 @@ static evtok_status settle_parents(evt_context *ctx, const evt_inputs *self,
 evtok_status evt_inputs_open(evt_context *ctx, evt_inputs *inputs, const evtok_tokenizer *tokenizer,
                              evt_scratch *scratch) {
     inputs->settled = *inputs->spec;
+    inputs->settled.of_request = inputs->serving;
     evt_settle_cut_offs(&inputs->settled, tokenizer, inputs->serving);
     const evtok_spec *spec = inputs->spec = &inputs->settled;
     bool beyond_training = tokenizer || spec->splits.count > 1;
@@ -63,8 +65,11 @@ evtok_status evt_inputs_open(evt_context *ctx, evt_inputs *inputs, const evtok_t
     if (inputs->handover) {
         EVT_TRY(evt_file_set_take(ctx, &inputs->file_set, &inputs->layouts, inputs->handover));
     } else {
+        if (saved) evt_recall_formats(&inputs->layouts, &saved->formats);
         EVT_TRY(evt_file_set_make(ctx, &inputs->file_set, &inputs->layouts, &setting,
                                   evt_count_workers(ctx, inputs->options, INSPECTOR_SIZE)));
+        if (!tokenizer)
+            evt_agree_on_formats(&inputs->layouts, &inputs->file_set, saved ? saved->spec : NULL);
     }
     EVT_TRY(evt_check_joins(ctx, &inputs->layouts));
     EVT_TRY(settle_parents(ctx, inputs, saved));

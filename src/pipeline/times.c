@@ -84,20 +84,25 @@ void evt_default_date_rules(evt_layouts *layouts, evt_date_rule rule) {
     }
 }
 
-void evt_date_rules_save(evt_serializer *out, const evt_layouts *layouts) {
+void evt_column_rules_save(evt_serializer *out, const evt_layouts *layouts) {
     for (size_t i = 0; i < layouts->spec->n_sources; i++) {
-        for (size_t use = 0; use < layouts->sources[i].n_uses; use++)
-            evt_serialize(out, &(uint8_t){(uint8_t)layouts->sources[i].uses[use].date_rule}, 1);
+        for (size_t use = 0; use < layouts->sources[i].n_uses; use++) {
+            const evt_use *used = &layouts->sources[i].uses[use];
+            evt_serialize(out, &(uint8_t){(uint8_t)used->date_rule}, 1);
+            evt_serialize(out, &used->fitted, sizeof used->fitted);
+        }
     }
 }
 
-evtok_status evt_date_rules_take(evt_context *ctx, evt_layouts *layouts, evt_deserializer *in) {
+evtok_status evt_column_rules_take(evt_context *ctx, evt_layouts *layouts, evt_deserializer *in) {
     for (size_t i = 0; i < layouts->spec->n_sources; i++) {
         for (size_t use = 0; use < layouts->sources[i].n_uses; use++) {
             uint8_t rule = 0;
             EVT_TRY(evt_deserialize(ctx, in, &rule, sizeof rule));
             if (rule >= EVT_MOVE_UNSETTLED) return evt_deserializer_refuse(ctx, in);
-            layouts->sources[i].uses[use].date_rule = (evt_date_rule)rule;
+            evt_use *used = &layouts->sources[i].uses[use];
+            used->date_rule = (evt_date_rule)rule;
+            EVT_TRY(evt_deserialize(ctx, in, &used->fitted, sizeof used->fitted));
         }
     }
     return EVTOK_OK;

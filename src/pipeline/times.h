@@ -22,8 +22,8 @@ bool evt_choose_date_rules(evt_layouts *layouts, const evtok_tokenizer *tokenize
 /* Give those that are left this rule. */
 void evt_default_date_rules(evt_layouts *layouts, evt_date_rule rule);
 
-/* For a cluster, whose driver settles the rules for its tasks. */
-void evt_date_rules_save(evt_serializer *out, const evt_layouts *layouts);
-evtok_status evt_date_rules_take(evt_context *ctx, evt_layouts *layouts, evt_deserializer *in);
+/* For a cluster, whose driver settles each column's date rule and fitted format for its tasks. */
+void evt_column_rules_save(evt_serializer *out, const evt_layouts *layouts);
+evtok_status evt_column_rules_take(evt_context *ctx, evt_layouts *layouts, evt_deserializer *in);
 
 #endif

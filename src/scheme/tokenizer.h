@@ -5,6 +5,7 @@
 
 #include "arrow/rows.h"
 #include "scheme/field_ids.h"
+#include "scheme/fitted_formats.h"
 #include "scheme/fitted_times.h"
 #include "scheme/floor.h"
 #include "scheme/lineage.h"
@@ -61,6 +62,7 @@ struct evtok_tokenizer {
     evt_held_back held_back;
     evt_field_ids field_ids;
     evt_fitted_times times;
+    evt_fitted_formats formats;
     evt_split_rule split_rule;
     evt_lineage lineage;
 

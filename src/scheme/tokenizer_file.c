@@ -186,6 +186,7 @@ static evtok_status read_stored(evt_context *ctx, evtok_tokenizer *tokenizer, co
     EVT_TRY(evt_load_field_ids(ctx, &tokenizer->field_ids, root));
     EVT_TRY(evt_load_held_back(ctx, &tokenizer->held_back, root));
     EVT_TRY(evt_load_fitted_times(ctx, &tokenizer->times, root));
+    EVT_TRY(evt_load_fitted_formats(ctx, &tokenizer->formats, root));
     EVT_TRY(evt_load_split_rule(ctx, &tokenizer->split_rule, root));
     return tokenizer->scheme->loading->load(ctx, tokenizer, root);
 }
@@ -259,7 +260,10 @@ evtok_status evt_tokenizer_from_fit(evt_context *ctx, evtok_tokenizer **out, con
     evt_json json = {.text = &text};
     const evt_scheme *scheme = evt_scheme_of(spec);
     evtok_status status = write_common(ctx, &json, spec, fit);
-    if (status == EVTOK_OK && fit) evt_store_split_rule(&json, &fit->split_rule);
+    if (status == EVTOK_OK && fit) {
+        evt_store_fitted_formats(&json, fit->layouts, fit->parent ? &fit->parent->formats : NULL);
+        evt_store_split_rule(&json, &fit->split_rule);
+    }
     if (status == EVTOK_OK) {
         status = fit ? scheme->fitting->finish(ctx, fit->state, &json)
                      : scheme->loading->freeze(ctx, spec, &json);
@@ -402,6 +406,7 @@ void evtok_tokenizer_free(evtok_tokenizer *tokenizer) {
     evt_held_back_free(&tokenizer->held_back);
     evt_lineage_free(&tokenizer->lineage);
     evt_arena_free(&tokenizer->times.arena);
+    evt_arena_free(&tokenizer->formats.arena);
     evt_buffer_free(&tokenizer->stored);
     evt_free(tokenizer);
 }

@@ -13,6 +13,7 @@ evtok_status evt_spec_fail(evt_context *ctx, const evtok_spec *spec, uint32_t li
     va_start(arguments, format);
     if (vsnprintf(message, sizeof message, format, arguments) < 0) message[0] = '\0';
     va_end(arguments);
+    if (spec->of_request) return EVT_FAIL(ctx, EVTOK_USAGE, "in the request, %s", message);
     if (line == 0) return EVT_FAIL(ctx, EVTOK_USAGE, "%s: %s", spec->origin, message);
     return EVT_FAIL(ctx, EVTOK_USAGE, "%s, line %" PRIu32 ": %s", spec->origin, line, message);
 }

@@ -100,6 +100,7 @@ struct evtok_spec {
     const char *folder; /* May be NULL. */
     evt_str text;       /* Empty for one that a tokenizer keeps. */
     const evt_node *root;
+    bool of_request; /* It reads a request's tables, so messages blame those and not its lines. */
 
     const evt_scheme_rules *scheme;
     void *options; /* The scheme's struct, filled in. */

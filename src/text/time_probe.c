@@ -244,6 +244,25 @@ bool evt_time_probes_agree(const evt_time_probe *a, const evt_time_probe *b) {
     return leader(a->excluded | b->excluded) != NULL;
 }
 
+const char *evt_date_order_pattern(uint8_t order) {
+    bool known = order < CANDIDATE_COUNT && CANDIDATES[order].by_position;
+    return known ? CANDIDATES[order].format.pattern : NULL;
+}
+
+uint8_t evt_date_order_of(const char *pattern) {
+    for (size_t i = 0; pattern && i < CANDIDATE_COUNT; i++) {
+        if (CANDIDATES[i].by_position && strcmp(CANDIDATES[i].format.pattern, pattern) == 0)
+            return (uint8_t)i;
+    }
+    return 0;
+}
+
+void evt_time_probe_assume(evt_time_probe *probe, uint8_t order) {
+    if (!evt_date_order_pattern(order) || !is_order_open(probe)) return;
+    uint64_t bit = bit_of(&CANDIDATES[order]);
+    if (!(probe->excluded & bit)) probe->excluded = ALL_CANDIDATES & ~bit;
+}
+
 bool evt_time_probe_done(const evt_time_probe *probe) {
     if (is_order_open(probe)) return false;
     const candidate *first = leader(probe->excluded);

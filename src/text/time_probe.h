@@ -24,6 +24,15 @@ void evt_time_probe_merge(evt_time_probe *probe, const evt_time_probe *other);
 /* Whether some format fits the cells of both. */
 bool evt_time_probes_agree(const evt_time_probe *a, const evt_time_probe *b);
 
+/* A date order stands for a pattern in which only their places tell the day, the month and the year
+ * apart, such as "%d.%m.%Y %X". The order of any other pattern, and of NULL, is 0. The numbers may
+ * change between releases, so store the pattern. */
+uint8_t evt_date_order_of(const char *pattern);
+const char *evt_date_order_pattern(uint8_t order); /* NULL if it is no order. */
+
+/* Take this order if the cells leave theirs open, and all of them fit it. */
+void evt_time_probe_assume(evt_time_probe *probe, uint8_t order);
+
 /* Whether probing can stop, because more cells would hardly change the result. */
 bool evt_time_probe_done(const evt_time_probe *probe);
 

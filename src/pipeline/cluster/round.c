@@ -65,7 +65,7 @@ evtok_status evt_round_write(evt_context *ctx, const evt_round *round, const evt
     }
 
     evt_file_set_save(&out, &inputs->file_set);
-    evt_date_rules_save(&out, &inputs->layouts);
+    evt_column_rules_save(&out, &inputs->layouts);
     evt_dictionaries_save(&out, &inputs->layouts, true);
     evt_row_counter_save(&out, &inputs->row_counter);
     return evt_serializer_finish(&out, EVTOK_OK);
@@ -189,7 +189,7 @@ evtok_status evt_round_open_build(evt_context *ctx, const evt_round *round, evt_
     evtok_status status = evt_build_open(ctx, build);
     inputs->handover = NULL;
     EVT_TRY(status);
-    EVT_TRY(evt_date_rules_take(ctx, &inputs->layouts, in));
+    EVT_TRY(evt_column_rules_take(ctx, &inputs->layouts, in));
     EVT_TRY(evt_dictionaries_add_saved(ctx, &inputs->layouts, true, in));
     return evt_row_counter_add_saved(ctx, &inputs->row_counter, in);
 }

@@ -123,15 +123,20 @@ static evtok_status warn_of_shared_run(evt_context *ctx, const evt_file *files, 
     return status;
 }
 
+size_t evt_file_set_source_end(const evt_file_set *file_set, size_t start) {
+    size_t end = start;
+    while (end < file_set->n_files && file_set->files[end].layout == file_set->files[start].layout)
+        end++;
+    return end;
+}
+
 static evtok_status settle_sources(evt_context *ctx, const inspector *self) {
     evt_file_set *file_set = self->file_set;
     /* With a saved tokenizer an absent path is only a warning: fitting has shown that the name is
      * right, and new data may well lack a rare key. */
     const evtok_options *warnings = self->finder.options->tokenizer ? self->finder.options : NULL;
-    for (size_t start = 0, end = 0; start < file_set->n_files; start = end) {
-        while (end < file_set->n_files &&
-               file_set->files[end].layout == file_set->files[start].layout)
-            end++;
+    for (size_t start = 0, end; start < file_set->n_files; start = end) {
+        end = evt_file_set_source_end(file_set, start);
         EVT_TRY(evt_json_check_paths(ctx, &file_set->files[start], end - start, self->layouts->spec,
                                      warnings));
         EVT_TRY(evt_settle_formats(ctx, &file_set->files[start], end - start));

@@ -40,6 +40,9 @@ void evt_file_set_free(evt_file_set *file_set);
 evtok_status evt_file_set_list_tables(evt_context *ctx, evt_file_set *file_set,
                                       evt_layouts *layouts);
 
+/* The index after the last file of the source that file `start` belongs to. */
+size_t evt_file_set_source_end(const evt_file_set *file_set, size_t start);
+
 /* Where the row with this origin is. */
 evt_place evt_file_set_place(const evt_file_set *file_set, uint64_t origin);
 

@@ -39,9 +39,26 @@ static evtok_status prepare_time(evt_context *ctx, evt_column_format *column_for
     return EVTOK_OK;
 }
 
+/* Whether all of a term's cells are strings of a table in memory. A real number, or one in JSON,
+ * is spelled with a point whatever the training files had. */
+static bool is_given_text(const evt_file *file, const evt_term *term) {
+    for (size_t i = 0; i < term->n_parts; i++) {
+        if (!is_given_text(file, &term->parts[i])) return false;
+    }
+    if (term->kind == EVT_TERM_INPUT && (!file->given || file->inputs[term->index].inner.data))
+        return false;
+    if (term->kind == EVT_TERM_TAKEN && file->layout->source->lookups[term->index].table->n_paths)
+        return false;
+    evt_kind kind = evt_term_origin(term, file);
+    return kind == EVT_KIND_TEXT || kind == EVT_KIND_NULL;
+}
+
 static evtok_status prepare_number(evt_context *ctx, evt_column_format *column_format,
-                                   const evt_file *file, const evt_term *term, evt_arena *arena) {
-    if (term->kind == EVT_TERM_CONSTANT || !delimiter_behind(file, term)) return EVTOK_OK;
+                                   const evt_file *file, const evt_use *use, evt_arena *arena) {
+    const evt_term *term = &use->term;
+    bool styled =
+        delimiter_behind(file, term) || (use->fitted.decimal == ',' && is_given_text(file, term));
+    if (term->kind == EVT_TERM_CONSTANT || !styled) return EVTOK_OK;
     const evt_source *source = file->layout->source;
     if (term->kind == EVT_TERM_TAKEN) source = source->lookups[term->index].table;
     column_format->decimal = source->csv.decimal;
@@ -57,7 +74,7 @@ evtok_status evt_prepare_probes(evt_context *ctx, evt_file *file, evt_arena *are
         if (use->purpose == EVT_AS_TIME)
             EVT_TRY(prepare_time(ctx, &file->column_formats[i], file, &use->term, arena));
         if (use->purpose == EVT_AS_NUMBER)
-            EVT_TRY(prepare_number(ctx, &file->column_formats[i], file, &use->term, arena));
+            EVT_TRY(prepare_number(ctx, &file->column_formats[i], file, use, arena));
     }
     return EVTOK_OK;
 }
@@ -219,6 +236,7 @@ static evtok_status settle_times(evt_context *ctx, evt_file *files, size_t count
             continue;
         if (!pooled_for || pooled_for->excluded != own->excluded) {
             pooled = pool_times(own, files, count, use);
+            evt_time_probe_assume(&pooled, files->layout->uses[use].fitted.date_order);
             pooled_for = own;
         }
         evtok_status status = settle_time(ctx, format, own, &pooled);
@@ -249,16 +267,32 @@ static void pool_numbers(evt_number_probe *pooled, delimiter_group group, size_t
     }
 }
 
+/* What the columns that were fitted with one mark show now. They say nothing about a column that
+ * was fitted with the other. The fitted comma counts only if no cell of theirs tells. */
+static evt_number_probe pool_fitted_with(delimiter_group group, char decimal) {
+    const evt_layout *layout = group.files->layout;
+    evt_number_probe pooled = {0};
+    for (size_t use = 0; use < layout->n_uses; use++) {
+        if (layout->uses[use].fitted.decimal == decimal) pool_numbers(&pooled, group, use);
+    }
+    if (decimal == ',' && pooled.points + pooled.commas == 0) pooled.commas = 1;
+    return pooled;
+}
+
 static evtok_status settle_column(evt_context *ctx, delimiter_group group, size_t use,
-                                  const evt_number_probe *all_columns) {
-    evt_number_probe wider[2] = {[1] = *all_columns};
+                                  const evt_number_probe *kindred_columns) {
+    evt_number_probe wider[2] = {[1] = *kindred_columns};
     pool_numbers(&wider[0], group, use);
     bool shown = evt_number_probe_mark(&wider[0]) || evt_number_probe_mark(&wider[1]);
     for (evt_file *file = group.files; file < group.files + group.count; file++) {
         const evt_number_probe *own = number_probe_in(group, file, use);
         if (!own) continue;
         char *decimal = &file->column_formats[use].decimal;
-        evtok_status status = evt_number_probe_settle(ctx, decimal, own, wider, 2, group.delimiter);
+        /* Where commas were fitted and the cells now show both marks, "1.234" is as doubtful as
+         * it is in a file with semicolons. */
+        char delimiter =
+            file->layout->uses[use].fitted.decimal == ',' ? (char)';' : group.delimiter;
+        evtok_status status = evt_number_probe_settle(ctx, decimal, own, wider, 2, delimiter);
         if (status != EVTOK_OK) return locate_failure(ctx, status, file, use);
         if (!shown && own->points + own->commas == 0) *decimal = EVT_ASSUMED_POINT;
     }
@@ -270,8 +304,12 @@ static evtok_status settle_group(evt_context *ctx, delimiter_group group) {
     evt_number_probe all_columns = {0};
     for (size_t use = 0; use < n_uses; use++)
         pool_numbers(&all_columns, group, use);
-    for (size_t use = 0; use < n_uses; use++)
-        EVT_TRY(settle_column(ctx, group, use, &all_columns));
+    evt_number_probe commas = pool_fitted_with(group, ','), points = pool_fitted_with(group, '.');
+    for (size_t use = 0; use < n_uses; use++) {
+        char fitted = group.files->layout->uses[use].fitted.decimal;
+        const evt_number_probe *kindred = fitted == ',' ? &commas : &points;
+        EVT_TRY(settle_column(ctx, group, use, fitted ? kindred : &all_columns));
+    }
     return EVTOK_OK;
 }
 

@@ -72,7 +72,12 @@ evtok_status evt_refuse_column(evt_context *ctx, const evt_file *file, const evt
                                const char *what) {
     evt_text words = {.ctx = ctx};
     evt_text_printf(&words, "'%s' has no column '%s'; ", file->path, column.name);
-    advise_on_absent(&words, file->layout, column.name, names, count, what);
+    const char *nearest = evt_nearest_name(evt_str_of(column.name), names, count);
+    if (spec->of_request && nearest && !evt_absent_lookup(file->layout, column.name)) {
+        evt_text_printf(&words, "add it, or rename '%s' if that is the one", nearest);
+    } else {
+        advise_on_absent(&words, file->layout, column.name, names, count, what);
+    }
     return refuse_with(&words, spec, column);
 }
 

@@ -15,6 +15,13 @@
 #include "spec/explode.h"
 #include "text/dates.h"
 
+/* How a column was written when a tokenizer was fitted, for cells that cannot show it themselves.
+ * Zeroed means that nothing is known. See inspect/agreement.h. */
+typedef struct {
+    uint8_t date_order; /* See text/time_probe.h. */
+    char decimal;       /* ',', or '.' if another column of the source has ','. */
+} evt_fitted_format;
+
 /* One use of a column. A column that is used twice is listed twice. */
 typedef struct {
     evt_name column;
@@ -22,6 +29,7 @@ typedef struct {
     evt_term term;
     bool takes_marks;        /* For a number: see text/number_marks.h. */
     evt_date_rule date_rule; /* For a time. */
+    evt_fitted_format fitted;
 } evt_use;
 
 typedef struct evt_slot {
