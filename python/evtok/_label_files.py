@@ -47,7 +47,10 @@ class LabelFiles:
         uris = [uri for path in paths for uri in self._list(nouns, path)]
         stored = {uri: self._parquet(uri) for uri in uris if self._is_parquet(uri)}
         found = stored | self._delimited([uri for uri in uris if uri not in stored], roles)
-        tables = [found[uri] for uri in uris if uri in found] or [pa.table({})]
+        tables = [found[uri] for uri in uris if uri in found]
+        if not tables:
+            shown = self.backend.redact(paths[0])
+            raise DataError(f"there are no {nouns} in '{shown}', nor a header: it is empty")
         filled = [table for table in tables if len(table)] or tables[:1]
         try:
             return pa.concat_tables(filled, promote_options="permissive")

@@ -80,7 +80,14 @@ static bool is_no_number(evt_str cell) {
     for (size_t i = 0; i < EVT_COUNT_OF(words); i++) {
         if (evt_str_equal_folded(cell, evt_str_of(words[i]))) return true;
     }
-    return cell.size == 0 || evt_is_null_word(cell);
+    if (cell.size == 0 || evt_is_null_word(cell)) return true;
+    char last = cell.data[cell.size - 1];
+    return cell.data[0] == '#' && (last == '!' || last == '?'); /* A spreadsheet's #DIV/0!. */
+}
+
+static bool is_number(evt_str cell) {
+    double number;
+    return evt_parse_styled(cell, '.', &number) || evt_parse_styled(cell, ',', &number);
 }
 
 evt_cells_type evt_type_of_labels(evt_label_cells column) {
@@ -88,12 +95,11 @@ evt_cells_type evt_type_of_labels(evt_label_cells column) {
     for (size_t i = 0; i < column.count; i++) {
         evt_str cell = evt_strip_guard(column.cells[i]);
         int64_t integer;
-        double number;
         bool boolean;
         if (is_no_number(cell)) continue;
         filled++;
         integers += evt_parse_int64(cell, &integer);
-        numbers += evt_parse_styled(cell, '.', &number) || evt_parse_styled(cell, ',', &number);
+        numbers += is_number(cell);
         booleans += parse_boolean(cell, &boolean);
     }
     if (filled == 0) return EVT_CELLS_TEXT;
@@ -131,4 +137,19 @@ evtok_status evt_take_label_values(evt_context *ctx, evt_label_column *out,
         }
     }
     return EVTOK_OK;
+}
+
+void evt_warn_of_stray_word(const evtok_options *options, evt_label_cells column) {
+    size_t words = 0, first = 0;
+    for (size_t i = 0; i < column.count; i++) {
+        evt_str cell = evt_strip_guard(column.cells[i]);
+        if (!is_no_number(cell) && !is_number(cell) && words++ == 0) first = i;
+    }
+    if (words == 0 || 2 * words >= column.count) return;
+    evt_str cell = column.cells[first];
+    evt_warn(options,
+             "%s, column '%s': '%.*s' is not a number, as most labels are, so all are read as "
+             "text; correct it, unless they are classes",
+             evt_file_place(column.file, column.lines[first]).text,
+             column.file->layout->inputs[column.use].name, evt_str_shown(cell), cell.data);
 }

@@ -51,4 +51,7 @@ evtok_status evt_take_label_times(evt_context *ctx, evt_label_column *out, evt_l
                                   const evt_zone *zone);
 evtok_status evt_take_label_values(evt_context *ctx, evt_label_column *out, evt_label_cells column);
 
+/* For labels that became text. They are not refused, since classes such as 250 and V10 are real. */
+void evt_warn_of_stray_word(const evtok_options *options, evt_label_cells column);
+
 #endif

@@ -23,6 +23,7 @@ typedef struct {
 
 typedef struct {
     const evt_label_request *request;
+    const evtok_options *options;
     evt_arena arena;
     evt_source source;
     evt_layout layout;
@@ -287,8 +288,10 @@ static evtok_status take_column(evt_context *ctx, const reader *self, evt_label_
             out->name = self->inputs[column.use].name;
     }
     if (role == EVT_LABEL_TIME) return evt_take_label_times(ctx, out, column, spec->zone);
-    if (role == EVT_LABEL_VALUE) return evt_take_label_values(ctx, out, column);
-    return evt_take_label_ids(ctx, out, column, spec->normalize);
+    if (role != EVT_LABEL_VALUE) return evt_take_label_ids(ctx, out, column, spec->normalize);
+    EVT_TRY(evt_take_label_values(ctx, out, column));
+    if (out->type == EVT_CELLS_TEXT) evt_warn_of_stray_word(self->options, column);
+    return EVTOK_OK;
 }
 
 static evtok_status read_files(evt_context *ctx, reader *self,
@@ -333,6 +336,7 @@ evtok_status evt_read_label_files(evt_label_column (*out)[EVT_LABEL_ROLES],
     reader *self = evt_alloc_zeroed(&ctx, 1, sizeof *self);
     if (!self) return evt_context_end(&ctx, EVTOK_NO_MEMORY, error);
     self->request = request;
+    self->options = &chosen;
     status = read_files(&ctx, self, out);
     close_cursor(self);
     for (size_t file = 0; file < self->n_files; file++) {

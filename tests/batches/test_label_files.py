@@ -115,6 +115,7 @@ def test_the_filled_column_of_meds_is_the_label(dataset, saved):
         ("7;15.05.2025;1\n7;;1", "line 5 has no 'time'"),
         ("7;15.05.2025;1\n7;15.05.2025;1.250", "line 5, column 'label': '1.250' may have a"),
         ("7;15.05.2025;1\n7;15.05.2025;n/a", "line 5, column 'label': 'n/a' is not a label"),
+        ("7;15.05.2025;1\n7;15.05.2025;#DIV/0!", "line 5, column 'label': '#DIV/0!' is not a"),
         ("NULL;15.05.2025;1", "line 4, column 'id': 'NULL' is no id"),
         ("4.11111E+15;15.05.2025;1", "line 4, column 'id': '4.11111E.15'.*rounded"),
         ("7;15.05.2025;1\n7;15.05.2025;1\nTotal", "line 6 has 1 of the 3 cells"),
@@ -123,6 +124,17 @@ def test_the_filled_column_of_meds_is_the_label(dataset, saved):
 def test_a_fault_is_named_with_its_file_line_and_value(dataset, saved, rows, words):
     with pytest.raises(evtok.DataError, match=r"l\.csv', " + words):
         dataset.batches(labels=saved(f"May\n\nid;time;label\n{rows}\n"))
+
+
+def test_one_word_among_numbers_is_pointed_out(dataset, saved):
+    with pytest.warns(evtok.EvtokWarning, match=r"l\.csv', line 4, column 'label': 'about 2'"):
+        found = samples(dataset, labels=saved(CLEAN.replace(",2\n", ",about 2\n")))
+    assert [label for _, label, _, _ in found] == ["0.5", "1250.25", "about 2"]
+
+
+def test_an_empty_file_is_named(dataset, saved):
+    with pytest.raises(evtok.DataError, match=r"l\.csv'.*empty"):
+        dataset.batches(labels=saved(""))
 
 
 def test_a_bad_cell_of_a_table_in_memory_is_quoted(dataset):
