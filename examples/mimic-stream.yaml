@@ -33,7 +33,7 @@ sources:
       known_at: {first_of: [storetime, charttime]} # A result is stored after its sample is taken.
       test: {concat: [label, {const: " in "}, fluid]}
     missing: [___] # The mask of a value that was removed.
-    time: known_at
+    time: known_at # A row with neither time would be left out, with a warning.
     long: {text: test, number: valuenum, word: value} # A result such as NEG has no number.
 
   - name: drug

@@ -9,10 +9,11 @@
 #include "support/sequence.h"
 #include "support/serving.h"
 
-#define STREAM(options)                                                                        \
-    "{scheme: stream, entity: id, sources: [{name: s, time: time, long: {class: class, text: " \
-    "text_value, value: numeric_value}}], tokenizer: {n_bins: 3, level_threshold: 2, "         \
-    "final_vocab_size: 540, text_mode_overrides: {note: bpe}, concept_splitters: {drug: /}, "  \
+#define STREAM(options)                                                                           \
+    "{scheme: stream, entity: id, sources: [{name: s, time: time, long: {class: class, text: "    \
+    "text_value, value: numeric_value}, static: true}], tokenizer: {n_bins: 3, level_threshold: " \
+    "2, "                                                                                         \
+    "final_vocab_size: 540, text_mode_overrides: {note: bpe}, concept_splitters: {drug: /}, "     \
     "milestone_per_state: {default: week}, " options "}}"
 
 #define KVT                                                                                    \

@@ -23,6 +23,7 @@ def main(root: str, out: str, epochs: int = 20, samples: int = 50) -> Any:
     events = pl.scan_parquet(f"{root}/data", extra_columns="ignore", missing_columns="insert")
     stays = events.select("subject_id", time, code).filter(code.str.contains(STAYS)).collect()
     source = {"data": stays, "entity": "subject_id", "time": "time", "long": {"code": "code"}}
+    source["static"] = ["GENDER"]  # These rows have no time, and are true from the start.
     splits = {"path": f"{root}/metadata/subject_splits.parquet", "column": "split"}
     spec = {"scheme": "stream", "sources": [source], "tokenizer": {"gap_edges": GAP_EDGES}}
     dataset = evtok.build(spec | {"splits": splits}, out)

@@ -54,7 +54,8 @@ evtok_status evt_inputs_open(evt_context *ctx, evt_inputs *inputs, const evtok_t
                                   inputs->options,
                                   inputs->serving,
                                   .plain_texts = beyond_training && !inputs->serving,
-                                  .normalize = (tokenizer ? tokenizer->spec : spec)->normalize};
+                                  .normalize = (tokenizer ? tokenizer->spec : spec)->normalize,
+                                  .kept = tokenizer ? tokenizer->spec : NULL};
     EVT_TRY(evt_layouts_make(ctx, &inputs->layouts, &setting));
     EVT_TRY(evt_row_counter_make(ctx, &inputs->row_counter, &inputs->layouts));
     const evtok_tokenizer *saved = tokenizer ? tokenizer : inputs->parent;

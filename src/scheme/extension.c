@@ -46,6 +46,7 @@ evtok_status evt_extending_spec(evt_context *ctx, evtok_spec *out, evt_arena *ar
     EVT_TRY(check_spec(ctx, spec, parent));
 
     *out = *spec;
+    EVT_TRY(evt_inherit_static(ctx, out, arena, parent->spec));
     out->options = kept.options;
     out->normalize = kept.normalize;
     /* The parent may have had no floor for want of entities, or by its age, and new data with a

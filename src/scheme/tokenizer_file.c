@@ -4,6 +4,7 @@
 
 #include "scheme/extension.h"
 #include "scheme/scheme.h"
+#include "spec/keys.h"
 #include "spec/parse.h"
 #include "store/object_store.h"
 #include "store/path.h"
@@ -302,8 +303,9 @@ evtok_status evt_tokenizer_with_date_rules(evt_context *ctx, evtok_tokenizer **o
 
 static evtok_status redeclare(evt_context *ctx, evtok_tokenizer **out,
                               const evtok_tokenizer *tokenizer, const evtok_spec *spec,
-                              evt_text *text) {
+                              evt_text *text, evt_arena *arena) {
     evtok_spec declared = *spec;
+    EVT_TRY(evt_inherit_static(ctx, &declared, arena, tokenizer->spec));
     declared.options = tokenizer->spec->options;
     declared.floor = tokenizer->spec->floor;
     declared.normalize = tokenizer->spec->normalize;
@@ -320,7 +322,9 @@ evtok_status evt_tokenizer_adapt(evt_context *ctx, const evtok_tokenizer **token
     if (!(*tokenizer)->any_sources) return evt_spec_check_compatible(ctx, spec, (*tokenizer)->spec);
     EVT_TRY(evt_spec_check_options(ctx, spec, (*tokenizer)->spec));
     evt_text text = {.ctx = ctx};
-    evtok_status status = redeclare(ctx, owned, *tokenizer, spec, &text);
+    evt_arena arena = {0};
+    evtok_status status = redeclare(ctx, owned, *tokenizer, spec, &text, &arena);
+    evt_arena_free(&arena);
     if (*owned) *tokenizer = *owned;
     evt_text_free(&text);
     return status;

@@ -129,6 +129,17 @@ evtok_status evt_take_roles(evt_reading *reading);
 /* The same for a long source. It has no declared column afterwards if it is not one. */
 evtok_status evt_take_long(evt_reading *reading);
 
+/* The key `static`, once it is known whether the source is long. */
+evtok_status evt_take_static(evt_reading *reading);
+
+/* The rule by which a source of `spec` is read. `kept` is a saved tokenizer's spec, or NULL. */
+evt_static_rule evt_static_rule_for(const evt_source *source, const evtok_spec *spec,
+                                    const evtok_spec *kept);
+
+/* Give a copy of a spec the rules of `kept` wherever it states none. */
+evtok_status evt_inherit_static(evt_context *ctx, evtok_spec *spec, evt_arena *arena,
+                                const evtok_spec *kept);
+
 /* Give a source of the format `meds` its files and the standard's columns, unless it names others.
  */
 evtok_status evt_settle_meds(evt_reading *reading);

@@ -194,6 +194,7 @@ static evtok_status read_root(evt_reading *reading) {
     if (!evt_given(root, "splits")) EVT_TRY(evt_take_meds_splits(reading));
     EVT_TRY(evt_take_options(reading, evt_given(root, "tokenizer")));
     if (!evt_given(root, "normalize")) spec->normalize = normalizes_by_default(reading);
+    spec->static_by_default = evt_option_is_set(spec, "compat");
 
     bool has_events = spec->n_sources > 1 || (spec->n_sources == 1 && !spec->sources[0].profile);
     if (!evt_given(root, "min_events")) spec->limits.min_events = has_events ? 1 : 0;

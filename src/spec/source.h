@@ -152,6 +152,15 @@ typedef enum { EVT_ROWS_UNSTATED, EVT_ROWS_FORWARD, EVT_ROWS_REVERSED } evt_row_
 
 typedef enum { EVT_DATE_AT_UNSET = 0, EVT_DATE_AT_START, EVT_DATE_AT_END } evt_date_at;
 
+/* Which of a long source's rows with an empty time are static facts. The others are left out, since
+ * a static fact is in every sample, and an event that lacks its time would show there too early. */
+typedef struct {
+    bool stated; /* The source has the key `static`. */
+    bool all;
+    const evt_node *names; /* Or else these classes. In a source that has only one, these texts. */
+    size_t n_names;
+} evt_static_rule;
+
 typedef struct evt_source {
     const char *name; /* Unique. By default the stem of the first path. */
     const evt_node *node;
@@ -162,7 +171,8 @@ typedef struct evt_source {
     evt_csv_options csv;
 
     bool profile;
-    bool is_long; /* Each row is one fact. One with no time is static, and is kept. */
+    bool is_long; /* Each row is one fact. */
+    evt_static_rule statics;
     bool meds;
     evt_name entity;
     evt_name time;                      /* Event sources have one, unless long. */
@@ -196,6 +206,12 @@ typedef struct evt_source {
 
 static inline bool evt_is_run_cell(const char *column) {
     return strcmp(column, EVT_FILE_RUN) == 0 || strcmp(column, EVT_ONE_RUN) == 0;
+}
+
+/* The part of a code before its first `//`, or all of it. */
+static inline evt_str evt_class_of_code(evt_str code) {
+    if (!code.data) return (evt_str){0};
+    return (evt_str){code.data, evt_str_find(code, (evt_str){"//", 2})};
 }
 
 /* The key for a role in a source, such as "categorical", or in its `long`. */

@@ -194,6 +194,7 @@ static const evt_key SOURCE_KEYS[] = {
     {"milestones", NULL},
     {"birth", NULL},
     {"long", NULL},
+    {"static", NULL},
     {"run", evt_leave_to_scheme},
     {"type", evt_leave_to_scheme},
     {"seq", evt_take_seq},
@@ -256,6 +257,7 @@ static evtok_status read_source(evt_reading *reading, const evt_node *node) {
     EVT_TRY(check_against_earlier(reading));
     if (source->meds) EVT_TRY(evt_settle_meds(reading));
     EVT_TRY(evt_take_long(reading));
+    EVT_TRY(evt_take_static(reading));
     if (source->is_long) return EVTOK_OK;
     if (!source->profile && !source->time.name) {
         return EVT_REFUSE(reading, node, "the source '%s' needs a 'time' column%s", source->name,

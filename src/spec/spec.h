@@ -112,6 +112,9 @@ struct evtok_spec {
     size_t n_sources;
     evt_id_type id_type;
     bool normalize; /* Ids and categories are read as text/normalize.h says, and not as written. */
+    /* A long source without `static` keeps each row whose time is empty. That is dbtoken's rule,
+     * and that of a tokenizer that does not record otherwise. */
+    bool static_by_default;
     const evt_zone *zone;
     const char *zone_name;
 

@@ -130,6 +130,19 @@ static void write_long(evt_json *json, const evt_source *source) {
     evt_json_close(json, '}');
 }
 
+static void write_static(evt_json *json, const evt_static_rule *rule) {
+    if (!rule->stated) return;
+    evt_json_key(json, "static");
+    if (rule->n_names == 0) {
+        evt_json_bool(json, rule->all);
+        return;
+    }
+    evt_json_open_inline(json, '[');
+    for (size_t i = 0; i < rule->n_names; i++)
+        evt_json_string(json, rule->names[i].text);
+    evt_json_close(json, ']');
+}
+
 static void write_roles(evt_json *json, const evt_source *source) {
     for (size_t i = 0; i < source->n_declared && evt_role_is_field(source->declared[i].role);) {
         evt_role role = source->declared[i].role;
@@ -176,6 +189,7 @@ static void write_source(evt_json *json, const evtok_spec *spec, const evt_sourc
     if (source->meds) evt_json_put_string(json, "format", "meds");
     if (source->is_long) {
         write_long(json, source);
+        write_static(json, &source->statics);
     } else {
         write_roles(json, source);
     }

@@ -76,7 +76,9 @@ def test_before_the_first_event_serving_gives_the_profile_as_a_label_does(tmp_pa
 @pytest.mark.parametrize("has_static", [True, False])
 def test_no_event_passes_for_static(tmp_path, born, static, has_static):
     rows = [row("sex", "F", at=None)] * has_static + [row(*BIRTH, at=born), row("lab", "hb")]
-    spec = stream_spec({"name": "events", "data": table(*rows), "time": "time", "long": PARTS})
+    spec = stream_spec(
+        {"name": "events", "data": table(*rows), "time": "time", "long": PARTS, "static": True}
+    )
     dataset = evtok.build(spec, tmp_path / "out")
     dataset.verify()
     shown = [event["time"] and event["time"][:10] for event in dataset.tokens(1)["events"]]

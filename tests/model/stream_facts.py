@@ -53,10 +53,20 @@ def wide_facts(source, row):
             yield Fact(name, row[name])
 
 
-def add_row(history, source, row):
+def is_static(source, fact, compat):
+    """Whether a long source keeps this fact if it has no time."""
+    rule = source.get("static", compat or "time" not in source)
+    if isinstance(rule, bool):
+        return rule
+    return fact.kind in rule or ("class" not in source["long"] and fact.text in rule)
+
+
+def add_row(history, source, row, compat):
     time = row[source["time"]] if "time" in source else None
     if "long" in source:
-        history.rows.append(Event(time, [long_fact(source, row)]))
+        fact = long_fact(source, row)
+        if time or is_static(source, fact, compat):
+            history.rows.append(Event(time, [fact]))
     elif source.get("profile"):
         history.profile = [Event(None, list(wide_facts(source, row)))]
         history.birth = row.get(source.get("birth"))
@@ -77,7 +87,8 @@ def settle(history):
 
 def histories_of(spec, tables):
     found = defaultdict(History)
+    compat = spec.get("tokenizer", {}).get("compat", False)
     for source in spec["sources"]:
         for row in tables[source["name"]]:
-            add_row(found[str(row[spec["entity"]])], source, row)
+            add_row(found[str(row[spec["entity"]])], source, row, compat)
     return {entity: settle(history) for entity, history in found.items() if history.rows}

@@ -25,7 +25,9 @@ def test_static_rows_of_stream(spark, tmp_path):
         row("sex", "M", at=None, id=2),
         row(*BIRTH, at="1900-01-01", id=2),
     ]
-    spec = stream_spec({"name": "events", "data": table(*rows), "time": "time", "long": PARTS})
+    spec = stream_spec(
+        {"name": "events", "data": table(*rows), "time": "time", "long": PARTS, "static": True}
+    )
     static = -2208988800 * 10**6
     found = times_in(spark, evtok.build(spec, tmp_path / "out"))
     assert found == [[static, static + 1], [static, 1704182400 * 10**6]]

@@ -32,7 +32,7 @@ TIME = pa.timestamp("us", "UTC")
 TYPES = {"id": pa.int64(), "time": TIME, "born": TIME}
 TYPES |= dict.fromkeys(["numeric_value", "dose", "reading", "height"], pa.float64())
 SOURCES = {
-    "events": {"time": "time", "long": PARTS},
+    "events": {"time": "time", "long": PARTS, "static": ["lab", "note", BIRTH[0]]},
     "results": {"time": "time", "long": PARTS | {"word": "word"}},
     "visits": {
         "time": "time",

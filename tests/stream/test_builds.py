@@ -62,7 +62,9 @@ def test_ids_pass_16_bits(project):
 
 def test_codes_keep_their_zeros_and_missing_is_not_unseen_or_padding(project):
     rows = "id,time,code\n" + "".join(f"1,,{code}\n" for code in ["0042", "042", "42", ""])
-    spec = stream_spec(from_csv(long={"text": "code"}), **with_splits(project, train=[1], test=[2]))
+    spec = stream_spec(
+        from_csv(long={"text": "code"}, static=True), **with_splits(project, train=[1], test=[2])
+    )
     dataset = build(project, spec, events=rows + "2,,b\n2,,\n")
     assert dataset.text(1) == "<|events|> 0042 <|events|> 042 <|events|> 42 <|events|>"
     assert dataset.text(2) == "<|events|> <|unk|> <|events|>"
@@ -94,7 +96,7 @@ def test_the_unseen_falls_back_and_is_counted(project, options, expected):
 
 def test_a_value_column_mixes_numbers_and_words(project):
     rows = "id,time,item,value\n1,,hb,13\n1,,hb,très bas\n1,,,1e1\n1,,,high\n1,,hb,\n"
-    spec = stream_spec(from_csv(name="lab", long={"text": "item", "value": "value"}))
+    spec = stream_spec(from_csv(name="lab", long={"text": "item", "value": "value"}, static=True))
     dataset = build(project, spec, lab=rows)
     assert dataset.text().replace("<|lab|> ", "| ") == (
         '| hb <|L0|> | hb "très bas" | <|L0|> | <|word|> "high" | hb'
@@ -120,7 +122,9 @@ def test_a_profile_and_a_wide_source(project):
 def test_max_events_spares_static_and_birth_rows(project):
     rows = [row("sex", "F", at=None), row(*BIRTH, at="1980-06-15")]
     rows += [row("a", text, at=i) for i, text in enumerate("xyz")]
-    dataset = build(project, stream_spec(max_events=1), events=table(*rows))
+    dataset = build(
+        project, stream_spec(LONG | {"static": ["sex"]}, max_events=1), events=table(*rows)
+    )
     assert dataset.text() == "<|sex|> F <|age_43|> <|a|> z"
 
 
@@ -140,7 +144,8 @@ def test_show_and_verify(project):
     rows += [row("lab", "x", number, at=1) for number in (1, 3, math.inf)]
     options = {"num_type": "continuous", "level_threshold": 0, "continuous_clip_values": False}
     options |= {"text_mode_overrides": {"note": "bpe"}, "final_vocab_size": 1}
-    dataset = build(project, stream_spec(tokenizer=options), events=table(*rows))
+    spec = stream_spec(LONG | {"static": ["sex"]}, tokenizer=options)
+    dataset = build(project, spec, events=table(*rows))
     lines = [" ".join(line.split()) for line in project.evtok.run("show", "out").stdout.split("\n")]
     assert lines[1:3] == ["static <|sos|> <|sex|> F", '2024-01-02T08:00:00Z <|note|> "é"']
     assert lines[4] == "2024-01-02T09:00:00Z <|lab|> x <|NUM|>(1.02)"

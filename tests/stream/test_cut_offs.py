@@ -23,7 +23,9 @@ EVENTS = table(
     row("sex", "M", at=None, id=4),
     row(*BIRTH, at="1990-01-01", id=4),  # Its last event has no token.
 )
-SPEC = stream_spec({"name": "events", "data": EVENTS, "time": "time", "long": PARTS})
+SPEC = stream_spec(
+    {"name": "events", "data": EVENTS, "time": "time", "long": PARTS, "static": True}
+)
 
 
 def id_of(tokenizer, spelling):

@@ -36,7 +36,11 @@ RICHER = st.fixed_dictionaries(
         "concept_splitters": st.just([{"prefix": "drug//", "delimiter": "/", "widths": [1]}]),
     },
 )
-CODES = {"time": "time", "long": {"code": "code", "number": "numeric_value", "word": "word"}}
+CODES = {
+    "time": "time",
+    "static": True,
+    "long": {"code": "code", "number": "numeric_value", "word": "word"},
+}
 TIMING = {"time_delta", "time_delta_fused", "milestone", "age"}
 LAST_SECOND = 253402300800  # Of the year 9999, where decoded times stop.
 SOURCES = cases.SOURCES | {"codes": CODES}
@@ -197,6 +201,7 @@ def clinic_events():
 def clinic_spec(**options):
     parts = {"code": "code", "number": "numeric_value", "word": "text_value"}
     source = {"name": "events", "data": clinic_events(), "time": "time", "long": parts}
+    source["static"] = ["SEX"]
     options = {"gap_edges": ["1h", "1d"], "milestone_per_state": {"default": "month"}} | options
     return {"scheme": "stream", "entity": "subject_id", "sources": [source], "tokenizer": options}
 

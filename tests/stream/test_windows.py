@@ -8,7 +8,7 @@ YEAR = 24 * 366  # In hours.
 
 def windows(folder, rows, **options):
     """By entity: the tokens of each sliding window, as one text."""
-    source = {"name": "events", "data": table(*rows), "time": "time", "long": PARTS}
+    source = {"name": "events", "data": table(*rows), "time": "time", "long": PARTS, "static": True}
     dataset = evtok.build(stream_spec(source, output={"shards": 1}), folder / "out")
     spellings = {}
     for entity in {each["id"] for each in rows}:

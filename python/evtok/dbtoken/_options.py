@@ -22,7 +22,14 @@ SOURCE = {
     "entity": "id",
     "time": "time",
     "long": {"class": "class", "text": "text_value", "number": "numeric_value"},
+    "static": True,
 }
+
+
+def declares_source(stored: Mapping[str, Any]) -> bool:
+    """Whether a stored tokenizer reads just SOURCE. One without the rule needs no `static`."""
+    implied = {} if stored.get("static_by_key") else {"static": True}
+    return [implied | source for source in stored["spec"]["sources"]] == [SOURCE]
 
 
 def as_splitters(given: Any) -> dict[str, str | tuple[int | None, ...]]:

@@ -292,7 +292,11 @@ class DBTokenizer:
         )
         kept = learned.stored["spec"]
         spec = None
-        if kept["timezone"] != zone or kept["sources"] != [_options.SOURCE] or kept["max_events"]:
+        if (
+            kept["timezone"] != zone
+            or not _options.declares_source(learned.stored)
+            or kept["max_events"]
+        ):
             spec = {"scheme": "stream", "timezone": zone, "sources": [_options.SOURCE]}
         threads = min(pl.thread_pool_size(), 1 + len(table) // _ROWS_PER_THREAD)
         rows = learned.tokenizer.encode({"events": table}, spec=spec, threads=threads)

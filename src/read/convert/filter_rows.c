@@ -222,11 +222,36 @@ static evtok_status filter_time_cells(evt_context *ctx, evt_converter *self, siz
     return deal_with_bad(ctx, self, use, fault);
 }
 
+/* Of the rows whose time is missing, mark those that the source's `static` names as good. */
+static evtok_status spare_static_rows(evt_context *ctx, evt_converter *self) {
+    const evt_layout *layout = evt_converter_layout(self);
+    const evt_slot *slot = layout->static_slot;
+    if (!slot || self->states.all_good) return EVTOK_OK;
+    evt_selection untimed = {.count = 0};
+    for (size_t i = 0; i < self->kept.count; i++) {
+        if (self->states.of[i] == EVT_MISSING) untimed.rows[untimed.count++] = self->kept.rows[i];
+    }
+    if (untimed.count == 0) return EVTOK_OK;
+    EVT_TRY(evt_piece_fetch(ctx, self->piece, slot->use, &untimed, &self->cells));
+    EVT_TRY(evt_converter_spell(ctx, self, slot->use, untimed.rows));
+    EVT_TRY(evt_piece_normalize(ctx, self->piece, &self->cells));
+    for (size_t i = 0, next = 0; i < self->kept.count; i++) {
+        if (self->states.of[i] != EVT_MISSING) continue;
+        evt_str name = self->cells.texts[next++];
+        if (slot->declared->role == EVT_PART_CODE) name = evt_class_of_code(name);
+        if (name.size > 0 && evt_table_find(&layout->static_names, name) != EVT_ABSENT)
+            self->states.of[i] = EVT_GOOD;
+    }
+    return EVTOK_OK;
+}
+
 static evtok_status filter_times(evt_context *ctx, evt_converter *self) {
     const evtok_spec *spec = self->rules.layouts->spec;
     EVT_TRY(filter_time_cells(ctx, self, evt_converter_layout(self)->time_use, self->times));
-    if (!evt_converter_layout(self)->source->is_long)
+    if (!evt_converter_layout(self)->all_static) {
+        EVT_TRY(spare_static_rows(ctx, self));
         leave_out(self, EVT_MISSING, EVT_LEFT_NO_TIME);
+    }
     if (spec->limits.until == INT64_MAX) return EVTOK_OK;
     for (size_t i = 0; i < self->kept.count; i++)
         set_state(self, i, self->times[i] <= spec->limits.until, EVT_MISSING);

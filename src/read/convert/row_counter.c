@@ -123,6 +123,12 @@ evtok_status evt_row_counter_close(evt_context *ctx, evt_row_counter *row_counte
     return EVTOK_OK;
 }
 
+static const char *advice_for(evt_reason reason, const evt_source *source) {
+    if (reason == EVT_LEFT_INVALID) return " (without `on_invalid: skip`, an error says why)";
+    if (reason != EVT_LEFT_NO_TIME || !source->is_long) return "";
+    return " (to keep facts that hold from the start, name their classes, as in `static: [sex]`)";
+}
+
 static void warn_of_left_out(const evt_source_counter *source, const evt_layout *layout,
                              const evt_scheme_unit *unit, const evt_file_set *file_set,
                              const evtok_options *options) {
@@ -137,9 +143,7 @@ static void warn_of_left_out(const evt_source_counter *source, const evt_layout 
                  rows->count == 1 ? "row" : "rows", no_id ? "with no " : "",
                  no_id ? unit->noun : evt_reason_wording(unasked[i])->phrase,
                  evt_file_set_place(file_set, rows->origin).text, *column ? ", column '" : "",
-                 column, *column ? "'" : "",
-                 unasked[i] == EVT_LEFT_INVALID ? " (without `on_invalid: skip`, an error says why)"
-                                                : "");
+                 column, *column ? "'" : "", advice_for(unasked[i], layout->source));
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "arrow/stream.h"
 #include "read/plan/key.h"
+#include "spec/keys.h"
 #include "text/normalize.h"
 
 /* A declared column takes one slot, and may need one each for `as_text` and `by`. */
@@ -310,6 +311,25 @@ static evtok_status plan_order(planner *self, const evt_source *source) {
     return EVTOK_OK;
 }
 
+static evtok_status plan_static(planner *self, const evt_source *source) {
+    evt_layout *layout = self->layout;
+    evt_static_rule rule = evt_static_rule_for(source, self->layouts->spec, self->setting->kept);
+    layout->all_static = rule.all;
+    if (rule.n_names == 0) return EVTOK_OK;
+    /* Slots are in the order of their roles, so a class or a code comes before a text. */
+    evt_role first = layout->n_slots > 0 ? layout->slots[0].declared->role : EVT_ROLES;
+    if (first <= EVT_PART_TEXT) layout->static_slot = layout->slots;
+    for (size_t i = 0; i < rule.n_names; i++) {
+        evt_str name = rule.names[i].text;
+        uint32_t index;
+        /* With no column of classes, the source's name is the class of every row. */
+        layout->all_static |= first >= EVT_PART_TEXT && evt_str_is(name, source->name);
+        if (layout->normalize) EVT_TRY(evt_normalize_one(self->ctx, &name, &self->layouts->arena));
+        EVT_TRY(evt_table_add(self->ctx, &layout->static_names, name, &index));
+    }
+    return EVTOK_OK;
+}
+
 static evtok_status plan_source(planner *self, const evt_source *source) {
     evt_layout *layout = self->layout;
     EVT_TRY(begin_layout(self, source, SLOTS_PER_COLUMN * source->n_declared + 3));
@@ -320,6 +340,7 @@ static evtok_status plan_source(planner *self, const evt_source *source) {
     if (source->time.name) EVT_TRY(add_use(self, &layout->time_use, source->time, EVT_AS_TIME));
     EVT_TRY(plan_order(self, source));
     EVT_TRY(plan_slots(self));
+    EVT_TRY(plan_static(self, source));
     return end_layout(self);
 }
 
@@ -396,6 +417,7 @@ static void free_layout(evt_layout *layout) {
         free_join(&layout->joins[i]);
     for (size_t i = 0; layout->filters && i < layout->source->n_conditions; i++)
         evt_table_free(&layout->filters[i].keys);
+    evt_table_free(&layout->static_names);
 }
 
 void evt_layouts_free(evt_layouts *layouts) {

@@ -89,6 +89,12 @@ typedef struct evt_layout {
     bool takes_lists; /* The scheme has categories with several values in a cell. */
     bool exact_times; /* Times are also kept as unrounded seconds, as for a simulation. */
 
+    /* A row with an empty time is kept if `all_static`, or if its cell of `static_slot` has one of
+     * `static_names`. That slot may be NULL. */
+    bool all_static;
+    const evt_slot *static_slot;
+    evt_table static_names;
+
     evt_slot *slots; /* In the order of the source's declared columns. */
     size_t n_slots;
     size_t n_stored; /* `n_slots`, plus the extra slots that `as_text` and `by` point to. */
@@ -125,7 +131,8 @@ typedef struct {
     /* No text gets a dictionary. Rows that are not for training may bring any number of new
      * texts, and those in chunks can be spilled. */
     bool plain_texts;
-    bool normalize; /* A saved tokenizer's rule, or else the spec's. */
+    bool normalize;         /* A saved tokenizer's rule, or else the spec's. */
+    const evtok_spec *kept; /* A saved tokenizer's spec, or NULL. */
 } evt_layout_setting;
 
 /* `layouts` starts zeroed, and is freed also after a failure. */

@@ -331,7 +331,8 @@ static void warn_of_idle_options(const finisher *self) {
     if (!fit->options->parents || fit->seen->has_ancestors) return;
     evt_warn(fit->setting.options,
              "`parents` gives no concept in training an ancestor; a table must spell whole codes "
-             "as the events do, and `pieces` must have their delimiter or prefix");
+             "as the events do, and `pieces` must have their delimiter or prefix; for codes with "
+             "no delimiter, give `widths`, such as [3]");
 }
 
 static void warn_of_gaps(const finisher *self) {
@@ -401,6 +402,7 @@ static evtok_status finish(evt_context *ctx, finisher *self, evt_json *json) {
     if (parent) EVT_TRY(evt_inherit_entries(ctx, &self->stored, &self->arena, parent));
     warn_of_gaps(self);
     store_rule(json, EVT_STREAM_STATIC_IN_1900, !parent || parent->static_in_1900);
+    store_rule(json, EVT_STREAM_STATIC_BY_KEY, !parent || parent->static_by_key);
     store_rule(json, EVT_STREAM_OPEN_AT_UNTIL, !parent || parent->open_at_until);
     EVT_TRY(store_field_ids(ctx, self, json));
     evt_store_held_back(json, &self->held);

@@ -321,6 +321,7 @@ static evtok_status load_later_rules(loader *self) {
     if (model->unseen && !evt_stream_has_unknown_text(model))
         return refuse(self, evt_node_get(self->root, "tokens"), "<|unk_text|> is missing");
     EVT_TRY(load_flag(self, &model->static_in_1900, EVT_STREAM_STATIC_IN_1900));
+    EVT_TRY(load_flag(self, &model->static_by_key, EVT_STREAM_STATIC_BY_KEY));
     model->no_age_before_birth =
         evt_node_get(self->root, EVT_DATE_RULES_KEY) && !model->options->compat;
     return load_flag(self, &model->open_at_until, EVT_STREAM_OPEN_AT_UNTIL);
@@ -353,6 +354,7 @@ static void describe(evtok_tokenizer *tokenizer, const evt_stream_model *model) 
     tokenizer->needs_parents = tokenizer->spec->parents && !model->options->back_off.is_public;
     tokenizer->worker_size = 3 * evt_facts_to_cache(tokenizer->spec) * EVT_PHRASE_SIZE +
                              (model->bpe ? EVT_BPE_ENCODER_SIZE : 0);
+    tokenizer->spec->static_by_default |= !model->static_by_key;
     tokenizer->any_sources = true; /* It knows classes, and not columns. */
     tokenizer->open_at_until = model->open_at_until;
     char share[32] = "";

@@ -25,7 +25,7 @@ typedef struct {
     evt_arena arena;
     evtok_bpe *bpe;     /* May be NULL. */
     const bool *unseen; /* For each of its ids. May be NULL. */
-    bool open_at_until, static_in_1900;
+    bool open_at_until, static_in_1900, static_by_key;
     bool no_age_before_birth; /* It came with the rules for dates. */
     int32_t first_listed, n_ids;
     int32_t bpe_offset; /* The id of the model's first token. */

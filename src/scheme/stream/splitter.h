@@ -31,10 +31,4 @@ size_t evt_piece_end(const evt_code_splitter *splitter, evt_str code, size_t sta
 /* The bytes of the first `count` code points, or of all if they are fewer. */
 size_t evt_size_of_characters(evt_str text, int64_t count);
 
-/* The part of a code before the first `//`, or all of it. */
-static inline evt_str evt_class_of_code(evt_str code) {
-    if (!code.data) return (evt_str){0};
-    return (evt_str){code.data, evt_str_find(code, (evt_str){"//", 2})};
-}
-
 #endif

@@ -10,6 +10,8 @@
 
 /* The same for one that dates static events in 1900. */
 #define EVT_STREAM_STATIC_IN_1900 "static_in_1900"
+/* The same for one that leaves out a row with an empty time, unless `static` keeps it. */
+#define EVT_STREAM_STATIC_BY_KEY "static_by_key"
 
 /* Only with `gap_edges`. */
 #define EVT_STREAM_GAP_LENGTHS "gap_lengths"

@@ -31,6 +31,9 @@ void evt_write_columns(const evt_source_writer *source);
 /* write_fields.c: its roles. */
 void evt_write_fields(const evt_source_writer *source);
 
+/* `column` has a long source's codes, or else its texts. */
+void evt_write_static(const evt_source_writer *source, const evt_draft_column *column);
+
 /* write_fields.c: the reason for each column that has no role. */
 void evt_write_omissions(const evt_source_writer *source);
 

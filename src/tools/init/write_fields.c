@@ -152,6 +152,7 @@ static void write_facts(const evt_source_writer *source) {
     if (table->number) evt_yaml_scalar(source->text, ", number: ", table->number->name);
     if (table->word) evt_yaml_scalar(source->text, ", word: ", table->word->name);
     evt_text_put(source->text, "}\n");
+    evt_write_static(source, table->code);
 }
 
 /* A table that has only a test and its result is long. That keeps results such as "120/80". */
@@ -176,6 +177,7 @@ void evt_write_fields(const evt_source_writer *source) {
         evt_yaml_scalar(source->text, "    long: {text: ", evt_column_key(value->by));
         evt_yaml_scalar(source->text, ", value: ", evt_column_key(value));
         evt_text_put(source->text, "}\n");
+        evt_write_static(source, value->by);
     } else if (constant) {
         evt_yaml_comment(source->text, 4,
                          "No column has a role, so an event says only that it took place.");
