@@ -160,6 +160,16 @@ static void write_rates(evt_text *text, const evt_manifest *manifest, const char
     evt_grid_write(&grid, text);
 }
 
+/* In `stream` an empty cell is no value of any field, so a table of zeros would mislead. */
+static bool any_missing(const evt_manifest *manifest) {
+    for (size_t i = 0; i < manifest->n_splits; i++) {
+        for (size_t field = 0; field < manifest->n_fields; field++) {
+            if (manifest->splits[i].field_counts[field].missing > 0) return true;
+        }
+    }
+    return false;
+}
+
 static bool any_backed_off(const evt_manifest *manifest) {
     for (size_t i = 0; i < manifest->n_splits; i++) {
         for (size_t field = 0; field < manifest->n_fields; field++) {
@@ -250,7 +260,7 @@ void evt_info_write_tables(evt_text *text, const evt_manifest *manifest) {
     if (manifest->n_views == 0) write_balance(text, manifest);
     if (!manifest->foreign) write_row_counts(text, manifest);
     write_cells(text, manifest);
-    write_rates(text, manifest, "Missing values", evt_missing_rate);
+    if (any_missing(manifest)) write_rates(text, manifest, "Missing values", evt_missing_rate);
     write_rates(text, manifest, "Unknown values", evt_unknown_rate);
     if (any_backed_off(manifest))
         write_rates(text, manifest, "Values that took an ancestor", evt_back_off_rate);

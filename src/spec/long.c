@@ -47,6 +47,12 @@ static evtok_status read_parts(evt_reading *reading, const evt_node *node) {
         const evt_node *part = evt_given(node, evt_role_key(role));
         evt_name column;
         if (!part) continue;
+        if (evt_node_get(part, "split") || evt_node_get(part, "list")) {
+            return EVT_REFUSE(reading, part,
+                              "a long source has one fact in each row; for several values in a "
+                              "cell, replace 'long' with `categorical: [{column: NAME, split: "
+                              "\",\"}]`, or `list: true` there for a column of lists");
+        }
         EVT_TRY(evt_take_name(reading, &column, part));
         EVT_TRY(declare(reading, role, column));
     }

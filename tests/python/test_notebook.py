@@ -62,7 +62,7 @@ def test_much_is_cut_short(tmp_path):
     columns = {f"column {i}" * 20: [f"{i} {row}" for row in range(50)] for i in range(120)}
     data = {"entity_id": [1] * 50, "at": ["2024-01-01"] * 50}
     source = {"time": "at", "categorical": list(columns), "data": data | columns}
-    few = {"time": "at", "categorical": ["x"], "data": data | {"x": ["a"] * 50}}
+    few = {"time": "at", "categorical": ["x"], "data": data | {"x": ["a", None] * 25}}
     sources = [source, *(few | {"name": f"few{i}"} for i in range(14))]
     dataset = evtok.build({"sources": sources}, tmp_path / "out")
     assert tables(dataset)["source"][12:] == [["and 3 more"]]

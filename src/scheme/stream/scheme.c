@@ -154,10 +154,14 @@ static void warn(const void *encoder, const evt_field_counts *field_counts,
     const evt_stream_model *model = ((const evt_stream_encoder *)encoder)->model;
     warn_of_ages(model->options, field_counts[EVT_STREAM_AGES], options);
     if (field_counts[EVT_STREAM_NUMBERS].unknown > 0) {
+        bool needs_text = model->options->fused && model->options->compat;
         evt_warn(options,
-                 "numbers that got no token: %s; training saw none for their class and text, or "
-                 "too few for `min_entities`, or they have no text to be fused with",
-                 evt_count(field_counts[EVT_STREAM_NUMBERS].unknown).text);
+                 "numbers that got no token: %s; their class and text (in a wide source, their "
+                 "column and its `by` value) had no numbers in training, or from fewer than "
+                 "`min_entities` entities%s; the rest of each fact is kept",
+                 evt_count(field_counts[EVT_STREAM_NUMBERS].unknown).text,
+                 needs_text ? ", or they have no text, which `num_seq: fused` needs with `compat`"
+                            : "");
     }
     if (field_counts[EVT_STREAM_GAPS].unknown > 0) {
         evt_warn(
