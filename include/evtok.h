@@ -1156,7 +1156,8 @@ EVTOK_API evtok_status evtok_sampler_new(evtok_sampler **out, const evtok_datase
 
 /* A sampler over several others, which must outlive it. They have the same options, but for the
  * split, the view, the seed, the windows and the times. One of their tokenizers descends from all.
- * An epoch is as long as theirs together, and each weight gives one its share of that. */
+ * An epoch is as long as theirs together, and each weight gives one its share of that.
+ * It reads ids, and refuses a mixture in which one dataset trains on what another holds out. */
 EVTOK_API evtok_status evtok_sampler_mix(evtok_sampler **out, const evtok_sampler *const *samplers,
                                          const double *weights, int64_t count, evtok_error *error);
 
